@@ -1,0 +1,72 @@
+// Package project answers: which kernels does this tree have, and with which commands?
+package project
+
+import (
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// Origin says where a kernel's command came from.
+type Origin string
+
+// The origins, strongest first.
+const (
+	Configured Origin = "configured"
+	Recorded   Origin = "recorded"
+	Imported   Origin = "imported"
+	Guessed    Origin = "guessed"
+)
+
+// Project is what Load found. It never changes afterwards.
+type Project struct {
+	Kernels      []*Kernel // sorted by name
+	Fragments    []Fragment
+	LeftOut      []string // sources that the imported build leaves out, from the root
+	IncludeRoots []InferredRoot
+	Targets      []Target // those that kdev chose for some kernel
+	Imports      []string // the compile databases in use, from the root
+	Notices      []string
+}
+
+// Kernel is one compile command.
+type Kernel struct {
+	Name    string
+	Source  string // from the root, with slashes; absolute when outside it
+	Arch    string // the job's targets, joined by commas; "" for a language that has none
+	Origin  Origin
+	Variant map[string]string
+	Job     *toolchain.Job // never nil
+	Deps    []string       // absolute globs
+	Publish string         // absolute
+	Loads   []string       // absolute globs
+	Covers  []string       // absolute globs
+	Blocked string         // why the command must not run; "" when it may
+}
+
+// Fragment is a source that is no kernel, because a kernel includes it. Both paths are from the root.
+type Fragment struct {
+	Source     string
+	IncludedBy string
+}
+
+// InferredRoot is a folder that kdev added to the search path of guessed commands.
+type InferredRoot struct {
+	Path    string // from the root
+	Because string // the include that needed it
+}
+
+// Target is a GPU architecture that kernels are compiled for.
+type Target struct {
+	Arch string
+	From TargetSource
+}
+
+// TargetSource says who chose a target.
+type TargetSource string
+
+// The sources of a target, strongest first.
+const (
+	FromFlag    TargetSource = "flag"
+	FromConfig  TargetSource = "config"
+	FromGPU     TargetSource = "GPU"
+	FromDefault TargetSource = "default"
+)
