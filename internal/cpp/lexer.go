@@ -33,11 +33,17 @@ func (t Token) Text() string {
 	if bytes.IndexByte(t.Raw, '\\') < 0 {
 		return string(t.Raw)
 	}
-	text := make([]byte, 0, len(t.Raw))
+	return string(t.appendText(make([]byte, 0, len(t.Raw))))
+}
+
+func (t Token) appendText(text []byte) []byte {
+	if bytes.IndexByte(t.Raw, '\\') < 0 {
+		return append(text, t.Raw...)
+	}
 	for i := skipSplices(t.Raw, 0); i < len(t.Raw); i = skipSplices(t.Raw, i+1) {
 		text = append(text, t.Raw[i])
 	}
-	return string(text)
+	return text
 }
 
 // Is reports whether the token is spelled s.
@@ -96,7 +102,7 @@ func (l *Lexer) NextOrComment() Token {
 func (l *Lexer) skipSpace() {
 	for l.pos < len(l.src) {
 		switch l.src[l.pos] {
-		case ' ', '\t', '\f', '\v':
+		case ' ', '\t', '\f', '\v', 0:
 			l.pos++
 			l.space = true
 		case '\n', '\r':

@@ -1,0 +1,150 @@
+package cpp
+
+import (
+	"bytes"
+	"strings"
+)
+
+// group is an open #if.
+type group struct {
+	dead  bool // the current branch is certainly skipped
+	taken bool // so is every later one
+}
+
+func (s *scanner) dead() bool { return len(s.groups) > 0 && s.groups[len(s.groups)-1].dead }
+
+// directive reads the rest of a line that began with #.
+func (s *scanner) directive(line int) {
+	switch name := s.nextInLine().Text(); name {
+	case "include", "import", "include_next", "embed":
+		s.include(Include{Line: line, Next: name == "include_next", Embed: name == "embed", Dead: s.dead()})
+	case "define", "undef":
+		s.define(name == "undef")
+	case "if", "ifdef", "ifndef":
+		s.groups = append(s.groups, group{taken: s.dead()})
+		s.branch(name == "if")
+	case "elif", "else", "elifdef", "elifndef":
+		s.branch(name == "elif")
+	case "endif":
+		s.groups = s.groups[:max(len(s.groups)-1, 0)]
+	case "pragma":
+		s.file.Once = s.file.Once || !s.dead() && s.nextInLine().Is("once")
+	}
+	for s.nextInLine().Kind != EOF {
+	}
+}
+
+func (s *scanner) branch(hasExpression bool) {
+	if len(s.groups) == 0 {
+		return
+	}
+	g := &s.groups[len(s.groups)-1]
+	g.dead = g.taken
+	if g.taken || !hasExpression {
+		return
+	}
+	s.text = s.text[:0]
+	s.operand(true)
+	switch condition := bytes.TrimSpace(s.text); string(condition) {
+	case "0", "(0)":
+		g.dead = true
+	case "1", "(1)":
+		g.taken = true
+	default:
+		s.file.conditions = append(s.file.conditions, string(condition))
+	}
+}
+
+func (s *scanner) include(include Include) {
+	if name, ok := s.headerName(); ok {
+		include.Name = name[1 : len(name)-1]
+		if name[0] == '<' {
+			include.Form = Angled
+		}
+	} else {
+		s.text = s.text[:0]
+		s.operand(false)
+		include.Name, include.Form = string(bytes.TrimSpace(s.text)), Computed
+	}
+	if include.Name != "" {
+		s.file.Includes = append(s.file.Includes, include)
+	}
+}
+
+func (s *scanner) define(undef bool) {
+	name := s.nextInLine()
+	if name.Kind != Identifier || s.dead() {
+		return
+	}
+	s.text = name.appendText(s.text[:0])
+	m := macro{hash: hashOf(s.text), nameLen: uint32(len(s.text))}
+	if undef {
+		s.text = append(s.text, undefined...)
+	} else {
+		s.operand(false)
+	}
+	m.text = string(s.text)
+	s.file.macros = append(s.file.macros, m)
+}
+
+// operand appends the rest of the line to s.text, with one space for each run of blanks and comments.
+func (s *scanner) operand(condition bool) {
+	afterProbe, afterPragma := false, false
+	for t := s.nextInLine(); t.Kind != EOF; t = s.nextInLine() {
+		if t.SpaceBefore {
+			s.text = append(s.text, ' ')
+		}
+		start := len(s.text)
+		s.text = t.appendText(s.text)
+		word := s.text[start:]
+		switch {
+		case t.Kind == Identifier || t.Kind == Number:
+			s.file.words = append(s.file.words, hashOf(word))
+			afterProbe = condition && isProbe(string(word))
+			afterPragma = string(word) == "_Pragma"
+		case afterProbe && t.Is("("):
+			name, _ := s.headerName()
+			s.text, afterProbe = append(s.text, name...), false
+		case afterPragma && isOnce(t):
+			s.file.Once = true // if the macro is used, which errs on the safe side
+		}
+	}
+}
+
+// headerName takes a <name> or "name", in which comments and escapes mean nothing.
+func (l *Lexer) headerName() (name string, ok bool) {
+	closer := l.peekInLine()
+	if closer == '<' {
+		closer = '>'
+	} else if closer != '"' {
+		return "", false
+	}
+	for end := l.pos + 1; end < len(l.src); {
+		var c byte
+		if c, end = l.peek(end); c == '\n' || c == '\r' {
+			break
+		}
+		if c == closer {
+			name = Token{Raw: l.src[l.pos:end]}.Text()
+			l.countLines(l.pos, end)
+			l.pos, l.space = end, false
+			return name, true
+		}
+	}
+	return "", false
+}
+
+func isProbe(name string) bool {
+	if !strings.HasPrefix(name, "__has_") {
+		return false
+	}
+	for _, operator := range probeOperators {
+		if name == operator {
+			return true
+		}
+	}
+	return false
+}
+
+// probeOperators test for a file. The forms that end in __ are those of GCC before version 10.
+var probeOperators = [...]string{"__has_include", "__has_include_next", "__has_embed", "__has_include__", "__has_include_next__"}
