@@ -1,0 +1,67 @@
+package gpu
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"strconv"
+	"strings"
+)
+
+const kfdNodes = "class/kfd/kfd/topology/nodes"
+
+func amdDevices(ctx context.Context, env environ) ([]Device, error) {
+	var err error
+	devices := kfdDevices(os.DirFS("/sys"))
+	if tool := amdTool(env); len(devices) == 0 && tool != "" {
+		var out string
+		out, err = env.ask(ctx, tool)
+		for arch := range strings.FieldsSeq(out) {
+			if isNumbered(arch, "gfx") {
+				devices = append(devices, Device{Vendor: AMD, Name: "AMD " + arch, Arch: arch})
+			}
+		}
+	}
+	// The runtime then loads only code for the version that it was told.
+	var major, minor, step int
+	if n, _ := fmt.Sscanf(env.get("HSA_OVERRIDE_GFX_VERSION"), "%d.%d.%d", &major, &minor, &step); n == 3 {
+		for i := range devices {
+			devices[i].Arch = amdArch(major, minor, step)
+		}
+	}
+	return devices, err
+}
+
+func amdTool(env environ) string {
+	rocm := cmp.Or(env.get("ROCM_PATH"), "/opt/rocm")
+	return cmp.Or(env.find("amdgpu-arch"), env.find(rocm+"/llvm/bin/amdgpu-arch"))
+}
+
+func amdArch(major, minor, step int) string { return fmt.Sprintf("gfx%d%x%x", major, minor, step) }
+
+// kfdDevices reads the kernel's list of compute nodes, where CPUs have version 0.
+func kfdDevices(sys fs.FS) []Device {
+	read := func(path string) string {
+		text, _ := fs.ReadFile(sys, path)
+		return strings.TrimSpace(string(text))
+	}
+	var devices []Device
+	nodes, _ := fs.ReadDir(sys, kfdNodes)
+	for _, node := range nodes {
+		properties := map[string]int{}
+		for line := range strings.SplitSeq(read(kfdNodes+"/"+node.Name()+"/properties"), "\n") {
+			name, value, _ := strings.Cut(line, " ")
+			properties[name], _ = strconv.Atoi(value)
+		}
+		version := properties["gfx_target_version"]
+		if version == 0 {
+			continue
+		}
+		arch := amdArch(version/10000, version/100%100, version%100)
+		product := read(fmt.Sprintf("class/drm/renderD%d/device/product_name", properties["drm_render_minor"]))
+		devices = append(devices, Device{Vendor: AMD, Name: cmp.Or(product, "AMD "+arch), Arch: arch, Driver: read("module/amdgpu/version")})
+	}
+	return devices
+}

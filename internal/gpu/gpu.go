@@ -1,0 +1,83 @@
+// Package gpu finds the local GPUs and checks that binaries load on them. kdev's
+// own process never talks to a driver, so it never holds a GPU context.
+package gpu
+
+import (
+	"context"
+	"slices"
+	"strings"
+)
+
+// Vendor is the maker of a GPU.
+type Vendor string
+
+// The vendors whose GPUs kdev detects.
+const (
+	NVIDIA Vendor = "NVIDIA"
+	AMD    Vendor = "AMD"
+)
+
+// Device is one local GPU.
+type Device struct {
+	Vendor Vendor `json:"vendor"`
+	Name   string `json:"name"`
+	Arch   string `json:"arch"` // the architecture-specific target where there is one
+	Driver string `json:"driver"`
+}
+
+// Detect lists the GPUs that a program with the environment env would see.
+// A nil env, here and elsewhere in the package, means kdev's own.
+func Detect(ctx context.Context, env []string) []Device {
+	devices, _ := detect(ctx, environment(env))
+	return devices
+}
+
+// detect's error says that a tool is installed but gave no answer.
+func detect(ctx context.Context, env environ) ([]Device, error) {
+	cards, err := nvidiaCards(ctx, env)
+	cards, _ = visibleCards(cards, env)
+	var devices []Device
+	for _, card := range cards {
+		devices = append(devices, card.Device)
+	}
+	amd, amdErr := amdDevices(ctx, env)
+	if err == nil {
+		err = amdErr
+	}
+	return append(devices, amd...), err
+}
+
+// Targets returns the distinct targets of a vendor's devices. With no such
+// device it returns a default, a widespread data-centre GPU.
+func Targets(devices []Device, vendor Vendor) (archs []string, isDefault bool) {
+	for _, device := range devices {
+		if device.Vendor == vendor && !slices.Contains(archs, device.Arch) {
+			archs = append(archs, device.Arch)
+		}
+	}
+	switch {
+	case len(archs) > 0:
+		slices.Sort(archs)
+		return archs, false
+	case vendor == AMD:
+		return []string{"gfx90a"}, true
+	default:
+		return []string{"sm_90"}, true
+	}
+}
+
+// VendorOf tells whose GPUs a target such as sm_90a or gfx942:xnack- is for.
+func VendorOf(arch string) (Vendor, bool) {
+	switch {
+	case isNumbered(arch, "sm_"), isNumbered(arch, "compute_"), isNumbered(arch, "lto_"):
+		return NVIDIA, true
+	case isNumbered(arch, "gfx"):
+		return AMD, true
+	}
+	return "", false
+}
+
+func isNumbered(arch, prefix string) bool {
+	rest, ok := strings.CutPrefix(arch, prefix)
+	return ok && rest != "" && '0' <= rest[0] && rest[0] <= '9'
+}
