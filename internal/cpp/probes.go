@@ -56,7 +56,7 @@ type prober struct {
 }
 
 // findSuspects starts from the operators, and adds each macro that mentions a suspect. Where ##
-// could build a suspect's name, the words that could start it are suspects too.
+// could build a suspect's name, the words that it would need are suspects too.
 func (p *prober) findSuspects() {
 	p.marked = map[*File]bool{}
 	var queue []string
@@ -68,8 +68,8 @@ func (p *prober) findSuspects() {
 	}
 	addName := func(name string) {
 		add(name)
-		for _, prefix := range p.macros.filter.pastedFrom(name) {
-			add(prefix)
+		for _, word := range p.macros.filter.pastedFrom(name) {
+			add(word)
 		}
 	}
 	for _, operator := range probeOperators {
@@ -183,56 +183,4 @@ func (p *prober) mayBePredefined(name string) bool {
 		return capital(2) || strings.HasSuffix(name, "__") || strings.HasPrefix(name, "__cp")
 	}
 	return name[0] == '_' && capital(1) && len(p.macros.lookup(name)) == 1
-}
-
-// wordFilter is a Bloom filter of the words that files mention and, with the hash inverted, define.
-type wordFilter []uint64
-
-// filterBits keeps false positives under 1% for the 50,000 words of a CUB kernel.
-const filterBits = 20
-
-func newWordFilter(files []*File) wordFilter {
-	filter := make(wordFilter, 1<<filterBits/64)
-	for _, f := range files {
-		for _, hash := range f.words {
-			filter.add(hash)
-		}
-		for i := range f.macros {
-			filter.add(^f.macros[i].hash)
-		}
-	}
-	return filter
-}
-
-func filterSlot(hash uint32) (index uint32, mask uint64) {
-	return hash >> (32 - filterBits + 6), 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63)
-}
-
-func (w wordFilter) add(hash uint32) {
-	index, mask := filterSlot(hash)
-	w[index] |= mask
-}
-
-func (w wordFilter) has(hash uint32) bool {
-	index, mask := filterSlot(hash)
-	return w[index]&mask == mask
-}
-
-// pastedFrom returns each word that, pasted with other words, could spell name.
-func (w wordFilter) pastedFrom(name string) (prefixes []string) {
-	// Far beyond any real name, and it bounds the cubic search below.
-	const maxName = 256
-	spelled := make([]bool, len(name)+1) // words can spell name[i:]
-	spelled[len(name)] = true
-	for i := len(name) - 1; i > 0; i-- {
-		// Digits may come from a macro of the compiler's.
-		spelled[i] = len(name) > maxName || isDigit(name[i]) && spelled[i+1]
-		for j := i + 1; j <= len(name) && !spelled[i]; j++ {
-			spelled[i] = spelled[j] && w.has(hashOf(name[i:j]))
-		}
-		if spelled[i] && w.has(hashOf(name[:i])) {
-			prefixes = append(prefixes, name[:i])
-		}
-	}
-	return prefixes
 }
