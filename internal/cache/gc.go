@@ -1,0 +1,149 @@
+package cache
+
+import (
+	"errors"
+	"slices"
+)
+
+// GCReport says what a collection did. Sizes are bytes on disk.
+type GCReport struct {
+	Limit   int64 `json:"limit"`
+	Size    int64 `json:"size"` // What is left: above Limit only by what is held or being written.
+	Freed   int64 `json:"freed"`
+	Entries int   `json:"entries_removed"`
+	Blobs   int   `json:"blobs_removed"`
+	Held    int   `json:"entries_held"`
+}
+
+// GC removes damaged entries, then the least recently used ones until the cache fits limit, and
+// the blobs that no entry needs. It spares held entries and is safe beside writers.
+func (s *Store) GC(limit int64) (GCReport, error) { return s.collect(limit, limit, s.held) }
+
+// Clear removes every entry, held or not, with its blobs, and resets the counters. It leaves state
+// folders, what running compiles are using, and files that are not kdev's.
+func (s *Store) Clear() error {
+	if _, err := s.collect(0, 0, func() map[Ref]bool { return nil }); err != nil {
+		return err
+	}
+	return s.writeError(remove(s.path(countersArea)))
+}
+
+// collection is the state of one GC.
+type collection struct {
+	store  *Store
+	blobs  map[string]blobFile // By name.
+	users  map[string]int      // How many entries list each blob.
+	report GCReport
+}
+
+type listedEntry struct {
+	entryFile
+	blobs   []string
+	damaged bool
+}
+
+// collect shrinks the cache to target, which is at most limit.
+func (s *Store) collect(limit, target int64, spared func() map[Ref]bool) (GCReport, error) {
+	if _, err := s.checkFormat(); err != nil {
+		return GCReport{}, err
+	}
+	s.Sweep()
+	growth := s.readTally(usageArea)[usageGrowth]
+	c := collection{store: s, blobs: map[string]blobFile{}, users: map[string]int{}, report: GCReport{Limit: limit}}
+	entries, err := c.list()
+	if err != nil {
+		return GCReport{}, err
+	}
+	if err := c.evict(entries, target, spared()); err != nil {
+		return c.report, s.writeError(err)
+	}
+	s.updateTally(usageArea, func(t tally) {
+		t[usageSize], t[usageLimit], t[usageGrowth] = c.report.Size, limit, max(0, t[usageGrowth]-growth)
+	})
+	return c.report, nil
+}
+
+// list returns the entries, least recently used first. Claims rely on blobs being listed before them.
+func (c *collection) list() ([]listedEntry, error) {
+	blobs, err := c.store.listBlobs()
+	if err != nil {
+		return nil, err
+	}
+	for _, b := range blobs {
+		c.blobs[b.blob.name()] = b
+		c.report.Size += b.size
+	}
+	files, err := c.store.listEntries(everyKind)
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]listedEntry, 0, len(files))
+	for _, f := range files {
+		e, err := readEntry(f.ref, f.path)
+		if errors.Is(err, ErrNotFound) {
+			continue
+		}
+		listed := listedEntry{entryFile: f, damaged: err != nil}
+		for _, b := range e.Blobs {
+			listed.blobs = append(listed.blobs, b.name())
+			c.users[b.name()]++
+		}
+		entries = append(entries, listed)
+		c.report.Size += f.size
+	}
+	slices.SortFunc(entries, func(a, b listedEntry) int { return a.used.Compare(b.used) })
+	return entries, nil
+}
+
+func (c *collection) evict(entries []listedEntry, target int64, held map[Ref]bool) error {
+	// Orphans go first, so that no entry is evicted to make room for them.
+	for name := range c.blobs {
+		if err := c.dropIfUnused(name); err != nil {
+			return err
+		}
+	}
+	for _, e := range entries {
+		switch {
+		case held[e.ref] && !e.damaged:
+			c.report.Held++
+		case (e.damaged || c.report.Size > target) && e.unchanged():
+			if err := c.dropEntry(e); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *collection) dropEntry(e listedEntry) error {
+	if err := remove(e.path); err != nil {
+		return err
+	}
+	c.report.Entries++
+	c.freed(e.size)
+	for _, name := range e.blobs {
+		c.users[name]--
+		if err := c.dropIfUnused(name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *collection) dropIfUnused(name string) error {
+	b, listed := c.blobs[name]
+	if !listed || c.users[name] > 0 {
+		return nil
+	}
+	removed, err := c.store.removeBlob(b)
+	if removed {
+		c.report.Blobs++
+		c.freed(b.size)
+	}
+	return err
+}
+
+func (c *collection) freed(size int64) {
+	c.report.Freed += size
+	c.report.Size -= size
+}
