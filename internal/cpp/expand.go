@@ -104,7 +104,7 @@ func (e *expander) pop(in *input) (t token, ok bool) {
 	}
 	t, *in = (*in)[len(*in)-1], (*in)[:len(*in)-1]
 	t.painted = t.painted || t.kind == Identifier && e.active[t.text]
-	e.work++
+	e.work += 1 + len(t.text)
 	return t, true
 }
 

@@ -114,31 +114,48 @@ type Header struct {
 // Expansion is what a computed include may name.
 type Expansion struct {
 	Headers  []Header
-	Complete bool // false when a limit cut the list short
+	Leftover []string // results that are no header name, as when a macro is missing
+	Complete bool     // false when a limit cut the lists short
 
-	used map[string][]string // the definitions that it rests on
+	used []usedName
+}
+
+// usedName is a name that an expansion met, with the definitions that it had.
+type usedName struct {
+	name  string
+	texts []string
 }
 
 // Expand finds every header that the operand of a Computed include may name.
 func (m *Macros) Expand(operand string) *Expansion {
-	result := &Expansion{used: map[string][]string{}}
+	result := &Expansion{}
+	met, seen := map[string]bool{}, map[string]bool{}
 	e := newExpander(func(name string) []string {
-		result.used[name] = m.lookup(name)
-		return result.used[name]
+		if !met[name] {
+			met[name] = true
+			result.used = append(result.used, usedName{name, m.lookup(name)})
+		}
+		return m.lookup(name)
 	})
 	result.Complete = e.each(tokenize(operand, false), func(tokens []token) {
-		if h, ok := headerOf(tokens); ok && !slices.Contains(result.Headers, h) {
+		text := spell(tokens)
+		if seen[text] {
+			return
+		}
+		seen[text] = true
+		if h, ok := headerOf(tokens); ok {
 			result.Headers = append(result.Headers, h)
+		} else {
+			result.Leftover = append(result.Leftover, text)
 		}
 	})
 	return result
 }
 
-// HoldsFor reports whether m would expand the same operand in the same way. It is much
-// cheaper than expanding, and safe for concurrent use with different m.
+// HoldsFor reports whether m would expand the same operand in the same way. It is much cheaper than expanding.
 func (x *Expansion) HoldsFor(m *Macros) bool {
-	for name, texts := range x.used {
-		if !slices.Equal(texts, m.lookup(name)) {
+	for _, used := range x.used {
+		if !slices.Equal(used.texts, m.lookup(used.name)) {
 			return false
 		}
 	}
@@ -158,12 +175,16 @@ func headerOf(tokens []token) (h Header, ok bool) {
 	if first != "<" || end < 2 {
 		return h, false
 	}
-	var name strings.Builder
-	for _, t := range tokens[1:end] {
+	return Header{Name: spell(tokens[1:end]), Angled: true}, true
+}
+
+func spell(tokens []token) string {
+	var text strings.Builder
+	for _, t := range tokens {
 		if t.space {
-			name.WriteByte(' ')
+			text.WriteByte(' ')
 		}
-		name.WriteString(t.text)
+		text.WriteString(t.text)
 	}
-	return Header{Name: name.String(), Angled: true}, true
+	return text.String()
 }
