@@ -1,0 +1,1 @@
+#include "../impl/layernorm.cpp"
