@@ -83,20 +83,26 @@ type Job struct {
 	Targets  []string
 	Search   Search
 
-	// Args are the arguments that decide the result: option files expanded, and without the
-	// compiler, the output and the options that only shape the depfile.
+	// Args are the arguments that decide the result: without the compiler, the output, and the
+	// options that only shape the depfile or write files on the side.
 	Args []string
-	// DepArgs are the options that ask for and shape the depfile.
+	// DepArgs are the options that ask for and shape the depfile, but for its path.
 	DepArgs []string
+	// OutputArg is the output as the command spells it, which a depfile repeats.
+	OutputArg string
 	// Env holds the variables that the compiler obeys, sorted. PATH is not among them.
 	Env         []string
 	OptionFiles []string // absolute
+	// Others are the arguments that name further kernel sources. Args leaves them out.
+	Others []string
 
-	// Links says that the command also links. Device gives its kernel a command of its own.
-	Links bool
 	// Relocatable says that device symbols may stay undefined until a later link.
 	Relocatable bool
-	// Uncacheable is why the result cannot be reused safely; "" when it can.
+	// Native says that the command asks this machine for its target.
+	Native bool
+	// Bypass is why the launcher must run the command itself: it does more than Args describes.
+	Bypass string
+	// Uncacheable is why no result can be reused safely.
 	Uncacheable string
 }
 
@@ -133,4 +139,6 @@ type Family interface {
 	Extension(language Language) string
 	// Parse understands a command, or returns ErrNotKernel.
 	Parse(cmd Command) (*Job, error)
+	// Open starts an attempt to build a job that Parse returned.
+	Open(job *Job, ws Workspace) Session
 }

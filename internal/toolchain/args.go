@@ -1,0 +1,182 @@
+package toolchain
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/proc"
+)
+
+// PreprocessorEnv lists the variables that GCC and Clang both obey. The locale words diagnostics.
+func PreprocessorEnv() []string {
+	return []string{
+		"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "COMPILER_PATH", "GCC_EXEC_PREFIX", "SOURCE_DATE_EPOCH",
+		"CCC_OVERRIDE_OPTIONS", "DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES", "SDKROOT",
+	}
+}
+
+// NewJob starts a job: it finds the compiler and picks out the environment that the family obeys.
+func NewJob(family Family, cmd Command) *Job {
+	job := &Job{Family: family, Command: cmd}
+	job.Program, _ = proc.LookPath(cmd.Args[0], cmd.Dir, cmd.Getenv("PATH"))
+	job.Obey(family.Info().Obeys...)
+	if cmd.Getenv("DEPENDENCIES_OUTPUT")+cmd.Getenv("SUNPRO_DEPENDENCIES") != "" {
+		job.Bypass = "the environment asks for a depfile"
+	}
+	return job
+}
+
+// Obey adds variables to those that key the job.
+func (j *Job) Obey(names ...string) {
+	for _, name := range names {
+		if value := j.Command.Getenv(name); value != "" {
+			j.Env = append(j.Env, name+"="+value)
+		}
+	}
+	slices.Sort(j.Env)
+	j.Env = slices.Compact(j.Env)
+}
+
+// Stem is a path's last element without its extension.
+func Stem(path string) string {
+	return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+}
+
+// MaxOptionDepth stops option files that include each other.
+const MaxOptionDepth = 16
+
+// ReadOptions reads an option file, and notes it as an input of the job.
+func (j *Job) ReadOptions(name string, depth int) ([]string, error) {
+	if depth >= MaxOptionDepth {
+		return nil, fmt.Errorf("%s: option files nest more than %d deep; does one name itself?", name, MaxOptionDepth)
+	}
+	path := j.Command.Abs(name)
+	j.OptionFiles = append(j.OptionFiles, path)
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read an option file: %w", err)
+	}
+	return SplitOptions(string(bytes.TrimPrefix(text, []byte("\xef\xbb\xbf")))), nil
+}
+
+// SplitOptions splits text as GCC splits a response file, which is also how compilers print
+// their plans: at white space, with quotes and backslashes but no expansion.
+func SplitOptions(text string) []string {
+	var words []string
+	var word []byte
+	var quote byte
+	started := false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\' && i+1 < len(text):
+			i++
+			word, started = append(word, text[i]), true
+		case quote != 0 && c == quote:
+			quote = 0
+		case quote == 0 && (c == '"' || c == '\''):
+			quote, started = c, true
+		case quote == 0 && (c == ' ' || c == '\t' || c == '\n' || c == '\r'):
+			if started {
+				words, word, started = append(words, string(word)), word[:0], false
+			}
+		default:
+			word, started = append(word, c), true
+		}
+	}
+	if started {
+		words = append(words, string(word))
+	}
+	return words
+}
+
+// SearchBuilder collects search flags in any order and yields them in the preprocessor's order.
+type SearchBuilder struct {
+	Command                    Command
+	quote, user, system, after []Folder
+	forced, defines            []string
+}
+
+// Add notes one of -I, -iquote, -isystem, -idirafter, -include, -imacros, -D and -U.
+func (b *SearchBuilder) Add(flag, value string) {
+	folder := Folder{Path: b.Command.Abs(value), Flag: flag + " " + value}
+	switch flag {
+	case "-I":
+		folder.Flag = flag + value
+		b.user = append(b.user, folder)
+	case "-iquote":
+		b.quote = append(b.quote, folder)
+	case "-isystem":
+		b.system = append(b.system, folder)
+	case "-idirafter":
+		b.after = append(b.after, folder)
+	case "-include", "-imacros":
+		b.forced = append(b.forced, value)
+	case "-D":
+		b.defines = append(b.defines, value)
+	case "-U":
+		b.defines = slices.DeleteFunc(b.defines, func(d string) bool {
+			return d == value || strings.HasPrefix(d, value+"=") || strings.HasPrefix(d, value+"(")
+		})
+	}
+}
+
+// AddAll notes the search flags among GCC-style arguments.
+func (b *SearchBuilder) AddAll(args []string) {
+	for i := 0; i < len(args); i++ {
+		if rest, ok := strings.CutPrefix(args[i], "-Wp,"); ok {
+			b.AddAll(strings.Split(rest, ","))
+		}
+		if args[i] == "-include-pch" {
+			continue
+		}
+		for _, flag := range []string{"-I", "-D", "-U", "-iquote", "-isystem", "-idirafter", "-include", "-imacros"} {
+			if value, ok := strings.CutPrefix(args[i], flag); ok {
+				if value == "" && i+1 < len(args) {
+					i++
+					value = args[i]
+				}
+				b.Add(flag, value)
+				break
+			}
+		}
+	}
+}
+
+// Search is the finished search path.
+func (b *SearchBuilder) Search() Search {
+	fromEnv := func(name string) (folders []Folder) {
+		for _, dir := range filepath.SplitList(b.Command.Getenv(name)) {
+			folders = append(folders, Folder{Path: b.Command.Abs(dir), Flag: name})
+		}
+		return folders
+	}
+	system := slices.Concat(b.system, fromEnv("CPLUS_INCLUDE_PATH"), b.after)
+	// A folder given both ways keeps its place among the system folders.
+	user := slices.DeleteFunc(slices.Concat(b.user, fromEnv("CPATH")), func(f Folder) bool {
+		return slices.ContainsFunc(system, func(s Folder) bool { return s.Path == f.Path })
+	})
+	return Search{Quote: b.quote, Angle: append(user, system...), Forced: b.forced, Defines: b.defines}
+}
+
+// HasPrefix reports whether arg starts with one of the prefixes.
+func HasPrefix(arg string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(arg, p) })
+}
+
+// WritesAside reports whether a GCC or Clang option writes files or reports beside the output.
+func WritesAside(arg string) bool {
+	return arg == "-v" || arg == "-H" || HasPrefix(arg, "-save-temps", "--save-temps", "-gsplit-dwarf", "--coverage",
+		"-ftest-coverage", "-fprofile-arcs", "-fstack-usage", "-fcallgraph-info", "-fdump-", "-ftime-", "-MJ", "-Wp,-M",
+		"-fsave-optimization-record", "-foptimization-record-file", "-save-stats", "--serialize-diagnostics", "-Wa,-a")
+}
+
+// ReadsUnseen reports whether a GCC or Clang option makes it read files that its output does not name.
+func ReadsUnseen(arg string) bool {
+	return arg == "-I-" || arg == "-P" || HasPrefix(arg, "-include-pch", "-fmodules", "-fmodule-", "-fprebuilt-module",
+		"-ivfsoverlay", "-fprofile-use", "-fprofile-instr-use", "-fauto-profile", "-fbranch-probabilities",
+		"-fpch-preprocess", "-traditional", "-fpreprocessed", "-fdirectives-only", "-remap", "-fms-compatibility")
+}

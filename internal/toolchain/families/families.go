@@ -1,0 +1,118 @@
+// Package families is the table of the compilers that kdev knows.
+package families
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/clang"
+	"github.com/kdev-tools/kdev/internal/toolchain/nvcc"
+	"github.com/kdev-tools/kdev/internal/toolchain/opaque"
+)
+
+// All lists the families. The first that compiles a language is its default.
+func All() []toolchain.Family {
+	return []toolchain.Family{
+		nvcc.Family{},
+		clang.HIPCC{},
+		clang.Family{},
+	}
+}
+
+// LanguageOf tells a kernel source by its extension.
+func LanguageOf(path string) (toolchain.Language, bool) {
+	switch filepath.Ext(path) {
+	case ".cu":
+		return toolchain.CUDA, true
+	case ".hip":
+		return toolchain.HIP, true
+	}
+	return "", false
+}
+
+// ErrUnknownCompiler means that no family recognises a command's program.
+var ErrUnknownCompiler = errors.New("kdev does not know this compiler")
+
+// Of returns the family of a program.
+func Of(program string) (toolchain.Family, bool) {
+	for _, family := range All() {
+		if family.Recognises(filepath.Base(program)) {
+			return family, true
+		}
+	}
+	return nil, false
+}
+
+// Parse understands a command of any known compiler.
+func Parse(cmd toolchain.Command) (*toolchain.Job, error) {
+	if len(cmd.Args) > 0 {
+		if family, ok := Of(cmd.Args[0]); ok {
+			return family.Parse(cmd)
+		}
+	}
+	return nil, ErrUnknownCompiler
+}
+
+// Opaque describes a configured command of an unknown program.
+func Opaque(cmd toolchain.Command, source, output string) *toolchain.Job {
+	job := opaque.Job(cmd, source, output)
+	job.Language, _ = LanguageOf(source)
+	return job
+}
+
+// Choose returns the family called compiler, or the language's default when compiler is "".
+func Choose(language toolchain.Language, compiler string, _ []string) (toolchain.Family, error) {
+	var able []string
+	for _, family := range All() {
+		info := family.Info()
+		if !slices.Contains(info.Languages, language) {
+			continue
+		}
+		if compiler == "" || compiler == info.Name {
+			return family, nil
+		}
+		able = append(able, info.Name)
+	}
+	// A .cu file may be HIP, and a .cpp file either: a named compiler knows best.
+	if family, ok := Of(compiler); ok {
+		return family, nil
+	}
+	if len(able) == 0 {
+		return nil, errors.New("kdev cannot tell this source's language: set compiler or cmd")
+	}
+	return nil, fmt.Errorf("compiler %q does not compile %s here: use %s", compiler, language, strings.Join(able, " or "))
+}
+
+// Obeyed returns the entries of env that some known compiler obeys, sorted.
+func Obeyed(env []string) []string {
+	job := toolchain.Job{Command: toolchain.Command{Env: env}}
+	for _, family := range All() {
+		job.Obey(family.Info().Obeys...)
+	}
+	return job.Env
+}
+
+// Unwrap drops the launchers in front of a compiler, and moves their variables into Env.
+func Unwrap(cmd toolchain.Command) toolchain.Command {
+	for len(cmd.Args) > 1 {
+		name, rest := filepath.Base(cmd.Args[0]), cmd.Args[1:]
+		switch {
+		case strings.Contains(cmd.Args[0], "=") && !strings.ContainsAny(strings.SplitN(cmd.Args[0], "=", 2)[0], "/-"):
+			cmd.Env = append(slices.Clip(cmd.Env), cmd.Args[0])
+		case name == "kdev" && rest[0] == "cc" && len(rest) > 1:
+			rest = rest[1:]
+		case name == "cmake" && len(rest) > 2 && rest[0] == "-E" && rest[1] == "env":
+			rest = rest[2:]
+		case cmd.Args[0] == "--":
+		case slices.Contains([]string{"ccache", "sccache", "buildcache", "distcc", "icecc", "env"}, name) && rest[0][:min(1, len(rest[0]))] != "-":
+		default:
+			return cmd
+		}
+		cmd.Args = rest
+	}
+	return cmd
+}

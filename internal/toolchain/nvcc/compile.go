@@ -1,0 +1,113 @@
+package nvcc
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/steps"
+)
+
+// Compile implements toolchain.Session.
+func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
+	if s.plan == nil {
+		cmd := s.job.Command
+		runner := steps.Runner{Workspace: s.ws, Dir: cmd.Dir, Env: append(slices.Clip(cmd.Env), "TMPDIR="+s.ws.Scratch)}
+		return runner.Run(ctx, slices.Concat([]string{s.job.Program}, s.job.Args, []string{"-o", s.ws.Output}))
+	}
+	ids := s.newModuleID()
+	out, err := s.runSteps(ctx, ids)
+	if err == nil && ids.wrong {
+		// The steps ran under two module ids, so their results do not fit together.
+		return s.runSteps(ctx, &moduleID{session: s})
+	}
+	return out, err
+}
+
+func (s *session) runSteps(ctx context.Context, ids *moduleID) (*toolchain.Outcome, error) {
+	list := make([]steps.Step, len(s.plan.steps))
+	for i, st := range s.plan.steps {
+		after := s.waitsFor(i, ids.guess != nil)
+		switch st.role {
+		case preprocess:
+			list[i] = steps.Done(s.passes[i].outcome)
+			_, _ = s.ws.Live.Write(s.passes[i].outcome.Stderr)
+		case hostFront:
+			list[i] = steps.Step{After: after, Run: func(ctx context.Context) (*toolchain.Outcome, error) { return ids.runHost(ctx, st) }}
+		case assemble:
+			list[i] = steps.Step{After: after, Run: func(ctx context.Context) (*toolchain.Outcome, error) { return s.assemble(ctx, st) }}
+		default:
+			list[i] = steps.Step{After: after, Run: func(ctx context.Context) (*toolchain.Outcome, error) {
+				if st.role != toPTX && ids.wrong {
+					return &toolchain.Outcome{}, nil
+				}
+				return s.runner().Run(ctx, shell(st.line))
+			}}
+		}
+	}
+	out, err := steps.All(ctx, s.ws.Parallel, append(list, s.announce()))
+	if err == nil {
+		out.Stderr = slices.Concat(s.plan.printed, out.Stderr)
+	}
+	return out, err
+}
+
+// waitsFor lists the steps that step i needs. With the module id known, the front ends need not wait for each other.
+func (s *session) waitsFor(i int, idKnown bool) []int {
+	all := s.plan.steps
+	if all[i].role == bundle || all[i].role == hostBack {
+		return steps.Before(i)
+	}
+	return slices.DeleteFunc(steps.Before(i), func(j int) bool {
+		makesID := !idKnown && all[i].role != assemble && slices.Contains(all[j].words, generateID)
+		// No front end starts after a failed preprocess, as its work would be wasted.
+		return all[j].role != preprocess && !makesID && (all[j].output() == "" || !slices.Contains(all[i].words, all[j].output()))
+	})
+}
+
+// announce reports the device code while the host's steps still run.
+func (s *session) announce() steps.Step {
+	var step steps.Step
+	var cubins []string
+	for i, st := range s.plan.steps {
+		if st.role == assemble {
+			step.After, cubins = append(step.After, i), append(cubins, st.output())
+		}
+	}
+	step.Run = func(context.Context) (*toolchain.Outcome, error) {
+		if s.plan.steps[len(s.plan.steps)-1].role == hostBack && len(cubins) > 0 {
+			s.ws.DeviceCode(cubins)
+		}
+		return &toolchain.Outcome{}, nil
+	}
+	return step
+}
+
+// assemble runs ptxas, unless it has seen this PTX with these options before.
+func (s *session) assemble(ctx context.Context, st step) (*toolchain.Outcome, error) {
+	ptx := slices.IndexFunc(st.words, func(w string) bool { return strings.HasSuffix(w, ".ptx") })
+	if ptx < 0 {
+		return s.runner().Run(ctx, shell(st.line))
+	}
+	text, err := digest.OfFile(st.words[ptx])
+	if err != nil {
+		return nil, err
+	}
+	words, _ := steps.Numbered(st.words, s.ws.Scratch, map[string]int{})
+	key := digest.OfFields(slices.Concat([]string{"ptxas", text.String()}, words, s.tools, s.job.Env)...)
+	if cubin, ok := s.ws.Memo.Recall(key); ok {
+		return &toolchain.Outcome{}, os.WriteFile(st.output(), cubin, 0o600)
+	}
+	out, err := s.runner().Run(ctx, shell(st.line))
+	if err == nil && out.Exit.OK() && len(out.Stdout)+len(out.Stderr) == 0 {
+		if cubin, err := os.ReadFile(st.output()); err == nil {
+			depends := toolchain.Footprint{Tools: slices.Clone(s.tools)}
+			steps.NoteFiles(&depends, s.job, s.ws.Scratch, st.words[1:])
+			s.ws.Memo.Remember(key, cubin, depends)
+		}
+	}
+	return out, err
+}

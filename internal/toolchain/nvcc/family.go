@@ -1,0 +1,80 @@
+// Package nvcc drives NVIDIA's nvcc. It runs the steps that nvcc --dryrun lists, so that the
+// source is preprocessed once and the result is a function of exactly the text that was hashed.
+package nvcc
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/kdev-tools/kdev/internal/proc"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// Family is nvcc.
+type Family struct{}
+
+// Info implements toolchain.Family.
+func (Family) Info() toolchain.Info {
+	return toolchain.Info{
+		Name:      "nvcc",
+		Languages: []toolchain.Language{toolchain.CUDA},
+		Install:   "install the CUDA toolkit (or conda-forge's cuda-nvcc) and put nvcc on PATH",
+		Obeys: append(toolchain.PreprocessorEnv(), "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN",
+			// nvcc.profile appends to these, or nvcc hands them to a step.
+			"INCLUDES", "SYSTEM_INCLUDES", "CUDAFE_FLAGS", "PTXAS_FLAGS", "NVVM_FLAGS", "OCG_FLAGS",
+			"NV_NVVM_VERSION", "NVVMIR_LIBRARY_DIR", "CICC_PATH"),
+	}
+}
+
+// Recognises implements toolchain.Family.
+func (Family) Recognises(name string) bool { return name == "nvcc" }
+
+// Extension implements toolchain.Family.
+func (Family) Extension(toolchain.Language) string { return ".cubin" }
+
+// Default implements toolchain.Family.
+func (Family) Default(dir string, env []string, spec toolchain.Spec) toolchain.Command {
+	cmd := toolchain.Command{Dir: dir, Env: env}
+	cmd.Args = []string{installed(cmd)}
+	probe := parser{job: &toolchain.Job{Command: cmd}}
+	_ = probe.read(spec.Flags, 0) // Parse reports a bad option file.
+	_ = probe.readEnv()
+	if probe.mode == "" {
+		mode := "-cubin"
+		if len(probe.targets()) > 1 {
+			mode = "-fatbin"
+		}
+		cmd.Args = append(cmd.Args, mode)
+	}
+	if len(probe.targets()) == 0 && spec.Arch != "" {
+		cmd.Args = append(cmd.Args, "-arch="+spec.Arch)
+	}
+	if spec.Guessed {
+		cmd.Args = append(cmd.Args, "--extended-lambda", "--expt-relaxed-constexpr")
+	}
+	if filepath.Ext(spec.Source) != ".cu" && !probe.forcedCUDA {
+		cmd.Args = append(cmd.Args, "-x", "cu")
+	}
+	cmd.Args = slices.Concat(cmd.Args, spec.Flags, []string{spec.Source, "-o", spec.Output})
+	return cmd
+}
+
+// installed prefers PATH, then the toolkit that the environment names, then the usual place.
+func installed(cmd toolchain.Command) string {
+	if found, _ := proc.LookPath("nvcc", cmd.Dir, cmd.Getenv("PATH")); found != "" {
+		return "nvcc"
+	}
+	for _, home := range []string{cmd.Getenv("CUDA_HOME"), cmd.Getenv("CUDA_PATH"), "/usr/local/cuda"} {
+		path := filepath.Join(home, "bin", "nvcc")
+		if _, err := os.Stat(path); err == nil && filepath.IsAbs(path) {
+			return path
+		}
+	}
+	return "nvcc"
+}
+
+// Open implements toolchain.Family.
+func (Family) Open(job *toolchain.Job, ws toolchain.Workspace) toolchain.Session {
+	return &session{job: job, ws: ws}
+}

@@ -1,0 +1,63 @@
+package nvcc
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+const generateID = "--gen_module_id_file"
+
+// moduleID lets cicc run beside cudafe++. cicc needs the id that cudafe++ derives from the source's
+// path and first external name, and that id rarely changes, so the last one is tried and then checked.
+type moduleID struct {
+	*session
+	guess []byte
+	wrong bool
+}
+
+func (s *session) newModuleID() *moduleID {
+	ids := &moduleID{session: s}
+	i := slices.IndexFunc(s.plan.steps, func(st step) bool { return slices.Contains(st.words, generateID) })
+	if i < 0 || s.plan.steps[i].role != hostFront || s.ws.Parallel < 2 {
+		return ids
+	}
+	guess, ok := s.ws.Memo.Recall(s.memoKey("module id"))
+	if ok && os.WriteFile(s.plan.steps[i].after("--module_id_file_name"), guess, 0o600) == nil {
+		ids.guess = guess
+	}
+	return ids
+}
+
+func (m *moduleID) runHost(ctx context.Context, st step) (*toolchain.Outcome, error) {
+	file := st.after("--module_id_file_name")
+	switch {
+	case m.guess != nil && isArbitrary(m.guess):
+		return m.runner().Run(ctx, shell(strings.Replace(st.line, " "+generateID, "", 1)))
+	case m.guess != nil:
+		st.line = strings.Replace(st.line, file, file+".own", 1)
+		file += ".own"
+	}
+	out, err := m.runner().Run(ctx, shell(st.line))
+	if err != nil || !out.Exit.OK() || !slices.Contains(st.words, generateID) {
+		return out, err
+	}
+	id, err := os.ReadFile(file)
+	if err == nil && !bytes.Equal(id, m.guess) {
+		m.wrong = m.guess != nil
+		m.ws.Memo.Remember(m.memoKey("module id"), id, toolchain.Footprint{})
+	}
+	return out, err
+}
+
+// isArbitrary reports whether an id ends in a time stamp and a process id, as it does for a source
+// with no external name. Any id of that source is then as good as another.
+func isArbitrary(id []byte) bool {
+	parts := strings.Split(strings.TrimSpace(string(id)), "_")
+	n := len(parts)
+	return n > 5 && len(parts[n-2]) == 8 && strings.Trim(parts[n-2], "0123456789abcdef") == "" && strings.Trim(parts[n-1], "0123456789") == ""
+}

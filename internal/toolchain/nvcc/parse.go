@@ -1,0 +1,247 @@
+package nvcc
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// parser gathers what the options of one command say.
+type parser struct {
+	job    *toolchain.Job
+	search toolchain.SearchBuilder
+
+	kept                       []option // those that go into Job.Args
+	dropped                    int      // how many did not
+	host                       []string // what -Xcompiler passes on
+	mode, output, odir         string
+	depfile                    string
+	arch                       string
+	codes                      []string
+	forcedCUDA, forcedHost     bool
+	wantsDepfile, notCompiling bool
+}
+
+// Parse implements toolchain.Family.
+func (f Family) Parse(cmd toolchain.Command) (*toolchain.Job, error) {
+	job := toolchain.NewJob(f, cmd)
+	p := parser{job: job, search: toolchain.SearchBuilder{Command: cmd}}
+	if err := p.read(cmd.Args[1:], 0); err != nil {
+		return nil, err
+	}
+	if err := p.readEnv(); err != nil {
+		return nil, err
+	}
+	p.takeArgs()
+	if p.notCompiling || job.Source == "" {
+		return nil, toolchain.ErrNotKernel
+	}
+	p.search.AddAll(p.host)
+	job.Language, job.Search, job.Targets = toolchain.CUDA, p.search.Search(), p.targets()
+	job.Native = job.Native || p.arch == "native"
+	p.placeOutputs()
+	p.noteShellUse()
+	return job, nil
+}
+
+func (p *parser) read(args []string, depth int) error {
+	for len(args) > 0 {
+		opt := nextOption(args)
+		args = args[len(opt.words):]
+		switch {
+		case opt.name == "-optf":
+			if err := p.readFiles(opt, depth); err != nil {
+				return err
+			}
+		case p.note(opt):
+			p.kept = append(p.kept, opt)
+		default:
+			p.dropped++
+		}
+	}
+	return nil
+}
+
+// readFiles leaves an option file for nvcc to read where it can, since only nvcc knows its own quoting.
+func (p *parser) readFiles(opt option, depth int) error {
+	kept, dropped := len(p.kept), p.dropped
+	for _, name := range splitList(opt.value) {
+		words, err := p.job.ReadOptions(name, depth)
+		if err == nil {
+			err = p.read(words, depth+1)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if p.dropped == dropped && !slices.ContainsFunc(p.kept[kept:], func(o option) bool { return o.name == "" }) {
+		p.kept = append(p.kept[:kept], opt)
+	}
+	return nil
+}
+
+// readEnv notes the flags that nvcc takes from the environment. They stay there.
+func (p *parser) readEnv() error {
+	cmd, kept, dropped := p.job.Command, len(p.kept), p.dropped
+	err := p.read(toolchain.SplitOptions(cmd.Getenv("NVCC_PREPEND_FLAGS")+" "+cmd.Getenv("NVCC_APPEND_FLAGS")), 0)
+	if p.dropped != dropped {
+		p.job.Bypass = "the environment names extra outputs"
+	}
+	p.kept = p.kept[:kept]
+	return err
+}
+
+// note takes in one option, and reports whether it can change the result.
+func (p *parser) note(opt option) bool {
+	switch opt.name {
+	case "-o":
+		p.output = opt.value
+		return false
+	case "-odir":
+		p.odir = opt.value
+		return false
+	case "-MF":
+		p.depfile = opt.value
+		return false
+	case "-MD", "-MMD", "-MP":
+		p.wantsDepfile = p.wantsDepfile || opt.name != "-MP"
+		p.job.DepArgs = append(p.job.DepArgs, opt.name)
+		return false
+	case "-MT":
+		p.job.DepArgs = append(p.job.DepArgs, opt.name, opt.value)
+		return false
+	case "-t", "-objtemp", "-jobserver": // They only say how nvcc runs its steps.
+		return false
+	case "-keep", "-save-temps", "-keep-dir", "-time", "-fdevice-time-trace", "-v":
+		p.job.Bypass = opt.name + " asks for more than the output"
+		return false
+	case "-link", "-lib", "-run", "-run-args", "-shared", "-l", "-L", "-Xlinker", "-Xnvlink":
+		return false
+	case "-E", "-M", "-MM", "-dlink", "-cuda", "-dryrun", "-V", "-h", "-clean", "-code-ls", "-arch-ls":
+		p.notCompiling = true
+	case "-c", "-dc", "-dw", "-cubin", "-ptx", "-fatbin", "-optix-ir", "-ltoir":
+		if p.mode != "" && opt.name != "-c" && p.mode != "-c" && p.mode != opt.name {
+			p.job.Bypass = "it names two phases"
+		}
+		p.mode = opt.name
+		p.job.Relocatable = p.job.Relocatable || opt.name == "-dc"
+	case "-rdc":
+		p.job.Relocatable = opt.value == "true"
+	case "-x":
+		p.forcedCUDA, p.forcedHost = opt.value == "cu", opt.value != "cu"
+	case "-arch":
+		p.arch = opt.value
+	case "-code":
+		p.addCodes(opt.value)
+	case "-gencode":
+		_, codes, _ := strings.Cut(opt.value, "code=")
+		p.addCodes(codes)
+	case "-I", "-isystem", "-include", "-D", "-U":
+		for _, item := range splitList(opt.value) {
+			if opt.name != "-D" {
+				item = strings.Trim(item, `"`)
+			}
+			p.search.Add(opt.name, item)
+		}
+	case "-Xcompiler":
+		words := toolchain.SplitOptions(strings.Join(splitList(opt.value), " "))
+		p.host = append(p.host, words...)
+		return p.noteHost(words)
+	default:
+		return p.noteHost(opt.words[:1]) // It may be forwarded to the host compiler.
+	}
+	return true
+}
+
+func (p *parser) noteHost(words []string) bool {
+	for _, word := range words {
+		switch {
+		case toolchain.WritesAside(word) || word == "-MD" || word == "-MMD":
+			p.job.Bypass = word + " asks for more than the output"
+			if len(words) == 1 {
+				return false
+			}
+		case toolchain.ReadsUnseen(word):
+			p.job.Uncacheable = word + " reads files that the compiler does not report"
+		case strings.HasSuffix(word, "=native"):
+			p.job.Native = true
+		}
+	}
+	return true
+}
+
+func (p *parser) addCodes(list string) {
+	p.codes = append(p.codes, strings.FieldsFunc(list, func(r rune) bool { return strings.ContainsRune(`[],"\`, r) })...)
+}
+
+// targets lists the real architectures, or the virtual ones where there is no other.
+func (p *parser) targets() []string {
+	codes := slices.Clone(p.codes)
+	if p.arch != "" {
+		codes = append(codes, p.arch)
+	}
+	virtual := func(code string) bool { return strings.HasPrefix(code, "compute_") }
+	if real := slices.DeleteFunc(slices.Clone(codes), virtual); len(real) > 0 {
+		codes = real
+	}
+	slices.Sort(codes)
+	return slices.Compact(codes)
+}
+
+// takeArgs picks the source among the inputs, and fills Job.Args.
+func (p *parser) takeArgs() {
+	job := p.job
+	for _, opt := range p.kept {
+		ext := filepath.Ext(opt.value)
+		binary := ext == ".o" || ext == ".a" || ext == ".so"
+		switch {
+		case opt.name != "":
+			job.Args = append(job.Args, opt.words...)
+		case p.forcedHost || binary || !p.forcedCUDA && ext != ".cu":
+			job.Bypass = "it has several inputs"
+		case job.Source != "":
+			job.Bypass, job.Others = "it has several inputs", append(job.Others, opt.value)
+		default:
+			job.Source, job.Args = job.Command.Abs(opt.value), append(job.Args, opt.value)
+		}
+	}
+	if p.mode == "" {
+		job.Bypass, job.Args = "it also links", append(job.Args, "-c")
+		p.output, p.mode = "", "-c"
+	}
+}
+
+func (p *parser) placeOutputs() {
+	job := p.job
+	ext := "." + strings.ReplaceAll(p.mode[1:], "-", "")
+	if p.mode == "-c" || p.mode == "-dc" || p.mode == "-dw" {
+		ext = ".o"
+	}
+	job.OutputArg = cmp.Or(p.output, toolchain.Stem(job.Source)+ext)
+	if p.odir != "" {
+		job.Bypass = cmp.Or(job.Bypass, "-odir moves its outputs")
+	}
+	job.Output = job.Command.Abs(job.OutputArg)
+	if p.wantsDepfile {
+		job.Depfile = job.Command.Abs(cmp.Or(p.depfile, strings.TrimSuffix(job.OutputArg, filepath.Ext(job.OutputArg))+".d"))
+	} else {
+		job.DepArgs = nil
+	}
+}
+
+// noteShellUse covers nvcc's habit of passing arguments through a shell.
+func (p *parser) noteShellUse() {
+	for _, word := range slices.Concat(p.job.Args, p.job.Env, p.job.Search.Defines) {
+		if strings.Contains(word, "`") || strings.Contains(word, "$(") {
+			p.job.Uncacheable = "nvcc runs a shell command in its arguments"
+		}
+		os.Expand(word, func(name string) string {
+			p.job.Obey(name)
+			return ""
+		})
+	}
+}

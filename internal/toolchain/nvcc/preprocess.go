@@ -1,0 +1,170 @@
+package nvcc
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/steps"
+	"github.com/kdev-tools/kdev/internal/toolchain/trace"
+)
+
+type session struct {
+	job *toolchain.Job
+	ws  toolchain.Workspace
+
+	plan   *plan
+	passes map[int]*pass // by step
+	tools  []string
+}
+
+// pass is a finished preprocessing step.
+type pass struct {
+	outcome *toolchain.Outcome
+	trace   *trace.Trace
+}
+
+func (s *session) runner() steps.Runner {
+	return steps.Runner{Workspace: s.ws, Dir: s.job.Command.Dir, Env: s.plan.env.Env}
+}
+
+// Preprocess implements toolchain.Session.
+func (s *session) Preprocess(ctx context.Context) (*toolchain.View, error) {
+	var err error
+	if s.plan, err = s.readPlan(ctx); err != nil {
+		return nil, err
+	}
+	var chain trace.Chain
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(s.ws.Parallel + 1)
+	group.Go(func() (err error) {
+		chain, err = s.readChain(groupCtx)
+		return err
+	})
+	s.passes = map[int]*pass{}
+	for i, st := range s.plan.steps {
+		if st.role == preprocess {
+			p := &pass{}
+			s.passes[i] = p
+			group.Go(func() error { return s.runPass(groupCtx, st, p) })
+		}
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	if !chain.Complete {
+		s.plan = nil
+		return nil, toolchain.ErrUnknownPlan
+	}
+	return s.view(chain), nil
+}
+
+func (s *session) runPass(ctx context.Context, st step, p *pass) error {
+	var err error
+	if p.outcome, err = s.runner().Capture(ctx, shell(st.withoutOutput()+" -dI")); err != nil {
+		return err
+	}
+	p.trace, p.outcome.Stdout = trace.Read(p.outcome.Stdout, s.ws.Roots), nil
+	return os.WriteFile(st.output(), p.trace.Plain(), 0o600)
+}
+
+// readChain asks the host compiler for its search path, with the first pass's flags and no source.
+func (s *session) readChain(ctx context.Context) (trace.Chain, error) {
+	line := s.plan.steps[0].withoutOutput()
+	source := strings.LastIndex(line, ` "`)
+	if source < 0 {
+		return trace.Chain{}, nil
+	}
+	runner := s.runner()
+	runner.Env = append(slices.Clip(runner.Env), "LC_ALL=C")
+	line = strings.Replace(line[:source], ` -include "cuda_runtime.h"`, "", 1)
+	out, err := runner.Capture(ctx, shell(line+" -v -o /dev/null /dev/null"))
+	if err != nil {
+		return trace.Chain{}, err
+	}
+	return trace.ParseChain(string(out.Stderr)), nil
+}
+
+func (s *session) view(chain trace.Chain) *toolchain.View {
+	view := &toolchain.View{Plan: s.plan.key(s.ws.Scratch), Warnings: slices.Clone(s.plan.printed)}
+	s.noteTools(view, chain)
+	use := trace.Use{
+		Debug: s.plan.has(func(w string) bool {
+			return strings.HasPrefix(w, "-g") && w != "-g0" && !strings.HasPrefix(w, "-gen") ||
+				strings.HasSuffix(w, "generate-line-info") || w == "-lineinfo" || w == "--device-debug" ||
+				toolchain.HasPrefix(w, "-fsanitize", "-sanitize", "--sanitize", "-flto")
+		}),
+		Strict: s.plan.has(func(w string) bool {
+			return strings.Contains(w, "Werror") || w == "--promote_warnings" || w == "-pedantic-errors"
+		}),
+	}
+	if s.plan.has(func(w string) bool { return w == "-show-src" || w == "-C" || w == "-CC" }) {
+		view.Sensitivity, view.Rereads = toolchain.SourceBytes, true
+	}
+	var entered []trace.Entered
+	for i, st := range s.plan.steps {
+		if st.role != preprocess {
+			continue
+		}
+		p := s.passes[i]
+		search := toolchain.SearchBuilder{Command: s.job.Command}
+		search.AddAll(st.words[1:])
+		view.Defines = append(view.Defines, search.Search().Defines...)
+		p.trace.Retrace(view, s.job, chain, search.Search().Forced)
+		if s.plan.consumer(i) >= 0 {
+			p.trace.Key(view, use)
+		}
+		view.Failed = view.Failed || !p.outcome.Exit.OK()
+		view.Warnings = append(view.Warnings, p.outcome.Stderr...)
+		entered, p.trace = append(entered, p.trace.Entered...), nil
+	}
+	if s.job.Depfile != "" {
+		view.Depfile = depfile(s.job, s.plan.steps[0], entered)
+	}
+	return view
+}
+
+// noteTools lists nvcc, its profile, each step's program, and what the host compiler runs.
+func (s *session) noteTools(view *toolchain.View, chain trace.Chain) {
+	cmd, env := s.job.Command, s.plan.env
+	first := strings.TrimRight(strings.TrimSuffix(env.Getenv("PATH"), cmd.Getenv("PATH")), ":")
+	here := env.Getenv("_HERE_")
+	view.Tools = append(view.Tools, cmd.Abs(here+"/nvcc"), cmd.Abs(here+"/nvcc.profile"))
+	for _, st := range s.plan.steps {
+		program := steps.NoteProgram(&view.Footprint, cmd, first, st.words[0])
+		steps.NoteFiles(&view.Footprint, s.job, s.ws.Scratch, st.words[1:])
+		switch st.role {
+		case assemble:
+			s.tools = append(s.tools, program)
+		case hostBack:
+			steps.NoteProgram(&view.Footprint, cmd, first, "as")
+			// The generated stub includes these after preprocessing is over.
+			for _, folder := range chain.Folders {
+				for _, name := range []string{"crt/host_runtime.h", "fatbinary_section.h"} {
+					view.Tools = append(view.Tools, cmd.Abs(folder+"/"+name))
+				}
+			}
+		default:
+		}
+	}
+	libdevice, _ := filepath.Glob(filepath.Join(env.Getenv("NVVMIR_LIBRARY_DIR"), "*.bc"))
+	view.Tools = append(view.Tools, libdevice...)
+	for _, line := range chain.Other {
+		if specs, ok := strings.CutPrefix(line, "Reading specs from "); ok {
+			view.Tools = append(view.Tools, cmd.Abs(specs))
+		} else if words := toolchain.SplitOptions(line); strings.HasPrefix(line, " ") && slices.Contains(words, "-E") {
+			view.Tools = append(view.Tools, cmd.Abs(words[0]))
+		}
+	}
+}
+
+// memoKey names something remembered about this job.
+func (s *session) memoKey(what string) digest.Sum {
+	return digest.OfFields(slices.Concat([]string{"nvcc", what, s.job.Program, s.job.Source}, s.job.Args, s.job.Env)...)
+}

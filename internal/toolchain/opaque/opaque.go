@@ -1,0 +1,68 @@
+// Package opaque runs a configured command whose program kdev does not know. Nothing tells
+// what such a program reads, so its result is never reused.
+package opaque
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/steps"
+)
+
+// Family stands for every unknown program.
+type Family struct{}
+
+// Job describes cmd, which compiles source to output.
+func Job(cmd toolchain.Command, source, output string) *toolchain.Job {
+	job := toolchain.NewJob(Family{}, cmd)
+	job.Source, job.Output, job.OutputArg, job.Args = cmd.Abs(source), cmd.Abs(output), output, cmd.Args[1:]
+	job.Uncacheable = "kdev cannot see what " + filepath.Base(cmd.Args[0]) + " reads"
+	// Flags that look like a compiler's, even inside a shell line, still help the include scanner.
+	search := toolchain.SearchBuilder{Command: cmd}
+	search.AddAll(toolchain.SplitOptions(strings.Join(job.Args, " ")))
+	job.Search = search.Search()
+	return job
+}
+
+// Info implements toolchain.Family.
+func (Family) Info() toolchain.Info {
+	return toolchain.Info{Name: "command", Install: "install it, or correct cmd in kdev.toml"}
+}
+
+// Recognises implements toolchain.Family.
+func (Family) Recognises(string) bool { return false }
+
+// Default implements toolchain.Family. An unknown program has no default command.
+func (Family) Default(dir string, env []string, _ toolchain.Spec) toolchain.Command {
+	return toolchain.Command{Dir: dir, Env: env}
+}
+
+// Extension implements toolchain.Family.
+func (Family) Extension(toolchain.Language) string { return ".bin" }
+
+// Parse implements toolchain.Family. Only the configuration can say what the source is.
+func (Family) Parse(toolchain.Command) (*toolchain.Job, error) { return nil, toolchain.ErrNotKernel }
+
+// Open implements toolchain.Family.
+func (Family) Open(job *toolchain.Job, ws toolchain.Workspace) toolchain.Session {
+	return session{job, ws}
+}
+
+type session struct {
+	job *toolchain.Job
+	ws  toolchain.Workspace
+}
+
+func (session) Preprocess(context.Context) (*toolchain.View, error) {
+	return nil, toolchain.ErrUnknownPlan
+}
+
+func (s session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
+	args := []string{s.job.Program}
+	for _, arg := range s.job.Args {
+		args = append(args, strings.ReplaceAll(arg, s.job.OutputArg, s.ws.Output))
+	}
+	return steps.Runner{Workspace: s.ws, Dir: s.job.Command.Dir, Env: s.job.Command.Env}.Run(ctx, args)
+}

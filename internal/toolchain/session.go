@@ -1,0 +1,111 @@
+package toolchain
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/proc"
+)
+
+// Session is one attempt to build a job. Preprocess comes first; Compile follows only when
+// the cache has no result for the View. Preprocess may be called again, to confirm a View.
+type Session interface {
+	// Preprocess finds what the compiler sees now. It may return ErrUnknownPlan.
+	Preprocess(ctx context.Context) (*View, error)
+	// Compile writes Workspace.Output. After ErrUnknownPlan it runs the compiler as it is.
+	Compile(ctx context.Context) (*Outcome, error)
+}
+
+// ErrUnknownPlan means that kdev cannot tell what the compiler will do, so nothing may be reused.
+var ErrUnknownPlan = errors.New("kdev does not recognise the steps that the compiler plans")
+
+// Workspace is what the engine lends to a session.
+type Workspace struct {
+	Scratch  string // an empty folder, removed afterwards
+	Output   string // where the artifact goes, inside Scratch
+	Group    *proc.Group
+	Parallel int       // how many steps may run side by side
+	Live     io.Writer // gets compiler output as it is written; safe for concurrent use
+	Roots    []string  // folders whose location must not matter, unless the output embeds it
+	Memo     Memo
+	// DeviceCode is called with the device binaries as soon as they exist, if more work follows.
+	DeviceCode func(paths []string)
+}
+
+// Memo keeps by-products between compiles. Losing one only costs time.
+type Memo interface {
+	// Recall returns what Remember stored, if its footprint has not changed since.
+	Recall(key digest.Sum) ([]byte, bool)
+	Remember(key digest.Sum, data []byte, depends Footprint)
+}
+
+// Footprint is all that a compiler took from the file system. Paths are absolute, and spelled
+// as the compiler would open them.
+type Footprint struct {
+	Sources  []string  // read as C-like source, so only their tokens matter
+	Data     []string  // read byte for byte, and able to change the result past the preprocessor
+	Options  []string  // read byte for byte, with all their effect visible in the View
+	Tools    []string  // programs and their libraries
+	Absent   []string  // looked for, and not a file
+	Probed   []string  // only whether it is a file, a folder or missing matters
+	Links    []string  // where it really leads matters
+	Listings []string  // folders whose list of names matters
+	Programs []Program // found through PATH
+}
+
+// Program is a tool that was looked up by name.
+type Program struct {
+	Name string
+	Path string
+}
+
+// View is what the compiler sees of a job at one moment.
+type View struct {
+	Footprint
+	// Chain and Defines let the engine find what __has_include may have probed.
+	Chain   []string
+	Defines []string
+
+	// Tokens covers the preprocessed tokens of every pass.
+	Tokens digest.Sum
+	// Plan holds the words of the steps after preprocessing, free of scratch paths.
+	Plan []string
+	// Warnings is what the preprocessor printed.
+	Warnings []byte
+	Depfile  []byte
+
+	// Failed means that preprocessing failed. The footprint is what was seen until then.
+	Failed bool
+	// Unsteady means that the disk no longer agrees with what the compiler found.
+	Unsteady bool
+	// Rereads means that Compile reads the sources again, so they must hold still until it ends.
+	Rereads bool
+	// Sensitivity says how much of the sources' form reaches the result.
+	Sensitivity Sensitivity
+	// EmbedsRoot means that the result holds the path of one of Workspace.Roots.
+	EmbedsRoot bool
+	// Volatile is why only preprocessing can tell whether a result still holds.
+	Volatile string
+	// Incbin means that the assembler reads files which no preprocessor reports.
+	Incbin bool
+}
+
+// Sensitivity is how much of a source file can reach the result, beyond what View.Tokens covers.
+type Sensitivity uint8
+
+// The sensitivities, from least to most.
+const (
+	Preprocessed Sensitivity = iota // nothing
+	SourceTokens                    // every token and its position, even in inactive branches
+	SourceBytes                     // comments too
+)
+
+// Outcome is how a compile ended.
+type Outcome struct {
+	Exit           proc.Exit
+	Stdout, Stderr []byte
+	// Unsteady means that the compile read other files than the View lists.
+	Unsteady bool
+}

@@ -1,0 +1,138 @@
+// Package steps runs the programs that make up one compile, side by side where they allow it,
+// and gives the output and status that running them in order would have given.
+package steps
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/kdev-tools/kdev/internal/proc"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// MaxLog is how much of one program's output is kept. Deep template errors reach a few megabytes.
+const MaxLog = 64 << 20
+
+// Runner starts programs for one compile.
+type Runner struct {
+	toolchain.Workspace
+	Dir string
+	Env []string
+}
+
+// Run runs one program, and streams what it prints.
+func (r Runner) Run(ctx context.Context, args []string) (*toolchain.Outcome, error) {
+	stdout, stderr := &capped{live: r.Live}, &capped{live: r.Live}
+	exit, err := r.start(ctx, args, stdout, stderr)
+	return &toolchain.Outcome{Exit: exit, Stdout: stdout.Bytes(), Stderr: stderr.Bytes()}, err
+}
+
+// Capture runs one program whose standard output is data, and not for people.
+func (r Runner) Capture(ctx context.Context, args []string) (*toolchain.Outcome, error) {
+	var stdout bytes.Buffer
+	stderr := &capped{}
+	exit, err := r.start(ctx, args, &stdout, stderr)
+	return &toolchain.Outcome{Exit: exit, Stdout: stdout.Bytes(), Stderr: stderr.Bytes()}, err
+}
+
+func (r Runner) start(ctx context.Context, args []string, stdout, stderr io.Writer) (proc.Exit, error) {
+	path, _ := proc.LookPath(args[0], r.Dir, toolchain.Command{Env: r.Env}.Getenv("PATH"))
+	if path == "" {
+		return proc.Exit{}, fmt.Errorf("cannot find %s, which the compiler needs", args[0])
+	}
+	return r.Group.Run(ctx, proc.Spec{Path: path, Args: args, Dir: r.Dir, Env: r.Env, Stdout: stdout, Stderr: stderr})
+}
+
+// capped keeps the start of a log, where the first error is.
+type capped struct {
+	data []byte
+	live io.Writer
+	full bool
+}
+
+func (c *capped) Bytes() []byte { return c.data }
+
+func (c *capped) Write(p []byte) (int, error) {
+	n := len(p)
+	if c.full {
+		return n, nil
+	}
+	if room := MaxLog - len(c.data); n > room {
+		c.full = true
+		p = fmt.Appendf(p[:room:room], "\nkdev: the log is cut here, at its limit of %d MiB\n", MaxLog>>20)
+	}
+	c.data = append(c.data, p...)
+	if c.live != nil {
+		_, _ = c.live.Write(p) // A lost live view must not fail the compile.
+	}
+	return n, nil
+}
+
+// Step is one part of a compile.
+type Step struct {
+	After []int // the earlier steps that must have succeeded
+	Run   func(ctx context.Context) (*toolchain.Outcome, error)
+}
+
+// Done is a step that has already run.
+func Done(outcome *toolchain.Outcome) Step {
+	return Step{Run: func(context.Context) (*toolchain.Outcome, error) { return outcome, nil }}
+}
+
+// All runs steps, at most parallel at a time, and joins their output up to the first that fails.
+func All(ctx context.Context, parallel int, steps []Step) (*toolchain.Outcome, error) {
+	type ending struct {
+		done    chan struct{}
+		outcome *toolchain.Outcome
+		err     error
+	}
+	var running sync.WaitGroup
+	defer running.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	slots := make(chan struct{}, max(parallel, 1))
+	endings := make([]ending, len(steps))
+	for i := range endings {
+		endings[i].done = make(chan struct{})
+	}
+	for i, step := range steps {
+		running.Go(func() {
+			defer close(endings[i].done)
+			for _, earlier := range step.After {
+				if <-endings[earlier].done; endings[earlier].err != nil || !endings[earlier].outcome.Exit.OK() {
+					endings[i].err = context.Canceled // Never reported: the earlier failure comes first.
+					return
+				}
+			}
+			slots <- struct{}{}
+			defer func() { <-slots }()
+			endings[i].outcome, endings[i].err = step.Run(ctx)
+		})
+	}
+	joined := &toolchain.Outcome{}
+	for i := range endings {
+		if <-endings[i].done; endings[i].err != nil {
+			return nil, endings[i].err
+		}
+		next, peak := endings[i].outcome, joined.Exit.PeakMemory
+		joined.Exit, joined.Unsteady = next.Exit, joined.Unsteady || next.Unsteady
+		joined.Exit.PeakMemory = max(peak, next.Exit.PeakMemory)
+		joined.Stdout, joined.Stderr = append(joined.Stdout, next.Stdout...), append(joined.Stderr, next.Stderr...)
+		if !next.Exit.OK() {
+			break
+		}
+	}
+	return joined, nil
+}
+
+// Before lists the steps before step n.
+func Before(n int) []int {
+	all := make([]int, n)
+	for i := range all {
+		all[i] = i
+	}
+	return all
+}

@@ -1,0 +1,244 @@
+// Package trace reads the output of GCC's or Clang's -E -dI. That output names every include
+// that took effect, also those that a guard made empty, so the search for each can be retraced
+// to find the paths that were looked for in vain.
+package trace
+
+import (
+	"bytes"
+	"regexp"
+	"strconv"
+	"sync"
+
+	"github.com/kdev-tools/kdev/internal/cpp"
+	"github.com/kdev-tools/kdev/internal/digest"
+)
+
+// Trace is one preprocessing pass.
+type Trace struct {
+	// Entered lists the files in the order in which they were opened, as the compiler spells them.
+	Entered []Entered
+
+	text     []byte
+	includes []include
+	cuts     [][2]int // the lines that -dI added
+
+	tokens, layout digest.Stream
+	macros         macroTable
+	roots          []string
+
+	usesPositions bool     // a builtin turns a position into a value
+	namesLambdas  bool     // Clang spells a lambda's type with its position
+	strict        bool     // a pragma turns warnings into errors
+	embedsRoot    bool     // a string holds the path of a root
+	incbin        bool     // inline assembly reads a file
+	imports       bool     // #import is used
+	clocks        []string // strings that look like a date or a time
+}
+
+// Entered is a file that the preprocessor opened.
+type Entered struct {
+	Name   string
+	System bool
+}
+
+// include is one search for a header.
+type include struct {
+	from         int    // index of the include that opened the includer; -1 at the top
+	includer     string // as the compiler spells it
+	name         string // "" for a file that the command line forced in
+	angled, next bool
+	entered      string // "" when a guard made it unnecessary, or it was not found
+}
+
+// reader is the state of one walk over preprocessed text.
+type reader struct {
+	*Trace
+	stack   []frame
+	pending int // index of the include whose file may be entered next, or -1
+	system  bool
+	hashed  bool // the value of system that the hash last saw
+	count   int
+}
+
+type frame struct {
+	name    string
+	include int
+}
+
+// Read walks preprocessed text. roots are the folders to notice in string literals.
+func Read(text []byte, roots []string) *Trace {
+	r := reader{Trace: &Trace{text: text, roots: roots}, pending: -1}
+	for start := 0; start < len(text); {
+		start = r.code(start)
+		if start < len(text) {
+			start = r.directive(start)
+		}
+	}
+	return r.Trace
+}
+
+// code hashes tokens up to the next directive, and returns its offset.
+func (r *reader) code(start int) int {
+	lexer := cpp.NewLexer(r.text[start:])
+	for {
+		token := lexer.Next()
+		if token.Kind == cpp.EOF {
+			return len(r.text)
+		}
+		// A # that a macro yields is never put in the first column.
+		if token.Col == 1 && token.Raw[0] == '#' {
+			return start + token.Offset
+		}
+		if r.system != r.hashed { // System headers are spared some errors.
+			r.hashed = r.system
+			r.tokens.Int(-1)
+		}
+		if r.count++; token.First {
+			r.layout.Int(r.count)
+			r.layout.Int(token.Col)
+		}
+		r.pending = -1
+		r.tokens.Bytes(token.Raw)
+		switch token.Kind {
+		case cpp.Identifier:
+			r.identifier(token.Raw)
+		case cpp.String:
+			r.literal(token.Raw)
+		case cpp.Punct:
+			if string(token.Raw) == "<:" { // "<::" and "<: :" mean different things.
+				r.usesPositions = r.usesPositions || bytes.HasPrefix(r.text[start+token.Offset:], []byte("<: :"))
+			}
+		default:
+		}
+	}
+}
+
+func (r *reader) identifier(name []byte) {
+	switch string(name) {
+	case "__builtin_LINE", "__builtin_COLUMN", "__builtin_FILE", "__builtin_FILE_NAME", "__builtin_source_location":
+		r.usesPositions = true
+	case "__PRETTY_FUNCTION__", "__builtin_FUNCSIG", "__FUNCSIG__":
+		r.namesLambdas = r.namesLambdas || !r.system
+	}
+}
+
+var clockPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\d\d:\d\d:\d\d|[A-Z][a-z][a-z] [ \d]\d \d{4}`)
+})
+
+func (r *reader) literal(text []byte) {
+	for _, root := range r.roots {
+		r.embedsRoot = r.embedsRoot || bytes.Contains(text, []byte(root))
+	}
+	lower := bytes.ToLower(text)
+	r.incbin = r.incbin || bytes.Contains(lower, []byte(".incbin")) || bytes.Contains(lower, []byte(".include "))
+	if bytes.Count(text, []byte(":")) >= 2 || bytes.Contains(text, []byte(" 20")) || bytes.Contains(text, []byte(" 19")) {
+		if clock := clockPattern().Find(text); clock != nil {
+			r.clocks = append(r.clocks, string(clock))
+		}
+	}
+}
+
+// directive handles the line at start, and returns the offset of the next.
+func (r *reader) directive(start int) int {
+	line, _, _ := bytes.Cut(r.text[start:], []byte("\n"))
+	word, rest, _ := bytes.Cut(line[1:], []byte(" "))
+	switch string(word) {
+	case "":
+		r.marker(rest)
+	case "include", "include_next", "import", "__include_macros":
+		r.include(string(word), rest)
+		r.cuts = append(r.cuts, [2]int{start, start + len(line)})
+	case "define", "undef":
+		r.macros.note(rest, string(word) == "undef")
+	default:
+		r.pragma(line)
+	}
+	return start + len(line) + 1
+}
+
+func (r *reader) pragma(line []byte) {
+	r.strict = r.strict || bytes.Contains(line, []byte("diag")) && bytes.Contains(line, []byte("error"))
+	r.tokens.Int(-2)
+	lexer := cpp.NewLexer(line)
+	for token := lexer.Next(); token.Kind != cpp.EOF; token = lexer.Next() {
+		r.tokens.Bytes(token.Raw)
+		if token.Kind == cpp.Identifier {
+			r.macros.hashUse(string(token.Raw), &r.tokens)
+		}
+	}
+	r.tokens.Int(-3)
+}
+
+func (r *reader) include(directive string, rest []byte) {
+	if len(rest) == 0 || len(r.stack) == 0 {
+		return
+	}
+	closer := rest[:1]
+	if rest[0] == '<' {
+		closer = []byte(">")
+	}
+	name, _, _ := bytes.Cut(rest[1:], closer)
+	top := r.stack[len(r.stack)-1]
+	r.imports = r.imports || directive == "import"
+	r.pending = len(r.includes)
+	r.includes = append(r.includes, include{
+		from: top.include, includer: top.name, name: string(name), angled: rest[0] == '<', next: directive == "include_next",
+	})
+}
+
+// marker handles `# LINE "NAME" FLAGS`. Only flags 1 and 2 change the file: #line merely renames it.
+func (r *reader) marker(rest []byte) {
+	open, end := bytes.IndexByte(rest, '"'), bytes.LastIndexByte(rest, '"')
+	if open < 0 || end <= open {
+		return
+	}
+	flags := rest[end+1:]
+	r.system = bytes.IndexByte(flags, '3') >= 0
+	switch {
+	case len(r.stack) == 0:
+		r.stack = append(r.stack, frame{name: unescape(rest[open+1 : end]), include: -1})
+	case bytes.IndexByte(flags, '1') >= 0:
+		r.enter(unescape(rest[open+1 : end]))
+	case bytes.IndexByte(flags, '2') >= 0 && len(r.stack) > 1:
+		r.stack, r.pending = r.stack[:len(r.stack)-1], -1
+	}
+}
+
+func (r *reader) enter(name string) {
+	if name == "<built-in>" || name == "<command line>" || name == "<command-line>" {
+		r.stack = append(r.stack, frame{include: -1})
+		return
+	}
+	if r.pending < 0 {
+		r.pending = len(r.includes)
+		r.includes = append(r.includes, include{from: -1})
+	}
+	r.includes[r.pending].entered = name
+	r.Entered = append(r.Entered, Entered{Name: name, System: r.system})
+	r.stack, r.pending = append(r.stack, frame{name: name, include: r.pending}), -1
+}
+
+// unescape undoes the C escapes in a marker's file name, which may be in any encoding.
+func unescape(name []byte) string {
+	var plain []byte
+	for rest := string(name); rest != ""; {
+		if rest[0] == '\\' {
+			if c, _, tail, err := strconv.UnquoteChar(rest, '"'); err == nil {
+				plain, rest = append(plain, byte(c)), tail
+				continue
+			}
+		}
+		plain, rest = append(plain, rest[0]), rest[1:]
+	}
+	return string(plain)
+}
+
+// Plain is the text as -E alone would have given it, but for some extra line markers.
+func (t *Trace) Plain() []byte {
+	plain, from := make([]byte, 0, len(t.text)), 0
+	for _, cut := range t.cuts {
+		plain, from = append(plain, t.text[from:cut[0]]...), cut[1]
+	}
+	return append(plain, t.text[from:]...)
+}
