@@ -64,12 +64,8 @@ func (s *Store) PutBlob(data []byte, ext string) (Blob, error) {
 	if err := checkExt(ext); err != nil {
 		return Blob{}, err
 	}
-	temp, err := s.writeTemp(bytes.NewReader(data))
-	if err != nil {
-		return Blob{}, s.writeError(err)
-	}
 	b := Blob{Sum: digest.Of(data), Size: int64(len(data)), Ext: ext}
-	return b, s.adopt(temp, b)
+	return b, s.storeBlob(b, func() (string, error) { return s.writeTemp(bytes.NewReader(data)) })
 }
 
 // PutFile is PutBlob for the content of a file, which it copies.
@@ -108,17 +104,23 @@ func describe(path, ext string) (Blob, error) {
 	return Blob{Sum: sum, Size: info.Size(), Ext: ext}, err
 }
 
-// adopt claims b and makes temp its file, unless a good one is there.
+// adopt stores b from temp, which it moves or removes.
 func (s *Store) adopt(temp string, b Blob) error {
-	err := s.claim(b)
-	if err == nil {
-		err = os.Chmod(temp, blobMode)
-	}
-	if err != nil || s.CheckBlob(b) == nil {
-		_ = os.Remove(temp)
+	defer func() { _ = os.Remove(temp) }()
+	return s.storeBlob(b, func() (string, error) { return temp, nil })
+}
+
+// storeBlob claims b and, unless a good copy is there, installs the file that write returns.
+func (s *Store) storeBlob(b Blob, write func() (temp string, err error)) error {
+	if err := s.claim(b); err != nil || s.CheckBlob(b) == nil {
 		return s.writeError(err)
 	}
-	if err := s.install(temp, s.Path(b)); err != nil {
+	temp, err := write()
+	if err == nil {
+		err = s.install(temp, s.Path(b), blobMode)
+	}
+	if err != nil {
+		s.settle(b)
 		return s.writeError(err)
 	}
 	s.grew(b.Size)

@@ -54,7 +54,7 @@ func (s *Store) claim(b Blob) error {
 	})
 }
 
-// settle hands a blob from its writer to the entry just written.
+// settle gives up a writer's claim, once its entry is written or cannot be.
 func (s *Store) settle(b Blob) {
 	_ = s.guard(b, func(claim string) error { // A claim that stays will lapse.
 		touch(s.Path(b))

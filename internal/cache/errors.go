@@ -65,6 +65,8 @@ func (e *WriteError) Error() string {
 		problem, remedy = "a file is larger than the system allows", "raise `ulimit -f`"
 	case errno == syscall.EROFS, errors.Is(e.Err, fs.ErrPermission):
 		problem, remedy = "it is read-only", "make it writable"
+	case errno == syscall.ENOLCK, errno == syscall.ENOSYS, errno == syscall.ENOTSUP:
+		problem, remedy = "its file system has no file locks", "mount it with locks enabled"
 	case ok:
 		problem = fmt.Sprintf("of an error (%v)", errno)
 	}

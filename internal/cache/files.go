@@ -42,8 +42,11 @@ func (s *Store) writeTemp(content io.Reader) (string, error) {
 }
 
 // install renames temp to path, or removes it.
-func (s *Store) install(temp, path string) error {
+func (s *Store) install(temp, path string, mode fs.FileMode) error {
 	touch(temp)
+	if mode != fileMode {
+		_ = os.Chmod(temp, mode) // Some file systems have no modes; the hash still catches a write.
+	}
 	err := s.inDir(filepath.Dir(path), func() error { return os.Rename(temp, path) })
 	if err != nil {
 		_ = os.Remove(temp)
@@ -56,7 +59,7 @@ func (s *Store) writeFile(path string, content io.Reader) error {
 	if err != nil {
 		return err
 	}
-	return s.install(temp, path)
+	return s.install(temp, path, fileMode)
 }
 
 // touch marks a use. It sets the time itself, as the kernel's ticks are too coarse to order uses.

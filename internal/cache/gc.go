@@ -58,7 +58,10 @@ func (s *Store) collect(limit, target int64, spared func() map[Ref]bool) (GCRepo
 		return c.report, s.writeError(err)
 	}
 	s.updateTally(usageArea, func(t tally) {
-		t[usageSize], t[usageLimit], t[usageGrowth] = c.report.Size, limit, max(0, t[usageGrowth]-growth)
+		t[usageSize], t[usageGrowth], t[usageStuck] = c.report.Size, max(0, t[usageGrowth]-growth), -1
+		if c.report.Size > target {
+			t[usageStuck] = limit
+		}
 	})
 	return c.report, nil
 }

@@ -46,7 +46,7 @@ func ParseSize(text string) (int64, error) {
 const (
 	usageGrowth Counter = "growth" // Bytes written since the last GC began.
 	usageSize   Counter = "size"   // Bytes that it left.
-	usageLimit  Counter = "limit"  // The cap that it worked to.
+	usageStuck  Counter = "stuck"  // The cap that it could not get under, or -1.
 )
 
 // slackShare is the part of the cap that MaybeGC frees, so that it lists the cache only once for
@@ -64,7 +64,7 @@ func (s *Store) MaybeGC(limit int64) {
 	usage := s.readTally(usageArea)
 	if size, measured := usage[usageSize]; measured {
 		// When held entries alone exceed the cap, collecting again at once would free nothing.
-		futile := usage[usageLimit] <= limit && usage[usageGrowth] <= slack
+		futile := usage[usageStuck] == limit && usage[usageGrowth] <= slack
 		if size+usage[usageGrowth] <= limit || futile {
 			return
 		}
