@@ -2,6 +2,8 @@
 package project
 
 import (
+	"github.com/kdev-tools/kdev/depgraph"
+	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -25,6 +27,15 @@ type Project struct {
 	Targets      []Target // those that kdev chose for some kernel
 	Imports      []string // the compile databases in use, from the root
 	Notices      []string
+
+	root      string
+	graph     *depgraph.Graph
+	filter    *Filter
+	watch     *watchSet
+	byName    map[string]*Kernel
+	optional  map[string]string          // sources that are fragments once included, each with a kernel that does so, if any
+	inferred  map[string]*guess          // by the name of the guess's first kernel
+	databases map[string][]databaseEntry // the entries in use, by real path
 }
 
 // Kernel is one compile command.
@@ -40,6 +51,10 @@ type Kernel struct {
 	Loads   []string       // absolute globs
 	Covers  []string       // absolute globs
 	Blocked string         // why the command must not run; "" when it may
+
+	entry  *config.Kernel
+	target string // the one that kdev chose
+	alias  string // stands for Source in the name
 }
 
 // Fragment is a source that is no kernel, because a kernel includes it. Both paths are from the root.

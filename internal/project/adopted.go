@@ -1,0 +1,67 @@
+package project
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/project/recorded"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/families"
+)
+
+// adoptRecorded adds the launcher's commands, each in place of the imported one that it repeats.
+func (l *loader) adoptRecorded() error {
+	if l.StateDir == "" {
+		return nil
+	}
+	l.watch.recorded = realPath(recorded.Folder(l.StateDir))
+	_ = os.MkdirAll(l.watch.recorded, 0o700) // only so that it can be watched
+	l.watch.folder(l.watch.recorded)
+	commands, notices := recorded.List(l.StateDir)
+	l.Notices = append(l.Notices, notices...)
+	// Names and duplicates must not depend on which command ran last.
+	slices.SortFunc(commands, func(a, b recorded.Command) int {
+		return cmp.Or(cmp.Compare(a.Output, b.Output), slices.Compare(a.Args, b.Args))
+	})
+	for _, c := range commands {
+		source := l.realFile(c.Source)
+		if strings.Contains(source, "/CMakeFiles/") || l.filter.excluded(source) || !l.watch.presence(source) {
+			continue
+		}
+		if k := l.recordedKernel(c, source); k != nil {
+			l.commands[source] = append(slices.DeleteFunc(l.commands[source], k.replaces), k)
+		}
+	}
+	return nil
+}
+
+func (l *loader) recordedKernel(c recorded.Command, source string) *Kernel {
+	cmd := toolchain.Command{Dir: c.Dir, Args: c.Args}
+	for _, name := range []string{"HOME", "TMPDIR"} {
+		if value := l.getenv(name); value != "" {
+			cmd.Env = append(cmd.Env, name+"="+value)
+		}
+	}
+	cmd.Env = append(cmd.Env, c.Env...)
+	job, err := families.Parse(cmd)
+	if err != nil || !isFolder(c.Dir) {
+		// The build folder or its option files are gone, and the next build records the command anew.
+		if missing, ok := errors.AsType[*os.PathError](err); ok {
+			l.watch.content(cmd.Abs(missing.Path))
+		}
+		l.watch.folder(c.Dir)
+		return nil
+	}
+	return &Kernel{Source: l.relative(source), Arch: strings.Join(job.Targets, ","), Origin: Recorded, Job: job, alias: c.Name}
+}
+
+// replaces reports whether the recorded k makes another command for its source needless.
+func (k *Kernel) replaces(other *Kernel) bool {
+	if other.Origin == Recorded {
+		return k.sameCommand(other)
+	}
+	return k.Job.Output == other.Job.Output || slices.Equal(k.Job.Args, other.Job.Args)
+}

@@ -1,0 +1,59 @@
+package project
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/toolchain/families"
+)
+
+// guess is a source whose flags nobody gave, so kdev infers its include roots.
+type guess struct {
+	recipe
+	kernels    []*Kernel
+	needs      []need
+	unresolved []string // the include names for which no root was found
+}
+
+// discover adds the commands that no entry took, then a guess for each source that is left.
+func (l *loader) discover() error {
+	for _, source := range slices.Sorted(maps.Keys(l.commands)) {
+		if !l.decided[source] && !l.refused[source] {
+			if err := l.add(l.commands[source]...); err != nil {
+				return err
+			}
+			l.decided[source] = true
+		}
+	}
+	l.optional = map[string]string{}
+	named := slices.DeleteFunc(each(l.Named, l.realFile), func(path string) bool { return !isFile(path) })
+	found := slices.DeleteFunc(slices.Clone(l.tree.files), func(path string) bool { return !l.filter.discovers(path) })
+	noEntry := &config.Kernel{}
+	for i, source := range slices.Concat(named, found) {
+		isNamed := i < len(named)
+		l.watch.present[source] = true
+		language, known := families.LanguageOf(source)
+		if !known || l.decided[source] || l.refused[source] && !isNamed {
+			continue
+		}
+		l.decided[source] = true
+		if !isNamed {
+			if l.optional[source] = ""; l.leftOut(source, language) {
+				l.LeftOut = append(l.LeftOut, l.relative(source))
+				continue
+			}
+		}
+		family, err := l.choose(language, "")
+		if err != nil {
+			return err
+		}
+		g := &guess{recipe: recipe{entry: noEntry, source: source, language: language, family: family, guessed: true}}
+		g.kernels = l.expand(g.recipe, Guessed)
+		l.guesses = append(l.guesses, g)
+		if err := l.add(g.kernels...); err != nil {
+			return err
+		}
+	}
+	return nil
+}

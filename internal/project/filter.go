@@ -1,0 +1,157 @@
+package project
+
+import (
+	"context"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/toolchain/families"
+)
+
+// gitTimeout lets discovery go on without git when its file system hangs.
+const gitTimeout = 10 * time.Second
+
+// Filter decides where discovery looks. It reads each ignore file once, and is safe for concurrent use.
+type Filter struct {
+	root     string
+	exclude  config.Globs
+	skip     []string
+	top      *folderRules
+	outer    []string // the ignore files that apply to the root, other than its own
+	tracked  func() map[string]bool
+	byFolder sync.Map // of *folderRules
+}
+
+type folderRules struct {
+	ignore  *ignoreFile
+	ignored bool // by git's rules
+	foreign bool // holds tools or their output, never the user's own code
+}
+
+// NewFilter returns the filter that Load would use. It reads Root, Config and Skip.
+func NewFilter(opts Options) *Filter {
+	f := &Filter{root: opts.Root, top: &folderRules{}}
+	if opts.Config != nil {
+		f.exclude = opts.Config.Exclude
+	}
+	for _, dir := range opts.Skip {
+		f.skip = append(f.skip, realPath(dir))
+	}
+	repository, inGit := nearest(f.root, func(dir string) bool { return exists(filepath.Join(dir, ".git")) })
+	f.tracked = func() map[string]bool { return nil }
+	if inGit {
+		f.tracked = sync.OnceValue(f.trackedSources)
+		f.top.ignore = f.outerRules(repository, f.root)
+	}
+	f.top.ignore = f.top.ignore.extend(f.root, filepath.Join(f.root, ignoreFileName))
+	return f
+}
+
+// outerRules reads the rules that reach dir from above. Rules that ignore dir itself are dropped:
+// a project inside an ignored folder is no part of that repository.
+func (f *Filter) outerRules(repository, dir string) *ignoreFile {
+	var rules *ignoreFile
+	from, path := repository, filepath.Join(repository, ".git", "info", "exclude")
+	if dir != repository {
+		from = filepath.Dir(dir)
+		rules, path = f.outerRules(repository, from), filepath.Join(from, ignoreFileName)
+	}
+	f.outer = append(f.outer, path)
+	if rules = rules.extend(from, path); dir != repository && rules.ignores(dir, true) {
+		return nil
+	}
+	return rules
+}
+
+// trackedSources returns the sources that git tracks and the folders above them.
+func (f *Filter) trackedSources() map[string]bool {
+	ctx, cancel := context.WithTimeout(context.Background(), gitTimeout)
+	defer cancel()
+	// A repository's own config could name a script as its file monitor.
+	git := exec.CommandContext(ctx, "git", "-C", f.root, "-c", "core.fsmonitor=false", "ls-files", "-z", "--recurse-submodules")
+	names, _ := git.Output() // Without git, the ignore files alone decide.
+	tracked := map[string]bool{f.root: true}
+	for name := range strings.SplitSeq(string(names), "\x00") {
+		if isSourceName(name) {
+			for path := filepath.Join(f.root, name); !tracked[path]; path = filepath.Dir(path) {
+				tracked[path] = true
+			}
+		}
+	}
+	return tracked
+}
+
+// rules is for the root and the folders below it.
+func (f *Filter) rules(dir string) *folderRules {
+	if dir == f.root {
+		return f.top
+	}
+	if known, ok := f.byFolder.Load(dir); ok {
+		return known.(*folderRules)
+	}
+	rules := *f.rules(filepath.Dir(dir))
+	rules.foreign = rules.foreign || isForeign(dir) || slices.Contains(f.skip, dir)
+	rules.ignored = rules.ignored || rules.ignore.ignores(dir, true)
+	if !rules.ignored && !rules.foreign {
+		rules.ignore = rules.ignore.extend(dir, filepath.Join(dir, ignoreFileName))
+	}
+	f.byFolder.Store(dir, &rules)
+	return &rules
+}
+
+// isForeign knows hidden folders, package environments, and where CMake keeps its compiler probes.
+func isForeign(dir string) bool {
+	name := filepath.Base(dir)
+	return name[0] == '.' || slices.Contains([]string{"CMakeFiles", "node_modules", "site-packages", "__pycache__"}, name) ||
+		exists(dir+"/pyvenv.cfg") || exists(dir+"/conda-meta")
+}
+
+func (f *Filter) foreign(dir string) bool { return within(dir, f.root) && f.rules(dir).foreign }
+
+// SkipFolder reports whether discovery stays out of a folder, given as a clean absolute path.
+func (f *Filter) SkipFolder(dir string) bool {
+	if dir == f.root || !within(dir, f.root) {
+		return false
+	}
+	rules := f.rules(dir)
+	return rules.foreign || f.excludesAllOf(dir) || rules.ignored && !f.tracked()[dir]
+}
+
+func (f *Filter) excluded(path string) bool {
+	return len(f.exclude) > 0 && f.exclude.MatchUnder(fromRoot(f.root, path))
+}
+
+// excludesAllOf is false for a folder from which a ! pattern may take something back.
+func (f *Filter) excludesAllOf(dir string) bool {
+	return f.excluded(dir) && !slices.ContainsFunc(f.exclude, func(glob string) bool {
+		glob, negated := strings.CutPrefix(glob, "!")
+		base, _ := doublestar.SplitPattern(glob)
+		base = filepath.Join(f.root, base)
+		return negated && (within(base, dir) || within(dir, base))
+	})
+}
+
+// discovers reports whether a file at path would be found as a source.
+func (f *Filter) discovers(path string) bool {
+	if !isSourceName(path) || !within(path, f.root) || f.excluded(path) {
+		return false
+	}
+	rules := f.rules(filepath.Dir(path))
+	ignored := rules.ignored || rules.ignore.ignores(path, false)
+	return !rules.foreign && (!ignored || f.tracked()[path])
+}
+
+func isSourceName(path string) bool {
+	_, known := families.LanguageOf(path)
+	return known && !isHidden(path)
+}
+
+// isHidden also covers editors' lock files (.#a.cu) and macOS's attribute files (._a.cu).
+func isHidden(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") }

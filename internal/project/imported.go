@@ -1,0 +1,152 @@
+package project
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/families"
+)
+
+// buildScope is the folder of an imported build, and the languages that it compiles there.
+type buildScope struct {
+	dir       string
+	languages map[toolchain.Language]bool
+	// unreadable are sources that the build does compile, by a command that kdev cannot use.
+	unreadable map[string]bool
+}
+
+// importer takes the kernels from one database.
+type importer struct {
+	*loader
+	path             string
+	scope            buildScope
+	kept             []databaseEntry
+	missing, outside []string
+	unknown          []string
+	whyUnknown       string
+}
+
+func (l *loader) importCommands() error {
+	paths, err := l.findDatabases()
+	l.databases = map[string][]databaseEntry{}
+	for _, path := range paths {
+		target := realPath(path)
+		l.watch.content(path)
+		l.watch.content(target)
+		if _, done := l.databases[target]; done {
+			continue
+		}
+		im := importer{loader: l, path: path, scope: buildScope{filepath.Dir(path), map[toolchain.Language]bool{}, map[string]bool{}}}
+		for _, entry := range l.entriesOf(path, target) {
+			im.take(entry, filepath.Dir(target))
+		}
+		l.databases[target] = im.kept
+		im.report()
+	}
+	return err
+}
+
+func (l *loader) entriesOf(path, target string) []databaseEntry {
+	entries, line, err := readDatabase(path)
+	if err == nil {
+		return entries
+	}
+	outcome := "it is skipped"
+	if l.Previous != nil && len(l.Previous.databases[target]) > 0 {
+		entries, outcome = l.Previous.databases[target], "its last good commands stay in use"
+	}
+	if line == 0 {
+		l.noticef("cannot import %s: %v; %s", l.relative(path), err, outcome)
+	} else {
+		l.noticef("%s:%d: %v; %s until the build writes it again", l.relative(path), line, err, outcome)
+	}
+	return entries
+}
+
+func (im *importer) take(entry databaseEntry, databaseDir string) {
+	dir := toolchain.Command{Dir: databaseDir}.Abs(entry.Directory)
+	cmd := families.Unwrap(toolchain.Command{Dir: dir, Args: entry.args(), Env: im.Env})
+	job, err := families.Parse(cmd)
+	source := cmd.Abs(entry.File)
+	if err == nil {
+		source = job.Source
+	} else if !isSourceName(source) && !slices.Contains(cmd.Args, "cu") && !slices.Contains(cmd.Args, "hip") {
+		return // host code: neither its name nor -x says otherwise
+	}
+	if source = im.realFile(source); errors.Is(err, toolchain.ErrNotKernel) || !im.wanted(source, databaseDir) {
+		return
+	}
+	im.kept = append(im.kept, entry)
+	if errors.Is(err, families.ErrUnknownCompiler) {
+		im.unknown, im.scope.unreadable[source] = append(im.unknown, source), true
+		im.whyUnknown = `the entry has neither "arguments" nor "command"`
+		if len(cmd.Args) > 0 {
+			im.whyUnknown = "kdev does not know the compiler " + filepath.Base(cmd.Args[0])
+		}
+		return
+	}
+	k := &Kernel{Source: im.relative(source), Origin: Imported, Job: job}
+	if err != nil {
+		k.Job = im.unusable(k, cmd, source, cmd.Abs(entry.Output), err)
+	} else {
+		k.Arch, k.Blocked = strings.Join(job.Targets, ","), im.distrust(job)
+	}
+	im.scope.languages[k.Job.Language] = true
+	for within(source, im.Root) && !within(source, im.scope.dir) {
+		im.scope.dir = filepath.Dir(im.scope.dir)
+	}
+	if !slices.ContainsFunc(im.commands[source], k.sameCommand) {
+		im.commands[source] = append(im.commands[source], k)
+	}
+}
+
+func (im *importer) wanted(source, databaseDir string) bool {
+	switch {
+	case im.filter.excluded(source):
+		return false
+	case im.Config.Import == nil && !within(source, im.Root) && !within(source, databaseDir):
+		// A build folder that was copied with its tree still compiles the old tree.
+		im.outside = append(im.outside, source)
+		return false
+	case !im.watch.presence(source):
+		im.missing = append(im.missing, source)
+		return false
+	}
+	return true
+}
+
+func (im *importer) report() {
+	name := im.relative(im.path)
+	if len(im.scope.languages) > 0 {
+		if im.Config.Import != nil {
+			im.scope.dir = im.Root
+		}
+		im.Imports, im.builds = append(im.Imports, name), append(im.builds, im.scope)
+	}
+	if len(im.outside) > 0 {
+		im.noticef("%s: skipped %s, outside the project; configure the build again if the tree has moved, or name this file under import",
+			name, im.some(im.outside))
+	}
+	if len(im.missing) > 0 {
+		im.noticef("%s: skipped %s, not on disk; run the build, or configure it again", name, im.some(im.missing))
+	}
+	if len(im.unknown) > 0 {
+		im.noticef("%s: skipped the command for %s: %s; give its flags in kdev.toml, or run the build under kdev run",
+			name, im.some(im.unknown), im.whyUnknown)
+	}
+}
+
+// sameCommand reports whether two commands differ at most in where they write.
+func (k *Kernel) sameCommand(other *Kernel) bool {
+	a, b := k.Job, other.Job
+	return a.Command.Dir == b.Command.Dir && a.Program == b.Program && slices.Equal(a.Args, b.Args) && slices.Equal(a.Env, b.Env)
+}
+
+// leftOut reports whether an imported build covers the source's folder and language, and so chose not to compile it.
+func (l *loader) leftOut(source string, language toolchain.Language) bool {
+	return slices.ContainsFunc(l.builds, func(b buildScope) bool { return b.languages[language] && within(source, b.dir) }) &&
+		!slices.ContainsFunc(l.builds, func(b buildScope) bool { return b.unreadable[source] })
+}

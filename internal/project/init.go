@@ -1,0 +1,104 @@
+package project
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/project/config"
+)
+
+// Init returns a commented kdev.toml that gives the kernels and commands of p, a project with no config.
+// Guesses become entries. Imported and recorded commands stay with their build.
+func Init(p *Project, root string) []byte {
+	var out bytes.Buffer
+	fmt.Fprintf(&out, "# Paths and globs are relative to this file. Every key is optional.\nversion = %d\n\n", config.Version)
+	writeArch(&out, p.Targets)
+	if len(p.Imports) > 0 {
+		fmt.Fprintf(&out, "# The build's own commands. Without this key, kdev looks for them.\nimport = %s\n\n",
+			tomlList(each(p.Imports, asGlob)))
+	}
+	out.WriteString("# Where not to look for kernels. Headers there are still tracked.\n# exclude = [\"third_party/**\"]\n")
+	var order []string
+	sources := map[string][]string{}
+	for _, k := range p.Kernels {
+		if g := p.inferred[k.Name]; g != nil && k.Origin == Guessed {
+			flags := tomlList(each(g.flags(p, k), config.Literal))
+			key := "# " + string(g.language) + "\n[[kernel]]\nsrc = %s\nflags = " + strings.ReplaceAll(flags, "%", "%%") + "\n"
+			if sources[key] == nil {
+				order = append(order, key)
+			}
+			sources[key] = append(sources[key], asGlob(fromRoot(root, g.source)))
+		}
+	}
+	for _, key := range order {
+		fmt.Fprintf(&out, "\n"+key, tomlList(sources[key]))
+	}
+	out.WriteString(initExample)
+	return out.Bytes()
+}
+
+const initExample = `
+# A source that no entry names still gets guessed flags. An entry can also have:
+# [[kernel]]
+# src = ["kernels/*.cu", "!kernels/common.cu"]
+# flags = ["-O3", "-DT={T}"]
+# matrix = { T = ["float", "half"] }  # one kernel for each value
+# publish = "out/{stem}.{T}.cubin"    # put in place after each good build
+`
+
+// writeArch fixes only targets that somebody chose, so that the file also suits another machine.
+func writeArch(out *bytes.Buffer, targets []Target) {
+	var chosen, found []string
+	for _, t := range targets {
+		if found = append(found, t.Arch); t.From == FromFlag || t.From == FromConfig {
+			chosen = append(chosen, t.Arch)
+		}
+	}
+	if len(chosen) > 0 {
+		fmt.Fprintf(out, "# The GPU targets. Without this key, those of the local GPUs.\narch = %s\n\n", tomlList(chosen))
+	} else if len(found) > 0 {
+		fmt.Fprintf(out, "# The GPU targets follow the local GPUs. To fix them:\n# arch = [%s]\n\n", strings.Join(each(found, tomlString), ", "))
+	}
+}
+
+// flags returns the flags that turn the family's plain command into the guessed one.
+func (g *guess) flags(p *Project, k *Kernel) []string {
+	cmd := k.Job.Command
+	spec := (&loader{Project: p}).spec(g.recipe, k)
+	spec.Guessed, spec.Flags = false, nil
+	plain := g.family.Default(cmd.Dir, cmd.Env, spec).Args
+	return slices.DeleteFunc(slices.Clone(cmd.Args), func(arg string) bool {
+		shared := len(plain) > 0 && plain[0] == arg
+		if shared {
+			plain = plain[1:]
+		}
+		return shared
+	})
+}
+
+func asGlob(path string) string {
+	if path[0] == '!' || path[0] == '~' {
+		path = "./" + path
+	}
+	return config.QuoteGlob(path)
+}
+
+// lineWidth is where a list goes from one line to a line for each item.
+const lineWidth = 100
+
+func tomlList(items []string) string {
+	items = each(items, tomlString)
+	if line := "[" + strings.Join(items, ", ") + "]"; len(line) <= lineWidth {
+		return line
+	}
+	return "[\n  " + strings.Join(items, ",\n  ") + ",\n]"
+}
+
+func tomlString(text string) string {
+	quoted, _ := json.Marshal(text) // A string always encodes, and TOML has all of JSON's escapes.
+	return string(quoted)
+}

@@ -1,0 +1,155 @@
+package project
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/kdev-tools/kdev/depgraph"
+	"github.com/kdev-tools/kdev/internal/gpu"
+	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// maxKernels is some fifty times the largest known project; past it, a glob or a matrix is wrong.
+const maxKernels = 100_000
+
+// Options is what Load needs to know.
+type Options struct {
+	Root     string              // a real path, as from FindRoot
+	Config   *config.Config      // nil: there is none
+	Arch     []string            // from the flag or KDEV_ARCH; beats the config
+	Devices  func() []gpu.Device // called at most once, and only if a kernel needs a target
+	Env      []string
+	Graph    *depgraph.Graph
+	StateDir string   // holds the recorded commands; "" for none
+	Skip     []string // folders to stay out of, such as the cache
+	Named    []string // absolute sources that are kernels even if they are fragments or ignored
+	// Previous is the project that this one replaces, if any. While a compile database is
+	// half written or broken, its last good entries stay in use.
+	Previous *Project
+}
+
+// loader holds the work of one Load. Its paths are absolute.
+type loader struct {
+	Options
+	*Project
+	tree     listing
+	commands map[string][]*Kernel // recorded and imported, by source
+	builds   []buildScope
+	decided  map[string]bool // sources that are not to be guessed
+	refused  map[string]bool // sources that a ! pattern took out of src
+	guesses  []*guess
+	targets  targetChooser
+	families map[familyKey]toolchain.Family
+	realDirs map[string]string
+}
+
+// Load finds the kernels of a tree, and leaves opts.Graph set to them by name.
+// A fault of kdev.toml is a *config.Error. After an error, the graph is as it was.
+func Load(opts Options) (*Project, error) {
+	opts.Config = cmp.Or(opts.Config, config.Default())
+	l := &loader{
+		Options:  opts,
+		Project:  &Project{root: opts.Root, graph: opts.Graph, filter: NewFilter(opts)},
+		commands: map[string][]*Kernel{},
+		decided:  map[string]bool{},
+		refused:  map[string]bool{},
+		families: map[familyKey]toolchain.Family{},
+		realDirs: map[string]string{},
+	}
+	l.watch = newWatchSet(l.filter)
+	steps := []func() error{l.checkArch, l.walkTree, l.importCommands, l.adoptRecorded, l.configure, l.discover, l.checkPublish}
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	// Guesses go by the scan alone, so that a server and a one-shot command agree on them.
+	// A graph that is in use also holds what compilers read, which trying out roots would discard.
+	if len(l.guesses)+len(l.LeftOut) > 0 && opts.Graph.Generation() != 0 {
+		l.graph = depgraph.New()
+	}
+	l.inferRoots()
+	l.dropFragments()
+	if l.graph != opts.Graph || len(l.Fragments) > 0 {
+		l.graph = opts.Graph
+		l.setGraph()
+	}
+	l.finish()
+	return l.Project, nil
+}
+
+func (l *loader) walkTree() (err error) {
+	if l.tree, err = walk([]string{l.Root}, maxEntries, l.filter.SkipFolder); err != nil {
+		return err
+	}
+	if len(l.tree.folders) == 0 {
+		return fmt.Errorf("cannot read the folder %s; check its name and permissions", l.Root)
+	}
+	for _, dir := range l.tree.folders {
+		l.watch.walked[dir] = true
+	}
+	if dirs := l.tree.unreadable; len(dirs) > 0 {
+		l.noticef("no permission to look for kernels in %s; grant it, or list the folder under exclude", l.some(dirs))
+	}
+	return nil
+}
+
+func (l *loader) add(kernels ...*Kernel) error {
+	if l.Kernels = append(l.Kernels, kernels...); len(l.Kernels) > maxKernels {
+		return fmt.Errorf("%w: it has more than %d kernels; narrow src, matrix or arch, or use exclude", ErrTooLarge, maxKernels)
+	}
+	return nil
+}
+
+// setGraph names the kernels and hands them to the graph.
+func (l *loader) setGraph() {
+	nameKernels(l.Kernels)
+	units := make(map[string]depgraph.Unit, len(l.Kernels))
+	l.byName = make(map[string]*Kernel, len(l.Kernels))
+	for _, k := range l.Kernels {
+		units[k.Name] = depgraph.Unit{Source: k.Job.Source, Dir: k.Job.Command.Dir, Search: k.Job.Search}
+		l.byName[k.Name] = k
+	}
+	l.graph.Set(units)
+}
+
+func (l *loader) finish() {
+	slices.SortFunc(l.Kernels, func(a, b *Kernel) int { return cmp.Compare(a.Name, b.Name) })
+	l.Targets = l.targets.used
+	l.reportRoots()
+	for _, k := range l.Kernels {
+		l.watch.kernel(k)
+	}
+}
+
+// realFile resolves the links in the folders above a file. A linked file keeps its own name.
+func (l *loader) realFile(path string) string {
+	dir, base := filepath.Split(path)
+	if _, ok := l.realDirs[dir]; !ok {
+		l.realDirs[dir] = realPath(dir)
+	}
+	return filepath.Join(l.realDirs[dir], base)
+}
+
+func (l *loader) getenv(name string) string { return toolchain.Command{Env: l.Env}.Getenv(name) }
+
+func (p *Project) relative(path string) string { return fromRoot(p.root, path) }
+
+func (l *loader) noticef(format string, args ...any) {
+	l.Notices = append(l.Notices, fmt.Sprintf(format, args...))
+}
+
+func (l *loader) noticeAt(line int, format string, args ...any) {
+	l.noticef("%s:%d: %s", l.relative(l.Config.Path), line, fmt.Sprintf(format, args...))
+}
+
+// some names the first of several paths.
+func (l *loader) some(paths []string) string {
+	if len(paths) == 1 {
+		return l.relative(paths[0])
+	}
+	return fmt.Sprintf("%s and %d more", l.relative(paths[0]), len(paths)-1)
+}

@@ -1,0 +1,148 @@
+package project
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/project/recorded"
+)
+
+// watchSet is what Load observed, absent files included.
+type watchSet struct {
+	filter         *Filter
+	contents       map[string]bool // files whose content matters
+	present        map[string]bool // files whose presence matters, and whether they were there
+	walked         map[string]bool // the folders of the tree
+	extra          map[string]bool // other folders to watch
+	probed         map[string]bool // ignored folders in which a new folder may be a build's
+	published      map[string]bool // outputs, and the folders that publishing will make
+	headerNames    map[string]bool // base names that inference looked for
+	programs       map[string]bool // compilers that were looked for
+	patterns       []pattern
+	recorded       string
+	findsDatabases bool
+}
+
+func newWatchSet(filter *Filter) *watchSet {
+	w := &watchSet{filter: filter}
+	for _, set := range []*map[string]bool{&w.contents, &w.present, &w.walked, &w.extra, &w.probed, &w.published, &w.headerNames, &w.programs} {
+		*set = map[string]bool{}
+	}
+	w.contents[filepath.Join(filter.root, config.FileName)] = true
+	for _, path := range filter.outer {
+		if w.contents[path] = true; isFile(path) {
+			w.extra[filepath.Dir(path)] = true
+		}
+	}
+	return w
+}
+
+// folder watches dir, or while it is missing, the folder in which it would appear.
+func (w *watchSet) folder(dir string) {
+	if w.walked[dir] || w.extra[dir] {
+		return
+	}
+	nearest(dir, func(dir string) bool {
+		w.extra[dir] = true
+		return isFolder(dir)
+	})
+	w.extra[realPath(dir)] = true
+}
+
+func (w *watchSet) content(path string) {
+	if !w.contents[path] {
+		w.contents[path], w.contents[realPath(path)] = true, true
+		w.folder(filepath.Dir(path))
+	}
+}
+
+// presence reports whether a file is there, and watches for that to change.
+func (w *watchSet) presence(path string) bool {
+	if _, known := w.present[path]; !known {
+		w.present[path] = isFile(path)
+		w.folder(filepath.Dir(path))
+	}
+	return w.present[path]
+}
+
+func (w *watchSet) kernel(k *Kernel) {
+	for _, path := range k.Job.OptionFiles {
+		w.content(path)
+	}
+	if k.Publish != "" {
+		w.published[k.Publish] = true
+		for dir := filepath.Dir(k.Publish); !w.published[dir] && !w.walked[dir] && !exists(dir); dir = filepath.Dir(dir) {
+			w.published[dir] = true
+		}
+	}
+	cmd := k.Job.Command
+	if name := cmd.Args[0]; k.Job.Program == "" && !w.programs[name] {
+		w.programs[name], w.programs[filepath.Base(name)] = true, true
+		dirs := filepath.SplitList(cmd.Getenv("PATH"))
+		if filepath.Base(name) != name {
+			dirs = []string{filepath.Dir(name)}
+		}
+		for _, dir := range dirs {
+			w.folder(cmd.Abs(dir))
+		}
+	}
+}
+
+// SkipFolder reports whether a recursive watcher can stay out of dir. It is safe for concurrent use.
+func (p *Project) SkipFolder(dir string) bool { return p.filter.SkipFolder(dir) }
+
+// Folders returns the folders to watch for Reloads, each by itself, besides the root's that are not skipped.
+func (p *Project) Folders() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.watch.extra)), func(dir string) bool {
+		return p.watch.walked[dir] || !isFolder(dir)
+	})
+}
+
+// Reloads reports whether Load could give other kernels or commands, now that these files or folders
+// have changed. Call it after the graph's Update, on the goroutine that owns the graph.
+func (p *Project) Reloads(changed []string) bool {
+	return slices.ContainsFunc(changed, p.watch.disturbedBy) || p.includesMoved(changed)
+}
+
+func (w *watchSet) disturbedBy(path string) bool {
+	dir, base := filepath.Dir(path), filepath.Base(path)
+	switch {
+	case w.contents[path], w.programs[base]:
+		return true
+	case dir == w.recorded:
+		return recorded.IsCommand(path)
+	case w.walked[path], w.extra[path]:
+		return true
+	case w.published[path]:
+		return false
+	case base == ignoreFileName:
+		return !w.filter.SkipFolder(dir)
+	case base == databaseName && w.findsDatabases:
+		return !w.filter.foreign(dir)
+	}
+	info, err := os.Stat(path)
+	isFile := err == nil && info.Mode().IsRegular()
+	if was, known := w.present[path]; known {
+		return was != isFile
+	}
+	if isFile {
+		return w.filter.discovers(path) || w.headerNames[base] && within(path, w.filter.root) && !w.filter.foreign(dir) ||
+			slices.ContainsFunc(w.patterns, func(p pattern) bool { return p.matches(path, w.filter) })
+	}
+	return err == nil && info.IsDir() && w.entersFolder(path)
+}
+
+// entersFolder reports whether Load would look into a new folder.
+func (w *watchSet) entersFolder(dir string) bool {
+	if slices.ContainsFunc(w.patterns, func(p pattern) bool { return within(dir, p.base) && !p.filtered && !p.tooDeep(dir) }) {
+		return true
+	}
+	parent := filepath.Dir(dir)
+	if !within(dir, w.filter.root) || w.filter.foreign(dir) {
+		return false
+	}
+	return !w.filter.SkipFolder(dir) || w.findsDatabases && (w.walked[parent] || w.probed[parent])
+}
