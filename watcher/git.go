@@ -1,0 +1,47 @@
+package watcher
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+const (
+	// gitStall is how long git may pause between files on a loaded machine.
+	gitStall = time.Second
+	// gitLockLifetime tells a checkout from the lock that a crash left behind.
+	gitLockLifetime = time.Minute
+)
+
+// gitIsWriting reports whether git may be in the middle of changing the tree.
+// Its lock stays empty until the last file is written; a lock with content
+// belongs to a commit that waits for its message.
+func gitIsWriting(root string, now time.Time) bool {
+	dir := gitDir(root)
+	if dir == "" {
+		return false
+	}
+	lock, err := os.Lstat(dir + "/index.lock")
+	return err == nil && lock.Size() == 0 && now.Sub(lock.ModTime()).Abs() < gitLockLifetime
+}
+
+func gitDir(dir string) string {
+	for ; ; dir = filepath.Dir(dir) {
+		path := filepath.Join(dir, ".git")
+		info, err := os.Stat(path)
+		switch {
+		case err == nil && info.Mode().IsRegular(): // a worktree or a submodule
+			text, _ := os.ReadFile(path)
+			path = strings.TrimSpace(strings.TrimPrefix(string(text), "gitdir:"))
+			if !filepath.IsAbs(path) {
+				path = filepath.Join(dir, path)
+			}
+			return path
+		case err == nil:
+			return path
+		case dir == "/":
+			return ""
+		}
+	}
+}

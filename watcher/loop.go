@@ -1,0 +1,120 @@
+package watcher
+
+import (
+	"errors"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+)
+
+// maxUnread bounds the memory that an absent reader costs. Past it, checking
+// everything is no slower than going through the paths.
+const maxUnread = 500_000
+
+// loop is the one goroutine that owns the watches and the unsettled changes.
+type loop struct {
+	*Watcher
+	set     *watchSet
+	settler *settler
+	events  <-chan fsnotify.Event
+	lost    chan struct{}
+
+	timer  *time.Timer
+	wakeAt time.Time // zero while the timer is off
+	unread Batch
+}
+
+func (l *loop) run() {
+	defer close(l.batches)
+	l.timer = time.NewTimer(0)
+	defer l.timer.Stop()
+	for {
+		var reader chan Batch
+		if l.unread.Rescan || len(l.unread.Paths) > 0 {
+			reader = l.batches
+		}
+		select {
+		case event, ok := <-l.events:
+			if !ok {
+				return
+			}
+			l.set.handle(event)
+		case pass := <-l.set.poller.passes:
+			for _, event := range pass.events {
+				l.set.handle(event)
+			}
+			l.settler.awaitingPoll = pass.again
+		case <-l.lost:
+			l.settler.lose()
+		case request := <-l.requests:
+			added := l.set.follow(request.folders)
+			l.publishMode()
+			request.added <- added
+		case <-l.timer.C:
+			l.wakeAt = time.Time{}
+			l.tick()
+			continue
+		case reader <- l.unread:
+			l.unread = Batch{}
+		case <-l.stop:
+			return
+		}
+		if !l.settler.idle() {
+			l.wakeBy(time.Now().Add(saveQuiet))
+		}
+	}
+}
+
+func (l *loop) wakeBy(t time.Time) {
+	if l.wakeAt.IsZero() || t.Before(l.wakeAt) {
+		l.wakeAt = t
+		l.timer.Reset(time.Until(t))
+	}
+}
+
+func (l *loop) tick() {
+	due, next := l.settler.check(time.Now(), len(l.events) > 0)
+	if due {
+		// Watches are mended first: whatever they miss meanwhile then happened
+		// before the reader looks.
+		if l.settler.lost {
+			l.set.rebuild()
+		}
+		l.set.regrowLinks()
+		l.publishMode()
+		l.deliver(l.settler.take())
+	}
+	if !l.settler.idle() {
+		l.wakeBy(next)
+	}
+}
+
+func (l *loop) deliver(batch Batch) {
+	paths := append(l.unread.Paths, batch.Paths...)
+	slices.Sort(paths)
+	l.unread = Batch{slices.Compact(paths), l.unread.Rescan || batch.Rescan}
+	if len(l.unread.Paths) > maxUnread {
+		l.unread = Batch{Rescan: true}
+	}
+}
+
+func (l *loop) publishMode() {
+	mode := l.set.mode()
+	l.mode.Store(&mode)
+}
+
+// noteLosses has its own goroutine because fsnotify can send an error while
+// holding the lock that adding a watch needs.
+func (l *loop) noteLosses(errs <-chan error) {
+	for err := range errs {
+		if errors.Is(err, syscall.EINVAL) {
+			continue // it removed the watch of a renamed folder that is already gone
+		}
+		select {
+		case l.lost <- struct{}{}:
+		default:
+		}
+	}
+}

@@ -1,0 +1,151 @@
+package watcher
+
+import (
+	"path/filepath"
+
+	"github.com/fsnotify/fsnotify"
+)
+
+// watchSet keeps every folder that matters under watch as folders come and go.
+//
+// It never patches a watch to follow a rename. When a name is created, removed
+// or renamed, all that depended on the name is dropped, set up afresh from the
+// disk, and only then reported, so nothing in between can be missed.
+type watchSet struct {
+	options Options
+	sys     system
+	events  *fsnotify.Watcher // nil if there are none
+	poller  *poller
+	report  func(change)
+
+	folders   map[string]*folder // by real path
+	watched   map[fileID]*folder // those that have events
+	polled    map[cause]int      // how many folders are polled whole, and why
+	silent    map[uint64]string  // silentFileSystem by device
+	waypoints map[string]*waypoint
+	displaced []string // folders found to have moved before their event came
+
+	root     *route
+	followed map[string]*route
+	links    map[string]*route
+	newLinks []*route // found, and not yet crawled
+	relink   bool     // a linked tree was dropped that another link may lead to
+	used     map[owner]size
+	tooLarge bool
+}
+
+func newWatchSet(options Options, sys system, events *fsnotify.Watcher) *watchSet {
+	s := &watchSet{
+		options: options, sys: sys, events: events, poller: newPoller(), report: func(change) {},
+		folders: map[string]*folder{}, watched: map[fileID]*folder{}, polled: map[cause]int{},
+		silent: map[uint64]string{}, waypoints: map[string]*waypoint{},
+		followed: map[string]*route{}, links: map[string]*route{}, used: map[owner]size{},
+		root: &route{path: options.Root, kind: rootRoute},
+	}
+	s.attach(s.root)
+	s.finish()
+	return s
+}
+
+func (s *watchSet) handle(event fsnotify.Event) {
+	path := filepath.Clean(event.Name)
+	parent := s.folders[filepath.Dir(path)]
+	wanted := parent != nil && parent.whole()
+	wasSkipped := wanted && parent.skipped[path]
+	below := 0
+	if event.Has(fsnotify.Create|fsnotify.Remove|fsnotify.Rename) || event.Has(fsnotify.Chmod) && s.accessChanged(path) {
+		below = s.renew(path)
+		s.finish()
+	}
+	if !wanted {
+		return
+	}
+	created, isSkipped := event.Has(fsnotify.Create), parent.skipped[path]
+	if isSkipped && (created || wasSkipped) || wasSkipped && !exists(path) {
+		return
+	}
+	s.report(change{path, created, below})
+}
+
+// renew sets up afresh all that depends on the name path, and returns the
+// number of entries that it found below it.
+func (s *watchSet) renew(path string) int {
+	routes := s.routesThrough(path)
+	existed := make([]bool, len(routes))
+	for i, r := range routes {
+		existed[i] = r.exists
+	}
+	for _, r := range routes {
+		s.detach(r)
+	}
+	below := 0
+	if parent := s.folders[filepath.Dir(path)]; parent != nil && parent.owner != nobody {
+		s.forgetEntry(parent, path)
+		below = s.discoverEntry(parent, path)
+	}
+	for i, r := range routes {
+		if r.forgotten {
+			continue
+		}
+		s.attach(r)
+		if existed[i] || r.exists {
+			s.report(change{path: r.path, created: !existed[i]})
+		}
+	}
+	return below
+}
+
+// finish does the work that was put off so that the tree came first.
+func (s *watchSet) finish() {
+	for len(s.newLinks)+len(s.displaced) > 0 {
+		links, displaced := s.newLinks, s.displaced
+		s.newLinks, s.displaced = nil, nil
+		for _, link := range links {
+			s.growLink(link)
+		}
+		for _, path := range displaced {
+			s.renew(path)
+			s.report(change{path: path})
+		}
+	}
+}
+
+// rebuild starts over, after lost events may have hidden any folder's fate.
+func (s *watchSet) rebuild() {
+	s.detach(s.root)
+	for _, r := range s.followed {
+		s.detach(r)
+	}
+	clear(s.silent)
+	s.attach(s.root)
+	for _, r := range s.followed {
+		s.attach(r)
+	}
+	s.finish()
+}
+
+func (s *watchSet) follow(paths []string) (added bool) {
+	next := make(map[string]*route, len(paths))
+	for _, path := range paths {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(s.options.Root, path)
+		}
+		if next[path] != nil {
+			continue
+		}
+		r := s.followed[path]
+		if r == nil {
+			r, added = &route{path: path, kind: followRoute}, true
+			s.attach(r)
+		}
+		next[path] = r
+	}
+	for path, r := range s.followed {
+		if next[path] == nil {
+			s.detach(r)
+		}
+	}
+	s.followed = next
+	s.finish()
+	return added
+}
