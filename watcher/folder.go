@@ -48,7 +48,7 @@ func (s *watchSet) startEvents(f *folder) cause {
 	case !f.stamp.isDir(), watchOpensEntries && s.isAboveRoot(f.path):
 		return cause{kind: unwatchable}
 	}
-	if name := s.silentFileSystem(f); name != "" {
+	if name := s.sys.silentFileSystem(f.path); name != "" {
 		return cause{silentMount, name}
 	}
 	// The kernel keeps one watch per folder, and fsnotify one path per watch.
@@ -76,17 +76,6 @@ func (s *watchSet) stopEvents(f *folder) {
 		delete(s.watched, f.stamp.id)
 		_ = s.events.Remove(f.path) // a deleted folder has lost its watch already
 	}
-}
-
-func (s *watchSet) silentFileSystem(f *folder) string {
-	name, known := s.silent[f.stamp.id.device]
-	if !known {
-		name = s.sys.silentFileSystem(f.path)
-		if stampOf(f.path).id == f.stamp.id {
-			s.silent[f.stamp.id.device] = name
-		}
-	}
-	return name
 }
 
 // update starts and stops watching f to match what it is needed for.

@@ -8,8 +8,10 @@ import (
 )
 
 const (
-	// gitStall is how long git may pause between files on a loaded machine.
-	gitStall = time.Second
+	// How long git may pause between files on a loaded machine: at first, when
+	// the changes could as well be a save beside a stale lock, and in a burst.
+	gitStall      = time.Second
+	gitBurstStall = 10 * time.Second
 	// gitLockLifetime tells a checkout from the lock that a crash left behind.
 	gitLockLifetime = time.Minute
 )

@@ -125,8 +125,7 @@ func (s *story) drain() (batches []Batch) {
 		name := fmt.Sprint("sentinel", s.sentinels)
 		s.write(name)
 		for _, batch := range s.await(name) {
-			batch.Paths = slices.DeleteFunc(batch.Paths, func(path string) bool { return strings.HasPrefix(path, s.path("sentinel")) })
-			if len(batch.Paths) > 0 || batch.Rescan {
+			if batch = s.withoutSentinels(batch); len(batch.Paths) > 0 || batch.Rescan {
 				batches = append(batches, batch)
 			}
 		}
@@ -156,4 +155,39 @@ func (s *story) follow(names ...string) bool {
 		names[i] = s.path(name)
 	}
 	return s.Follow(names)
+}
+
+// awaitCovered is like await, and takes a folder for the names below it.
+func (s *story) awaitCovered(names ...string) {
+	s.Helper()
+	for len(names) > 0 {
+		batch := s.next()
+		names = slices.DeleteFunc(names, func(name string) bool { return covers(batch, s.path(name)) })
+	}
+}
+
+// collect returns the batches that act causes. It reads them as they come, so
+// that none are merged for want of a reader.
+func (s *story) collect(act func()) (batches []Batch) {
+	s.Helper()
+	done := make(chan bool)
+	go func() {
+		defer close(done)
+		act()
+	}()
+	for {
+		select {
+		case batch := <-s.Batches():
+			if batch = s.withoutSentinels(batch); len(batch.Paths) > 0 {
+				batches = append(batches, batch)
+			}
+		case <-done:
+			return append(batches, s.drain()...)
+		}
+	}
+}
+
+func (s *story) withoutSentinels(batch Batch) Batch {
+	batch.Paths = slices.DeleteFunc(batch.Paths, func(path string) bool { return strings.HasPrefix(path, s.path("sentinel")) })
+	return batch
 }

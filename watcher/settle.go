@@ -128,7 +128,7 @@ func (s *settler) check(now time.Time, backlog bool) (due bool, next time.Time) 
 	if now.Sub(s.began) > min(burstHold+time.Duration(s.weight)*burstHoldPerPath, maxBurstHold) {
 		wait = 0
 	}
-	if wait <= 0 && now.Sub(s.grew) < gitStall && gitIsWriting(s.root, now) {
+	if wait <= 0 && s.awaitingGit(now) {
 		wait = burstQuiet
 	}
 	if wait <= 0 {
@@ -171,6 +171,14 @@ func (s *settler) unfinished(now time.Time) bool {
 		}
 	}
 	return false
+}
+
+func (s *settler) awaitingGit(now time.Time) bool {
+	stall := gitStall
+	if s.weight > savePaths {
+		stall = gitBurstStall
+	}
+	return now.Sub(s.grew) < stall && gitIsWriting(s.root, now)
 }
 
 func (s *settler) take() Batch {

@@ -21,7 +21,6 @@ type watchSet struct {
 	folders   map[string]*folder // by real path
 	watched   map[fileID]*folder // those that have events
 	polled    map[cause]int      // how many folders are polled whole, and why
-	silent    map[uint64]string  // silentFileSystem by device
 	waypoints map[string]*waypoint
 	displaced []string // folders found to have moved before their event came
 
@@ -38,8 +37,8 @@ func newWatchSet(options Options, sys system, events *fsnotify.Watcher) *watchSe
 	s := &watchSet{
 		options: options, sys: sys, events: events, poller: newPoller(), report: func(change) {},
 		folders: map[string]*folder{}, watched: map[fileID]*folder{}, polled: map[cause]int{},
-		silent: map[uint64]string{}, waypoints: map[string]*waypoint{},
-		followed: map[string]*route{}, links: map[string]*route{}, used: map[owner]size{},
+		waypoints: map[string]*waypoint{},
+		followed:  map[string]*route{}, links: map[string]*route{}, used: map[owner]size{},
 		root: &route{path: options.Root, kind: rootRoute},
 	}
 	s.attach(s.root)
@@ -116,7 +115,6 @@ func (s *watchSet) rebuild() {
 	for _, r := range s.followed {
 		s.detach(r)
 	}
-	clear(s.silent)
 	s.attach(s.root)
 	for _, r := range s.followed {
 		s.attach(r)

@@ -21,10 +21,22 @@ const scriptVariable = "PROC_TEST_SCRIPT"
 // With scriptVariable set, the test binary stands in for kdev running a compile.
 func TestMain(m *testing.M) {
 	if script := os.Getenv(scriptVariable); script != "" {
-		_, _ = NewGroup(Background).Run(context.Background(), shell(script, os.Stdout))
+		g := NewGroup(Background)
+		spec := shell(script, afterStart{g})
+		spec.Stderr = os.Stdout
+		_, _ = g.Run(context.Background(), spec)
 		return
 	}
 	m.Run()
+}
+
+// afterStart passes output on once the group has finished starting the process.
+type afterStart struct{ g *Group }
+
+func (w afterStart) Write(p []byte) (int, error) {
+	w.g.mu.Lock()
+	defer w.g.mu.Unlock()
+	return os.Stdout.Write(p)
 }
 
 func shell(script string, out io.Writer) Spec {
