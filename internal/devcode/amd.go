@@ -13,7 +13,9 @@ type codeObject struct {
 	// everything and callable are for code whose targets cannot be told: all nodes, and all device functions.
 	everything, callable *node
 	loaded               []uint64 // sections with pieces, by address
-	relocated            map[place]bool
+	// relocated are the places that the linker will fill in. Where it is to put the distance to a place in a section,
+	// that is the value; else the value's section is 0.
+	relocated map[place]place
 }
 
 type place struct{ section, offset uint64 }
@@ -26,7 +28,7 @@ func parseCodeObject(im image) (*module, error) {
 	if f.symbols, err = f.readSymbols(cmp.Or(f.find(elf.SHT_SYMTAB), f.find(elf.SHT_DYNSYM))); err != nil {
 		return nil, err
 	}
-	o := &codeObject{layout: newLayout(f, ""), relocated: map[place]bool{}}
+	o := &codeObject{layout: newLayout(f, ""), relocated: map[place]place{}}
 	o.common, o.everything, o.callable = o.add("", helperNode), o.add("", helperNode), o.add("", helperNode)
 	o.common.addInts(f.flags, uint64(f.abiVersion))
 	metadata, err := o.readMetadata()
@@ -148,7 +150,6 @@ func (o *codeObject) locate(address uint64) place {
 }
 
 func (o *codeObject) applyRelocations(index uint64) error {
-	const relative64 = 13
 	sec, symbols := o.sections[index], o.symbols
 	var err error
 	if dynamic := o.find(elf.SHT_DYNSYM); dynamic != 0 && sec.link == dynamic {
@@ -162,22 +163,30 @@ func (o *codeObject) applyRelocations(index uint64) error {
 		if !o.relocatable {
 			at = o.locate(r.offset)
 		}
-		found := o.piecesFrom(at.section, at.offset)
-		if len(found) == 0 {
-			continue
-		}
-		from := found[0]
-		o.relocated[at] = true
-		from.kind = cmp.Or(from.kind, dataNode)
-		if r.kind == relative64 {
-			from.mask(at.offset-from.start, ^uint64(0))
-			o.referTo(from, at.offset, o.locate(r.addend))
-		} else {
-			to, offset := o.target(symbols[r.symbol])
-			from.refer(at.offset, r.kind, to, offset+r.addend)
+		if found := o.piecesFrom(at.section, at.offset); len(found) > 0 {
+			o.applyRelocation(found[0], at, r, symbols[r.symbol])
 		}
 	}
 	return err
+}
+
+func (o *codeObject) applyRelocation(from piece, at place, r relocation, s symbol) {
+	const absolute64, distanceLow, distanceHigh, relative64 = 3, 10, 11, 13
+	o.relocated[at] = place{}
+	from.kind = cmp.Or(from.kind, dataNode)
+	switch inSection := s.kind == elf.STT_SECTION; {
+	case r.kind == relative64:
+		from.mask(at.offset-from.start, ^uint64(0))
+		o.referTo(from, at.offset, o.locate(r.addend))
+	case inSection && r.kind == absolute64:
+		o.referTo(from, at.offset, place{s.section, r.addend})
+	case inSection && r.kind == distanceLow: // linkAddress knows what the distance is measured from.
+		o.relocated[at] = place{s.section, r.addend}
+	case inSection && r.kind == distanceHigh:
+	default:
+		to, offset := o.target(s)
+		from.refer(at.offset, r.kind, to, offset+r.addend)
+	}
 }
 
 // referTo records an address that the linker has resolved, so that its symbol is no longer known.

@@ -52,8 +52,11 @@ func (o *codeObject) linkAddress(index uint64, p piece, code []byte, pc int, reg
 		return false
 	}
 	at := p.start + uint64(low)
-	if o.relocated[place{index, at}] {
-		return false
+	if to, ok := o.relocated[place{index, at}]; ok {
+		if to.section != 0 {
+			o.referTo(p, at, place{to.section, to.offset - uint64(low-pc)})
+		}
+		return to.section == index
 	}
 	distance := uint64(int32(u32(code, low)))
 	to := place{index, p.start + uint64(pc) + distance}

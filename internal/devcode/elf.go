@@ -41,6 +41,7 @@ const (
 	elfHeaderSize     = 64
 	sectionHeaderSize = 64
 	symbolSize        = 24
+	withAddends       = elf.SHT_RELA //nolint:misspell // It is ELF's name.
 	noSection         = ^uint64(0)
 	// elfWorkFactor allows for names that share their tails and sections that are read twice.
 	elfWorkFactor = 16
@@ -151,7 +152,7 @@ func (f *elfFile) readSymbols(index uint64) ([]symbol, error) {
 	return symbols, err
 }
 
-func (s section) holdsRelocations() bool { return s.kind == elf.SHT_REL || s.kind == elf.SHT_RELA }
+func (s section) holdsRelocations() bool { return s.kind == elf.SHT_REL || s.kind == withAddends }
 
 // readRelocations gives a section's relocations by offset, each with a symbol below symbolCount.
 func (f *elfFile) readRelocations(index uint64, symbolCount int) ([]relocation, error) {
@@ -160,7 +161,7 @@ func (f *elfFile) readRelocations(index uint64, symbolCount int) ([]relocation, 
 		return nil, err
 	}
 	size := 16
-	if f.sections[index].kind == elf.SHT_RELA {
+	if f.sections[index].kind == withAddends {
 		size = 24
 	}
 	relocations := make([]relocation, len(table)/size)

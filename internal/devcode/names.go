@@ -81,15 +81,12 @@ func dropModuleIDs(name string) string {
 		if name[start+1] == 'G' {
 			fixed = "12_GLOBAL__N_1"
 		}
-		// The name before may end in digits, so the length may have two digits or three.
+		// The name before may end in a digit, so a length of three digits is believed only if the result demangles.
 		best, next := name, matched
 		for first := start - 2; first >= max(digits, start-3); first-- {
 			length, _ := strconv.Atoi(name[first:start])
 			if name[first] == '0' || start+length < matched || start+length > len(name) {
 				continue
-			}
-			if best != name && demangles(best) {
-				break
 			}
 			if candidate := name[:first] + fixed + name[start+length:]; best == name || demangles(candidate) {
 				best, next = candidate, first+len(fixed)

@@ -109,5 +109,8 @@ func amdOccupancy(arch string, waveSize int, f *Function) float64 {
 		blocks = min(blocks, unit.sharedKiB<<10/f.Shared)
 	}
 	threads := f.MaxThreads % maxBlockThreads // HIP writes the largest size when there are no launch bounds.
+	if threads > waveSize {                   // A block of several waves takes a barrier: there are 16, or 32 on RDNA.
+		blocks = min(blocks, 16*64/unit.waveSize)
+	}
 	return float64(residentWarps(simds*waves, blocks, waveSize, threads)) / float64(simds*unit.waves)
 }
