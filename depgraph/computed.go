@@ -2,6 +2,7 @@ package depgraph
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/cpp"
@@ -17,6 +18,9 @@ type computed struct {
 
 // maxRounds bounds how often computed includes may lead to more of them. It is the include depth at which GCC and Clang stop.
 const maxRounds = 200
+
+// recentExpansions is how far back a view is searched for a duplicate, which would only waste a little memory.
+const recentExpansions = 64
 
 // followComputed expands computed includes with the macros of all files met. What they lead to may
 // define more, so it repeats until nothing is new. It guesses only when expanding has no more to give.
@@ -50,6 +54,9 @@ func (w *walker) expand(c *computed, macros *cpp.Macros) {
 		return
 	}
 	c.expansion = w.resolver.expand(c.include.Name, macros)
+	if n := len(w.view.expansions); !slices.Contains(w.view.expansions[max(n-recentExpansions, 0):], c.expansion) {
+		w.view.expansions = append(w.view.expansions, c.expansion)
+	}
 	for _, header := range c.expansion.Headers {
 		l := w.resolver.include(c.from, header, c.include.Next)
 		w.follow(c.from, c.include, l)

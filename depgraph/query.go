@@ -3,6 +3,7 @@ package depgraph
 import (
 	"bytes"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -44,10 +45,10 @@ func (g *Graph) Affected(path string) []string {
 	return slices.Compact(names)
 }
 
-// Has reports whether path is a file that some kernel reads, or names in an inactive include.
+// Has reports whether path is a regular file that some kernel reads, or names in an inactive include.
 // The path must be absolute and clean.
 func (g *Graph) Has(path string) bool {
-	if path != filepath.Clean(path) {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || !filepath.IsAbs(path) || path != filepath.Clean(path) {
 		return false
 	}
 	if g.settle(); g.holds(path) {

@@ -4,13 +4,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/cpp"
 )
 
 // Update takes the real paths of files, links and folders that changed on disk; a folder stands for
 // all below it. For each kernel that they affect, before or after the change, it returns those that do, sorted.
 func (g *Graph) Update(paths []string) map[string][]string {
 	affected := map[string][]string{}
-	var changed []*node
+	var edited, changed []*node
 	moved := map[*node]bool{}
 	for _, path := range paths {
 		n := g.movedAncestor(filepath.Clean(path), moved)
@@ -20,9 +22,14 @@ func (g *Graph) Update(paths []string) map[string][]string {
 		if n != nil {
 			nodes := g.tree.dependents(n)
 			g.blame(path, nodes, affected)
-			changed = append(changed, nodes...)
+			if n.real == n && n.kind == kindFile && kindOf(n.path()) == kindFile {
+				edited = append(edited, n)
+			} else {
+				changed = append(changed, nodes...)
+			}
 		}
 	}
+	g.reread(edited)
 	g.invalidate(changed)
 	g.settle()
 	for _, path := range paths {
@@ -74,6 +81,58 @@ func (g *Graph) blame(path string, nodes []*node, affected map[string][]string) 
 	}
 }
 
+func (g *Graph) outdate(scan *view) {
+	scan.outdated = true
+	g.schedule(scan.kernel)
+}
+
+// reread handles files that are still files. Most saves change no include, and then no scan is repeated.
+func (g *Graph) reread(edited []*node) {
+	var files loader
+	defer files.stop()
+	before := map[*node]*content{}
+	for _, n := range edited {
+		if n.content != nil && before[n] == nil {
+			before[n], n.content = n.content, nil
+			files.start(n)
+		}
+	}
+	for n, old := range before {
+		now := files.get(n)
+		same := old.file != nil && old.problem == nil && now.problem == nil &&
+			slices.EqualFunc(old.file.Includes, now.file.Includes, sameInclude)
+		if !same {
+			g.resolver = nil
+		}
+		broken := func(x *cpp.Expansion) bool { return !x.Survives(old.file, now.file) }
+		verdicts := map[*cpp.Expansion]bool{}
+		wanted, views := g.near(g.tree.dependents(n))
+		for _, v := range views {
+			// A problem may name a line that has moved.
+			if v == v.kernel.scan && !v.outdated && v.read.intersects(wanted) &&
+				(!same || len(v.problems) > 0 || anyCached(v.expansions, broken, verdicts)) {
+				g.outdate(v)
+			}
+		}
+	}
+}
+
+func sameInclude(a, b cpp.Include) bool {
+	a.Line = b.Line
+	return a == b
+}
+
+func anyCached(expansions []*cpp.Expansion, test func(*cpp.Expansion) bool, verdicts map[*cpp.Expansion]bool) bool {
+	return slices.ContainsFunc(expansions, func(x *cpp.Expansion) bool {
+		verdict, ok := verdicts[x]
+		if !ok {
+			verdict = test(x)
+			verdicts[x] = verdict
+		}
+		return verdict
+	})
+}
+
 // invalidate looks at nodes afresh, and outdates the scans that rest on them.
 func (g *Graph) invalidate(nodes []*node) {
 	if len(nodes) == 0 {
@@ -82,8 +141,7 @@ func (g *Graph) invalidate(nodes []*node) {
 	wanted, views := g.near(nodes)
 	for _, v := range views {
 		if v == v.kernel.scan && (v.read.intersects(wanted) || v.absent.intersects(wanted) || v.named.intersects(wanted)) {
-			v.outdated = true
-			g.schedule(v.kernel)
+			g.outdate(v)
 		}
 	}
 	g.resolver = nil

@@ -1,16 +1,21 @@
 package depgraph
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/kdev-tools/kdev/internal/cpp"
+)
 
 // view is one account of what a kernel depends on: a scan's or a compiler's.
 type view struct {
-	kernel   *kernel
-	read     set
-	absent   set // looked for in vain
-	named    set // by includes that are certainly inactive
-	problems []error
-	stamp    uint64 // of the last query that met it
-	outdated bool   // a scan that the disk has moved past; it keeps its files in memory for the next one
+	kernel     *kernel
+	read       set
+	absent     set              // looked for in vain
+	named      set              // by includes that are certainly inactive
+	expansions []*cpp.Expansion // of its computed includes
+	problems   []error
+	stamp      uint64 // of the last query that met it
+	outdated   bool   // a scan that the disk has moved past; it keeps its files in memory for the next one
 }
 
 // counts reports whether the view has a say in what affects its kernel.

@@ -2,6 +2,7 @@ package cpp
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 )
 
@@ -119,7 +120,9 @@ func (l *Lexer) headerName() (name string, ok bool) {
 	} else if closer != '"' {
 		return "", false
 	}
-	for end := l.pos + 1; end < len(l.src); {
+	// No path is this long, and it keeps a line of unclosed names from taking quadratic time.
+	const maxName = 8192
+	for end := l.pos + 1; end < min(len(l.src), l.pos+maxName); {
 		var c byte
 		if c, end = l.peek(end); c == '\n' || c == '\r' {
 			break
@@ -135,15 +138,7 @@ func (l *Lexer) headerName() (name string, ok bool) {
 }
 
 func isProbe(name string) bool {
-	if !strings.HasPrefix(name, "__has_") {
-		return false
-	}
-	for _, operator := range probeOperators {
-		if name == operator {
-			return true
-		}
-	}
-	return false
+	return strings.HasPrefix(name, "__has_") && slices.Contains(probeOperators[:], name)
 }
 
 // probeOperators test for a file. The forms that end in __ are those of GCC before version 10.

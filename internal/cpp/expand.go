@@ -1,13 +1,10 @@
 package cpp
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 const (
 	// maxWork bounds the tokens and bytes that all expansions of one operand may handle: some
-	// milliseconds, and a hundred times what the headers of CUDA, HIP and libstdc++ need.
+	// milliseconds, and far more than the headers of CUDA, HIP and libstdc++ need.
 	maxWork = 1 << 20
 	// maxNesting bounds macro calls within arguments, and with it the stack.
 	maxNesting = 200
@@ -23,6 +20,10 @@ type expander struct {
 	active map[string]bool // macros being expanded
 	depth  int             // how much of path this run has used
 	work   int
+
+	// suspects, if set, are the only words that can lead to a probe. Other macros then stay as they
+	// are wherever they cannot touch one, so that their choices do not multiply.
+	suspects map[string]bool
 }
 
 type choice struct{ taken, of int }
@@ -86,6 +87,19 @@ func (in *input) push(tokens []token) {
 	}
 }
 
+// replace pushes what a macro expanded to. An empty argument at its end leaves its space to what follows.
+func (in *input) replace(name string, body []token) {
+	if n := len(body); n > 0 && body[n-1].kind == placemarker && body[n-1].space {
+		for i := len(*in) - 1; i >= 0; i-- {
+			if (*in)[i].space = true; (*in)[i].kind != endOfMacro {
+				break
+			}
+		}
+	}
+	*in = append(*in, token{text: name, kind: endOfMacro})
+	in.push(slices.DeleteFunc(body, func(t token) bool { return t.kind == placemarker }))
+}
+
 // peek drops the ends of macros and returns the next token's text.
 func (e *expander) peek(in *input) (text string, ok bool) {
 	for ; len(*in) > 0; *in = (*in)[:len(*in)-1] {
@@ -115,10 +129,11 @@ func (e *expander) expand(tokens []token, nesting int) (out []token) {
 	var in input
 	in.push(tokens)
 	space := false // left by a macro for whatever comes next
+	var probe probeOperand
 	for t, ok := e.pop(&in); ok; t, ok = e.pop(&in) {
 		t.space, space = t.space || space, false
 		var d *definition
-		if t.kind == Identifier && !t.painted && !endsInDefined(out) {
+		if t.kind == Identifier && !t.painted && !endsInDefined(out) && (nesting > 0 || probe.open || e.matters(t, in)) {
 			d = e.choose(t.text)
 		}
 		var args [][]token
@@ -131,15 +146,54 @@ func (e *expander) expand(tokens []token, nesting int) (out []token) {
 		}
 		if d == nil {
 			out = append(out, t)
+			probe.pass(t)
 			continue
 		}
 		call := call{expander: e, definition: d, args: args, expanded: make([][]token, len(args)), nesting: nesting}
-		body := slices.DeleteFunc(call.substitute(d.body), func(t token) bool { return t.kind == placemarker })
-		in = append(in, token{text: t.text, kind: endOfMacro})
-		in.push(body)
+		in.replace(t.text, call.substitute(d.body))
 		e.active[t.text], space = true, t.space
 	}
 	return out
+}
+
+// probeOperand tracks whether output is between a probe and the end of its parentheses.
+type probeOperand struct {
+	open  bool
+	depth int
+}
+
+func (p *probeOperand) pass(t token) {
+	switch {
+	case isProbe(t.text):
+		*p = probeOperand{open: true}
+	case t.text == "(":
+		p.depth++
+	case t.text == ")":
+		p.depth--
+		p.open = p.open && p.depth > 0
+	}
+}
+
+// matters reports whether name, or anything that it could take as arguments, is a suspect or may have been pasted from one.
+func (e *expander) matters(name token, in input) bool {
+	if e.suspects == nil || e.suspects[name.text] || name.pasted {
+		return true
+	}
+	depth := 0
+	for _, t := range slices.Backward(in) {
+		switch e.work++; {
+		case t.kind == endOfMacro:
+		case e.suspects[t.text] || t.pasted:
+			return true
+		case t.text == "(":
+			depth++
+		case depth == 0 && t.kind != Identifier:
+			return false
+		case t.text == ")":
+			depth--
+		}
+	}
+	return false
 }
 
 // endsInDefined reports whether the next name is the operand of defined, which is not expanded.
@@ -170,128 +224,4 @@ func (e *expander) arguments(in *input, d *definition) (args [][]token, ok bool)
 		}
 		args[len(args)-1] = append(args[len(args)-1], t)
 	}
-}
-
-// call is one use of a macro.
-type call struct {
-	*expander
-	*definition
-	args, expanded [][]token
-	nesting        int
-}
-
-func isPaste(t token) bool { return t.text == "##" || t.text == "%:%:" }
-
-// substitute puts the arguments into body, and applies # and ##.
-func (c *call) substitute(body []token) (out []token) {
-	space := false // left by an empty argument
-	for i := 0; i < len(body) && c.work <= maxWork; {
-		pasted := isPaste(body[i]) && len(out) > 0 && i+1 < len(body)
-		if pasted {
-			i++
-		}
-		first := body[i]
-		tokens, n := c.operand(body[i:], pasted)
-		c.work += len(tokens) + 1 + len(c.params)
-		if len(tokens) == 0 {
-			tokens = []token{{kind: placemarker}}
-		}
-		switch last := len(out) - 1; {
-		case pasted && out[last].text == "," && c.variadic && first.text == c.params[len(c.params)-1]:
-			// GNU: the comma goes when there are no variable arguments.
-			if out = append(out, tokens...); tokens[0].kind == placemarker {
-				out[last] = tokens[0]
-			}
-		case pasted:
-			out[last] = c.paste(out[last], tokens[0])
-			out = append(out, tokens[1:]...)
-		default:
-			out = append(out, tokens...)
-			out[last+1].space = i > 0 && first.space || space
-		}
-		space = out[len(out)-1].kind == placemarker && out[len(out)-1].space
-		i += n
-	}
-	return out
-}
-
-// operand returns what the start of body stands for, and how many tokens of body that takes.
-func (c *call) operand(body []token, raw bool) (tokens []token, n int) {
-	if !c.function {
-		return body[:1], 1
-	}
-	if (body[0].text == "#" || body[0].text == "%:") && len(body) > 1 && body[1].kind == Identifier {
-		tokens, n = c.operand(body[1:], true)
-		return []token{c.stringify(tokens)}, n + 1
-	}
-	if body[0].text == "__VA_OPT__" && c.variadic && len(body) > 1 && body[1].text == "(" {
-		end := 1 + closing(body[1:])
-		if c.work += end; len(c.argument(len(c.params)-1)) > 0 {
-			tokens = c.substitute(body[2:end])
-		}
-		return tokens, min(end+1, len(body))
-	}
-	switch param := slices.Index(c.params, body[0].text); {
-	case param < 0:
-		return body[:1], 1
-	case raw || len(body) > 1 && isPaste(body[1]):
-		return c.args[param], 1
-	default:
-		return c.argument(param), 1
-	}
-}
-
-// argument returns an argument with its macros expanded.
-func (c *call) argument(param int) []token {
-	if c.expanded[param] == nil {
-		c.expanded[param] = c.expand(c.args[param], c.nesting+1)
-	}
-	return c.expanded[param]
-}
-
-// closing returns the index of the parenthesis that closes tokens[0], or len(tokens).
-func closing(tokens []token) int {
-	depth := 0
-	for i, t := range tokens {
-		switch t.text {
-		case "(":
-			depth++
-		case ")":
-			if depth--; depth == 0 {
-				return i
-			}
-		}
-	}
-	return len(tokens)
-}
-
-func (e *expander) paste(left, right token) token {
-	text := left.text + right.text
-	if text == "" {
-		return left
-	}
-	e.work += len(text)
-	l := Lexer{src: []byte(text)}
-	kind := l.NextOrComment().Kind
-	if l.pos < len(text) {
-		kind = Other
-	}
-	return token{text: text, kind: kind, space: left.space}
-}
-
-func (e *expander) stringify(tokens []token) token {
-	text := []byte{'"'}
-	for _, t := range tokens {
-		if e.work += len(t.text); e.work > maxWork || t.kind == placemarker {
-			continue
-		}
-		if t.space && len(text) > 1 {
-			text = append(text, ' ')
-		}
-		if t.kind == String {
-			t.text = strings.ReplaceAll(strings.ReplaceAll(t.text, `\`, `\\`), `"`, `\"`)
-		}
-		text = append(text, t.text...)
-	}
-	return token{text: string(append(text, '"')), kind: String}
 }

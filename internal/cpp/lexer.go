@@ -28,7 +28,7 @@ type Token struct {
 	SpaceBefore bool // white space or a comment precedes it
 }
 
-// Text is the token's spelling without line splices.
+// Text is the token's spelling without line splices. A raw string keeps those in its body.
 func (t Token) Text() string {
 	if bytes.IndexByte(t.Raw, '\\') < 0 {
 		return string(t.Raw)
@@ -40,7 +40,13 @@ func (t Token) appendText(text []byte) []byte {
 	if bytes.IndexByte(t.Raw, '\\') < 0 {
 		return append(text, t.Raw...)
 	}
+	start, quoted := len(text), false
 	for i := skipSplices(t.Raw, 0); i < len(t.Raw); i = skipSplices(t.Raw, i+1) {
+		if t.Kind == String && !quoted && (t.Raw[i] == '"' || t.Raw[i] == '\'') {
+			if quoted = true; len(text) > start && text[len(text)-1] == 'R' {
+				return append(text, t.Raw[i:]...)
+			}
+		}
 		text = append(text, t.Raw[i])
 	}
 	return text
@@ -159,6 +165,10 @@ func (l *Lexer) scan(start int) (kind Kind, end int, plain bool) {
 		return Comment, l.blockEnd(after), false
 	case c == '.' && isDigit(next):
 		return Number, l.number(start), false
+	case c == '\\' && (next == 'u' || next == 'U'):
+		return Identifier, l.identifier(after), false
+	case c == '<' && next == ':' && l.opensTemplate(after):
+		return Punct, start + 1, true
 	case c <= ' ' || c == '\\' || c == '@' || c == '`' || c == 0x7f:
 		return Other, start + 1, true
 	}
@@ -278,6 +288,13 @@ func (l *Lexer) blockEnd(from int) int {
 			return after
 		}
 	}
+}
+
+// opensTemplate reports whether the <: that ends at i is really the start of <::name.
+func (l *Lexer) opensTemplate(i int) bool {
+	colon, i := l.peek(i)
+	next, _ := l.peek(i)
+	return colon == ':' && next != ':' && next != '>'
 }
 
 // punctuator takes the longest operator. CUDA's <<< and >>> are single tokens, because

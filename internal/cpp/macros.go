@@ -11,6 +11,7 @@ type token struct {
 	kind    Kind
 	space   bool // white space precedes it
 	painted bool // it named a macro during that macro's expansion, and never expands
+	pasted  bool // ## made it
 }
 
 // Kinds that only the expander uses.
@@ -156,6 +157,16 @@ func (m *Macros) Expand(operand string) *Expansion {
 func (x *Expansion) HoldsFor(m *Macros) bool {
 	for _, used := range x.used {
 		if !slices.Equal(used.texts, m.lookup(used.name)) {
+			return false
+		}
+	}
+	return true
+}
+
+// Survives reports whether an edit that turned one file into another left alone every macro that x rests on.
+func (x *Expansion) Survives(before, after *File) bool {
+	for _, used := range x.used {
+		if hash := hashOf(used.name); !slices.Equal(before.named(hash), after.named(hash)) {
 			return false
 		}
 	}

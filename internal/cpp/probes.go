@@ -10,6 +10,7 @@ type Probe struct {
 	File         int // index of the file whose #if evaluates it
 	Name         string
 	Angled, Next bool
+	Embed        bool // by __has_embed, which may have a search path of its own
 }
 
 // Probes returns every header that __has_include, __has_include_next or __has_embed could test in a
@@ -22,14 +23,14 @@ func Probes(files []*File, defines []string) (probes []Probe, complete bool) {
 	p := prober{macros: NewMacros(&File{}, all), suspects: map[string]bool{}, complete: true}
 	p.macros.filter = newWordFilter(all)
 	p.expander = newExpander(p.macros.lookup)
+	p.expander.suspects = p.suspects
 	p.findSuspects()
 
-	seen := map[string][]Probe{}
+	seen, listed := map[string][]Probe{}, map[Probe]bool{}
 	for i, f := range files {
 		if f == nil || !p.marked[f] {
 			continue
 		}
-		start := len(probes)
 		for _, condition := range f.conditions {
 			found, ok := seen[condition]
 			if !ok && p.isSuspect(condition) {
@@ -37,7 +38,8 @@ func Probes(files []*File, defines []string) (probes []Probe, complete bool) {
 				seen[condition] = found
 			}
 			for _, probe := range found {
-				if probe.File = i; !slices.Contains(probes[start:], probe) {
+				if probe.File = i; !listed[probe] {
+					listed[probe] = true
 					probes = append(probes, probe)
 				}
 			}
@@ -48,12 +50,16 @@ func Probes(files []*File, defines []string) (probes []Probe, complete bool) {
 
 // prober expands only what can lead to a probe, which is a tiny part of a translation unit.
 type prober struct {
-	macros   *Macros
-	expander *expander
-	suspects map[string]bool // words whose expansion may hold a probe
-	marked   map[*File]bool  // files that may mention a suspect
-	complete bool
+	macros    *Macros
+	expander  *expander
+	suspects  map[string]bool // words whose expansion may hold a probe
+	marked    map[*File]bool  // files that may mention a suspect
+	complete  bool
+	exhausted bool // a term hit the expander's limit, and more of them would only cost time
 }
+
+// maxSuspects bounds the search, which reads a file's macros once for each. Toolkits have a few dozen at most.
+const maxSuspects = 1000
 
 // findSuspects starts from the operators, and adds each macro that mentions a suspect. Where ##
 // could build a suspect's name, the words that it would need are suspects too.
@@ -76,6 +82,10 @@ func (p *prober) findSuspects() {
 		addName(operator)
 	}
 	for i := 0; i < len(queue); i++ {
+		if i == maxSuspects {
+			p.complete = false
+			return
+		}
 		word, hash := queue[i], hashOf(queue[i])
 		if !p.macros.filter.has(hash) {
 			continue
@@ -132,7 +142,10 @@ func (p *prober) condition(tokens []token) (found []Probe) {
 }
 
 func (p *prober) term(tokens []token) (found []Probe) {
-	unreadable := false
+	if p.exhausted {
+		return nil
+	}
+	unreadable, listed := false, map[Probe]bool{}
 	finished := p.expander.each(tokens, func(tokens []token) {
 		for i, t := range tokens {
 			if !isProbe(t.text) || endsInDefined(tokens[:i]) {
@@ -149,8 +162,9 @@ func (p *prober) term(tokens []token) (found []Probe) {
 			}
 			// Compilers differ on the blanks between tokens in angle brackets.
 			for _, name := range []string{h.Name, strings.TrimSpace(h.Name), strings.ReplaceAll(h.Name, " ", "")} {
-				probe := Probe{Name: name, Angled: h.Angled, Next: strings.Contains(t.text, "_next")}
-				if ok && !slices.Contains(found, probe) {
+				probe := Probe{Name: name, Angled: h.Angled, Next: strings.Contains(t.text, "_next"), Embed: t.text == "__has_embed"}
+				if ok && !listed[probe] {
+					listed[probe] = true
 					found = append(found, probe)
 				}
 				if !h.Angled {
@@ -159,6 +173,7 @@ func (p *prober) term(tokens []token) (found []Probe) {
 			}
 		}
 	})
+	p.exhausted = !finished
 	// An unreadable operand beside good ones comes from a choice that the compiler would refuse.
 	if !finished || unreadable && len(found) == 0 {
 		p.complete = false

@@ -6,13 +6,7 @@ import "bytes"
 func Scan(src []byte) *File {
 	s := scanner{Lexer: *NewLexer(src), file: &File{}, nextMain: -1, nextPragma: -1}
 	for s.skipPlainLines(); s.pos < len(src); s.skipPlainLines() {
-		switch t := s.nextInLine(); {
-		case t.StartsDirective():
-			s.directive(t.Line)
-		case t.Kind != EOF:
-			s.code(t)
-		}
-		s.skipSpace()
+		s.logicalLine()
 	}
 	s.file.pack()
 	return s.file
@@ -28,6 +22,16 @@ type scanner struct {
 	main                 mainState
 	parens               int // depth in main's parameters
 	pragma               int // tokens of _Pragma("once") seen so far
+}
+
+func (s *scanner) logicalLine() {
+	switch t := s.nextInLine(); {
+	case t.StartsDirective():
+		s.directive(t.Line)
+	case t.Kind != EOF:
+		s.code(t)
+	}
+	s.skipSpace()
 }
 
 // skipPlainLines steps over lines that cannot matter, which is most code, without making tokens.
