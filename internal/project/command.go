@@ -111,7 +111,9 @@ func (l *loader) outputExtension(r recipe) string {
 		case "-ptx", "--ptx", "-fatbin", "--fatbin", "-cubin", "--cubin":
 			return "." + strings.TrimLeft(arg, "-")
 		case "-c", "-dc", "--compile", "--device-c":
-			return ".o"
+			if r.language != "" && !strings.HasSuffix(r.entry.Cmd[0], "sh") {
+				return ".o"
+			}
 		}
 	}
 	if family, err := l.choose(r.language, ""); err == nil {

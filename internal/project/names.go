@@ -67,19 +67,37 @@ func variantLabels(k *Kernel) (labels []string) {
 	return labels
 }
 
-// tellApart labels commands by the arguments in which they differ, else by their outputs, else by number.
+// tellApart labels commands by what differs in their outputs, which outlasts a change of flags,
+// else in their arguments, else by number.
 func tellApart(kernels []*Kernel) []string {
-	if labels, ok := differences(kernels, ",", func(k *Kernel) []string { return k.Job.Args }); ok {
+	// A JIT makes up a new folder for each run, which would rename its kernel every time.
+	dir := kernels[0].Job.Command.Dir
+	madeUp := slices.ContainsFunc(kernels, func(k *Kernel) bool { return k.Origin == Recorded && !within(k.Job.Output, dir) })
+	byOutput, outputsDiffer := differences(kernels, "/", func(k *Kernel) []string { return strings.Split(k.Job.Output, "/") })
+	if outputsDiffer && !madeUp {
+		return byOutput
+	}
+	if labels, ok := differences(kernels, ",", telling); ok {
 		return labels
 	}
-	if labels, ok := differences(kernels, "/", func(k *Kernel) []string { return strings.Split(k.Job.Output, "/") }); ok {
-		return labels
+	if outputsDiffer {
+		return byOutput
 	}
 	labels := make([]string, len(kernels))
 	for i := range labels {
 		labels[i] = "#" + strconv.Itoa(i+1)
 	}
 	return labels
+}
+
+// telling leaves out the names of option files: CMake writes one for each target, whatever it holds.
+func telling(k *Kernel) []string {
+	if len(k.Job.OptionFiles) == 0 {
+		return k.Job.Args
+	}
+	return slices.DeleteFunc(slices.Clone(k.Job.Args), func(arg string) bool {
+		return slices.Contains(k.Job.OptionFiles, k.Job.Command.Abs(strings.TrimPrefix(arg, "@")))
+	})
 }
 
 // differences joins the words that each kernel does not share with all others. ok says that they make good labels.

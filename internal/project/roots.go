@@ -46,6 +46,8 @@ func (l *loader) inferRoots() {
 	in := inferrer{loader: l, hijacks: map[string]string{}}
 	l.setGraph()
 	for open := slices.Clone(l.guesses); len(open) > 0; {
+		// The graph reuses its lookups from one kernel to the next while the search path stays.
+		slices.SortStableFunc(open, func(a, b *guess) int { return slices.Compare(a.roots, b.roots) })
 		if open = slices.DeleteFunc(open, func(g *guess) bool { return !in.extend(g) }); len(open) > 0 {
 			l.setGraph()
 		}

@@ -37,6 +37,9 @@ func inferable(missing depgraph.Missing) bool {
 	if missing.Computed || !filepath.IsLocal(name) || slices.Contains(basicHeaders, name) || slices.Contains(standardHeaders, name) {
 		return false
 	}
+	if missing.Angled && strings.HasSuffix(missing.From, "/"+name) {
+		return false // a wrapper around the system's header of the same name
+	}
 	if !missing.Angled {
 		return true
 	}

@@ -2,6 +2,7 @@ package project
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,10 +21,20 @@ var programOptions = []string{
 // distrust returns why an imported command must not run unasked, or "". A database can arrive
 // with a checkout, and opening a tree must not run the programs in it.
 func (l *loader) distrust(job *toolchain.Job) string {
-	if slices.ContainsFunc(slices.Concat(job.Args, job.Search.Defines), runsShell) {
+	words := slices.Clone(job.Args)
+	for _, path := range job.OptionFiles {
+		text, _ := os.ReadFile(path) // Parse has just read it.
+		words = append(words, toolchain.SplitOptions(string(text))...)
+	}
+	added := job.Command.Env[min(len(l.Env), len(job.Command.Env)):] // by an env in front of the compiler
+	for _, setting := range added {
+		_, value, _ := strings.Cut(setting, "=")
+		words = append(words, value) // Some variables hold flags.
+	}
+	if slices.ContainsFunc(words, runsShell) {
 		return "its imported command has a shell command in an argument; to allow that, give it as cmd in kdev.toml, or run the build under kdev run"
 	}
-	for _, path := range l.programsOf(job) {
+	for _, path := range l.programsOf(job, words, added) {
 		if path = l.inTree(path); path != "" && !l.Config.Trust.MatchUnder(path) {
 			return fmt.Sprintf("its imported command runs %s, which is inside the project; to allow that, add trust = [%q] to kdev.toml", path, path)
 		}
@@ -49,19 +60,14 @@ func (l *loader) inTree(path string) string {
 }
 
 // programsOf leaves out the compiler that the user's own PATH gives, as from an activated environment in the tree.
-func (l *loader) programsOf(job *toolchain.Job) (paths []string) {
+func (l *loader) programsOf(job *toolchain.Job, words, settings []string) (paths []string) {
 	if job.Program != "" && l.inTree(job.Program) != "" {
 		if own, _ := proc.LookPath(filepath.Base(job.Program), "/", l.getenv("PATH")); own != job.Program {
 			paths = append(paths, job.Program)
 		}
 	}
-	words := slices.Clone(job.Args)
-	for _, setting := range job.Command.Env {
-		if slices.Contains(l.Env, setting) {
-			continue
-		}
+	for _, setting := range settings {
 		name, value, _ := strings.Cut(setting, "=")
-		words = append(words, value) // Some variables hold flags.
 		for _, path := range filepath.SplitList(value) {
 			if path = job.Command.Abs(path); value != "" && !strings.HasPrefix(name, "CCACHE_") && exists(path) {
 				paths = append(paths, path)
