@@ -2,6 +2,7 @@ package devcode
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -11,6 +12,7 @@ const bitcodeMagic = "BC\xc0\xde"
 // The blocks and records of LLVM IR that need more than hashing.
 const (
 	irModuleBlock         = 8
+	irConstantsBlock      = 11
 	irFunctionBlock       = 12
 	irIdentificationBlock = 13
 	irValueNamesBlock     = 14
@@ -30,6 +32,8 @@ const (
 	irSourceName = 16
 	irModuleHash = 17
 
+	irSetType         = 1 // among constants
+	irAggregate       = 7
 	irCall            = 34 // in a function
 	irMetadataIndexAt = 38
 	irMetadataIndex   = 39
@@ -44,16 +48,19 @@ type irModule struct {
 	globals         []irGlobal
 	bodies          []*node // the functions whose bodies are still to come: nil for one that is not a kernel
 	current         *node
+	values          uint64              // how many the module has defined so far
+	aggregates      map[uint64][]uint64 // by value, counted from 1
 }
 
 type irGlobal struct {
+	initialiser               uint64
 	nameAt, nameSize, linkage uint64
 	defined, isSymbol         bool
 	kernel                    *node
 }
 
 func parseBitcode(im image) (*module, error) {
-	m := &irModule{module: &module{relocatable: true}}
+	m := &irModule{module: &module{relocatable: true}, aggregates: map[uint64][]uint64{}}
 	m.common, m.kernels = m.add("module", dataNode), m.add("", helperNode)
 	size := 8 * uint64(len(im.data))
 	stream := bitstream{data: im.data, at: 32, work: budget{size}, shared: map[uint64][][]abbreviation{}}
@@ -98,6 +105,12 @@ func (m *irModule) visit(r record) {
 		if code == irMetadataIndexAt || code == irMetadataIndex {
 			return
 		}
+	case irConstantsBlock:
+		if code != irSetType && m.current == nil {
+			if m.values++; code == irAggregate { // Whether its order counts depends on a name, and names come last.
+				m.aggregates[m.values], r.operands = slices.Clone(r.operands[1:]), r.operands[:1]
+			}
+		}
 	case irFunctionBlock:
 		if code == irCall && len(r.operands) > 2 && isKernelConvention(r.operands[2]>>1&0x3ff) {
 			n.use(m.kernels)
@@ -129,6 +142,8 @@ func (m *irModule) visitModuleRecord(operands []uint64) {
 	g := irGlobal{nameAt: operands[1], nameSize: operands[2], isSymbol: code != irComdat && len(operands) > 6}
 	operands[1], operands[2] = 0, 0
 	if g.isSymbol {
+		m.values++
+		g.initialiser = operands[5]
 		g.linkage, g.defined = operands[6], code == irAlias || (operands[5] == 0) == (code == irFunction)
 	}
 	partition := 17
@@ -160,6 +175,9 @@ func (m *irModule) nameGlobals() error {
 		}
 		name := stableName(string(raw))
 		m.common.addText(name)
+		if name == "__clang_gpu_used_external" || name == "llvm.used" || name == "llvm.compiler.used" {
+			slices.Sort(m.aggregates[g.initialiser]) // These only keep symbols alive, in an order that varies.
+		}
 		if g.kernel != nil {
 			g.kernel.name = name
 		}
@@ -168,6 +186,10 @@ func (m *irModule) nameGlobals() error {
 		} else if g.isSymbol && !g.defined && g.linkage == external {
 			m.undefined = append(m.undefined, name)
 		}
+	}
+	for _, value := range slices.Sorted(maps.Keys(m.aggregates)) {
+		m.common.addInts(uint64(len(m.aggregates[value])))
+		m.common.addInts(m.aggregates[value]...)
 	}
 	return nil
 }

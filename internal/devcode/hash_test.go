@@ -185,3 +185,18 @@ func TestBuildNamesAreRemoved(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheOrderOfAKeepListIsIgnored(t *testing.T) {
+	const command = "clang-19 -x ir -target amdgcn-amd-amdhsa -nogpulib -emit-llvm -c k.cu -o out"
+	const source = `target triple = "amdgcn-amd-amdhsa"
+@__clang_gpu_used_external = internal addrspace(1) global [2 x ptr] [ptr @a, ptr @b]
+define amdgpu_kernel void @a() { ret void }
+define amdgpu_kernel void @b() { ret void }
+`
+	swap := func(source string) *Binary {
+		return compile(t, edit(t, source, "ptr @a, ptr @b", "ptr @b, ptr @a"), command)
+	}
+	wantSame(t, compile(t, source, command), swap(source))
+	table := edit(t, source, "__clang_gpu_used_external", "table")
+	wantChanged(t, compile(t, table, command), swap(table), "a b")
+}
