@@ -1,0 +1,208 @@
+package record
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kdev-tools/kdev/internal/cpp"
+	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// Description is a record with what was learnt while making it.
+type Description struct {
+	Record
+	// Volatile is why the record cannot prove a result alone; "" when it can.
+	Volatile string
+	// probed holds the paths that only __has_include tested, which no trace confirms.
+	probed []string
+}
+
+// describer builds a record.
+type describer struct {
+	*Sight
+	places Places
+	facts  []Fact
+	absent map[string][]string // names by folder
+	Description
+}
+
+// Describe turns what a compiler saw into facts. deps are globs of further inputs.
+func (s *Sight) Describe(view *toolchain.View, deps []string, places Places) *Description {
+	d := describer{Sight: s, places: places, absent: map[string][]string{}}
+	d.Volatile = view.Volatile
+	d.addSources(view)
+	for _, glob := range deps {
+		d.facts = append(d.facts, Fact{Kind: Listing, Path: glob, Sum: digest.OfFields(matches(glob)...)})
+		d.addFiles(Data, Expand(glob))
+	}
+	d.addFiles(Data, slices.Concat(view.Data, view.Options))
+	d.addFiles(Tool, view.Tools)
+	for _, path := range distinct(view.Absent) {
+		d.addAbsent(path)
+	}
+	for _, path := range distinct(view.Probed) {
+		d.addType(path)
+	}
+	for _, path := range distinct(view.Links) {
+		d.facts = append(d.facts, Fact{Kind: Link, Path: path, Value: s.real(path)})
+	}
+	for _, path := range distinct(view.Listings) {
+		d.facts = append(d.facts, Fact{Kind: Listing, Path: path + "/*", Sum: digest.OfFields(matches(path + "/*")...)})
+	}
+	for _, program := range view.Programs {
+		d.facts = append(d.facts, Fact{Kind: Program, Path: program.Name, Value: program.Path})
+	}
+	return d.finish()
+}
+
+func distinct(paths []string) []string { return slices.Compact(slices.Sorted(slices.Values(paths))) }
+
+func (d *describer) finish() *Description {
+	for _, dir := range slices.Sorted(maps.Keys(d.absent)) {
+		st := d.stat(dir)
+		d.facts = append(d.facts, Fact{Kind: Absent, Path: dir, Value: strings.Join(distinct(d.absent[dir]), "/"), Stamp: st.Stamp, recent: st.isRecent()})
+	}
+	seen := map[Fact]bool{}
+	for _, f := range d.facts {
+		switch {
+		case seen[f]:
+		// What PATH resolves to belongs to one command, so it cannot be among the shared facts.
+		case d.places.Holds(f.Path) || f.Kind == Program || f.Kind != Absent && d.places.Holds(f.Value):
+			d.Inside = append(d.Inside, f)
+		default:
+			d.Outside = append(d.Outside, f)
+		}
+		seen[f] = true
+	}
+	return &d.Description
+}
+
+func (d *describer) addFiles(kind Kind, paths []string) {
+	for _, path := range distinct(paths) {
+		c, err := d.read(path, need{})
+		d.addFile(kind, path, c, err)
+	}
+}
+
+func (d *describer) addFile(kind Kind, path string, c content, err error) {
+	switch t := d.stat(path).fileType; {
+	case t == none || t == folder:
+		d.addAbsent(path)
+	case path == "/dev/null":
+	case err != nil:
+		d.Volatile = "it reads " + path + ", which kdev cannot"
+	default:
+		if kind != Source {
+			c.tokens = digest.Sum{}
+		}
+		d.facts = append(d.facts, Fact{Kind: kind, Path: path, Sum: c.sum, Tokens: c.tokens, Stamp: c.stamp, recent: c.recent})
+	}
+}
+
+func (d *describer) addSources(view *toolchain.View) {
+	paths := distinct(view.Sources)
+	contents, errs := make([]content, len(paths)), make([]error, len(paths))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, path := range paths {
+		group.Go(func() error {
+			// Nobody rewords comments in system headers, so those are not worth tokenizing.
+			tokens := d.places.Holds(path) && view.Sensitivity < toolchain.SourceBytes
+			if contents[i], errs[i] = d.read(path, need{tokens: tokens, scan: true}); !tokens {
+				contents[i].tokens = digest.Sum{}
+			}
+			return nil
+		})
+	}
+	_ = group.Wait()
+	scans := make([]*cpp.File, len(paths))
+	for i, path := range paths {
+		d.addFile(Source, path, contents[i], errs[i])
+		if scans[i] = contents[i].scan; scans[i] == nil && errs[i] == nil {
+			d.Volatile = path + " is too large to scan"
+		} else if scans[i] != nil && slices.ContainsFunc(scans[i].Includes, embeds) {
+			d.Volatile = "it uses #embed"
+		}
+	}
+	d.addTwins(paths, contents)
+	d.addProbes(view, paths, scans)
+}
+
+func embeds(inc cpp.Include) bool { return inc.Embed && !inc.Dead }
+
+// addTwins pairs the #pragma once files that are identical, or that a comment edit could make so.
+func (d *describer) addTwins(paths []string, contents []content) {
+	once := map[digest.Sum][]string{}
+	for i, c := range contents {
+		if c.scan == nil || !c.scan.Once {
+			continue
+		}
+		partners := slices.Concat(once[c.sum], once[c.tokens])
+		for _, earlier := range distinct(partners) {
+			d.facts = append(d.facts, Fact{Kind: Twin, Path: earlier, Value: paths[i], Sum: d.likeness(earlier, paths[i])})
+		}
+		if once[c.sum] = append(once[c.sum], paths[i]); !c.tokens.IsZero() {
+			once[c.tokens] = append(once[c.tokens], paths[i])
+		}
+	}
+}
+
+// addProbes covers every place where a __has_include could have looked.
+func (d *describer) addProbes(view *toolchain.View, paths []string, scans []*cpp.File) {
+	probes, complete := cpp.Probes(scans, view.Defines)
+	if !complete {
+		d.Volatile = cmp.Or(d.Volatile, "kdev cannot tell what a __has_include in it looks for")
+	}
+	chain := distinct(view.Chain)
+	for _, probe := range probes {
+		if filepath.IsAbs(probe.Name) {
+			d.probed = append(d.probed, toolchain.Tidy(probe.Name))
+			continue
+		}
+		for _, dir := range chain {
+			d.probed = append(d.probed, toolchain.Tidy(dir+"/"+probe.Name))
+		}
+		if !probe.Angled {
+			beside, _ := filepath.Split(paths[probe.File])
+			d.probed = append(d.probed, toolchain.Tidy(beside+probe.Name))
+		}
+	}
+	d.probed = distinct(d.probed)
+	for _, path := range d.probed {
+		d.addAbsent(path)
+	}
+}
+
+func (d *describer) addType(path string) {
+	d.facts = append(d.facts, Fact{Kind: Type, Path: path, Value: string(d.stat(path).fileType)})
+}
+
+// addAbsent notes the first element of path that is missing, which covers all below it.
+func (d *describer) addAbsent(path string) {
+	dir, name := d.firstMissing(path)
+	if name == "" {
+		d.addType(path)
+		return
+	}
+	d.absent[dir] = append(d.absent[dir], name)
+}
+
+// firstMissing returns the deepest folder of path, and the name that it lacks. The name is ""
+// where something is there: a file, or a link that dangles and could come alive unseen.
+func (s *Sight) firstMissing(path string) (dir, name string) {
+	for dir = path; s.stat(dir).fileType == none && dir != "/"; {
+		cut := strings.LastIndexByte(dir, '/')
+		dir, name = cmp.Or(dir[:cut], "/"), dir[cut+1:]
+	}
+	if name == "" || s.stat(dir).fileType != folder || stat(dir+"/"+name, false).fileType != none {
+		return dir, ""
+	}
+	return dir, name
+}

@@ -1,0 +1,99 @@
+package record
+
+import "strings"
+
+// Places are the folders that may move without changing a result. Paths below them are stored
+// relative to them, so that two checkouts, or two temporary folders of a JIT, share records.
+type Places struct {
+	Root string
+	Temp string // the folder of a source that is rendered anew for each compile; "" for most
+}
+
+// The marks start with a control character, which no real path or flag does.
+const (
+	rootMark = "\x1aroot"
+	tempMark = "\x1atemp"
+)
+
+type place struct{ path, mark string }
+
+// all lists the places, innermost first.
+func (p Places) all() []place {
+	var all []place
+	if len(p.Root) > 1 {
+		all = append(all, place{p.Root, rootMark})
+	}
+	if len(p.Temp) > len(p.Root) {
+		return append([]place{{p.Temp, tempMark}}, all...)
+	} else if p.Temp != "" {
+		return append(all, place{p.Temp, tempMark})
+	}
+	return all
+}
+
+// Folders lists the places that are set.
+func (p Places) Folders() []string {
+	var folders []string
+	for _, place := range p.all() {
+		folders = append(folders, place.path)
+	}
+	return folders
+}
+
+// Portable replaces the places in a path, a flag or a log by marks.
+func (p Places) Portable(text string) string {
+	for _, place := range p.all() {
+		if strings.Contains(text, place.path) {
+			text = replacePath(text, place)
+		}
+	}
+	return text
+}
+
+// replacePath replaces whole paths only: neither /old/work/a nor /work/ab holds /work/a.
+func replacePath(text string, place place) string {
+	const delimiters = " \t\r\n\"',:;="
+	var out strings.Builder
+	for {
+		before, after, found := strings.Cut(text, place.path)
+		out.WriteString(before)
+		if !found {
+			return out.String()
+		}
+		word := before[strings.LastIndexAny(before, delimiters)+1:]
+		if !strings.ContainsAny(word, "/.\x1a") && (after == "" || strings.ContainsAny(after[:1], "/"+delimiters)) {
+			out.WriteString(place.mark)
+		} else {
+			out.WriteString(place.path)
+		}
+		text = after
+	}
+}
+
+// Local undoes Portable.
+func (p Places) Local(text string) string {
+	if !strings.Contains(text, rootMark[:1]) {
+		return text
+	}
+	return strings.ReplaceAll(strings.ReplaceAll(text, rootMark, p.Root), tempMark, p.Temp)
+}
+
+// Holds reports whether path is in one of the places.
+func (p Places) Holds(path string) bool {
+	for _, place := range p.all() {
+		if rest, ok := strings.CutPrefix(path, place.path); ok && (rest == "" || rest[0] == '/') {
+			return true
+		}
+	}
+	return false
+}
+
+// portablePath is Portable for one absolute path.
+func (p Places) portablePath(path string) string {
+	for _, place := range p.all() {
+		if rest, ok := strings.CutPrefix(path, place.path); ok && (rest == "" || rest[0] == '/') {
+			return place.mark + rest
+		}
+	}
+	return path
+}
