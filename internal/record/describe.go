@@ -20,6 +20,8 @@ type Description struct {
 	Record
 	// Volatile is why the record cannot prove a result alone; "" when it can.
 	Volatile string
+	// IncludesHome says that a source includes a file of the project by its absolute path.
+	IncludesHome bool
 	// probed holds the paths that only __has_include tested, which no trace confirms.
 	probed []string
 }
@@ -127,15 +129,22 @@ func (d *describer) addSources(view *toolchain.View) {
 		d.addFile(Source, path, contents[i], errs[i])
 		if scans[i] = contents[i].scan; scans[i] == nil && errs[i] == nil {
 			d.Volatile = path + " is too large to scan"
-		} else if scans[i] != nil && slices.ContainsFunc(scans[i].Includes, embeds) {
-			d.Volatile = "it uses #embed"
+		} else if scans[i] != nil {
+			d.noteIncludes(scans[i].Includes)
 		}
 	}
 	d.addTwins(paths, contents)
 	d.addProbes(view, paths, scans)
 }
 
-func embeds(inc cpp.Include) bool { return inc.Embed && !inc.Dead }
+func (d *describer) noteIncludes(includes []cpp.Include) {
+	for _, inc := range includes {
+		if inc.Embed && !inc.Dead {
+			d.Volatile = "it uses #embed"
+		}
+		d.IncludesHome = d.IncludesHome || d.places.Holds(inc.Name)
+	}
+}
 
 // addTwins pairs the #pragma once files that are identical, or that a comment edit could make so.
 func (d *describer) addTwins(paths []string, contents []content) {

@@ -213,3 +213,9 @@ func (s *Sight) Sum(path string) (digest.Sum, error) {
 	c, err := s.read(path, need{})
 	return c.sum, err
 }
+
+// Fingerprint returns the hash of a file's tokens and their positions.
+func (s *Sight) Fingerprint(path string) (digest.Sum, error) {
+	c, err := s.read(path, need{tokens: true})
+	return c.tokens, err
+}

@@ -81,8 +81,6 @@ const (
 	Everything Scope = iota
 	// Reread leaves out folders in which __has_include found nothing, as builds write into those.
 	Reread
-	// PastPreprocessor is for steps that work on preprocessed text.
-	PastPreprocessor
 )
 
 // Stirred looks for paths that were touched since a moment, even if they were put back.
@@ -90,7 +88,7 @@ const (
 func (d *Description) Stirred(since time.Time, earlier *Sight, scope Scope) Stir {
 	s := stirrer{since: since.Add(-tick).UnixNano(), walked: map[string]bool{}}
 	for f := range d.Facts() {
-		if scope == PastPreprocessor && f.Kind != Tool && f.Kind != Data || !f.IsFile() && f.Kind != Link && f.Kind != Type {
+		if !f.IsFile() && f.Kind != Link && f.Kind != Type {
 			continue
 		}
 		s.walk(f.Path)

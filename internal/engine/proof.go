@@ -1,0 +1,92 @@
+package engine
+
+import (
+	"bytes"
+	"os"
+	"slices"
+
+	"github.com/kdev-tools/kdev/internal/cache"
+	"github.com/kdev-tools/kdev/internal/record"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// proof is a round's record, and the evidence that it describes what the preprocessor saw.
+type proof struct {
+	done chan struct{}
+	*record.Description
+	stir   record.Stir // until the record was made
+	reread record.Stir // the same, for the paths that must hold still until the compile ends
+	steady bool
+	bound  bool // the record holds for this checkout only
+}
+
+// holds waits for the proof.
+func (p *proof) holds() bool {
+	<-p.done
+	return p.steady
+}
+
+// prove describes the view in the background, and calls spoiled if it cannot be trusted.
+func (r *round) prove(look *Look, spoiled func()) *proof {
+	p := &proof{done: make(chan struct{})}
+	go func() {
+		defer close(p.done)
+		p.Description = look.Describe(r.view, r.Deps, r.Places)
+		p.reread = p.Stirred(r.since, r.earlier, record.Reread)
+		p.stir = p.Stirred(r.since, r.earlier, record.Everything)
+		if p.steady = !r.view.Unsteady && p.stir == (record.Stir{}) || r.repeats(p); !p.steady {
+			spoiled()
+			look.Settle()
+			return
+		}
+		p.bound = r.namesItsHome(p.Description)
+	}()
+	return p
+}
+
+// repeats reports whether this round saw just what the one before it did. Then nothing moved in
+// between, whatever the clocks say.
+func (r *round) repeats(p *proof) bool {
+	before := r.previous
+	return before != nil && before.proof != nil && before.proof.stir == p.stir && before.view.Tokens == r.view.Tokens &&
+		before.proof.Identity() == p.Identity()
+}
+
+// confirm checks that the inputs have held still since the record was made.
+func (r *round) confirm() error {
+	if !r.proof.holds() {
+		return errMoved
+	}
+	if now := r.proof.Stirred(r.since, r.earlier, record.Reread); now != r.proof.reread {
+		r.moved = now.Path
+		return errMoved
+	}
+	now := r.disk.Look()
+	for _, facts := range [][]record.Fact{r.proof.Inside, r.proof.Outside} {
+		if difference := now.Compare(facts, r.Job.Command); difference.Level > record.Restamped {
+			r.moved = difference.Changes[0].Path
+			return errMoved
+		}
+	}
+	return nil
+}
+
+// namesItsHome reports whether a copy of the checkout would still read from this one, or give other output.
+func (r *round) namesItsHome(d *record.Description) bool {
+	given := slices.Concat(r.Job.Search.Quote, r.Job.Search.Angle)
+	unasked := func(dir string) bool {
+		return r.Places.Holds(dir) && !slices.ContainsFunc(given, func(f toolchain.Folder) bool { return f.Path == dir })
+	}
+	spells := func(f record.Fact) bool {
+		if f.Kind != record.Source && f.Kind != record.Data {
+			return f.Kind == record.Tool
+		}
+		text, err := os.ReadFile(f.Path)
+		return err != nil || slices.ContainsFunc(r.Places.Folders(), func(home string) bool { return bytes.Contains(text, []byte(home)) })
+	}
+	return r.view.EmbedsRoot || d.IncludesHome || slices.ContainsFunc(r.view.Chain, unasked) || slices.ContainsFunc(d.Inside, spells)
+}
+
+func (r *round) keepFacts(facts []record.Fact) (cache.Blob, error) {
+	return r.store.PutBlob(record.Encode(facts, r.Places), "")
+}

@@ -1,0 +1,204 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/kdev-tools/kdev/internal/cache"
+	"github.com/kdev-tools/kdev/internal/diag"
+	"github.com/kdev-tools/kdev/internal/proc"
+	"github.com/kdev-tools/kdev/internal/record"
+)
+
+// stored is a finished compile.
+type stored struct {
+	Format   int         `json:"format"`
+	Exit     int         `json:"exit"`
+	Artifact *cache.Blob `json:"artifact,omitempty"`
+	Stdout   *cache.Blob `json:"stdout,omitempty"`
+	Stderr   *cache.Blob `json:"stderr,omitempty"`
+	// Mentioned holds the files that the log points into, as they were.
+	Mentioned  []mention     `json:"mentioned,omitempty"`
+	Duration   time.Duration `json:"duration"`
+	PeakMemory int64         `json:"peak_memory"`
+	Background bool          `json:"background,omitempty"`
+}
+
+type mention struct {
+	Path []byte     `json:"path"` // bytes, since a path need not be UTF-8
+	Text cache.Blob `json:"text"`
+}
+
+func (s *stored) blobs() []cache.Blob {
+	var all []cache.Blob
+	for _, blob := range []*cache.Blob{s.Artifact, s.Stdout, s.Stderr} {
+		if blob != nil {
+			all = append(all, *blob)
+		}
+	}
+	for _, m := range s.Mentioned {
+		all = append(all, m.Text)
+	}
+	return all
+}
+
+func decodeStored(entry cache.Entry) (*stored, error) {
+	var s stored
+	if json.Unmarshal(entry.Data, &s) != nil || s.Format != format || (s.Exit == 0) != (s.Artifact != nil) || !lists(entry, s.blobs()) {
+		return nil, errFormat
+	}
+	return &s, nil
+}
+
+func lists(entry cache.Entry, blobs []cache.Blob) bool {
+	return !slices.ContainsFunc(blobs, func(b cache.Blob) bool { return !slices.Contains(entry.Blobs, b) })
+}
+
+// Portable reports whether an entry is a finished result, or a list of records, that may move between caches.
+func Portable(kind cache.Kind, entry cache.Entry) bool {
+	switch kind {
+	case cache.Result:
+		_, err := decodeStored(entry)
+		return err == nil
+	case cache.Manifest:
+		candidates, err := decodeManifest(entry)
+		return err == nil && !slices.ContainsFunc(candidates, func(c candidate) bool { return !lists(entry, c.blobs()) })
+	default:
+		return false
+	}
+}
+
+// keep stores a result under its key. output is the file that the compiler wrote.
+func (e *Engine) keep(req Request, result *Result, output string, sources []string) error {
+	s := stored{Format: format, Exit: result.Exit.Code, Duration: result.Duration, PeakMemory: result.Exit.PeakMemory, Background: result.Background}
+	var err error
+	if result.Status == Good {
+		extension := filepath.Ext(req.Job.Output)
+		if !cache.ValidExt(extension) {
+			extension = ""
+		}
+		if result.Artifact, err = e.store.PutFile(output, extension); err != nil {
+			return err
+		}
+		s.Artifact = &result.Artifact
+	}
+	if s.Stdout, err = e.keepText(req, result.Stdout); err != nil {
+		return err
+	}
+	if s.Stderr, err = e.keepText(req, result.Stderr); err != nil {
+		return err
+	}
+	tails := diag.Mentioned(result.Log())
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(sources))) {
+		if tails[diag.Tail(path)] {
+			text, err := e.store.PutFile(path, "")
+			if err != nil {
+				return err
+			}
+			s.Mentioned = append(s.Mentioned, mention{[]byte(req.Places.Portable(path)), text})
+		}
+	}
+	data, _ := json.Marshal(s) // Plain data cannot fail.
+	return e.store.Put(cache.Result, result.Key, cache.Entry{Data: data, Blobs: s.blobs()})
+}
+
+func (e *Engine) keepText(req Request, text []byte) (*cache.Blob, error) {
+	if len(text) == 0 {
+		return nil, nil
+	}
+	blob, err := e.store.PutBlob([]byte(req.Places.Portable(string(text))), "")
+	return &blob, err
+}
+
+// Stored returns a result as it was compiled, whether or not it still holds.
+func (e *Engine) Stored(key cache.Key, places record.Places) (*Result, error) {
+	entry, err := e.store.Get(cache.Result, key)
+	if err != nil {
+		return nil, err
+	}
+	result, _, err := e.open(key, entry, places)
+	return result, err
+}
+
+func (e *Engine) open(key cache.Key, entry cache.Entry, places record.Places) (*Result, *stored, error) {
+	s, err := decodeStored(entry)
+	if err != nil {
+		return nil, nil, err
+	}
+	result := &Result{Status: Failed, Key: key, Exit: proc.Exit{Code: s.Exit, PeakMemory: s.PeakMemory}, Duration: s.Duration, Background: s.Background}
+	if s.Artifact != nil {
+		result.Status, result.Artifact = Good, *s.Artifact
+	}
+	for text, blob := range map[*[]byte]*cache.Blob{&result.Stdout: s.Stdout, &result.Stderr: s.Stderr} {
+		if blob != nil {
+			data, err := e.store.ReadBlob(*blob)
+			if err != nil {
+				return nil, nil, err
+			}
+			*text = []byte(places.Local(string(data)))
+		}
+	}
+	return result, s, nil
+}
+
+// load returns a whole result whose log points at today's lines.
+func (l *Look) load(ctx context.Context, req Request, key cache.Key) (*Result, error) {
+	entry, err := l.store.Get(cache.Result, key)
+	where := ""
+	if err != nil && req.Shared != nil {
+		entry, err = l.fetchResult(ctx, req.Shared, key)
+		where = req.Shared.Name()
+	}
+	if err != nil {
+		return nil, err
+	}
+	result, s, err := l.open(key, entry, req.Places)
+	if err == nil && result.Status == Good {
+		err = l.Intact(result.Artifact)
+	}
+	if err != nil {
+		return nil, err
+	}
+	result.Where = where
+	return result, l.relocate(req, result, s.Mentioned)
+}
+
+var errReshaped = errors.New("a line that its log points at was edited")
+
+func (l *Look) relocate(req Request, result *Result, mentioned []mention) error {
+	edits, count := map[string]diag.Edit{}, map[string]int{}
+	for _, m := range mentioned {
+		path := req.Places.Local(string(m.Path))
+		count[diag.Tail(path)]++
+		if sum, _ := l.Sum(path); sum == m.Text.Sum {
+			continue
+		}
+		before, err := l.store.ReadBlob(m.Text)
+		if err != nil {
+			return err
+		}
+		after, err := os.ReadFile(path)
+		if err != nil {
+			return errReshaped
+		}
+		edits[diag.Tail(path)] = diag.Edit{Before: before, After: after}
+	}
+	for tail := range edits {
+		if count[tail] > 1 { // The log does not say which of them it means.
+			return errReshaped
+		}
+	}
+	for _, log := range []*[]byte{&result.Stdout, &result.Stderr} {
+		if sure := true; len(edits) > 0 {
+			if *log, sure = diag.Relocate(*log, edits); !sure {
+				return errReshaped
+			}
+		}
+	}
+	return nil
+}

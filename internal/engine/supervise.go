@@ -1,0 +1,116 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/kdev-tools/kdev/internal/cache"
+	"github.com/kdev-tools/kdev/internal/diag"
+	"github.com/kdev-tools/kdev/internal/proc"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+var errTimedOut = errors.New("the compiler timed out")
+
+func (r *round) limited(ctx context.Context) (context.Context, context.CancelFunc) {
+	if r.Timeout == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeoutCause(ctx, r.Timeout, errTimedOut)
+}
+
+func (r *round) preprocess(ctx context.Context) (*toolchain.View, error) {
+	ctx, cancel := r.limited(ctx)
+	defer cancel()
+	view, err := r.session.Preprocess(ctx)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return view, err
+}
+
+func (r *round) runCompiler(ctx context.Context) (*toolchain.Outcome, error) {
+	ctx, cancel := r.limited(ctx)
+	defer cancel()
+	outcome, err := r.session.Compile(ctx)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return outcome, err
+}
+
+func (r *round) timedOut() *Result {
+	return &Result{
+		Status: Failed, Outcome: Compiled, Miss: r.miss, Duration: r.Timeout,
+		Exit:   proc.Exit{Code: 128 + int(syscall.SIGKILL), Signal: syscall.SIGKILL},
+		Stderr: fmt.Appendf(nil, "kdev: error: the compiler timed out after %v; if it needs longer, raise timeout in kdev.toml\n", r.Timeout),
+	}
+}
+
+// lasting reports whether a failure will recur for as long as the inputs stay the same.
+func (r *round) lasting(result *Result) bool {
+	if r.view == nil || r.view.Failed || r.unseen() != "" || result.Exit.Killed() || diag.BlamesMachine(result.Log()) {
+		return false
+	}
+	return slices.ContainsFunc(diag.Parse(result.Log(), diag.Tail), func(d diag.Diagnostic) bool {
+		return d.Severity == diag.Error && slices.ContainsFunc(r.view.Sources, func(path string) bool { return diag.Tail(path) == d.File })
+	})
+}
+
+// diskTrouble tells a compile that ran out of room in the cache from one that failed by itself.
+func (r *round) diskTrouble(result *Result) error {
+	for _, cause := range []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT} {
+		if bytes.Contains(bytes.ToLower(result.Log()), []byte(cause.Error())) {
+			return &cache.WriteError{Dir: r.store.Dir(), Err: cause}
+		}
+	}
+	return nil
+}
+
+// pollInterval is how soon a background compile learns that someone waits for it.
+const pollInterval = 50 * time.Millisecond
+
+// pester tells the holder of a lock when this build is in the foreground.
+func (r *round) pester(ctx context.Context, key cache.Key) {
+	if r.Priority == proc.Background {
+		select {
+		case <-r.Hurry:
+		case <-ctx.Done():
+			return
+		}
+	}
+	r.store.Hurry(key)
+}
+
+// heed raises the compile to the foreground once someone waits for it, until stop is called.
+func (r *round) heed(lock *cache.Lock) (stop func()) {
+	if r.Priority != proc.Background {
+		return func() {}
+	}
+	quit, done := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(done)
+		ticker := time.NewTicker(pollInterval)
+		defer ticker.Stop()
+		for hurried := false; !hurried; {
+			select {
+			case <-quit:
+				return
+			case <-r.Hurry:
+				hurried = true
+			case <-ticker.C:
+				hurried = lock.Hurried()
+			}
+		}
+		r.group.Hurry()
+	}()
+	return func() {
+		close(quit)
+		<-done
+	}
+}
