@@ -10,6 +10,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/clang"
+	"github.com/kdev-tools/kdev/internal/toolchain/glsl"
 	"github.com/kdev-tools/kdev/internal/toolchain/nvcc"
 	"github.com/kdev-tools/kdev/internal/toolchain/opaque"
 )
@@ -20,10 +21,13 @@ func All() []toolchain.Family {
 		nvcc.Family{},
 		clang.HIPCC{},
 		clang.Family{},
+		glsl.GLSLC{},
+		glsl.Glslang{},
 	}
 }
 
-// LanguageOf tells a kernel source by its extension.
+// LanguageOf tells a kernel source by its extension. For a shader without a stage in its name,
+// it returns the language and false.
 func LanguageOf(path string) (toolchain.Language, bool) {
 	switch filepath.Ext(path) {
 	case ".cu":
@@ -31,7 +35,7 @@ func LanguageOf(path string) (toolchain.Language, bool) {
 	case ".hip":
 		return toolchain.HIP, true
 	}
-	return "", false
+	return glsl.LanguageOf(path)
 }
 
 // ErrUnknownCompiler means that no family recognises a command's program.

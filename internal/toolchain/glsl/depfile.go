@@ -1,0 +1,47 @@
+package glsl
+
+import (
+	"slices"
+	"strings"
+)
+
+// spell writes a path as the compiler does in a depfile. glslc escapes nothing.
+func (s *session) spell(path string) string {
+	if s.options.compiler == glslc {
+		return path
+	}
+	return strings.NewReplacer(" ", `\ `, ":", `\:`, "#", `\#`, "[", `\[`, "]", `\]`, `\`, `\\`, "$", "$$").Replace(path)
+}
+
+// depfile is what the compiler would write, but that glslc lists headers in no set order.
+func (s *session) depfile() []byte {
+	target := s.job.OutputArg
+	for i, arg := range s.job.DepArgs[:len(s.job.DepArgs)-1] {
+		if arg == "-MT" {
+			target = s.job.DepArgs[i+1]
+		}
+	}
+	text := s.spell(target) + ": " + s.spell(s.entered[0])
+	for _, header := range slices.Compact(slices.Sorted(slices.Values(s.entered[1:]))) {
+		text += " " + s.spell(header)
+	}
+	return []byte(text + "\n")
+}
+
+// foresaw reports whether the reader entered every file in the compiler's depfile.
+func (s *session) foresaw(depfile string) bool {
+	rest, ok := strings.CutPrefix(strings.TrimSuffix(depfile, "\n"), s.spell(s.ws.Output)+":")
+	// Longest first, as one name can start with another and a space.
+	var names []string
+	for _, name := range s.entered {
+		names = append(names, " "+s.spell(name))
+	}
+	slices.SortFunc(names, func(a, b string) int { return len(b) - len(a) })
+	for ok && rest != "" {
+		i := slices.IndexFunc(names, func(name string) bool { return strings.HasPrefix(rest+" ", name+" ") })
+		if ok = i >= 0; ok {
+			rest = rest[len(names[i]):]
+		}
+	}
+	return ok
+}

@@ -1,0 +1,148 @@
+// Package glsl drives glslc and glslangValidator, which compile GLSL and HLSL to SPIR-V.
+//
+// It reads the sources itself: -E costs as much as a compile, since both first build the table of
+// built-in functions, and glslangValidator's -E lacks the macros of the target. The reader skips
+// only the branches that it knows to be inactive, so it errs toward too many inputs, and each
+// compile's own depfile checks it.
+package glsl
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/proc"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// stageOf returns the stage that a name such as a.comp or a.comp.hlsl tells, or "".
+func stageOf(path string) string {
+	switch stage := strings.TrimPrefix(filepath.Ext(strings.TrimSuffix(strings.TrimSuffix(path, ".glsl"), ".hlsl")), "."); stage {
+	case "vert", "tesc", "tese", "geom", "frag", "comp", "mesh", "task", "rgen", "rint", "rahit", "rchit", "rmiss", "rcall":
+		return stage
+	}
+	return ""
+}
+
+// LanguageOf tells a shader's language by its name. A name without a stage is that of a header,
+// unless someone gives a command for it.
+func LanguageOf(path string) (language toolchain.Language, hasStage bool) {
+	hasStage = stageOf(path) != ""
+	switch ext := filepath.Ext(path); {
+	case ext == ".hlsl":
+		return toolchain.HLSL, hasStage
+	case ext == ".glsl" || hasStage:
+		return toolchain.GLSL, hasStage
+	}
+	return "", false
+}
+
+// guessedTarget allows subgroups, mesh shaders and ray tracing, which the compilers' default refuses.
+const guessedTarget = "vulkan1.2"
+
+func info(name, install string) toolchain.Info {
+	return toolchain.Info{
+		Name:      name,
+		Languages: []toolchain.Language{toolchain.GLSL, toolchain.HLSL},
+		Install:   "install the Vulkan SDK (on Debian: " + install + ") and put it on PATH",
+		Obeys:     []string{"LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"}, // The compiler proper is often a shared library.
+	}
+}
+
+// installed returns the first of names that is on PATH or in the Vulkan SDK, or else the first.
+func installed(cmd toolchain.Command, names ...string) string {
+	for _, name := range names {
+		if found, _ := proc.LookPath(name, cmd.Dir, cmd.Getenv("PATH")); found != "" {
+			return name
+		}
+		if sdk := cmd.Getenv("VULKAN_SDK"); sdk != "" {
+			if found, _ := proc.LookPath(name, cmd.Dir, filepath.Join(sdk, "bin")); found != "" {
+				return found
+			}
+		}
+	}
+	return names[0]
+}
+
+func hasFlag(flags []string, prefixes ...string) bool {
+	return slices.ContainsFunc(flags, func(flag string) bool { return toolchain.HasPrefix(flag, prefixes...) })
+}
+
+// GLSLC is shaderc's glslc.
+type GLSLC struct{}
+
+// Info implements toolchain.Family.
+func (GLSLC) Info() toolchain.Info { return info("glslc", "glslc") }
+
+// Recognises implements toolchain.Family.
+func (GLSLC) Recognises(name string) bool { return name == "glslc" }
+
+// Extension implements toolchain.Family.
+func (GLSLC) Extension(toolchain.Language) string { return ".spv" }
+
+// Default implements toolchain.Family.
+func (GLSLC) Default(dir string, env []string, spec toolchain.Spec) toolchain.Command {
+	cmd := toolchain.Command{Dir: dir, Env: env}
+	cmd.Args = []string{installed(cmd, "glslc")}
+	// glslc does not see the stage in a.comp.glsl.
+	if stage := stageOf(spec.Source); stage != "" && filepath.Ext(spec.Source) != "."+stage && !hasFlag(spec.Flags, "-fshader-stage=") {
+		cmd.Args = append(cmd.Args, "-fshader-stage="+stage)
+	}
+	if spec.Guessed {
+		cmd.Args = append(cmd.Args, "--target-env="+guessedTarget)
+	}
+	cmd.Args = slices.Concat(cmd.Args, spec.Flags, []string{spec.Source, "-o", spec.Output})
+	return cmd
+}
+
+// Parse implements toolchain.Family.
+func (f GLSLC) Parse(cmd toolchain.Command) (*toolchain.Job, error) {
+	return parseGLSLC(cmd).finish(f)
+}
+
+// Open implements toolchain.Family.
+func (GLSLC) Open(job *toolchain.Job, ws toolchain.Workspace) toolchain.Session {
+	return &session{job: job, ws: ws, options: parseGLSLC(job.Command)}
+}
+
+// Glslang is Khronos's glslangValidator, which newer releases call glslang.
+type Glslang struct{}
+
+// Info implements toolchain.Family.
+func (Glslang) Info() toolchain.Info { return info("glslang", "glslang-tools") }
+
+// Recognises implements toolchain.Family.
+func (Glslang) Recognises(name string) bool { return name == "glslangValidator" || name == "glslang" }
+
+// Extension implements toolchain.Family.
+func (Glslang) Extension(toolchain.Language) string { return ".spv" }
+
+// Default implements toolchain.Family.
+func (Glslang) Default(dir string, env []string, spec toolchain.Spec) toolchain.Command {
+	cmd := toolchain.Command{Dir: dir, Env: env}
+	cmd.Args = []string{installed(cmd, "glslangValidator", "glslang"), "--quiet"}
+	switch {
+	case spec.Guessed:
+		cmd.Args = append(cmd.Args, "--target-env", guessedTarget)
+	case !parseGlslang(toolchain.Command{Args: append([]string{""}, spec.Flags...)}).generates:
+		cmd.Args = append(cmd.Args, "-V")
+	}
+	if spec.Language == toolchain.HLSL {
+		cmd.Args = append(cmd.Args, "-D")
+		if !hasFlag(spec.Flags, "-e", "--entry-point") {
+			cmd.Args = append(cmd.Args, "-e", "main")
+		}
+	}
+	cmd.Args = slices.Concat(cmd.Args, spec.Flags, []string{spec.Source, "-o", spec.Output})
+	return cmd
+}
+
+// Parse implements toolchain.Family.
+func (f Glslang) Parse(cmd toolchain.Command) (*toolchain.Job, error) {
+	return parseGlslang(cmd).finish(f)
+}
+
+// Open implements toolchain.Family.
+func (Glslang) Open(job *toolchain.Job, ws toolchain.Workspace) toolchain.Session {
+	return &session{job: job, ws: ws, options: parseGlslang(job.Command)}
+}

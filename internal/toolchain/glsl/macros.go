@@ -1,0 +1,187 @@
+package glsl
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/cpp"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// truth is a condition as far as the reader can tell. The order makes "and" a minimum.
+type truth uint8
+
+const (
+	no truth = iota
+	maybe
+	yes
+)
+
+func (t truth) not() truth { return yes - t }
+
+func truthOf(b bool) truth {
+	if b {
+		return yes
+	}
+	return no
+}
+
+// macro is what is known of a name.
+type macro struct {
+	defined truth
+	body    string // "" unless it is certainly one token
+}
+
+// macros follows the definitions in one shader.
+type macros struct {
+	known map[string]macro
+	// open says that any name may be defined from the start, as a script can add options.
+	open bool
+}
+
+func (m *macros) lookup(name string) macro {
+	if toolchain.HasPrefix(name, "GL_", "_", "VULKAN", "SPIRV") { // The compiler's own.
+		return macro{defined: maybe}
+	}
+	found, ok := m.known[name]
+	if !ok && m.open {
+		found.defined = maybe
+	}
+	return found
+}
+
+// set notes a #define or #undef that takes effect if active.
+func (m *macros) set(name string, to macro, active truth) {
+	if before := m.lookup(name); active == maybe && before != to {
+		if to = (macro{defined: to.defined}); before.defined != to.defined {
+			to.defined = maybe
+		}
+	}
+	m.known[name] = to
+}
+
+// addOption notes a -D or -U. It reports false for one that could affect the text after it.
+func (m *macros) addOption(option string) bool {
+	name, body, _ := strings.Cut(option[len("-D"):], "=")
+	if strings.ContainsAny(option, "\r\n\\") || strings.Contains(option, "/*") {
+		return false
+	}
+	if end := strings.IndexFunc(name, isNotInName); end >= 0 {
+		name, body = name[:end], ""
+	}
+	if strings.ContainsFunc(body, isNotInName) {
+		body = ""
+	}
+	m.set(name, macro{defined: truthOf(option[1] == 'D'), body: body}, yes)
+	return name != ""
+}
+
+func isNotInName(c rune) bool {
+	return c != '_' && (c < '0' || c > '9') && (c < 'a' || c > 'z') && (c < 'A' || c > 'Z')
+}
+
+// condition evaluates the plain kind of #if: defined, !, &&, || and comparisons of small numbers.
+// Anything else makes the whole of it unknown, as a macro could hold operators.
+type condition struct {
+	*macros
+	rest    []cpp.Token
+	unknown bool
+}
+
+func (m *macros) evaluate(tokens []cpp.Token) truth {
+	c := condition{macros: m, rest: tokens}
+	if value := c.binary(0); !c.unknown && len(c.rest) == 0 {
+		return truthOf(value != 0)
+	}
+	return maybe
+}
+
+func (c *condition) next() (text string) {
+	if len(c.rest) > 0 {
+		text, c.rest = c.rest[0].Text(), c.rest[1:]
+	}
+	return text
+}
+
+func (c *condition) expect(text string) { c.unknown = c.next() != text || c.unknown }
+
+// operate returns an operator's precedence, or 0 if it is not one of ours, and its result.
+func operate(operator string, a, b int) (precedence int, result bool) {
+	switch operator {
+	case "||":
+		return 1, a != 0 || b != 0
+	case "&&":
+		return 2, a != 0 && b != 0
+	case "==":
+		return 3, a == b
+	case "!=":
+		return 3, a != b
+	case "<":
+		return 4, a < b
+	case "<=":
+		return 4, a <= b
+	case ">":
+		return 4, a > b
+	case ">=":
+		return 4, a >= b
+	}
+	return 0, false
+}
+
+func number(b bool) int { return int(truthOf(b) / yes) }
+
+func (c *condition) binary(above int) int {
+	value := c.operand()
+	for len(c.rest) > 0 && !c.unknown {
+		precedence, _ := operate(c.rest[0].Text(), 0, 0)
+		if precedence <= above {
+			break
+		}
+		operator := c.next()
+		_, result := operate(operator, value, c.binary(precedence))
+		value = number(result)
+	}
+	return value
+}
+
+func (c *condition) operand() int {
+	switch text := c.next(); text {
+	case "!":
+		return number(c.operand() == 0)
+	case "(":
+		defer c.expect(")")
+		return c.binary(0)
+	case "defined":
+		name := c.next()
+		if name == "(" {
+			name = c.next()
+			c.expect(")")
+		}
+		defined := c.lookup(name).defined
+		c.unknown = c.unknown || defined == maybe
+		return number(defined == yes)
+	default:
+		return c.valueOf(text)
+	}
+}
+
+func (c *condition) valueOf(text string) int {
+	const maxAliases = 8 // ends a macro that names itself
+	for range maxAliases {
+		if text == "" || text == "defined" || strings.ContainsFunc(text, isNotInName) {
+			break
+		}
+		if text[0] <= '9' {
+			value, err := strconv.ParseInt(text, 10, 32)
+			c.unknown = c.unknown || err != nil || text[0] == '0' && text != "0"
+			return int(value)
+		}
+		found := c.lookup(text)
+		if found.defined == no {
+			return 0
+		}
+		text = found.body
+	}
+	c.unknown = true
+	return 0
+}

@@ -1,0 +1,101 @@
+package glsl
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/steps"
+)
+
+type session struct {
+	job     *toolchain.Job
+	ws      toolchain.Workspace
+	options *options
+
+	entered []string // nil unless Preprocess gave a view
+	tools   toolchain.Footprint
+	// misread keys the note that the compiler read more than this view, as when a script adds a folder.
+	misread digest.Sum
+}
+
+func (s *session) runner() steps.Runner {
+	return steps.Runner{Workspace: s.ws, Dir: s.job.Command.Dir, Env: s.job.Command.Env}
+}
+
+// Preprocess implements toolchain.Session.
+func (s *session) Preprocess(ctx context.Context) (*toolchain.View, error) {
+	s.entered = nil
+	tool, err := s.identify(ctx)
+	if err != nil {
+		return nil, err
+	}
+	view := &toolchain.View{Footprint: tool.Footprint, Rereads: true, Defines: s.job.Search.Defines}
+	r := reader{options: s.options, view: view, macros: macros{known: map[string]macro{}, open: tool.IsScript}}
+	for _, option := range s.options.macros {
+		if !r.macros.addOption(option) {
+			return nil, toolchain.ErrUnknownPlan
+		}
+		r.usesLayout = r.usesLayout || strings.Contains(option, "__") || strings.Contains(option, "#")
+		r.usesNames = r.usesNames || strings.Contains(option, "__F")
+	}
+	if r.file(s.options.sources[0]) != nil {
+		return nil, toolchain.ErrUnknownPlan
+	}
+	s.key(view, &r)
+	view.Plan = append(view.Plan, tool.Version)
+	s.misread = digest.OfFields(slices.Concat([]string{"misread", view.Tokens.String(), s.job.Program, s.job.Source}, view.Plan)...)
+	if _, known := s.ws.Memo.Recall(s.misread); known {
+		return nil, toolchain.ErrUnknownPlan
+	}
+	s.entered, s.tools = r.entered, tool.Footprint
+	for _, name := range s.options.limits {
+		view.Data = append(view.Data, s.job.Command.Abs(name))
+	}
+	if s.job.Depfile != "" {
+		view.Depfile = s.depfile()
+	}
+	return view, nil
+}
+
+// key says what decides the result.
+func (s *session) key(view *toolchain.View, r *reader) {
+	fields := []string{r.tokens.Sum().String()}
+	if r.usesLayout {
+		fields = append(fields, r.layout.Sum().String())
+	}
+	if s.options.debug {
+		view.Sensitivity = toolchain.SourceBytes
+	}
+	if s.options.debug || r.usesNames {
+		fields = append(fields, r.entered...)
+		view.EmbedsRoot = slices.ContainsFunc(r.entered, filepath.IsAbs)
+	}
+	view.Tokens, view.Plan = digest.OfFields(fields...), slices.Clone(s.job.Args)
+}
+
+// Compile implements toolchain.Session.
+func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
+	args := slices.Concat([]string{s.job.Program}, s.job.Args, []string{"-o", s.ws.Output})
+	if s.entered == nil {
+		return s.runner().Run(ctx, args)
+	}
+	depfile := filepath.Join(s.ws.Scratch, "read.d")
+	if s.options.compiler == glslc {
+		args = append(args, "-MD", "-MF", depfile)
+	} else {
+		args = append(args, "--depfile", depfile)
+	}
+	out, err := s.runner().Run(ctx, args)
+	if err == nil && out.Exit.OK() {
+		read, _ := os.ReadFile(depfile)
+		if out.Unsteady = !s.foresaw(string(read)); out.Unsteady {
+			s.ws.Memo.Remember(s.misread, read, s.tools)
+		}
+	}
+	return out, err
+}
