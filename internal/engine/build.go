@@ -37,7 +37,7 @@ type build struct {
 // Its error is the context's, a *RestlessError, a *cache.WriteError, or a compiler that cannot start.
 func (e *Engine) Build(ctx context.Context, req Request) (*Result, error) {
 	look := e.Look()
-	b := build{Engine: e, Request: req, earlier: look.Sight, miss: Miss{Cause: Forced, Reason: "asked to compile again"}, compiled: map[cache.Key]bool{}}
+	b := build{Engine: e, Request: req, miss: Miss{Cause: Forced, Reason: "asked to compile again"}, compiled: map[cache.Key]bool{}}
 	if !req.Force {
 		found := look.Check(req)
 		if b.miss = found.Miss; found.Status == Missing && req.Shared != nil {
@@ -47,21 +47,29 @@ func (e *Engine) Build(ctx context.Context, req Request) (*Result, error) {
 			return found, nil
 		}
 	}
-	// The save that caused this build must not look like one made during it.
-	_, _ = look.Sum(req.Job.Source)
-	look.Settle()
-	b.since = time.Now()
-
+	b.startClock(look.Sight, req.Job.Source)
 	var previous *round
+	var moved string
 	for range maxRounds {
 		r := &round{build: &b, previous: previous}
 		result, err := r.run(ctx)
 		if !errors.Is(err, errMoved) {
 			return result, err
 		}
-		previous, r.previous = r, nil
+		previous, r.previous, moved = r, nil, cmp.Or(r.moved, req.Job.Source)
+		if r.proof != nil && r.proof.steady { // The view was sound, and an edit came after it.
+			previous = nil
+			b.startClock(e.disk.Look(), moved)
+		}
 	}
-	return nil, &RestlessError{Path: record.Show(req.Places.Root, cmp.Or(previous.moved, req.Job.Source))}
+	return nil, &RestlessError{Path: record.Show(req.Places.Root, moved)}
+}
+
+// startClock makes sure that the save which caused a build does not look like one made during it.
+func (b *build) startClock(sight *record.Sight, saved string) {
+	_, _ = sight.Sum(saved)
+	sight.Settle()
+	b.earlier, b.since = sight, time.Now()
 }
 
 // Verify runs the compiler as the command says, with no help from the cache, and calls use with its output.

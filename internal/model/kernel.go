@@ -1,0 +1,69 @@
+// Package model holds what kdev shows: immutable values that the terminal, JSON and the page share.
+// Paths are from the project root, and absolute outside it, unless a field says otherwise.
+package model
+
+import (
+	"time"
+
+	"github.com/kdev-tools/kdev/internal/devcode"
+	"github.com/kdev-tools/kdev/internal/diag"
+	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/project"
+)
+
+// State is where a kernel stands.
+type State string
+
+// The states.
+const (
+	Fresh       State = "fresh"
+	Stale       State = "stale"
+	Queued      State = "queued"
+	Compiling   State = "compiling"
+	Failed      State = "failed"
+	Unavailable State = "unavailable" // no compiler, or a guess that did not work
+)
+
+// States lists the states, the most urgent first.
+func States() []State { return []State{Failed, Compiling, Queued, Stale, Unavailable, Fresh} }
+
+// Kernel is one compile command and what is known of its result.
+type Kernel struct {
+	Name    string         `json:"name"`
+	Source  string         `json:"source"`
+	Arch    string         `json:"arch"`
+	Origin  project.Origin `json:"origin"`
+	State   State          `json:"state"`
+	Outcome engine.Outcome `json:"outcome"` // "" while there is no result
+	Reason  string         `json:"reason"`
+	// Artifact is absolute, and set only while the kernel is fresh.
+	Artifact    string            `json:"artifact"`
+	Diagnostics []diag.Diagnostic `json:"diagnostics"`
+	// Functions compare the last good build with the one before it.
+	Functions []devcode.Delta `json:"functions"`
+	// Notes qualify the result, such as "guessed flags", "check only" or "not linked".
+	Notes []string `json:"notes,omitempty"`
+	// Undefined are the device symbols that a relocatable kernel needs from others.
+	Undefined []devcode.Symbol `json:"undefined,omitempty"`
+	Published string           `json:"published,omitempty"`
+	Pinned    bool             `json:"pinned,omitempty"`
+	Where     string           `json:"where,omitempty"` // where it is or was compiled, if not here
+
+	Defined     []devcode.Symbol `json:"-"`
+	CodeChanged bool             `json:"-"` // also where no entry point shows it
+	// Early labels Functions and Diagnostics that come from a compile which has not ended.
+	Early   Early         `json:"-"`
+	Command string        `json:"-"` // ready to paste into a shell
+	Started time.Time     `json:"-"` // of the compile under way
+	Usual   time.Duration `json:"-"` // how long a compile takes; 0 if unknown
+	Save    int           `json:"-"` // the number of the last save that reached it
+}
+
+// Early says where news of a running compile comes from.
+type Early string
+
+// The sources of early news.
+const (
+	DevicePass Early = "device code" // final, but the host's pass still runs
+	Preview    Early = "preview"     // from another compiler, and never served
+)

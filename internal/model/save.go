@@ -1,0 +1,73 @@
+package model
+
+import (
+	"time"
+
+	"github.com/kdev-tools/kdev/internal/devcode"
+	"github.com/kdev-tools/kdev/internal/diag"
+	"github.com/kdev-tools/kdev/internal/engine"
+)
+
+// Save is one batch of changes, and what came of it.
+type Save struct {
+	Number int       `json:"number"` // from 1; 0 is the server's start
+	Time   time.Time `json:"time"`
+	Files  []string  `json:"files"`
+	// Verdict is a sentence such as "reduce.cuh reaches 6 kernels: 2 functions changed".
+	Verdict string `json:"verdict"`
+	Stage   Stage  `json:"stage"`
+	Effect  Effect `json:"effect"`
+
+	Reached  int `json:"reached"`
+	Hits     int `json:"hits"`
+	Cutoffs  int `json:"cutoffs"`
+	Compiles int `json:"compiles"`
+	Failures int `json:"failures"`
+	Left     int `json:"left"`    // still stale: past the cap, cancelled or unavailable
+	Pending  int `json:"pending"` // being checked, queued or compiling
+
+	Kernels  []Reached        `json:"kernels"`
+	Error    *diag.Diagnostic `json:"error,omitempty"` // the first
+	Diff     string           `json:"diff,omitempty"`  // of the sources, unified, and cut short if long
+	Duration time.Duration    `json:"duration"`        // until it was Done
+	Exec     *Exec            `json:"exec,omitempty"`
+}
+
+// Stage is how far the work on a save has come.
+type Stage string
+
+// The stages.
+const (
+	Working    Stage = "working"
+	Judged     Stage = "judged" // the device code of every kernel is known, while some still compile
+	Done       Stage = "done"
+	Superseded Stage = "superseded" // a later save took over some of its kernels
+)
+
+// Effect is what a save did, in a word.
+type Effect string
+
+// The effects.
+const (
+	Undecided   Effect = "undecided"
+	Broke       Effect = "failed"
+	ChangedCode Effect = "changed"
+	NoEffect    Effect = "none"
+)
+
+// Reached is what a save did to one kernel.
+type Reached struct {
+	Name    string          `json:"name"`
+	State   State           `json:"state"`
+	Outcome engine.Outcome  `json:"outcome"`
+	Changes []devcode.Delta `json:"changes,omitempty"` // without the functions that stayed the same
+}
+
+// Exec is one run of the --exec command.
+type Exec struct {
+	Command  string        `json:"command"`
+	Running  bool          `json:"running"`
+	Exit     int           `json:"exit"`
+	Output   string        `json:"output"` // its end, if it is long
+	Duration time.Duration `json:"duration"`
+}

@@ -1,0 +1,145 @@
+package model
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kdev-tools/kdev/internal/gpu"
+	"github.com/kdev-tools/kdev/internal/project"
+)
+
+// Snapshot is the whole state at one moment. Nothing in it ever changes, and a kernel or save
+// that is as it was keeps its pointer, so comparing two snapshots is cheap.
+type Snapshot struct {
+	Root       string
+	Started    time.Time
+	Kernels    []*Kernel // sorted by name
+	Saves      []*Save   // the latest, oldest first
+	Generators []Generator
+	Findings   []Finding // of the files under loads
+	Notices    []Notice
+	Paused     bool
+	Setup      *Setup
+}
+
+// Kernel returns the kernel with a name, or nil.
+func (s *Snapshot) Kernel(name string) *Kernel {
+	if i, found := slices.BinarySearchFunc(s.Kernels, name, func(k *Kernel, name string) int { return strings.Compare(k.Name, name) }); found {
+		return s.Kernels[i]
+	}
+	return nil
+}
+
+// LastSave returns the latest save, or nil.
+func (s *Snapshot) LastSave() *Save {
+	if len(s.Saves) == 0 {
+		return nil
+	}
+	return s.Saves[len(s.Saves)-1]
+}
+
+// Count counts kernels by state.
+func Count(kernels []*Kernel) map[State]int {
+	counts := map[State]int{}
+	for _, k := range kernels {
+		counts[k.State]++
+	}
+	return counts
+}
+
+// Setup is the machine, and how the kernels were found.
+type Setup struct {
+	Devices       []gpu.Device
+	Targets       []project.Target
+	Compilers     []Compiler
+	IncludeRoots  []project.InferredRoot
+	Imports       []string
+	LeftOut       []string // sources that the imported build leaves out
+	Fragments     []project.Fragment
+	Polling       bool
+	PollReason    string
+	CacheDir      string
+	CacheLimit    int64
+	Jobs          int
+	MaxBackground int
+	Editor        string // the editor key of kdev.toml
+}
+
+// Compiler is a program that some kernel needs.
+type Compiler struct {
+	Name    string `json:"name"`
+	Path    string `json:"path"` // "" if it is not installed
+	Version string `json:"version,omitempty"`
+	Install string `json:"install,omitempty"`
+	Kernels int    `json:"kernels"`
+}
+
+// Notice is something that the user should know, with its remedy.
+type Notice struct {
+	Problem bool   `json:"problem"` // false: it only informs
+	Text    string `json:"text"`
+	File    string `json:"file,omitempty"`
+	Line    int    `json:"line,omitempty"`
+}
+
+// Generator is one [[generate]] entry.
+type Generator struct {
+	Command string         `json:"command"` // ready to paste into a shell
+	Outputs []string       `json:"outputs"`
+	State   GeneratorState `json:"state"`
+	Reason  string         `json:"reason"` // names the input that caused the drift
+	Log     string         `json:"log,omitempty"`
+}
+
+// GeneratorState says whether generated files match their inputs.
+type GeneratorState string
+
+// The states of a generator.
+const (
+	InStep           GeneratorState = "current"
+	Drifted          GeneratorState = "drifted"
+	Generating       GeneratorState = "running"
+	GeneratorFailed  GeneratorState = "failed"
+	GeneratorUnknown GeneratorState = "unknown" // it has never been run or compared here
+)
+
+// Finding is the audit of one binary that kdev did not build.
+type Finding struct {
+	Path     string       `json:"path"`
+	Kernel   string       `json:"kernel"`
+	Verdict  AuditVerdict `json:"verdict"`
+	Evidence Evidence     `json:"evidence"`
+	Fix      string       `json:"fix"`
+	Detail   string       `json:"detail"` // the evidence in a sentence
+}
+
+// AuditVerdict is what an audit concludes.
+type AuditVerdict string
+
+// The verdicts of an audit.
+const (
+	AuditStale       AuditVerdict = "stale"
+	AuditCurrent     AuditVerdict = "current"
+	AuditWillRebuild AuditVerdict = "will-rebuild"
+	AuditOrphan      AuditVerdict = "orphan"
+	AuditUnknown     AuditVerdict = "unknown"
+)
+
+// Evidence is what a finding rests on.
+type Evidence string
+
+// The kinds of evidence, strongest first.
+const (
+	ByCode    Evidence = "code"
+	ByContent Evidence = "content"
+	ByTime    Evidence = "time"
+)
+
+// Log is a piece of a kernel's compiler output.
+type Log struct {
+	Run  int64 // differs from one compile to the next
+	Text []byte
+	Size int // of the whole log so far
+	Live bool
+}

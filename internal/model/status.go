@@ -1,0 +1,93 @@
+package model
+
+import (
+	"slices"
+
+	"github.com/kdev-tools/kdev/internal/devcode"
+	"github.com/kdev-tools/kdev/internal/diag"
+	"github.com/kdev-tools/kdev/internal/engine"
+)
+
+// Status is the JSON of build, status, wait and GET /api/status.
+type Status struct {
+	Kernels    []*Kernel   `json:"kernels"`
+	Generators []Generator `json:"generators,omitempty"`
+	Findings   []Finding   `json:"findings,omitempty"`
+	Notices    []Notice    `json:"notices,omitempty"`
+	LeftOut    []string    `json:"left_out,omitempty"`
+	LastSave   *Save       `json:"last_save,omitempty"`
+	Paused     bool        `json:"paused,omitempty"`
+}
+
+// Status reports on the named kernels, or on all if names is empty.
+func (s *Snapshot) Status(names []string) *Status {
+	status := &Status{Kernels: []*Kernel{}, Generators: s.Generators, Notices: s.Notices, LeftOut: s.Setup.LeftOut, Paused: s.Paused}
+	latest := 0
+	for _, save := range s.Saves {
+		if save.Number > 0 {
+			status.LastSave = save
+		}
+		if save.Reached > 0 {
+			latest = save.Number
+		}
+	}
+	names = slices.Sorted(slices.Values(names))
+	named := func(name string) bool {
+		_, found := slices.BinarySearch(names, name)
+		return found || len(names) == 0
+	}
+	for _, k := range s.Kernels {
+		if named(k.Name) {
+			status.Kernels = append(status.Kernels, k.report(latest))
+		}
+	}
+	for _, f := range s.Findings {
+		if named(f.Kernel) {
+			status.Findings = append(status.Findings, f)
+		}
+	}
+	return status
+}
+
+// report is the kernel as JSON gives it: lists are never null, and the outcome is that of the latest save.
+func (k Kernel) report(latestSave int) *Kernel {
+	if k.Save < latestSave && k.State == Fresh {
+		k.Outcome, k.Functions = engine.Hit, Unchanged(k.Functions)
+	}
+	if k.Early == Preview {
+		k.Functions, k.Diagnostics = nil, nil
+	}
+	if k.Functions == nil {
+		k.Functions = []devcode.Delta{}
+	}
+	if k.Diagnostics == nil {
+		k.Diagnostics = []diag.Diagnostic{}
+	}
+	return &k
+}
+
+// Unchanged returns the functions that exist, each compared with itself.
+func Unchanged(deltas []devcode.Delta) []devcode.Delta {
+	var same []devcode.Delta
+	for _, d := range deltas {
+		if d.Change != devcode.Removed {
+			same = append(same, devcode.Delta{Function: d.Function, Change: devcode.Same})
+		}
+	}
+	return same
+}
+
+// Good reports whether the kernels are fresh and the generators in step. A kernel that is
+// unavailable counts only if it was named, or if nothing can be built.
+func (s *Status) Good(named bool) bool {
+	counts := Count(s.Kernels)
+	if counts[Fresh]+counts[Unavailable] < len(s.Kernels) || counts[Unavailable] > 0 && (named || counts[Fresh] == 0) {
+		return false
+	}
+	return !slices.ContainsFunc(s.Generators, func(g Generator) bool { return g.State != InStep && g.State != GeneratorUnknown })
+}
+
+// StaleFindings returns the findings whose verdict is stale.
+func StaleFindings(findings []Finding) []Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return f.Verdict != AuditStale })
+}

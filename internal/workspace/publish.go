@@ -1,0 +1,50 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/kdev-tools/kdev/internal/cache"
+	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/record"
+)
+
+// Publish renames a fresh kernel's artifact into its publish path, unless it is there.
+// A kernel that cannot be published is failed, since its program would load old code.
+func (w *Workspace) Publish(look *engine.Look, k *project.Kernel, r *Report) {
+	if k.Publish == "" || r.Kernel.State != model.Fresh {
+		return
+	}
+	if sum, _ := look.Sum(k.Publish); sum != r.Result.Artifact.Sum {
+		if err := w.publish(k, r); err != nil {
+			r.Kernel.State, r.Kernel.Reason = model.Failed, fmt.Sprintf("cannot publish %s: %v", w.Show(k.Publish), err)
+			return
+		}
+	}
+	r.Kernel.Published = w.Show(k.Publish)
+}
+
+func (w *Workspace) publish(k *project.Kernel, r *Report) error {
+	data, err := w.Store.ReadBlob(r.Result.Artifact)
+	if err != nil {
+		return err
+	}
+	if lock, err := w.Store.Lock(context.Background(), cache.Key(digest.OfFields("publish", k.Publish)), nil); err == nil {
+		defer lock.Unlock()
+	}
+	// Another process may already have published the result of a newer save.
+	if w.Engine.Look().Compare(r.Result.Record.Inside, k.Job.Command).Level == record.Changed {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(k.Publish), 0o777); err != nil {
+		return err
+	}
+	return renameio.WriteFile(k.Publish, data, 0o666, renameio.WithTempDir(filepath.Dir(k.Publish)))
+}

@@ -1,0 +1,76 @@
+package workspace
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/record"
+)
+
+// reason says what changed since the kernel's latest attempt. The engine compares with the latest
+// record of the same command, which may be another process's or another checkout's, or none.
+func (w *Workspace) reason(k *project.Kernel, r *Report) string {
+	var latest digest.Sum
+	if last := r.History.Last(); r.History.Failure != nil {
+		latest = r.History.Failure.Inputs
+	} else if last != nil {
+		latest = last.Inputs
+	}
+	in, known := w.History.Inputs(latest)
+	if known && r.Result.Cause != engine.Forced {
+		if change := RecipeChange(in.Recipe, w.Request(k).Recipe()); change != "" {
+			return change
+		}
+		if rec, err := w.History.Record(in); err == nil {
+			look := w.Engine.Look()
+			changes := append(look.Compare(rec.Inside, k.Job.Command).Changes, look.Compare(rec.Outside, k.Job.Command).Changes...)
+			if len(changes) > 0 {
+				r.Result.Changes = changes
+				return record.Explain(w.Root, changes)
+			}
+		}
+	}
+	switch found := r.Result.Status != engine.Missing && r.Result.Outcome != engine.Compiled; {
+	case !known && found:
+		return "the cache has a build of these inputs"
+	case known && r.Result.Cause == engine.NewCommand:
+		return cmp.Or(k.Job.Uncacheable, "no result for it is in the cache")
+	}
+	return r.Result.Reason
+}
+
+// RecipeChange words how two recipes differ, such as "flag -DN=4 became -DN=8". It is "" if they do not.
+func RecipeChange(before, after []string) string {
+	if slices.Equal(before, after) {
+		return ""
+	}
+	only := func(these, others []string) []string {
+		return slices.DeleteFunc(slices.Clone(these), func(line string) bool { return slices.Contains(others, line) })
+	}
+	removed, added := only(before, after), only(after, before)
+	if len(removed)+len(added) == 0 {
+		return "the order of its flags changed"
+	}
+	label, _, _ := strings.Cut(append(added, removed...)[0], " ")
+	values := func(lines []string) string {
+		var all []string
+		for _, line := range lines {
+			if value, ok := strings.CutPrefix(line, label+" "); ok {
+				all = append(all, value)
+			}
+		}
+		return strings.Join(all, " ")
+	}
+	switch was, is := values(removed), values(added); {
+	case was == "":
+		return label + " " + is + " was added"
+	case is == "":
+		return label + " " + was + " was removed"
+	default:
+		return label + " " + was + " became " + is
+	}
+}

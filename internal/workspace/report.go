@@ -1,0 +1,114 @@
+package workspace
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/devcode"
+	"github.com/kdev-tools/kdev/internal/diag"
+	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/history"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project"
+)
+
+// finish words a report for people.
+func (w *Workspace) finish(k *project.Kernel, r *Report) *Report {
+	m, result := &r.Kernel, r.Result
+	m.Outcome, m.Reason, m.Where = result.Outcome, result.Reason, result.Where
+	m.Diagnostics = w.Diagnostics(k, result.Log())
+	if last := r.History.Last(); last != nil {
+		m.Usual = last.Duration
+	}
+	if result.Unproven != "" {
+		m.Notes = append(m.Notes, "checked by compiling: "+result.Unproven)
+	}
+	switch result.Status {
+	case engine.Missing:
+		m.Reason = w.reason(k, r)
+	case engine.Good:
+		m.State, m.Artifact, m.Reason = model.Fresh, w.Store.Path(result.Artifact), cmp.Or(m.Reason, "no input changed")
+		w.compare(r)
+	case engine.Failed:
+		w.explainFailure(k, r)
+	}
+	return r
+}
+
+// Diagnostics parses a kernel's log.
+func (w *Workspace) Diagnostics(k *project.Kernel, log []byte) []diag.Diagnostic {
+	if len(log) == 0 {
+		return nil
+	}
+	return diag.Parse(log, func(file string) string { return w.Show(k.Job.Command.Abs(file)) })
+}
+
+// Code returns the functions of a build, or nil for no build.
+func (w *Workspace) Code(b *history.Build) (*devcode.Binary, error) {
+	if b == nil {
+		return nil, nil
+	}
+	return w.History.Code(b.Artifact, w.Store.Path(b.Artifact))
+}
+
+func (w *Workspace) compare(r *Report) {
+	m, last, previous := &r.Kernel, r.History.Last(), r.History.Previous()
+	now, err := w.Code(last)
+	before, _ := w.Code(previous)
+	switch {
+	case errors.Is(err, devcode.ErrNoDeviceCode):
+		m.CodeChanged = before != nil
+	case err != nil:
+		m.Notes = append(m.Notes, "functions unknown: "+err.Error())
+		m.CodeChanged = previous == nil || previous.Artifact != last.Artifact
+		return
+	default:
+		m.CodeChanged = before == nil || before.Hash != now.Hash
+		if now.Relocatable {
+			m.Notes, m.Undefined, m.Defined = append(m.Notes, "not linked"), now.Undefined, now.Defined
+		}
+	}
+	m.Functions = devcode.Compare(before, now)
+}
+
+func (w *Workspace) explainFailure(k *project.Kernel, r *Report) {
+	m := &r.Kernel
+	first := diag.FirstError(m.Diagnostics)
+	if first == nil {
+		line, _, _ := strings.Cut(strings.TrimSpace(diag.Plain(r.Result.Log())), "\n")
+		if r.Result.Exit.Killed() {
+			line = "the compiler was killed, perhaps for want of memory"
+		}
+		m.Diagnostics = append(m.Diagnostics, diag.Diagnostic{Severity: diag.Error, Message: cmp.Or(line, "the compiler failed without a message")})
+		first = &m.Diagnostics[len(m.Diagnostics)-1]
+	}
+	m.State, m.Reason = model.Failed, cmp.Or(m.Reason, "it does not compile")
+	if k.Origin == project.Guessed && r.History.Last() == nil && needsFlags(*first) {
+		m.State, m.Reason = model.Unavailable, "needs flags: "+first.String()
+	}
+}
+
+// needsFlags tells an error that a header, macro or flag would mend from a plain one in the source.
+func needsFlags(d diag.Diagnostic) bool {
+	message := strings.ToLower(d.Message)
+	if slices.ContainsFunc([]string{
+		"no such file", "file not found", "cannot open source file", "cannot find or open include", "#error", "#include expects", "expected \"filename\"",
+		"unresolved extern", "undefined hidden symbol", "undefined symbol", "requires separate compilation", "not supported on .target", "requires .target",
+		"-std=", "c++2", "--ext", "--expt", "-rdc", "requires extension", "needs target feature", "requires support",
+	}, func(sign string) bool { return strings.Contains(message, sign) }) {
+		return true
+	}
+	// Clang gives only the text of an #error, and the line below it.
+	if len(d.Detail) > 0 && strings.Contains(strings.ReplaceAll(d.Detail[0], " ", ""), "#error") {
+		return true
+	}
+	undefined := strings.Contains(message, "undefined") || strings.Contains(message, "undeclared") || strings.Contains(message, "unknown type name")
+	quoted := strings.FieldsFunc(d.Message, func(r rune) bool { return r == '"' || r == '\'' })
+	return undefined && slices.ContainsFunc(quoted, looksLikeMacro)
+}
+
+func looksLikeMacro(name string) bool {
+	return strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == "" && name != strings.ToLower(name)
+}

@@ -1,0 +1,135 @@
+// Package workspace joins a project's kernels to the engine and the history. Every command
+// works through one, with or without a server.
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/kdev-tools/kdev/depgraph"
+	"github.com/kdev-tools/kdev/internal/cache"
+	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/gpu"
+	"github.com/kdev-tools/kdev/internal/history"
+	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/record"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// Options says which project to open, and how.
+type Options struct {
+	Root  string // a real path, as from FindRoot
+	Store *cache.Store
+	Env   []string
+	Arch  []string // from the flag or the environment
+	Jobs  int      // 0: as configured
+	Extra []string // absolute sources that are kernels even if discovery passes them over
+}
+
+// Workspace is a project as it was loaded. It never changes: Reload gives a new one.
+// All its methods are safe for concurrent use, but for those that say that they use Graph.
+type Workspace struct {
+	Options
+	StateDir string
+	Engine   *engine.Engine
+	History  *history.History
+	Devices  func() []gpu.Device
+
+	Config  *config.Config
+	Project *project.Project
+	// Graph belongs to one goroutine.
+	Graph *depgraph.Graph
+	// Shared is the cache that a team shares; nil if there is none.
+	Shared engine.Shared
+}
+
+// Open loads a project. A fault of kdev.toml is a *config.Error.
+func Open(opts Options) (*Workspace, error) {
+	w := &Workspace{Options: opts, StateDir: StateDir(opts.Store, opts.Root), Engine: engine.New(opts.Store)}
+	w.Devices = sync.OnceValue(func() []gpu.Device {
+		return gpu.DetectCached(context.Background(), opts.Env, opts.Store.StateDir("gpu"))
+	})
+	var err error
+	if w.History, err = history.Open(filepath.Join(w.StateDir, "history")); err != nil {
+		return nil, err
+	}
+	return w.Reload(depgraph.New())
+}
+
+// Reload reads the project again, into graph.
+func (w *Workspace) Reload(graph *depgraph.Graph) (*Workspace, error) {
+	cfg, err := LoadConfig(w.Root)
+	if err != nil {
+		return nil, err
+	}
+	return w.ReloadWith(cfg, graph)
+}
+
+// ReloadWith is Reload with a configuration in place of the one on disk.
+func (w *Workspace) ReloadWith(cfg *config.Config, graph *depgraph.Graph) (*Workspace, error) {
+	next := *w
+	next.Config, next.Graph = cfg, graph
+	var err error
+	next.Project, err = project.Load(project.Options{
+		Root: w.Root, Config: cfg, Arch: w.Arch, Devices: w.Devices, Env: w.Env, Graph: graph,
+		StateDir: w.StateDir, Skip: []string{w.Store.Dir()}, Named: w.Extra, Previous: w.Project,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &next, nil
+}
+
+// LoadConfig reads a project's kdev.toml, which may be missing.
+func LoadConfig(root string) (*config.Config, error) {
+	cfg, err := config.Load(filepath.Join(root, config.FileName))
+	if errors.Is(err, fs.ErrNotExist) {
+		return config.Default(), nil
+	}
+	return cfg, err
+}
+
+// Slots is how many compiles may run here at once.
+func (w *Workspace) Slots() int { return cmp.Or(w.Jobs, w.Config.Jobs, runtime.GOMAXPROCS(0)) }
+
+// CacheLimit is the cache's size cap.
+func (w *Workspace) CacheLimit() (int64, error) { return CacheLimit(w.Env, w.Config) }
+
+// CacheLimit is the size cap that an environment and a configuration give.
+func CacheLimit(env []string, cfg *config.Config) (int64, error) {
+	getenv := toolchain.Command{Env: env}.Getenv
+	if cfg.CacheSize > 0 && getenv("KDEV_CACHE_SIZE") == "" {
+		return cfg.CacheSize, nil
+	}
+	return cache.Limit(getenv)
+}
+
+// Show returns an absolute path as people know it.
+func (w *Workspace) Show(path string) string { return record.Show(w.Root, path) }
+
+// Abs undoes Show.
+func (w *Workspace) Abs(path string) string { return toolchain.Command{Dir: w.Root}.Abs(path) }
+
+// Kernel returns the kernel with a name, or nil.
+func (w *Workspace) Kernel(name string) *project.Kernel {
+	all := w.Project.Kernels
+	if i, found := slices.BinarySearchFunc(all, name, func(k *project.Kernel, name string) int { return cmp.Compare(k.Name, name) }); found {
+		return all[i]
+	}
+	return nil
+}
+
+// Request asks the engine for a kernel, in the foreground.
+func (w *Workspace) Request(k *project.Kernel) engine.Request {
+	return engine.Request{
+		Job: k.Job, Places: record.Places{Root: w.Root}, Deps: k.Deps, Shared: w.Shared,
+		Timeout: w.Config.Timeout, Parallel: w.Slots(),
+	}
+}
