@@ -30,6 +30,7 @@ type Workspace struct {
 	Live     io.Writer // gets compiler output as it is written; safe for concurrent use
 	Roots    []string  // folders whose location must not matter, unless the output embeds it
 	Memo     Memo
+	Shelf    Shelf // nil where nothing is to be precompiled
 	// DeviceCode is called with the device binaries as soon as they exist, if more work follows.
 	DeviceCode func(paths []string)
 }
@@ -40,6 +41,17 @@ type Memo interface {
 	Recall(key digest.Sum) ([]byte, bool)
 	Remember(key digest.Sum, data []byte, depends Footprint)
 }
+
+// Shelf keeps files that are slow to make and that many compiles share: precompiled headers.
+type Shelf interface {
+	// Find returns what key's recipe wrote, if all that it saw still holds. path is "" if it wrote nothing.
+	Find(key digest.Sum) (path string, found bool)
+	// Order has the recipe run when that keeps nobody waiting, which may be never.
+	Order(key digest.Sum, recipe Recipe)
+}
+
+// Recipe writes Workspace.Output, or nothing, and returns what it saw.
+type Recipe func(ctx context.Context, ws Workspace) (*View, error)
 
 // Footprint is all that a compiler took from the file system. Paths are absolute, and spelled
 // as the compiler would open them.

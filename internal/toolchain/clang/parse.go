@@ -18,6 +18,7 @@ type parser struct {
 	dropped                                 int      // how many are left out of Job.Args, or name inputs
 	forced                                  string   // the language after -x
 	output, depfile                         string
+	triple, processor                       string
 	compileOnly, wantsDepfile, notCompiling bool
 }
 
@@ -38,6 +39,9 @@ func parse(family toolchain.Family, cmd toolchain.Command, hipcc bool) (*toolcha
 	search := toolchain.SearchBuilder{Command: cmd}
 	search.AddAll(p.expanded)
 	job.Search = search.Search()
+	if job.Language == toolchain.OpenCL && p.triple != portableTriple && p.triple != "spir" && !strings.HasPrefix(p.triple, portableTriple+"-") {
+		job.Targets = []string{cmp.Or(p.processor, p.triple, "host")}
+	}
 	slices.Sort(job.Targets)
 	job.Targets = slices.Compact(job.Targets)
 	job.Native = job.Native || hipcc && len(job.Targets) == 0
@@ -45,12 +49,19 @@ func parse(family toolchain.Family, cmd toolchain.Command, hipcc bool) (*toolcha
 	return job, nil
 }
 
+// scan reads the flags that a default command is given.
+func scan(cmd toolchain.Command, flags []string) *parser {
+	p := &parser{job: &toolchain.Job{Command: cmd}}
+	_ = p.read(flags, 0) // Parse reports a bad option file.
+	return p
+}
+
 // readEnv notes the flags that hipcc takes from the environment. They stay there.
 func (p *parser) readEnv() error {
 	job := p.job
 	args, dropped := len(job.Args), p.dropped
 	err := p.read(toolchain.SplitOptions(job.Command.Getenv("HIPCC_COMPILE_FLAGS_APPEND")), 0)
-	if p.dropped != dropped || job.Command.Getenv("HIPCC_VERBOSE") != "" {
+	if p.dropped != dropped {
 		job.Bypass = "the environment asks for more than the output"
 	}
 	job.Args = job.Args[:args]
@@ -103,7 +114,8 @@ func takesValue(arg string) bool {
 	switch arg {
 	case "-o", "--output", "-x", "-I", "-D", "-U", "-L", "-l", "-B", "-F", "-MF", "-MT", "-MQ", "-MJ", "-include", "-imacros",
 		"-include-pch", "-isystem", "-iquote", "-idirafter", "-isysroot", "-iprefix", "-iwithprefix", "-iwithprefixbefore",
-		"-iwithsysroot", "-cxx-isystem", "-ivfsoverlay", "--sysroot", "-target", "-arch", "-mllvm", "-resource-dir",
+		"-iwithsysroot", "-isystem-after", "--include", "--include-directory", "--define-macro", "-gcc-toolchain",
+		"-cxx-isystem", "-ivfsoverlay", "--sysroot", "-target", "-arch", "-mllvm", "-resource-dir",
 		"--config", "--param", "--serialize-diagnostics", "-z", "-rpath", "-working-directory":
 		return true
 	}
@@ -122,7 +134,7 @@ func (p *parser) note(words []string) bool {
 	switch {
 	case !strings.HasPrefix(arg, "-"):
 		return p.noteInput(arg)
-	case strings.HasPrefix(arg, "--output"):
+	case arg == "--output" || strings.HasPrefix(arg, "--output="):
 		p.output = value("--output")
 		return false
 	case strings.HasPrefix(arg, "-o") && !toolchain.HasPrefix(arg, "-obj", "-offload"):
@@ -146,8 +158,12 @@ func (p *parser) note(words []string) bool {
 		p.compileOnly = true
 	case strings.HasPrefix(arg, "-x"):
 		p.forced = value("-x")
-	case arg == "-fgpu-rdc" || arg == "-fno-gpu-rdc":
-		job.Relocatable = arg == "-fgpu-rdc"
+	case arg == "-target" || strings.HasPrefix(arg, "--target="):
+		p.triple = value("--target")
+	case toolchain.HasPrefix(arg, "-mcpu=", "-march="):
+		_, p.processor, _ = strings.Cut(arg, "=")
+	case arg == "-fgpu-rdc" || arg == "-fcuda-rdc" || arg == "-fno-gpu-rdc" || arg == "-fno-cuda-rdc":
+		job.Relocatable = !strings.HasPrefix(arg, "-fno-")
 	case slices.ContainsFunc(words, toolchain.ReadsUnseen):
 		job.Uncacheable = strings.Join(words, " ") + " reads files that the compiler does not report"
 	}
@@ -188,16 +204,24 @@ func (p *parser) languageOf(input string) toolchain.Language {
 		return toolchain.HIP
 	case p.forced == "cuda":
 		return toolchain.CUDA
+	case p.forced == "cl" || p.forced == "clcpp":
+		return toolchain.OpenCL
 	case p.forced != "" && p.forced != "none":
 		return ""
 	case ext == ".hip":
 		return toolchain.HIP
-	case p.hipcc && (ext == ".cu" || ext == ".cpp" || ext == ".cc" || ext == ".cxx" || ext == ".C"):
+	case ext == ".cl" || ext == ".clcpp":
+		return toolchain.OpenCL
+	case p.hipcc && (ext == ".cu" || ext == ".cuh" || isCXX(input)) && p.job.Command.Getenv("HIP_COMPILE_CXX_AS_HIP") != "0":
 		return toolchain.HIP
 	case ext == ".cu":
 		return toolchain.CUDA
 	}
 	return ""
+}
+
+func isCXX(input string) bool {
+	return slices.Contains([]string{".cpp", ".cc", ".cxx", ".C"}, filepath.Ext(input)) && !strings.HasPrefix(input, "-")
 }
 
 func (p *parser) placeOutputs() {
@@ -210,7 +234,7 @@ func (p *parser) placeOutputs() {
 		}), "-c")
 	case p.output == "-":
 		job.Bypass = "it writes to standard output"
-	case p.output == "" && !slices.Contains(job.Args, "-c"),
+	case p.output == "" && (!slices.Contains(job.Args, "-c") || slices.Contains(job.Args, "-S") || slices.Contains(job.Args, "--genco")),
 		p.output == "" && slices.ContainsFunc(job.Args, func(arg string) bool { return strings.HasSuffix(arg, "-only") || arg == "-emit-llvm" }):
 		job.Bypass = "the compiler names its outputs"
 	}

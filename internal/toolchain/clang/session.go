@@ -1,7 +1,6 @@
 package clang
 
 import (
-	"bytes"
 	"context"
 	"os"
 	"path/filepath"
@@ -11,26 +10,34 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kdev-tools/kdev/internal/digest"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/steps"
 	"github.com/kdev-tools/kdev/internal/toolchain/trace"
 )
 
 type session struct {
-	job *toolchain.Job
-	ws  toolchain.Workspace
+	job     *toolchain.Job
+	ws      toolchain.Workspace
+	wrapped bool // the program is hipcc
 
 	plan   *plan
 	needs  [][]int
 	passes map[int]*pass // by step
+	// precompiles says that nothing is known against precompiled headers for this job.
+	precompiles bool
 }
 
 // pass is one step over the source, run with -E.
 type pass struct {
-	exitOK  bool
-	trace   *trace.Trace
-	chain   trace.Chain
-	depfile []byte
+	ok       bool
+	trace    *trace.Trace // dropped once it is in a view
+	chain    trace.Chain
+	warnings string
+	tokens   digest.Sum
+	entered  []trace.Entered
+	prefix   []string // the toolchain's headers that come before any of the user's code
+	depfile  []byte
 }
 
 func (s *session) runner() steps.Runner {
@@ -38,58 +45,82 @@ func (s *session) runner() steps.Runner {
 	return steps.Runner{Workspace: s.ws, Dir: cmd.Dir, Env: append(slices.Clip(cmd.Env), "TMPDIR="+s.ws.Scratch)}
 }
 
+// scratchFile names a file for step i that does not exist.
+func (s *session) scratchFile(i int, ext string) string {
+	path := filepath.Join(s.ws.Scratch, "pass"+strconv.Itoa(i)+ext)
+	_ = os.Remove(path) // An earlier run may have left one.
+	return path
+}
+
 // Preprocess implements toolchain.Session.
 func (s *session) Preprocess(ctx context.Context) (*toolchain.View, error) {
-	var err error
-	if s.plan, err = s.readPlan(ctx); err != nil {
+	s.plan = nil
+	plan, err := s.readPlan(ctx)
+	if err != nil {
 		return nil, err
 	}
+	if plan.has(toolchain.ReadsUnseen) {
+		return nil, toolchain.ErrUnknownPlan
+	}
 	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(s.ws.Parallel)
+	group.SetLimit(max(s.ws.Parallel, 1))
 	s.passes = map[int]*pass{}
-	for i, st := range s.plan.steps {
+	for i, st := range plan.steps {
 		if st.readsSource(s.job) {
 			p := &pass{}
 			s.passes[i] = p
-			group.Go(func() error { return s.runPass(groupCtx, i, p) })
+			group.Go(func() error { return s.runPass(groupCtx, i, st, p) })
 		}
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	for _, p := range s.passes {
-		if !p.chain.Complete || s.plan.has(toolchain.ReadsUnseen) {
-			s.plan = nil
-			return nil, toolchain.ErrUnknownPlan
-		}
-	}
+	s.plan = plan
 	return s.view(), nil
 }
 
-// withDepfile makes step i list what it reads, in the scratch folder.
-func (s *session) withDepfile(i int) (step, string) {
-	st := s.plan.steps[i]
-	path := filepath.Join(s.ws.Scratch, "pass"+strconv.Itoa(i)+".d")
-	extra := []string{"-dependency-file", path}
+func (s *session) runPass(ctx context.Context, i int, st step, p *pass) error {
 	if st.after("-dependency-file") == "" {
-		extra = append(extra, "-MT", "pass", "-sys-header-deps")
+		return p.run(ctx, s.runner(), st)
 	}
-	_ = os.Remove(path) // A failed pass writes none, and must not leave an earlier one.
-	return slices.Insert(st.without("-dependency-file"), 2, extra...), path
+	depfile := s.scratchFile(i, ".d")
+	err := p.run(ctx, s.runner(), st.without("-dependency-file").with("-dependency-file", depfile))
+	p.depfile, _ = os.ReadFile(depfile) // A pass that misses a header writes none.
+	return err
 }
 
-func (s *session) runPass(ctx context.Context, i int, p *pass) error {
-	st, depfile := s.withDepfile(i)
-	st = slices.DeleteFunc(st.without("-o", "-fcuda-include-gpubinary"), func(w string) bool {
-		return w == "-S" || w == "-emit-obj" || w == "-emit-llvm" || w == "-emit-llvm-bc" || strings.HasPrefix(w, "-fembed-offload-object=")
-	})
-	out, err := s.runner().Capture(ctx, slices.Insert(st, 2, "-E", "-dI", "-dD", "-v"))
+// run preprocesses as st would.
+func (p *pass) run(ctx context.Context, runner steps.Runner, st step) error {
+	out, err := runner.Capture(ctx, st.frontEnd().with("-E", "-dI", "-dD", "-v"))
 	if err != nil {
 		return err
 	}
-	p.exitOK, p.trace, p.chain = out.Exit.OK(), trace.Read(out.Stdout, s.ws.Roots), trace.ParseChain(string(out.Stderr))
-	p.depfile, _ = os.ReadFile(depfile)
+	if p.chain = trace.ParseChain(string(out.Stderr)); !p.chain.Complete {
+		return toolchain.ErrUnknownPlan
+	}
+	for _, line := range p.chain.Other {
+		if !toolchain.HasPrefix(line, "clang -cc1 version", "  as it is a non-system") {
+			p.warnings += line + "\n"
+		}
+	}
+	p.ok, p.trace, p.prefix = out.Exit.OK(), trace.Read(out.Stdout, runner.Roots), prefixOf(out.Stdout)
+	p.tokens, p.entered = p.trace.Tokens(), p.trace.Entered
 	return nil
+}
+
+// addTo adds what the pass, which ran as st, saw to a view.
+func (p *pass) addTo(view *toolchain.View, job *toolchain.Job, st step, use trace.Use) {
+	search := toolchain.SearchBuilder{Command: job.Command}
+	search.AddAll(st[1:])
+	view.Defines = append(view.Defines, search.Search().Defines...)
+	p.trace.Retrace(view, job, p.chain, nil)
+	p.trace.Key(view, use)
+	p.trace = nil
+	view.Failed = view.Failed || !p.ok
+	view.Warnings = append(view.Warnings, p.warnings...)
+	if st.after("-dependency-file") != "" { // Each pass overwrites the one before.
+		view.Depfile = p.depfile
+	}
 }
 
 func (s *session) view() *toolchain.View {
@@ -108,59 +139,10 @@ func (s *session) view() *toolchain.View {
 		view.Sensitivity = toolchain.SourceBytes
 	}
 	for i, st := range s.plan.steps {
-		p := s.passes[i]
-		if p == nil {
-			continue
-		}
-		search := toolchain.SearchBuilder{Command: s.job.Command}
-		search.AddAll(st[1:])
-		view.Defines = append(view.Defines, search.Search().Defines...)
-		p.trace.Retrace(view, s.job, p.chain, nil)
-		p.trace.Key(view, use)
-		p.trace = nil
-		view.Failed = view.Failed || !p.exitOK
-		for _, line := range p.chain.Other {
-			if !toolchain.HasPrefix(line, "clang -cc1 version", "  as it is a non-system") {
-				view.Warnings = append(append(view.Warnings, line...), '\n')
-			}
-		}
-		if st.after("-dependency-file") != "" { // Each pass overwrites the one before.
-			view.Depfile = p.depfile
+		if p := s.passes[i]; p != nil {
+			p.addTo(view, s.job, st, use)
 		}
 	}
+	s.precompiles = !view.Failed && !use.Debug && suitsPrecompiling(s.job, s.plan)
 	return view
-}
-
-// Compile implements toolchain.Session.
-func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
-	if s.plan == nil {
-		return s.runner().Run(ctx, slices.Concat([]string{s.job.Program}, s.job.Args, []string{"-o", s.ws.Output}))
-	}
-	list := make([]steps.Step, len(s.plan.steps))
-	for i := range list {
-		list[i] = steps.Step{After: s.needs[i], Run: func(ctx context.Context) (*toolchain.Outcome, error) { return s.runStep(ctx, i) }}
-	}
-	out, err := steps.All(ctx, s.ws.Parallel, list)
-	if err == nil {
-		out.Stderr = slices.Concat(s.plan.printed, out.Stderr)
-	}
-	return out, err
-}
-
-func (s *session) runStep(ctx context.Context, i int) (*toolchain.Outcome, error) {
-	p := s.passes[i]
-	if p == nil {
-		return s.runner().Run(ctx, s.plan.steps[i])
-	}
-	st, depfile := s.withDepfile(i)
-	if binary := st.after("-fcuda-include-gpubinary"); binary != "" {
-		s.ws.DeviceCode([]string{binary})
-	}
-	out, err := s.runner().Run(ctx, st)
-	if err == nil {
-		// A header that came and went during the compile shows only here.
-		read, _ := os.ReadFile(depfile)
-		out.Unsteady = len(read) > 0 && !bytes.Equal(read, p.depfile)
-	}
-	return out, err
 }

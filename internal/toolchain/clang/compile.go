@@ -1,0 +1,103 @@
+package clang
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/steps"
+	"github.com/kdev-tools/kdev/internal/toolchain/trace"
+)
+
+// errNeedsDriver means that a linker or assembler failed. The driver words that in its own way.
+var errNeedsDriver = errors.New("only the driver can report this failure")
+
+// Compile implements toolchain.Session.
+func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
+	if s.plan == nil {
+		return s.runWhole(ctx)
+	}
+	list := make([]steps.Step, len(s.plan.steps))
+	for i := range list {
+		list[i] = steps.Step{After: s.needs[i], Run: func(ctx context.Context) (*toolchain.Outcome, error) { return s.runStep(ctx, i) }}
+	}
+	_, _ = s.ws.Live.Write(s.plan.printed)
+	out, err := steps.All(ctx, s.ws.Parallel, list)
+	switch {
+	case errors.Is(err, errNeedsDriver):
+		return s.runWhole(ctx)
+	case err != nil:
+		return nil, err
+	}
+	out.Stderr = slices.Concat(s.plan.printed, out.Stderr)
+	return out, nil
+}
+
+func (s *session) runWhole(ctx context.Context) (*toolchain.Outcome, error) {
+	return s.runner().Run(ctx, slices.Concat([]string{s.job.Program}, s.job.Args, []string{"-o", s.ws.Output}))
+}
+
+func (s *session) runStep(ctx context.Context, i int) (*toolchain.Outcome, error) {
+	st := s.plan.steps[i]
+	if s.passes[i] == nil {
+		out, err := s.quietRunner().Run(ctx, st)
+		if err == nil && !out.Exit.OK() && !out.Exit.Killed() {
+			return nil, errNeedsDriver
+		}
+		return s.show(out), err
+	}
+	if binary := st.after("-fcuda-include-gpubinary"); binary != "" {
+		s.ws.DeviceCode([]string{binary})
+	}
+	if out, err := s.compilePrecompiled(ctx, i); out != nil || err != nil {
+		return s.show(out), err
+	}
+	return s.compilePass(ctx, s.runner(), i)
+}
+
+// quietRunner is for a run whose output may be thrown away.
+func (s *session) quietRunner() steps.Runner {
+	runner := s.runner()
+	runner.Live = io.Discard
+	return runner
+}
+
+// show passes on the output of a quiet run.
+func (s *session) show(out *toolchain.Outcome) *toolchain.Outcome {
+	if out != nil {
+		_, _ = s.ws.Live.Write(slices.Concat(out.Stdout, out.Stderr)) // A lost live view must not fail the compile.
+	}
+	return out
+}
+
+// compilePass runs step i, which reads the source, with further options.
+func (s *session) compilePass(ctx context.Context, runner steps.Runner, i int, options ...string) (*toolchain.Outcome, error) {
+	list := s.scratchFile(i, ".headers")
+	st := s.plan.steps[i].withoutDepfile().with("-header-include-file", list, "-sys-header-deps").with(options...)
+	out, err := runner.Run(ctx, st)
+	if err == nil {
+		// A header that came and went during the compile shows only here.
+		names, _ := os.ReadFile(list)
+		out.Unsteady = !allAmong(string(names), s.passes[i].entered)
+	}
+	return out, err
+}
+
+// allAmong reports whether each header that -header-include-file listed is known.
+func allAmong(list string, known []trace.Entered) bool {
+	names := map[string]bool{}
+	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+	for _, file := range known {
+		names[escape.Replace(file.Name)] = true
+	}
+	for line := range strings.Lines(list) {
+		if !names[strings.TrimSuffix(line, "\n")] {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,68 @@
+package clang
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/nvcc"
+)
+
+// On NVIDIA, hipcc hands its arguments to nvcc, --dryrun too, so package nvcc does the work.
+
+func defaultOnNVIDIA(hipcc string, cmd toolchain.Command, spec toolchain.Spec) toolchain.Command {
+	cmd.Env = append(cmd.Env, "HIP_PLATFORM="+string(nvidia))
+	// hipcc does not look for nvcc on PATH.
+	if home := toolkitOnPath(cmd); home != "" && cmd.Getenv("CUDA_PATH") == "" {
+		cmd.Env = append(cmd.Env, "CUDA_PATH="+home)
+	}
+	cmd = nvcc.Family{}.Default(cmd.Dir, cmd.Env, spec)
+	cmd.Args[0] = hipcc
+	return cmd
+}
+
+// toolkitOnPath returns the folder that holds bin/nvcc, or "".
+func toolkitOnPath(cmd toolchain.Command) string {
+	real, err := filepath.EvalSymlinks(lookPath(cmd, "nvcc"))
+	if err != nil || !filepath.IsAbs(real) {
+		return ""
+	}
+	return filepath.Dir(filepath.Dir(real))
+}
+
+func parseOnNVIDIA(family toolchain.Family, cmd toolchain.Command) (*toolchain.Job, error) {
+	args := slices.Clone(cmd.Args)
+	if len(args) > 1 && args[1] == "--genco" {
+		args[1] = "-ptx"
+	}
+	// hipcc tells nvcc by itself that C++ sources are CUDA.
+	if !slices.Contains(args, "-x") && slices.ContainsFunc(args[1:], isCXX) {
+		args = slices.Insert(args, 1, "-x", "cu")
+	}
+	job, err := nvcc.Family{}.Parse(toolchain.Command{Dir: cmd.Dir, Args: args, Env: cmd.Env})
+	if err != nil {
+		return nil, err
+	}
+	job.Family, job.Command, job.Language = family, cmd, toolchain.HIP
+	job.Obey(family.Info().Obeys...)
+	if cmd.Getenv("HIPCC_COMPILE_FLAGS_APPEND") != "" {
+		job.Bypass = "HIPCC_COMPILE_FLAGS_APPEND may ask for more than the output"
+	}
+	return job, nil
+}
+
+// nvidiaSession is nvcc's session, with hipcc among the tools.
+type nvidiaSession struct {
+	toolchain.Session
+	job *toolchain.Job
+}
+
+func (s nvidiaSession) Preprocess(ctx context.Context) (*toolchain.View, error) {
+	view, err := s.Session.Preprocess(ctx)
+	if err == nil {
+		noteHIPCC(&view.Footprint, s.job)
+		view.Tools = append(view.Tools, s.job.Command.Abs(cudaHome(s.job.Command)+"/bin/nvcc"))
+	}
+	return view, err
+}

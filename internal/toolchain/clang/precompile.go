@@ -1,0 +1,143 @@
+package clang
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/trace"
+)
+
+// Most of a small kernel's compile goes into parsing the runtime's headers. A precompiled header
+// holds Clang's own forced wrapper and a pass's prefix, forced in as well. That moves the prefix
+// ahead of the user's macros, so each use is checked: with the prefix forced in, the source must
+// preprocess to the same tokens. Whatever is in doubt is compiled again without.
+
+// suitsPrecompiling rules out the jobs that would put the user's files into a precompiled header,
+// or whose output tells of what is in it.
+func suitsPrecompiling(job *toolchain.Job, p *plan) bool {
+	return job.Language != toolchain.OpenCL && len(job.Search.Forced) == 0 && !p.has(func(w string) bool {
+		return toolchain.HasPrefix(w, "-Wsystem-headers", "-Weverything", "-Wunused-macros", "-load", "-fplugin", "-add-plugin", "-imacros")
+	})
+}
+
+func forcing(prefix []string) (options []string) {
+	for _, name := range prefix {
+		options = append(options, "-include", name)
+	}
+	return options
+}
+
+// precompiling is the pass st over no source, with prefix forced in. It is the same for all kernels with the same flags.
+func precompiling(st step, prefix []string) step {
+	st = slices.DeleteFunc(st.frontEnd().withoutDepfile().without("-main-file-name"), func(w string) bool { return strings.HasPrefix(w, "-cuid=") })
+	st = st.with(forcing(prefix)...)
+	st[len(st)-1] = os.DevNull
+	return st
+}
+
+func (s *session) memoKey(what string, words []string) digest.Sum {
+	return digest.OfFields(slices.Concat([]string{what, s.job.Command.Dir}, words, s.job.Env)...)
+}
+
+// compilePrecompiled runs step i with a precompiled header. It returns nil where there is none yet,
+// or where the result might differ from the plain one.
+func (s *session) compilePrecompiled(ctx context.Context, i int) (*toolchain.Outcome, error) {
+	if s.ws.Shelf == nil || !s.precompiles {
+		return nil, nil
+	}
+	st, p := s.plan.steps[i], s.passes[i]
+	prefix := p.prefix
+	misfit := s.memoKey("clang misfit", slices.Concat([]string{s.job.Source}, prefix))
+	if _, known := s.ws.Memo.Recall(misfit); known {
+		prefix = nil
+	}
+	path, prefix := s.findPrecompiled(st, prefix)
+	if path == "" {
+		return nil, nil
+	}
+	var out *toolchain.Outcome
+	var moved pass
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		out, err = s.compilePass(groupCtx, s.quietRunner(), i, append(forcing(prefix), "-include-pch", path)...)
+		return err
+	})
+	if len(prefix) > 0 {
+		group.Go(func() error { return moved.run(groupCtx, s.runner(), st.withoutDepfile().with(forcing(prefix)...)) })
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	if len(prefix) > 0 && (!moved.ok || moved.tokens != p.tokens || moved.warnings != p.warnings) {
+		s.ws.Memo.Remember(misfit, []byte("misfit"), toolchain.Footprint{})
+		return nil, nil
+	}
+	if !out.Exit.OK() || out.Unsteady || namesSystemHeader(out.Stderr, p.entered) {
+		return nil, nil
+	}
+	return out, nil
+}
+
+// namesSystemHeader reports whether a log may tell how a precompiled file came to be included.
+func namesSystemHeader(log []byte, entered []trace.Entered) bool {
+	return len(log) > 0 && (bytes.Contains(log, []byte("<built-in>")) || bytes.Contains(log, []byte(os.DevNull)) ||
+		slices.ContainsFunc(entered, func(file trace.Entered) bool {
+			return file.System && bytes.Contains(log, []byte(file.Name[strings.LastIndexByte(file.Name, '/')+1:]+":"))
+		}))
+}
+
+// findPrecompiled returns the precompiled header for the longest start of prefix that has one,
+// and orders the one for all of it.
+func (s *session) findPrecompiled(st step, prefix []string) (path string, held []string) {
+	for n := len(prefix); n > 0 || n == 0 && st.after("-include") != ""; n-- {
+		making := precompiling(st, prefix[:n])
+		key := s.memoKey("clang pch", making)
+		path, found := s.ws.Shelf.Find(key)
+		if found && path != "" {
+			return path, prefix[:n]
+		}
+		if !found && n == len(prefix) {
+			s.ws.Shelf.Order(key, func(ctx context.Context, ws toolchain.Workspace) (*toolchain.View, error) {
+				return (&session{job: s.job, ws: ws}).precompile(ctx, making)
+			})
+		}
+	}
+	return "", nil
+}
+
+// precompile is a toolchain.Recipe. It writes nothing if the headers are not fit to be shared.
+func (s *session) precompile(ctx context.Context, st step) (*toolchain.View, error) {
+	var p pass
+	runner := s.runner()
+	runner.Roots = []string{os.DevNull} // This notices __BASE_FILE__.
+	if err := p.run(ctx, runner, st); err != nil {
+		return nil, err
+	}
+	job := *s.job
+	job.Source = os.DevNull
+	view := &toolchain.View{Rereads: true}
+	noteStep(&view.Footprint, &job, s.ws.Scratch, st)
+	p.addTo(view, &job, st, trace.Use{})
+	if view.Failed || view.EmbedsRoot || view.Incbin || view.Volatile != "" || len(view.Warnings) > 0 ||
+		slices.ContainsFunc(p.entered, func(file trace.Entered) bool { return !file.System }) {
+		return view, nil
+	}
+	s.plan, s.passes = &plan{steps: []step{st}}, map[int]*pass{0: &p}
+	// kdev's record vouches for the headers, so a new time stamp on one need not matter.
+	out, err := s.compilePass(ctx, s.quietRunner(), 0, "-emit-pch", "-fno-pch-timestamp", "-o", s.ws.Output)
+	if err != nil {
+		return nil, err
+	}
+	view.Unsteady = view.Unsteady || out.Unsteady || out.Exit.Killed()
+	if !out.Exit.OK() || len(out.Stderr) > 0 {
+		_ = os.Remove(s.ws.Output) // Its warnings would be lost to those who use it.
+	}
+	return view, nil
+}
