@@ -19,28 +19,45 @@ type memo struct {
 }
 
 func (m memo) Recall(key digest.Sum) ([]byte, bool) {
-	entry, err := m.store.Get(cache.Stage, cache.Key(key))
-	if m.off || err != nil || len(entry.Blobs) != 1 {
+	if m.off {
 		return nil, false
 	}
-	facts, err := record.Decode(entry.Data, record.Places{})
-	if err != nil || m.disk.Look().Compare(facts, m.cmd).Level > record.Restamped {
+	blobs, _ := m.Look().stage(key, m.cmd)
+	if len(blobs) != 1 {
 		return nil, false
 	}
-	data, err := m.store.ReadBlob(entry.Blobs[0])
+	data, err := m.store.ReadBlob(blobs[0])
 	return data, err == nil
 }
 
 func (m memo) Remember(key digest.Sum, data []byte, depends toolchain.Footprint) {
-	sight := m.disk.Look()
-	description := sight.Describe(&toolchain.View{Footprint: depends}, nil, record.Places{})
-	if description.Volatile != "" || description.Stirred(m.since, sight, record.Reread) != (record.Stir{}) {
+	if blob, err := m.store.PutBlob(data, ""); err == nil {
+		m.keepStage(key, &toolchain.View{Footprint: depends}, m.since, blob)
+	}
+}
+
+// stage returns the blobs of a by-product, if all that it was made from is still the same.
+func (l *Look) stage(key digest.Sum, cmd toolchain.Command) (blobs []cache.Blob, holds bool) {
+	entry, err := l.store.Get(cache.Stage, cache.Key(key))
+	if err != nil {
+		return nil, false
+	}
+	facts, err := record.Decode(entry.Data, record.Places{})
+	if err != nil || l.Compare(facts, cmd).Level > record.Restamped {
+		return nil, false
+	}
+	return entry.Blobs, true
+}
+
+// keepStage stores a by-product, unless what it was made from has moved since the work began.
+func (e *Engine) keepStage(key digest.Sum, view *toolchain.View, since time.Time, blobs ...cache.Blob) {
+	sight := e.disk.Look()
+	description := sight.Describe(view, nil, record.Places{})
+	if view.Unsteady || description.Volatile != "" || description.Stirred(since, sight, record.Reread) != (record.Stir{}) {
 		return
 	}
-	if blob, err := m.store.PutBlob(data, ""); err == nil {
-		facts := record.Encode(append(description.Inside, description.Outside...), record.Places{})
-		_ = m.store.Put(cache.Stage, cache.Key(key), cache.Entry{Data: facts, Blobs: []cache.Blob{blob}})
-	}
+	facts := record.Encode(append(description.Inside, description.Outside...), record.Places{})
+	_ = e.store.Put(cache.Stage, cache.Key(key), cache.Entry{Data: facts, Blobs: blobs}) // Losing it only costs time.
 }
 
 // toolSums implements record.ToolSums.

@@ -46,8 +46,9 @@ type Memo interface {
 type Shelf interface {
 	// Find returns what key's recipe wrote, if all that it saw still holds. path is "" if it wrote nothing.
 	Find(key digest.Sum) (path string, found bool)
-	// Order has the recipe run when that keeps nobody waiting, which may be never.
-	Order(key digest.Sum, recipe Recipe)
+	// Order has the recipe run when that costs least, which may be never. The caller runs beside,
+	// which does the work if the time is now, next to its own.
+	Order(ctx context.Context, key digest.Sum, recipe Recipe) (beside func())
 }
 
 // Recipe writes Workspace.Output, or nothing, and returns what it saw.

@@ -21,9 +21,16 @@ func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 	if s.plan == nil {
 		return s.runWhole(ctx)
 	}
+	defer s.orders.Wait()
 	list := make([]steps.Step, len(s.plan.steps))
 	for i := range list {
-		list[i] = steps.Step{After: s.needs[i], Run: func(ctx context.Context) (*toolchain.Outcome, error) { return s.runStep(ctx, i) }}
+		list[i] = steps.Step{After: s.needs[i], Run: func(stepCtx context.Context) (*toolchain.Outcome, error) {
+			if s.passes[i] == nil {
+				return s.runTool(stepCtx, s.plan.steps[i])
+			}
+			// An order may outlast the steps.
+			return s.runSource(stepCtx, i, s.findPrecompiled(ctx, i))
+		}}
 	}
 	_, _ = s.ws.Live.Write(s.plan.printed)
 	out, err := steps.All(ctx, s.ws.Parallel, list)
@@ -41,20 +48,24 @@ func (s *session) runWhole(ctx context.Context) (*toolchain.Outcome, error) {
 	return s.runner().Run(ctx, slices.Concat([]string{s.job.Program}, s.job.Args, []string{"-o", s.ws.Output}))
 }
 
-func (s *session) runStep(ctx context.Context, i int) (*toolchain.Outcome, error) {
-	st := s.plan.steps[i]
-	if s.passes[i] == nil {
-		out, err := s.quietRunner().Run(ctx, st)
-		if err == nil && !out.Exit.OK() && !out.Exit.Killed() {
-			return nil, errNeedsDriver
-		}
-		return s.show(out), err
+// runTool runs an assembler, linker or bundler.
+func (s *session) runTool(ctx context.Context, st step) (*toolchain.Outcome, error) {
+	out, err := s.quietRunner().Run(ctx, st)
+	if err == nil && !out.Exit.OK() && !out.Exit.Killed() {
+		return nil, errNeedsDriver
 	}
-	if binary := st.after("-fcuda-include-gpubinary"); binary != "" {
+	return s.show(out), err
+}
+
+// runSource runs step i, which reads the source.
+func (s *session) runSource(ctx context.Context, i int, header *precompiled) (*toolchain.Outcome, error) {
+	if binary := s.plan.steps[i].after("-fcuda-include-gpubinary"); binary != "" {
 		s.ws.DeviceCode([]string{binary})
 	}
-	if out, err := s.compilePrecompiled(ctx, i); out != nil || err != nil {
-		return s.show(out), err
+	if header != nil {
+		if out, err := s.compileWith(ctx, i, header); out != nil || err != nil {
+			return s.show(out), err
+		}
 	}
 	return s.compilePass(ctx, s.runner(), i)
 }
@@ -74,7 +85,7 @@ func (s *session) show(out *toolchain.Outcome) *toolchain.Outcome {
 	return out
 }
 
-// compilePass runs step i, which reads the source, with further options.
+// compilePass runs step i with further options, and checks what it read.
 func (s *session) compilePass(ctx context.Context, runner steps.Runner, i int, options ...string) (*toolchain.Outcome, error) {
 	list := s.scratchFile(i, ".headers")
 	st := s.plan.steps[i].withoutDepfile().with("-header-include-file", list, "-sys-header-deps").with(options...)

@@ -121,6 +121,14 @@ func (p *plan) key(job *toolchain.Job, scratch string) (key []string, needs [][]
 		}
 		key = append(append(key, strconv.Itoa(i), filepath.Base(st[0])), numbered...)
 	}
+	// Newer versions export a symbol named after the flags, so variants with the same tokens must not share an object.
+	if version, _ := strconv.Atoi(p.version); version >= firstToExportID && job.Language == toolchain.HIP && p.has(isHostPass) {
+		key = append(key, job.Search.Defines...)
+	}
 	needs[len(needs)-1] = steps.Before(len(needs) - 1)
 	return key, needs
 }
+
+const firstToExportID = 17
+
+func isHostPass(word string) bool { return word == "-fcuda-include-gpubinary" }

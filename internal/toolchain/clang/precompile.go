@@ -46,27 +46,51 @@ func (s *session) memoKey(what string, words []string) digest.Sum {
 	return digest.OfFields(slices.Concat([]string{what, s.job.Command.Dir}, words, s.job.Env)...)
 }
 
-// compilePrecompiled runs step i with a precompiled header. It returns nil where there is none yet,
-// or where the result might differ from the plain one.
-func (s *session) compilePrecompiled(ctx context.Context, i int) (*toolchain.Outcome, error) {
+// precompiled is a precompiled header, and the names that were forced into it.
+type precompiled struct {
+	path   string
+	prefix []string
+}
+
+// misfitKey names the note that a source changes its meaning when a prefix is moved.
+func (s *session) misfitKey(prefix []string) digest.Sum {
+	return s.memoKey("clang misfit", slices.Concat([]string{s.job.Source}, prefix))
+}
+
+// findPrecompiled returns the header for the longest start of step i's prefix that has one, or nil.
+// It orders the one that would suit best.
+func (s *session) findPrecompiled(ctx context.Context, i int) *precompiled {
 	if s.ws.Shelf == nil || !s.precompiles {
-		return nil, nil
+		return nil
 	}
-	st, p := s.plan.steps[i], s.passes[i]
-	prefix := p.prefix
-	misfit := s.memoKey("clang misfit", slices.Concat([]string{s.job.Source}, prefix))
-	if _, known := s.ws.Memo.Recall(misfit); known {
-		prefix = nil
+	job, st, prefix, ordered := s.job, s.plan.steps[i], s.passes[i].prefix, false
+	for n := len(prefix); n > 0 || n == 0 && st.after("-include") != ""; n-- {
+		if _, misfit := s.ws.Memo.Recall(s.misfitKey(prefix[:n])); misfit {
+			continue
+		}
+		making := precompiling(st, prefix[:n])
+		key := s.memoKey("clang pch", making)
+		switch path, found := s.ws.Shelf.Find(key); {
+		case path != "":
+			return &precompiled{path, prefix[:n]}
+		case !found && !ordered:
+			ordered = true
+			s.orders.Go(s.ws.Shelf.Order(ctx, key, func(ctx context.Context, ws toolchain.Workspace) (*toolchain.View, error) {
+				return (&session{job: job, ws: ws}).precompile(ctx, making)
+			}))
+		}
 	}
-	path, prefix := s.findPrecompiled(st, prefix)
-	if path == "" {
-		return nil, nil
-	}
+	return nil
+}
+
+// compileWith runs step i with a precompiled header. It returns nil where the result might differ from the plain one.
+func (s *session) compileWith(ctx context.Context, i int, header *precompiled) (*toolchain.Outcome, error) {
+	st, p, prefix := s.plan.steps[i], s.passes[i], header.prefix
 	var out *toolchain.Outcome
 	var moved pass
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		out, err = s.compilePass(groupCtx, s.quietRunner(), i, append(forcing(prefix), "-include-pch", path)...)
+		out, err = s.compilePass(groupCtx, s.quietRunner(), i, append(forcing(prefix), "-include-pch", header.path)...)
 		return err
 	})
 	if len(prefix) > 0 {
@@ -76,7 +100,7 @@ func (s *session) compilePrecompiled(ctx context.Context, i int) (*toolchain.Out
 		return nil, err
 	}
 	if len(prefix) > 0 && (!moved.ok || moved.tokens != p.tokens || moved.warnings != p.warnings) {
-		s.ws.Memo.Remember(misfit, []byte("misfit"), toolchain.Footprint{})
+		s.ws.Memo.Remember(s.misfitKey(prefix), []byte("misfit"), toolchain.Footprint{})
 		return nil, nil
 	}
 	if !out.Exit.OK() || out.Unsteady || namesSystemHeader(out.Stderr, p.entered) {
@@ -91,25 +115,6 @@ func namesSystemHeader(log []byte, entered []trace.Entered) bool {
 		slices.ContainsFunc(entered, func(file trace.Entered) bool {
 			return file.System && bytes.Contains(log, []byte(file.Name[strings.LastIndexByte(file.Name, '/')+1:]+":"))
 		}))
-}
-
-// findPrecompiled returns the precompiled header for the longest start of prefix that has one,
-// and orders the one for all of it.
-func (s *session) findPrecompiled(st step, prefix []string) (path string, held []string) {
-	for n := len(prefix); n > 0 || n == 0 && st.after("-include") != ""; n-- {
-		making := precompiling(st, prefix[:n])
-		key := s.memoKey("clang pch", making)
-		path, found := s.ws.Shelf.Find(key)
-		if found && path != "" {
-			return path, prefix[:n]
-		}
-		if !found && n == len(prefix) {
-			s.ws.Shelf.Order(key, func(ctx context.Context, ws toolchain.Workspace) (*toolchain.View, error) {
-				return (&session{job: s.job, ws: ws}).precompile(ctx, making)
-			})
-		}
-	}
-	return "", nil
 }
 
 // precompile is a toolchain.Recipe. It writes nothing if the headers are not fit to be shared.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -26,6 +27,7 @@ type session struct {
 	passes map[int]*pass // by step
 	// precompiles says that nothing is known against precompiled headers for this job.
 	precompiles bool
+	orders      sync.WaitGroup // precompiled headers that are being made beside the compile
 }
 
 // pass is one step over the source, run with -E.
