@@ -1,0 +1,47 @@
+// Package opencl compiles OpenCL C with Clang, which gives the functions, and then has the local
+// driver build it as a program would at run time, which gives the errors that only linking finds.
+package opencl
+
+import (
+	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/clang"
+)
+
+// Family is Clang followed by the driver. It serves kdev's own commands only: a build's command
+// must give what its compiler gives, so that stays with package clang.
+type Family struct{ clang.Family }
+
+// Info implements toolchain.Family.
+func (f Family) Info() toolchain.Info {
+	info := f.Family.Info()
+	info.Name, info.Languages = "opencl", []toolchain.Language{toolchain.OpenCL}
+	return info
+}
+
+// Recognises implements toolchain.Family.
+func (Family) Recognises(string) bool { return false }
+
+// Extension implements toolchain.Family.
+func (f Family) Extension(toolchain.Language) string { return f.Family.Extension(toolchain.OpenCL) }
+
+// Default implements toolchain.Family.
+func (f Family) Default(dir string, env []string, spec toolchain.Spec) toolchain.Command {
+	spec.Language = toolchain.OpenCL
+	return f.Family.Default(dir, env, spec)
+}
+
+// Parse implements toolchain.Family. Code for a named target is not the local driver's concern.
+func (f Family) Parse(cmd toolchain.Command) (*toolchain.Job, error) {
+	job, err := f.Family.Parse(cmd)
+	if err == nil && job.CheckOnly() {
+		job.Family = f
+		job.Obey("OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "POCL_DEVICES", "POCL_EXTRA_BUILD_FLAGS", "AMD_OCL_BUILD_OPTIONS",
+			"AMD_OCL_BUILD_OPTIONS_APPEND", "RUSTICL_ENABLE")
+	}
+	return job, err
+}
+
+// Open implements toolchain.Family.
+func (f Family) Open(job *toolchain.Job, ws toolchain.Workspace) toolchain.Session {
+	return &session{clang: f.Family.Open(job, ws), job: job, ws: ws}
+}

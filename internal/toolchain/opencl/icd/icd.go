@@ -1,0 +1,106 @@
+// Package icd builds programs with an installed OpenCL driver, without cgo. It opens the vendor's
+// library itself, as the ICD loader would: the loader is often not installed, and would hide
+// which library answers. A driver may crash or keep a GPU, so use this only in a child process.
+package icd
+
+import (
+	"bytes"
+	"fmt"
+	"unsafe"
+)
+
+// Status is an OpenCL error code.
+type Status int32
+
+// The codes that callers tell apart.
+const (
+	success             Status = 0
+	BuildProgramFailure Status = -11
+	InvalidBuildOptions Status = -43
+)
+
+func (s Status) Error() string { return fmt.Sprintf("OpenCL error %d", int32(s)) }
+
+// Constants of CL/cl.h.
+const (
+	deviceTypeAll   = 0xFFFFFFFF
+	deviceName      = 0x102B
+	driverVersion   = 0x102D
+	contextPlatform = 0x1084
+	programBuildLog = 0x1183
+)
+
+// handle is an OpenCL object. Each starts with a pointer to its driver's table of functions.
+type handle = unsafe.Pointer
+
+// functions are the entries of that table which a build needs.
+type functions struct {
+	deviceIDs     func(platform handle, kind uint64, room uint32, devices *handle, count *uint32) Status
+	deviceInfo    func(device handle, name uint32, room uintptr, value *byte, size *uintptr) Status
+	createContext func(properties *uintptr, count uint32, devices *handle, notify, data uintptr, status *Status) handle
+	createProgram func(context handle, count uint32, texts **byte, lengths *uintptr, status *Status) handle
+	buildProgram  func(program handle, count uint32, devices *handle, options string, notify, data uintptr) Status
+	buildInfo     func(program, device handle, name uint32, room uintptr, value *byte, size *uintptr) Status
+}
+
+// Device is the first device of a driver.
+type Device struct {
+	functions
+	platform, device handle
+}
+
+// Open loads a vendor's library.
+func Open(library string) (*Device, error) {
+	d := &Device{}
+	if err := d.bind(library); err != nil {
+		return nil, err
+	}
+	if status := d.deviceIDs(d.platform, deviceTypeAll, 1, &d.device, nil); status != success {
+		return nil, fmt.Errorf("%s has no device: %w", library, status)
+	}
+	return d, nil
+}
+
+// Name is the device's name, with the version of its driver.
+func (d *Device) Name() string {
+	info := func(name uint32) string {
+		return text(func(room uintptr, value *byte, size *uintptr) Status {
+			return d.deviceInfo(d.device, name, room, value, size)
+		})
+	}
+	return info(deviceName) + ", driver " + info(driverVersion)
+}
+
+// Build builds a program and returns its log. Its error is a Status. Nothing is released, as the process ends.
+func (d *Device) Build(source, options string) (log string, err error) {
+	var status Status
+	properties := []uintptr{contextPlatform, uintptr(d.platform), 0}
+	context := d.createContext(&properties[0], 1, &d.device, 0, 0, &status)
+	if status != success {
+		return "", status
+	}
+	start := &append([]byte(source), 0)[0]
+	program := d.createProgram(context, 1, &start, nil, &status)
+	if status != success {
+		return "", status
+	}
+	if status = d.buildProgram(program, 1, &d.device, options, 0, 0); status != success {
+		err = status
+	}
+	return text(func(room uintptr, value *byte, size *uintptr) Status {
+		return d.buildInfo(program, d.device, programBuildLog, room, value, size)
+	}), err
+}
+
+// text asks for a string's size, and then for the string.
+func text(ask func(room uintptr, value *byte, size *uintptr) Status) string {
+	var size uintptr
+	if ask(0, nil, &size) != success || size == 0 {
+		return ""
+	}
+	value := make([]byte, size)
+	if ask(size, &value[0], nil) != success {
+		return ""
+	}
+	return string(bytes.TrimRight(value, "\x00"))
+}

@@ -1,0 +1,45 @@
+package opencl
+
+import (
+	"os"
+	"slices"
+
+	"github.com/kdev-tools/kdev/depgraph"
+	"github.com/kdev-tools/kdev/internal/cpp"
+	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// widen makes a view cover what the driver may see. A driver has macros of its own and reports
+// no files, so every branch counts, and every file that any branch includes.
+func widen(view *toolchain.View, job *toolchain.Job) {
+	graph := depgraph.New()
+	graph.Set(map[string]depgraph.Unit{job.Source: {Source: job.Source, Dir: job.Command.Dir, Search: job.Search}})
+	read, absent := graph.Files(job.Source)
+	var hash digest.Stream
+	hash.Text(view.Tokens.String())
+	for _, path := range read {
+		text, _ := os.ReadFile(path) // The record notices a file that cannot be read.
+		hashTokens(&hash, text)
+	}
+	view.Tokens = hash.Sum()
+	view.Sources, view.Absent = append(view.Sources, read...), append(view.Absent, absent...)
+	if len(graph.Problems()) > 0 || slices.ContainsFunc(graph.Unresolved(job.Source), func(m depgraph.Missing) bool { return m.Computed }) {
+		view.Volatile = "kdev cannot tell which files the OpenCL driver includes"
+	}
+}
+
+// hashTokens adds a file's tokens, and as much of its layout as directives depend on.
+func hashTokens(hash *digest.Stream, text []byte) {
+	lexer, inDirective := cpp.NewLexer(text), false
+	for token := lexer.Next(); token.Kind != cpp.EOF; token = lexer.Next() {
+		if token.First && (inDirective || token.StartsDirective()) {
+			inDirective = token.StartsDirective()
+			hash.Int(-1)
+		} else if inDirective && token.SpaceBefore {
+			hash.Int(-2)
+		}
+		hash.Bytes(token.Raw)
+	}
+	hash.Int(-3)
+}
