@@ -16,8 +16,9 @@ import (
 
 // Engine is safe for concurrent use.
 type Engine struct {
-	store *cache.Store
-	disk  *record.Disk
+	store  *cache.Store
+	disk   *record.Disk
+	orders orderBook
 }
 
 // New returns an engine over a cache.

@@ -38,10 +38,11 @@ func (r *round) open() (err error) {
 		return err
 	}
 	r.group = proc.NewGroup(r.Priority)
+	r.orders.busy(1)
 	r.output = filepath.Join(r.scratch.Dir, "out"+filepath.Ext(r.Job.Output))
 	ws := toolchain.Workspace{
 		Scratch: r.scratch.Dir, Output: r.output, Group: r.group, Parallel: max(r.Parallel, 1), Live: cmp.Or(r.Live, io.Discard),
-		Roots: r.Places.Folders(), Memo: memo{r.Engine, r.Job.Command, time.Now(), r.Force}, DeviceCode: r.DeviceCode,
+		Roots: r.Places.Folders(), Memo: memo{r.Engine, r.Job.Command, time.Now(), r.Force}, DeviceCode: r.DeviceCode, Shelf: r.shelf(),
 	}
 	if ws.DeviceCode == nil {
 		ws.DeviceCode = func([]string) {}
@@ -53,6 +54,7 @@ func (r *round) open() (err error) {
 func (r *round) close() {
 	r.group.Close()
 	r.scratch.Remove()
+	r.orders.busy(-1)
 }
 
 func (r *round) run(ctx context.Context) (*Result, error) {

@@ -1,0 +1,99 @@
+package engine
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/kdev-tools/kdev/internal/cache"
+	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/proc"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// shelf implements toolchain.Shelf for one command.
+type shelf struct {
+	*Engine
+	cmd toolchain.Command
+}
+
+// shelf returns nil for a forced compile, which takes nothing from the cache.
+func (r *round) shelf() toolchain.Shelf {
+	if r.Force {
+		return nil
+	}
+	return shelf{r.Engine, r.Job.Command}
+}
+
+func (s shelf) Find(key digest.Sum) (path string, found bool) {
+	look := s.Look()
+	blobs, holds := look.stage(key, s.cmd)
+	switch {
+	case len(blobs) == 0:
+		return "", holds
+	case look.Intact(blobs[0]) != nil:
+		return "", false
+	}
+	return s.store.Path(blobs[0]), true
+}
+
+// Order leaves a first request for idle time, since most never come again. A second shows
+// that the file will pay, and starts it at once.
+func (s shelf) Order(ctx context.Context, key digest.Sum, recipe toolchain.Recipe) (beside func()) {
+	mark := cache.Key(digest.OfFields("ordered", key.String()))
+	_, err := s.store.Get(cache.Memo, mark)
+	again := err == nil
+	if !again {
+		_ = s.store.Put(cache.Memo, mark, cache.Entry{}) // Without it, the next request counts as the first.
+	}
+	o := order{shelf: s, key: key, recipe: recipe, urgent: again}
+	if s.orders.add(o) || !again {
+		return func() {}
+	}
+	// This process will not live to see idle time.
+	return func() { o.fill(ctx, proc.Foreground) }
+}
+
+// order is a request to make a file for the shelf.
+type order struct {
+	shelf
+	key    digest.Sum
+	recipe toolchain.Recipe
+	urgent bool
+}
+
+// recipeTimeout is far above the few seconds that the largest headers take.
+const recipeTimeout = 2 * time.Minute
+
+// fill runs the recipe, unless someone else does or did. A failure leaves the shelf as it was.
+func (o order) fill(ctx context.Context, priority proc.Priority) {
+	ctx, cancel := context.WithTimeout(ctx, recipeTimeout)
+	defer cancel()
+	lock, err := o.store.Lock(ctx, cache.Key(o.key), cancel)
+	if err != nil {
+		return
+	}
+	defer lock.Unlock()
+	if _, found := o.Find(o.key); found {
+		return
+	}
+	scratch, err := o.store.Scratch()
+	if err != nil {
+		return
+	}
+	defer scratch.Remove()
+	group := proc.NewGroup(priority)
+	defer group.Close()
+	since, output := time.Now(), filepath.Join(scratch.Dir, "out")
+	view, err := o.recipe(ctx, toolchain.Workspace{Scratch: scratch.Dir, Output: output, Group: group, Parallel: 1, Live: io.Discard})
+	if err != nil {
+		return
+	}
+	if _, err := os.Stat(output); err != nil {
+		o.keepStage(o.key, view, since)
+	} else if blob, err := o.store.PutFile(output, ""); err == nil {
+		o.keepStage(o.key, view, since, blob)
+	}
+}
