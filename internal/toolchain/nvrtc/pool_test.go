@@ -1,0 +1,123 @@
+package nvrtc
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/kdev-tools/kdev/internal/devcode"
+	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/toolchain/nvcc"
+)
+
+func (t *tree) withPool() *Pool {
+	t.family.Pool = NewPool(store)
+	t.Cleanup(t.family.Pool.Close)
+	return t.family.Pool
+}
+
+// expectWarm also checks whether a precompiled header served.
+func (t *tree) expectWarm(source string, want engine.Outcome, warm bool) *engine.Result {
+	t.Helper()
+	pool := t.family.Pool
+	result := t.expect(source, want)
+	pool.mu.Lock()
+	used := len(pool.warm) == 1 && pool.warm[0].wanted && pool.warm[0].prefix != nil
+	clear(pool.slow) // A busy machine must not change the path taken.
+	pool.mu.Unlock()
+	if used != warm {
+		t.Errorf("used a precompiled header: %v, want %v", used, warm)
+	}
+	pool.Idle(t.Context())
+	return result
+}
+
+func TestPrecompiledHeadersFollowEveryEdit(t *testing.T) {
+	const top = "// One.\n#if __has_include(\"extra.h\")\n#define EXTRA 100\n#else\n#define EXTRA 0\n#endif\n#include <big.h>\n#include \"own.h\""
+	tr := newTree(t, files{"k.cu": kernel(top, "V"), "two é/big.h": heavy("#define BIG 1"), "own.h": "#define V (BIG + EXTRA)\n"})
+	pool := tr.withPool()
+	tr.expectWarm("k.cu", engine.Compiled, false)
+	for _, step := range []struct {
+		name, source string
+		edit         files
+		want         engine.Outcome
+		warm         bool
+	}{
+		{"a comment, against a cold result", "k.cu", files{"k.cu": kernel("// Two.\n"+top, "V")}, engine.Cutoff, true},
+		{"the source", "k.cu", files{"k.cu": kernel(top, "V + __LINE__")}, engine.Compiled, true},
+		{"a header after the prefix", "k.cu", files{"own.h": "#define V (BIG + EXTRA + 10)\n"}, engine.Compiled, true},
+		{"another kernel", "other.cu", files{"other.cu": kernel("/* Three. */ "+top, "V * 2")}, engine.Compiled, true},
+		{"a header in the prefix", "k.cu", files{"two é/big.h": heavy("#define BIG 2")}, engine.Compiled, false},
+		{"a shadow over it", "k.cu", files{"one/big.h": heavy("#define BIG 3")}, engine.Compiled, false},
+		{"a probed header", "k.cu", files{"extra.h": ""}, engine.Compiled, false},
+	} {
+		t.Log(step.name)
+		tr.write(step.edit)
+		tr.expectWarm(step.source, step.want, step.warm)
+	}
+
+	tr.write(files{"k.cu": kernel(top, "missing")})
+	if log := string(tr.expectWarm("k.cu", engine.Compiled, true).Log()); !strings.HasPrefix(log, "k.cu(9): error") {
+		t.Errorf("the error is not on its line:\n%s", log)
+	}
+	pool.warm[0].kill()
+	tr.write(files{"k.cu": kernel(top, "7")})
+	tr.expectWarm("k.cu", engine.Compiled, false)
+}
+
+func TestAStandInTakesNVCCsOptions(t *testing.T) {
+	tr := newTree(t, files{"k.cu": "#include <v.h>\n__global__ void k(float *x) { x[0] = x[1] * x[2] + sinf(x[V]); }\n", "one/v.h": "#define V N\n"},
+		"-DN=3", "--use_fast_math", "-fmad", "false", "-O3", "-Xcompiler", "-Wall", "-std=c++20")
+	job, pool := tr.job(nvcc.Family{}, "k.cu"), tr.withPool()
+	tr.run(job.Command.Args...)
+	want, err := devcode.ReadFile(filepath.Join(tr.root, "k.cubin"))
+	tr.check(err)
+	standIn := StandIn(job)
+	if pool.Draft(t.Context(), standIn) != nil {
+		t.Error("a draft came from no warm worker")
+	}
+	tr.check(pool.Prepare(t.Context(), standIn))
+	draft := pool.Draft(t.Context(), standIn)
+	got, err := devcode.Read(draft.Binary)
+	if err != nil || got.Functions[0].Hash != want.Functions[0].Hash {
+		t.Errorf("%v gives other code than nvcc: %v\n%s", standIn.Args, err, draft.Log)
+	}
+}
+
+// BenchmarkCUB reports how many times faster than nvcc -cubin an edit to a CUB kernel becomes machine code.
+func BenchmarkCUB(b *testing.B) {
+	source := func(n int) files {
+		return files{"k.cu": fmt.Sprintf(`#include <cub/block/block_load.cuh>
+#include <cub/block/block_radix_sort.cuh>
+#include <cub/block/block_reduce.cuh>
+#include <cub/block/block_scan.cuh>
+__global__ void k(float *x) {
+  using Reduce = cub::BlockReduce<float, 128>;
+  __shared__ Reduce::TempStorage storage;
+  x[threadIdx.x] = Reduce(storage).Sum(x[threadIdx.x] * %d);
+}
+`, n)}
+	}
+	tr := newTree(b, source(1))
+	pool, job := tr.withPool(), tr.job(nvcc.Family{}, "k.cu")
+	standIn := StandIn(job)
+	tr.build("k.cu")
+	pool.Idle(b.Context())
+	tr.check(pool.Prepare(b.Context(), standIn))
+	var peer, built, drafted time.Duration
+	timed := func(total *time.Duration, run func()) {
+		start := time.Now()
+		run()
+		*total += time.Since(start)
+	}
+	for n := 2; b.Loop(); n++ {
+		tr.write(source(n))
+		timed(&built, func() { tr.build("k.cu") })
+		timed(&drafted, func() { _, err := devcode.Read(pool.Draft(b.Context(), standIn).Binary); tr.check(err) })
+		timed(&peer, func() { tr.run(job.Command.Args...) })
+	}
+	b.ReportMetric(float64(peer)/float64(built), "x-nvrtc-kernel")
+	b.ReportMetric(float64(peer)/float64(drafted), "x-preview")
+}

@@ -1,0 +1,125 @@
+package nvrtc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/kdev-tools/kdev/internal/proc"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+type session struct {
+	unit
+	ws   toolchain.Workspace
+	pool *Pool
+
+	cold   *worker // started when first needed
+	source []byte  // as Preprocess saw it
+	files  fileSet // that Preprocess entered; nil if it gave no listing of its own
+	heavy  bool    // its headers are worth precompiling
+	ahead  *run    // the compile that a warm worker made in place of preprocessing
+}
+
+func (s *session) start() (err error) {
+	if s.source, err = s.read(); err == nil && s.cold == nil {
+		s.cold, err = startWorker(s.unit, s.ws.Group, s.ws.Scratch)
+	}
+	return err
+}
+
+// newView starts the view of a unit.
+func newView(u unit) *toolchain.View {
+	view := &toolchain.View{Plan: u.Args, Defines: u.Search.Defines, Rereads: true}
+	view.Tools = append(builtins(u.Program), u.Program)
+	return view
+}
+
+// Preprocess implements toolchain.Session.
+func (s *session) Preprocess(ctx context.Context) (*toolchain.View, error) {
+	s.ahead, s.files = nil, nil
+	// With its headers precompiled, a whole compile takes less time than preprocessing without.
+	if s.pool != nil && !s.pool.isSlow(s.Source) {
+		if r, view := s.compileWarm(ctx); r != nil {
+			s.ahead = r
+			return view, nil
+		}
+	}
+	if s.start() != nil {
+		return nil, toolchain.ErrUnknownPlan // Compile says why.
+	}
+	listing, err := s.cold.preprocess(ctx, s.unit, s.source)
+	if err != nil {
+		s.cold = nil
+	}
+	if len(listing) == 0 {
+		return nil, toolchain.ErrUnknownPlan
+	}
+	view := newView(s.unit)
+	observe(view, s.unit, s.ws.Roots, listing)
+	if view.Failed = !isComplete(listing); !view.Failed {
+		s.files, s.heavy = filesOf(listing), len(listing) >= heavyListing
+	}
+	return view, nil
+}
+
+// compileWarm returns nil unless a warm worker has the source's headers.
+func (s *session) compileWarm(ctx context.Context) (*run, *toolchain.View) {
+	r, prefix := s.pool.compile(ctx, s.unit, true)
+	if r == nil {
+		return nil, nil
+	}
+	view := prefix.resume(s.unit)
+	observe(view, s.unit, s.ws.Roots, r.listing)
+	view.Failed = !isComplete(r.listing)
+	return r, view
+}
+
+// Compile implements toolchain.Session.
+func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
+	r := s.ahead
+	if r == nil && s.heavy && s.pool != nil {
+		if r, _ = s.pool.compile(ctx, s.unit, true); r == nil {
+			s.pool.wish(s.unit, s.ws.Roots)
+		}
+	}
+	if r == nil {
+		var err error
+		if r, err = s.compileCold(ctx); err != nil {
+			return s.failed(ctx, err)
+		}
+	}
+	// A header that came and went during the compile shows only here.
+	unsteady := s.files != nil && !s.files.covers(filesOf(r.listing))
+	_, _ = s.ws.Live.Write(r.Log)
+	out := &toolchain.Outcome{Stderr: r.Log, Unsteady: unsteady}
+	if !r.OK {
+		out.Exit.Code = 1
+		return out, nil
+	}
+	return out, os.WriteFile(s.ws.Output, r.Output, 0o600)
+}
+
+func (s *session) compileCold(ctx context.Context) (*run, error) {
+	if err := s.start(); err != nil {
+		return nil, err
+	}
+	if s.files == nil {
+		return s.cold.call(ctx, s.unit, s.source)
+	}
+	return s.cold.call(ctx, s.unit, s.source, s.cold.listed())
+}
+
+// failed turns a crash or an unreadable source into a failed compile.
+func (s *session) failed(ctx context.Context, err error) (*toolchain.Outcome, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	out := &toolchain.Outcome{Exit: proc.Exit{Code: 1}, Stderr: fmt.Appendf(nil, "kdev: error: %v\n", err)}
+	if crashed, ok := errors.AsType[*crash](err); ok && !crashed.exit.OK() {
+		out.Exit = crashed.exit
+	}
+	_, _ = s.ws.Live.Write(out.Stderr)
+	return out, nil
+}

@@ -1,0 +1,128 @@
+package nvrtc
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/kdev-tools/kdev/internal/proc"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// unit is a job as NVRTC takes it.
+type unit struct {
+	*toolchain.Job
+	name    string // the source, as the command spells it
+	options []string
+}
+
+func unitOf(job *toolchain.Job) unit {
+	last := len(job.Args) - 1
+	return unit{Job: job, name: job.Args[last], options: job.Args[:last:last]}
+}
+
+// read returns the source without a byte-order mark, which NVRTC accepts only in a file that it opens itself.
+func (u unit) read() ([]byte, error) {
+	source, err := os.ReadFile(u.Source)
+	return bytes.TrimPrefix(source, []byte("\xef\xbb\xbf")), err
+}
+
+// worker is a process that has NVRTC loaded. It takes one call at a time.
+type worker struct {
+	dir      string // for its listings and its precompiled header
+	requests *gob.Encoder
+	replies  *gob.Decoder
+	kill     context.CancelFunc
+
+	done    chan struct{} // closed once the fields below are set
+	exit    proc.Exit
+	err     error
+	printed bytes.Buffer
+}
+
+// startWorker starts a worker that lives until it is killed or its group is closed.
+func startWorker(u unit, group *proc.Group, dir string, env ...string) (*worker, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	input, requests := io.Pipe()
+	replies, output := io.Pipe()
+	ctx, kill := context.WithCancel(context.Background())
+	w := &worker{dir: dir, requests: gob.NewEncoder(requests), replies: gob.NewDecoder(replies), done: make(chan struct{})}
+	w.kill = func() {
+		kill()
+		_ = replies.Close()
+	}
+	go func() {
+		defer kill()
+		w.exit, w.err = group.Run(ctx, proc.Spec{
+			Path: self, Args: []string{self, WorkerCommand, u.Program}, Dir: u.Command.Dir,
+			Env: slices.Concat(u.Command.Env, env, []string{"GOTRACEBACK=none"}), Stdin: input, Stdout: output, Stderr: &w.printed,
+		})
+		_, _ = input.Close(), output.Close()
+		close(w.done)
+	}()
+	return w, nil
+}
+
+// crash is a worker that ended in the middle of a call.
+type crash struct {
+	exit    proc.Exit
+	printed []byte
+}
+
+func (c *crash) Error() string {
+	cause, _, _ := bytes.Cut(bytes.TrimSpace(c.printed), []byte("\n"))
+	return fmt.Sprintf("the NVRTC worker ended with status %d %s", c.exit.Code, cause)
+}
+
+// run is one finished call of the compiler.
+type run struct {
+	reply
+	listing []byte
+}
+
+// call compiles source, with the unit's options and more. Ending ctx kills the worker.
+func (w *worker) call(ctx context.Context, u unit, source []byte, more ...string) (*run, error) {
+	defer context.AfterFunc(ctx, w.kill)()
+	var r run
+	err := w.requests.Encode(request{Name: u.name, Source: source, Options: slices.Concat(u.options, more)})
+	if err == nil {
+		err = w.replies.Decode(&r.reply)
+	}
+	if err != nil {
+		<-w.done
+		return nil, errors.Join(context.Cause(ctx), w.failure())
+	}
+	r.listing, _ = os.ReadFile(w.listingFile()) // There is none unless it was asked for.
+	_ = os.Remove(w.listingFile())
+	return &r, nil
+}
+
+func (w *worker) failure() error {
+	if w.err != nil {
+		return w.err
+	}
+	return &crash{w.exit, w.printed.Bytes()}
+}
+
+func (w *worker) listingFile() string { return filepath.Join(w.dir, "listing") }
+
+// listed is the option that makes a call write a listing.
+func (w *worker) listed() string { return "-Xcudafe=--list=" + w.listingFile() }
+
+// preprocess makes a listing and nothing else.
+func (w *worker) preprocess(ctx context.Context, u unit, source []byte) ([]byte, error) {
+	r, err := w.call(ctx, u, source, w.listed(), "-Xcudafe=-E", "-Xcudafe=--output="+filepath.Join(w.dir, "unused.ii"))
+	if err != nil {
+		return nil, err
+	}
+	return r.listing, nil
+}
