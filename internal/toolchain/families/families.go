@@ -11,8 +11,11 @@ import (
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/clang"
 	"github.com/kdev-tools/kdev/internal/toolchain/glsl"
+	"github.com/kdev-tools/kdev/internal/toolchain/metal"
 	"github.com/kdev-tools/kdev/internal/toolchain/nvcc"
+	"github.com/kdev-tools/kdev/internal/toolchain/nvrtc"
 	"github.com/kdev-tools/kdev/internal/toolchain/opaque"
+	"github.com/kdev-tools/kdev/internal/toolchain/opencl"
 )
 
 // All lists the families. The first that compiles a language is its default.
@@ -20,7 +23,10 @@ func All() []toolchain.Family {
 	return []toolchain.Family{
 		nvcc.Family{},
 		clang.HIPCC{},
+		opencl.Family{},
 		clang.Family{},
+		metal.Family{},
+		nvrtc.Family{},
 		glsl.GLSLC{},
 		glsl.Glslang{},
 	}
@@ -34,6 +40,10 @@ func LanguageOf(path string) (toolchain.Language, bool) {
 		return toolchain.CUDA, true
 	case ".hip":
 		return toolchain.HIP, true
+	case ".cl":
+		return toolchain.OpenCL, true
+	case ".metal":
+		return toolchain.Metal, true
 	}
 	return glsl.LanguageOf(path)
 }
@@ -69,7 +79,10 @@ func Opaque(cmd toolchain.Command, source, output string) *toolchain.Job {
 }
 
 // Choose returns the family called compiler, or the language's default when compiler is "".
-func Choose(language toolchain.Language, compiler string, _ []string) (toolchain.Family, error) {
+func Choose(language toolchain.Language, compiler string, env []string) (toolchain.Family, error) {
+	if compiler == "" && (language == toolchain.GLSL || language == toolchain.HLSL) {
+		return glsl.Installed(env), nil
+	}
 	var able []string
 	for _, family := range All() {
 		info := family.Info()
@@ -82,6 +95,9 @@ func Choose(language toolchain.Language, compiler string, _ []string) (toolchain
 		able = append(able, info.Name)
 	}
 	// A .cu file may be HIP, and a .cpp file either: a named compiler knows best.
+	if i := slices.IndexFunc(All(), func(f toolchain.Family) bool { return f.Info().Name == compiler }); i >= 0 {
+		return All()[i], nil
+	}
 	if family, ok := Of(compiler); ok {
 		return family, nil
 	}

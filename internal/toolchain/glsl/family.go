@@ -7,6 +7,7 @@
 package glsl
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -49,8 +50,16 @@ func info(name, install string) toolchain.Info {
 	}
 }
 
-// installed returns the first of names that is on PATH or in the Vulkan SDK, or else the first.
-func installed(cmd toolchain.Command, names ...string) string {
+// Installed returns glslc, unless only glslangValidator is there.
+func Installed(env []string) toolchain.Family {
+	if cmd := (toolchain.Command{Env: env}); find(cmd, "glslc") == "" && find(cmd, "glslangValidator", "glslang") != "" {
+		return Glslang{}
+	}
+	return GLSLC{}
+}
+
+// find returns the first of names that is on PATH or in the Vulkan SDK, as a command would spell it.
+func find(cmd toolchain.Command, names ...string) string {
 	for _, name := range names {
 		if found, _ := proc.LookPath(name, cmd.Dir, cmd.Getenv("PATH")); found != "" {
 			return name
@@ -61,7 +70,7 @@ func installed(cmd toolchain.Command, names ...string) string {
 			}
 		}
 	}
-	return names[0]
+	return ""
 }
 
 func hasFlag(flags []string, prefixes ...string) bool {
@@ -83,7 +92,7 @@ func (GLSLC) Extension(toolchain.Language) string { return ".spv" }
 // Default implements toolchain.Family.
 func (GLSLC) Default(dir string, env []string, spec toolchain.Spec) toolchain.Command {
 	cmd := toolchain.Command{Dir: dir, Env: env}
-	cmd.Args = []string{installed(cmd, "glslc")}
+	cmd.Args = []string{cmp.Or(find(cmd, "glslc"), "glslc")}
 	// glslc does not see the stage in a.comp.glsl.
 	if stage := stageOf(spec.Source); stage != "" && filepath.Ext(spec.Source) != "."+stage && !hasFlag(spec.Flags, "-fshader-stage=") {
 		cmd.Args = append(cmd.Args, "-fshader-stage="+stage)
@@ -120,7 +129,7 @@ func (Glslang) Extension(toolchain.Language) string { return ".spv" }
 // Default implements toolchain.Family.
 func (Glslang) Default(dir string, env []string, spec toolchain.Spec) toolchain.Command {
 	cmd := toolchain.Command{Dir: dir, Env: env}
-	cmd.Args = []string{installed(cmd, "glslangValidator", "glslang"), "--quiet"}
+	cmd.Args = []string{cmp.Or(find(cmd, "glslangValidator", "glslang"), "glslangValidator"), "--quiet"}
 	switch {
 	case spec.Guessed:
 		cmd.Args = append(cmd.Args, "--target-env", guessedTarget)

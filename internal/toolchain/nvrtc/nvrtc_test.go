@@ -29,7 +29,7 @@ func TestAnEditCompilesOnlyIfItCanMatter(t *testing.T) {
 		{name: "lines move", before: main("", "1"), after: main("// one\n/* two\n*/\n", "  1"), want: engine.Cutoff},
 		{name: "BOM, CRLF and Latin-1", before: with(`#include "v.h"`), want: engine.Cutoff,
 			after: files{"k.cu": "\xef\xbb\xbf" + strings.ReplaceAll(kernel("#include \"v.h\"\n// caf\xe9", "V"), "\n", "\r\n"),
-				"two é/v.h": "\xef\xbb\xbf#pragma once\r\n\r\n#define V 1\r\n"}},
+				"two é/v.h": "#pragma once\r\n\r\n#define V 1\r\n"}},
 		{name: "an inactive branch", before: main("#if 0\none\n#endif", "1"), after: main("#if 0\ntwo\n#endif", "1"), want: engine.Cutoff},
 		{name: "a comment ends in one", before: main("#if 0 /*\n*/\n#endif", "1"), after: main("#if 0 /*\n*/\n#endif", "2"), want: engine.Compiled},
 		{name: "__LINE__ moves", before: main("#define F(x) x", "F(\n__LINE__)"), after: main("#define F(x) x\n", "F(\n__LINE__)"), want: engine.Compiled},
@@ -53,6 +53,13 @@ func TestAnEditCompilesOnlyIfItCanMatter(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestNVRTCRefusesAHeaderWithAByteOrderMark(t *testing.T) {
+	tr := newTree(t, files{"k.cu": kernel(`#include "v.h"`, "V"), "v.h": "#define V 1\n"})
+	tr.build("k.cu")
+	tr.write(files{"v.h": byteOrderMark + "#define V 1\n"})
+	tr.expect("k.cu", engine.Compiled)
 }
 
 func TestTheRecordHoldsTheLibraries(t *testing.T) {

@@ -57,6 +57,9 @@ func (t *translator) flush() {
 			t.emit(token)
 		}
 	}
+	if bytes.HasPrefix(t.text, []byte(byteOrderMark)) { // The lexer skips it, but NVRTC refuses it.
+		t.directives.Int(2)
+	}
 	lexer := cpp.NewLexer(t.text)
 	for token := lexer.Next(); token.Kind != cpp.EOF; {
 		line := []cpp.Token{token}

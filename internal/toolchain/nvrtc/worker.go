@@ -27,10 +27,12 @@ func unitOf(job *toolchain.Job) unit {
 	return unit{Job: job, name: job.Args[last], options: job.Args[:last:last]}
 }
 
-// read returns the source without a byte-order mark, which NVRTC accepts only in a file that it opens itself.
+const byteOrderMark = "\xef\xbb\xbf"
+
+// read returns the source as text: a byte-order mark belongs to the file, and NVRTC would refuse it.
 func (u unit) read() ([]byte, error) {
 	source, err := os.ReadFile(u.Source)
-	return bytes.TrimPrefix(source, []byte("\xef\xbb\xbf")), err
+	return bytes.TrimPrefix(source, []byte(byteOrderMark)), err
 }
 
 // worker is a process that has NVRTC loaded. It takes one call at a time.
