@@ -30,6 +30,7 @@ func encode(c Command) []byte {
 	add("dir", c.Dir)
 	add("arg", c.Args...)
 	add("env", c.Env...)
+	add("recipe", c.Recipe...)
 	add("name", c.Name)
 	add("output", c.Output)
 	add("source", c.Source) // last, so that a file that was cut short has none
@@ -58,6 +59,8 @@ func decode(data []byte) (Command, error) {
 			c.Args = append(c.Args, value)
 		case "env":
 			c.Env = append(c.Env, value)
+		case "recipe":
+			c.Recipe = append(c.Recipe, value)
 		case "name":
 			c.Name = value
 		case "output":

@@ -1,6 +1,7 @@
 package recorded
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -26,7 +27,7 @@ func saved(t *testing.T) (state, file string, c Command) {
 	}
 	must(t, os.WriteFile(c.Source, nil, 0o600))
 	must(t, Save(state, c))
-	return state, filepath.Join(Folder(state), c.identity()+ending), c
+	return state, c.path(state), c
 }
 
 func wantCount(t *testing.T, state string, want int) {
@@ -53,15 +54,61 @@ func TestSaveKeepsTheLatestAndWritesOnlyChanges(t *testing.T) {
 	wantCount(t, state, 2)
 }
 
-func TestTemporaryOutputsAreOneCommandForEachVariant(t *testing.T) {
+func TestMadeUpOutputsAreOneCommandForEachRecipe(t *testing.T) {
 	state, _, c := saved(t)
 	for i, flag := range []string{"-DA", "-DA", "-DB"} {
-		c.Dir = filepath.Join(os.TempDir(), "jit"+strings.Repeat("x", i))
-		c.Output = filepath.Join(c.Dir, "k.cubin")
-		c.Args = []string{"nvcc", flag, c.Source, "-o", c.Output}
+		c.Output = filepath.Join(c.Dir, strings.Repeat("x", i), "k.cubin")
+		c.Args, c.Recipe = []string{"nvcc", flag, c.Source, "-o", c.Output}, []string{flag}
 		must(t, Save(state, c))
 	}
 	wantCount(t, state, 3)
+	if links, _ := os.ReadDir(linksFolder(state)); len(links) != 3 {
+		t.Errorf("%d links for 3 commands", len(links))
+	}
+}
+
+func TestRenewWritesOnlyANewRecipe(t *testing.T) {
+	state, _, c := saved(t)
+	for _, recipe := range []string{"a", "b", "a"} {
+		c.Recipe = []string{recipe}
+		must(t, Renew(state, c))
+		other := c
+		other.Output, other.Env = c.Output+"2", []string{"PATH=/usr/bin"}
+		must(t, Renew(state, other))
+		got, _ := List(state)
+		if previous, _ := Previous(state, c); !reflect.DeepEqual(got, []Command{c}) || !reflect.DeepEqual(previous, c) {
+			t.Errorf("recipe %s: listed %q, previous %q", recipe, got, previous)
+		}
+	}
+}
+
+func TestKeptCopiesAreSharedByTokensAndGoWithTheirCommands(t *testing.T) {
+	state := t.TempDir()
+	keep := func(text string) string {
+		from := t.TempDir()
+		must(t, os.WriteFile(filepath.Join(from, "k.cu"), []byte(text), 0o600))
+		folder, err := Keep(state, from, []string{"k.cu"})
+		must(t, err)
+		return folder
+	}
+	folder, unused := keep("// 1\nint a;\n"), keep("// 1\nint b;\n")
+	if again := keep("// 22\nint a;\n"); again != folder || unused == folder {
+		t.Fatalf("kept in %s, %s and %s", folder, again, unused)
+	}
+	c := Command{Args: []string{"nvcc"}, Source: filepath.Join(folder, "k.cu")}
+	must(t, Save(state, c))
+	wantKept := func(want int) {
+		t.Helper()
+		wantCount(t, state, want)
+		if left, _ := os.ReadDir(keptRoot(state)); len(left) != want {
+			t.Errorf("%d copies, want %d", len(left), want)
+		}
+	}
+	old := time.Now().Add(-maxKeptAge - time.Hour)
+	must(t, errors.Join(os.Chtimes(folder, old, old), os.Chtimes(unused, old, old)))
+	wantKept(1)
+	must(t, os.Chtimes(c.path(state), old, old))
+	wantKept(0)
 }
 
 func TestCommandsAgeOut(t *testing.T) {

@@ -1,0 +1,182 @@
+// Package launcher stands between a build and its compiler. It gives the build what the compiler
+// would, from the cache where it can, and records the command for a server to replay.
+//
+// Whatever is in doubt or goes wrong, the answer is the same: the command runs unchanged.
+package launcher
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/cache"
+	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/families"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+// parallel lets a compile's host and device passes overlap. More would overrun the build's own -j.
+const parallel = 2
+
+// Ending says how a call ends: by running Unchanged in the launcher's place, or else with Status.
+type Ending struct {
+	Status    int
+	Unchanged *toolchain.Command // Args[0] is the path of the program
+}
+
+// Launch does the work of a compiler's command. Its error is the context's, or that there is no such compiler.
+func Launch(ctx context.Context, cmd toolchain.Command, stdout, stderr io.Writer) (Ending, error) {
+	nested := cmd.Getenv(launchedVariable) != ""
+	cmd, err := resolve(cmd)
+	if err != nil {
+		return Ending{}, err
+	}
+	unchanged := Ending{Unchanged: &cmd}
+	if nested {
+		return unchanged, nil
+	}
+	store, err := workspace.OpenStore(cmd.Env)
+	if err != nil {
+		Call{Source: filepath.Base(cmd.Args[0]), Reason: err.Error()}.tell(cmd)
+		return unchanged, nil
+	}
+	job, err := families.Parse(cmd)
+	switch {
+	case errors.Is(err, families.ErrUnknownCompiler), errors.Is(err, toolchain.ErrNotKernel):
+		countUnchanged(store, err.Error())
+		return unchanged, nil
+	case err != nil:
+		countUnchanged(store, "kdev cannot read the command")
+		return unchanged, nil
+	case within(job.Output, store.Dir()): // kdev itself is compiling, and found a link to itself.
+		return unchanged, nil
+	}
+	l := &launch{store: store, job: job, site: locate(store, job)}
+	result, reason := l.obtain(ctx)
+	if ctx.Err() != nil {
+		return Ending{}, context.Cause(ctx)
+	}
+	if result == nil {
+		l.pass(reason)
+		return unchanged, nil
+	}
+	_, _ = stdout.Write(result.Stdout) // A compiler does not fail for want of a reader either.
+	_, _ = stderr.Write(result.Stderr)
+	l.finish(result)
+	return Ending{Status: result.Exit.Code}, nil
+}
+
+// launch is one call that compiles a kernel.
+type launch struct {
+	store *cache.Store
+	job   *toolchain.Job
+	site
+}
+
+func (l *launch) request(job *toolchain.Job) engine.Request {
+	return engine.Request{Job: job, Places: l.Places, Parallel: parallel}
+}
+
+// obtain puts a result's files in place, or says why the command must run unchanged.
+func (l *launch) obtain(ctx context.Context) (*engine.Result, string) {
+	if reason := obstacle(l.job); reason != "" {
+		return nil, reason
+	}
+	result, err := engine.New(l.store).Build(ctx, l.request(l.job))
+	switch {
+	case err != nil:
+		return nil, trouble(err)
+	case result.Status == engine.Missing:
+		return nil, result.Reason
+	case result.Record == nil:
+		return nil, result.Unproven
+	case result.Incomplete:
+		return nil, "preprocessing failed"
+	case result.Exit.Killed(): // Only the compiler's driver knows how it reports that.
+		return nil, "a step of the compiler was killed"
+	}
+	if err := deliver(l.store, l.job, result); err != nil {
+		return nil, "its output could not be put in place"
+	}
+	return result, ""
+}
+
+// trouble words an error without its paths, so that the same trouble adds to one counter.
+func trouble(err error) string {
+	if _, restless := errors.AsType[*engine.RestlessError](err); restless {
+		return "its inputs kept changing"
+	}
+	if _, unwritable := errors.AsType[*cache.WriteError](err); unwritable {
+		return "the cache cannot be written"
+	}
+	return "kdev could not run the compiler's steps"
+}
+
+// obstacle is why the cache cannot stand in for a job, or "".
+func obstacle(job *toolchain.Job) string {
+	switch {
+	case job.Bypass != "":
+		return job.Bypass
+	case job.Uncacheable != "":
+		return job.Uncacheable
+	case !isPlainFile(job.Source):
+		return "its source is not a plain file"
+	case !replaceable(job.Output) || job.Output == job.Source:
+		return "its output is not a plain file"
+	case job.Depfile != "" && !replaceable(job.Depfile):
+		return "its depfile is not a plain file"
+	}
+	return ""
+}
+
+// pass accounts for a command that is about to run unchanged.
+func (l *launch) pass(reason string) {
+	countUnchanged(l.store, reason)
+	Call{Source: l.sourceName(), Reason: reason}.tell(l.job.Command)
+	l.recordUnchanged()
+}
+
+// finish accounts for a result that the build has been given.
+func (l *launch) finish(result *engine.Result) {
+	call := Call{Source: l.sourceName(), Outcome: result.Outcome, Background: result.Background}
+	command, replayable := l.command(result)
+	if result.Outcome == engine.Compiled {
+		call.Reason = l.explain(command, result)
+		logMiss(l.stateDir, Miss{Source: call.Source, Cause: result.Cause, Reason: call.Reason})
+	}
+	if replayable {
+		l.record(command, result.Outcome)
+	}
+	countResult(l.store, result)
+	call.tell(l.job.Command)
+	if result.Outcome == engine.Compiled {
+		l.collectGarbage()
+	}
+}
+
+// collectGarbage leaves the cache as it is when its cap cannot be read: other commands report that.
+func (l *launch) collectGarbage() {
+	cfg, err := workspace.LoadConfig(l.Root)
+	if err != nil {
+		return
+	}
+	if limit, err := workspace.CacheLimit(l.job.Command.Env, cfg); err == nil {
+		l.store.MaybeGC(limit)
+	}
+}
+
+// within reports whether path is dir or below it.
+func within(path, dir string) bool {
+	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+}
+
+// isPlainFile is false for /dev/stdin and its like, which lead elsewhere in each process.
+func isPlainFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && !strings.HasPrefix(path, "/proc/") &&
+		(!strings.HasPrefix(path, "/dev/") || strings.HasPrefix(path, "/dev/shm/"))
+}

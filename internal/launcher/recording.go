@@ -1,0 +1,118 @@
+package launcher
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/project/recorded"
+	"github.com/kdev-tools/kdev/internal/record"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/families"
+)
+
+// describe returns a job's command as it is stored.
+func (l *launch) describe(job *toolchain.Job) recorded.Command {
+	env := slices.Clone(job.Env)
+	// These key no result, but find the compiler's parts and word its messages.
+	for _, name := range []string{"PATH", "LD_LIBRARY_PATH", "LANG", "LC_ALL", "LC_CTYPE", "LC_MESSAGES"} {
+		if entry := name + "=" + job.Command.Getenv(name); entry != name+"=" && !slices.Contains(env, entry) {
+			env = append(env, entry)
+		}
+	}
+	return recorded.Command{
+		Dir: job.Command.Dir, Args: job.Command.Args, Env: env, Source: job.Source, Output: job.Output, Recipe: l.request(job).Recipe(),
+	}
+}
+
+// isProbe tells the trial compiles of a build that is finding out what works.
+func isProbe(job *toolchain.Job) bool {
+	return job.Output == os.DevNull || strings.Contains(job.Source, "/CMakeFiles/")
+}
+
+// command returns what a server is to replay in order to get a result like this one.
+func (l *launch) command(result *engine.Result) (c recorded.Command, replayable bool) {
+	switch c = l.describe(l.job); {
+	case isProbe(l.job):
+		return c, false
+	case l.Temp == "":
+		return c, true
+	case result.Status != engine.Good: // No edit of the project can mend a rendered source.
+		return c, false
+	}
+	return l.keep(c, result.Record)
+}
+
+// keep copies what a compile read from its temporary folder, and returns c as it reads the copy.
+func (l *launch) keep(c recorded.Command, rec *record.Record) (recorded.Command, bool) {
+	read, _ := (&record.Record{Inside: rec.Inside}).Paths()
+	var names []string
+	for _, path := range slices.Concat(read, l.job.OptionFiles) {
+		if name, ok := strings.CutPrefix(path, l.Temp+"/"); ok {
+			names = append(names, name)
+		}
+	}
+	folder, err := recorded.Keep(l.stateDir, l.Temp, names)
+	if err != nil {
+		return c, false
+	}
+	move := func(text string) string {
+		return record.Places{Temp: folder}.Local(record.Places{Temp: l.Temp}.Portable(text))
+	}
+	moveAll := func(texts []string) (moved []string) {
+		for _, text := range texts {
+			moved = append(moved, move(text))
+		}
+		return moved
+	}
+	kept := recorded.Command{
+		Dir: move(c.Dir), Args: moveAll(c.Args), Env: moveAll(c.Env), Source: move(c.Source), Output: move(c.Output), Recipe: moveAll(c.Recipe),
+		Name: filepath.Join("jit", filepath.Base(folder)[:8], l.sourceName()),
+	}
+	// Renderings that differ only in their flags share a copy, and must not take each other's place.
+	kept.Output = filepath.Join(folder, digest.OfFields(kept.Recipe...).String(), filepath.Base(c.Output))
+	if kept.Dir != c.Dir && os.MkdirAll(kept.Dir, 0o700) != nil {
+		return c, false
+	}
+	return kept, true
+}
+
+// record is best effort: a command that is not recorded only misses the next time.
+func (l *launch) record(c recorded.Command, outcome engine.Outcome) {
+	if outcome == engine.Compiled {
+		_ = recorded.Save(l.stateDir, c)
+	} else {
+		_ = recorded.Renew(l.stateDir, c)
+	}
+}
+
+// recordUnchanged records each kernel of a command that the cache cannot serve, so that a server still checks it.
+func (l *launch) recordUnchanged() {
+	if l.Temp != "" || isProbe(l.job) {
+		return
+	}
+	for _, job := range append([]*toolchain.Job{l.job}, othersOf(l.job)...) {
+		if isPlainFile(job.Source) {
+			l.record(l.describe(job), "")
+		}
+	}
+}
+
+// othersOf returns a job for each further source of a command.
+func othersOf(job *toolchain.Job) (others []*toolchain.Job) {
+	source := slices.IndexFunc(job.Args, func(arg string) bool { return job.Command.Abs(arg) == job.Source })
+	if source < 0 {
+		return nil
+	}
+	for _, name := range job.Others {
+		cmd := job.Command
+		cmd.Args = slices.Concat([]string{job.Program}, job.Args[:source], []string{name}, job.Args[source+1:])
+		if other, err := families.Parse(cmd); err == nil {
+			others = append(others, other)
+		}
+	}
+	return others
+}
