@@ -15,7 +15,9 @@ func Fingerprint(src []byte) digest.Sum {
 	}
 	var hash digest.Stream
 	lexer := NewLexer(src)
-	inAngles := false
+	hash.Int(lexer.pos) // Clang counts a byte-order mark among the first line's columns.
+	var previous Token
+	inAngles, inMessage := false, false
 	for end := 0; ; {
 		token := lexer.NextOrComment()
 		// A space between a backslash and the line's end draws a warning.
@@ -29,11 +31,14 @@ func Fingerprint(src []byte) digest.Sum {
 				hash.Int(-1)
 			}
 			return hash.Sum()
-		case token.Kind == Comment && !(inAngles && !token.SpaceBefore) && harmless(token.Raw):
+		case token.Kind == Comment && (!inAngles || token.SpaceBefore) && (!inMessage || token.First) && harmless(token.Raw):
 			continue
 		}
 		// In <a//b.h> the slashes start no comment.
 		inAngles = token.Is("<") || inAngles && !token.First && !token.Is(">")
+		// Clang repeats a comment in the text of a #warning.
+		inMessage = previous.StartsDirective() && token.Is("warning") || inMessage && !token.First
+		previous = token
 		hash.Bytes(token.Raw)
 		hash.Int(token.Line)
 		hash.Int(token.Col<<2 | flag(token.First)<<1 | flag(token.SpaceBefore))

@@ -31,6 +31,9 @@ func (r *round) preprocess(ctx context.Context) (*toolchain.View, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
+	if err == nil {
+		addCommand(view, r.Job)
+	}
 	return view, err
 }
 

@@ -117,6 +117,8 @@ func (s *Sight) checkFile(f *Fact) (Level, Change) {
 	switch {
 	case err != nil:
 		return Changed, Change{f.Path, Vanished}
+	case f.Kind == Source && s.target(f.Path) != f.Value:
+		return Changed, Change{f.Path, Retargeted}
 	case c.sum == before && c.recent:
 		return Same, Change{}
 	case c.sum == before:
@@ -147,6 +149,14 @@ func (s *Sight) real(path string) string {
 		real, _ := filepath.EvalSymlinks(path)
 		return real
 	})
+}
+
+// target is where path leads if it is itself a link. A compiler may look beside that for the file's includes.
+func (s *Sight) target(path string) string {
+	if stat(path, false).fileType != symlink {
+		return ""
+	}
+	return s.real(path)
 }
 
 // likeness covers how compilers decide that two #pragma once files are one: Clang by inode,

@@ -101,10 +101,11 @@ func (d *describer) addFile(kind Kind, path string, c content, err error) {
 	case err != nil:
 		d.Volatile = "it reads " + path + ", which kdev cannot"
 	default:
-		if kind != Source {
-			c.tokens = digest.Sum{}
+		f := Fact{Kind: kind, Path: path, Sum: c.sum, Stamp: c.stamp, recent: c.recent}
+		if kind == Source {
+			f.Tokens, f.Value = c.tokens, d.target(path)
 		}
-		d.facts = append(d.facts, Fact{Kind: kind, Path: path, Sum: c.sum, Tokens: c.tokens, Stamp: c.stamp, recent: c.recent})
+		d.facts = append(d.facts, f)
 	}
 }
 

@@ -121,6 +121,7 @@ func (d *Disk) read(path string, st status, n need) (content, error) {
 	if err != nil {
 		return content{}, err
 	}
+	c.recent = c.recent || stat(path, true).Stamp != c.stamp // A link may have turned to another file.
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if len(d.files) >= maxKnownFiles {

@@ -18,7 +18,7 @@ type Kind string
 
 // The kinds of fact.
 const (
-	Source  Kind = "source"  // a file with content Sum, of which only Tokens matters if that is set
+	Source  Kind = "source"  // a file with content Sum, of which only Tokens matters if that is set; a link leads to Value
 	Data    Kind = "data"    // a file with content Sum
 	Tool    Kind = "tool"    // the same, for a part of the compiler
 	Absent  Kind = "absent"  // a folder without the names in Value, which slashes separate
@@ -103,7 +103,7 @@ var ErrFormat = errors.New("the record is damaged or of another format")
 func Encode(facts []Fact, places Places) []byte {
 	text := []byte(header)
 	for _, f := range facts {
-		if f.Kind == Link || f.Kind == Program || f.Kind == Twin {
+		if f.Kind != Absent {
 			f.Value = places.portablePath(f.Value)
 		}
 		text = append(append(text, f.Kind...), '\t')

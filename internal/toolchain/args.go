@@ -11,7 +11,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/proc"
 )
 
-// PreprocessorEnv lists the variables that GCC and Clang both obey. The locale words diagnostics.
+// PreprocessorEnv lists the variables that GCC and Clang both obey.
 func PreprocessorEnv() []string {
 	return []string{
 		"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "COMPILER_PATH", "GCC_EXEC_PREFIX", "SOURCE_DATE_EPOCH",

@@ -104,7 +104,8 @@ func (s *session) view(chain trace.Chain) *toolchain.View {
 			return strings.Contains(w, "Werror") || w == "--promote_warnings" || w == "-pedantic-errors"
 		}),
 	}
-	if s.plan.has(func(w string) bool { return w == "-show-src" || w == "-C" || w == "-CC" }) {
+	keepsComments := func(w string) bool { return w == "-show-src" || w == "-C" || w == "-CC" }
+	if s.plan.has(keepsComments) || slices.ContainsFunc(s.plan.steps[0].words, keepsComments) {
 		view.Sensitivity, view.Rereads = toolchain.SourceBytes, true
 	}
 	var entered []trace.Entered

@@ -36,7 +36,7 @@ func (t *Trace) Key(view *toolchain.View, use Use) {
 	}
 	view.Tokens = digest.OfFields(fields...)
 	view.EmbedsRoot = view.EmbedsRoot || t.embedsRoot
-	view.Incbin = view.Incbin || t.incbin
+	t.noteAssembly(view)
 	if t.imports {
 		view.Volatile = "it uses #import"
 	}
@@ -45,21 +45,34 @@ func (t *Trace) Key(view *toolchain.View, use Use) {
 	}
 }
 
-// readsClock reports whether a time macro was expanded, however it was spelled: the text
-// then holds a date or time that nobody wrote.
+// noteAssembly adds the files that inline assembly names, in each folder where the assembler looks.
+// It can compute names too, so the list may fall short.
+func (t *Trace) noteAssembly(view *toolchain.View) {
+	view.Incbin = view.Incbin || len(t.assembly) > 0
+	for i, name := range strings.Split(string(t.assembly), `"`) {
+		if i%2 == 0 {
+			continue
+		}
+		view.Data = append(view.Data, t.cmd.Abs(name))
+		for _, folder := range view.Chain {
+			view.Data = append(view.Data, toolchain.Command{Dir: folder}.Abs(name))
+		}
+	}
+}
+
+// readsClock reports whether a time macro may have been expanded: the text holds a date or a time,
+// and either a source names such a macro or, as when ## spells its name, nobody wrote that date.
 func (t *Trace) readsClock(view *toolchain.View) bool {
-	clocks := slices.Clone(t.clocks)
-	written := func(text string) {
-		clocks = slices.DeleteFunc(clocks, func(clock string) bool { return strings.Contains(text, clock) })
+	if len(t.clocks) == 0 {
+		return false
 	}
-	written(strings.Join(view.Defines, " "))
-	for _, path := range slices.Backward(view.Sources) {
-		if len(clocks) == 0 {
-			break
-		}
-		if text, err := os.ReadFile(path); err == nil {
-			written(string(text))
-		}
+	unwritten := slices.Clone(t.clocks)
+	names := func(text string) bool {
+		unwritten = slices.DeleteFunc(unwritten, func(clock string) bool { return strings.Contains(text, clock) })
+		return strings.Contains(text, "__DATE__") || strings.Contains(text, "__TIME__") || strings.Contains(text, "__TIMESTAMP__")
 	}
-	return len(clocks) > 0
+	return names(strings.Join(view.Defines, " ")) || slices.ContainsFunc(view.Sources, func(path string) bool {
+		text, _ := os.ReadFile(path) // The record will say that it is unreadable.
+		return names(string(text))
+	}) || len(unwritten) > 0
 }

@@ -21,6 +21,7 @@ type retracer struct {
 
 // Retrace adds to view all that the pass read and looked for. forced are the -include names.
 func (t *Trace) Retrace(view *toolchain.View, job *toolchain.Job, chain Chain, forced []string) {
+	t.cmd = job.Command
 	r := retracer{view: view, cmd: job.Command, angle: chain.Angle, isFile: map[string]bool{}, real: map[string]string{}}
 	for _, folder := range chain.Folders {
 		r.folders = append(r.folders, r.cmd.Abs(folder))
@@ -146,6 +147,7 @@ func (r *retracer) unannounced(entered string) int {
 	}
 	for i := len(r.folders) - 1; i >= 0; i-- {
 		if name, ok := strings.CutPrefix(path, r.folders[i]+"/"); ok {
+			r.exists(r.cmd.Abs(name)) // A forced include is first looked for in the working folder.
 			for _, earlier := range r.folders[:i] {
 				r.exists(earlier + "/" + name)
 			}

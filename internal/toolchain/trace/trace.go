@@ -11,6 +11,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/cpp"
 	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
 // Trace is one preprocessing pass.
@@ -25,12 +26,13 @@ type Trace struct {
 	tokens, layout digest.Stream
 	macros         macroTable
 	roots          []string
+	cmd            toolchain.Command // set by Retrace
 
 	usesPositions bool     // a builtin turns a position into a value
 	namesLambdas  bool     // Clang spells a lambda's type with its position
 	strict        bool     // a pragma turns warnings into errors
 	embedsRoot    bool     // a string holds the path of a root
-	incbin        bool     // inline assembly reads a file
+	assembly      []byte   // the strings that make the assembler read a file
 	imports       bool     // #import is used
 	clocks        []string // strings that look like a date or a time
 }
@@ -58,6 +60,8 @@ type reader struct {
 	system  bool
 	hashed  bool // the value of system that the hash last saw
 	count   int
+	// inAssembly says that the strings which follow continue Trace.assembly.
+	inAssembly bool
 }
 
 type frame struct {
@@ -99,6 +103,7 @@ func (r *reader) code(start int) int {
 		}
 		r.pending = -1
 		r.tokens.Bytes(token.Raw)
+		r.inAssembly = r.inAssembly && token.Kind == cpp.String
 		switch token.Kind {
 		case cpp.Identifier:
 			r.identifier(token.Raw)
@@ -118,7 +123,7 @@ func (r *reader) identifier(name []byte) {
 	case "__builtin_LINE", "__builtin_COLUMN", "__builtin_FILE", "__builtin_FILE_NAME", "__builtin_source_location":
 		r.usesPositions = true
 	case "__PRETTY_FUNCTION__", "__builtin_FUNCSIG", "__FUNCSIG__":
-		r.namesLambdas = r.namesLambdas || !r.system
+		r.namesLambdas = true
 	}
 }
 
@@ -131,9 +136,11 @@ func (r *reader) literal(text []byte) {
 		r.embedsRoot = r.embedsRoot || bytes.Contains(text, []byte(root))
 	}
 	lower := bytes.ToLower(text)
-	r.incbin = r.incbin || bytes.Contains(lower, []byte(".incbin")) || bytes.Contains(lower, []byte(".include "))
+	if r.inAssembly = r.inAssembly || bytes.Contains(lower, []byte(".incbin")) || bytes.Contains(lower, []byte(".include ")); r.inAssembly {
+		r.assembly = append(r.assembly, unescape(bytes.TrimSuffix(text[bytes.IndexByte(text, '"')+1:], []byte(`"`)))...)
+	}
 	if bytes.Count(text, []byte(":")) >= 2 || bytes.Contains(text, []byte(" 20")) || bytes.Contains(text, []byte(" 19")) {
-		if clock := clockPattern().Find(text); clock != nil {
+		for _, clock := range clockPattern().FindAll(text, -1) {
 			r.clocks = append(r.clocks, string(clock))
 		}
 	}
