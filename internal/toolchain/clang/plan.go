@@ -56,7 +56,7 @@ func (s *session) parsePlan(text string) (*plan, error) {
 	for line := range strings.Lines(text) {
 		label, value, _ := strings.Cut(strings.TrimSpace(line), ": ")
 		switch {
-		case strings.HasPrefix(line, ` "`):
+		case strings.HasPrefix(line, ` "`) && strings.Contains(line, `" "`):
 			p.steps = append(p.steps, toolchain.SplitOptions(line))
 		case strings.Contains(line, "error: "):
 			return nil, toolchain.ErrUnknownPlan
@@ -122,7 +122,7 @@ func (p *plan) key(job *toolchain.Job, scratch string) (key []string, needs [][]
 		key = append(append(key, strconv.Itoa(i), filepath.Base(st[0])), numbered...)
 	}
 	// Newer versions export a symbol named after the flags, so variants with the same tokens must not share an object.
-	if version, _ := strconv.Atoi(p.version); version >= firstToExportID && job.Language == toolchain.HIP && p.has(isHostPass) {
+	if version, _ := strconv.Atoi(p.version); version >= firstToExportID && job.Language == toolchain.HIP && slices.ContainsFunc(p.steps, isHostPass) {
 		key = append(key, job.Search.Defines...)
 	}
 	needs[len(needs)-1] = steps.Before(len(needs) - 1)
@@ -131,4 +131,4 @@ func (p *plan) key(job *toolchain.Job, scratch string) (key []string, needs [][]
 
 const firstToExportID = 17
 
-func isHostPass(word string) bool { return word == "-fcuda-include-gpubinary" }
+func isHostPass(st step) bool { return st[1] == "-cc1" && !slices.Contains(st, "-fcuda-is-device") }

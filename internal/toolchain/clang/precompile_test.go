@@ -1,0 +1,178 @@
+package clang
+
+import (
+	"context"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/trial"
+)
+
+// spy is a family whose compiles run inside a test's function.
+type spy struct {
+	toolchain.Family
+	around func(ws toolchain.Workspace, compile func())
+}
+
+type spySession struct {
+	toolchain.Session
+	around func(compile func())
+}
+
+func spyOn(job *toolchain.Job, around func(ws toolchain.Workspace, compile func())) {
+	job.Family = spy{job.Family, around}
+}
+
+func (s spy) Open(job *toolchain.Job, ws toolchain.Workspace) toolchain.Session {
+	return spySession{s.Family.Open(job, ws), func(compile func()) { s.around(ws, compile) }}
+}
+
+func (s spySession) Compile(ctx context.Context) (out *toolchain.Outcome, err error) {
+	s.around(func() { out, err = s.Session.Compile(ctx) })
+	return out, err
+}
+
+// editor saves and builds kernels, and tells whether the compile that counted had to parse a header.
+type editor struct {
+	*trial.Tree
+	line, header string // the command without its source, and the header to look out for
+	saves        int
+}
+
+func (e *editor) save(name, source string) (job *toolchain.Job, result *engine.Result, parsed bool) {
+	e.Helper()
+	e.saves++
+	e.Write(trial.Files{name: source + "__attribute__((global)) void mark(int *x) { *x = " + strconv.Itoa(e.saves) + "; }\n"})
+	job = jobOf(e.Tree, e.line+" "+name)
+	spyOn(job, func(ws toolchain.Workspace, compile func()) {
+		compile()
+		list, _ := os.ReadFile(ws.Scratch + "/pass0.headers")
+		parsed = strings.Contains(string(list), e.header)
+	})
+	result = e.Build(job, engine.Compiled)
+	return job, result, parsed
+}
+
+// expect saves k.hip, and compares the result with the plain compiler's.
+func (e *editor) expect(source string, precompiled bool) {
+	e.Helper()
+	job, result, parsed := e.save("k.hip", source)
+	if e.Agrees(job, result); parsed == precompiled {
+		e.Fatalf("save %d: precompiled is %v, want %v", e.saves, !parsed, precompiled)
+	}
+}
+
+const (
+	includeLibrary = "#include <stdlibrary>\n"
+	library        = "#pragma once\n#ifndef FACTOR\n#define FACTOR 2\n#endif\n#define LIBRARY 1\n" +
+		"template <class T> __attribute__((device)) T grow(T x) { return x * FACTOR; }\n[[deprecated]] const int old = 1;\n"
+	grows = "*x = grow(*x);"
+)
+
+// newEditor gives a project a small standard library. Two compiles of source have ordered its header.
+func newEditor(t *testing.T, text, source string) *editor {
+	e := &editor{Tree: newTree(t, trial.Files{"sys/stdlibrary": text}), line: bareHIP + "--cuda-device-only -c -Wall -Ifirst -isystem sys -o out -MD", header: "stdlibrary"}
+	for range 2 {
+		if _, _, parsed := e.save("k.hip", source); !parsed {
+			t.Fatal("the header was precompiled before anyone asked twice")
+		}
+	}
+	return e
+}
+
+func TestPrecompiledHeaderFollowsTheDisk(t *testing.T) {
+	source := kernel(includeLibrary, grows)
+	e := newEditor(t, library, source)
+	e.expect(source, true)
+
+	// The same size, and Clang itself does not look at the time.
+	e.Write(trial.Files{"sys/stdlibrary": strings.Replace(library, "FACTOR 2", "FACTOR 3", 1)})
+	e.expect(source, false)
+	e.expect(source, true)
+
+	e.Write(trial.Files{"first/stdlibrary": strings.Replace(library, "FACTOR 2", "FACTOR 4", 1)})
+	e.expect(source, false)
+	e.expect(source, false)
+}
+
+func TestPrecompiledHeaderChangesNothing(t *testing.T) {
+	e := newEditor(t, library, kernel(includeLibrary, grows))
+	e.Write(trial.Files{"own.h": "#ifndef OWN_H\n#define OWN_H\n" + includeLibrary + "#endif\n", "sys/stdmore": "const int more = 1;"})
+	if _, _, parsed := e.save("other.hip", kernel(`#include "own.h"`, grows)); parsed {
+		t.Error("another kernel, which includes it through a header, does not share it")
+	}
+	e.expect(kernel(includeLibrary+"#include <stdmore>", grows), true)
+	e.expect(kernel(includeLibrary, "int unused;"), true)
+	e.expect(kernel(includeLibrary, "*x = old;"), false) // A note tells how the library was included.
+	e.expect(kernel(includeLibrary, "*x = grow(x);"), false)
+	e.expect(kernel("const int first = 1;\n"+includeLibrary, "*x = first;"), false)
+}
+
+func TestMacrosBeforeThePrefix(t *testing.T) {
+	for name, source := range map[string]string{
+		"one that the header obeys": kernel("#define FACTOR 5\n"+includeLibrary, grows),
+		"one that it defines":       kernel("#ifdef LIBRARY\n#define V 3\n#else\n#define V 4\n#endif\n"+includeLibrary, "*x *= V;"),
+		"one for a warning":         kernel("#ifndef LIBRARY\n#warning early\n#endif\n"+includeLibrary, grows),
+	} {
+		t.Run(name, func(t *testing.T) { newEditor(t, library, source).expect(source, false) })
+	}
+}
+
+func TestHeadersThatCannotBeShared(t *testing.T) {
+	for name, text := range map[string]string{
+		"warning":   "#warning old\n",
+		"base file": "const int length = sizeof(__BASE_FILE__);\n",
+		"time":      "const char *const when = __TIME__;\n",
+	} {
+		t.Run(name, func(t *testing.T) {
+			source := kernel(includeLibrary, grows)
+			newEditor(t, library+text, source).expect(source, false)
+		})
+	}
+}
+
+// shelfSpy is a family that notes what its sessions order.
+type shelfSpy struct {
+	toolchain.Family
+	toolchain.Shelf
+	key digest.Sum
+}
+
+func (s *shelfSpy) Open(job *toolchain.Job, ws toolchain.Workspace) toolchain.Session {
+	s.Shelf, ws.Shelf = ws.Shelf, s
+	return s.Family.Open(job, ws)
+}
+
+func (s *shelfSpy) Order(ctx context.Context, key digest.Sum, recipe toolchain.Recipe) func() {
+	s.key = key
+	return s.Shelf.Order(ctx, key, recipe)
+}
+
+func (s *shelfSpy) filled() bool {
+	_, found := s.Find(s.key)
+	return found
+}
+
+func TestServerPrecompilesWhenIdle(t *testing.T) {
+	e := &editor{Tree: newTree(t, nil), line: "hipcc --genco --offload-arch=gfx90a -o out -MD", header: "amd_hip_runtime.h"}
+	defer e.Engine.UseIdleTime()()
+	const source = "#include <hip/hip_runtime.h>\n__global__ void sum(float *x) { __shared__ float s[64]; s[threadIdx.x] = expf(*x);\n" +
+		"__syncthreads(); assert(*x); atomicAdd(x, __shfl_down(s[3], 1)); }\n"
+	e.Write(trial.Files{"k.hip": source})
+	job := jobOf(e.Tree, e.line+" k.hip")
+	shelf := &shelfSpy{Family: job.Family}
+	job.Family = shelf
+	e.Build(job, engine.Compiled)
+	for deadline := time.Now().Add(2 * time.Minute); !shelf.filled(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the header was never made")
+		}
+	}
+	e.expect(source, true)
+}

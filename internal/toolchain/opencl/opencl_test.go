@@ -1,0 +1,113 @@
+package opencl
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/kdev-tools/kdev/internal/devcode"
+	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/trial"
+)
+
+func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == DriverCommand {
+		os.Exit(DriverMain(os.Args[2:]))
+	}
+	trial.Main(m)
+}
+
+func jobOf(tree *trial.Tree, flags ...string) *toolchain.Job {
+	return tree.Job(Family{}, Family{}.Default(tree.Root, tree.Env, toolchain.Spec{Source: "k.cl", Output: "out", Flags: flags}))
+}
+
+const (
+	kernels = "kernel void scale(global float *x) { x[get_global_id(0)] *= V; }\nkernel void zero(global int *x) { *x = 0; }\n"
+	// unlinkable passes Clang, which links nothing.
+	unlinkable = "int elsewhere(int);\nkernel void f(global int *x) { *x = elsewhere(*x); }\n"
+)
+
+func TestFunctionsFollowEdits(t *testing.T) {
+	home := t.TempDir()
+	tree := trial.New(t, trial.Files{"k.cl": "\xef\xbb\xbf#include M2S(FOLDER/v.h)\r\n#include <w.h>\n" + kernels, "a b/w.h": "", "inc/v.h": "#define V (2 * SUM)"})
+	tree.Env = append(tree.Env, "HOME="+home, "POCL_CACHE_DIR="+home)
+	job := jobOf(tree, "-DXM2S(x)=#x", "-DM2S(x)=XM2S(x)", "-DFOLDER=inc", "-DSUM=1 + 2", "-Ia b", "-cl-std=CL3.0")
+	first := tree.Build(job, engine.Compiled)
+	if tree.Agrees(job, first); !job.CheckOnly() {
+		t.Error("the job is not check only")
+	}
+	tree.Build(job, engine.Hit)
+	tree.Write(trial.Files{"inc/v.h": "// caf\xe9\n\n#define V (2 * SUM)"})
+	tree.Build(job, engine.Cutoff)
+
+	tree.Write(trial.Files{"inc/v.h": "#define V 7"})
+	second := tree.Build(job, engine.Compiled)
+	if deltas := devcode.Compare(tree.Code(first), tree.Code(second)); len(deltas) != 2 || deltas[0].Change != devcode.Changed || deltas[1].Change != devcode.Same {
+		t.Errorf("the changes are %+v", deltas)
+	}
+	if listings, err := devcode.Disassemble(t.Context(), tree.Artifact(second), devcode.ListingOptions{}); err != nil || len(listings) != 2 {
+		t.Errorf("%d listings: %v", len(listings), err)
+	}
+	if left, _ := os.ReadDir(home); len(left) > 0 {
+		t.Errorf("the driver wrote %s into its own cache", left[0].Name())
+	}
+}
+
+func TestErrors(t *testing.T) {
+	for source, want := range map[string]string{
+		"\n" + kernels: "k.cl:2:61: error: use of undeclared identifier 'V'",
+		unlinkable:     "k.cl:1: error: Clang accepts this kernel, but the OpenCL driver",
+	} {
+		tree := trial.New(t, trial.Files{"k.cl": source})
+		if got := tree.FirstError(tree.Build(jobOf(tree), engine.Compiled)); !strings.HasPrefix(got, want) {
+			t.Errorf(" got %s\nwant %s", got, want)
+		}
+	}
+}
+
+func TestWhatOnlyTheDriverIncludes(t *testing.T) {
+	tree := trial.New(t, trial.Files{"k.cl": "#define V 2\n#ifndef __SPIR__\n#include <device.h>\n#endif\n" + kernels, "a b/device.h": ""})
+	job := jobOf(tree, "-Ifirst", "-Ia b")
+	tree.Artifact(tree.Build(job, engine.Compiled))
+	for _, name := range []string{"a b/device.h", "first/device.h"} {
+		tree.Write(trial.Files{name: "\n#error not in " + name})
+		if got, want := tree.FirstError(tree.Build(job, engine.Compiled)), name+":2:2: error: not in "+name; got != want {
+			t.Errorf(" got %s\nwant %s", got, want)
+		}
+	}
+}
+
+func TestInstallingADriver(t *testing.T) {
+	tree := trial.New(t, trial.Files{"k.cl": unlinkable})
+	tree.Env = append(tree.Env, "OCL_ICD_VENDORS="+tree.Root+"/vendors")
+	job := jobOf(tree)
+	tree.Agrees(job, tree.Build(job, engine.Compiled))
+
+	pocl, err := os.ReadFile("/etc/OpenCL/vendors/pocl.icd")
+	tree.Check(err)
+	tree.Write(trial.Files{"vendors/broken.icd": "libnothing.so", "vendors/pocl.icd": string(pocl)})
+	tree.FirstError(tree.Build(job, engine.Compiled))
+}
+
+func TestNamedTargetIsNotTheDriversConcern(t *testing.T) {
+	tree := trial.New(t, trial.Files{"k.cl": unlinkable})
+	job := jobOf(tree, "--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib")
+	if tree.Agrees(job, tree.Build(job, engine.Compiled)); job.CheckOnly() {
+		t.Error("code for gfx90a is check only")
+	}
+}
+
+func TestDriverThatCrashes(t *testing.T) {
+	tree := trial.New(t, trial.Files{"k.cl": "#define V 2\n" + kernels})
+	out, err := exec.CommandContext(t.Context(), "gcc", "-shared", "-fPIC", "testdata/crash.c", "-o", tree.Root+"/libcrash.so").CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	tree.Env = append(tree.Env, "OCL_ICD_FILENAMES="+tree.Root+"/libcrash.so")
+	result := tree.Build(jobOf(tree), engine.Compiled)
+	if tree.Artifact(result); !strings.Contains(string(result.Log()), "warning: the OpenCL driver (fake, driver fake) did not check this kernel") {
+		t.Errorf("the log is %q", result.Log())
+	}
+}
