@@ -133,7 +133,10 @@ func (s *session) view() *toolchain.View {
 		Debug: s.plan.has(func(w string) bool {
 			return toolchain.HasPrefix(w, "-debug-info-kind=", "-fsanitize=", "-fprofile-instrument", "-fcoverage-mapping", "-fopenmp")
 		}),
-		Strict: s.plan.has(func(w string) bool { return strings.HasPrefix(w, "-Werror") || w == "-pedantic-errors" }),
+		Strict: s.plan.has(func(w string) bool {
+			// The driver adds that one by itself, and it is not about layout.
+			return strings.HasPrefix(w, "-Werror") && w != "-Werror=atomic-alignment" || w == "-pedantic-errors"
+		}),
 	}
 	if s.plan.has(func(w string) bool {
 		return toolchain.HasPrefix(w, "-gembed-source", "-Wdocumentation", "-Weverything", "-verify")
