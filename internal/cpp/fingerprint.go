@@ -15,7 +15,8 @@ func Fingerprint(src []byte) digest.Sum {
 	}
 	var hash digest.Stream
 	lexer := NewLexer(src)
-	hash.Int(lexer.pos) // Clang counts a byte-order mark among the first line's columns.
+	// Clang counts a byte-order mark among the columns, and shader compilers refuse it and form feeds.
+	hash.Int(lexer.pos<<1 | flag(bytes.IndexByte(src, '\f') >= 0))
 	var previous Token
 	inAngles, inMessage := false, false
 	for end := 0; ; {

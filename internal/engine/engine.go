@@ -36,6 +36,8 @@ type Request struct {
 	Force bool
 	// NoCompile allows preprocessing, and no more.
 	NoCompile bool
+	// OnlyProvable gives a Missing result, with Cause Unprovable, in place of a compile that could not be reused.
+	OnlyProvable bool
 	// Shared, if set, is asked before compiling, and offered each good result.
 	Shared Shared
 

@@ -112,7 +112,9 @@ func (r *round) unseen() string {
 func (r *round) obtain(ctx context.Context, look *Look) (*Result, error) {
 	key := r.resultKey(r.view, look.Sight)
 	reusable := !r.view.Failed && r.unseen() == ""
-	if !reusable {
+	if !reusable && r.OnlyProvable {
+		return &Result{Miss: Miss{Cause: Unprovable, Reason: cmp.Or(r.unseen(), "preprocessing failed")}}, nil
+	} else if !reusable {
 		key = onceKey()
 	}
 	find := func() *Result {
@@ -157,7 +159,7 @@ func onceKey() cache.Key { return cache.Key(digest.OfFields(rand.Text())) }
 // runBlind compiles a job whose inputs kdev cannot see.
 func (r *round) runBlind(ctx context.Context, why string) (*Result, error) {
 	r.miss = Miss{Cause: Unprovable, Reason: why}
-	if r.NoCompile {
+	if r.NoCompile || r.OnlyProvable {
 		return &Result{Miss: r.miss}, nil
 	}
 	result, err := r.compile(ctx, onceKey())
