@@ -149,5 +149,8 @@ func Parse(path string, data []byte) (*Config, error) {
 	if d.err != nil {
 		return nil, d.err
 	}
+	if _, err := d.config.OrderGenerators((*Generator).Feeds); err != nil {
+		return nil, err
+	}
 	return d.config, nil
 }

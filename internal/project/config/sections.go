@@ -111,23 +111,6 @@ func CheckArch(arch string) error {
 	return fmt.Errorf("%q is not a GPU target; name each one by itself, like sm_90, compute_80 or gfx90a", arch)
 }
 
-func (d *decoder) generator(entry *node) Generator {
-	g := Generator{Line: entry.line}
-	for _, n := range d.fields(entry, generateSection) {
-		switch n.key {
-		case "cmd":
-			g.Cmd = d.command(n)
-		case "inputs":
-			g.Inputs = d.globs(n)
-		case "outputs":
-			g.Outputs = d.globs(n)
-		case "run":
-			g.Run = d.boolean(n)
-		}
-	}
-	return g
-}
-
 func (d *decoder) bundle(entry *node) Bundle {
 	b := Bundle{Line: entry.line}
 	for _, n := range d.fields(entry, bundleSection) {

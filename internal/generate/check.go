@@ -1,0 +1,168 @@
+package generate
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project/config"
+)
+
+func (s *Set) check(g *config.Generator) (r *Report) {
+	s.remember(g, func(m *memory) { r = s.judge(g, m) })
+	return r
+}
+
+// judge compares the disk with the memory, and moves the baseline if no drift shows.
+func (s *Set) judge(g *config.Generator, m *memory) *Report {
+	now := s.see(g, m.Found)
+	r := &Report{entry: g, now: now, memory: m}
+	r.Command, r.Outputs = s.Quote(g.Cmd...), now.Outputs.names()
+	if len(r.Outputs) == 0 {
+		r.Outputs = g.Outputs.Positive()
+	}
+	if m.Baseline != nil {
+		r.causes = m.Baseline.Inputs.differences(now.Inputs)
+	}
+	switch known, f := m.recall(now.Inputs), m.Failure; {
+	case f != nil && f.Written == now.Written && maps.Equal(f.Inputs, now.Inputs) && maps.Equal(f.Outputs, now.Outputs):
+		r.State, r.Reason, r.Log, r.settled = model.GeneratorFailed, f.Reason, f.Log, true
+		if len(r.causes) > 0 {
+			r.Reason = some(r.causes) + " changed, and " + f.Reason
+		}
+	case known != nil:
+		s.compare(r, known)
+	default:
+		s.presume(r)
+	}
+	if !r.behind() {
+		if m.Baseline != nil && (len(r.causes) > 0 || !maps.Equal(m.Baseline.Outputs, now.Outputs)) {
+			m.Regenerated = len(r.causes) > 0
+		}
+		m.Baseline, r.causes = &now, nil
+	}
+	return r
+}
+
+// compare judges by a run on the same inputs.
+func (s *Set) compare(r *Report, known *run) {
+	var wrong, added []string
+	for _, name := range known.Outputs.differences(r.now.Outputs) {
+		_, expected := known.Outputs[name]
+		switch sum := r.now.Outputs[name]; {
+		case expected:
+			if wrong = append(wrong, name); !sum.IsZero() && !r.memory.made(name, sum) && r.touched(name) {
+				r.edited = append(r.edited, name)
+			}
+		case !s.shared(r.entry, name):
+			added = append(added, name)
+		}
+	}
+	switch {
+	case len(wrong) > 0 && len(r.causes) > 0:
+		r.drift("%s changed, which leaves %s out of date", some(r.causes), some(wrong))
+	case len(r.edited) > 0:
+		r.drift("a hand edit changed %s", some(r.edited))
+		r.settled = len(r.edited) == len(wrong)
+	case len(wrong) > 0:
+		r.causes = s.newestFirst(r.now.Inputs.names())
+		r.drift("a run on %s would change %s", cmp.Or(some(r.causes), "its inputs"), some(wrong))
+	case len(added) > 0:
+		r.unknown("%s appeared among its outputs", some(added))
+	default:
+		r.State, r.Reason = model.InStep, "its outputs match its inputs"
+	}
+}
+
+// touched reports whether an output has changed since the baseline.
+func (r *Report) touched(name string) bool {
+	return r.memory.Baseline != nil && r.memory.Baseline.Outputs[name] != r.now.Outputs[name]
+}
+
+// presume judges inputs that the generator has not been run on.
+func (s *Set) presume(r *Report) {
+	switch absent := missing(r.entry, r.now.Outputs); {
+	case len(absent) > 0:
+		r.causes = s.newestFirst(r.now.Inputs.names())
+		r.drift("it has not made %s", some(absent))
+	case len(r.causes) == 0 || s.rewritten(r):
+		r.unknown("kdev has not run it on these inputs")
+	default:
+		r.drift("%s changed, which leaves %s out of date", some(r.causes), some(r.Outputs))
+	}
+}
+
+// missing returns the outputs that must exist and do not: each plain name, and some match of the globs.
+func missing(g *config.Generator, outputs sums) []string {
+	if len(outputs) == 0 {
+		return g.Outputs.Positive()
+	}
+	names := outputs.names()
+	return slices.DeleteFunc(g.Outputs.Positive(), func(glob string) bool {
+		return config.IsGlob(glob) || !g.Writes(glob) || slices.ContainsFunc(names, config.Globs{glob}.MatchUnder)
+	})
+}
+
+// rewritten reports whether some output was written or removed after the inputs changed, as by a run by hand.
+func (s *Set) rewritten(r *Report) bool {
+	if len(r.now.Outputs) < len(r.memory.Baseline.Outputs) {
+		return true
+	}
+	return r.now.Written > r.memory.Baseline.Written && r.now.Written >= s.changedAt(s.newestFirst(r.causes)[0])
+}
+
+// changedAt goes by the ctime, which copying a file with its old mtime does not keep.
+func (s *Set) changedAt(name string) int64 {
+	st := status(abs(s.Root, name))
+	return st.Ctim.Nano()
+}
+
+func (s *Set) newestFirst(names []string) []string {
+	times := map[string]int64{}
+	for _, name := range names {
+		times[name] = s.changedAt(name)
+	}
+	return slices.SortedStableFunc(slices.Values(names), func(a, b string) int { return cmp.Compare(times[b], times[a]) })
+}
+
+// shared reports whether another generator's outputs also match a file.
+func (s *Set) shared(g *config.Generator, name string) bool {
+	for i := range s.Config.Generators {
+		if other := &s.Config.Generators[i]; other != g && other.Writes(name) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *Report) drift(format string, args ...any) {
+	r.State, r.Reason = model.Drifted, fmt.Sprintf(format, args...)
+}
+
+func (r *Report) unknown(format string, args ...any) {
+	r.State, r.Reason = model.GeneratorUnknown, fmt.Sprintf(format, args...)+"; `kdev build` compares"
+}
+
+// waitFor marks a generator whose inputs are themselves out of date.
+func (r *Report) waitFor(up *Report) {
+	if r.after = up; !r.behind() {
+		root := up
+		for root.after != nil {
+			root = root.after
+		}
+		r.drift("it follows `%s`: %s", up.Command, root.Reason)
+	}
+}
+
+// maxNames keeps a reason to one line.
+const maxNames = 4
+
+func some(names []string) string {
+	if len(names) > maxNames {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNames-1], ", "), len(names)-maxNames+1)
+	}
+	return strings.Join(names, ", ")
+}

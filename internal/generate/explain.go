@@ -1,0 +1,109 @@
+package generate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project/config"
+)
+
+// Verdict is how a generator keeps an edit from taking effect.
+type Verdict string
+
+// The verdicts, as `kdev why` gives them.
+const (
+	Drift         Verdict = "generator-drift" // an input changed, and the outputs did not follow
+	GeneratedFile Verdict = "generated-file"  // an output was edited by hand
+)
+
+// Explanation is a verdict in words.
+type Explanation struct {
+	Verdict  Verdict
+	Summary  string
+	Evidence []string
+	Fix      string
+}
+
+// Explain returns what stands between an edit to one of some absolute paths and its effect, or nil. It runs nothing.
+func (s *Set) Explain(paths ...string) *Explanation {
+	reports := s.Check()
+	for _, explain := range []func(*Report, []*Report, string) *Explanation{(*Report).explainEdit, (*Report).explainDrift} {
+		for _, r := range reports {
+			for _, name := range s.aliases(r, paths) {
+				if e := explain(r, reports, name); e != nil {
+					e.Evidence = append(e.Evidence, fmt.Sprintf("%s:%d: `%s` makes %s from %s",
+						config.FileName, r.entry.Line, r.Command, some(r.Outputs), some(r.now.Inputs.names())))
+					return e
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// Reach returns the absolute paths of the files that are generated from one, through any chain.
+func (s *Set) Reach(path string) (outputs []string) {
+	for _, r := range s.Check() {
+		if slices.ContainsFunc(s.aliases(r, append(outputs, path)), func(name string) bool { return !r.now.Inputs[name].IsZero() }) {
+			for _, name := range r.now.Outputs.names() {
+				outputs = append(outputs, abs(s.Root, name))
+			}
+		}
+	}
+	return outputs
+}
+
+// aliases returns the names under which a generator knows some paths.
+func (s *Set) aliases(r *Report, paths []string) []string {
+	return slices.DeleteFunc(slices.Concat(r.causes, r.now.Inputs.names(), r.now.Outputs.names()), func(name string) bool {
+		return !slices.Contains(paths, abs(s.Root, name)) && !slices.Contains(paths, followed(abs(s.Root, name)))
+	})
+}
+
+func (r *Report) explainEdit(_ []*Report, name string) *Explanation {
+	e := &Explanation{Verdict: GeneratedFile, Fix: fmt.Sprintf("make the change in %s, and run `%s`", some(r.now.Inputs.names()), r.Command)}
+	saved := slices.IndexFunc(r.memory.Saved, func(c Copy) bool { return c.File == name })
+	switch {
+	case slices.Contains(r.edited, name):
+		e.Summary = fmt.Sprintf("%s is generated, and the next run of `%s` will overwrite your edit", name, r.Command)
+	case saved >= 0 && r.State == model.InStep && r.memory.Saved[saved].Edited:
+		e.Summary = fmt.Sprintf("%s is generated, and `%s` has overwritten your edit", name, r.Command)
+		e.Evidence = []string{r.memory.Saved[saved].String()}
+	case r.unproven(name):
+		e.Summary = fmt.Sprintf("%s is generated, so the next run of `%s` overwrites any edit to it", name, r.Command)
+		e.Evidence = []string{r.Reason}
+	default:
+		return nil
+	}
+	return e
+}
+
+// unproven reports whether an output may hold a hand edit, for all that kdev has seen.
+func (r *Report) unproven(name string) bool {
+	sum, isOutput := r.now.Outputs[name]
+	return isOutput && !r.memory.made(name, sum) && (r.touched(name) || r.State == model.GeneratorUnknown && !r.memory.Regenerated || r.memory.Baseline == nil)
+}
+
+func (r *Report) explainDrift(all []*Report, name string) *Explanation {
+	if !r.behind() || !slices.Contains(r.causes, name) && !r.entry.Writes(name) || len(r.causes) == 0 && r.after == nil && r.State != model.GeneratorFailed {
+		return nil
+	}
+	e := &Explanation{Verdict: Drift, Summary: r.Reason}
+	var commands []string
+	for _, other := range all {
+		if other.follows(r) || r.follows(other) {
+			commands = append(commands, other.Command)
+		}
+	}
+	if e.Fix = "run `" + strings.Join(commands, " && ") + "`"; r.State == model.GeneratorFailed {
+		e.Summary, e.Fix = "`"+r.Command+"` left the old files in place: "+r.Reason, "mend the generator's error, and "+e.Fix
+	}
+	return e
+}
+
+// follows reports whether r is other, or waits for it.
+func (r *Report) follows(other *Report) bool {
+	return r == other || r.after != nil && r.after.follows(other)
+}
