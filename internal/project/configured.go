@@ -152,12 +152,16 @@ func (l *loader) checkPublish() error {
 			continue
 		}
 		path, line := l.realFile(k.Publish), k.entry.PublishLine
+		example := "{stem}.bin"
+		if k.Bundle != nil {
+			example = filepath.Base(k.Source)
+		}
 		switch first := owners[path]; {
-		case l.decided[path] || isSourceName(path) || path == l.Config.Path:
-			return l.Config.Errorf(line, "publish would overwrite the source %s; give it another name, such as out/{stem}.bin", l.relative(path))
+		case l.decided[path] || l.bundled[path] || k.Bundle == nil && isSourceName(path) || path == l.Config.Path:
+			return l.Config.Errorf(line, "publish would overwrite the source %s; give it another name, such as out/%s", l.relative(path), example)
 		case isFolder(path) || strings.HasSuffix(k.entry.Publish, "/"):
-			return l.Config.Errorf(line, "publish names the folder %s; add a file name, such as {stem}.bin", l.relative(path))
-		case first == nil:
+			return l.Config.Errorf(line, "publish names the folder %s; add a file name, such as %s", l.relative(path), example)
+		case first == nil || k.Bundle != nil && k.Bundle == first.Bundle: // A joined source is the same for each target.
 			owners[path] = k
 		case first.Origin == Configured && k.Origin == Configured:
 			return l.Config.Errorf(line, "two kernels would publish to %s; %s", l.relative(path), publishRemedy(first, k))

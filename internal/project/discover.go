@@ -34,7 +34,7 @@ func (l *loader) discover() error {
 		isNamed := i < len(named)
 		l.watch.present[source] = true
 		language, known := families.LanguageOf(source)
-		if !known || l.decided[source] || l.refused[source] && !isNamed {
+		if !known || l.decided[source] || l.bundled[source] || l.joined[source] || l.refused[source] && !isNamed {
 			continue
 		}
 		l.decided[source] = true

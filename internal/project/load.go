@@ -40,6 +40,8 @@ type loader struct {
 	builds   []buildScope
 	decided  map[string]bool // sources that are not to be guessed
 	refused  map[string]bool // sources that a ! pattern took out of src
+	bundled  map[string]bool // the parts and helpers of bundles
+	joined   map[string]bool // where bundles are published
 	guesses  []*guess
 	targets  targetChooser
 	families map[familyKey]toolchain.Family
@@ -56,11 +58,13 @@ func Load(opts Options) (*Project, error) {
 		commands: map[string][]*Kernel{},
 		decided:  map[string]bool{},
 		refused:  map[string]bool{},
+		bundled:  map[string]bool{},
+		joined:   map[string]bool{},
 		families: map[familyKey]toolchain.Family{},
 		realDirs: map[string]string{},
 	}
 	l.watch = newWatchSet(l.filter)
-	steps := []func() error{l.checkArch, l.walkTree, l.importCommands, l.adoptRecorded, l.configure, l.discover, l.checkPublish}
+	steps := []func() error{l.checkArch, l.walkTree, l.importCommands, l.adoptRecorded, l.configure, l.addBundles, l.discover, l.checkPublish}
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return nil, err

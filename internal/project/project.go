@@ -3,6 +3,7 @@ package project
 
 import (
 	"github.com/kdev-tools/kdev/depgraph"
+	"github.com/kdev-tools/kdev/internal/bundle"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
@@ -51,6 +52,8 @@ type Kernel struct {
 	Loads   []string       // absolute globs
 	Covers  []string       // absolute globs
 	Blocked string         // why the command must not run; "" when it may
+	// Bundle is set for a [[bundle]]. Source is then its name, and Publish gets the joined source.
+	Bundle *bundle.Bundle
 
 	entry  *config.Kernel
 	target string // the one that kdev chose

@@ -32,7 +32,9 @@ func (l *loader) targetsFor(language toolchain.Language) []Target {
 	case toolchain.CUDA:
 		vendor = gpu.NVIDIA
 	case toolchain.HIP:
-		vendor = gpu.AMD
+		if vendor = gpu.AMD; slices.Contains([]string{"nvidia", "nvcc"}, l.getenv("HIP_PLATFORM")) {
+			vendor = gpu.NVIDIA
+		}
 	default:
 		return []Target{{}}
 	}
