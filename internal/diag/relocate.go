@@ -23,16 +23,19 @@ var positions = sync.OnceValue(func() *regexp.Regexp {
 // Tail is the end of a path that stands for it in a log: what follows the last slash, space or quote.
 func Tail(path string) string { return path[strings.LastIndexAny(path, "/ \t\"'(:")+1:] }
 
-// Mentioned returns the tails of the files in which a log names a line.
-func Mentioned(log []byte) map[string]bool {
-	tails := map[string]bool{}
-	if len(log) > 0 {
-		rewriteLines(log, func(tail string, line int) int {
-			tails[tail] = true
-			return line
-		})
-	}
-	return tails
+// Position is a line that a log names.
+type Position struct {
+	Tail string
+	Line int
+}
+
+// Positions returns all that looks like a position in a log, such as f(1) in an excerpt too.
+func Positions(log []byte) (all []Position) {
+	rewriteLines(log, func(tail string, line int) int {
+		all = append(all, Position{tail, line})
+		return line
+	})
+	return all
 }
 
 // rewriteLines replaces each line number in a log by what move makes of it.

@@ -100,7 +100,7 @@ func (l *Look) serve(ctx context.Context, req Request, m *match, stamps trust) (
 	if stamps == local {
 		req.Shared = nil
 	}
-	result, err := l.load(ctx, req, m.Result)
+	result, err := l.load(ctx, req, m.Result, nil)
 	if err != nil {
 		return nil, err
 	}

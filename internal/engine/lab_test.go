@@ -30,7 +30,7 @@ var (
 	nvcc = compiler{"nvcc", []string{"nvcc", "-cubin", "-arch=sm_90", "-D__CUDA_RUNTIME_H__"}}
 	// hipcc's wrapper costs more than a tiny compile, so most stories run the Clang behind it.
 	hipcc = compiler{"hipcc", []string{"hipcc", "--genco", "--offload-arch=gfx90a", "-std=c++17", "-nogpuinc", "-nogpulib"}}
-	clang = compiler{"clang", []string{"clang++-19", "-x", "hip", "--cuda-device-only", "--offload-arch=gfx90a", "-c", "-O1", "-nogpuinc", "-nogpulib"}}
+	clang = compiler{"clang", []string{"clang++-19", "-x", "hip", "--cuda-device-only", "--offload-arch=gfx90a", "-c", "-emit-llvm", "-O1", "-nogpuinc", "-nogpulib"}}
 )
 
 // kernel stores the value of V.

@@ -121,7 +121,7 @@ func (r *round) obtain(ctx context.Context, look *Look) (*Result, error) {
 		if !reusable || r.Force {
 			return nil
 		}
-		result, _ := r.Look().load(ctx, r.Request, key)
+		result, _ := r.Look().load(ctx, r.Request, key, r.view)
 		return result
 	}
 	if result := find(); result != nil {
@@ -189,17 +189,14 @@ func (r *round) compile(ctx context.Context, key cache.Key) (*Result, error) {
 	} else if result.Exit.OK() {
 		result.Exit.Code, result.Stderr = 1, append(result.Stderr, "kdev: error: the command wrote no output; in cmd, name it {out}\n"...)
 	}
-	var sources []string
-	if r.view != nil {
-		if sources = r.view.Sources; !r.proof.holds() || r.confirm() != nil {
-			return nil, errMoved
-		}
+	if r.view != nil && r.confirm() != nil {
+		return nil, errMoved
 	}
 	if result.Status == Failed && !r.lasting(result) {
 		return result, r.diskTrouble(result)
 	}
 	result.Key, r.compiled[key] = key, true
-	if err := r.keep(r.Request, result, r.output, sources); err != nil {
+	if err := r.keep(r.Request, result, r.output, r.view); err != nil {
 		return nil, err
 	}
 	return result, nil

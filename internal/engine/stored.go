@@ -3,16 +3,15 @@ package engine
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/cache"
-	"github.com/kdev-tools/kdev/internal/diag"
+	"github.com/kdev-tools/kdev/internal/digest"
 	"github.com/kdev-tools/kdev/internal/proc"
 	"github.com/kdev-tools/kdev/internal/record"
+	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
 // stored is a finished compile.
@@ -23,7 +22,9 @@ type stored struct {
 	Stdout   *cache.Blob `json:"stdout,omitempty"`
 	Stderr   *cache.Blob `json:"stderr,omitempty"`
 	// Mentioned holds the files that the log points into, as they were.
-	Mentioned  []mention     `json:"mentioned,omitempty"`
+	Mentioned []mention `json:"mentioned,omitempty"`
+	// Anchors hashes which of the preprocessed tokens the log points at.
+	Anchors    digest.Sum    `json:"anchors,omitzero"`
 	Duration   time.Duration `json:"duration"`
 	PeakMemory int64         `json:"peak_memory"`
 	Background bool          `json:"background,omitempty"`
@@ -74,7 +75,7 @@ func Portable(kind cache.Kind, entry cache.Entry) bool {
 }
 
 // keep stores a result under its key. output is the file that the compiler wrote.
-func (e *Engine) keep(req Request, result *Result, output string, sources []string) error {
+func (e *Engine) keep(req Request, result *Result, output string, view *toolchain.View) error {
 	s := stored{Format: format, Exit: result.Exit.Code, Duration: result.Duration, PeakMemory: result.Exit.PeakMemory, Background: result.Background}
 	var err error
 	if result.Status == Good {
@@ -93,14 +94,9 @@ func (e *Engine) keep(req Request, result *Result, output string, sources []stri
 	if s.Stderr, err = e.keepText(req, result.Stderr); err != nil {
 		return err
 	}
-	tails := diag.Mentioned(result.Log())
-	for _, path := range slices.Compact(slices.Sorted(slices.Values(sources))) {
-		if tails[diag.Tail(path)] {
-			text, err := e.store.PutFile(path, "")
-			if err != nil {
-				return err
-			}
-			s.Mentioned = append(s.Mentioned, mention{[]byte(req.Places.Portable(path)), text})
+	if view != nil {
+		if err := e.keepMentioned(req, &s, result.Log(), view); err != nil {
+			return err
 		}
 	}
 	data, _ := json.Marshal(s) // Plain data cannot fail.
@@ -146,8 +142,8 @@ func (e *Engine) open(key cache.Key, entry cache.Entry, places record.Places) (*
 	return result, s, nil
 }
 
-// load returns a whole result whose log points at today's lines.
-func (l *Look) load(ctx context.Context, req Request, key cache.Key) (*Result, error) {
+// load returns a whole result whose log points at today's lines. view is nil when a record vouches for that.
+func (l *Look) load(ctx context.Context, req Request, key cache.Key, view *toolchain.View) (*Result, error) {
 	entry, err := l.store.Get(cache.Result, key)
 	where := ""
 	if err != nil && req.Shared != nil {
@@ -164,41 +160,11 @@ func (l *Look) load(ctx context.Context, req Request, key cache.Key) (*Result, e
 	if err != nil {
 		return nil, err
 	}
-	result.Where = where
-	return result, l.relocate(req, result, s.Mentioned)
-}
-
-var errReshaped = errors.New("a line that its log points at was edited")
-
-func (l *Look) relocate(req Request, result *Result, mentioned []mention) error {
-	edits, count := map[string]diag.Edit{}, map[string]int{}
-	for _, m := range mentioned {
-		path := req.Places.Local(string(m.Path))
-		count[diag.Tail(path)]++
-		if sum, _ := l.Sum(path); sum == m.Text.Sum {
-			continue
-		}
-		before, err := l.store.ReadBlob(m.Text)
-		if err != nil {
-			return err
-		}
-		after, err := os.ReadFile(path)
-		if err != nil {
-			return errReshaped
-		}
-		edits[diag.Tail(path)] = diag.Edit{Before: before, After: after}
+	if err := l.relocate(req, result, s.Mentioned); err != nil {
+		return nil, err
 	}
-	for tail := range edits {
-		if count[tail] > 1 { // The log does not say which of them it means.
-			return errReshaped
-		}
+	if result.Where = where; view != nil && !s.fits(req, result, view) {
+		return nil, errReshaped
 	}
-	for _, log := range []*[]byte{&result.Stdout, &result.Stderr} {
-		if sure := true; len(edits) > 0 {
-			if *log, sure = diag.Relocate(*log, edits); !sure {
-				return errReshaped
-			}
-		}
-	}
-	return nil
+	return result, nil
 }

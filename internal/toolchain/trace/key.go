@@ -34,7 +34,7 @@ func (t *Trace) Key(view *toolchain.View, use Use) {
 	if use.Rereads && (positions || t.macros.unsure) {
 		view.Sensitivity = max(view.Sensitivity, toolchain.SourceTokens)
 	}
-	view.Tokens = digest.OfFields(fields...)
+	view.Tokens, view.Lines = digest.OfFields(fields...), append(view.Lines, t.lines...)
 	view.EmbedsRoot = view.EmbedsRoot || t.embedsRoot
 	t.noteAssembly(view)
 	if t.imports {

@@ -55,10 +55,10 @@ func (r *retracer) noteChain(job *toolchain.Job, chain Chain) {
 			view.Unsteady = true
 		}
 	}
-	// A file in a folder's place is dropped without being listed.
+	// A file in a folder's place is dropped without being listed, and Clang may list the wrong one of two duplicates.
 	for _, folder := range slices.Concat(job.Search.Quote, job.Search.Angle) {
 		if !slices.Contains(r.folders, folder.Path) {
-			view.Probed = append(view.Probed, folder.Path)
+			view.Probed, view.Links = append(view.Probed, folder.Path), append(view.Links, folder.Path)
 		}
 	}
 	// Which of two names for one folder is dropped decides its place in the order.

@@ -24,6 +24,7 @@ type Trace struct {
 	cuts     [][2]int // the lines that -dI added
 
 	tokens, layout digest.Stream
+	lines          []toolchain.Line
 	macros         macroTable
 	roots          []string
 	cmd            toolchain.Command // set by Retrace
@@ -60,6 +61,8 @@ type reader struct {
 	system  bool
 	hashed  bool // the value of system that the hash last saw
 	count   int
+	file    string // and line: the position, as #line may have changed it, of the next text to read
+	line    int
 	// inAssembly says that the strings which follow continue Trace.assembly.
 	inAssembly bool
 }
@@ -91,6 +94,7 @@ func (r *reader) code(start int) int {
 		}
 		// A # that a macro yields is never put in the first column.
 		if token.Col == 1 && token.Raw[0] == '#' {
+			r.line += token.Line - 1
 			return start + token.Offset
 		}
 		if r.system != r.hashed { // System headers are spared some errors.
@@ -100,6 +104,7 @@ func (r *reader) code(start int) int {
 		if r.count++; token.First {
 			r.layout.Int(r.count)
 			r.layout.Int(token.Col)
+			r.lines = append(r.lines, toolchain.Line{File: r.file, Number: r.line + token.Line - 1, Token: r.count})
 		}
 		r.pending = -1
 		r.tokens.Bytes(token.Raw)
@@ -150,7 +155,7 @@ func (r *reader) literal(text []byte) {
 func (r *reader) directive(start int) int {
 	line, _, _ := bytes.Cut(r.text[start:], []byte("\n"))
 	word, rest, _ := bytes.Cut(line[1:], []byte(" "))
-	switch string(word) {
+	switch r.line++; string(word) {
 	case "":
 		r.marker(rest)
 	case "include", "include_next", "import", "__include_macros":
@@ -201,12 +206,14 @@ func (r *reader) marker(rest []byte) {
 		return
 	}
 	flags := rest[end+1:]
+	r.file = unescape(rest[open+1 : end])
+	r.line, _ = strconv.Atoi(string(bytes.TrimSpace(rest[:open])))
 	r.system = bytes.IndexByte(flags, '3') >= 0
 	switch {
 	case len(r.stack) == 0:
-		r.stack = append(r.stack, frame{name: unescape(rest[open+1 : end]), include: -1})
+		r.stack = append(r.stack, frame{name: r.file, include: -1})
 	case bytes.IndexByte(flags, '1') >= 0:
-		r.enter(unescape(rest[open+1 : end]))
+		r.enter(r.file)
 	case bytes.IndexByte(flags, '2') >= 0 && len(r.stack) > 1:
 		r.stack, r.pending = r.stack[:len(r.stack)-1], -1
 	}
@@ -228,6 +235,9 @@ func (r *reader) enter(name string) {
 
 // unescape undoes the C escapes in a marker's file name, which may be in any encoding.
 func unescape(name []byte) string {
+	if bytes.IndexByte(name, '\\') < 0 {
+		return string(name)
+	}
 	var plain []byte
 	for rest := string(name); rest != ""; {
 		if rest[0] == '\\' {
