@@ -1,6 +1,7 @@
 package opencl
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"strings"
@@ -47,8 +48,13 @@ func TestFunctionsFollowEdits(t *testing.T) {
 	if deltas := devcode.Compare(tree.Code(first), tree.Code(second)); len(deltas) != 2 || deltas[0].Change != devcode.Changed || deltas[1].Change != devcode.Same {
 		t.Errorf("the changes are %+v", deltas)
 	}
-	if listings, err := devcode.Disassemble(t.Context(), tree.Artifact(second), devcode.ListingOptions{}); err != nil || len(listings) != 2 {
-		t.Errorf("%d listings: %v", len(listings), err)
+	list := func(result *engine.Result) []devcode.Listing {
+		listings, err := devcode.Disassemble(t.Context(), tree.Artifact(result), devcode.ListingOptions{})
+		tree.Check(err)
+		return listings
+	}
+	if diff := fmt.Sprint(devcode.Diff(list(first), list(second))); !strings.Contains(diff, "7.0") {
+		t.Errorf("the diff lacks the new factor: %s", diff)
 	}
 	if left, _ := os.ReadDir(home); len(left) > 0 {
 		t.Errorf("the driver wrote %s into its own cache", left[0].Name())
