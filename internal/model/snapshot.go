@@ -136,10 +136,9 @@ const (
 	ByTime    Evidence = "time"
 )
 
-// Log is a piece of a kernel's compiler output.
+// Log is a kernel's compiler output.
 type Log struct {
 	Run  int64 // differs from one compile to the next
 	Text []byte
-	Size int // of the whole log so far
 	Live bool
 }

@@ -37,6 +37,9 @@ func (w *Workspace) Describe(k *project.Kernel) model.Kernel {
 	if k.Origin == project.Guessed {
 		m.Notes = append(m.Notes, "guessed flags")
 	}
+	if k.Job.CheckOnly() {
+		m.Notes = append(m.Notes, "check only")
+	}
 	switch {
 	case k.Blocked != "":
 		m.State, m.Reason = model.Unavailable, k.Blocked

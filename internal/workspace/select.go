@@ -32,6 +32,24 @@ func (w *Workspace) Locate(dir, arg string) string {
 	return filepath.Join(history.Real(filepath.Dir(path)), filepath.Base(path))
 }
 
+// Correct tells Graph what the compiler read for each kernel that was built before. Where that may
+// have changed since, the scan counts too.
+func (w *Workspace) Correct() {
+	look := w.Engine.Look()
+	for _, k := range w.Project.Kernels {
+		last := w.History.Kernel(k.Name).Last()
+		if last == nil || k.Job.Uncacheable != "" {
+			continue
+		}
+		if rec, holds := w.Holds(look, k, last.Inputs); rec != nil {
+			read, absent := rec.Paths()
+			if w.Graph.Correct(k.Name, read, absent); !holds {
+				w.Graph.Doubt(k.Name)
+			}
+		}
+	}
+}
+
 // Affected returns the sorted names of the kernels that a file or folder reaches. It uses Graph.
 func (w *Workspace) Affected(path string) []string {
 	names := slices.Clone(w.Graph.Affected(path))

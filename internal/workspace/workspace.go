@@ -84,6 +84,7 @@ func (w *Workspace) ReloadWith(cfg *config.Config, graph *depgraph.Graph) (*Work
 	if err != nil {
 		return nil, err
 	}
+	next.connect(w)
 	return &next, nil
 }
 

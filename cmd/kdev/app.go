@@ -1,0 +1,142 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kdev-tools/kdev/internal/cache"
+	"github.com/kdev-tools/kdev/internal/history"
+	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/families"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+// app is what the commands share: their streams, their common flags, and the way to the project.
+type app struct {
+	env            []string
+	stdout, stderr io.Writer
+
+	json bool
+	arch []string
+	jobs int
+
+	// The rest is set by locate.
+	dir     string
+	options workspace.Options
+	server  *workspace.Server // nil if none runs
+}
+
+func (a *app) jsonFlag(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolVar(&a.json, "json", false, "print one JSON value")
+	return cmd
+}
+
+func (a *app) archFlag(cmd *cobra.Command) {
+	cmd.Flags().StringSliceVar(&a.arch, "arch", nil, "compile for these `targets` (default: KDEV_ARCH, kdev.toml, or the local GPUs)")
+}
+
+func (a *app) jobsFlag(cmd *cobra.Command) {
+	cmd.Flags().IntVarP(&a.jobs, "jobs", "j", 0, "run at most `N` compiles at once (default: one for each CPU)")
+}
+
+// projectFlags gives a command the flags that all commands on a project's kernels have.
+func (a *app) projectFlags(cmd *cobra.Command) *cobra.Command {
+	a.archFlag(cmd)
+	return a.jsonFlag(cmd)
+}
+
+func (a *app) getenv(name string) string { return toolchain.Command{Env: a.env}.Getenv(name) }
+
+// locate finds the cache, the project of the current folder, and its server.
+func (a *app) locate() error {
+	if a.options.Store != nil {
+		return nil
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	if a.jobs < 0 {
+		return usageError{fmt.Errorf("-j takes a positive number, not %d", a.jobs)}
+	}
+	if len(a.arch) == 0 {
+		a.arch = strings.FieldsFunc(a.getenv("KDEV_ARCH"), func(r rune) bool { return r == ',' || r == ';' || r == ' ' })
+	}
+	for _, arch := range a.arch {
+		if err := config.CheckArch(arch); err != nil {
+			return usageError{err}
+		}
+	}
+	if _, err := cache.Limit(a.getenv); err != nil {
+		return usageError{err}
+	}
+	store, err := workspace.OpenStore(a.env)
+	if err != nil {
+		return err
+	}
+	a.dir = history.Real(dir)
+	a.options = workspace.Options{Root: workspace.FindRoot(store, a.dir), Store: store, Env: a.env, Arch: a.arch, Jobs: a.jobs}
+	if server, running := workspace.FindServer(store, a.options.Root); running {
+		if a.server = &server; len(a.arch) == 0 {
+			a.options.Arch = server.Arch
+		}
+	}
+	return nil
+}
+
+// open loads the project. A kernel source among args is a kernel even if discovery passes it over.
+func (a *app) open(args ...string) (*workspace.Workspace, error) {
+	if err := a.locate(); err != nil {
+		return nil, err
+	}
+	options := a.options
+	for _, arg := range args {
+		path := toolchain.Command{Dir: a.dir}.Abs(arg)
+		if _, isKernel := families.LanguageOf(path); isKernel && isFile(path) {
+			options.Extra = append(options.Extra, history.Real(path))
+		}
+	}
+	return workspace.Open(options)
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// serverAgrees reports whether a server runs that compiles what this command would.
+func (a *app) serverAgrees() bool {
+	return a.server != nil && slices.Equal(a.server.Arch, a.options.Arch) && slices.Equal(a.server.Env, families.Obeyed(a.env))
+}
+
+func (a *app) printf(format string, args ...any) { _, _ = fmt.Fprintf(a.stdout, format, args...) }
+
+func (a *app) warnf(format string, args ...any) { _, _ = fmt.Fprintf(a.stderr, format, args...) }
+
+// printJSON prints the command's one value.
+func printJSON[T any](a *app, value T) error {
+	encoder := json.NewEncoder(a.stdout)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+// fail reports the error that ends a command.
+func (a *app) fail(err error) {
+	message := err.Error()
+	if a.options.Root != "" {
+		message = a.options.Explain(err)
+	}
+	if a.warnf("kdev: %s\n", printable(message)); a.json {
+		_ = printJSON(a, struct {
+			Error string `json:"error"`
+		}{message})
+	}
+}

@@ -1,0 +1,168 @@
+package main
+
+import (
+	"errors"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+
+	"github.com/kdev-tools/kdev/internal/cache"
+	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+func init() { commands = append(commands, cacheCommand) }
+
+func cacheCommand(a *app) *cobra.Command {
+	root := &cobra.Command{
+		Use: "cache", Short: "Inspect and look after the cache", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return usageError{errors.New("cache needs one of stats, gc, verify, clear, export and import")}
+		},
+	}
+	add := func(use, short string, operands int, run func(store *cache.Store, args []string) error) {
+		root.AddCommand(a.jsonFlag(&cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(operands), RunE: func(_ *cobra.Command, args []string) error {
+			if err := a.locate(); err != nil {
+				return err
+			}
+			return run(a.options.Store, args)
+		}}))
+	}
+	add("stats", "Show its size, entries and counters", 0, a.cacheStats)
+	add("gc", "Shrink it to its cap now", 0, a.cacheGC)
+	add("verify", "Check every file, and remove the damaged ones", 0, a.cacheVerify)
+	add("clear", "Remove every entry", 0, a.cacheClear)
+	add("export FILE", "Write the finished results to an archive", 1, a.cacheExport)
+	add("import FILE", "Add the good entries of an archive", 1, a.cacheImport)
+	return root
+}
+
+func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
+
+func (a *app) cacheLimit() (int64, error) {
+	cfg, err := workspace.LoadConfig(a.options.Root)
+	if err != nil {
+		return 0, err
+	}
+	return workspace.CacheLimit(a.env, cfg)
+}
+
+type statsReport struct {
+	cache.Stats
+	Limit    int64        `json:"limit"`
+	Counters engine.Tally `json:"counters"`
+}
+
+func (a *app) cacheStats(store *cache.Store, _ []string) error {
+	stats, err := store.Stats()
+	if err != nil {
+		return err
+	}
+	report := statsReport{Stats: stats, Counters: store.Counters()}
+	if report.Limit, err = a.cacheLimit(); err != nil {
+		return err
+	}
+	if a.json {
+		return printJSON(a, report)
+	}
+	a.printf("%s\n%s of %s, %d results\n", printable(stats.Dir), size(stats.Size), size(report.Limit), stats.Entries[cache.Result])
+	a.printf("%s of compiling saved\n", seconds(report.Counters.Saved()))
+	for _, counter := range slices.Sorted(maps.Keys(report.Counters)) {
+		if counter != engine.SavedMilliseconds {
+			a.printf("%8d %s\n", report.Counters[counter], printable(string(counter)))
+		}
+	}
+	return nil
+}
+
+func (a *app) cacheGC(store *cache.Store, _ []string) error {
+	limit, err := a.cacheLimit()
+	if err != nil {
+		return err
+	}
+	store.Sweep()
+	switch report, err := store.GC(limit); {
+	case err != nil:
+		return err
+	case a.json:
+		return printJSON(a, report)
+	default:
+		a.printf("freed %s in %d entries; %s of %s is in use\n", size(report.Freed), report.Entries, size(report.Size), size(limit))
+		return nil
+	}
+}
+
+func (a *app) cacheVerify(store *cache.Store, _ []string) error {
+	switch report, err := store.Verify(); {
+	case err != nil:
+		return err
+	case a.json:
+		return printJSON(a, report)
+	default:
+		for _, damaged := range report.Damaged {
+			a.printf("removed %s: %s\n", printable(damaged.Path), damaged.Cause)
+		}
+		a.printf("checked %d entries and %d files: %d damaged\n", report.Entries, report.Blobs, len(report.Damaged))
+		return nil
+	}
+}
+
+func (a *app) cacheClear(store *cache.Store, args []string) error {
+	if err := store.Clear(); err != nil {
+		return err
+	}
+	if a.json {
+		return a.cacheStats(store, args)
+	}
+	a.printf("cleared %s\n", printable(store.Dir()))
+	return nil
+}
+
+func (a *app) cacheExport(store *cache.Store, args []string) error {
+	file, err := renameio.NewPendingFile(args[0])
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Cleanup() }()
+	report, err := store.Export(file, engine.Portable)
+	if err == nil {
+		err = file.CloseAtomicallyReplace()
+	}
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return printJSON(a, report)
+	}
+	a.printf("exported %d entries (%s) to %s; skipped %d damaged or unfinished\n", report.Entries, size(report.Size), printable(args[0]), report.Skipped)
+	return nil
+}
+
+func (a *app) cacheImport(store *cache.Store, args []string) error {
+	file, err := os.Open(args[0])
+	if err != nil {
+		return usageError{err}
+	}
+	defer func() { _ = file.Close() }()
+	report, err := store.Import(file, engine.Portable)
+	if err != nil {
+		return err
+	}
+	if report.Truncated {
+		a.warnf("note: the archive breaks off; the entries before the break were imported\n")
+	}
+	if a.json {
+		return printJSON(a, report)
+	}
+	dropped := report.Dropped
+	a.printf("imported %d entries; %d were there; dropped %d", report.Entries, report.Present, dropped.Total())
+	if dropped.Total() > 0 {
+		a.printf(" (%d unfinished, %d damaged, %d outside the cache, %d invalid)", dropped.Unfinished, dropped.Damaged, dropped.Outside, dropped.Invalid)
+	}
+	a.printf("\n")
+	return nil
+}

@@ -1,0 +1,78 @@
+// Command kdev is a dev server for GPU kernels: it rebuilds what a save reaches, and says what that changed.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strconv"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+func main() { os.Exit(execute(os.Args)) }
+
+// exitStatus ends a command that has already said all there is to say.
+type exitStatus int
+
+const (
+	notGood     exitStatus = 1
+	wrongUsage  exitStatus = 2
+	interrupted exitStatus = 128 + exitStatus(syscall.SIGINT)
+)
+
+func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
+
+// usageError is a fault in what the user typed.
+type usageError struct{ error }
+
+// commands holds a constructor for each subcommand. Each command's file adds its own.
+var commands []func(*app) *cobra.Command
+
+func execute(args []string) int {
+	if status, handled := launch(args); handled {
+		return status
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	a := &app{env: os.Environ(), stdout: os.Stdout, stderr: os.Stderr}
+	root := serveCommand(a)
+	root.SilenceErrors, root.SilenceUsage = true, true
+	for _, command := range commands {
+		root.AddCommand(command(a))
+	}
+	understood := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { understood = true }
+	root.SetArgs(args[1:])
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if status, silent := errors.AsType[exitStatus](err); silent {
+		return int(status)
+	}
+	if ctx.Err() != nil {
+		return int(interrupted)
+	}
+	if !understood {
+		err = usageError{fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())}
+	}
+	a.fail(err)
+	return int(statusOf(err))
+}
+
+func statusOf(err error) exitStatus {
+	_, usage := errors.AsType[usageError](err)
+	_, badConfig := errors.AsType[*config.Error](err)
+	_, noMatch := errors.AsType[*workspace.NoMatchError](err)
+	if usage || badConfig || noMatch {
+		return wrongUsage
+	}
+	return notGood
+}

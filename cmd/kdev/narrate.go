@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/rebuild"
+)
+
+// narrator prints what is new in each snapshot.
+type narrator struct {
+	*app
+	before *model.Snapshot
+	told   map[int]telling // by save
+}
+
+// telling is what was printed of a save.
+type telling struct {
+	verdict string
+	exec    model.Exec
+}
+
+// narrate prints a line for each save, until ctx ends.
+func (a *app) narrate(ctx context.Context, loop *rebuild.Loop) {
+	n := narrator{app: a, before: &model.Snapshot{}, told: map[int]telling{}}
+	snapshot, outdated := loop.Snapshot()
+	n.introduce(snapshot)
+	for {
+		n.tell(snapshot)
+		select {
+		case <-ctx.Done():
+			return
+		case <-outdated:
+			snapshot, outdated = loop.Snapshot()
+		}
+	}
+}
+
+func (n *narrator) introduce(s *model.Snapshot) {
+	n.printf("watching %s: %s\n", printable(s.Root), model.Plural(len(s.Kernels), "kernel"))
+	for _, gpu := range s.Setup.Devices {
+		n.printf("GPU: %s (%s)\n", gpu.Name, gpu.Arch)
+	}
+	for _, line := range guesses(s.Setup) {
+		n.printf("%s\n", n.paint(dim, line))
+	}
+	if len(s.Setup.Imports) > 0 {
+		n.printf("%s\n", n.paint(dim, "commands from "+some(s.Setup.Imports)))
+	}
+}
+
+func (n *narrator) tell(s *model.Snapshot) {
+	for _, notice := range s.Notices {
+		if !slices.Contains(n.before.Notices, notice) {
+			n.printNotice(notice)
+		}
+	}
+	told := make(map[int]telling, len(s.Saves))
+	for _, save := range s.Saves {
+		told[save.Number] = n.tellSave(save, n.told[save.Number])
+	}
+	for _, g := range s.Generators {
+		said := slices.ContainsFunc(n.before.Generators, func(old model.Generator) bool {
+			return old.Command == g.Command && old.State == g.State && old.Reason == g.Reason
+		})
+		if !said && (g.State == model.Drifted || g.State == model.GeneratorFailed) {
+			n.printGenerator(g)
+		}
+	}
+	for _, f := range model.StaleFindings(s.Findings) {
+		if !slices.Contains(n.before.Findings, f) {
+			n.printStaleFile(f)
+		}
+	}
+	n.before, n.told = s, told
+}
+
+func (n *narrator) tellSave(save *model.Save, told telling) telling {
+	known := save.Stage == model.Judged || save.Stage == model.Done
+	if known && save.Verdict != told.verdict && strings.TrimSuffix(told.verdict, " (preview)") != save.Verdict {
+		c := map[model.Effect]colour{model.Broke: red, model.ChangedCode: green, model.NoEffect: yellow, model.Undecided: yellow}[save.Effect]
+		if save.Number == 0 && save.Effect != model.Broke {
+			c = bold
+		}
+		took := time.Since(save.Time)
+		n.printf("%s %s %s\n", n.paint(dim, save.Time.Format(time.TimeOnly)), n.paint(c, printable(save.Verdict)), n.paint(dim, "("+seconds(took)+")"))
+		if save.Error != nil {
+			n.printDiagnostic(*save.Error)
+		}
+		told.verdict = save.Verdict
+	}
+	if run := save.Exec; run != nil && *run != told.exec {
+		if told.exec = *run; !run.Running {
+			n.printf("%s\n", n.paint(dim, fmt.Sprintf("%s exited with %d (%s)", printable(run.Command), run.Exit, seconds(run.Duration))))
+		}
+	}
+	return told
+}

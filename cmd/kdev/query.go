@@ -1,0 +1,85 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/workspace"
+	"github.com/kdev-tools/kdev/rebuild"
+)
+
+// selectKernels loads the project, and returns the names of the kernels that args stand for.
+func (a *app) selectKernels(args []string) (*workspace.Workspace, []string, error) {
+	ws, err := a.open(args...)
+	if err != nil {
+		return nil, nil, err
+	}
+	names, err := ws.Select(a.dir, args)
+	return ws, names, err
+}
+
+// query has the project's server answer, and does the work itself if there is none.
+func (a *app) query(ctx context.Context, args []string, build bool) (*model.Status, error) {
+	if err := a.locate(); err != nil {
+		return nil, err
+	}
+	if len(args) == 0 {
+		if status := a.askServer(ctx, rebuild.Query{Build: build}); status != nil {
+			return status, nil
+		}
+	}
+	ws, names, err := a.selectKernels(args)
+	if err != nil {
+		return nil, err
+	}
+	q := rebuild.Query{Kernels: names, Build: build}
+	if len(args) > 0 {
+		if status := a.askServer(ctx, q); status != nil {
+			return status, nil
+		}
+	}
+	return a.queryHere(ctx, ws, q)
+}
+
+func (a *app) queryHere(ctx context.Context, ws *workspace.Workspace, q rebuild.Query) (*model.Status, error) {
+	loop, err := rebuild.Start(ws, rebuild.Options{})
+	if err != nil {
+		return nil, err
+	}
+	defer loop.Close()
+	if q.Build && !a.json {
+		defer a.showProgress(loop)()
+	}
+	return loop.Sync(ctx, q)
+}
+
+// askServer returns nil if no server gave an answer.
+func (a *app) askServer(ctx context.Context, q rebuild.Query) *model.Status {
+	if !a.serverAgrees() {
+		return nil
+	}
+	method, route, form := http.MethodGet, "/api/status?"+url.Values{"kernel": q.Kernels}.Encode(), ""
+	if q.Build {
+		method, route, form = http.MethodPost, "/api/wait", url.Values{"kernel": q.Kernels}.Encode()
+	}
+	request, err := http.NewRequestWithContext(ctx, method, a.server.URL+route, strings.NewReader(form))
+	if err != nil {
+		return nil
+	}
+	request.Header.Set("Authorization", "Bearer "+a.server.Token)
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = response.Body.Close() }()
+	var status model.Status
+	if response.StatusCode != http.StatusOK || json.NewDecoder(response.Body).Decode(&status) != nil {
+		return nil
+	}
+	return &status
+}

@@ -1,0 +1,162 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/kdev-tools/kdev/internal/devcode"
+	"github.com/kdev-tools/kdev/internal/diag"
+	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/project/config"
+)
+
+// listing says which kernels a report prints a line for.
+type listing func(*model.Kernel) bool
+
+func everyKernel(*model.Kernel) bool { return true }
+
+func allButHits(k *model.Kernel) bool { return k.State != model.Fresh || k.Outcome != engine.Hit }
+
+// conclude prints a status, and returns the exit status that it stands for.
+func (a *app) conclude(status *model.Status, listed listing, good bool) error {
+	for _, notice := range status.Notices {
+		a.printNotice(notice)
+	}
+	if a.json {
+		if err := printJSON(a, status); err != nil {
+			return err
+		}
+	} else {
+		a.printStatus(status, listed)
+	}
+	switch {
+	case slices.ContainsFunc(status.Notices, func(n model.Notice) bool { return n.File == config.FileName }):
+		return wrongUsage
+	case !good:
+		return notGood
+	}
+	return nil
+}
+
+func (a *app) printStatus(status *model.Status, listed listing) {
+	const widest = 48
+	width := 0
+	for _, k := range status.Kernels {
+		if listed(k) {
+			width = min(max(width, utf8.RuneCountInString(k.Name)), widest)
+		}
+	}
+	seen := map[string]bool{} // A header's error is the same in every kernel that includes it.
+	for _, k := range status.Kernels {
+		if !listed(k) {
+			continue
+		}
+		a.printf("%s %-*s  %s\n", a.paint(stateColour(k.State), fmt.Sprintf("%-11s", k.State)), width, printable(k.Name), printable(describe(k)))
+		for _, d := range worthPrinting(k) {
+			if !seen[d.String()] {
+				seen[d.String()] = true
+				a.printDiagnostic(d)
+			}
+		}
+	}
+	for _, g := range status.Generators {
+		if g.State != model.InStep {
+			a.printGenerator(g)
+		}
+	}
+	for _, f := range model.StaleFindings(status.Findings) {
+		a.printStaleFile(f)
+	}
+	if n := len(status.LeftOut); n > 0 {
+		a.printf("%s\n", a.paint(dim, "the imported build leaves out "+some(status.LeftOut)))
+	}
+	a.printf("%s\n", a.paint(bold, summarize(status.Kernels)))
+}
+
+// some names the first few of a list.
+func some(names []string) string {
+	const few = 3
+	if len(names) <= few {
+		return printable(strings.Join(names, ", "))
+	}
+	return printable(fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few))
+}
+
+// worthPrinting is a failed kernel's first error, or the first warnings of one that was just built.
+func worthPrinting(k *model.Kernel) []diag.Diagnostic {
+	const maxWarnings = 3
+	switch first := diag.FirstError(k.Diagnostics); {
+	case k.State == model.Failed && first != nil:
+		return []diag.Diagnostic{*first}
+	case k.State == model.Fresh && k.Outcome != engine.Hit:
+		return k.Diagnostics[:min(len(k.Diagnostics), maxWarnings)]
+	}
+	return nil
+}
+
+func describe(k *model.Kernel) string {
+	text := k.Reason
+	if k.State == model.Fresh {
+		if text = string(k.Outcome) + ": " + text; k.Outcome != engine.Hit && len(k.Functions) > 0 {
+			text += "; " + devcode.Summarize(k.Functions)
+		}
+	}
+	notes := slices.Clone(k.Notes)
+	if k.Where != "" {
+		notes = append(notes, k.Where)
+	}
+	if k.Pinned {
+		notes = append(notes, "pinned")
+	}
+	if len(notes) > 0 {
+		text += " (" + strings.Join(notes, ", ") + ")"
+	}
+	return text
+}
+
+func summarize(kernels []*model.Kernel) string {
+	counts, outcomes := model.Count(kernels), map[engine.Outcome]int{}
+	var archs, parts []string
+	for _, k := range kernels {
+		if k.State == model.Fresh {
+			outcomes[k.Outcome]++
+		}
+		if k.Arch != "" && !slices.Contains(archs, k.Arch) {
+			archs = append(archs, k.Arch)
+		}
+	}
+	for _, state := range model.States() {
+		if counts[state] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[state], state))
+		}
+	}
+	text := model.Plural(len(kernels), "kernel")
+	if len(archs) > 0 {
+		text += " for " + some(archs)
+	}
+	if len(parts) > 0 {
+		text += ": " + strings.Join(parts, ", ")
+	}
+	if counts[model.Fresh] > 0 {
+		text += fmt.Sprintf(" (%d compiled, %d cutoff, %d hit)", outcomes[engine.Compiled], outcomes[engine.Cutoff], outcomes[engine.Hit])
+	}
+	return text
+}
+
+// guesses words what kdev had to choose by itself.
+func guesses(setup *model.Setup) []string {
+	var lines []string
+	for _, target := range setup.Targets {
+		if target.From == project.FromDefault {
+			lines = append(lines, "found no GPU for it, so compiling for the default target "+target.Arch+"; choose one with --arch")
+		}
+	}
+	for _, root := range setup.IncludeRoots {
+		lines = append(lines, printable(fmt.Sprintf("inferred -I%s, for %s", root.Path, root.Because)))
+	}
+	return lines
+}

@@ -1,0 +1,146 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/cli/browser"
+	"github.com/spf13/cobra"
+
+	"github.com/kdev-tools/kdev/internal/toolchain/families"
+	"github.com/kdev-tools/kdev/internal/workspace"
+	"github.com/kdev-tools/kdev/rebuild"
+	"github.com/kdev-tools/kdev/web"
+)
+
+// defaultAddress is tried first, so that one SSH tunnel serves day after day.
+const defaultAddress = "127.0.0.1:7780"
+
+func init() {
+	commands = append(commands, func(a *app) *cobra.Command {
+		cmd := serveCommand(a)
+		cmd.Use, cmd.Short, cmd.Long, cmd.Example, cmd.Version = "serve [DIR]", "Watch, rebuild and serve the dashboard (the default)", "", "", ""
+		return cmd
+	})
+}
+
+func serveCommand(a *app) *cobra.Command {
+	var address string
+	var open bool
+	options := rebuild.Options{Watch: true, ExecOutput: a.stdout}
+	cmd := &cobra.Command{
+		Use:     "kdev [DIR]",
+		Short:   "A dev server for GPU kernels",
+		Long:    "kdev watches your GPU kernels, rebuilds exactly those that a save reaches,\nand says whether their machine code changed.",
+		Example: "  kdev --open                 watch this project\n  kdev why include/tile.cuh   why did my edit have no effect?\n  kdev wait && ./bench        never time an old binary",
+		Version: version(),
+		Args:    folderArgument,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 1 {
+				if err := os.Chdir(args[0]); err != nil {
+					return usageError{err}
+				}
+			}
+			return a.serve(cmd.Context(), address, open, options)
+		},
+	}
+	cmd.SuggestionsMinimumDistance = 2
+	flags := cmd.Flags()
+	flags.StringVar(&address, "addr", "", "listen on this loopback `HOST:PORT`; port 0 picks one (default: "+defaultAddress+" if it is free)")
+	flags.BoolVar(&open, "open", false, "open the dashboard in a browser")
+	flags.BoolVar(&options.Poll, "poll", false, "poll for changes, for a file system without events")
+	flags.StringVar(&options.Exec, "exec", "", "run this shell `COMMAND` after each good build that changed machine code")
+	flags.BoolVar(&options.LoadCheck, "load-check", false, "load each new binary on an idle local NVIDIA GPU")
+	a.archFlag(cmd)
+	a.jobsFlag(cmd)
+	return cmd
+}
+
+// folderArgument tells a mistyped command from a folder.
+func folderArgument(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	if info, err := os.Stat(args[0]); err == nil && info.IsDir() {
+		return cobra.MaximumNArgs(1)(cmd, args)
+	}
+	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+		return fmt.Errorf("%q is neither a command nor a folder (did you mean %s?)", args[0], strings.Join(near, " or "))
+	}
+	return fmt.Errorf("%q is neither a command nor a folder", args[0])
+}
+
+func (a *app) serve(ctx context.Context, address string, open bool, options rebuild.Options) error {
+	if err := a.locate(); err != nil {
+		return err
+	}
+	a.options.Arch, options.ExecDir = a.arch, a.dir
+	ws, err := a.open()
+	if err != nil {
+		return err
+	}
+	// The last server's port and token let an open page recover by itself.
+	last, _ := workspace.FindServer(ws.Store, ws.Root)
+	listener, err := listen(address, strings.TrimPrefix(last.URL, "http://"))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = listener.Close() }()
+	me := workspace.Server{URL: "http://" + listener.Addr().String(), Token: cmp.Or(last.Token, rand.Text()), Arch: a.arch, Env: families.Obeyed(a.env)}
+	release, unannounced := workspace.Announce(ws.Store, ws.Root, me)
+	if unannounced == nil {
+		defer release()
+	}
+	loop, err := rebuild.Start(ws, options)
+	if err != nil {
+		return err
+	}
+	server := &http.Server{Handler: web.Handler(loop, me.Token), ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}
+	go func() { _ = server.Serve(listener) }() // It ends with Close.
+	page := me.URL + "/?token=" + me.Token
+	a.printf("kdev is at %s\n", a.paint(bold, page))
+	if unannounced != nil {
+		a.warnf("note: other commands will not use this server: %v\n", unannounced)
+	}
+	if open {
+		go func() {
+			if err := browser.OpenURL(page); err != nil {
+				a.warnf("note: cannot open a browser: %v\n", err)
+			}
+		}()
+	}
+	a.narrate(ctx, loop)
+	_ = server.Close()
+	loop.Close()
+	return nil
+}
+
+// listen takes the address that was asked for, or else the first of the usual ones that is free.
+func listen(asked, last string) (listener net.Listener, err error) {
+	if asked == "" {
+		for _, address := range []string{cmp.Or(last, defaultAddress), "127.0.0.1:0"} {
+			if listener, err = net.Listen("tcp", address); err == nil {
+				break
+			}
+		}
+		return listener, err
+	}
+	host, port, err := net.SplitHostPort(asked)
+	if err != nil {
+		return nil, usageError{fmt.Errorf("--addr takes HOST:PORT, as in %s: %w", defaultAddress, err)}
+	}
+	if host = cmp.Or(host, "127.0.0.1"); host != "localhost" && !net.ParseIP(host).IsLoopback() {
+		return nil, usageError{fmt.Errorf("kdev listens only on loopback, not on %s; from another machine, use `ssh -L %s:127.0.0.1:%[2]s HOST`", host, port)}
+	}
+	if listener, err = net.Listen("tcp", net.JoinHostPort(host, port)); err != nil {
+		return nil, fmt.Errorf("%w; choose another port with --addr", err)
+	}
+	return listener, nil
+}

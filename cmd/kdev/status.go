@@ -1,0 +1,20 @@
+package main
+
+import "github.com/spf13/cobra"
+
+func init() { commands = append(commands, statusCommand) }
+
+func statusCommand(a *app) *cobra.Command {
+	return a.projectFlags(&cobra.Command{
+		Use:   "status [KERNEL|FILE...]",
+		Short: "Show the state of each kernel, compiling nothing",
+		Long:  "Show the state of each kernel as the disk has it now, compiling nothing.\nExits 1 if one is not fresh, or a generator has drifted.",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			status, err := a.query(cmd.Context(), args, false)
+			if err != nil {
+				return err
+			}
+			return a.conclude(status, everyKernel, status.Good(len(args) > 0))
+		},
+	})
+}

@@ -1,0 +1,25 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/kdev-tools/kdev/internal/model"
+)
+
+func init() { commands = append(commands, waitCommand) }
+
+func waitCommand(a *app) *cobra.Command {
+	return a.projectFlags(&cobra.Command{
+		Use:     "wait [KERNEL|FILE...]",
+		Short:   "Block until every earlier save is built",
+		Long:    "Block until every earlier save is built and published. With no server, build.\nExits 1 if a kernel is not fresh, a generator has drifted, or a file under loads is stale.",
+		Example: "  kdev wait && ninja && ./bench",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			status, err := a.query(cmd.Context(), args, true)
+			if err != nil {
+				return err
+			}
+			return a.conclude(status, allButHits, status.Good(len(args) > 0) && len(model.StaleFindings(status.Findings)) == 0)
+		},
+	})
+}

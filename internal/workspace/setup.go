@@ -1,0 +1,92 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/proc"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/families"
+)
+
+// Setup describes the compilers and how the kernels were found. It leaves out the GPUs, which take time to find.
+func (w *Workspace) Setup() *model.Setup {
+	p := w.Project
+	setup := &model.Setup{
+		Targets: p.Targets, IncludeRoots: p.IncludeRoots, Imports: p.Imports, LeftOut: p.LeftOut, Fragments: p.Fragments,
+		CacheDir: w.Store.Dir(), Jobs: w.Slots(), MaxBackground: w.Config.MaxBackground, Editor: w.Config.Editor,
+	}
+	setup.CacheLimit, _ = w.CacheLimit() // Commands refuse a bad one before they get here.
+	for _, k := range p.Kernels {
+		if k.Blocked != "" {
+			continue
+		}
+		name := filepath.Base(k.Job.Command.Args[0])
+		i := slices.IndexFunc(setup.Compilers, func(c model.Compiler) bool { return c.Name == name && c.Path == k.Job.Program })
+		if i < 0 {
+			i = len(setup.Compilers)
+			setup.Compilers = append(setup.Compilers, model.Compiler{Name: name, Path: k.Job.Program, Install: k.Job.Family.Info().Install})
+		}
+		setup.Compilers[i].Kernels++
+	}
+	return setup
+}
+
+// Notices returns what the user should know of the project as it was loaded.
+func (w *Workspace) Notices(setup *model.Setup) []model.Notice {
+	var all []model.Notice
+	for _, c := range setup.Compilers {
+		if c.Path == "" {
+			all = append(all, model.Notice{Text: fmt.Sprintf("%s is missing, so %s cannot be built: %s", c.Name, model.Plural(c.Kernels, "kernel"), c.Install)})
+		}
+	}
+	for _, text := range w.Project.Notices {
+		all = append(all, model.Notice{Text: text})
+	}
+	if len(w.Project.Kernels) == 0 {
+		all = append(all, model.Notice{Text: "found no kernel in " + w.Root + "; start kdev in a folder with kernel sources, or name them under [[kernel]] in kdev.toml"})
+	}
+	return all
+}
+
+// Explain words an error with its paths from the root.
+func (o Options) Explain(err error) string { return strings.ReplaceAll(err.Error(), o.Root+"/", "") }
+
+// Version asks a compiler for its version. It is "" if the compiler does not say, or is not one that kdev knows.
+func (w *Workspace) Version(ctx context.Context, program string) string {
+	if _, known := families.Of(program); !known {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	group := proc.NewGroup(proc.Background)
+	defer group.Close()
+	var out bytes.Buffer
+	// Without the platform, hipcc answers for nvcc.
+	env := append([]string{"HIP_PLATFORM=amd"}, w.Env...)
+	_, _ = group.Run(ctx, proc.Spec{Path: program, Args: []string{program, "--version"}, Dir: w.Root, Env: env, Stdout: &out})
+	return regexp.MustCompile(`\d+\.\d+(\.\d+)*`).FindString(out.String())
+}
+
+// Compilers lists those that the kernels need, and then those for CUDA and HIP if none does.
+func (w *Workspace) Compilers() []model.Compiler {
+	all := w.Setup().Compilers
+	for _, language := range []toolchain.Language{toolchain.CUDA, toolchain.HIP} {
+		family, err := families.Choose(language, "", w.Env)
+		if err != nil {
+			continue
+		}
+		cmd := family.Default(w.Root, w.Env, toolchain.Spec{Language: language})
+		if name := filepath.Base(cmd.Args[0]); !slices.ContainsFunc(all, func(c model.Compiler) bool { return c.Name == name }) {
+			all = append(all, model.Compiler{Name: name, Path: toolchain.NewJob(family, cmd).Program, Install: family.Info().Install})
+		}
+	}
+	return all
+}

@@ -1,0 +1,49 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+
+	"github.com/kdev-tools/kdev/internal/devcode"
+	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// Verify compiles a kernel with no help from the cache. It returns how the outcome differs from
+// what was reported, or "" if it does not.
+func (w *Workspace) Verify(ctx context.Context, k *project.Kernel, reported *model.Kernel) (difference string, err error) {
+	err = w.Engine.Verify(ctx, w.Request(k), func(output string, outcome *toolchain.Outcome) error {
+		switch fresh := reported.State == model.Fresh; {
+		case fresh && !outcome.Exit.OK():
+			difference = "a clean compile fails"
+		case !fresh && outcome.Exit.OK():
+			difference = "a clean compile succeeds"
+		case fresh:
+			cached, err := machineCode(reported.Artifact)
+			if err != nil {
+				return err
+			}
+			clean, err := machineCode(output)
+			if cached != clean {
+				difference = "a clean compile gives other machine code"
+			}
+			return err
+		}
+		return nil
+	})
+	return difference, err
+}
+
+// machineCode hashes a binary's device code, or all of a file that kdev cannot read as one.
+func machineCode(path string) (digest.Sum, error) {
+	switch code, err := devcode.ReadFile(path); {
+	case err == nil:
+		return code.Hash, nil
+	case errors.Is(err, devcode.ErrNoDeviceCode) && filepath.Ext(path) == ".o": // Host objects differ from run to run.
+		return digest.Sum{}, nil
+	}
+	return digest.OfFile(path)
+}

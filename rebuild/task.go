@@ -1,0 +1,140 @@
+package rebuild
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kdev-tools/kdev/internal/cache"
+	"github.com/kdev-tools/kdev/internal/devcode"
+	"github.com/kdev-tools/kdev/internal/diag"
+	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/proc"
+	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+// site is where a task runs.
+type site uint8
+
+const (
+	here site = iota
+	onCluster
+)
+
+// task is one build of one kernel. A worker may read the fields, which never change, but for entry.
+type task struct {
+	entry   *entry
+	ws      *workspace.Workspace
+	kernel  *project.Kernel
+	site    site
+	ctx     context.Context
+	cancel  context.CancelFunc
+	hurry   func()
+	log     *liveLog
+	started time.Time
+	usual   time.Duration
+	peak    int64
+}
+
+func (l *Loop) start(e *entry, where site) {
+	hurried := make(chan struct{})
+	t := &task{
+		entry: e, ws: l.ws, kernel: e.kernel, site: where, hurry: sync.OnceFunc(func() { close(hurried) }),
+		log: &liveLog{}, started: time.Now(), usual: e.shown.Usual, peak: cmp.Or(e.peak, usualPeak),
+	}
+	t.ctx, t.cancel = context.WithCancel(l.ctx)
+	e.task, e.phase, e.looked, l.tasks = t, running, t.started, append(l.tasks, t)
+
+	req := l.ws.Request(e.kernel)
+	req.Force, req.NoCompile, req.Live, req.Hurry = e.force, e.probe, t.log, hurried
+	// A kernel's steps use the slots that no other kernel needs.
+	req.Parallel = max(l.ws.Slots()/(len(l.tasks)+len(l.queue)-1), 1)
+	if l.options.Watch {
+		req.DeviceCode = func(paths []string) { l.announce(t, model.DevicePass, paths, nil) }
+		if !e.wanted() {
+			req.Priority = proc.Background
+		}
+	}
+	var scanned []string
+	if e.kernel.Job.Uncacheable != "" {
+		scanned, _ = l.ws.Graph.Files(e.kernel.Name)
+	}
+	if !e.probe {
+		l.showState(e, model.Compiling, "")
+		l.show(e, func(k *model.Kernel) { k.Started, k.Diagnostics = t.started, nil })
+		l.previews.start(l, t)
+	}
+	l.workers.Go(func() {
+		defer t.cancel()
+		var report *workspace.Report
+		var err error
+		if where == onCluster {
+			report, err = l.cluster.build(l, t, req)
+		} else {
+			report, err = t.ws.Build(t.ctx, t.kernel, req, scanned)
+		}
+		if err == nil && t.ctx.Err() == nil {
+			t.ws.Publish(t.ws.Engine.Look(), t.kernel, report)
+		}
+		l.post(func() { l.onBuilt(t, report, err) })
+	})
+}
+
+func (l *Loop) onBuilt(t *task, r *workspace.Report, err error) {
+	l.tasks = slices.DeleteFunc(l.tasks, func(other *task) bool { return other == t })
+	e := t.entry
+	_, unwritable := errors.AsType[*cache.WriteError](err)
+	switch {
+	case e.task != t:
+	case err != nil && t.site == onCluster:
+		e.task, e.localOnly = nil, true
+		l.enqueue(e)
+	case err != nil:
+		if unwritable {
+			l.cacheTrouble(err)
+			l.stranded = append(l.stranded, e)
+			err = errors.New("the cache cannot be written")
+		}
+		l.showState(e, model.Stale, err.Error())
+		l.rest(e)
+	case r.Result.Status == engine.Missing && r.Kernel.State == model.Stale:
+		l.rest(e)
+	default:
+		l.previews.confirm(l, t, r)
+		l.settle(e, r, true)
+	}
+}
+
+// announce shows the functions in some binaries, or diagnostics, while a task still runs.
+// It is called by a worker, and the files need to last only until it returns.
+func (l *Loop) announce(t *task, from model.Early, binaries []string, diagnostics []diag.Diagnostic) {
+	var now devcode.Binary
+	for _, path := range binaries {
+		code, err := devcode.ReadFile(path)
+		if err != nil {
+			return
+		}
+		now.Functions = append(now.Functions, code.Functions...)
+	}
+	var functions []devcode.Delta
+	if len(binaries) > 0 {
+		before, _ := t.ws.Code(t.ws.History.Kernel(t.kernel.Name).Last())
+		functions = devcode.Compare(before, &now)
+	}
+	l.post(func() {
+		if e := t.entry; e.task == t && e.shown.Early != model.DevicePass {
+			l.show(e, func(k *model.Kernel) {
+				k.Early, k.Functions, k.Diagnostics, k.CodeChanged = from, functions, diagnostics, len(changes(functions)) > 0
+			})
+		}
+	})
+}
+
+func changes(functions []devcode.Delta) []devcode.Delta {
+	return slices.DeleteFunc(slices.Clone(functions), func(d devcode.Delta) bool { return d.Change == devcode.Same })
+}

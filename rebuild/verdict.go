@@ -1,0 +1,180 @@
+package rebuild
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/kdev-tools/kdev/internal/devcode"
+	"github.com/kdev-tools/kdev/internal/diag"
+	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/history"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+// maxListedFiles keeps a branch switch from filling every snapshot.
+const maxListedFiles = 200
+
+// judge sums up a wave as it stands.
+func (l *Loop) judge(w *wave) *model.Save {
+	s := &model.Save{Number: w.number, Time: w.time, Reached: len(w.members), Diff: w.diff, Exec: w.exec, Stage: model.Done, Effect: model.NoEffect}
+	for _, path := range w.paths[:min(len(w.paths), maxListedFiles)] {
+		s.Files = append(s.Files, l.ws.Show(path))
+	}
+	var t totals
+	for _, m := range w.members {
+		t.add(s, m)
+	}
+	switch {
+	case s.Pending > t.early:
+		s.Stage = model.Working
+	case s.Pending > 0:
+		s.Stage = model.Judged
+	case w.superseded:
+		s.Stage = model.Superseded
+	}
+	switch {
+	case s.Error != nil:
+		s.Effect = model.Broke
+	case t.codeChanged:
+		s.Effect = model.ChangedCode
+	case s.Stage == model.Working || s.Left > 0 || t.preview:
+		s.Effect = model.Undecided
+	}
+	if s.Pending == 0 {
+		if s.Duration = time.Since(w.time); w.shown != nil && w.shown.Pending == 0 {
+			s.Duration = w.shown.Duration
+		}
+	}
+	s.Verdict = subject(w, s) + t.predicate(w, s)
+	return s
+}
+
+// totals is what a wave's kernels add up to, beyond what a Save holds.
+type totals struct {
+	changes              []devcode.Delta
+	early, unavailable   int
+	codeChanged, preview bool
+}
+
+func (t *totals) add(s *model.Save, m *member) {
+	k, known := m.final, true
+	switch {
+	case k == nil:
+		k = m.entry.shown
+		s.Pending++
+		if known = k.Early != ""; known {
+			t.early, t.preview = t.early+1, t.preview || k.Early == model.Preview
+		}
+	case k.State == model.Failed:
+		s.Failures++
+	case k.State != model.Fresh:
+		if s.Left, known = s.Left+1, false; k.State == model.Unavailable {
+			t.unavailable++
+		}
+	case k.Outcome == engine.Compiled:
+		s.Compiles++
+	case k.Outcome == engine.Cutoff:
+		s.Cutoffs++
+	default:
+		s.Hits++
+	}
+	reached := model.Reached{Name: k.Name, State: k.State, Outcome: k.Outcome}
+	if known && s.Error == nil {
+		if s.Error = diag.FirstError(k.Diagnostics); s.Error == nil && k.State == model.Failed {
+			s.Error = &diag.Diagnostic{Severity: diag.Error, Message: k.Reason}
+		}
+	}
+	if known && k.CodeChanged && k.State != model.Failed {
+		reached.Changes = changes(k.Functions)
+		t.changes, t.codeChanged = append(t.changes, reached.Changes...), true
+	}
+	s.Kernels = append(s.Kernels, reached)
+}
+
+func subject(w *wave, s *model.Save) string {
+	switch {
+	case len(w.paths) == 0:
+		return model.Plural(s.Reached, "kernel")
+	case len(w.paths) > 1:
+		return fmt.Sprintf("%s and %d more reach %s", filepath.Base(w.paths[0]), len(w.paths)-1, model.Plural(s.Reached, "kernel"))
+	}
+	return filepath.Base(w.paths[0]) + " reaches " + model.Plural(s.Reached, "kernel")
+}
+
+func (t *totals) predicate(w *wave, s *model.Save) string {
+	var parts []string
+	add := func(when bool, format string, n int) {
+		if when {
+			parts = append(parts, fmt.Sprintf(format, n))
+		}
+	}
+	good := s.Hits + s.Cutoffs + s.Compiles
+	add(s.Failures > 0, "%d failed", s.Failures)
+	switch {
+	case s.Stage == model.Working:
+		add(true, "%d to go", s.Pending)
+	case len(w.paths) == 0:
+		add(s.Compiles > 0, "%d compiled", s.Compiles)
+		add(good > s.Compiles, "%d from the cache", good-s.Compiles)
+	case s.Error != nil && s.Failures == 0:
+		parts = append(parts, "it does not compile")
+	case len(t.changes) > 0:
+		parts = append(parts, devcode.Summarize(t.changes))
+	case t.codeChanged:
+		parts = append(parts, "device code changed, but no entry point")
+	case good+t.early == s.Reached && s.Reached > 0:
+		parts = append(parts, "no machine code changed")
+	case good+t.early > 0:
+		add(true, "no machine code changed in %d", good+t.early)
+	}
+	add(t.unavailable > 0, "%d unavailable", t.unavailable)
+	add(s.Left > t.unavailable && !w.superseded, "%d left stale until asked for", s.Left-t.unavailable)
+	add(s.Left > t.unavailable && w.superseded, "%d overtaken by a later save", s.Left-t.unavailable)
+	if len(parts) == 0 {
+		return ""
+	}
+	if t.preview && s.Stage == model.Judged {
+		return ": " + strings.Join(parts, "; ") + " (preview)"
+	}
+	return ": " + strings.Join(parts, "; ")
+}
+
+// describe notes the versions of a save's files, and adds their diff to it.
+func (l *Loop) describe(w *wave) {
+	ws, paths, saved := l.ws, slices.Clone(w.paths), w.time
+	l.workers.Go(func() {
+		const maxDiff = 32 << 10
+		var diff string
+		for _, path := range paths {
+			path = history.Real(path)
+			// A version from well before the save means that the file was only touched.
+			if now, ok := ws.History.See(path); ok && len(diff) < maxDiff && now.Seen.After(saved.Add(-time.Second)) {
+				diff += diffSince(ws, path, now)
+			}
+			if l.ctx.Err() != nil {
+				return
+			}
+		}
+		if diff != "" {
+			l.post(func() {
+				w.diff, w.dirty, l.dirty = strings.ToValidUTF8(diff[:min(len(diff), maxDiff)], "\uFFFD"), true, true
+			})
+		}
+	})
+}
+
+func diffSince(ws *workspace.Workspace, path string, now history.Version) string {
+	baseline, _ := ws.History.Baseline(path, now.Text.Sum)
+	before, errBefore := ws.History.Text(baseline.Text)
+	after, errAfter := ws.History.Text(now.Text)
+	if errBefore != nil || errAfter != nil || slices.Contains(after, 0) {
+		return ""
+	}
+	return udiff.Unified(ws.Show(path), ws.Show(path), string(before), string(after))
+}

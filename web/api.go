@@ -1,0 +1,85 @@
+package web
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/rebuild"
+)
+
+func (s *server) routeAPI(mux *http.ServeMux) {
+	mux.HandleFunc("GET /api/status", s.query(false))
+	mux.HandleFunc("POST /api/wait", s.query(true))
+	mux.HandleFunc("GET /api/artifact", s.artifact)
+	for route, act := range map[string]func(r *http.Request) error{
+		"rebuild": func(r *http.Request) error { return s.loop.Rebuild(kernels(r), r.FormValue("force") == "true") },
+		"cancel":  func(r *http.Request) error { return s.loop.Cancel(kernels(r)) },
+		"pin":     func(r *http.Request) error { return s.loop.Pin(kernels(r), true) },
+		"unpin":   func(r *http.Request) error { return s.loop.Pin(kernels(r), false) },
+		"pause":   func(*http.Request) error { return s.loop.Pause(true) },
+		"resume":  func(*http.Request) error { return s.loop.Pause(false) },
+	} {
+		mux.HandleFunc("POST /api/"+route, func(w http.ResponseWriter, r *http.Request) {
+			if err := act(r); err != nil {
+				refuse(w, err)
+				return
+			}
+			w.WriteHeader(http.StatusNoContent)
+		})
+	}
+}
+
+// kernels returns the names that a request gives. None means all.
+func kernels(r *http.Request) []string {
+	_ = r.ParseForm() // What cannot be parsed names no kernel.
+	return r.Form["kernel"]
+}
+
+func (s *server) query(build bool) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		status, err := s.loop.Sync(r.Context(), rebuild.Query{Kernels: kernels(r), Build: build})
+		if err != nil {
+			refuse(w, err)
+			return
+		}
+		reply(w, http.StatusOK, status)
+	}
+}
+
+// artifact waits for one kernel, and sends its binary only if it is fresh.
+func (s *server) artifact(w http.ResponseWriter, r *http.Request) {
+	names := kernels(r)
+	if len(names) != 1 {
+		reply(w, http.StatusBadRequest, &failure{"name one kernel, as in ?kernel=src/a.cu"})
+		return
+	}
+	switch status, err := s.loop.Sync(r.Context(), rebuild.Query{Kernels: names, Build: true}); {
+	case err != nil:
+		refuse(w, err)
+	case !status.Good(true):
+		reply(w, http.StatusConflict, status)
+	default:
+		w.Header().Set("Content-Type", "application/octet-stream")
+		http.ServeFile(w, r, status.Kernels[0].Artifact)
+	}
+}
+
+type failure struct {
+	Error string `json:"error"`
+}
+
+func refuse(w http.ResponseWriter, err error) {
+	code := http.StatusServiceUnavailable
+	if _, unknown := errors.AsType[*rebuild.UnknownKernelError](err); unknown {
+		code = http.StatusNotFound
+	}
+	reply(w, code, &failure{err.Error()})
+}
+
+func reply[T *model.Status | *failure](w http.ResponseWriter, code int, value T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(code)
+	_ = json.NewEncoder(w).Encode(value) // The client has gone.
+}
