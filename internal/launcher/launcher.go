@@ -28,8 +28,9 @@ type Ending struct {
 	Unchanged *toolchain.Command // Args[0] is the path of the program
 }
 
-// Launch does the work of a compiler's command. Its error is the context's, or that there is no such compiler.
-func Launch(ctx context.Context, cmd toolchain.Command, stdout, stderr io.Writer) (Ending, error) {
+// Launch does the work of a compiler's command. Its only error is that there is no such compiler.
+// It handles no signal: one that ends the process ends the compiler's steps too.
+func Launch(cmd toolchain.Command, stdout, stderr io.Writer) (Ending, error) {
 	nested := cmd.Getenv(launchedVariable) != ""
 	cmd, err := resolve(cmd)
 	if err != nil {
@@ -56,10 +57,7 @@ func Launch(ctx context.Context, cmd toolchain.Command, stdout, stderr io.Writer
 		return unchanged, nil
 	}
 	l := &launch{store: store, job: job, site: locate(store, job)}
-	result, reason := l.obtain(ctx)
-	if ctx.Err() != nil {
-		return Ending{}, context.Cause(ctx)
-	}
+	result, reason := l.obtain()
 	if result == nil {
 		l.pass(reason)
 		return unchanged, nil
@@ -82,11 +80,11 @@ func (l *launch) request(job *toolchain.Job) engine.Request {
 }
 
 // obtain puts a result's files in place, or says why the command must run unchanged.
-func (l *launch) obtain(ctx context.Context) (*engine.Result, string) {
+func (l *launch) obtain() (*engine.Result, string) {
 	if reason := obstacle(l.job); reason != "" {
 		return nil, reason
 	}
-	result, err := engine.New(l.store).Build(ctx, l.request(l.job))
+	result, err := engine.New(l.store).Build(context.Background(), l.request(l.job))
 	switch {
 	case err != nil:
 		return nil, trouble(err)
@@ -160,6 +158,7 @@ func (l *launch) finish(result *engine.Result) {
 
 // collectGarbage leaves the cache as it is when its cap cannot be read: other commands report that.
 func (l *launch) collectGarbage() {
+	l.store.Sweep() // what interrupted builds left
 	cfg, err := workspace.LoadConfig(l.Root)
 	if err != nil {
 		return
