@@ -1,0 +1,54 @@
+package launcher
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/engine"
+)
+
+// maxListed keeps the report of a first build to a few lines.
+const maxListed = 8
+
+const sawNone = `kdev: warning: saw no GPU compile. If the command had nothing to compile, all is well.
+If it did compile, it names its compiler by a full path, or compiles in its own process:
+put "kdev cc" before the compiler, or configure the build afresh under "kdev run".
+`
+
+// Summarize words a Route's calls for people.
+func Summarize(calls []Call) string {
+	if len(calls) == 0 {
+		return sawNone
+	}
+	var cached, background, compiled, unchanged int
+	var lines []string
+	for _, call := range calls {
+		switch call.Outcome {
+		case engine.Hit, engine.Cutoff:
+			if cached++; call.Background {
+				background++
+			}
+		case engine.Compiled:
+			compiled, lines = compiled+1, append(lines, fmt.Sprintf("  compiled %s: %s\n", call.Source, call.Reason))
+		default:
+			unchanged, lines = unchanged+1, append(lines, fmt.Sprintf("  ran unchanged for %s: %s\n", call.Source, call.Reason))
+		}
+	}
+	noun := "compiles"
+	if len(calls) == 1 {
+		noun = "compile"
+	}
+	head := fmt.Sprintf("kdev: saw %d GPU %s: %d from the cache", len(calls), noun, cached)
+	if background > 0 {
+		head += fmt.Sprintf(" (%d built in the background)", background)
+	}
+	if head += fmt.Sprintf(", %d compiled", compiled); unchanged > 0 {
+		head += fmt.Sprintf(", %d ran unchanged", unchanged)
+	}
+	slices.Sort(lines)
+	if lines = slices.Compact(lines); len(lines) > maxListed {
+		lines = append(lines[:maxListed], fmt.Sprintf("  and %d more; see `kdev cache stats`\n", len(lines)-maxListed))
+	}
+	return head + "\n" + strings.Join(lines, "")
+}
