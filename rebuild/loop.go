@@ -106,6 +106,9 @@ func (l *Loop) Close() {
 }
 
 func (l *Loop) run() {
+	if l.options.Watch {
+		defer l.ws.Engine.UseIdleTime()()
+	}
 	for {
 		var batches <-chan watcher.Batch
 		if l.watcher != nil {

@@ -36,6 +36,9 @@ type usageError struct{ error }
 var commands []func(*app) *cobra.Command
 
 func execute(args []string) int {
+	if status, handled := child(args); handled {
+		return status
+	}
 	if status, handled := launch(args); handled {
 		return status
 	}

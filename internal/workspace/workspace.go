@@ -19,6 +19,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/history"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/project/recorded"
 	"github.com/kdev-tools/kdev/internal/record"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
@@ -130,7 +131,7 @@ func (w *Workspace) Kernel(name string) *project.Kernel {
 // Request asks the engine for a kernel, in the foreground.
 func (w *Workspace) Request(k *project.Kernel) engine.Request {
 	return engine.Request{
-		Job: k.Job, Places: record.Places{Root: w.Root}, Deps: k.Deps, Shared: w.Shared,
+		Job: k.Job, Places: record.Places{Root: w.Root, Temp: recorded.KeptFolder(w.StateDir, k.Job.Source)}, Deps: k.Deps, Shared: w.Shared,
 		Timeout: w.Config.Timeout, Parallel: w.Slots(),
 	}
 }

@@ -1,0 +1,25 @@
+package main
+
+import (
+	"os"
+
+	"github.com/kdev-tools/kdev/internal/gpu"
+	"github.com/kdev-tools/kdev/internal/toolchain/nvrtc"
+	"github.com/kdev-tools/kdev/internal/toolchain/opencl"
+)
+
+// child does the jobs for which kdev starts itself, so that a crash in a vendor's library ends only that job.
+func child(args []string) (status int, handled bool) {
+	if len(args) < 2 {
+		return 0, false
+	}
+	switch args[1] {
+	case nvrtc.WorkerCommand:
+		return nvrtc.WorkerMain(args[2:]), true
+	case opencl.DriverCommand:
+		return opencl.DriverMain(args[2:]), true
+	case gpu.LoadCheckCommand:
+		return gpu.LoadCheckMain(args[2:], os.Stdout), true
+	}
+	return 0, false
+}
