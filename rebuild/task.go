@@ -36,6 +36,7 @@ type task struct {
 	cancel  context.CancelFunc
 	hurry   func()
 	log     *liveLog
+	request engine.Request // complete once the worker starts
 	started time.Time
 	usual   time.Duration
 	peak    int64
@@ -50,7 +51,8 @@ func (l *Loop) start(e *entry, where site) {
 	t.ctx, t.cancel = context.WithCancel(l.ctx)
 	e.task, e.phase, e.looked, l.tasks = t, running, t.started, append(l.tasks, t)
 
-	req := l.ws.Request(e.kernel)
+	t.request = l.ws.Request(e.kernel)
+	req := &t.request
 	req.Force, req.NoCompile, req.Live, req.Hurry = e.force, e.probe, t.log, hurried
 	// A kernel's steps use the slots that no other kernel needs.
 	req.Parallel = max(l.ws.Slots()/(len(l.tasks)+len(l.queue)-1), 1)
@@ -74,9 +76,9 @@ func (l *Loop) start(e *entry, where site) {
 		var report *workspace.Report
 		var err error
 		if where == onCluster {
-			report, err = l.cluster.build(l, t, req)
+			report, err = l.cluster.build(l, t, *req)
 		} else {
-			report, err = t.ws.Build(t.ctx, t.kernel, req, scanned)
+			report, err = t.ws.Build(t.ctx, t.kernel, *req, scanned)
 		}
 		if err == nil && t.ctx.Err() == nil {
 			t.ws.Publish(t.ws.Engine.Look(), t.kernel, report)
