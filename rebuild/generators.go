@@ -2,24 +2,193 @@ package rebuild
 
 import (
 	"context"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
 
+	"github.com/kdev-tools/kdev/depgraph"
+	"github.com/kdev-tools/kdev/internal/generate"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
-// generators keeps generated sources in step with their inputs. All its methods but sync run on the loop's goroutine.
-type generators struct{}
+const generatorTopic topic = "generators"
+
+// generators keeps generated sources in step with their inputs.
+type generators struct {
+	// looking is held from reading the disk until the loop has the reports, so that they arrive in order.
+	looking sync.Mutex
+
+	// The rest belongs to the loop's goroutine.
+	entries []config.Generator
+	reports []*generate.Report
+	files   generate.Files
+	looks   int           // those under way, but for queries'
+	run     *regeneration // nil while there is none
+}
+
+// regeneration is a server's work on the generators with run = true.
+type regeneration struct {
+	cancel context.CancelFunc
+	again  bool
+	done   chan struct{}
+}
 
 // configure is called after each load of the project.
-func (*generators) configure(*Loop) {}
+func (g *generators) configure(l *Loop) {
+	if entries := l.ws.Config.Generators; l.options.Watch && !reflect.DeepEqual(g.entries, entries) {
+		g.entries = entries
+		g.restart()
+		g.lookSoon(l)
+	}
+}
 
 // changed is called with each batch. A folder stands for all below it.
-func (*generators) changed(*Loop, []string) {}
+func (g *generators) changed(l *Loop, paths []string) {
+	if slices.ContainsFunc(paths, g.feedsOn) {
+		g.restart() // The save may be what mends a generator that hangs.
+	}
+	// A look under way may be about to learn of more files.
+	if l.options.Watch && (g.looks > 0 || slices.ContainsFunc(paths, g.files.Concern)) {
+		g.lookSoon(l)
+	}
+}
+
+// feedsOn reports whether a path is a generator's input, and no generator's output.
+func (g *generators) feedsOn(path string) bool { return g.files.IsSource(path) }
+
+func (g *generators) restart() {
+	if g.run != nil {
+		g.run.again = true
+		g.run.cancel()
+	}
+}
+
+func (g *generators) lookSoon(l *Loop) {
+	g.looks++
+	l.workers.Go(func() {
+		_ = g.look(l, func() {
+			g.looks--
+			g.startIfDue(l)
+		})
+	})
+}
+
+// look reads the disk on the caller's goroutine, shows what it found, and runs then on the loop's.
+func (g *generators) look(l *Loop, then func()) error {
+	g.looking.Lock()
+	defer g.looking.Unlock()
+	set := l.Workspace().Generators()
+	reports := set.Check()
+	files := set.Files(reports)
+	return l.do(func() {
+		l.refollow = l.refollow || !slices.Equal(g.files.Folders, files.Folders)
+		g.reports, g.files, l.dirty = reports, files, true
+		then()
+	})
+}
+
+func (g *generators) startIfDue(l *Loop) {
+	switch {
+	case !slices.ContainsFunc(g.reports, (*generate.Report).Pending):
+	case g.run != nil:
+		g.run.again = true
+	default:
+		g.start(l, make(chan struct{}))
+	}
+}
+
+func (g *generators) start(l *Loop, done chan struct{}) {
+	ctx, cancel := context.WithCancel(l.ctx)
+	run, set := &regeneration{cancel: cancel, done: done}, l.ws.Generators()
+	g.run = run
+	l.workers.Go(func() {
+		defer cancel()
+		reports := set.Sync(ctx, generate.OnSave)
+		_ = g.look(l, func() {
+			if written, saved := generate.News(reports); len(written) > 0 {
+				l.notify(generatorTopic, strings.Join(saved, "; "), false)
+			}
+			if g.run = nil; run.again {
+				g.start(l, done)
+			} else {
+				close(done)
+			}
+		})
+	})
+}
 
 // sync runs on the caller's goroutine, before a query looks at the kernels.
-func (*generators) sync(context.Context, *Loop, Query) error { return nil }
+func (g *generators) sync(ctx context.Context, l *Loop, q Query) error {
+	if !l.options.Watch {
+		return g.syncOnce(ctx, l, q)
+	}
+	entries := l.Workspace().Config.Generators
+	if now, err := workspace.LoadConfig(l.Workspace().Root); err == nil && !reflect.DeepEqual(now.Generators, entries) {
+		if err := l.refresh(); err != nil {
+			return err
+		}
+	}
+	var run *regeneration
+	err := g.look(l, func() {
+		g.startIfDue(l)
+		run = g.run
+	})
+	if err != nil || run == nil || !q.Build {
+		return err
+	}
+	select {
+	case <-run.done:
+		return nil
+	case <-l.ctx.Done():
+		return ErrClosed
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
 
-func (*generators) folders() []string { return nil }
+// syncOnce is sync without a server. Only here does a generator with run = false ever run.
+func (g *generators) syncOnce(ctx context.Context, l *Loop, q Query) error {
+	mode := generate.Look
+	if q.Build {
+		if mode = generate.Build; q.Force {
+			mode = generate.Force
+		}
+	}
+	ws := l.Workspace()
+	reports := ws.Generators().Sync(ctx, mode)
+	err := ctx.Err()
+	written, saved := generate.News(reports)
+	if err == nil && len(written) > 0 {
+		ws, err = ws.Reload(depgraph.New()) // Kernels may have come or gone.
+	}
+	if err != nil {
+		return err
+	}
+	return l.do(func() {
+		if g.reports, l.dirty = reports, true; len(written) > 0 {
+			l.adopt(ws)
+			l.notify(generatorTopic, strings.Join(append(written, saved...), "; "), false)
+		}
+	})
+}
 
-func (*generators) shown() []model.Generator { return nil }
+func (g *generators) folders() []string { return g.files.Folders }
 
-func (*generators) inStep() bool { return true }
+func (g *generators) shown() (shown []model.Generator) {
+	for _, r := range g.reports {
+		one := r.Generator
+		if g.run != nil && r.Pending() {
+			one.State = model.Generating
+		}
+		shown = append(shown, one)
+	}
+	return shown
+}
+
+// inStep reports whether a program that ran now would have current generated code, for all that is known.
+func (g *generators) inStep() bool {
+	return g.looks == 0 && g.run == nil && !slices.ContainsFunc(g.reports, (*generate.Report).Behind)
+}

@@ -38,7 +38,7 @@ func (s *Set) judge(g *config.Generator, m *memory) *Report {
 	default:
 		s.presume(r)
 	}
-	if !r.behind() {
+	if !r.Behind() {
 		if m.Baseline != nil && (len(r.causes) > 0 || !maps.Equal(m.Baseline.Outputs, now.Outputs)) {
 			m.Regenerated = len(r.causes) > 0
 		}
@@ -130,12 +130,7 @@ func (s *Set) newestFirst(names []string) []string {
 
 // shared reports whether another generator's outputs also match a file.
 func (s *Set) shared(g *config.Generator, name string) bool {
-	for i := range s.Config.Generators {
-		if other := &s.Config.Generators[i]; other != g && other.Writes(name) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.entries(), func(other *config.Generator) bool { return other != g && other.Writes(name) })
 }
 
 func (r *Report) drift(format string, args ...any) {
@@ -148,7 +143,7 @@ func (r *Report) unknown(format string, args ...any) {
 
 // waitFor marks a generator whose inputs are themselves out of date.
 func (r *Report) waitFor(up *Report) {
-	if r.after = up; !r.behind() {
+	if r.after = up; !r.Behind() {
 		root := up
 		for root.after != nil {
 			root = root.after

@@ -43,16 +43,24 @@ func (s *Set) Explain(paths ...string) *Explanation {
 	return nil
 }
 
-// Reach returns the absolute paths of the files that are generated from one, through any chain.
-func (s *Set) Reach(path string) (outputs []string) {
+// Reach returns the files that are generated from a file or folder, through any chain, each with
+// the input that leads to it. All paths are absolute.
+func (s *Set) Reach(path string) map[string]string {
+	from := map[string]string{}
 	for _, r := range s.Check() {
-		if slices.ContainsFunc(s.aliases(r, append(outputs, path)), func(name string) bool { return !r.now.Inputs[name].IsZero() }) {
-			for _, name := range r.now.Outputs.names() {
-				outputs = append(outputs, abs(s.Root, name))
-			}
+		inputs := slices.Concat(r.now.Inputs.names(), r.causes)
+		i := slices.IndexFunc(inputs, func(name string) bool {
+			input := abs(s.Root, name)
+			return from[input] != "" || within(input, path) || within(followed(input), path)
+		})
+		if i < 0 {
+			continue
+		}
+		for _, name := range slices.Concat(r.now.Outputs.names(), missing(r.entry, r.now.Outputs)) {
+			from[abs(s.Root, name)] = abs(s.Root, inputs[i])
 		}
 	}
-	return outputs
+	return from
 }
 
 // aliases returns the names under which a generator knows some paths.
@@ -64,13 +72,13 @@ func (s *Set) aliases(r *Report, paths []string) []string {
 
 func (r *Report) explainEdit(_ []*Report, name string) *Explanation {
 	e := &Explanation{Verdict: GeneratedFile, Fix: fmt.Sprintf("make the change in %s, and run `%s`", some(r.now.Inputs.names()), r.Command)}
-	saved := slices.IndexFunc(r.memory.Saved, func(c Copy) bool { return c.File == name })
+	saved := r.memory.Saved
 	switch {
 	case slices.Contains(r.edited, name):
 		e.Summary = fmt.Sprintf("%s is generated, and the next run of `%s` will overwrite your edit", name, r.Command)
-	case saved >= 0 && r.State == model.InStep && r.memory.Saved[saved].Edited:
+	case saved.Edited && slices.Contains(saved.Files, name) && r.State == model.InStep:
 		e.Summary = fmt.Sprintf("%s is generated, and `%s` has overwritten your edit", name, r.Command)
-		e.Evidence = []string{r.memory.Saved[saved].String()}
+		e.Evidence = []string{saved.String()}
 	case r.unproven(name):
 		e.Summary = fmt.Sprintf("%s is generated, so the next run of `%s` overwrites any edit to it", name, r.Command)
 		e.Evidence = []string{r.Reason}
@@ -87,7 +95,7 @@ func (r *Report) unproven(name string) bool {
 }
 
 func (r *Report) explainDrift(all []*Report, name string) *Explanation {
-	if !r.behind() || !slices.Contains(r.causes, name) && !r.entry.Writes(name) || len(r.causes) == 0 && r.after == nil && r.State != model.GeneratorFailed {
+	if !r.Behind() || !slices.Contains(r.causes, name) && !r.entry.Writes(name) || len(r.causes) == 0 && r.after == nil && r.State != model.GeneratorFailed {
 		return nil
 	}
 	e := &Explanation{Verdict: Drift, Summary: r.Reason}

@@ -7,6 +7,7 @@ package generate
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/cache"
@@ -30,8 +31,6 @@ type Set struct {
 // Report is where one generator stands.
 type Report struct {
 	model.Generator
-	// Saved lists the hand edits that this call put aside before overwriting them.
-	Saved []Copy
 
 	entry  *config.Generator
 	now    sight
@@ -41,14 +40,9 @@ type Report struct {
 	after  *Report  // the generator that must run first
 	// settled says that a save has nothing to regenerate.
 	settled bool
-}
 
-// Copy is a generated file as it was before kdev overwrote it.
-type Copy struct {
-	File string `json:"file"` // from the root
-	Path string `json:"path"` // absolute
-	// Edited is false before the generator's first run, when the file may only have been out of date.
-	Edited bool `json:"edited,omitempty"`
+	ran bool
+	installation
 }
 
 // Mode says which generators Sync may run.
@@ -67,70 +61,75 @@ const (
 )
 
 // Check reports on every generator, and runs none.
-func (s *Set) Check() []*Report {
-	reports, _ := s.Sync(context.Background(), Look, nil) // Only a run can be cancelled.
-	return reports
-}
+func (s *Set) Check() []*Report { return s.Sync(context.Background(), Look) }
 
 // Sync runs the generators that mode allows, each after those that feed it, and reports on all in
-// that order. starting, if not nil, is told of each run. The only error is the context's.
-func (s *Set) Sync(ctx context.Context, mode Mode, starting func(*Report)) ([]*Report, error) {
-	written := map[*config.Generator][]string{}
-	for i := range s.Config.Generators {
-		g := &s.Config.Generators[i]
-		written[g] = s.outputs(g)
+// that order. Once ctx ends, it runs no more.
+func (s *Set) Sync(ctx context.Context, mode Mode) (reports []*Report) {
+	latest := map[*config.Generator]*Report{}
+	for _, g := range s.entries() {
+		latest[g] = s.check(g)
 	}
 	// Two globs can overlap in a way that only a file shows.
 	feeds := func(from, to *config.Generator) bool {
-		return from.Feeds(to) || slices.ContainsFunc(written[from], to.Reads) ||
-			from != to && slices.ContainsFunc(s.named(to), from.Writes) && !slices.ContainsFunc(s.named(from), to.Writes)
+		return from.Feeds(to) || from != to && slices.ContainsFunc(append(latest[to].now.Inputs.names(), s.named(to)...), from.Writes)
 	}
-	order, err := s.Config.OrderGenerators(feeds)
-	if err != nil {
-		return s.refuse(err), nil
+	order, cycle := s.Config.OrderGenerators(feeds)
+	if cycle != nil {
+		for _, g := range s.entries() {
+			r := latest[g]
+			r.State, r.Reason, r.settled = model.GeneratorFailed, cycle.Error(), true
+			reports = append(reports, r)
+		}
+		return reports
 	}
-	var reports []*Report
 	for _, g := range order {
-		r := s.check(g)
-		if i := slices.IndexFunc(reports, func(up *Report) bool { return up.behind() && feeds(up.entry, g) }); i >= 0 {
+		r := latest[g]
+		if slices.ContainsFunc(reports, func(up *Report) bool { return up.ran }) {
+			r = s.check(g)
+		}
+		if i := slices.IndexFunc(reports, func(up *Report) bool { return up.Behind() && feeds(up.entry, g) }); i >= 0 {
 			r.waitFor(reports[i])
 		} else if r.due(mode) {
-			if starting != nil {
-				starting(r)
-			}
-			if r, err = s.run(ctx, g, mode); err != nil {
-				return nil, err
-			}
+			r = s.run(ctx, g, mode)
+			r.ran = true
 		}
-		reports = append(reports, r)
-	}
-	return reports, nil
-}
-
-func (s *Set) refuse(cycle error) (reports []*Report) {
-	for i := range s.Config.Generators {
-		r := s.check(&s.Config.Generators[i])
-		r.State, r.Reason, r.settled = model.GeneratorFailed, cycle.Error(), true
-		reports = append(reports, r)
+		latest[g], reports = r, append(reports, r)
 	}
 	return reports
 }
 
-func (r *Report) behind() bool { return r.State == model.Drifted || r.State == model.GeneratorFailed }
+func (s *Set) entries() (all []*config.Generator) {
+	for i := range s.Config.Generators {
+		all = append(all, &s.Config.Generators[i])
+	}
+	return all
+}
+
+// Behind reports whether the outputs are not to be trusted.
+func (r *Report) Behind() bool { return r.State == model.Drifted || r.State == model.GeneratorFailed }
+
+// Pending reports whether a Sync in the mode OnSave would get to this generator.
+func (r *Report) Pending() bool {
+	if r.after != nil {
+		return r.after.Pending()
+	}
+	return r.due(OnSave)
+}
 
 func (r *Report) due(mode Mode) bool {
 	return mode == Force || r.State != model.InStep && (mode == Build || mode == OnSave && r.entry.Run && !r.settled)
 }
 
-// Due reports whether Sync would run some generator.
-func Due(reports []*Report, mode Mode) bool {
-	return slices.ContainsFunc(reports, func(r *Report) bool { return r.after == nil && r.due(mode) })
-}
-
-// Shown returns the reports as people see them.
-func Shown(reports []*Report) (shown []model.Generator) {
+// News words what a Sync did to the tree: the files that it wrote, and those that it first put aside.
+func News(reports []*Report) (written, saved []string) {
 	for _, r := range reports {
-		shown = append(shown, r.Generator)
+		if len(r.written) > 0 {
+			written = append(written, fmt.Sprintf("`%s` regenerated %s", r.Command, some(r.written)))
+		}
+		if len(r.saved.Files) > 0 {
+			saved = append(saved, r.saved.String())
+		}
 	}
-	return shown
+	return written, saved
 }

@@ -35,7 +35,7 @@ type memory struct {
 	// Found are the undeclared files that its runs have read.
 	Found []string `json:"found,omitempty"`
 	// Saved are the copies that its latest change to the tree made.
-	Saved []Copy `json:"saved,omitempty"`
+	Saved copies `json:"saved,omitzero"`
 }
 
 // run is what a generator made of some inputs. A file that it deleted has the zero sum.

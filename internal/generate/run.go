@@ -31,33 +31,33 @@ type attempt struct {
 }
 
 // run runs a generator, unless another process has just done so.
-func (s *Set) run(ctx context.Context, g *config.Generator, mode Mode) (*Report, error) {
+func (s *Set) run(ctx context.Context, g *config.Generator, mode Mode) *Report {
 	if lock, err := s.lock(ctx, g, "run"); err == nil {
 		defer lock.Unlock()
 	}
 	r := s.check(g)
-	for try, again := 0, r.due(mode); again && try < maxTries; try++ {
+	for try, again := 0, r.due(mode); again && try < maxTries && ctx.Err() == nil; try++ {
 		a := &attempt{}
 		err := s.attempt(ctx, g, r.memory.Found, a)
 		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
+			break
 		}
 		started := r.now
 		s.remember(g, func(m *memory) {
-			var saved []Copy
+			var done installation
 			m.Found = slices.Compact(slices.Sorted(slices.Values(append(m.Found, a.found...))))
 			now := s.see(g, m.Found)
 			if again = a.outdated(started, now); !again {
-				saved, err = s.conclude(g, m, a, err)
+				done, err = s.conclude(g, m, a, err)
 			}
 			if !again && err != nil {
 				m.Failure = &failure{sight: s.see(g, m.Found), Reason: err.Error(), Log: diag.Plain(a.log)}
 			}
 			r = s.judge(g, m)
-			r.Saved = saved
+			r.installation = done
 		})
 	}
-	return r, nil
+	return r
 }
 
 // outdated reports whether an input changed during the run.
@@ -69,9 +69,9 @@ func (a *attempt) outdated(started, now sight) bool {
 }
 
 // conclude files a good run, and puts its outputs in place if the user asked for that.
-func (s *Set) conclude(g *config.Generator, m *memory, a *attempt, failed error) (saved []Copy, err error) {
+func (s *Set) conclude(g *config.Generator, m *memory, a *attempt, failed error) (done installation, err error) {
 	if failed != nil {
-		return nil, failed
+		return done, failed
 	}
 	if m.Baseline != nil {
 		for _, name := range a.found { // Learning of an input is no change to it.
@@ -79,10 +79,10 @@ func (s *Set) conclude(g *config.Generator, m *memory, a *attempt, failed error)
 		}
 	}
 	if g.Run {
-		saved, err = s.install(m, a)
+		done, err = s.install(m, a)
 	}
 	m.add(a.run)
-	return saved, err
+	return done, err
 }
 
 // attempt runs a generator on a copy of the project. Its error words the failure.

@@ -44,7 +44,7 @@ func (c *scratch) fill(ctx context.Context, found []string) error {
 			return err
 		}
 	}
-	for _, dir := range c.Folders([]*Report{{entry: c.entry}}) {
+	for _, dir := range c.bases(c.entry.Outputs.Positive()) {
 		if err := os.MkdirAll(c.dir+dir, 0o700); err != nil {
 			return err
 		}

@@ -3,48 +3,77 @@ package generate
 import (
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-// Concerns reports whether a change at an absolute path could outdate the reports.
-func (s *Set) Concerns(reports []*Report, path string) bool {
-	name := s.name(path)
-	return slices.ContainsFunc(reports, func(r *Report) bool {
-		return r.entry.Reads(name) || r.entry.Reads(path) || r.entry.Writes(name) || slices.Contains(s.named(r.entry), name) || isFolder(path) ||
-			slices.ContainsFunc(s.paths(r), func(file string) bool { return file == path || strings.HasPrefix(file, path+"/") })
-	})
+// Files is what a watcher needs to know of some reports. The zero value has none.
+type Files struct {
+	// Folders are those of the files, and the nearest above each glob, sorted.
+	Folders []string
+
+	set *Set
+	// inputs and outputs hold absolute paths, also the real ones, which are what a watcher reports.
+	inputs, outputs map[string]bool
 }
 
-// paths lists a generator's files, also by their real paths, which are what a watcher reports.
-func (s *Set) paths(r *Report) (paths []string) {
-	for _, name := range slices.Concat(r.now.Inputs.names(), r.now.Outputs.names()) {
-		paths = append(paths, abs(s.Root, name), followed(abs(s.Root, name)))
+// Files lists the files that some reports rest on.
+func (s *Set) Files(reports []*Report) Files {
+	f := Files{set: s, inputs: map[string]bool{}, outputs: map[string]bool{}}
+	add := func(to map[string]bool, files sums) {
+		for name := range files {
+			for _, path := range []string{abs(s.Root, name), followed(abs(s.Root, name))} {
+				to[path], f.Folders = true, append(f.Folders, filepath.Dir(path))
+			}
+		}
 	}
-	return paths
-}
-
-// Folders returns the sorted folders to watch: those of the files, and the nearest above each glob.
-func (s *Set) Folders(reports []*Report) (folders []string) {
 	for _, r := range reports {
-		for _, path := range s.paths(r) {
-			folders = append(folders, filepath.Dir(path))
-		}
-		for _, glob := range slices.Concat(r.entry.Inputs.Positive(), r.entry.Outputs.Positive()) {
+		add(f.inputs, r.now.Inputs)
+		add(f.outputs, r.now.Outputs)
+		f.Folders = append(f.Folders, s.bases(slices.Concat(r.entry.Inputs.Positive(), r.entry.Outputs.Positive()))...)
+	}
+	slices.Sort(f.Folders)
+	f.Folders = slices.Compact(f.Folders)
+	return f
+}
+
+// bases returns, for each glob, the nearest folder that exists and holds all its matches.
+func (s *Set) bases(globs []string) (folders []string) {
+	for _, glob := range globs {
+		dir := abs(s.Root, glob)
+		if !isFolder(dir) {
 			base, _ := doublestar.SplitPattern(glob)
-			dir := abs(s.Root, base)
-			if isFolder(abs(s.Root, glob)) {
-				dir = abs(s.Root, glob)
-			}
-			for !isFolder(dir) && dir != "/" {
-				dir = filepath.Dir(dir)
-			}
-			folders = append(folders, dir)
+			dir = abs(s.Root, base)
+		}
+		for !isFolder(dir) && dir != "/" {
+			dir = filepath.Dir(dir)
+		}
+		folders = append(folders, dir)
+	}
+	return folders
+}
+
+// IsSource reports whether an absolute path is an input that no generator writes.
+func (f Files) IsSource(path string) bool { return f.inputs[path] && !f.outputs[path] }
+
+// Concern reports whether a change at an absolute path could outdate the reports.
+func (f Files) Concern(path string) bool {
+	if f.set == nil {
+		return false
+	}
+	name := f.set.name(path)
+	for _, g := range f.set.entries() {
+		if g.Reads(name) || g.Reads(path) || g.Writes(name) || slices.Contains(f.set.named(g), name) || isFolder(path) {
+			return true
 		}
 	}
-	slices.Sort(folders)
-	return slices.Compact(folders)
+	return f.inputs[path] || f.outputs[path] || slices.ContainsFunc(f.Folders, func(dir string) bool { return within(dir, path) })
+}
+
+// within reports whether path is dir, or lies below it.
+func within(path, dir string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
 }
 
 // followed resolves the links in a path that exists.

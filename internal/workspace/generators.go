@@ -1,6 +1,12 @@
 package workspace
 
-import "github.com/kdev-tools/kdev/internal/generate"
+import (
+	"maps"
+	"slices"
+
+	"github.com/kdev-tools/kdev/depgraph"
+	"github.com/kdev-tools/kdev/internal/generate"
+)
 
 // Generators returns the project's [[generate]] entries.
 func (w *Workspace) Generators() *generate.Set {
@@ -8,4 +14,29 @@ func (w *Workspace) Generators() *generate.Set {
 		Root: w.Root, Config: w.Config, Env: w.Env, Store: w.Store, StateDir: w.StateDir,
 		Skip: w.Project.SkipFolder, Quote: Quote,
 	}
+}
+
+// withGenerated returns a path, and then the files that are generated from it.
+func (w *Workspace) withGenerated(path string) []string {
+	return append([]string{path}, slices.Sorted(maps.Keys(w.Generators().Reach(path)))...)
+}
+
+// Chain is Graph's, and also leads from a generated file to its input, by an edge without a line. It uses Graph.
+func (w *Workspace) Chain(kernel, path string) []depgraph.Edge {
+	if slices.Contains(w.Graph.Affected(path), kernel) {
+		return w.Graph.Chain(kernel, path)
+	}
+	from := w.Generators().Reach(path)
+	for _, output := range slices.Sorted(maps.Keys(from)) {
+		if !slices.Contains(w.Graph.Affected(output), kernel) {
+			continue
+		}
+		chain := w.Graph.Chain(kernel, output)
+		for input := from[output]; input != ""; output, input = input, from[input] {
+			chain = append(chain, depgraph.Edge{From: output, To: input})
+			delete(from, output) // A cycle ends here.
+		}
+		return chain
+	}
+	return nil
 }

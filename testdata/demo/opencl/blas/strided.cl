@@ -1,0 +1,2 @@
+// The helper of each part of blas.cl. kdev.toml gives TYPE its values.
+static global TYPE* element_TYPE(global TYPE* vector, int stride) { return vector + get_global_id(0) * stride; }
