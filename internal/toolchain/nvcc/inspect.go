@@ -1,0 +1,40 @@
+package nvcc
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// Expand implements toolchain.Inspector.
+func (Family) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.Workspace) ([]toolchain.Pass, error) {
+	withHost := *job
+	withHost.Depfile = "unused.d" // See readPlan.
+	s := &session{job: &withHost, ws: ws}
+	var err error
+	if s.plan, err = s.readPlan(ctx); err != nil {
+		return nil, err
+	}
+	var passes []toolchain.Pass
+	for i, st := range s.plan.steps {
+		if st.role != preprocess {
+			continue
+		}
+		out, err := s.runner().Capture(ctx, shell(st.withoutOutput()))
+		if err != nil {
+			return nil, err
+		}
+		pass := toolchain.Pass{Text: out.Stdout}
+		pass.Host = !slices.ContainsFunc(st.words, func(w string) bool { return strings.HasPrefix(w, "-D__CUDA_ARCH__=") })
+		if cicc := s.plan.consumer(i); !pass.Host && cicc >= 0 {
+			pass.Target = strings.Replace(s.plan.steps[cicc].after("-arch"), "compute_", "sm_", 1)
+		}
+		passes = append(passes, pass)
+	}
+	return passes, nil
+}
+
+// LineTables implements toolchain.Inspector.
+func (Family) LineTables(*toolchain.Job) []string { return []string{"-lineinfo"} }
