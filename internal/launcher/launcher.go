@@ -76,7 +76,7 @@ type launch struct {
 }
 
 func (l *launch) request(job *toolchain.Job) engine.Request {
-	return engine.Request{Job: job, Places: l.Places, Parallel: parallel}
+	return engine.Request{Job: job, Places: l.Places, Parallel: parallel, OnlyProvable: true}
 }
 
 // obtain puts a result's files in place, or says why the command must run unchanged.
@@ -90,10 +90,6 @@ func (l *launch) obtain() (*engine.Result, string) {
 		return nil, trouble(err)
 	case result.Status == engine.Missing:
 		return nil, result.Reason
-	case result.Record == nil:
-		return nil, result.Unproven
-	case result.Incomplete:
-		return nil, "preprocessing failed"
 	case result.Exit.Killed(): // Only the compiler's driver knows how it reports that.
 		return nil, "a step of the compiler was killed"
 	}

@@ -1,0 +1,154 @@
+package launcher
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/kdev-tools/kdev/internal/engine"
+)
+
+const (
+	cudaKernel = "#include \"c.h\"\nextern \"C\" __global__ void k(int *o) { int unused; *o = V; }\n"
+	shader     = "#version 450\n#extension GL_GOOGLE_include_directive : require\n#include \"c.h\"\n" +
+		"layout(binding = 0) buffer B { int o; };\nvoid main() { o = V; }\n"
+)
+
+// takeOutputs describes the files in out, and removes them.
+func (tr *tree) takeOutputs() files {
+	entries, err := os.ReadDir(tr.path("out"))
+	tr.must(err)
+	taken := files{}
+	for _, entry := range entries {
+		name := filepath.Join("out", entry.Name())
+		info, err := entry.Info()
+		tr.must(err)
+		// No two runs of a compiler give the same host object.
+		if taken[name] = info.Mode().String(); filepath.Ext(name) != ".o" {
+			taken[name] += tr.read(name)
+		}
+		tr.must(os.Remove(tr.path(name)))
+	}
+	return taken
+}
+
+func TestAMissAndAHitGiveWhatTheCompilerGives(t *testing.T) {
+	for name, line := range map[string]string{
+		"nvcc as PyTorch calls it": "nvcc --generate-dependencies-with-compile --dependency-output out/k.d --device-c k.cu --output-file out/k.o",
+		"nvcc to PTX":              "nvcc -ptx k.cu -o out/k.ptx",
+		"nvcc for two targets":     "nvcc -fatbin -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90 k.cu -o out/k.fatbin",
+		"nvcc with an error":       "nvcc -cubin -Do=1 -MMD -MP k.cu -o out/k.cubin",
+		"hipcc":                    "hipcc --genco -nogpuinc -nogpulib --offload-arch=gfx90a k.hip -o out/k.o",
+		"clang to an object":       cheapHIP + " -c -MD -MT target -MF out/k.d -x hip c.h -o out/k.o",
+		"clang to a linked output": deviceHIP + " --no-gpu-bundle-output k.hip -o out/k.o",
+		"clang with an error":      deviceHIP + " -Do=1 -MD k.hip -o out/k.o",
+		"clang for OpenCL":         "clang-19 -c -target spir64 -emit-llvm k.cl -o out/k.bc",
+		"glslc":                    "glslc -MD k.comp -o out/k.spv",
+		"glslang":                  "glslangValidator -V --depfile out/k.d k.comp -o out/k.spv",
+	} {
+		t.Run(name, func(t *testing.T) {
+			tr := newTree(t, files{"k.cu": cudaKernel, "k.comp": shader, "k.cl": "kernel void k(global int *o) { *o = 1; }\n"})
+			tr.must(os.Mkdir(tr.path("out"), 0o700))
+			want, wantFiles := tr.run(tr.command(line)), tr.takeOutputs()
+			if failed := want.status != 0; failed != strings.Contains(name, "error") {
+				t.Fatalf("the compiler gave %+v", want)
+			}
+			for _, outcome := range []engine.Outcome{engine.Compiled, engine.Hit} {
+				got, call := tr.launch(tr.command(line))
+				if got != want || call.Outcome != outcome {
+					t.Errorf("got %+v and %+v\nwant %s and %+v", call, got, outcome, want)
+				}
+				if gotFiles := tr.takeOutputs(); !maps.Equal(gotFiles, wantFiles) {
+					t.Errorf("%s: got %.300q\nwant %.300q", outcome, gotFiles, wantFiles)
+				}
+			}
+		})
+	}
+}
+
+func TestAHostOnlyEditIsRenamedIntoPlace(t *testing.T) {
+	tr := newTree(t, files{"k.cu": "#ifndef __CUDA_ARCH__\n#include \"host.h\"\n#endif\n", "host.h": `const char *text = "first";`})
+	tr.want("compiled", tr.command("nvcc -c k.cu"))
+	tr.must(os.Link(tr.path("k.o"), tr.path("loaded.o")))
+	tr.write(files{"host.h": `const char *text = "second";`})
+	tr.want("compiled", tr.command("nvcc -c k.cu"))
+	if !strings.Contains(tr.read("k.o"), "second") || !strings.Contains(tr.read("loaded.o"), "first") {
+		t.Error("the object is stale, or was written over the old one")
+	}
+}
+
+func TestWhatTheCacheCannotServeRunsUnchanged(t *testing.T) {
+	tr := newTree(t, files{"missing.hip": "#include \"none.h\"\n", "k.cu": ""})
+	tr.must(os.Symlink("target.o", tr.path("link.o")))
+	reasons := map[string]int64{}
+	for line, reason := range map[string]string{
+		deviceHIP + " k.hip -o /dev/null":          "its output is not a plain file",
+		deviceHIP + " k.hip -o link.o":             "its output is not a plain file",
+		"nvcc -ptx k.cu -o -":                      "its output is not a plain file",
+		deviceHIP + " k.hip -o k.o -MD -MF -":      "its depfile is not a plain file",
+		deviceHIP + " -x hip /dev/stdin -o k.o":    "its source is not a plain file",
+		deviceHIP + " none.hip -o k.o":             "its source is not a plain file",
+		deviceHIP + " missing.hip -o k.o":          "preprocessing failed",
+		deviceHIP + " @none.rsp k.hip -o k.o":      "kdev cannot read the command",
+		"clang++-19 --version":                     "the command compiles no kernel",
+		"echo k.cu":                                "kdev does not know this compiler",
+		deviceHIP + " -fstack-usage k.hip -o su.o": "-fstack-usage asks for more than the output",
+	} {
+		reasons[reason]++
+		if got, _ := tr.launch(tr.command(line)); got != tr.run(tr.command(line)) {
+			t.Errorf("%s: got %+v", line, got)
+		}
+	}
+	if got := Unchanged(tr.store.Counters()); !maps.Equal(got, reasons) {
+		t.Errorf("counted %v, want %v", got, reasons)
+	}
+}
+
+func TestAnUnknownPlanCompilesOnce(t *testing.T) {
+	tr := newTree(t, files{"k.cu": "", "bin/nvcc": "#!/bin/sh\n[ \"$1\" = --dryrun ] || echo \"$@\" >>calls\n"})
+	if _, call := tr.launch(tr.command("bin/nvcc -MD -c k.cu")); call.Outcome != "" || tr.read("calls") != "-MD -c k.cu\n" {
+		t.Errorf("got %+v, after these compiles:\n%s", call, tr.read("calls"))
+	}
+}
+
+func TestABrokenCacheBreaksNoBuild(t *testing.T) {
+	for name, damage := range map[string]func(tr *tree){
+		"a file in its place": func(tr *tree) {
+			tr.must(os.RemoveAll(tr.store.Dir()))
+			tr.write(files{tr.store.Dir(): ""})
+		},
+		"a newer format": func(tr *tree) { tr.write(files{tr.store.Dir() + "/kdev-format": "999\n"}) },
+		"every file overwritten": func(tr *tree) {
+			tr.must(filepath.WalkDir(tr.store.Dir(), func(path string, d os.DirEntry, err error) error {
+				if err == nil && d.Type().IsRegular() {
+					tr.must(os.Remove(path))
+					tr.write(files{path: "junk"})
+				}
+				return err
+			}))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			tr := newTree(t, files{"k.comp": shader})
+			cmd := tr.command("glslc k.comp -o k.spv")
+			tr.want("compiled", cmd)
+			want := tr.read("k.spv")
+			tr.must(os.Remove(tr.path("k.spv")))
+			damage(tr)
+			if got, _ := tr.launch(cmd); got != (ending{}) || tr.read("k.spv") != want {
+				t.Errorf("got %+v", got)
+			}
+		})
+	}
+}
+
+func TestACompileKeepsTheCacheUnderItsCap(t *testing.T) {
+	tr := newTree(t, nil)
+	tr.env = append(tr.env, "KDEV_CACHE_SIZE=1")
+	tr.want("compiled", tr.command(deviceHIP+" k.hip -o k.o"))
+	if stats, err := tr.store.Stats(); err != nil || stats.Entries["result"] != 0 {
+		t.Errorf("got %+v, %v", stats, err)
+	}
+}
