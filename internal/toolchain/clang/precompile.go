@@ -16,8 +16,9 @@ import (
 
 // Most of a small kernel's compile goes into parsing the runtime's headers. A precompiled header
 // holds Clang's own forced wrapper and a pass's prefix, forced in as well. That moves the prefix
-// ahead of the user's macros, so each use is checked: with the prefix forced in, the source must
-// preprocess to the same tokens. Whatever is in doubt is compiled again without.
+// ahead of whatever the user wrote before it. If there is any such thing, the use is checked: with
+// the prefix forced in, the source must preprocess to the same tokens. Whatever is in doubt is
+// compiled again without.
 
 // suitsPrecompiling rules out the jobs that would put the user's files into a precompiled header,
 // or whose output tells of what is in it.
@@ -63,7 +64,7 @@ func (s *session) findPrecompiled(ctx context.Context, i int) *precompiled {
 	if s.ws.Shelf == nil || !s.precompiles {
 		return nil
 	}
-	job, st, prefix, ordered := s.job, s.plan.steps[i], s.passes[i].prefix, false
+	job, st, prefix, ordered := s.job, s.plan.steps[i], s.passes[i].prefix.names, false
 	for n := len(prefix); n > 0 || n == 0 && st.after("-include") != ""; n-- {
 		if _, misfit := s.ws.Memo.Recall(s.misfitKey(prefix[:n])); misfit {
 			continue
@@ -76,7 +77,7 @@ func (s *session) findPrecompiled(ctx context.Context, i int) *precompiled {
 		case !found && !ordered:
 			ordered = true
 			s.orders.Go(s.ws.Shelf.Order(ctx, key, func(ctx context.Context, ws toolchain.Workspace) (*toolchain.View, error) {
-				return (&session{job: job, ws: ws}).precompile(ctx, making)
+				return (&session{job: job, ws: ws}).precompile(ctx, making, prefix[:n])
 			}))
 		}
 	}
@@ -88,18 +89,20 @@ func (s *session) compileWith(ctx context.Context, i int, header *precompiled) (
 	st, p, prefix := s.plan.steps[i], s.passes[i], header.prefix
 	var out *toolchain.Outcome
 	var moved pass
+	source, _ := os.ReadFile(s.job.Source) // The compiler will report it.
+	moves := len(prefix) > p.prefix.direct || !opensWith(source, prefix)
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
 		out, err = s.compilePass(groupCtx, s.quietRunner(), i, append(forcing(prefix), "-include-pch", header.path)...)
 		return err
 	})
-	if len(prefix) > 0 {
+	if moves {
 		group.Go(func() error { return moved.run(groupCtx, s.runner(), st.withoutDepfile().with(forcing(prefix)...)) })
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	if len(prefix) > 0 && (!moved.ok || moved.tokens != p.tokens || moved.warnings != p.warnings) {
+	if moves && (!moved.ok || moved.tokens != p.tokens || moved.warnings != p.warnings) {
 		s.ws.Memo.Remember(s.misfitKey(prefix), []byte("misfit"), toolchain.Footprint{})
 		return nil, nil
 	}
@@ -115,34 +118,4 @@ func namesSystemHeader(log []byte, entered []trace.Entered) bool {
 		slices.ContainsFunc(entered, func(file trace.Entered) bool {
 			return file.System && bytes.Contains(log, []byte(file.Name[strings.LastIndexByte(file.Name, '/')+1:]+":"))
 		}))
-}
-
-// precompile is a toolchain.Recipe. It writes nothing if the headers are not fit to be shared.
-func (s *session) precompile(ctx context.Context, st step) (*toolchain.View, error) {
-	var p pass
-	runner := s.runner()
-	runner.Roots = []string{os.DevNull} // This notices __BASE_FILE__.
-	if err := p.run(ctx, runner, st); err != nil {
-		return nil, err
-	}
-	job := *s.job
-	job.Source = os.DevNull
-	view := &toolchain.View{Rereads: true}
-	noteStep(&view.Footprint, &job, s.ws.Scratch, st)
-	p.addTo(view, &job, st, trace.Use{})
-	if view.Failed || view.EmbedsRoot || view.Incbin || view.Volatile != "" || len(view.Warnings) > 0 ||
-		slices.ContainsFunc(p.entered, func(file trace.Entered) bool { return !file.System }) {
-		return view, nil
-	}
-	s.plan, s.passes = &plan{steps: []step{st}}, map[int]*pass{0: &p}
-	// kdev's record vouches for the headers, so a new time stamp on one need not matter.
-	out, err := s.compilePass(ctx, s.quietRunner(), 0, "-emit-pch", "-fno-pch-timestamp", "-o", s.ws.Output)
-	if err != nil {
-		return nil, err
-	}
-	view.Unsteady = view.Unsteady || out.Unsteady || out.Exit.Killed()
-	if !out.Exit.OK() || len(out.Stderr) > 0 {
-		_ = os.Remove(s.ws.Output) // Its warnings would be lost to those who use it.
-	}
-	return view, nil
 }

@@ -77,7 +77,7 @@ const (
 
 // newEditor gives a project a small standard library. Two compiles of source have ordered its header.
 func newEditor(t *testing.T, text, source string) *editor {
-	e := &editor{Tree: newTree(t, trial.Files{"sys/stdlibrary": text}), line: bareHIP + "--cuda-device-only -c -Wall -Ifirst -isystem sys -o out -MD", header: "stdlibrary"}
+	e := &editor{Tree: newTree(t, trial.Files{"sys/stdlibrary": text, "five.h": "#define FACTOR 5"}), line: bareHIP + "--cuda-device-only -c -Wall -Ifirst -isystem sys -o out -MD", header: "stdlibrary"}
 	for range 2 {
 		if _, _, parsed := e.save("k.hip", source); !parsed {
 			t.Fatal("the header was precompiled before anyone asked twice")
@@ -118,6 +118,7 @@ func TestMacrosBeforeThePrefix(t *testing.T) {
 	for name, source := range map[string]string{
 		"one that the header obeys": kernel("#define FACTOR 5\n"+includeLibrary, grows),
 		"one that it defines":       kernel("#ifdef LIBRARY\n#define V 3\n#else\n#define V 4\n#endif\n"+includeLibrary, "*x *= V;"),
+		"one in a header":           kernel("#include \"five.h\"\n"+includeLibrary, grows),
 		"one for a warning":         kernel("#ifndef LIBRARY\n#warning early\n#endif\n"+includeLibrary, grows),
 	} {
 		t.Run(name, func(t *testing.T) { newEditor(t, library, source).expect(source, false) })
@@ -135,6 +136,10 @@ func TestHeadersThatCannotBeShared(t *testing.T) {
 			newEditor(t, library+text, source).expect(source, false)
 		})
 	}
+	t.Run("no guard", func(t *testing.T) {
+		source := kernel(includeLibrary, "*x = V;")
+		newEditor(t, "#ifdef V\n#undef V\n#define V 2\n#else\n#define V 1\n#endif\n", source).expect(source, false)
+	})
 }
 
 // shelfSpy is a family that notes what its sessions order.

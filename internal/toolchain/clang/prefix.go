@@ -2,51 +2,84 @@ package clang
 
 import (
 	"bytes"
+	"slices"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/cpp"
 )
 
-// prefixOf lists the toolchain's headers that the user's files include before their first token.
-// text is the output of -E -dI.
-func prefixOf(text []byte) (names []string) {
-	system, asked := false, ""
-	for line := range bytes.Lines(text) {
-		line = bytes.TrimSpace(line)
-		if bytes.HasPrefix(line, []byte("# ")) {
-			flags := line[bytes.LastIndexByte(line, '"')+1:]
-			fromUser, enters := !system, bytes.ContainsRune(flags, '1')
-			system = bytes.ContainsRune(flags, '3')
-			if enters && fromUser && system && asked != "" {
-				if !isToolchainHeader(asked) {
-					return names
-				}
-				names = append(names, asked)
-			}
-			if enters {
-				asked = ""
-			}
-			continue
-		}
-		switch word, rest, _ := bytes.Cut(line, []byte(" ")); {
-		case system, len(line) == 0, string(word) == "#define", string(word) == "#undef":
-		case string(word) == "#include" && len(rest) > 0:
-			asked = string(rest[1 : 1+max(bytes.IndexAny(rest[1:], `">`), 0)])
-			if strings.HasPrefix(asked, wrapperPrefix) { // It is forced in, and so precompiled anyway.
-				asked = ""
-			}
-		default:
-			return names
-		}
-	}
-	return names
+// prefix is the toolchain's headers that the user's files include before their first token.
+type prefix struct {
+	names []string
+	// direct is how many of them come before any other file of the user's.
+	direct int
 }
 
-// wrapperPrefix starts the name of the header that Clang forces into every CUDA and HIP source.
-const wrapperPrefix = "__clang_"
+// prefixOf reads the output of -E -dI.
+func prefixOf(text []byte) (p prefix) {
+	system, nested, asked := false, false, ""
+	for line := range bytes.Lines(text) {
+		switch word, rest, _ := bytes.Cut(bytes.TrimSpace(line), []byte(" ")); {
+		case string(word) == "#":
+			flags := rest[bytes.LastIndexByte(rest, '"')+1:]
+			system = bytes.ContainsRune(flags, '3')
+			if !bytes.ContainsRune(flags, '1') || asked == "" {
+				continue
+			}
+			if nested = nested || !system; system && !isToolchainHeader(asked) {
+				return p
+			} else if system {
+				p.names = append(p.names, asked)
+			}
+			if asked = ""; !nested {
+				p.direct = len(p.names)
+			}
+		case system, len(word) == 0, string(word) == "#define", string(word) == "#undef":
+			asked = ""
+		case string(word) == "#include":
+			asked = headerName(rest)
+		default:
+			return p
+		}
+	}
+	return p
+}
+
+// headerName takes the name out of `<name> ...` or `"name" ...`.
+func headerName(operand []byte) string {
+	if len(operand) == 0 || operand[0] != '<' && operand[0] != '"' {
+		return ""
+	}
+	return string(operand[1 : 1+max(bytes.IndexAny(operand[1:], `">`), 0)])
+}
 
 // isToolchainHeader picks out the runtimes and the standard library among system headers. Other
 // libraries may use static device variables from host code, which a precompiled header forgets.
 func isToolchainHeader(name string) bool {
-	return strings.HasPrefix(name, "hip/") || !strings.Contains(name, "/") &&
-		(!strings.Contains(name, ".") || strings.HasPrefix(name, "cuda") || strings.HasPrefix(name, "std") ||
-			strings.Contains(" assert.h float.h inttypes.h limits.h math.h string.h ", " "+name+" "))
+	if strings.Contains(name, "/") {
+		return strings.HasPrefix(name, "hip/")
+	}
+	return !strings.Contains(name, ".") || strings.HasPrefix(name, "cuda") || strings.HasPrefix(name, "std") ||
+		slices.Contains([]string{"assert.h", "float.h", "inttypes.h", "limits.h", "math.h", "string.h"}, name)
+}
+
+// opensWith reports whether source has nothing but comments and plain includes, up to the last of names.
+func opensWith(source []byte, names []string) bool {
+	lexer := cpp.NewLexer(source)
+	for token := lexer.Next(); len(names) > 0; {
+		if !token.StartsDirective() || !lexer.Next().Is("include") {
+			return false
+		}
+		token = lexer.Next()
+		name := headerName(source[token.Offset:])
+		if name == "" {
+			return false
+		} else if name == names[0] {
+			names = names[1:]
+		}
+		for !token.First && token.Kind != cpp.EOF {
+			token = lexer.Next()
+		}
+	}
+	return true
 }

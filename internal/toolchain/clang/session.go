@@ -38,7 +38,7 @@ type pass struct {
 	warnings string
 	tokens   digest.Sum
 	entered  []trace.Entered
-	prefix   []string // the toolchain's headers that come before any of the user's code
+	prefix   prefix
 	depfile  []byte
 }
 

@@ -1,0 +1,66 @@
+package clang
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/trace"
+)
+
+// precompile is a toolchain.Recipe. It writes nothing if the headers are not fit to be shared.
+func (s *session) precompile(ctx context.Context, st step, prefix []string) (*toolchain.View, error) {
+	var p pass
+	runner := s.runner()
+	runner.Roots = []string{os.DevNull} // This notices __BASE_FILE__.
+	if err := p.run(ctx, runner, st); err != nil {
+		return nil, err
+	}
+	job := *s.job
+	job.Source = os.DevNull
+	view := &toolchain.View{Rereads: true}
+	noteStep(&view.Footprint, &job, s.ws.Scratch, st)
+	p.addTo(view, &job, st, trace.Use{})
+	if view.Failed || view.EmbedsRoot || view.Incbin || view.Volatile != "" || len(view.Warnings) > 0 ||
+		slices.ContainsFunc(p.entered, func(file trace.Entered) bool { return !file.System }) {
+		return view, nil
+	}
+	if same, err := s.repeatable(ctx, st, prefix, p.tokens); !same {
+		return view, err
+	}
+	s.plan, s.passes = &plan{steps: []step{st}}, map[int]*pass{0: &p}
+	// kdev's record vouches for the headers, so a new time stamp on one need not matter.
+	out, err := s.compilePass(ctx, s.quietRunner(), 0, "-emit-pch", "-fno-pch-timestamp", "-o", s.ws.Output)
+	if err != nil {
+		return nil, err
+	}
+	view.Unsteady = view.Unsteady || out.Unsteady || out.Exit.Killed()
+	if !out.Exit.OK() || len(out.Stderr) > 0 {
+		_ = os.Remove(s.ws.Output) // Its warnings would be lost to those who use it.
+	}
+	return view, nil
+}
+
+// repeatable reports whether including the prefix once more, as the source will, adds no token and changes no macro.
+func (s *session) repeatable(ctx context.Context, st step, prefix []string, tokens digest.Sum) (bool, error) {
+	if len(prefix) == 0 {
+		return true, nil
+	}
+	var again pass
+	twice := st.with(forcing(prefix)...)
+	if err := again.run(ctx, s.runner(), twice); err != nil || !again.ok || again.tokens != tokens || again.warnings != "" {
+		return false, err
+	}
+	var macros [2][]string
+	for i, st := range []step{st, twice} {
+		out, err := s.runner().Capture(ctx, st.with("-E", "-dM"))
+		if err != nil || !out.Exit.OK() {
+			return false, err
+		}
+		macros[i] = slices.Sorted(strings.Lines(string(out.Stdout)))
+	}
+	return slices.Equal(macros[0], macros[1]), nil
+}
