@@ -15,6 +15,9 @@ type prefix struct {
 	direct int
 }
 
+// wrapperPrefix starts the name of the header that Clang forces into every CUDA and HIP source. It is precompiled anyway.
+const wrapperPrefix = "__clang_"
+
 // prefixOf reads the output of -E -dI.
 func prefixOf(text []byte) (p prefix) {
 	system, nested, asked := false, false, ""
@@ -37,7 +40,9 @@ func prefixOf(text []byte) (p prefix) {
 		case system, len(word) == 0, string(word) == "#define", string(word) == "#undef":
 			asked = ""
 		case string(word) == "#include":
-			asked = headerName(rest)
+			if asked = headerName(rest); strings.HasPrefix(asked, wrapperPrefix) {
+				asked = ""
+			}
 		default:
 			return p
 		}

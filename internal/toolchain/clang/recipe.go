@@ -15,7 +15,7 @@ import (
 func (s *session) precompile(ctx context.Context, st step, prefix []string) (*toolchain.View, error) {
 	var p pass
 	runner := s.runner()
-	runner.Roots = []string{os.DevNull} // This notices __BASE_FILE__.
+	runner.Roots = []string{os.DevNull, "<built-in>"} // This notices __BASE_FILE__.
 	if err := p.run(ctx, runner, st); err != nil {
 		return nil, err
 	}
