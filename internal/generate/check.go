@@ -63,7 +63,7 @@ func (s *Set) compare(r *Report, known *run) {
 	}
 	switch {
 	case len(wrong) > 0 && len(r.causes) > 0:
-		r.drift("%s changed, which leaves %s out of date", some(r.causes), some(wrong))
+		r.drift("%s changed, and a run would change %s", some(r.causes), some(wrong))
 	case len(r.edited) > 0:
 		r.drift("a hand edit changed %s", some(r.edited))
 		r.settled = len(r.edited) == len(wrong)
@@ -87,11 +87,11 @@ func (s *Set) presume(r *Report) {
 	switch absent := missing(r.entry, r.now.Outputs); {
 	case len(absent) > 0:
 		r.causes = s.newestFirst(r.now.Inputs.names())
-		r.drift("it has not made %s", some(absent))
+		r.drift("the generator has not made %s", some(absent))
 	case len(r.causes) == 0 || s.rewritten(r):
-		r.unknown("kdev has not run it on these inputs")
+		r.unknown("not compared with its inputs yet")
 	default:
-		r.drift("%s changed, which leaves %s out of date", some(r.causes), some(r.Outputs))
+		r.drift("%s changed, and the generator has not run since", some(r.causes))
 	}
 }
 
@@ -138,17 +138,17 @@ func (r *Report) drift(format string, args ...any) {
 }
 
 func (r *Report) unknown(format string, args ...any) {
-	r.State, r.Reason = model.GeneratorUnknown, fmt.Sprintf(format, args...)+"; `kdev build` compares"
+	r.State, r.Reason = model.GeneratorUnknown, fmt.Sprintf(format, args...)+"; `kdev build` finds out"
 }
 
 // waitFor marks a generator whose inputs are themselves out of date.
 func (r *Report) waitFor(up *Report) {
-	if r.after = up; !r.Behind() {
+	if r.after = up; r.State != model.GeneratorFailed {
 		root := up
 		for root.after != nil {
 			root = root.after
 		}
-		r.drift("it follows `%s`: %s", up.Command, root.Reason)
+		r.drift("it waits for `%s`: %s", up.Command, root.Reason)
 	}
 }
 

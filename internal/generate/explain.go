@@ -28,11 +28,20 @@ type Explanation struct {
 
 // Explain returns what stands between an edit to one of some absolute paths and its effect, or nil. It runs nothing.
 func (s *Set) Explain(paths ...string) *Explanation {
+	return s.explain(paths, func(*Report, string) bool { return true })
+}
+
+// ExplainKernel is Explain for all the files that a kernel reads. Only an output that is behind counts.
+func (s *Set) ExplainKernel(paths ...string) *Explanation {
+	return s.explain(paths, func(r *Report, name string) bool { return r.Behind() && r.entry.Writes(name) })
+}
+
+func (s *Set) explain(paths []string, counts func(*Report, string) bool) *Explanation {
 	reports := s.Check()
 	for _, explain := range []func(*Report, []*Report, string) *Explanation{(*Report).explainEdit, (*Report).explainDrift} {
 		for _, r := range reports {
 			for _, name := range s.aliases(r, paths) {
-				if e := explain(r, reports, name); e != nil {
+				if e := explain(r, reports, name); e != nil && counts(r, name) {
 					e.Evidence = append(e.Evidence, fmt.Sprintf("%s:%d: `%s` makes %s from %s",
 						config.FileName, r.entry.Line, r.Command, some(r.Outputs), some(r.now.Inputs.names())))
 					return e
@@ -91,14 +100,14 @@ func (r *Report) explainEdit(_ []*Report, name string) *Explanation {
 // unproven reports whether an output may hold a hand edit, for all that kdev has seen.
 func (r *Report) unproven(name string) bool {
 	sum, isOutput := r.now.Outputs[name]
-	return isOutput && !r.memory.made(name, sum) && (r.touched(name) || r.State == model.GeneratorUnknown && !r.memory.Regenerated || r.memory.Baseline == nil)
+	return isOutput && !r.memory.made(name, sum) && (r.touched(name) || r.State == model.GeneratorUnknown && !r.memory.Regenerated)
 }
 
 func (r *Report) explainDrift(all []*Report, name string) *Explanation {
 	if !r.Behind() || !slices.Contains(r.causes, name) && !r.entry.Writes(name) || len(r.causes) == 0 && r.after == nil && r.State != model.GeneratorFailed {
 		return nil
 	}
-	e := &Explanation{Verdict: Drift, Summary: r.Reason}
+	e := &Explanation{Verdict: Drift, Summary: some(r.Outputs) + " drifted: " + r.Reason}
 	var commands []string
 	for _, other := range all {
 		if other.follows(r) || r.follows(other) {

@@ -96,7 +96,11 @@ func (s *Set) attempt(ctx context.Context, g *config.Generator, found []string, 
 	if err := c.fill(ctx, found); err != nil {
 		return fmt.Errorf("the project cannot be copied for it: %w", err)
 	}
-	err = c.execute(ctx, &a.log)
+	if err = c.execute(ctx, &a.log); err == nil && c.ignoredOutputs() {
+		// It may skip files that exist, or write elsewhere. Neither shows that they are current.
+		c.removeOutputs()
+		err = c.execute(ctx, &a.log)
+	}
 	read := c.read()
 	a.log, a.found, a.Inputs = c.restore(a.log), read.names(), c.inputs
 	if maps.Copy(a.Inputs, read); err != nil {
@@ -128,6 +132,8 @@ func (c *scratch) execute(ctx context.Context, log *tail) error {
 	switch {
 	case err != nil:
 		return errors.New(string(c.restore([]byte(err.Error()))))
+	case exit.Killed():
+		return errors.New("it was killed by a signal")
 	case !exit.OK():
 		return fmt.Errorf("it failed with exit code %d%s", exit.Code, lastLine(diag.Plain(c.restore(*log))))
 	}

@@ -44,8 +44,8 @@ func (c *scratch) fill(ctx context.Context, found []string) error {
 			return err
 		}
 	}
-	for _, dir := range c.bases(c.entry.Outputs.Positive()) {
-		if err := os.MkdirAll(c.dir+dir, 0o700); err != nil {
+	for _, glob := range c.entry.Outputs.Positive() {
+		if err := os.MkdirAll(c.dir+c.base(glob), 0o700); err != nil {
 			return err
 		}
 	}
@@ -116,6 +116,23 @@ func (c *scratch) read() sums {
 	return read
 }
 
+// ignoredOutputs reports whether there were outputs, and the generator neither read nor wrote any.
+func (c *scratch) ignoredOutputs() bool {
+	for name := range c.outputs {
+		if st := status(abs(c.root(), name)); st.Atim.Nano() != longAgo().UnixNano() || st.Mtim.Nano() != longAgo().UnixNano() {
+			return false
+		}
+	}
+	return len(c.outputs) > 0
+}
+
+func (c *scratch) removeOutputs() {
+	for name := range c.outputs {
+		_ = os.Remove(abs(c.root(), name)) // It is kdev's own copy.
+	}
+	clear(c.outputs)
+}
+
 func digestOf(path string) digest.Sum {
 	sum, _ := digest.OfFile(path) // Zero for a file that is missing.
 	return sum
@@ -144,8 +161,21 @@ func (c *scratch) collect() (map[string]product, sums, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		text = c.restore(text)
+		if text = c.restore(text); !c.entry.Run {
+			text = asCheckedIn(text, abs(c.Root, name))
+		}
 		products[name], made[name] = product{text, fs.FileMode(st.Mode) & fs.ModePerm}, digest.Of(text)
 	}
 	return products, made, nil
+}
+
+// asCheckedIn returns the file at path in place of text, if they differ only as git or an editor makes them.
+func asCheckedIn(text []byte, path string) []byte {
+	plain := func(b []byte) []byte {
+		return bytes.ReplaceAll(bytes.TrimPrefix(b, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
+	}
+	if there, err := os.ReadFile(path); err == nil && !bytes.Contains(text, []byte{0}) && bytes.Equal(plain(text), plain(there)) {
+		return there
+	}
+	return text
 }

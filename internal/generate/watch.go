@@ -30,27 +30,25 @@ func (s *Set) Files(reports []*Report) Files {
 	for _, r := range reports {
 		add(f.inputs, r.now.Inputs)
 		add(f.outputs, r.now.Outputs)
-		f.Folders = append(f.Folders, s.bases(slices.Concat(r.entry.Inputs.Positive(), r.entry.Outputs.Positive()))...)
+		for _, glob := range slices.Concat(r.entry.Inputs.Positive(), r.entry.Outputs.Positive()) {
+			dir := s.base(glob)
+			for !isFolder(dir) && dir != "/" {
+				dir = filepath.Dir(dir)
+			}
+			f.Folders = append(f.Folders, dir)
+		}
 	}
 	slices.Sort(f.Folders)
 	f.Folders = slices.Compact(f.Folders)
 	return f
 }
 
-// bases returns, for each glob, the nearest folder that exists and holds all its matches.
-func (s *Set) bases(globs []string) (folders []string) {
-	for _, glob := range globs {
-		dir := abs(s.Root, glob)
-		if !isFolder(dir) {
-			base, _ := doublestar.SplitPattern(glob)
-			dir = abs(s.Root, base)
-		}
-		for !isFolder(dir) && dir != "/" {
-			dir = filepath.Dir(dir)
-		}
-		folders = append(folders, dir)
+// base returns the folder that holds all the matches of a glob.
+func (s *Set) base(glob string) string {
+	if !isFolder(abs(s.Root, glob)) {
+		glob, _ = doublestar.SplitPattern(glob)
 	}
-	return folders
+	return abs(s.Root, glob)
 }
 
 // IsSource reports whether an absolute path is an input that no generator writes.
