@@ -1,7 +1,43 @@
 package workspace
 
-// connect sets Shared as the configuration says. previous is the workspace that this one replaces.
-func (w *Workspace) connect(previous *Workspace) { w.Shared = previous.Shared }
+import (
+	"context"
+	"time"
 
-// Close finishes what the workspace does in the background.
-func (w *Workspace) Close() {}
+	"github.com/kdev-tools/kdev/internal/remote"
+)
+
+// connect sets Shared as the configuration says. previous is the workspace that this one replaces.
+func (w *Workspace) connect(previous *Workspace) {
+	now := w.Config.Remote
+	if c := previous.Config; c != nil && c.Remote.Cache == now.Cache && c.Remote.ReadOnly == now.ReadOnly {
+		return
+	}
+	w.Shared = nil
+	if shared := remote.NewCache(remote.CacheOptions{Store: w.Store, Config: now, Env: w.Env}); shared != nil {
+		w.Shared = shared
+	}
+}
+
+// SharedCache is Shared with its upkeep. It is nil if there is none.
+func (w *Workspace) SharedCache() *remote.Cache {
+	shared, _ := w.Shared.(*remote.Cache)
+	return shared
+}
+
+// Cluster compiles through the configuration's exec.
+func (w *Workspace) Cluster() remote.Cluster {
+	return remote.Cluster{Exec: w.Config.Remote.Exec, Dir: w.Root, Env: w.Env, Store: w.Store, Engine: w.Engine}
+}
+
+// FinishUploads gives the uploads under way some time, and then gives them up.
+func (w *Workspace) FinishUploads(ctx context.Context, limit time.Duration) {
+	if shared := w.SharedCache(); shared != nil {
+		ctx, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
+		shared.Flush(ctx)
+	}
+}
+
+// Close finishes what the workspace does in the background. It is brief, as it follows Ctrl-C.
+func (w *Workspace) Close() { w.FinishUploads(context.Background(), time.Second) }
