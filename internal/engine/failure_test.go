@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -15,38 +13,22 @@ import (
 	"github.com/kdev-tools/kdev/internal/engine"
 )
 
-// withFaultyCicc makes the real nvcc plan a cicc that counts its runs, and first runs the script ../fault once.
-func (l *lab) withFaultyCicc() (runs func() int) {
-	l.write("../bin/nvcc", `#!/bin/sh
-PATH=${PATH#*:}
-[ "$1" = --dryrun ] || exec nvcc "$@"
-nvcc "$@" 2>&1 | sed "s|CICC_PATH=\(.*\)|REAL=\1\n#$ CICC_PATH=${0%/*}|" >&2
-`)
-	l.write("../bin/cicc", "#!/bin/sh\necho >> ../runs\nif mv ../fault ../fault.ran 2>&-; then . ../fault.ran; fi\nexec \"$REAL/cicc\" \"$@\"\n")
-	l.shell("chmod +x ../bin/*; touch k.cu") // A build lets only its source's last save settle, and starts again for a later one.
-	l.shell("export PATH=$PWD/../bin:$PATH")
-	return func() int {
-		lines, _ := os.ReadFile(filepath.Join(l.root, "../runs"))
-		return len(lines)
-	}
-}
-
 func TestAnErrorInTheSourceIsRememberedUntilRetried(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, nvcc, files{"k.cu": kernel})
-	runs := l.withFaultyCicc()
+	ran := l.withSpies()
 	first, again := l.build(), l.engine.Look().Check(l.request())
 	l.expect(first, engine.Failed, engine.Compiled)
 	l.expect(again, engine.Failed, engine.Hit)
-	if !bytes.Equal(first.Log(), again.Log()) || first.Exit.Code != again.Exit.Code || runs() != 1 {
-		t.Errorf("after %d runs it gave %d:\n%s\nand at first %d:\n%s", runs(), again.Exit.Code, again.Log(), first.Exit.Code, first.Log())
+	if !bytes.Equal(first.Log(), again.Log()) || first.Exit.Code != again.Exit.Code || ran() != "cicc" {
+		t.Errorf("it gave %d:\n%s\nand at first %d:\n%s", again.Exit.Code, again.Log(), first.Exit.Code, first.Log())
 	}
 	retry := l.request()
 	retry.Force = true
 	result, err := l.engine.Build(t.Context(), retry)
 	must(t, err)
-	if l.expect(result, engine.Failed, engine.Compiled); runs() != 2 {
-		t.Errorf("cicc ran %d times", runs())
+	if l.expect(result, engine.Failed, engine.Compiled); ran() != "cicc" {
+		t.Error("the retry did not run cicc")
 	}
 }
 
@@ -64,7 +46,7 @@ func TestAFailureOfTheMachineIsNeverRemembered(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			l := newLab(t, nvcc, files{"k.cu": one + kernel, "../fault": fault})
-			l.withFaultyCicc()
+			l.withSpies()
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			req := l.request()
@@ -113,7 +95,7 @@ func TestAFailedPreprocessIsNeverRemembered(t *testing.T) {
 func TestRequestsForOneKeyShareOneCompile(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, nvcc, files{"k.cu": one + kernel})
-	runs := l.withFaultyCicc()
+	ran := l.withSpies()
 	var group sync.WaitGroup
 	for range 4 {
 		req := l.request()
@@ -123,8 +105,9 @@ func TestRequestsForOneKeyShareOneCompile(t *testing.T) {
 			}
 		})
 	}
-	if group.Wait(); runs() != 1 {
-		t.Errorf("cicc ran %d times", runs())
+	group.Wait()
+	if got := ran(); got != "cicc ptxas" {
+		t.Errorf("ran %s", got)
 	}
 }
 

@@ -27,7 +27,8 @@ type compiler struct {
 }
 
 var (
-	nvcc = compiler{"nvcc", []string{"nvcc", "-cubin", "-arch=sm_90", "-D__CUDA_RUNTIME_H__"}}
+	nvcc       = compiler{"nvcc", []string{"nvcc", "-cubin", "-arch=sm_90", "-D__CUDA_RUNTIME_H__"}}
+	twoTargets = compiler{"nvcc", []string{"nvcc", "-fatbin", "-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_90,code=sm_90", "-D__CUDA_RUNTIME_H__"}}
 	// hipcc's wrapper costs more than a tiny compile, so most stories run the Clang behind it.
 	hipcc = compiler{"hipcc", []string{"hipcc", "--genco", "--offload-arch=gfx90a", "-std=c++17", "-nogpuinc", "-nogpulib"}}
 	clang = compiler{"clang", []string{"clang++-19", "-x", "hip", "--cuda-device-only", "--offload-arch=gfx90a", "-c", "-emit-llvm", "-O1", "-nogpuinc", "-nogpulib"}}

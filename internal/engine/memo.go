@@ -31,6 +31,7 @@ func (m memo) Recall(key digest.Sum) ([]byte, bool) {
 }
 
 func (m memo) Remember(key digest.Sum, data []byte, depends toolchain.Footprint) {
+	depends.Tools = withWrapped(depends.Tools, m.cmd)
 	if blob, err := m.store.PutBlob(data, ""); err == nil {
 		m.keepStage(key, &toolchain.View{Footprint: depends}, m.since, blob)
 	}

@@ -15,15 +15,19 @@ import (
 // its option files, and the programs behind wrapper scripts.
 func addCommand(view *toolchain.View, job *toolchain.Job) {
 	view.Options = slices.Concat(view.Options, job.OptionFiles)
-	tools := slices.Compact(slices.Sorted(slices.Values(append(slices.Clip(view.Tools), job.Program))))
+	view.Tools = withWrapped(append(slices.Clip(view.Tools), job.Program), job.Command)
+}
+
+func withWrapped(tools []string, cmd toolchain.Command) []string {
+	tools = slices.Compact(slices.Sorted(slices.Values(tools)))
 	for i := 0; i < len(tools); i++ {
-		for _, program := range wrapped(tools[i], job.Command) {
+		for _, program := range wrapped(tools[i], cmd) {
 			if !slices.Contains(tools, program) {
 				tools = append(tools, program)
 			}
 		}
 	}
-	view.Tools = tools
+	return tools
 }
 
 // maxWrapper is far above any script that only passes its arguments on.

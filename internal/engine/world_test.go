@@ -18,6 +18,8 @@ type world struct {
 	diary []string
 	last  *engine.Result
 	code  string
+	// lineTables says that moving a line is not free.
+	lineTables bool
 }
 
 // Headers are h0.h to h5.h, and include only higher ones. The folder "last" has them all, and no
@@ -32,21 +34,27 @@ func newWorld(t *testing.T, c compiler, random *rand.Rand) *world {
 	w := &world{Rand: random}
 	host, options := "", "@opts"
 	if c.name == "nvcc" {
-		host, options = "-Xcompiler=", "-optf=opts"
+		if host, options = "-Xcompiler=", "-optf=opts"; w.IntN(5) == 0 {
+			c = twoTargets
+		}
 	}
-	flags := []string{options, host + "-idirafterlast"}
+	flags := []string{options, host + "-idirafterlast", pick(w, "-w", "-DWARNINGS")}
+	if w.lineTables = c.name == "nvcc" && w.IntN(5) == 0; w.lineTables {
+		flags = append(flags, "-lineinfo")
+	}
 	for _, i := range w.Perm(len(folders))[:4] {
 		flags = append(flags, pick(w, "-I", "-I", host+"-isystem", host+"-iquote", host+"-idirafter")+folders[i])
 	}
 	tree := files{"opts": "-DOPT=1", "last/forced.h": "#define FORCED 1\n", "b/other.h": "", "a/other.h": "",
-		"k.cu": "#ifndef ENV\n#define ENV 0\n#endif\n#define S(x) #x\n" +
-			"constexpr int V = (OPT + FORCED + ENV\n#include \"h0.h\"\n#include <h1.h>\n) % 100003;\n" + kernel}
+		"k.cu": "#ifndef ENV\n#define ENV 0\n#endif\n#ifndef TOOL\n#define TOOL 0\n#endif\n#define S(x) #x\n" +
+			"constexpr int V = (OPT + FORCED + ENV + TOOL\n#include \"h0.h\"\n#include <h1.h>\n) % 100003;\n" + kernel}
 	for n := range headers {
 		tree[fmt.Sprintf("last/h%d.h", n)] = w.text(n, false)
 		tree[fmt.Sprintf("%s/h%d.h", pick(w, folders[:5]...), n)] = w.text(n, true)
 	}
-	w.lab = newLab(t, c, tree, append(flags, "-include", "forced.h", "-w")...)
-	w.shell("ln -s a link")
+	w.lab = newLab(t, c, tree, append(flags, "-include", "forced.h")...)
+	w.shell("ln -s a link; mkdir ../bin")
+	w.shell("export PATH=$PWD/../bin:$PATH")
 	w.diary, w.last = []string{strings.Join(w.argv(), " ")}, w.build()
 	return w
 }
@@ -59,7 +67,10 @@ func (w *world) text(n int, mayGoOn bool) string {
 		term,
 		func() string { return "// " + term() },
 		func() string { return pick(w, term(), "+ __LINE__\n", "+ sizeof(__FILE__)\n", "+ sizeof(S(a + b))\n") },
-		func() string { return "#ifdef NEVER\n" + term() + "#endif\n" },
+		func() string { return pick(w, "#ifdef NEVER\n", "#if __CUDA_ARCH__ == 800\n") + term() + "#endif\n" },
+		func() string {
+			return pick(w, term(), term(), term(), term(), "+ 'ab'\n", "#warning mind\n", "+ __COUNTER__\n")
+		},
 		func() string {
 			return fmt.Sprintf("#if __has_include(%s)\n%s#endif\n", pick(w, "<flag.h>", `"flag.h"`, "<sub/flag.h>"), term())
 		},
@@ -73,6 +84,9 @@ func (w *world) text(n int, mayGoOn bool) string {
 	text := term()
 	for range 1 + w.IntN(4) {
 		text += pick(w, choices...)()
+	}
+	if w.IntN(50) == 0 { // Rare, since it turns off the first three rungs.
+		text += "+ __TIMESTAMP__[18]\n"
 	}
 	if mayGoOn && w.IntN(5) == 0 {
 		text += fmt.Sprintf("#ifndef NEXT%d\n#define NEXT%[1]d\n#include_next <h%[1]d.h>\n#endif\n", n)
@@ -128,11 +142,13 @@ func (w *world) edit() change {
 		{script: "rm -rf link; ln -s " + pick(w, real, "a/sub", "../out", "nowhere") + " link"},
 		{script: fmt.Sprintf("mv -T %s t; mv -T %s %[1]s; mv -T t %[2]s; rm -rf t", real, spare)},
 		{script: "rm -rf " + spare},
-		{script: fmt.Sprintf("echo -DOPT=%d %s > opts", w.IntN(3), pick(w, "", "-I"+folder))},
+		{script: fmt.Sprintf("echo -DOPT=%d %s > opts", w.IntN(3), pick(w, "", "-I"+folder, "-O1"))},
+		{script: fmt.Sprintf(`printf '#!/bin/sh\nPATH=${PATH#*:} exec %s -DTOOL=%d "$@"\n' > ../bin/%[1]s; chmod +x ../bin/*`, w.args[0], w.IntN(3))},
+		{script: "rm -f ../bin/*"},
 		{script: "export " + pick(w, "CPATH="+folder, "CPATH=", "CPLUS_INCLUDE_PATH="+folder, fmt.Sprint("NVCC_APPEND_FLAGS=-DENV=", w.IntN(3)))},
 		{script: "touch k.cu; echo >> " + pick(w, "a", "b") + "/other.h", free: true},
 		{script: "sed -i 's|^#include.*[\">]$|& // why|; s|why|why not|' k.cu", free: true},
-		{script: "sed -i '1i /* a\\nb */' k.cu", free: true},
+		{script: "sed -i '1i /* a\\nb */' k.cu", free: !w.lineTables},
 	}
 	edit := changes[w.IntN(len(changes))]
 	if w.last.Status == engine.Failed && w.IntN(2) == 0 {

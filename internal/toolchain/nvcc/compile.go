@@ -2,11 +2,8 @@ package nvcc
 
 import (
 	"context"
-	"os"
 	"slices"
-	"strings"
 
-	"github.com/kdev-tools/kdev/internal/digest"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/steps"
 )
@@ -37,11 +34,11 @@ func (s *session) runSteps(ctx context.Context, ids *moduleID) (*toolchain.Outco
 			_, _ = s.ws.Live.Write(s.passes[i].outcome.Stderr)
 		case hostFront:
 			list[i] = steps.Step{After: after, Run: func(ctx context.Context) (*toolchain.Outcome, error) { return ids.runHost(ctx, st) }}
-		case assemble:
-			list[i] = steps.Step{After: after, Run: func(ctx context.Context) (*toolchain.Outcome, error) { return s.assemble(ctx, st) }}
+		case toPTX, assemble:
+			list[i] = steps.Step{After: after, Run: func(ctx context.Context) (*toolchain.Outcome, error) { return s.runStage(ctx, st) }}
 		default:
 			list[i] = steps.Step{After: after, Run: func(ctx context.Context) (*toolchain.Outcome, error) {
-				if st.role != toPTX && ids.wrong {
+				if ids.wrong {
 					return &toolchain.Outcome{}, nil
 				}
 				return s.runner().Run(ctx, shell(st.line))
@@ -84,30 +81,4 @@ func (s *session) announce() steps.Step {
 		return &toolchain.Outcome{}, nil
 	}
 	return step
-}
-
-// assemble runs ptxas, unless it has seen this PTX with these options before.
-func (s *session) assemble(ctx context.Context, st step) (*toolchain.Outcome, error) {
-	ptx := slices.IndexFunc(st.words, func(w string) bool { return strings.HasSuffix(w, ".ptx") })
-	if ptx < 0 {
-		return s.runner().Run(ctx, shell(st.line))
-	}
-	text, err := digest.OfFile(st.words[ptx])
-	if err != nil {
-		return nil, err
-	}
-	words, _ := steps.Numbered(st.words, s.ws.Scratch, map[string]int{})
-	key := digest.OfFields(slices.Concat([]string{"ptxas", text.String()}, words, s.tools, s.job.Env)...)
-	if cubin, ok := s.ws.Memo.Recall(key); ok {
-		return &toolchain.Outcome{}, os.WriteFile(st.output(), cubin, 0o600)
-	}
-	out, err := s.runner().Run(ctx, shell(st.line))
-	if err == nil && out.Exit.OK() && len(out.Stdout)+len(out.Stderr) == 0 {
-		if cubin, err := os.ReadFile(st.output()); err == nil {
-			depends := toolchain.Footprint{Tools: slices.Clone(s.tools)}
-			steps.NoteFiles(&depends, s.job, s.ws.Scratch, st.words[1:])
-			s.ws.Memo.Remember(key, cubin, depends)
-		}
-	}
-	return out, err
 }

@@ -27,14 +27,14 @@ func (s *session) newModuleID() *moduleID {
 		return ids
 	}
 	guess, ok := s.ws.Memo.Recall(s.memoKey("module id"))
-	if ok && os.WriteFile(s.plan.steps[i].after("--module_id_file_name"), guess, 0o600) == nil {
+	if ok && os.WriteFile(s.plan.steps[i].after(moduleIDFlag), guess, 0o600) == nil {
 		ids.guess = guess
 	}
 	return ids
 }
 
 func (m *moduleID) runHost(ctx context.Context, st step) (*toolchain.Outcome, error) {
-	file := st.after("--module_id_file_name")
+	file := st.after(moduleIDFlag)
 	switch {
 	case m.guess != nil && isArbitrary(m.guess):
 		return m.runner().Run(ctx, shell(strings.Replace(st.line, " "+generateID, "", 1)))

@@ -21,13 +21,17 @@ type session struct {
 
 	plan   *plan
 	passes map[int]*pass // by step
-	tools  []string
+	// programs is what the steps read besides the preprocessed text.
+	programs toolchain.Footprint
+	// readsSources says that cicc copies from the sources, or sees their comments.
+	readsSources bool
 }
 
 // pass is a finished preprocessing step.
 type pass struct {
 	outcome *toolchain.Outcome
 	trace   *trace.Trace
+	tokens  digest.Sum // its share of the view's
 }
 
 func (s *session) runner() steps.Runner {
@@ -94,6 +98,7 @@ func (s *session) readChain(ctx context.Context) (trace.Chain, error) {
 func (s *session) view(chain trace.Chain) *toolchain.View {
 	view := &toolchain.View{Plan: s.plan.key(s.ws.Scratch), Warnings: slices.Clone(s.plan.printed)}
 	s.noteTools(view, chain)
+	s.programs = toolchain.Footprint{Tools: slices.Clone(view.Tools), Data: slices.Clone(view.Data)}
 	use := trace.Use{
 		Debug: s.plan.has(func(w string) bool {
 			return strings.HasPrefix(w, "-g") && w != "-g0" && !strings.HasPrefix(w, "-gen") ||
@@ -106,7 +111,7 @@ func (s *session) view(chain trace.Chain) *toolchain.View {
 	}
 	keepsComments := func(w string) bool { return w == "-show-src" || w == "-C" || w == "-CC" }
 	if s.plan.has(keepsComments) || slices.ContainsFunc(s.plan.steps[0].words, keepsComments) {
-		view.Sensitivity, view.Rereads = toolchain.SourceBytes, true
+		view.Sensitivity, s.readsSources = toolchain.SourceBytes, true
 	}
 	var entered []trace.Entered
 	for i, st := range s.plan.steps {
@@ -119,7 +124,7 @@ func (s *session) view(chain trace.Chain) *toolchain.View {
 		view.Defines = append(view.Defines, search.Search().Defines...)
 		p.trace.Retrace(view, s.job, chain, search.Search().Forced)
 		if s.plan.consumer(i) >= 0 {
-			p.trace.Key(view, use)
+			p.tokens = p.trace.Key(view, use)
 		}
 		view.Failed = view.Failed || !p.outcome.Exit.OK()
 		view.Warnings = append(view.Warnings, p.outcome.Stderr...)
@@ -138,12 +143,9 @@ func (s *session) noteTools(view *toolchain.View, chain trace.Chain) {
 	here := env.Getenv("_HERE_")
 	view.Tools = append(view.Tools, cmd.Abs(here+"/nvcc"), cmd.Abs(here+"/nvcc.profile"))
 	for _, st := range s.plan.steps {
-		program := steps.NoteProgram(&view.Footprint, cmd, first, st.words[0])
+		steps.NoteProgram(&view.Footprint, cmd, first, st.words[0])
 		steps.NoteFiles(&view.Footprint, s.job, s.ws.Scratch, st.words[1:])
-		switch st.role {
-		case assemble:
-			s.tools = append(s.tools, program)
-		case hostBack:
+		if st.role == hostBack {
 			steps.NoteProgram(&view.Footprint, cmd, first, "as")
 			// The generated stub includes these after preprocessing is over.
 			for _, folder := range chain.Folders {
@@ -151,7 +153,6 @@ func (s *session) noteTools(view *toolchain.View, chain trace.Chain) {
 					view.Tools = append(view.Tools, cmd.Abs(folder+"/"+name))
 				}
 			}
-		default:
 		}
 	}
 	libdevice, _ := filepath.Glob(filepath.Join(env.Getenv("NVVMIR_LIBRARY_DIR"), "*.bc"))
@@ -165,7 +166,15 @@ func (s *session) noteTools(view *toolchain.View, chain trace.Chain) {
 	}
 }
 
+// linkedAs keeps two objects of one source, which may be linked together, from sharing a module id.
+func (s *session) linkedAs() string {
+	if s.job.Relocatable {
+		return s.job.Output
+	}
+	return ""
+}
+
 // memoKey names something remembered about this job.
 func (s *session) memoKey(what string) digest.Sum {
-	return digest.OfFields(slices.Concat([]string{"nvcc", what, s.job.Program, s.job.Source}, s.job.Args, s.job.Env)...)
+	return digest.OfFields(slices.Concat([]string{"nvcc", what, s.job.Program, s.job.Source, s.linkedAs()}, s.job.Args, s.job.Env)...)
 }

@@ -18,9 +18,9 @@ type Use struct {
 }
 
 // Key adds the pass to view.Tokens, and notes what else of the sources can reach the result.
-// It follows Retrace.
-func (t *Trace) Key(view *toolchain.View, use Use) {
-	fields := []string{view.Tokens.String(), t.tokens.Sum().String()}
+// It follows Retrace, and returns the hash of this pass alone.
+func (t *Trace) Key(view *toolchain.View, use Use) digest.Sum {
+	fields := []string{t.tokens.Sum().String()}
 	if use.Strict || t.strict {
 		fields = append(fields, t.layout.Sum().String())
 	}
@@ -34,7 +34,8 @@ func (t *Trace) Key(view *toolchain.View, use Use) {
 	if use.Rereads && (positions || t.macros.unsure) {
 		view.Sensitivity = max(view.Sensitivity, toolchain.SourceTokens)
 	}
-	view.Tokens, view.Lines = digest.OfFields(fields...), append(view.Lines, t.lines...)
+	own := digest.OfFields(fields...)
+	view.Tokens, view.Lines = digest.OfFields(view.Tokens.String(), own.String()), append(view.Lines, t.lines...)
 	view.EmbedsRoot = view.EmbedsRoot || t.embedsRoot
 	t.noteAssembly(view)
 	if t.imports {
@@ -43,6 +44,7 @@ func (t *Trace) Key(view *toolchain.View, use Use) {
 	if t.readsClock(view) {
 		view.Volatile = "it uses __DATE__, __TIME__ or __TIMESTAMP__"
 	}
+	return own
 }
 
 // noteAssembly adds the files that inline assembly names, in each folder where the assembler looks.

@@ -1,0 +1,126 @@
+package nvcc
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+const (
+	moduleIDFlag = "--module_id_file_name"
+	stubFlag     = "--stub_file_name"
+)
+
+// stage is a run of cicc or ptxas whose outputs can be kept.
+type stage struct {
+	step
+	key     digest.Sum
+	outputs []string
+	// stem starts the names of this run's temporary files. The stub spells one of them.
+	stem string
+}
+
+// runStage runs cicc or ptxas, unless it has seen the same input with the same options.
+// A run that printed anything is not kept, since its messages name lines.
+func (s *session) runStage(ctx context.Context, st step) (*toolchain.Outcome, error) {
+	stage, keepable := s.stageOf(st)
+	if !keepable {
+		return s.runner().Run(ctx, shell(st.line))
+	}
+	if data, ok := s.ws.Memo.Recall(stage.key); ok && stage.unpack(data) {
+		return &toolchain.Outcome{}, nil
+	}
+	out, err := s.runner().Run(ctx, shell(st.line))
+	if err == nil && out.Exit.OK() && len(out.Stdout)+len(out.Stderr) == 0 {
+		if data, ok := stage.pack(); ok {
+			s.ws.Memo.Remember(stage.key, data, s.programs)
+		}
+	}
+	return out, err
+}
+
+// stageOf fails for a step that names a temporary file whose part kdev does not know.
+func (s *session) stageOf(st step) (*stage, bool) {
+	at := slices.Index(st.words, "-o")
+	if at < 1 || st.role == toPTX && s.readsSources {
+		return nil, false
+	}
+	source := st.words[at-1]
+	inputs, outputs := []string{source}, []string{st.output(), st.after("-olto"), st.after(stubFlag)}
+	if id := st.after(moduleIDFlag); slices.Contains(st.words, generateID) {
+		outputs = append(outputs, id)
+	} else if id != "" {
+		inputs = append(inputs, id)
+	}
+	known := slices.Concat(inputs, outputs, []string{st.after("--gen_c_file_name"), st.after("--gen_device_file_name")})
+	stem, _, _ := strings.Cut(filepath.Base(source), "-")
+	fields := slices.Concat([]string{"stage", s.job.Command.Dir, s.linkedAs()}, s.programs.Tools, s.programs.Data, s.job.Env)
+	for _, word := range st.words {
+		if strings.Contains(word, s.ws.Scratch) && !slices.Contains(known, word) {
+			return nil, false
+		}
+		fields = append(fields, strings.NewReplacer(s.ws.Scratch, "", stem, "").Replace(word))
+	}
+	for _, path := range inputs {
+		sum, err := s.sumOf(path)
+		if err != nil {
+			return nil, false
+		}
+		fields = append(fields, sum.String())
+	}
+	outputs = slices.DeleteFunc(outputs, func(path string) bool { return path == "" })
+	return &stage{step: st, key: digest.OfFields(fields...), outputs: outputs, stem: stem}, true
+}
+
+// sumOf hashes a temporary file: by its tokens if it is preprocessed text.
+func (s *session) sumOf(path string) (digest.Sum, error) {
+	for i, p := range s.passes {
+		if s.plan.steps[i].output() == path {
+			return p.tokens, nil
+		}
+	}
+	return digest.OfFile(path)
+}
+
+// kept is what a stage wrote.
+type kept struct {
+	Stem  string
+	Files [][]byte
+}
+
+func (s *stage) pack() ([]byte, bool) {
+	k := kept{Stem: s.stem}
+	for _, path := range s.outputs {
+		file, err := os.ReadFile(path)
+		if err != nil {
+			return nil, false
+		}
+		k.Files = append(k.Files, file)
+	}
+	var data bytes.Buffer
+	err := gob.NewEncoder(&data).Encode(k)
+	return data.Bytes(), err == nil
+}
+
+func (s *stage) unpack(data []byte) bool {
+	var k kept
+	if gob.NewDecoder(bytes.NewReader(data)).Decode(&k) != nil || len(k.Files) != len(s.outputs) {
+		return false
+	}
+	for i, path := range s.outputs {
+		if path == s.after(stubFlag) {
+			k.Files[i] = bytes.ReplaceAll(k.Files[i], []byte(k.Stem), []byte(s.stem))
+		}
+		if os.WriteFile(path, k.Files[i], 0o600) != nil {
+			return false
+		}
+	}
+	return true
+}
