@@ -43,7 +43,7 @@ func (j *joined) clash(log []string) string {
 		return ""
 	}
 	name := func(l line) string {
-		return fmt.Sprintf("part %d, %s,", l.part+1, strings.ReplaceAll(describe(j.Parts[l.part]), "\n", " "))
+		return fmt.Sprintf("part %d (%s)", l.part+1, strings.ReplaceAll(describe(j.Parts[l.part]), "\n", " "))
 	}
 	return fmt.Sprintf("; in %s, %s clashes with %s at %s:%d", j.Name, name(second), name(first), marker, numbers[1])
 }

@@ -31,7 +31,7 @@ func (j *joined) mend(log []byte) []byte {
 			inside = strings.Contains(opening, marker)
 		}
 		if clash := j.clash(lines[i:]); clash != "" {
-			text = strings.TrimRight(text, "\r\n") + clash + "\n"
+			text = strings.TrimRight(text, " \r\n") + clash + "\n"
 		}
 		out.WriteString(strings.ReplaceAll(j.mendLine(text, inside), marker, j.Name))
 	}
