@@ -18,6 +18,7 @@ import (
 // Cluster compiles on machines that see this one's files at the same paths.
 type Cluster struct {
 	Exec   []string // what to put before a program to run it there
+	Kdev   string   // the program that the nodes run
 	Dir    string
 	Env    []string
 	Store  *cache.Store

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -86,15 +85,11 @@ func (j *job) run(ctx context.Context, o *order) (*delivery, error) {
 // command does not go through package proc, whose SIGKILL would leave the job in Slurm's queue.
 // If kdev itself is killed, the node finds its input closed, and stops.
 func (j *job) command(ctx context.Context) (*exec.Cmd, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
 	program, _ := proc.LookPath(j.Exec[0], j.Dir, toolchain.Command{Env: j.Env}.Getenv("PATH"))
 	if program == "" {
 		return nil, fmt.Errorf("%s is not installed", j.Exec[0])
 	}
-	cmd := exec.CommandContext(ctx, program, slices.Concat(j.Exec[1:], []string{self, NodeCommand})...)
+	cmd := exec.CommandContext(ctx, program, slices.Concat(j.Exec[1:], []string{j.Kdev, NodeCommand})...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = j.Dir, withoutCredentials(j.Env), farewell
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"os"
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/remote"
@@ -27,7 +28,8 @@ func (w *Workspace) SharedCache() *remote.Cache {
 
 // Cluster compiles through the configuration's exec.
 func (w *Workspace) Cluster() remote.Cluster {
-	return remote.Cluster{Exec: w.Config.Remote.Exec, Dir: w.Root, Env: w.Env, Store: w.Store, Engine: w.Engine}
+	self, _ := os.Executable() // Without it no job starts, and the notice says so.
+	return remote.Cluster{Exec: w.Config.Remote.Exec, Kdev: self, Dir: w.Root, Env: w.Env, Store: w.Store, Engine: w.Engine}
 }
 
 // FinishUploads gives the uploads under way some time, and then gives them up.
