@@ -2,7 +2,7 @@
 // in a mirror of the tree, compares the machine code, and asks the compiler's own preprocessor
 // which lines it read.
 //
-// Its functions use Workspace.Graph, so one workspace serves one question at a time. Paths in
+// Its functions leave Workspace.Graph alone, so a server can run any number beside its loop. Paths in
 // arguments are absolute; those in answers are as Workspace.Show gives them.
 package diagnose
 
@@ -19,11 +19,11 @@ type Report struct {
 	Subject  string    `json:"subject"` // the file, FILE:LINE or kernel
 	Baseline *Baseline `json:"baseline,omitempty"`
 	// Steps is the path from the save to the running program.
-	Steps []Step `json:"steps"`
+	Steps []Step `json:"steps,omitempty"`
 	// Regions holds each edited region's verdict over all the kernels that were judged.
 	Regions []Region       `json:"regions,omitempty"`
 	Kernels []KernelReport `json:"kernels,omitempty"`
-	// NotJudged names the kernels that the file reaches, past Options.Limit.
+	// NotJudged names the kernels that the file reaches, for which there was no time.
 	NotJudged []string `json:"not_judged,omitempty"`
 }
 
@@ -35,6 +35,12 @@ type Finding struct {
 	Fix      string     `json:"fix"`
 
 	stuck Stage // for Unknown, the step that could not be judged
+	// aside marks a kernel that says nothing of the edit, as when it was broken before.
+	aside bool
+	// live marks a SameCode whose lines do take part in an entry point, for all that kdev can tell.
+	live bool
+	// delivered and loaded say that the new code was seen in a file that a program loads, and in a process.
+	delivered, loaded bool
 }
 
 // Evidence is one fact. File is "" for one that has no place, and Line is 0 for a whole file.
@@ -104,14 +110,10 @@ type KernelReport struct {
 // Options bounds the work on one question.
 type Options struct {
 	Kernels []string // judge only these
-	// Limit is how many kernels may be compiled: 0 is DefaultLimit, and a negative one is all.
-	Limit int
+	All     bool     // judge every kernel that the file reaches, however long that takes
 	// Progress, if set, is told of each kernel as work on it starts, from any goroutine.
 	Progress func(kernel string)
 }
-
-// DefaultLimit covers a small project whole, and keeps a header of a large one to a few minutes.
-const DefaultLimit = 12
 
 // Source is a file as one kernel's compiler sees it.
 type Source struct {
@@ -159,14 +161,14 @@ type BuildDiff struct {
 
 // Build is one good build of a kernel.
 type Build struct {
-	Number int       `json:"number"`
-	Time   time.Time `json:"time"`
+	Number int       `json:"number"` // 0 for one of git's HEAD
+	Time   time.Time `json:"time,omitzero"`
 	Reason string    `json:"reason"`
 }
 
 // DiffOptions chooses what to compare.
 type DiffOptions struct {
-	To       int    // a build's number; 0 brings the kernel up to date and takes that build
+	To       int    // a build's number; 0 is the latest
 	From     int    // 0 is the build before To
 	Function string // only the listings whose name holds this
 }

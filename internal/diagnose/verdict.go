@@ -91,8 +91,8 @@ func (f Finding) stage() Stage {
 	}
 }
 
-// stepsOf lays a finding out along the path. unseen gives, for the steps that kdev could not look at, the reason.
-func stepsOf(f Finding, unseen map[Stage]string) []Step {
+// stepsOf lays a finding out along the path.
+func stepsOf(f Finding) []Step {
 	steps := []Step{
 		{Stage: Saved, Title: "saved to disk"},
 		{Stage: Reached, Title: "read by a kernel"},
@@ -111,8 +111,10 @@ func stepsOf(f Finding, unseen map[Stage]string) []Step {
 			if step.State, step.Detail, stopped = Died, f.Summary, true; f.Verdict == Unknown {
 				step.State = Unjudged
 			}
-		case unseen[step.Stage] != "":
-			step.State, step.Detail = Unjudged, unseen[step.Stage]
+		case step.Stage == Delivered && !f.delivered:
+			step.State, step.Detail = Unjudged, "kdev found no file with this code; `loads` in kdev.toml tells it what the program loads"
+		case step.Stage == Loaded && !f.loaded:
+			step.State, step.Detail = Unjudged, "kdev found no process that has the file mapped or open"
 		default:
 			step.State = Passed
 		}

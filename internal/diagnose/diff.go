@@ -1,0 +1,158 @@
+package diagnose
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/devcode"
+	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/history"
+	"github.com/kdev-tools/kdev/internal/mirror"
+	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+// side is one of the two builds of a diff. The zero value is no build.
+type side struct {
+	code     *devcode.Binary
+	artifact string
+}
+
+// Diff brings a kernel up to date, and compares the machine code of two of its builds.
+// A kernel with only one is compared with git's HEAD.
+func Diff(ctx context.Context, w *workspace.Workspace, kernel string, opts DiffOptions) (*BuildDiff, error) {
+	q, k, built, err := buildKernel(ctx, w, kernel)
+	if err != nil {
+		return nil, err
+	}
+	d := &BuildDiff{Kernel: kernel}
+	builds := built.History.Builds
+	if built.Result.Status != engine.Good {
+		trouble := fmt.Sprintf("%s cannot be built now: %s", kernel, firstError(built))
+		if d.Notes = []string{trouble}; len(builds) == 0 {
+			return nil, errors.New(trouble)
+		}
+	}
+	for _, b := range builds {
+		d.Builds = append(d.Builds, Build{b.Number, b.Time, b.Reason})
+	}
+	to, err := choose(builds, opts.To, len(builds)-1)
+	if err != nil {
+		return nil, err
+	}
+	from, err := choose(builds, opts.From, to-1)
+	if err != nil {
+		return nil, err
+	}
+	var before, after side
+	if after, err = stored(w, &builds[to]); err != nil {
+		return nil, err
+	}
+	if d.To = d.Builds[to]; from >= 0 {
+		d.From = &d.Builds[from]
+		before, err = stored(w, &builds[from])
+	} else if len(builds) == 1 && built.Result.Status == engine.Good {
+		before, after, err = q.sinceHead(ctx, k, built, d, after)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if before.code != nil && before.code.Hash == after.code.Hash && opts.From == 0 {
+		d.suggest(w, builds[:to], after.code)
+	}
+	return d, d.fill(ctx, k, before, after, opts.Function)
+}
+
+// choose returns the index of the build with a number, or otherwise for 0.
+func choose(builds []history.Build, number, otherwise int) (int, error) {
+	if number == 0 {
+		return otherwise, nil
+	}
+	if i := slices.IndexFunc(builds, func(b history.Build) bool { return b.Number == number }); i >= 0 {
+		return i, nil
+	}
+	return 0, &workspace.NoMatchError{Message: fmt.Sprintf("there is no build %d; kdev has builds %d to %d of this kernel", number, builds[0].Number, builds[len(builds)-1].Number)}
+}
+
+func stored(w *workspace.Workspace, b *history.Build) (side, error) {
+	path := w.Store.Path(b.Artifact)
+	if _, err := os.Stat(path); err != nil {
+		return side{}, fmt.Errorf("build %d is no longer in the cache; choose a later one", b.Number)
+	}
+	code, err := w.Code(b)
+	if errors.Is(err, devcode.ErrNoDeviceCode) {
+		return side{code: &devcode.Binary{}}, nil
+	}
+	return side{code, path}, err
+}
+
+// sinceHead compiles the kernel as git's HEAD has it. Both sides come from the mirror, so that paths in them agree.
+func (q *inquiry) sinceHead(ctx context.Context, k *project.Kernel, built *workspace.Report, d *BuildDiff, now side) (before, after side, err error) {
+	l, err := q.open(ctx, k, built)
+	if err != nil {
+		return before, now, err
+	}
+	defer l.Close()
+	changes := l.Committed(ctx)
+	if content, _ := mirror.AtHead(ctx, q.path); content == nil && len(changes) == 0 {
+		return before, now, nil
+	}
+	was, err := l.Compile(ctx, changes)
+	if err != nil {
+		return before, now, err
+	}
+	is, err := l.Compile(ctx, nil)
+	if err != nil || was.Code == nil || is.Code == nil {
+		d.Notes = append(d.Notes, "git's HEAD does not compile: "+was.Failure.String())
+		return before, now, err
+	}
+	d.From = &Build{Reason: "git's HEAD"}
+	return side{was.Code, was.Artifact}, side{is.Code, is.Artifact}, nil
+}
+
+// suggest names the latest build whose code differs, for a diff that is empty.
+func (d *BuildDiff) suggest(w *workspace.Workspace, earlier []history.Build, now *devcode.Binary) {
+	for _, b := range slices.Backward(earlier) {
+		if code, err := w.Code(&b); err == nil && code.Hash != now.Hash {
+			d.Notes = append(d.Notes, fmt.Sprintf("build %d is the latest with other machine code", b.Number))
+			return
+		}
+	}
+}
+
+func (d *BuildDiff) fill(ctx context.Context, k *project.Kernel, before, after side, only string) error {
+	d.Functions, d.Listings = append([]devcode.Delta{}, differing(before.code, after.code)...), []devcode.FunctionDiff{}
+	if before.code != nil && before.code.Hash == after.code.Hash {
+		d.Summary = "the machine code is the same"
+		return nil
+	}
+	if d.Summary = devcode.Summarize(d.Functions); len(d.Functions) == 0 {
+		d.Summary = "no entry point changed"
+	}
+	var listings [2][]devcode.Listing
+	for i, s := range []side{before, after} {
+		if s.artifact == "" {
+			continue
+		}
+		var err error
+		if listings[i], err = devcode.Disassemble(ctx, s.artifact, mirror.ListingOptions(k)); ctx.Err() != nil {
+			return ctx.Err()
+		} else if err != nil && !errors.Is(err, devcode.ErrNoDeviceCode) {
+			d.Notes = append(d.Notes, "no listing: "+err.Error())
+			return nil
+		}
+	}
+	for _, listing := range devcode.Diff(listings[0], listings[1]) {
+		if strings.Contains(listing.Name, only) {
+			d.Listings = append(d.Listings, listing)
+		}
+	}
+	if only != "" && len(d.Listings) == 0 {
+		d.Notes = append(d.Notes, "no function that differs has "+only+" in its name")
+	}
+	return nil
+}

@@ -1,0 +1,48 @@
+package diagnose
+
+import (
+	"context"
+	"os"
+	"slices"
+
+	"github.com/kdev-tools/kdev/internal/generate"
+	"github.com/kdev-tools/kdev/internal/history"
+)
+
+func generated(e *generate.Explanation) Finding {
+	f := Finding{Verdict: Verdict(e.Verdict), Summary: e.Summary, Fix: e.Fix}
+	for _, text := range e.Evidence {
+		f.Evidence = append(f.Evidence, Evidence{Text: text})
+	}
+	return f
+}
+
+func sameOutputs(input string) Finding {
+	return Finding{
+		Verdict: SameCode, Summary: "the generator makes the same files from the edited " + input, Fix: "check that the generator uses the lines that you edited",
+		Evidence: []Evidence{{File: input, Text: "no kernel reads it but through a generator"}},
+	}
+}
+
+// judgeOutputs follows an edit through generators that are in step: it also had the effect of what it made them write.
+// indirect says that no kernel reads the file itself.
+func (q *inquiry) judgeOutputs(ctx context.Context, r *Report, outputs []string, indirect bool) error {
+	input, err := os.Stat(q.path)
+	if err != nil {
+		return err
+	}
+	for _, output := range outputs {
+		if now, seen := q.w.History.See(history.Real(output)); !seen || now.Seen.Before(input.ModTime()) {
+			continue // It already had this content.
+		}
+		made, err := File(ctx, q.w, output, q.opts)
+		if err != nil {
+			return err
+		}
+		if made.Verdict != Unchanged && (indirect || made.Verdict.weight() > r.Verdict.weight()) {
+			r.Finding, r.Kernels, r.NotJudged, r.Regions, indirect = made.Finding, made.Kernels, made.NotJudged, nil, false
+			r.Evidence = slices.Insert(r.Evidence, 0, Evidence{File: q.shown, Text: "a generator made " + made.Subject + " from it, so the verdict is on the change there"})
+		}
+	}
+	return nil
+}

@@ -1,0 +1,269 @@
+package diagnose
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/kdev-tools/kdev/internal/devcode"
+	"github.com/kdev-tools/kdev/internal/diag"
+	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/mirror"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+// judgeEdit gives the edit's verdict for one kernel. Machine code decides whether there was an
+// effect; all else only says why there was none.
+func (q *inquiry) judgeEdit(ctx context.Context, k *project.Kernel) (r KernelReport, err error) {
+	built, err := q.build(ctx, k)
+	if err != nil {
+		return r, err
+	}
+	if built.Result.Status == engine.Missing {
+		if r.Finding = unavailable(k, built); len(q.edit.hunks) == 0 && looksLikeSource(q.path) {
+			r.Finding = q.commentOnly()
+		}
+		return r, nil
+	}
+	l, err := q.open(ctx, k, built)
+	if err != nil {
+		return r, err
+	}
+	r, earlier, err := l.compare(ctx)
+	if l.Close(); err == nil && r.Verdict == Effective {
+		err = q.follow(ctx, k, built, earlier, &r.Finding)
+	}
+	return r, err
+}
+
+// compare also returns the machine code of the baseline, if it has any.
+func (l *lab) compare(ctx context.Context) (r KernelReport, earlier *devcode.Binary, err error) {
+	e := l.edit
+	if e.after.src != nil && !reads(l.built.Result, l.path) && l.built.Result.Status == engine.Good {
+		if f, found := l.shadow(l.kernel, l.scanned(l.kernel)); found {
+			return KernelReport{Finding: f}, nil, nil
+		}
+		return l.explainAll(ctx), nil, nil
+	}
+	before, err := l.compileWith(ctx, e.before.src)
+	if err != nil {
+		return r, nil, err
+	}
+	if l.built.Result.Status == engine.Failed {
+		return KernelReport{Finding: l.broken(before)}, nil, nil
+	}
+	after, err := l.compileWith(ctx, e.after.src)
+	if err != nil {
+		return r, nil, err
+	} else if after.Code == nil {
+		return r, nil, fmt.Errorf("it compiles in the project, but not in kdev's mirror of it: %s", after.Failure)
+	}
+	if before.Code == nil {
+		return l.inseparable(ctx, before, after)
+	}
+	switch plain := !l.isData(l.kernel, l.built) && e.before.src != nil && e.after.src != nil; {
+	case !alike(before, after):
+		if r = l.effective(before.Code, after.Code); after.Opaque && l.unsteady(ctx, after) {
+			return r, nil, fmt.Errorf("kdev cannot read what its command writes, and that differs from run to run")
+		} else if plain {
+			err = l.locate(ctx, &r, after)
+		}
+		return r, before.Code, err
+	case after.Blind && len(e.hunks) > 0:
+		r.Finding = unknown(Preprocessed, "the machine code of "+l.kernel.Name+" seems the same, but kdev cannot see which files its command reads",
+			"compare two builds with `kdev diff "+workspace.Quote(l.kernel.Name)+"`")
+	case plain:
+		r = l.explainAll(ctx)
+	default:
+		r.Finding = sameCode(l.kernel.Name + " was compiled with and without the change to " + l.shown + ", and gave the same machine code")
+	}
+	if before.Code.Hash != after.Code.Hash {
+		r.Evidence = append(r.Evidence, Evidence{Text: "the binary of " + l.kernel.Name + " changed, but only in code or data that no entry point uses"})
+	}
+	return r, nil, nil
+}
+
+// unsteady reports whether compiling the same sources again gives other bytes.
+func (l *lab) unsteady(ctx context.Context, first *mirror.Trial) bool {
+	again, err := l.compileWith(ctx, l.edit.after.src)
+	return err != nil || !alike(first, again)
+}
+
+func firstError(built *workspace.Report) Evidence {
+	if d := diag.FirstError(built.Kernel.Diagnostics); d != nil {
+		return Evidence{d.File, d.Line, d.Message}
+	}
+	return Evidence{Text: built.Kernel.Reason}
+}
+
+// failed is the finding for a kernel that does not compile.
+func failed(k *project.Kernel, built *workspace.Report) Finding {
+	f := Finding{
+		Verdict: CompileFailed, Summary: k.Name + " does not compile", Evidence: []Evidence{firstError(built)},
+		Fix: "mend the error; `kdev log " + workspace.Quote(k.Name) + "` has all that the compiler said",
+	}
+	if last := built.History.Last(); last != nil {
+		f.Evidence = append(f.Evidence, Evidence{Text: "its last good build is from " + clock(last.Time)})
+	}
+	return f
+}
+
+func (l *lab) broken(before *mirror.Trial) Finding {
+	f := failed(l.kernel, l.built)
+	switch {
+	case before.Code != nil:
+		f.Summary = "the edit broke " + l.kernel.Name + ", so whatever loads it still gets the last good binary"
+	case l.built.Kernel.State == model.Unavailable:
+		return unavailable(l.kernel, l.built)
+	default:
+		f.Summary, f.aside = l.kernel.Name+" does not compile, with or without this edit, so whatever loads it still gets the last good binary", true
+	}
+	return f
+}
+
+// inseparable judges an edit without which the kernel does not compile: it mends an error, or goes with edits to other files.
+func (l *lab) inseparable(ctx context.Context, before, after *mirror.Trial) (r KernelReport, earlier *devcode.Binary, err error) {
+	needed := Evidence{Text: "with only " + l.shown + " as it was, " + l.kernel.Name + " does not compile: " + before.Failure.String()}
+	changes, since := l.lastGood()
+	if changes == nil {
+		changes, since = l.Committed(ctx), "git's HEAD"
+	}
+	if len(changes) > 0 {
+		if before, err = l.Compile(ctx, changes); err != nil {
+			return r, nil, err
+		}
+	}
+	if before.Code == nil {
+		r = l.effective(nil, after.Code)
+		r.Summary, r.Evidence = l.kernel.Name+" compiles only with this edit", append(r.Evidence, needed)
+		return r, nil, nil
+	}
+	var files []string
+	for path := range changes {
+		files = append(files, l.w.Show(path))
+	}
+	slices.Sort(files)
+	subject := fmt.Sprintf("the edits to %s since %s", list(files), since)
+	if alike(before, after) {
+		r.Finding = sameCode(subject + " give the same machine code")
+	} else {
+		r = l.effective(before.Code, after.Code)
+		r.Summary = subject + " " + effect(r.Functions)
+	}
+	r.Evidence = append(r.Evidence, needed)
+	return r, before.Code, nil
+}
+
+// lastGood returns the changes that lead back to the latest good build in which the file was different.
+func (l *lab) lastGood() (mirror.Changes, string) {
+	for _, build := range slices.Backward(l.built.History.Builds) {
+		inputs, _ := l.w.History.Inputs(build.Inputs)
+		changes := mirror.Changes{}
+		for path, blob := range inputs.Sources {
+			if content, err := l.w.History.Text(blob); err == nil && !bytes.Equal(content, l.Files[path]) {
+				changes[path] = append([]byte{}, content...)
+			}
+		}
+		if _, had := inputs.Sources[l.path]; changes[l.path] != nil || !had && len(changes) > 0 {
+			return changes, "its last good build"
+		}
+	}
+	return nil, ""
+}
+
+// effect words what an edit did, after its subject.
+func effect(deltas []devcode.Delta) string {
+	names := map[devcode.Change][]string{}
+	for _, d := range deltas {
+		names[d.Change] = appendNew(names[d.Change], d.ShortName())
+	}
+	var parts []string
+	for _, change := range []devcode.Change{devcode.Changed, devcode.Added, devcode.Removed} {
+		if len(names[change]) > 0 {
+			parts = append(parts, string(change)+" "+list(names[change]))
+		}
+	}
+	if len(parts) == 0 {
+		return "changed the machine code"
+	}
+	return list(parts)
+}
+
+func (l *lab) effective(before, after *devcode.Binary) KernelReport {
+	r := KernelReport{Functions: differing(before, after)}
+	r.Finding = Finding{Verdict: Effective, Summary: "the edit " + effect(r.Functions), Evidence: functionFacts(l.kernel.Name, r.Functions)}
+	if len(r.Functions) == 0 {
+		r.Evidence = []Evidence{{File: l.kernel.Name, Text: "no entry point of its own changed, but other code can link to what did"}}
+	}
+	return r
+}
+
+func functionFacts(kernel string, deltas []devcode.Delta) (facts []Evidence) {
+	for _, d := range deltas[:min(len(deltas), maxFacts)] {
+		text := shorten(d.Name) + " " + string(d.Change)
+		if d.Change == devcode.Changed && d.Before.Registers != d.Registers {
+			text += fmt.Sprintf(", %d → %d registers", d.Before.Registers, d.Registers)
+		}
+		facts = appendNew(facts, Evidence{File: kernel, Text: text})
+	}
+	if more := len(deltas) - maxFacts; more > 0 {
+		facts = append(facts, Evidence{File: kernel, Text: fmt.Sprintf("and %d more", more)})
+	}
+	return facts
+}
+
+// explainAll words an edit that left the machine code alone.
+func (l *lab) explainAll(ctx context.Context) (r KernelReport) {
+	if len(l.edit.hunks) == 0 {
+		return KernelReport{Finding: l.commentOnly()}
+	}
+	var findings []Finding
+	for _, h := range l.edit.hunks {
+		region := l.edit.region(h)
+		region.Finding = l.explainHunk(ctx, h)
+		r.Regions, findings = append(r.Regions, region), append(findings, region.Finding)
+	}
+	r.Finding = furthest(findings)
+	return r
+}
+
+// locate finds the regions that changed the machine code, by taking each back alone.
+func (l *lab) locate(ctx context.Context, r *KernelReport, after *mirror.Trial) error {
+	e := l.edit
+	if e.movesLines() {
+		unmoved, err := l.compileWith(ctx, e.undo(e.hunks...))
+		if err != nil {
+			return err
+		}
+		if alike(unmoved, after) {
+			own := l.explainAll(ctx)
+			r.Regions, r.Summary = own.Regions, r.Summary+", but only by moving lines: `__LINE__` or `assert` puts their numbers in the code"
+			r.Evidence = append(r.Evidence, Evidence{Text: "apart from that, " + own.Summary})
+			return nil
+		}
+	}
+	for i, h := range e.hunks {
+		region := e.region(h)
+		region.Finding = unknown(Changed, "there was no time to compile this region alone", "ask again with --all")
+		if len(e.hunks) == 1 {
+			region.Finding = r.Finding
+		} else if l.opts.All || i < maxTrials && !l.hurried(patience) {
+			without, err := l.compileWith(ctx, e.undo(h))
+			switch {
+			case err != nil:
+				return err
+			case alike(without, after):
+				region.Finding = l.explainHunk(ctx, h)
+			case without.Code != nil:
+				region.Finding = l.effective(without.Code, after.Code).Finding
+			default:
+				region.Finding = unknown(Compiled, "it cannot be judged alone, because the rest of the edit does not compile without it", "")
+			}
+		}
+		r.Regions = append(r.Regions, region)
+	}
+	return nil
+}
