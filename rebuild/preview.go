@@ -1,15 +1,175 @@
 package rebuild
 
-import "github.com/kdev-tools/kdev/internal/workspace"
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
 
-// previews gives early news of a compile from a faster compiler, through Loop.announce.
-type previews struct{}
+	"github.com/kdev-tools/kdev/internal/devcode"
+	"github.com/kdev-tools/kdev/internal/diag"
+	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/families"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+// previews gives early news of a compile from a faster compiler. That compiler must first pass a
+// trial, in idle time: for the kernel as it stands, it must give the same code as the real one.
+// A preview that turns out wrong calls for a new trial, and a failed trial ends the kernel's previews.
+type previews struct {
+	warm      toolchain.Warm // nil until a server compiles something
+	standings map[string]standing
+	drafts    map[*task]*toolchain.Draft
+	trials    []trial // for the next idle time
+	due, busy bool    // idle work is waiting; it is under way
+}
+
+// standing is what the last trial of a kernel showed.
+type standing uint8
+
+const (
+	untried standing = iota
+	trusted
+	dropped
+)
+
+// trial is a good result for the faster compiler to match.
+type trial struct {
+	kernel    *project.Kernel
+	save      int
+	rank      rank
+	inputs    digest.Sum
+	functions []devcode.Delta
+}
+
+// maxTrials is how many kernels of one save are prepared. Each may keep a large process alive.
+const maxTrials = 2
 
 // start is called on the loop's goroutine when a compile begins.
-func (*previews) start(*Loop, *task) {}
+func (p *previews) start(l *Loop, t *task) {
+	if !l.options.Watch || t.site != here {
+		return
+	}
+	if p.warm == nil {
+		p.warm, p.standings, p.drafts = families.NewWarm(l.ws.Store), map[string]standing{}, map[*task]*toolchain.Draft{}
+	}
+	if !t.request.Force {
+		t.request.Job = p.warm.Lend(t.request.Job)
+	}
+	if p.standings[t.kernel.Name] == trusted {
+		l.workers.Go(func() { p.preview(l, t) })
+	}
+}
+
+// preview runs beside the real compile.
+func (p *previews) preview(l *Loop, t *task) {
+	draft := p.warm.Draft(t.ctx, t.kernel.Job)
+	if draft == nil {
+		return
+	}
+	l.post(func() {
+		if t.entry.task == t {
+			p.drafts[t] = draft
+		}
+	})
+	diagnostics := t.ws.Diagnostics(t.kernel, draft.Log)
+	if draft.Binary == nil {
+		if diag.FirstError(diagnostics) != nil {
+			l.announce(t, model.Preview, nil, diagnostics)
+		}
+		return
+	}
+	scratch, err := t.ws.Store.Scratch()
+	if err != nil {
+		return // The real compile reports a cache that cannot be written.
+	}
+	defer scratch.Remove()
+	if path := filepath.Join(scratch.Dir, "draft"); os.WriteFile(path, draft.Binary, 0o600) == nil {
+		l.announce(t, model.Preview, []string{path}, diagnostics)
+	}
+}
 
 // confirm is called on the loop's goroutine with the real result, before it is shown.
-func (*previews) confirm(*Loop, *task, *workspace.Report) {}
+func (p *previews) confirm(l *Loop, t *task, r *workspace.Report) {
+	if p.warm == nil {
+		return
+	}
+	name, draft, good := t.kernel.Name, p.drafts[t], r.Result.Status == engine.Good
+	for other := range p.drafts {
+		if other == t || other.entry.task != other {
+			delete(p.drafts, other)
+		}
+	}
+	confirmed := draft != nil && agrees(draft, good, r.Kernel.Functions)
+	if draft != nil && !confirmed {
+		p.standings[name] = untried
+	}
+	// Until the first save, nothing tells which of many kernels are being worked on.
+	if save := t.entry.shown.Save; good && !confirmed && p.standings[name] != dropped && (save > 0 || len(l.entries) <= maxTrials) {
+		p.trials = slices.DeleteFunc(p.trials, func(old trial) bool { return old.kernel.Name == name })
+		p.trials = append(p.trials, trial{t.kernel, save, t.entry.rank, r.Inputs, r.Kernel.Functions})
+		slices.SortStableFunc(p.trials, func(a, b trial) int { return cmp.Or(cmp.Compare(b.save, a.save), cmp.Compare(a.rank, b.rank)) })
+		p.trials = p.trials[:min(len(p.trials), maxTrials)]
+	}
+	p.due = true
+	p.useIdleTime(l)
+}
+
+// agrees reports whether a draft says what the real compiler said.
+func agrees(draft *toolchain.Draft, good bool, functions []devcode.Delta) bool {
+	if draft.Binary == nil || !good {
+		return draft.Binary == nil && !good
+	}
+	var real devcode.Binary
+	for _, d := range model.Unchanged(functions) {
+		real.Functions = append(real.Functions, d.Function)
+	}
+	drafted, err := devcode.Read(draft.Binary)
+	return err == nil && len(changes(devcode.Compare(&real, drafted))) == 0
+}
+
+func (p *previews) useIdleTime(l *Loop) {
+	if !p.due || p.busy || len(l.tasks)+len(l.queue) > 0 {
+		return
+	}
+	ws, trials := l.ws, p.trials
+	p.trials, p.due, p.busy = nil, false, true
+	l.workers.Go(func() {
+		for _, t := range trials {
+			p.try(l, ws, t)
+		}
+		p.warm.Idle(l.ctx)
+		l.post(func() {
+			p.busy = false
+			p.useIdleTime(l)
+		})
+	})
+}
+
+func (p *previews) try(l *Loop, ws *workspace.Workspace, t trial) {
+	p.warm.Prepare(l.ctx, t.kernel.Job)
+	draft := p.warm.Draft(l.ctx, t.kernel.Job)
+	if draft == nil {
+		return
+	}
+	if _, holds := ws.Holds(ws.Engine.Look(), t.kernel, t.inputs); !holds {
+		return // A save came between, so the two compilers saw different text.
+	}
+	verdict := trusted
+	if !agrees(draft, true, t.functions) {
+		verdict = dropped
+		p.warm.Release(t.kernel.Job)
+	}
+	l.post(func() { p.standings[t.kernel.Name] = verdict })
+}
 
 // close is called when the loop and its workers have ended.
-func (*previews) close() {}
+func (p *previews) close() {
+	if p.warm != nil {
+		p.warm.Close()
+	}
+}

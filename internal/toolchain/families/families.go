@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/cache"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/clang"
 	"github.com/kdev-tools/kdev/internal/toolchain/glsl"
@@ -31,6 +32,9 @@ func All() []toolchain.Family {
 		glsl.Glslang{},
 	}
 }
+
+// NewWarm returns the compilers that a server keeps loaded.
+func NewWarm(store *cache.Store) toolchain.Warm { return nvrtc.NewPool(store) }
 
 // LanguageOf tells a kernel source by its extension. For a shader without a stage in its name,
 // it returns the language and false.

@@ -16,8 +16,7 @@ import (
 
 // Family is NVRTC. Its commands are written "nvrtc OPTIONS SOURCE -o OUTPUT", though no such program exists.
 type Family struct {
-	// Pool, if set, keeps workers with precompiled headers between compiles.
-	Pool *Pool
+	pool *Pool // if set, it keeps workers with precompiled headers between compiles
 }
 
 // Info implements toolchain.Family.
@@ -77,7 +76,7 @@ func (f Family) Parse(cmd toolchain.Command) (*toolchain.Job, error) {
 
 // Open implements toolchain.Family.
 func (f Family) Open(job *toolchain.Job, ws toolchain.Workspace) toolchain.Session {
-	return &session{unit: unitOf(job), ws: ws, pool: f.Pool}
+	return &session{unit: unitOf(job), ws: ws, pool: f.pool}
 }
 
 // options yields each option's name and value, and "" and the word for what is no option.

@@ -27,7 +27,7 @@ const (
 )
 
 // Pool keeps workers alive, since a precompiled header works only in the process that made it.
-// It is safe for concurrent use.
+// It implements toolchain.Warm.
 type Pool struct {
 	store *cache.Store
 	disk  *record.Disk
@@ -68,7 +68,7 @@ type noToolSums struct{}
 func (noToolSums) ToolSum(string, record.Stamp) (digest.Sum, bool) { return digest.Sum{}, false }
 func (noToolSums) SetToolSum(string, record.Stamp, digest.Sum)     {}
 
-// Close ends the workers.
+// Close implements toolchain.Warm.
 func (p *Pool) Close() {
 	p.mu.Lock()
 	all := p.warm
@@ -184,20 +184,15 @@ func (p *Pool) isSlow(source string) bool {
 	return p.slow[source]
 }
 
-var errFull = errors.New("every warm worker is in use")
-
-// prepare makes sure of a warm worker for a unit.
-func (p *Pool) prepare(ctx context.Context, u unit, roots []string) error {
+// prepare tries to have a warm worker for a unit. Without one, a compile only takes longer.
+func (p *Pool) prepare(ctx context.Context, u unit, roots []string) {
 	source, err := u.read()
-	if w, _ := p.find(u, source); err != nil || w != nil {
-		return err
-	}
-	if !p.makeRoom() {
-		return errFull
+	if w, _ := p.find(u, source); err != nil || w != nil || !p.makeRoom() {
+		return
 	}
 	scratch, err := p.store.Scratch()
 	if err != nil {
-		return err
+		return
 	}
 	group := proc.NewGroup(proc.Foreground)
 	w := &warm{setting: u.setting(), source: u.Source, turn: make(chan struct{}, 1), wanted: true}
@@ -213,11 +208,10 @@ func (p *Pool) prepare(ctx context.Context, u unit, roots []string) error {
 	defer p.mu.Unlock()
 	if err != nil && !errors.Is(err, errLight) || p.closed {
 		w.stop()
-		return err
+		return
 	}
 	w.expiry = time.AfterFunc(keepWarm, func() { p.discard(w) })
 	p.warm = append(p.warm, w)
-	return nil
 }
 
 // makeRoom spares the workers that the last save used, or many variants would evict each other in turn.
@@ -241,15 +235,14 @@ func (p *Pool) wish(u unit, roots []string) {
 	p.wishes = append(p.wishes[max(len(p.wishes)-maxWarm+1, 0):], wish{u, roots})
 }
 
-// Idle precompiles the headers of the kernels that were last compiled without. Call it whenever
-// the compiles that a save caused are over, and from one goroutine at a time, as for Prepare.
+// Idle implements toolchain.Warm. It precompiles the headers of the kernels that were last compiled without.
 func (p *Pool) Idle(ctx context.Context) {
 	p.mu.Lock()
 	wishes := p.wishes
 	p.wishes = nil
 	p.mu.Unlock()
 	for _, w := range slices.Backward(wishes) {
-		_ = p.prepare(ctx, w.unit, w.roots) // The next compile is then cold, and wishes again.
+		p.prepare(ctx, w.unit, w.roots)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -13,15 +13,15 @@ import (
 )
 
 func (t *tree) withPool() *Pool {
-	t.family.Pool = NewPool(store)
-	t.Cleanup(t.family.Pool.Close)
-	return t.family.Pool
+	t.family.pool = NewPool(store)
+	t.Cleanup(t.family.pool.Close)
+	return t.family.pool
 }
 
 // expectWarm also checks whether a precompiled header served.
 func (t *tree) expectWarm(source string, want engine.Outcome, warm bool) *engine.Result {
 	t.Helper()
-	pool := t.family.Pool
+	pool := t.family.pool
 	result := t.expect(source, want)
 	pool.mu.Lock()
 	used := len(pool.warm) == 1 && pool.warm[0].wanted && pool.warm[0].prefix != nil
@@ -74,15 +74,14 @@ func TestAStandInTakesNVCCsOptions(t *testing.T) {
 	tr.run(job.Command.Args...)
 	want, err := devcode.ReadFile(filepath.Join(tr.root, "k.cubin"))
 	tr.check(err)
-	standIn := StandIn(job)
-	if pool.Draft(t.Context(), standIn) != nil {
+	if pool.Draft(t.Context(), job) != nil {
 		t.Error("a draft came from no warm worker")
 	}
-	tr.check(pool.Prepare(t.Context(), standIn))
-	draft := pool.Draft(t.Context(), standIn)
+	pool.Prepare(t.Context(), job)
+	draft := pool.Draft(t.Context(), job)
 	got, err := devcode.Read(draft.Binary)
 	if err != nil || got.Functions[0].Hash != want.Functions[0].Hash {
-		t.Errorf("%v gives other code than nvcc: %v\n%s", standIn.Args, err, draft.Log)
+		t.Errorf("the draft has other code than nvcc: %v\n%s", err, draft.Log)
 	}
 }
 
@@ -102,10 +101,9 @@ __global__ void k(float *x) {
 	}
 	tr := newTree(b, source(1))
 	pool, job := tr.withPool(), tr.job(nvcc.Family{}, "k.cu")
-	standIn := StandIn(job)
 	tr.build("k.cu")
 	pool.Idle(b.Context())
-	tr.check(pool.Prepare(b.Context(), standIn))
+	pool.Prepare(b.Context(), job)
 	var peer, built, drafted time.Duration
 	timed := func(total *time.Duration, run func()) {
 		start := time.Now()
@@ -115,7 +113,7 @@ __global__ void k(float *x) {
 	for n := 2; b.Loop(); n++ {
 		tr.write(source(n))
 		timed(&built, func() { tr.build("k.cu") })
-		timed(&drafted, func() { _, err := devcode.Read(pool.Draft(b.Context(), standIn).Binary); tr.check(err) })
+		timed(&drafted, func() { _, err := devcode.Read(pool.Draft(b.Context(), job).Binary); tr.check(err) })
 		timed(&peer, func() { tr.run(job.Command.Args...) })
 	}
 	b.ReportMetric(float64(peer)/float64(built), "x-nvrtc-kernel")

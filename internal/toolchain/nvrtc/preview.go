@@ -6,15 +6,16 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/nvcc"
 )
 
-// StandIn returns the job that comes closest to one of nvcc, with the NVRTC of the same toolkit,
-// or nil. It is a guess: only comparing their results shows whether it is a good one.
-func StandIn(job *toolchain.Job) *toolchain.Job {
-	library := firstLibrary(libraryFolders(homeOf(job.Program)))
-	if job.Family.Info().Name != "nvcc" || library == "" || len(job.Targets) != 1 || !strings.HasPrefix(job.Targets[0], "sm_") {
-		return nil
+// standIn returns the unit that comes closest to a job of nvcc, with the NVRTC of the same toolkit.
+// It is a guess: only comparing their results shows whether it is a good one.
+func standIn(job *toolchain.Job) (unit, bool) {
+	if _, ok := job.Family.(nvcc.Family); !ok || len(job.Targets) != 1 || !strings.HasPrefix(job.Targets[0], "sm_") {
+		return unit{}, false
 	}
+	library := firstLibrary(libraryFolders(homeOf(job.Program)))
 	args := []string{"nvrtc", "-arch=" + job.Targets[0]}
 	for _, folder := range slices.Concat(job.Search.Quote, job.Search.Angle) {
 		args = append(args, "-I"+folder.Path)
@@ -29,12 +30,12 @@ func StandIn(job *toolchain.Job) *toolchain.Job {
 		args = append(args, "-rdc=true")
 	}
 	args = slices.Concat(args, sharedOptions(job.Args), toolkitFolders(library), []string{job.Source, "-o", job.Output})
-	standIn, err := Family{}.Parse(toolchain.Command{Dir: job.Command.Dir, Args: args, Env: job.Command.Env})
-	if err != nil {
-		return nil
+	closest, err := Family{}.Parse(toolchain.Command{Dir: job.Command.Dir, Args: args, Env: job.Command.Env})
+	if err != nil || library == "" {
+		return unit{}, false
 	}
-	standIn.Program = library
-	return standIn
+	closest.Program = library
+	return unitOf(closest), true
 }
 
 // sharedOptions picks the options of nvcc that NVRTC has too, and that can change machine code.
@@ -56,22 +57,39 @@ func sharedOptions(args []string) (shared []string) {
 	return slices.DeleteFunc(shared, func(option string) bool { return option[0] != '-' })
 }
 
-// Prepare starts a warm worker for a job of this family, with its headers precompiled if they are heavy.
-func (p *Pool) Prepare(ctx context.Context, job *toolchain.Job) error {
-	return p.prepare(ctx, unitOf(job), nil)
-}
-
-// Draft is a result that nothing has proved, and that is never stored.
-type Draft struct {
-	Log    []byte
-	Binary []byte // nil if the compile failed
-}
-
-// Draft compiles a job in the worker that Prepare started. It returns nil if that worker is gone or out of date.
-func (p *Pool) Draft(ctx context.Context, job *toolchain.Job) *Draft {
-	r, _ := p.compile(ctx, unitOf(job), false)
-	if r == nil {
-		return nil
+// Lend implements toolchain.Warm.
+func (p *Pool) Lend(job *toolchain.Job) *toolchain.Job {
+	if _, ours := job.Family.(Family); !ours {
+		return job
 	}
-	return &Draft{Log: r.Log, Binary: r.Output}
+	lent := *job
+	lent.Family = Family{pool: p}
+	return &lent
+}
+
+// Prepare implements toolchain.Warm. Heavy headers are precompiled.
+func (p *Pool) Prepare(ctx context.Context, job *toolchain.Job) {
+	if u, ok := standIn(job); ok {
+		p.prepare(ctx, u, nil)
+	}
+}
+
+// Draft implements toolchain.Warm.
+func (p *Pool) Draft(ctx context.Context, job *toolchain.Job) *toolchain.Draft {
+	if u, ok := standIn(job); ok {
+		if r, _ := p.compile(ctx, u, false); r != nil {
+			return &toolchain.Draft{Log: r.Log, Binary: r.Output}
+		}
+	}
+	return nil
+}
+
+// Release implements toolchain.Warm.
+func (p *Pool) Release(job *toolchain.Job) {
+	if u, ok := standIn(job); ok {
+		source, _ := u.read() // Without it, the worker is left to expire.
+		if w, _ := p.find(u, source); w != nil && w.source == u.Source {
+			p.discard(w)
+		}
+	}
 }
