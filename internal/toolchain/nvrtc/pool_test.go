@@ -1,11 +1,9 @@
 package nvrtc
 
 import (
-	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/kdev-tools/kdev/internal/devcode"
 	"github.com/kdev-tools/kdev/internal/engine"
@@ -83,39 +81,4 @@ func TestAStandInTakesNVCCsOptions(t *testing.T) {
 	if err != nil || got.Functions[0].Hash != want.Functions[0].Hash {
 		t.Errorf("the draft has other code than nvcc: %v\n%s", err, draft.Log)
 	}
-}
-
-// BenchmarkCUB reports how many times faster than nvcc -cubin an edit to a CUB kernel becomes machine code.
-func BenchmarkCUB(b *testing.B) {
-	source := func(n int) files {
-		return files{"k.cu": fmt.Sprintf(`#include <cub/block/block_load.cuh>
-#include <cub/block/block_radix_sort.cuh>
-#include <cub/block/block_reduce.cuh>
-#include <cub/block/block_scan.cuh>
-__global__ void k(float *x) {
-  using Reduce = cub::BlockReduce<float, 128>;
-  __shared__ Reduce::TempStorage storage;
-  x[threadIdx.x] = Reduce(storage).Sum(x[threadIdx.x] * %d);
-}
-`, n)}
-	}
-	tr := newTree(b, source(1))
-	pool, job := tr.withPool(), tr.job(nvcc.Family{}, "k.cu")
-	tr.build("k.cu")
-	pool.Idle(b.Context())
-	pool.Prepare(b.Context(), job)
-	var peer, built, drafted time.Duration
-	timed := func(total *time.Duration, run func()) {
-		start := time.Now()
-		run()
-		*total += time.Since(start)
-	}
-	for n := 2; b.Loop(); n++ {
-		tr.write(source(n))
-		timed(&built, func() { tr.build("k.cu") })
-		timed(&drafted, func() { _, err := devcode.Read(pool.Draft(b.Context(), job).Binary); tr.check(err) })
-		timed(&peer, func() { tr.run(job.Command.Args...) })
-	}
-	b.ReportMetric(float64(peer)/float64(built), "x-nvrtc-kernel")
-	b.ReportMetric(float64(peer)/float64(drafted), "x-preview")
 }

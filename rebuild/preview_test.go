@@ -1,0 +1,184 @@
+package rebuild
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/kdev-tools/kdev/internal/cache"
+	"github.com/kdev-tools/kdev/internal/devcode"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/toolchain/nvrtc"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+func init() {
+	if len(os.Args) > 1 && os.Args[1] == nvrtc.WorkerCommand {
+		os.Exit(nvrtc.WorkerMain(os.Args[2:]))
+	}
+}
+
+// desk is a server with one kernel, and someone who edits it.
+type desk struct {
+	testing.TB
+	*Loop
+	root, source string
+}
+
+func newDesk(t testing.TB, source, text, config string) *desk {
+	d := &desk{TB: t, root: t.TempDir(), source: source}
+	d.must(os.WriteFile(filepath.Join(d.root, "kdev.toml"), []byte("arch = ['sm_90', 'gfx90a']\n[[kernel]]\nsrc = '"+source+"'\n"+config), 0o600))
+	d.must(os.WriteFile(filepath.Join(d.root, source), []byte(text), 0o600))
+	store, err := cache.Open(t.TempDir())
+	d.must(err)
+	ws, err := workspace.Open(workspace.Options{Root: d.root, Store: store, Env: os.Environ()})
+	d.must(err)
+	d.Loop, err = Start(ws, Options{Watch: true})
+	d.must(err)
+	t.Cleanup(d.Close)
+	d.reach(0, model.Done)
+	return d
+}
+
+func (d *desk) must(err error) {
+	d.Helper()
+	if err != nil {
+		d.Fatal(err)
+	}
+}
+
+// pause waits until the idle work for previews is over.
+func (d *desk) pause() {
+	for busy := true; busy; <-time.After(10 * time.Millisecond) {
+		d.must(d.do(func() { busy = d.previews.busy }))
+	}
+}
+
+// save writes the source after a pause, and returns the number of that save.
+func (d *desk) save(text string) int {
+	d.pause()
+	now, _ := d.Snapshot()
+	d.must(os.WriteFile(filepath.Join(d.root, d.source), []byte(text), 0o600))
+	return len(now.Saves)
+}
+
+// reach waits until a save is at one of some stages.
+func (d *desk) reach(save int, stages ...model.Stage) *model.Snapshot {
+	for {
+		now, outdated := d.Snapshot()
+		if save < len(now.Saves) && slices.Contains(stages, now.Saves[save].Stage) {
+			return now
+		}
+		<-outdated
+	}
+}
+
+func (d *desk) standing() (s standing) {
+	d.pause()
+	d.must(d.do(func() { s = d.previews.standings[d.source] }))
+	return s
+}
+
+func TestPreview(t *testing.T) {
+	t.Parallel()
+	// nvcc stands still for as long as the test holds the gate.
+	tools := t.TempDir()
+	gate, host := flock.New(filepath.Join(tools, "gate")), filepath.Join(tools, "g++")
+	if err := os.WriteFile(host, []byte("#!/bin/sh\nflock -s "+gate.Path()+" true\nexec g++ \"$@\"\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	kernel := func(value string) string {
+		return "#ifdef __CUDACC_RTC__\n#define WHO 1\n#else\n#define WHO 2\n#endif\n__global__ void k(int *x) { *x = " + value + "; }\n__global__ void other() {}\n"
+	}
+	d := newDesk(t, "k.cu", kernel("1"), "flags = ['-ccbin', '"+host+"']\npublish = 'k.cubin'\n")
+	published := func() string {
+		code, _ := os.ReadFile(filepath.Join(d.root, "k.cubin"))
+		return string(code)
+	}
+	for _, step := range []struct{ value, preview, real string }{
+		{"oops", "it does not compile (preview)", "1 failed"},
+		{"2", "1 function changed (preview)", "1 function changed"},
+		{"WHO", "1 function changed (preview)", "no machine code changed"},
+	} {
+		before := published()
+		d.must(gate.Lock())
+		save := d.save(kernel(step.value))
+		early := d.reach(save, model.Judged)
+		if verdict := early.Saves[save].Verdict; !strings.HasSuffix(verdict, step.preview) {
+			t.Errorf("%s: the preview is %q", step.value, verdict)
+		}
+		if k := early.Status(nil).Kernels[0]; k.State != model.Compiling || k.Artifact != "" || len(k.Functions)+len(k.Diagnostics) > 0 || published() != before {
+			t.Errorf("%s: the preview was served: %+v", step.value, k)
+		}
+		d.must(gate.Unlock())
+		if verdict := d.reach(save, model.Done).Saves[save].Verdict; !strings.HasSuffix(verdict, step.real) {
+			t.Errorf("%s: the verdict is %q", step.value, verdict)
+		}
+	}
+	if d.standing() != dropped {
+		t.Error("previews go on after the compilers disagreed")
+	}
+}
+
+func TestNoPreviewOfWhatOnlyTheRealCompilerTakes(t *testing.T) {
+	t.Parallel()
+	if d := newDesk(t, "k.cu", "#include <unistd.h>\n__global__ void k() {}\n", ""); d.standing() != dropped {
+		t.Error("a source with a host header gets previews")
+	}
+}
+
+// BenchmarkSaveToCode measures a server from a save until it shows new functions, beside the kernel's own command.
+func BenchmarkSaveToCode(b *testing.B) {
+	const cub = `#include <cub/block/block_load.cuh>
+#include <cub/block/block_radix_sort.cuh>
+#include <cub/block/block_reduce.cuh>
+#include <cub/block/block_scan.cuh>
+__global__ void k(float *x) {
+  using Reduce = cub::BlockReduce<float, 128>;
+  __shared__ Reduce::TempStorage storage;
+  x[threadIdx.x] = Reduce(storage).Sum(x[threadIdx.x] * %d);
+}
+`
+	const hip = "#include <hip/hip_runtime.h>\n__global__ void k(float *x) { x[threadIdx.x] *= %d; }\n"
+	for _, c := range []struct{ name, source, text, config, peer string }{
+		{"preview", "k.cu", cub, "", "nvcc -cubin -arch=sm_90"},
+		{"nvrtc", "k.cu", cub, "compiler = 'nvrtc'", "nvcc -cubin -arch=sm_90"},
+		{"hip", "k.hip", hip, "flags = ['-std=c++17']", "env HIP_PLATFORM=amd hipcc --genco --offload-arch=gfx90a -std=c++17"},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			d, factor := newDesk(b, c.source, fmt.Sprintf(c.text, 2), c.config), 2
+			var ours, theirs []time.Duration
+			pair := func() {
+				factor++
+				save := d.save(fmt.Sprintf(c.text, factor))
+				start := time.Now()
+				if k := d.reach(save, model.Judged, model.Done).Kernels[0]; len(k.Functions) != 1 || k.Functions[0].Change != devcode.Changed {
+					b.Fatalf("the save changed nothing: %+v", k)
+				}
+				ours = append(ours, time.Since(start))
+				d.reach(save, model.Done)
+				args := append(strings.Fields(c.peer), filepath.Join(d.root, c.source), "-o", filepath.Join(b.TempDir(), "out"))
+				start = time.Now()
+				d.must(exec.CommandContext(b.Context(), args[0], args[1:]...).Run())
+				theirs = append(theirs, time.Since(start))
+			}
+			pair() // Headers are precompiled meanwhile.
+			ours, theirs = nil, nil
+			for b.Loop() {
+				pair()
+			}
+			median := func(times []time.Duration) float64 { return slices.Sorted(slices.Values(times))[len(times)/2].Seconds() }
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(median(ours)*1000, "kdev-ms")
+			b.ReportMetric(median(theirs)*1000, "peer-ms")
+			b.ReportMetric(median(theirs)/median(ours), "times-faster")
+		})
+	}
+}
