@@ -23,7 +23,7 @@ type round struct {
 	*build
 	previous *round
 
-	scratch *cache.Scratch
+	scratch *workFolder
 	group   *proc.Group
 	session toolchain.Session
 	output  string
@@ -34,7 +34,7 @@ type round struct {
 }
 
 func (r *round) open() (err error) {
-	if r.scratch, err = r.store.Scratch(); err != nil {
+	if r.scratch, err = r.workFolder(); err != nil {
 		return err
 	}
 	r.group = proc.NewGroup(r.Priority)

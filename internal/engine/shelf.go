@@ -79,7 +79,7 @@ func (o order) fill(ctx context.Context, priority proc.Priority) {
 	if _, found := o.Find(o.key); found {
 		return
 	}
-	scratch, err := o.store.Scratch()
+	scratch, err := o.workFolder()
 	if err != nil {
 		return
 	}
