@@ -20,8 +20,8 @@ func (s *Set) check(g *config.Generator) (r *Report) {
 func (s *Set) judge(g *config.Generator, m *memory) *Report {
 	now := s.see(g, m.Found)
 	r := &Report{entry: g, now: now, memory: m}
-	r.Command, r.Outputs = s.Quote(g.Cmd...), now.Outputs.names()
-	if len(r.Outputs) == 0 {
+	r.Command, r.Outputs = s.Quote(s.words(g)...), now.Outputs.names()
+	if len(r.Outputs) == 0 || len(r.Outputs) > maxNames {
 		r.Outputs = g.Outputs.Positive()
 	}
 	if m.Baseline != nil {
@@ -29,7 +29,10 @@ func (s *Set) judge(g *config.Generator, m *memory) *Report {
 	}
 	switch known, f := m.recall(now.Inputs), m.Failure; {
 	case f != nil && f.Written == now.Written && maps.Equal(f.Inputs, now.Inputs) && maps.Equal(f.Outputs, now.Outputs):
-		r.State, r.Reason, r.Log, r.settled = model.GeneratorFailed, f.Reason, f.Log, true
+		r.State, r.Reason, r.settled = model.GeneratorFailed, f.Reason, true
+		if !strings.HasSuffix(f.Reason, strings.TrimSpace(f.Log)) {
+			r.Log = f.Log
+		}
 		if len(r.causes) > 0 {
 			r.Reason = some(r.causes) + " changed, and " + f.Reason
 		}

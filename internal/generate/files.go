@@ -53,9 +53,17 @@ func (s *Set) inputs(g *config.Generator) []string {
 
 func (s *Set) outputs(g *config.Generator) []string { return expand(s.Root, g.Outputs, g.Writes) }
 
+// words returns a generator's command, with {root} filled in. Other braces are the command's own.
+func (s *Set) words(g *config.Generator) (words []string) {
+	for _, word := range g.Cmd {
+		words = append(words, strings.ReplaceAll(word, "{root}", s.Root))
+	}
+	return words
+}
+
 // named takes each word of a command for a file of the project, so that the script need not be listed.
 func (s *Set) named(g *config.Generator) (names []string) {
-	for _, word := range g.Cmd {
+	for _, word := range s.words(g) {
 		if name := s.name(abs(s.Root, word)); filepath.IsLocal(name) && !g.Writes(name) {
 			names = append(names, name)
 		}

@@ -138,6 +138,15 @@ func TestAHandEditIsSavedBeforeItIsOverwritten(t *testing.T) {
 	l.why("gen/table.h", generate.GeneratedFile, "has overwritten", path)
 }
 
+func TestAPathIntoTheProjectLeadsIntoTheCopy(t *testing.T) {
+	l := tableLab(t, false)
+	l.write("kdev.toml", strings.Replace(entry("gen.sh", "api.h", "gen/*.h", false), "'gen.sh'", `'-c', 'cd "{root}" && sh "$0"', '{root}/gen.sh'`, 1))
+	l.write("api.h", "mul\n")
+	l.untouched(func() {
+		l.mentions(l.expect(generate.Build, model.Drifted, "gen/table.h")[0].Command, l.path("gen.sh"))
+	})
+}
+
 func TestTheScratchCopyLeavesNoTrace(t *testing.T) {
 	l := newLab(t, files{
 		"kdev.toml":    "\ufeff" + strings.ReplaceAll(entry("mý gen.sh", "../api/a b.h", "gén/*.h", true), "\n", "\r\n"),

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -89,14 +90,13 @@ func (c *scratch) copy(name string, into sums) error {
 
 // command is the generator's, with the project's folder replaced by the copy's.
 func (c *scratch) command() []string {
+	words, inside := c.words(c.entry), regexp.MustCompile(regexp.QuoteMeta(c.Root)+`($|[/\s"';:])`)
 	var args []string
-	for _, word := range c.entry.Cmd {
-		if args = append(args, strings.ReplaceAll(word, c.Root+"/", c.root()+"/")); word == c.Root {
-			args[len(args)-1] = c.root()
-		}
+	for _, word := range words {
+		args = append(args, inside.ReplaceAllStringFunc(word, func(match string) string { return c.dir + match }))
 	}
 	// A virtual environment's Python is a link to the system's, and finds its packages by the link's place.
-	if program := abs(c.Root, c.entry.Cmd[0]); strings.Contains(args[0], "/") && !filepath.IsLocal(c.name(followed(program))) {
+	if program := abs(c.Root, words[0]); strings.Contains(args[0], "/") && !filepath.IsLocal(c.name(followed(program))) {
 		args[0] = program
 	}
 	return args
