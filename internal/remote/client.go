@@ -30,7 +30,7 @@ const (
 	// stride is how much of a body must move within the patience. So a large file may take
 	// long, and a server that only drips may not.
 	stride = 64 << 10
-	// slowInARow answers that each took a quarter of the patience cost more than they are likely to save.
+	// slowInARow misses that each took a quarter of the patience are a fault too: they add up, and save nothing.
 	slowInARow = 3
 )
 
@@ -56,20 +56,17 @@ func newClient(base *url.URL, getenv func(string) string) *client {
 
 // get returns a file of at most limit bytes.
 func (c *client) get(ctx context.Context, path string, limit int64, patience time.Duration) ([]byte, error) {
-	if c.slow.Load() >= slowInARow {
-		c.slow.Store(0)
-		return nil, errSlow
-	}
 	var connected time.Time // A handshake is paid once, so it does not count.
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected = time.Now() }})
 	var data []byte
 	err := c.exchange(ctx, http.MethodGet, path, nil, patience, func(status int, body io.Reader) (err error) {
-		if time.Since(connected) < patience/4 {
+		absent := status == http.StatusNotFound || status == http.StatusNoContent // as for Bazel
+		if !absent || time.Since(connected) < patience/4 {
 			c.slow.Store(0)
-		} else {
-			c.slow.Add(1)
+		} else if c.slow.Add(1) >= slowInARow {
+			return errSlow
 		}
-		if status == http.StatusNotFound || status == http.StatusNoContent { // Bazel takes both for a miss.
+		if absent {
 			return errAbsent
 		} else if status != http.StatusOK {
 			return refusal(status)
