@@ -5,7 +5,6 @@
 package launcher
 
 import (
-	"context"
 	"errors"
 	"io"
 	"os"
@@ -73,6 +72,8 @@ type launch struct {
 	store *cache.Store
 	job   *toolchain.Job
 	site
+	// notice is what went wrong with the shared cache. It is never printed: some builds fail on any message.
+	notice string
 }
 
 func (l *launch) request(job *toolchain.Job) engine.Request {
@@ -84,7 +85,7 @@ func (l *launch) obtain() (*engine.Result, string) {
 	if reason := obstacle(l.job); reason != "" {
 		return nil, reason
 	}
-	result, err := engine.New(l.store).Build(context.Background(), l.request(l.job))
+	result, err := l.build()
 	switch {
 	case err != nil:
 		return nil, trouble(err)
@@ -139,7 +140,9 @@ func (l *launch) finish(result *engine.Result) {
 	call := Call{Source: l.sourceName(), Outcome: result.Outcome, Background: result.Background}
 	command, replayable := l.command(result)
 	if result.Outcome == engine.Compiled {
-		call.Reason = l.explain(command, result)
+		if call.Reason = l.explain(command, result); l.notice != "" {
+			call.Reason += "; " + l.notice
+		}
 		logMiss(l.stateDir, Miss{Source: call.Source, Cause: result.Cause, Reason: call.Reason})
 	}
 	if replayable {

@@ -1,0 +1,32 @@
+package launcher
+
+import (
+	"context"
+	"time"
+
+	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/remote"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+// build is engine.Build, with the project's shared cache if it has one.
+func (l *launch) build() (*engine.Result, error) {
+	req := l.request(l.job)
+	var shared *remote.Cache
+	if cfg, err := workspace.LoadConfig(l.Root); err == nil { // Other commands report a bad one.
+		shared = remote.NewCache(remote.CacheOptions{Store: l.store, Config: cfg.Remote, Env: l.job.Command.Env, Brief: true})
+	}
+	if shared == nil {
+		return engine.New(l.store).Build(context.Background(), req)
+	}
+	req.Shared = shared
+	result, err := engine.New(l.store).Build(context.Background(), req)
+	if err == nil {
+		// The build waits for this process, so an upload may add only a little to the compile.
+		ctx, cancel := context.WithTimeout(context.Background(), max(time.Second, result.Duration/10))
+		defer cancel()
+		shared.Flush(ctx)
+	}
+	l.notice = shared.Notice()
+	return result, err
+}
