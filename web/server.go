@@ -1,19 +1,74 @@
 // Package web serves a loop's state to browsers and programs, behind a token.
+//
+// A page arrives whole, and then follows a websocket. The server draws each open address again
+// when something happens, and sends only the rows that the page does not have.
 package web
 
 import (
 	"net/http"
 
+	"github.com/kdev-tools/kdev/internal/cache"
+	"github.com/kdev-tools/kdev/internal/diagnose"
+	"github.com/kdev-tools/kdev/internal/view"
 	"github.com/kdev-tools/kdev/rebuild"
+	"github.com/kdev-tools/kdev/ui"
 )
+
+// securityPolicy allows no inline script or style, so markup that got into a page could do nothing.
+const securityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' data:; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
 type server struct {
 	loop *rebuild.Loop
+	hub  hub
+
+	logs     answers[*view.Log]
+	pasts    answers[*view.Past]
+	includes answers[*view.Includes]
+	diffs    answers[*diagnose.BuildDiff]
+	texts    answers[*[]view.Line]
+	marks    answers[*diagnose.Source]
+	reports  answers[*diagnose.Report]
+	inputs   answers[*[]view.Input]
+	trees    answers[*view.Tree]
+	stats    answers[*cache.Stats]
 }
 
 // Handler serves the page, the websocket and the JSON API to those who have the token.
 func Handler(loop *rebuild.Loop, token string) http.Handler {
-	s, mux := &server{loop: loop}, http.NewServeMux()
+	s, mux := &server{loop: loop, hub: hub{feeds: map[string]*feed{}}}, http.NewServeMux()
 	s.routeAPI(mux)
-	return guard(token, mux)
+	for path := range views() {
+		if path == view.KernelsPath {
+			path += "{$}"
+		}
+		mux.HandleFunc("GET "+string(path), s.document)
+	}
+	mux.HandleFunc("GET /ws", s.socket)
+	mux.HandleFunc("GET "+string(view.LogPath), s.wholeLog)
+	mux.Handle("GET /assets/{name}", http.FileServerFS(ui.Assets()))
+	return guard(token, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", securityPolicy)
+		mux.ServeHTTP(w, r)
+	}))
+}
+
+func (s *server) document(w http.ResponseWriter, r *http.Request) {
+	snapshot, _ := s.loop.Snapshot()
+	page := s.page(snapshot, addressOf(r.URL))
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	if _, missing := page.Content.(*view.NotFound); missing {
+		w.WriteHeader(http.StatusNotFound)
+	}
+	_ = ui.Document(page).Render(r.Context(), w) // The client has gone.
+}
+
+func (s *server) wholeLog(w http.ResponseWriter, r *http.Request) {
+	log, err := s.loop.Log(r.FormValue("kernel"))
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	_, _ = w.Write(log.Text) // The client has gone.
 }

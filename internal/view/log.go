@@ -1,0 +1,63 @@
+package view
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/diag"
+	"github.com/kdev-tools/kdev/internal/model"
+)
+
+// maxLogBytes is how much of a log's end a page holds. The whole is at LogPath.
+const maxLogBytes = 128 << 10
+
+// Log is the end of a kernel's compiler output.
+type Log struct {
+	Kernel  string
+	Lines   []LogLine
+	Skipped int // bytes before them
+	Live    bool
+}
+
+// LogLine is known by where it starts, so it stays the same line while the log grows.
+type LogLine struct {
+	Offset   int
+	Text     string
+	Severity diag.Severity // "" for most
+}
+
+// NewLog keeps the last lines of a log. Its cost does not grow with the log.
+func NewLog(kernel string, log model.Log, maxLines int) *Log {
+	start := max(len(log.Text)-maxLogBytes, 0)
+	if i := bytes.IndexByte(log.Text[start:max(len(log.Text)-1, 0)], '\n'); start > 0 {
+		start += i + 1
+	}
+	raw := bytes.SplitAfter(bytes.TrimSuffix(log.Text[start:], []byte("\n")), []byte("\n"))
+	v := &Log{Kernel: kernel, Live: log.Live}
+	for i, line := range raw {
+		if i >= len(raw)-maxLines && len(log.Text) > 0 {
+			text := strings.ToValidUTF8(strings.TrimRight(diag.Plain(line), "\r\n"), "\uFFFD")
+			v.Lines = append(v.Lines, LogLine{start, text, severityOf(text)})
+		}
+		start += len(line)
+	}
+	if len(v.Lines) > 0 {
+		v.Skipped = v.Lines[0].Offset
+	}
+	return v
+}
+
+// severityOf only chooses a colour, so a wrong guess costs little.
+func severityOf(line string) diag.Severity {
+	for _, severity := range []diag.Severity{diag.Error, diag.Warning} {
+		if strings.Contains(line, string(severity)+":") || strings.Contains(line, ": "+string(severity)) {
+			return severity
+		}
+	}
+	return ""
+}
+
+// SeverityMark is a diagnostic's icon.
+func SeverityMark(s diag.Severity) Mark {
+	return map[diag.Severity]Mark{diag.Error: Bad, diag.Warning: Warning, diag.Note: Info}[s]
+}

@@ -1,0 +1,121 @@
+package view
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/devcode"
+)
+
+// Resource is something that a function takes. Its value is its heading.
+type Resource string
+
+// The resources.
+const (
+	RegisterCount Resource = "Registers"
+	Spills        Resource = "Spills"
+	Shared        Resource = "Shared"
+	Stack         Resource = "Stack"
+	Occupancy     Resource = "Occupancy"
+	CodeSize      Resource = "Code"
+)
+
+// Resources lists them all.
+func Resources() []Resource {
+	return []Resource{RegisterCount, Spills, Shared, Stack, Occupancy, CodeSize}
+}
+
+// MainResources lists those that a summary has room for.
+func MainResources() []Resource { return []Resource{RegisterCount, Spills, Occupancy, CodeSize} }
+
+func (r Resource) of(f *devcode.Function) (n int, unit string) {
+	switch r {
+	case RegisterCount:
+		return f.Registers, ""
+	case Spills:
+		return f.Spills, " B"
+	case Shared:
+		return f.Shared, " B"
+	case Stack:
+		return f.Stack, " B"
+	case Occupancy:
+		return int(math.Round(100 * f.Occupancy)), "%"
+	default:
+		return f.Size, " B"
+	}
+}
+
+// Trend is which way a resource moved.
+type Trend string
+
+// The trends.
+const (
+	Steady Trend = "steady"
+	Better Trend = "better"
+	Worse  Trend = "worse"
+)
+
+// Measure is how much of a resource a function takes. Before is "" unless that moved.
+type Measure struct {
+	Before, Now string
+	Trend       Trend
+}
+
+// Measure compares a function with its earlier self.
+func (r Resource) Measure(d devcode.Delta) Measure {
+	now, unit := r.of(&d.Function)
+	m, before := Measure{Now: Number(now) + unit, Trend: Steady}, now
+	if d.Before != nil {
+		before, _ = r.of(d.Before)
+	}
+	switch {
+	case before == now && now == 0:
+		m.Now = "–"
+	case before == now:
+	case (now < before) != (r == Occupancy):
+		m.Before, m.Trend = Number(before), Better
+	default:
+		m.Before, m.Trend = Number(before), Worse
+	}
+	return m
+}
+
+// The size of a plot.
+const (
+	PlotWidth  = 72
+	PlotHeight = 18
+)
+
+// Plot is a resource of one function across builds. It has no points if there is only one build.
+type Plot struct {
+	Points string // as an SVG polyline takes them
+	X, Y   int    // the last
+	Label  string
+}
+
+// Plot follows a function through some builds, oldest first.
+func (r Resource) Plot(f devcode.Function, builds []*devcode.Binary) (plot Plot) {
+	var values []int
+	for _, b := range builds {
+		if i := slices.IndexFunc(b.Functions, func(g devcode.Function) bool { return g.Symbol == f.Symbol && g.Arch == f.Arch }); i >= 0 {
+			n, _ := r.of(&b.Functions[i])
+			values = append(values, n)
+		}
+	}
+	if len(values) < 2 {
+		return plot
+	}
+	const margin = 3
+	low, high := slices.Min(values), slices.Max(values)
+	var points, labels []string
+	for i, n := range values {
+		if plot.X, plot.Y = margin+i*(PlotWidth-2*margin)/(len(values)-1), PlotHeight/2; high > low {
+			plot.Y = margin + (high-n)*(PlotHeight-2*margin)/(high-low)
+		}
+		points, labels = append(points, fmt.Sprint(plot.X, ",", plot.Y)), append(labels, Number(n))
+	}
+	plot.Points, plot.Label = strings.Join(points, " "), string(r)+" by build: "+strings.Join(labels, " → ")
+	return plot
+}

@@ -1,0 +1,99 @@
+package view
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/cache"
+	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/launcher"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project"
+)
+
+// Cache is the view of the cache.
+type Cache struct {
+	Stats  Answer[*cache.Stats]
+	Misses []launcher.Miss // of the user's own builds, newest first
+}
+
+func (*Cache) heading() (Path, string) { return CachePath, "Cache" }
+
+// Health is the view of the machine and of how the kernels were found.
+type Health struct {
+	GraphProblems []string
+}
+
+func (*Health) heading() (Path, string) { return HealthPath, "Health" }
+
+// Hits counts the results that the cache had.
+func (p *Page) Hits() int64 { return p.Tally[engine.Hits] }
+
+// Cutoffs counts the edits that were proved harmless.
+func (p *Page) Cutoffs() int64 { return p.Tally[engine.Cutoffs] }
+
+// Compiles counts the misses.
+func (p *Page) Compiles() int64 { return p.Tally[engine.Compiles] }
+
+// HitRate words the share of results that needed no compile.
+func (p *Page) HitRate() string {
+	spared := p.Hits() + p.Cutoffs()
+	if all := spared + p.Compiles(); all > 0 {
+		return Number((200*spared+all)/(2*all)) + "%"
+	}
+	return "–"
+}
+
+// Bar is one count of several, with its share of the largest.
+type Bar struct {
+	Label string
+	N     int64
+	Share float64
+}
+
+func bars[K ~string](counts map[K]int64) (all []Bar) {
+	for label, n := range counts {
+		all = append(all, Bar{Label: string(label), N: n})
+	}
+	slices.SortFunc(all, func(a, b Bar) int { return cmp.Or(cmp.Compare(b.N, a.N), strings.Compare(a.Label, b.Label)) })
+	for i := range all {
+		all[i].Share = float64(all[i].N) / float64(max(all[0].N, 1))
+	}
+	return all
+}
+
+// MissCauses counts the compiles by cause.
+func (p *Page) MissCauses() []Bar { return bars(p.Tally.Misses()) }
+
+// Bypassed counts, by reason, the commands that the launcher ran unchanged.
+func (p *Page) Bypassed() []Bar { return bars(launcher.Unchanged(p.Tally)) }
+
+// Origins counts the kernels by where their commands came from.
+func (p *Page) Origins() []Bar {
+	counts := map[project.Origin]int64{}
+	for _, k := range p.Kernels {
+		counts[k.Origin]++
+	}
+	return bars(counts)
+}
+
+// InState returns the kernels that are in a state.
+func (p *Page) InState(state model.State) []*model.Kernel {
+	return slices.DeleteFunc(slices.Clone(p.Kernels), func(k *model.Kernel) bool { return k.State != state })
+}
+
+// GeneratorMark is a generator's icon.
+func GeneratorMark(state model.GeneratorState) Mark {
+	return map[model.GeneratorState]Mark{
+		model.InStep: Good, model.Drifted: Warning, model.Generating: Working, model.GeneratorFailed: Bad, model.GeneratorUnknown: Unknown,
+	}[state]
+}
+
+// NoticeMark is a notice's icon.
+func NoticeMark(n model.Notice) Mark {
+	if n.Problem {
+		return Warning
+	}
+	return Info
+}

@@ -1,0 +1,108 @@
+package web
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/view"
+	"github.com/kdev-tools/kdev/rebuild"
+)
+
+const (
+	// patience lets a quick answer be in the first paint, with no flicker of "working".
+	patience = 60 * time.Millisecond
+	// answerLife is how long work goes on, and its answer is kept, once no page asks for it.
+	answerLife = 2 * maxIdleRest
+)
+
+// answers works out the slow parts of pages in the background, each once for all who look at it.
+type answers[T comparable] struct {
+	mu        sync.Mutex
+	questions map[string]*question[T]
+}
+
+// version is what an answer rests on. A question that comes with another is worked out again.
+type version struct {
+	kernel *model.Kernel
+	setup  *model.Setup
+	text   string
+}
+
+type question[T comparable] struct {
+	version version
+	answer  view.Answer[T]
+	cancel  context.CancelFunc
+	done    <-chan struct{}
+	expiry  *time.Timer
+}
+
+// ask returns the answer as far as it is known, and tells the page if that is not the end.
+func (a *answers[T]) ask(loop *rebuild.Loop, p *view.Page, key string, v version, work func(context.Context) (T, error)) view.Answer[T] {
+	a.mu.Lock()
+	q := a.find(key)
+	isNew := q.done == nil || q.version != v
+	if isNew {
+		a.start(loop, q, v, work)
+	}
+	done := q.done
+	a.mu.Unlock()
+	if isNew {
+		select {
+		case <-done:
+		case <-time.After(patience):
+		}
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	p.Waiting = p.Waiting || q.answer.Pending
+	return q.answer
+}
+
+// later is ask for a question that is not worth working on yet. It gives the old answer, as pending.
+func (a *answers[T]) later(key string) view.Answer[T] {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	q := a.find(key)
+	q.cancel()
+	q.done, q.answer.Pending = nil, true
+	return q.answer
+}
+
+func (a *answers[T]) find(key string) *question[T] {
+	if q := a.questions[key]; q != nil && q.expiry.Stop() {
+		q.expiry.Reset(answerLife)
+		return q
+	}
+	q := &question[T]{cancel: func() {}}
+	q.expiry = time.AfterFunc(answerLife, func() {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		if q.cancel(); a.questions[key] == q {
+			delete(a.questions, key)
+		}
+	})
+	if a.questions == nil {
+		a.questions = map[string]*question[T]{}
+	}
+	a.questions[key] = q
+	return q
+}
+
+func (a *answers[T]) start(loop *rebuild.Loop, q *question[T], v version, work func(context.Context) (T, error)) {
+	q.cancel()
+	ctx, cancel := context.WithCancel(context.Background())
+	q.version, q.cancel, q.done, q.answer.Pending = v, cancel, ctx.Done(), true
+	// It fails only when kdev is stopping, and then nobody waits for the answer.
+	_ = loop.Go(func(running context.Context) {
+		defer context.AfterFunc(running, cancel)()
+		value, err := work(ctx)
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		if ctx.Err() == nil {
+			q.answer = view.Answer[T]{Value: value, Err: err}
+		}
+		cancel()
+	})
+}

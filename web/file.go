@@ -1,0 +1,86 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/kdev-tools/kdev/internal/diagnose"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/view"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+// maxSourceSize is past any source that people read; larger files are data.
+const maxSourceSize = 16 << 20
+
+func (s *server) abs(file string) string { return filepath.Clean(s.loop.Workspace().Abs(file)) }
+
+// inGraph reports whether a file's text may be shown: only if some kernel reads or names it.
+func (s *server) inGraph(file string) (has bool) {
+	path := s.abs(file)
+	return s.loop.Inspect(func(ws *workspace.Workspace) { has = ws.Graph.Has(path) }) == nil && has
+}
+
+func notInGraph(file string) *view.NotFound {
+	return &view.NotFound{Message: fmt.Sprintf("No kernel reads %q, and kdev shows only files that one does.", file)}
+}
+
+// stamp changes when a file does.
+func (s *server) stamp(file string) string {
+	info, err := os.Stat(s.abs(file))
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+}
+
+// text returns the lines of a file that is in the graph.
+func (s *server) text(p *view.Page, file string) view.Answer[*[]view.Line] {
+	now := version{text: s.stamp(file) + progress(p).text}
+	return s.texts.ask(s.loop, p, file, now, func(context.Context) (*[]view.Line, error) {
+		if info, err := os.Stat(s.abs(file)); err == nil && info.Size() > maxSourceSize {
+			return nil, fmt.Errorf("at %s, it is too large to show; open it in your editor", view.Size(info.Size()))
+		}
+		src, err := os.ReadFile(s.abs(file))
+		return new(view.Highlight(src)), err
+	})
+}
+
+func (s *server) affected(file string) (names []string) {
+	path := s.abs(file)
+	_ = s.loop.Inspect(func(ws *workspace.Workspace) { names = ws.Affected(path) }) // When kdev is stopping, nobody looks.
+	return names
+}
+
+func (s *server) fileView(p *view.Page, a view.Address) view.Content {
+	if file := a.Query.Get("file"); !s.inGraph(file) {
+		return notInGraph(file)
+	}
+	ws, path := s.loop.Workspace(), s.abs(a.Query.Get("file"))
+	v := &view.File{Name: ws.Show(path), Address: a, Asked: a.Number("line")}
+	v.Text, v.Reach = s.text(p, v.Name), view.NewReach(p, s.affected(v.Name))
+	v.Kernel = v.Reach.Choose(a.Query.Get("kernel"))
+	now, options := version{kernel: v.Kernel, text: s.stamp(v.Name)}, diagnose.Options{}
+	// These compile, so they wait for the kernel's own build, which the user wants sooner.
+	busy := v.Kernel != nil && view.Busy(v.Kernel)
+	if v.Kernel != nil && v.Kernel.State != model.Unavailable {
+		options.Kernels = []string{v.Kernel.Name}
+		if key := v.Name + "\x00" + v.Kernel.Name; busy || p.Paused && v.Kernel.State == model.Stale {
+			v.Marks = s.marks.later(key)
+		} else {
+			v.Marks = s.marks.ask(s.loop, p, key, now, func(ctx context.Context) (*diagnose.Source, error) {
+				return diagnose.View(ctx, ws, path, v.Kernel.Name)
+			})
+		}
+	}
+	if key := fmt.Sprint(v.Name, v.Asked, options.Kernels); v.Asked > 0 && busy && !p.Paused {
+		v.Why = s.reports.later(key)
+	} else if v.Asked > 0 {
+		v.Why = s.reports.ask(s.loop, p, key, now, func(ctx context.Context) (*diagnose.Report, error) {
+			return diagnose.Line(ctx, ws, path, v.Asked, options)
+		})
+	}
+	return v
+}

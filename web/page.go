@@ -1,0 +1,86 @@
+package web
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/kdev-tools/kdev/internal/cache"
+	"github.com/kdev-tools/kdev/internal/launcher"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/view"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+// gatherer collects what one view shows.
+type gatherer func(*server, *view.Page, view.Address) view.Content
+
+func views() map[view.Path]gatherer {
+	return map[view.Path]gatherer{
+		view.KernelsPath:  (*server).kernelsView,
+		view.KernelPath:   (*server).kernelView,
+		view.FilePath:     (*server).fileView,
+		view.WhyPath:      (*server).whyView,
+		view.GraphPath:    (*server).graphView,
+		view.TimelinePath: (*server).timelineView,
+		view.CachePath:    (*server).cacheView,
+		view.HealthPath:   (*server).healthView,
+	}
+}
+
+func (s *server) page(snapshot *model.Snapshot, a view.Address) *view.Page {
+	p := view.NewPage(snapshot, s.loop.Workspace().Store.Counters())
+	if gather := views()[a.Path]; gather != nil {
+		p.Content = gather(s, p, a)
+	} else {
+		p.Content = &view.NotFound{Message: "There is no view at " + string(a.Path) + "."}
+	}
+	return p
+}
+
+func (s *server) kernelsView(p *view.Page, a view.Address) view.Content {
+	v := view.NewKernels(p, a)
+	if v.Problem = view.FirstProblem(p.Snapshot); v.Problem != nil && s.inGraph(v.Problem.File) {
+		if text := s.text(p, v.Problem.File); text.Value != nil && !text.Pending {
+			v.Problem.Excerpt = view.Around(*text.Value, v.Problem.Line)
+		}
+	}
+	const maxLogs, maxLines = 4, 6
+	for _, k := range view.First(p.InState(model.Compiling), maxLogs).Shown {
+		if log, _ := s.loop.Log(k.Name); log.Live && len(log.Text) > 0 {
+			v.Live = append(v.Live, view.NewLog(k.Name, log, maxLines))
+		}
+	}
+	return v
+}
+
+func (*server) timelineView(p *view.Page, a view.Address) view.Content { return view.NewTimeline(p, a) }
+
+func (s *server) cacheView(p *view.Page, _ view.Address) view.Content {
+	ws := s.loop.Workspace()
+	// Listing a large cache takes a while, so it is done only now and then.
+	const period = 5
+	stats := s.stats.ask(s.loop, p, "", version{text: fmt.Sprint(p.Now.Unix() / period)}, func(context.Context) (*cache.Stats, error) {
+		stats, err := ws.Store.Stats()
+		return &stats, err
+	})
+	return &view.Cache{Stats: stats, Misses: launcher.RecentMisses(ws.StateDir)}
+}
+
+func (s *server) healthView(*view.Page, view.Address) view.Content {
+	v := &view.Health{}
+	_ = s.loop.Inspect(func(ws *workspace.Workspace) { // When kdev is stopping, nobody looks.
+		for _, problem := range ws.Graph.Problems() {
+			v.GraphProblems = append(v.GraphProblems, ws.Explain(problem))
+		}
+	})
+	return v
+}
+
+// progress changes when a save begins, and when the work on it ends.
+func progress(p *view.Page) version {
+	v := version{setup: p.Setup}
+	if save := p.LastSave(); save != nil {
+		v.text = fmt.Sprint(save.Number, save.Pending > 0)
+	}
+	return v
+}

@@ -1,0 +1,109 @@
+package web
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	"github.com/kdev-tools/kdev/internal/view"
+)
+
+const (
+	// heartbeat lets a page notice a tunnel that went silent without closing.
+	heartbeat = 2 * time.Second
+	// maxStall is how long a client may take nothing before it is dropped. It reconnects by itself.
+	maxStall       = 30 * time.Second
+	maxAddressSize = 64 << 10
+)
+
+// update is a message to a page. A heartbeat has no steps.
+type update struct {
+	View  string `json:"view"` // the address that it answers, as the page spelled it
+	Steps []step `json:"steps,omitempty"`
+}
+
+// client is one open page.
+type client struct {
+	conn *websocket.Conn
+	has  *frame
+	// addresses brings each address that the page moves to, and is closed when the page has gone.
+	addresses chan string
+}
+
+// socket keeps a page up to date. It starts with the address in ?view=, and the page may send others.
+func (s *server) socket(w http.ResponseWriter, r *http.Request) {
+	conn, err := new(websocket.Upgrader).Upgrade(w, r, nil)
+	if err != nil {
+		return // Upgrade has answered.
+	}
+	defer func() { _ = conn.Close() }()
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	c := &client{conn: conn, has: &frame{}, addresses: make(chan string)}
+	go c.listen(ctx)
+	for address, open := r.FormValue("view"), true; open; {
+		u, err := url.Parse(address)
+		if err != nil {
+			return
+		}
+		f, leave := s.subscribe(addressOf(u))
+		address, open = c.follow(ctx, f, address)
+		leave()
+	}
+}
+
+func addressOf(u *url.URL) view.Address {
+	a := view.Address{Path: view.Path(u.Path), Query: u.Query()}
+	if a.Path == "" {
+		a.Path = view.KernelsPath
+	}
+	return a.With("token", "")
+}
+
+func (c *client) listen(ctx context.Context) {
+	defer close(c.addresses)
+	c.conn.SetReadLimit(maxAddressSize)
+	for {
+		_, address, err := c.conn.ReadMessage()
+		if err != nil {
+			return
+		}
+		select {
+		case c.addresses <- string(address):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// follow sends a feed's changes until the page moves on. A slow page skips frames, so nothing queues up for it.
+func (c *client) follow(ctx context.Context, f *feed, address string) (next string, open bool) {
+	for {
+		latest, outdated := f.latest()
+		message := update{View: address}
+		if latest != nil && latest != c.has {
+			message.Steps, c.has = latest.patchFrom(c.has), latest
+		}
+		if latest != nil && c.send(message) != nil {
+			return "", false
+		}
+		select {
+		case <-ctx.Done():
+			return "", false
+		case next, open = <-c.addresses:
+			return next, open
+		case <-outdated:
+		case <-time.After(heartbeat):
+		}
+	}
+}
+
+func (c *client) send(message update) error {
+	if err := c.conn.SetWriteDeadline(time.Now().Add(maxStall)); err != nil {
+		return err
+	}
+	return c.conn.WriteJSON(message)
+}
