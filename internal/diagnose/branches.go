@@ -117,7 +117,7 @@ func (s *survey) inactive(at site, b barrier, values map[string]string) Finding 
 	}
 	if guard := b.guard(); guard != "" {
 		source := s.origin(b.pass, guard, b.before(b.branch))
-		f.Summary = fmt.Sprintf("%s is skipped whole: its include guard %s was already defined by %s", s.w.Show(b.path), guard, source.name)
+		f.Summary = fmt.Sprintf("%s is skipped whole: its include guard is already taken, by %s", s.w.Show(b.path), source.name)
 		f.Evidence = append(f.Evidence, s.fact(b.at(), b.condition()+" is false"), source.fact)
 		f.Fix = fmt.Sprintf("give %s a guard of its own, or `#pragma once`", s.w.Show(b.path))
 		return f

@@ -106,27 +106,37 @@ func (q *inquiry) mergeRegions(r *Report, kernels []KernelReport) {
 	}
 	if idle > 0 && idle < len(r.Regions) && r.Verdict.weight() >= Effective.weight() {
 		r.Summary += fmt.Sprintf("; %d of its %s had no effect", idle, model.Plural(len(r.Regions), "region"))
+	} else if idle > 1 && idle == len(r.Regions) && r.Verdict.weight() < Unknown.weight() {
+		r.Summary += "; the rest of the edit had no effect either"
 	}
 	if len(r.Regions) > 0 || r.Verdict == CommentOnly {
 		r.Regions = sortRegions(append(r.Regions, q.cosmeticRegions()...))
 	}
 }
 
-// change words a region's edit on one line.
+// change words a region's edit on one line, which starts shortly before the first difference.
 func (r Region) change() string {
-	join := func(lines []string) string {
-		return quoted(shorten(strings.Join(strings.Fields(strings.Join(lines, " ")), " ")))
+	const lead = 6 // words
+	before, after := strings.Fields(strings.Join(r.Before, " ")), strings.Fields(strings.Join(r.After, " "))
+	shared := 0
+	for shared < min(len(before), len(after)) && before[shared] == after[shared] {
+		shared++
 	}
-	switch was, is := join(r.Before), join(r.After); {
-	case was == is:
+	join := func(words []string) string {
+		if shared > lead+1 {
+			words = slices.Concat([]string{"…"}, words[shared-lead:])
+		}
+		return quoted(shorten(strings.Join(words, " ")))
+	}
+	switch {
+	case slices.Equal(before, after):
 		return "its spacing changed"
-	case was == "``":
-		return is + " was added"
-	case is == "``":
-		return was + " was removed"
-	default:
-		return was + " became " + is
+	case len(before) == 0:
+		return join(after) + " was added"
+	case len(after) == 0:
+		return join(before) + " was removed"
 	}
+	return join(before) + " became " + join(after)
 }
 
 // finish lays out the steps, and leaves no list of evidence null.

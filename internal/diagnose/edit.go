@@ -34,7 +34,7 @@ func (s span) empty() bool { return s.first == s.end }
 func newEdit(before, after *text) *edit {
 	e := &edit{before: before, after: after}
 	was, is := before.keys(), after.keys()
-	diffs := lcs.DiffLines(was, is)
+	diffs := inPlace(lcs.DiffLines(was, is), was, is)
 	for i, d := range diffs {
 		for _, part := range e.split(e.slide(d, diffs[:i], diffs[i+1:], was, is)) {
 			if h := e.trim(part); !h.removed.empty() || !h.added.empty() {
@@ -47,6 +47,28 @@ func newEdit(before, after *text) *edit {
 	}
 	e.findCosmetic()
 	return e
+}
+
+// inPlace prefers "these lines were edited where they stand" to an insertion and a deletion that are no shorter.
+func inPlace(diffs []lcs.Diff, was, is []string) (mended []lcs.Diff) {
+	size := func(d lcs.Diff) int { return d.End - d.Start + d.ReplEnd - d.ReplStart }
+	for i := 0; i < len(diffs); i++ {
+		a, b := diffs[i], diffs[min(i+1, len(diffs)-1)]
+		var edits []lcs.Diff
+		if a.End-a.Start != a.ReplEnd-a.ReplStart && b.End-a.Start == b.ReplEnd-a.ReplStart {
+			for old, now := a.Start, a.ReplStart; old < b.End; old, now = old+1, now+1 {
+				if was[old] != is[now] {
+					edits = append(edits, lcs.Diff{Start: old, End: old + 1, ReplStart: now, ReplEnd: now + 1})
+				}
+			}
+		}
+		if len(edits) > 0 && len(edits) <= 2 && 2*len(edits) <= size(a)+size(b) {
+			mended, i = append(mended, edits...), i+1
+		} else {
+			mended = append(mended, a)
+		}
+	}
+	return mended
 }
 
 // words spells each token so that two spans are equal just when a preprocessor takes them alike.
@@ -245,10 +267,10 @@ func (e *edit) region(h hunk) Region {
 }
 
 func newRegion(before, after []string, was, is span) Region {
-	const maxLines = 6
+	const maxLines, maxWidth = 6, 400
 	cut := func(lines []string, s span) (kept []string) {
 		for n := s.first; n < min(s.end, s.first+maxLines, len(lines)+1); n++ {
-			kept = append(kept, shorten(lines[n-1]))
+			kept = append(kept, clip(lines[n-1], maxWidth))
 		}
 		if s.end-s.first > maxLines {
 			kept = append(kept, "…")

@@ -72,7 +72,7 @@ func (q *inquiry) judgeFile(ctx context.Context, r *Report) error {
 func (q *inquiry) judgeChange(ctx context.Context, r *Report, before, now []byte, kernels []*project.Kernel, shadowed []KernelReport) error {
 	q.edit = newEdit(newText(q.path, before), newText(q.path, now))
 	if before != nil && now != nil && cpp.Fingerprint(before) == cpp.Fingerprint(now) && !slices.ContainsFunc(kernels, q.readsBytes) {
-		r.Finding, r.Regions = q.commentOnly(), q.cosmeticRegions()
+		r.Finding, r.Regions = q.edit.commentOnly(q.shown), q.cosmeticRegions()
 		r.Evidence = append(r.Evidence, q.standing(kernels)...)
 		return nil
 	}
@@ -81,6 +81,7 @@ func (q *inquiry) judgeChange(ctx context.Context, r *Report, before, now []byte
 	}
 	r.Kernels = append(r.Kernels, shadowed...)
 	q.conclude(r)
+	r.Evidence = append(r.Evidence, q.laterRebuild()...)
 	return nil
 }
 
@@ -92,7 +93,7 @@ func (q *inquiry) baseline(ctx context.Context, r *Report, now []byte) ([]byte, 
 	}
 	if version, found := q.w.History.Baseline(q.path, sum); found {
 		content, err := q.w.History.Text(version.Text)
-		r.Baseline = &Baseline{From: FromHistory, Seen: version.Seen}
+		r.Baseline, q.baselineSeen = &Baseline{From: FromHistory, Seen: version.Seen}, version.Seen
 		return append([]byte{}, content...), err
 	}
 	content, known := mirror.AtHead(ctx, q.path)
@@ -120,13 +121,13 @@ func (q *inquiry) isData(k *project.Kernel, built *workspace.Report) bool {
 	return slices.Contains(k.Job.OptionFiles, q.path) || workspace.MatchesAny(k.Deps, q.path) && !looksLikeSource(q.path)
 }
 
-func (q *inquiry) commentOnly() Finding {
-	f := Finding{Verdict: CommentOnly, Summary: "the edit to " + q.shown + " changes only comments or spacing", Fix: "if you meant to change code, check that it is not inside a comment, and that you saved it"}
-	for _, region := range q.edit.cosmetic[:min(len(q.edit.cosmetic), maxFacts)] {
-		f.Evidence = append(f.Evidence, Evidence{q.shown, region.Line, region.change()})
+func (e *edit) commentOnly(file string) Finding {
+	f := Finding{Verdict: CommentOnly, Summary: "the edit to " + file + " changes only comments or spacing", Fix: "if you meant to change code, check that it is not inside a comment, and that you saved it"}
+	for _, region := range e.cosmetic[:min(len(e.cosmetic), maxFacts)] {
+		f.Evidence = append(f.Evidence, Evidence{file, region.Line, region.change()})
 	}
 	if len(f.Evidence) == 0 {
-		f.Evidence = []Evidence{{File: q.shown, Text: "only its line endings or encoding differ"}}
+		f.Evidence = []Evidence{{File: file, Text: "only its line endings or encoding differ"}}
 	}
 	return f
 }

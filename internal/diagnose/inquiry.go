@@ -39,6 +39,8 @@ type inquiry struct {
 	path    string // real
 	shown   string
 	edit    *edit // nil unless the question is about one
+	// baselineSeen is when kdev first saw the edit's baseline; zero for git's.
+	baselineSeen time.Time
 
 	mu    sync.Mutex // guards w.Graph once kernels are being judged, and texts
 	texts map[string]*text
@@ -195,12 +197,14 @@ type lab struct {
 	kernel  *project.Kernel
 	built   *workspace.Report
 	surveys map[*text]*survey
+	// edit is the inquiry's, unless this kernel needs an older baseline.
+	edit *edit
 }
 
 // open takes a kernel that was just built.
 func (q *inquiry) open(ctx context.Context, k *project.Kernel, built *workspace.Report) (*lab, error) {
 	m, err := mirror.Open(ctx, q.w, k, slices.Concat(q.scanned(k), mirror.Sources(built.Result)), q.path)
-	return &lab{q, m, k, built, map[*text]*survey{}}, err
+	return &lab{q, m, k, built, map[*text]*survey{}, q.edit}, err
 }
 
 // compileWith compiles the kernel with another content for the file in question.

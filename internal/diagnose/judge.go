@@ -24,7 +24,7 @@ func (q *inquiry) judgeEdit(ctx context.Context, k *project.Kernel) (r KernelRep
 	}
 	if built.Result.Status == engine.Missing {
 		if r.Finding = unavailable(k, built); len(q.edit.hunks) == 0 && looksLikeSource(q.path) {
-			r.Finding = q.commentOnly()
+			r.Finding = q.edit.commentOnly(q.shown)
 		}
 		return r, nil
 	}
@@ -127,11 +127,13 @@ func (l *lab) broken(before *mirror.Trial) Finding {
 // inseparable judges an edit without which the kernel does not compile: it mends an error, or goes with edits to other files.
 func (l *lab) inseparable(ctx context.Context, before, after *mirror.Trial) (r KernelReport, earlier *devcode.Binary, err error) {
 	needed := Evidence{Text: "with only " + l.shown + " as it was, " + l.kernel.Name + " does not compile: " + before.Failure.String()}
-	changes, since := l.lastGood()
+	changes, since := l.lastGood(), "the last good build"
 	if changes == nil {
-		changes, since = l.Committed(ctx), "git's HEAD"
+		if changes, since = l.Committed(ctx), "git's HEAD"; len(changes) == 0 {
+			changes = nil
+		}
 	}
-	if len(changes) > 0 {
+	if changes != nil {
 		if before, err = l.Compile(ctx, changes); err != nil {
 			return r, nil, err
 		}
@@ -147,31 +149,40 @@ func (l *lab) inseparable(ctx context.Context, before, after *mirror.Trial) (r K
 	}
 	slices.Sort(files)
 	subject := fmt.Sprintf("the edits to %s since %s", list(files), since)
-	if alike(before, after) {
-		r.Finding = sameCode(subject + " give the same machine code")
-	} else {
+	switch same := alike(before, after); {
+	case !same:
 		r = l.effective(before.Code, after.Code)
 		r.Summary = subject + " " + effect(r.Functions)
+	case len(changes) == 1 && changes[l.path] != nil && !bytes.Equal(changes[l.path], l.edit.after.src):
+		l.edit = newEdit(newText(l.path, changes[l.path]), l.edit.after)
+		r.Finding = l.explainAll(ctx).Finding
+		r.Evidence = append(r.Evidence, Evidence{Text: "the verdict is on " + subject})
+	case len(changes) == 0:
+		r.Finding = sameCode("the edit mends " + l.kernel.Name + ", whose machine code is again that of its last good build")
+		r.Fix = "nothing"
+	default:
+		r.Finding = sameCode(subject + " give the same machine code")
 	}
 	r.Evidence = append(r.Evidence, needed)
 	return r, before.Code, nil
 }
 
-// lastGood returns the changes that lead back to the latest good build in which the file was different.
-func (l *lab) lastGood() (mirror.Changes, string) {
+// lastGood returns the changes that lead back to the latest good build from before the edit, or nil.
+func (l *lab) lastGood() mirror.Changes {
 	for _, build := range slices.Backward(l.built.History.Builds) {
-		inputs, _ := l.w.History.Inputs(build.Inputs)
+		inputs, known := l.w.History.Inputs(build.Inputs)
 		changes := mirror.Changes{}
 		for path, blob := range inputs.Sources {
 			if content, err := l.w.History.Text(blob); err == nil && !bytes.Equal(content, l.Files[path]) {
 				changes[path] = append([]byte{}, content...)
 			}
 		}
-		if _, had := inputs.Sources[l.path]; changes[l.path] != nil || !had && len(changes) > 0 {
-			return changes, "its last good build"
+		// One with today's content is older than the edit only if the edit undid another.
+		if _, had := inputs.Sources[l.path]; known && (!had || changes[l.path] != nil || build.Time.Before(l.baselineSeen)) {
+			return changes
 		}
 	}
-	return nil, ""
+	return nil
 }
 
 // effect words what an edit did, after its subject.
@@ -218,7 +229,7 @@ func functionFacts(kernel string, deltas []devcode.Delta) (facts []Evidence) {
 // explainAll words an edit that left the machine code alone.
 func (l *lab) explainAll(ctx context.Context) (r KernelReport) {
 	if len(l.edit.hunks) == 0 {
-		return KernelReport{Finding: l.commentOnly()}
+		return KernelReport{Finding: l.edit.commentOnly(l.shown)}
 	}
 	var findings []Finding
 	for _, h := range l.edit.hunks {

@@ -73,9 +73,7 @@ func (q *inquiry) story(k *project.Kernel, built *workspace.Report) Finding {
 	causes := q.causes(*previous, *last)
 	reason := last.Reason
 	if len(causes) > 0 { // Its own reason may compare with a failed attempt.
-		if reason = strings.TrimSpace(causes[0].File + " " + causes[0].Text); len(causes) > 1 {
-			reason += fmt.Sprintf(" (and %d more)", len(causes)-1)
-		}
+		reason = because(causes)
 	}
 	const maxCauses = 20
 	f := Finding{Verdict: SameCode, Summary: fmt.Sprintf("%s was last %s because %s", k.Name, cmp.Or(did, "built"), reason), Evidence: causes[:min(len(causes), maxCauses)]}
@@ -87,6 +85,27 @@ func (q *inquiry) story(k *project.Kernel, built *workspace.Report) Finding {
 	}
 	f.Evidence = append(f.Evidence, q.checked(k, built)...)
 	return f
+}
+
+// laterRebuild says what else caused the last rebuild of the kernel that has the file's name.
+func (q *inquiry) laterRebuild() []Evidence {
+	builds := q.w.History.Kernel(q.shown)
+	if builds.Previous() == nil {
+		return nil
+	}
+	causes := q.causes(*builds.Previous(), *builds.Last())
+	if len(causes) == 0 || slices.ContainsFunc(causes, func(cause Evidence) bool { return cause.File == q.shown }) {
+		return nil
+	}
+	return []Evidence{{Text: "since then, the kernel was built again because " + because(causes)}}
+}
+
+func because(causes []Evidence) string {
+	reason := strings.TrimSpace(causes[0].File + " " + causes[0].Text)
+	if len(causes) > 1 {
+		reason += fmt.Sprintf(" (and %d more)", len(causes)-1)
+	}
+	return reason
 }
 
 // causes lists how the inputs of two builds differ.
@@ -150,7 +169,7 @@ func (q *inquiry) checked(k *project.Kernel, built *workspace.Report) []Evidence
 	_, absent := built.Result.Record.Paths()
 	facts := []Evidence{
 		{Text: fmt.Sprintf("a hit checks the content of %s, and of %s outside the project", list(own), model.Plural(others, "file"))},
-		{Text: fmt.Sprintf("it checks %s where a file could appear, the compiler (%s), and the command: %s", model.Plural(len(absent), "place"), list(tools), workspace.Quote(k.Job.Command.Args...))},
+		{Text: fmt.Sprintf("it checks %s where a file could appear, the compiler (%s), and its arguments: %s", model.Plural(len(absent), "place"), list(tools), strings.Join(k.Job.Args, " "))},
 	}
 	if len(k.Job.Env) > 0 {
 		facts = append(facts, Evidence{Text: "it checks the variables " + workspace.Quote(k.Job.Env...)})

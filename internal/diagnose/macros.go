@@ -171,7 +171,7 @@ func (s *survey) definition(ctx context.Context, at site) Finding {
 		if f.Verdict == SameCode {
 			f.Summary, f.Evidence = fmt.Sprintf("%s was compiled with its new definition, and gave the same machine code as before", name), append([]Evidence{used}, f.Evidence...)
 		} else {
-			f.Summary = fmt.Sprintf("%s is used only where it makes no GPU code: %s", name, f.Summary)
+			f.Summary = fmt.Sprintf("no kernel uses %s: its use at %s", name, f.Summary)
 		}
 		if findings = append(findings, f); f.live {
 			return f

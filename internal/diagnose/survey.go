@@ -183,12 +183,26 @@ func (s *survey) reader(at site) *pass {
 // name is how people know a device's pass.
 func (p *pass) name() string { return cmp.Or(p.target, "the device") }
 
-// past reports whether a site is in the baseline, whose lines have no number today.
-func (s *survey) past(at site) bool { return s.edit != nil && at.text == s.edit.before }
+// today finds a site of the baseline in today's file. It reports false for one that the edit removed.
+func (s *survey) today(at site) (site, bool) {
+	if s.edit == nil || at.text != s.edit.before {
+		return at, true
+	}
+	shift := 0
+	for _, h := range s.edit.hunks {
+		if at.token >= h.removed.end {
+			shift = h.added.end - h.removed.end
+		} else if at.token >= h.removed.first {
+			return at, false
+		}
+	}
+	return site{s.edit.after, at.token + shift}, true
+}
 
 // fact places a sentence at a site.
 func (s *survey) fact(at site, text string) Evidence {
-	if s.past(at) {
+	at, stays := s.today(at)
+	if !stays {
 		return Evidence{File: s.w.Show(at.path), Text: fmt.Sprintf("%s (line %d before the edit)", text, at.line())}
 	}
 	return Evidence{File: s.w.Show(at.path), Line: at.line(), Text: text}
@@ -196,8 +210,8 @@ func (s *survey) fact(at site, text string) Evidence {
 
 // where names a site within a sentence.
 func (s *survey) where(at site) string {
-	if s.past(at) {
-		return fmt.Sprintf("what was line %d of %s", at.line(), s.w.Show(at.path))
+	if _, stays := s.today(at); !stays {
+		return fmt.Sprintf("the old line %d of %s", at.line(), s.w.Show(at.path))
 	}
 	return s.fact(at, "").Place()
 }

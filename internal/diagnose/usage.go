@@ -62,6 +62,7 @@ func (s *survey) usage(ctx context.Context, at site) Finding {
 		}
 		if len(p.expanded[holder]) == 0 || slices.Equal(p.expanded[holder], []string{";"}) && !at.tokens[at.token].Is(";") {
 			findings = append(findings, s.vanishes(p, at))
+			continue
 		}
 		for _, d := range p.at[holder] {
 			f := s.use(ctx, p, d, at)
@@ -90,7 +91,7 @@ func (s *survey) vanishes(p *pass, at site) Finding {
 }
 
 func (s *survey) use(ctx context.Context, p *pass, d *declaration, at site) Finding {
-	name := d.name()
+	name := quoted(d.name())
 	switch used := p.forDevice[d] || len(d.names) == 0 || d.holdsDevice && d.function; {
 	case s.isHost(d):
 		return s.hostOnly(s.where(at)+" is in the host function "+name, s.fact(d.site, name+" is neither __global__ nor __device__"))
@@ -128,10 +129,10 @@ func (s *survey) use(ctx context.Context, p *pass, d *declaration, at site) Find
 		f.Evidence[0].Text = s.kernel.Name + " has no instance of it"
 	}
 	for _, other := range p.all {
-		if other != d && p.forDevice[other] && other.body.text != nil && other.name() == name && len(f.Evidence) <= maxFacts {
+		if other != d && p.forDevice[other] && other.body.text != nil && other.name() == d.name() && len(f.Evidence) <= maxFacts {
 			f.Summary = fmt.Sprintf("%s is in an overload or specialisation of %s that no entry point uses", s.where(at), name)
-			f.Evidence[0].Text = "no entry point of " + s.kernel.Name + " uses this " + name
-			f.Evidence, f.Fix = append(f.Evidence, s.fact(other.site, "another "+name+" is here")), "edit the "+name+" that the kernel's types select"
+			f.Evidence[0].Text = "no entry point of " + s.kernel.Name + " uses this one"
+			f.Evidence, f.Fix = append(f.Evidence, s.fact(other.site, "this is another "+name)), "edit the one that the kernel's types select"
 		}
 	}
 	return f

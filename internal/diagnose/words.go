@@ -8,8 +8,9 @@ import (
 )
 
 // shorten keeps quoted source to about a terminal line.
-func shorten(s string) string {
-	const width = 100
+func shorten(s string) string { return clip(s, 100) }
+
+func clip(s string, width int) string {
 	if runes := []rune(s); len(runes) > width {
 		return string(runes[:width-1]) + "…"
 	}
