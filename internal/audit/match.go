@@ -1,0 +1,107 @@
+package audit
+
+import (
+	"slices"
+
+	"github.com/kdev-tools/kdev/internal/devcode"
+	"github.com/kdev-tools/kdev/internal/digest"
+)
+
+// slot is where a binary has a function.
+type slot struct{ symbol, arch string }
+
+// functions indexes a binary.
+type functions map[slot]devcode.Function
+
+func functionsOf(code *devcode.Binary) functions {
+	index := functions{}
+	for _, f := range code.Functions {
+		index[slot{f.Symbol, f.Arch}] = f
+	}
+	return index
+}
+
+// comparison sets a file's code against today's builds of the kernels that it may hold.
+type comparison struct {
+	file  *devcode.Binary
+	index functions
+	archs map[string]bool
+	// today holds every function of those builds, since one variant's past may be another's present.
+	today map[definition]bool
+}
+
+type definition struct {
+	slot
+	hash digest.Sum
+}
+
+func newComparison(file *devcode.Binary) *comparison {
+	c := &comparison{file: file, index: functionsOf(file), archs: map[string]bool{}, today: map[definition]bool{}}
+	for _, f := range file.Functions {
+		c.archs[f.Arch] = true
+	}
+	return c
+}
+
+func (c *comparison) addToday(code *devcode.Binary) {
+	for _, f := range code.Functions {
+		c.today[definition{slot{f.Symbol, f.Arch}, f.Hash}] = true
+	}
+	c.today[definition{hash: code.Hash}] = true
+}
+
+// fit counts a build's functions, for the file's targets, by how the file has them.
+type fit struct{ same, other, missing int }
+
+func (c *comparison) fit(code *devcode.Binary) (n fit) {
+	for _, f := range code.Functions {
+		switch theirs, has := c.index[slot{f.Symbol, f.Arch}]; {
+		case has && theirs.Has(f.Hash):
+			n.same++
+		case has:
+			n.other++
+		case c.archs[f.Arch]:
+			n.missing++
+		}
+	}
+	return n
+}
+
+func (n fit) agrees() bool { return n.same > 0 && n.other == 0 }
+
+func (n fit) whole() bool { return n.agrees() && n.missing == 0 }
+
+// outdated reports whether the file has the code of old where now differs, and names a function that shows it.
+func (c *comparison) outdated(old, now *devcode.Binary) (function string, is bool) {
+	if old == nil || old.Hash == now.Hash || c.today[definition{hash: c.file.Hash}] {
+		return "", false
+	}
+	if len(c.file.Functions) > 0 && c.fit(now) == (fit{}) && len(now.Functions) > 0 { // now is for another target
+		return "", false
+	}
+	current := functionsOf(now)
+	for _, f := range old.Functions {
+		at := slot{f.Symbol, f.Arch}
+		theirs, has := c.index[at]
+		if _, stays := current[at]; has && stays && theirs.Has(f.Hash) && !c.today[definition{at, f.Hash}] {
+			return f.ShortName(), true
+		}
+	}
+	// A function that is gone may have moved to another source of a library, so only a whole match shows that.
+	gained := c.fit(old).whole() && c.fit(now).missing > 0
+	return "", gained || c.file.Hash == old.Hash
+}
+
+// explained reports whether all the functions that the file shares with a kernel belong to kernels that have a ruling.
+func (t *target) explained(l *lineage, rulings map[*lineage]*ruling) bool {
+	if t.code == nil || l.lastCode() == nil || len(rulings) == 0 {
+		return false
+	}
+	taken := map[string]bool{}
+	for other := range rulings {
+		for _, f := range other.lastCode().Functions {
+			taken[f.Symbol] = true
+		}
+	}
+	return !slices.ContainsFunc(l.lastCode().Functions, func(f devcode.Function) bool { return t.hasSymbol(f) && !taken[f.Symbol] })
+}
