@@ -102,7 +102,7 @@ func Follow(ctx context.Context, w *workspace.Workspace, k *project.Kernel, earl
 	a := newAuditor(w, variants)
 	for _, l := range a.kernels {
 		if l.Name == k.Name {
-			l.fresh, l.earlier = true, earlier
+			l.fresh, l.earlier = l.history.Last() != nil, earlier
 		}
 	}
 	judge := func() []model.Finding {

@@ -56,13 +56,22 @@ func newLineage(w *workspace.Workspace, k *project.Kernel) *lineage {
 	return &lineage{Kernel: k, w: w, history: w.History.Kernel(k.Name), compiled: map[trialKey]*devcode.Binary{}}
 }
 
-// accept takes in where the kernel stands now.
-func (l *lineage) accept(r *workspace.Report) {
-	l.fresh, l.trouble = r.Kernel.State == model.Fresh, r.Kernel.Reason
-	if r.Kernel.State == model.Failed {
+// stands takes in the kernel's state.
+func (l *lineage) stands(k *model.Kernel) {
+	l.fresh = k.State == model.Fresh && l.history.Last() != nil
+	switch k.State {
+	case model.Failed:
 		l.trouble = "it does not compile"
+	case model.Unavailable:
+		l.trouble = k.Reason
+	default:
 	}
-	l.history, l.codes, l.read = l.w.History.Kernel(l.Name), nil, nil
+}
+
+// accept takes in a check or a build.
+func (l *lineage) accept(r *workspace.Report) {
+	l.history, l.codes, l.read = r.History, nil, nil
+	l.stands(&r.Kernel)
 }
 
 // allCode returns the code of each build, oldest first.

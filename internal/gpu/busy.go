@@ -10,12 +10,6 @@ import (
 // busyPercent is more than a desktop's compositor uses.
 const busyPercent = 25
 
-// Busy reports whether there are NVIDIA GPUs and none is free for a load check.
-func Busy(ctx context.Context, env []string) bool {
-	use, _ := surveyUse(ctx, environment(env))
-	return use.visible > 0 && len(use.idle) == 0
-}
-
 // usage says which of the visible NVIDIA GPUs are free.
 type usage struct {
 	visible int

@@ -55,8 +55,5 @@ func TestLoadCheck(t *testing.T) {
 		if got.Status != c.status || !strings.Contains(got.Detail, c.detail) || (err != nil) != (c.status == "") {
 			t.Errorf("%s: %+v, %v", name, got, err)
 		}
-		if busy := Busy(t.Context(), env); busy != (c.detail == "busy") {
-			t.Errorf("%s: busy is %t", name, busy)
-		}
 	}
 }

@@ -1,0 +1,47 @@
+package audit
+
+import (
+	"bytes"
+	"os"
+
+	"github.com/kdev-tools/kdev/internal/cpp"
+	"github.com/kdev-tools/kdev/internal/devcode"
+	"github.com/kdev-tools/kdev/internal/diag"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+// Unlinkable returns, by kernel, the undefined device symbols that no kernel defines.
+// It returns none while a relocatable kernel, which might define them, has no current build.
+func Unlinkable(w *workspace.Workspace, kernels []*model.Kernel) map[string][]devcode.Symbol {
+	defined := map[string]bool{}
+	for _, k := range kernels {
+		if k.State != model.Fresh && w.Kernel(k.Name).Job.Relocatable {
+			return nil
+		}
+		for _, symbol := range k.Defined {
+			defined[symbol.Mangled] = true
+		}
+	}
+	missing := map[string][]devcode.Symbol{}
+	for _, k := range kernels {
+		if symbols := keep(k.Undefined, func(s devcode.Symbol) bool { return !defined[s.Mangled] }); len(symbols) > 0 {
+			missing[k.Name] = symbols
+		}
+	}
+	return missing
+}
+
+// LinkWarning words a symbol that no kernel defines, at its first mention in the kernel's source.
+func LinkWarning(w *workspace.Workspace, k *model.Kernel, symbol devcode.Symbol) diag.Diagnostic {
+	d := diag.Diagnostic{File: k.Source, Severity: diag.Warning}
+	d.Message = "no relocatable kernel of the project defines " + symbol.Name + ", so the device link will fail unless a library does"
+	text, _ := os.ReadFile(w.Abs(k.Source))
+	name, lexer := []byte(devcode.Function{Name: symbol.Name, Symbol: symbol.Mangled}.ShortName()), cpp.NewLexer(text)
+	for token := lexer.Next(); token.Kind != cpp.EOF && d.Line == 0; token = lexer.Next() {
+		if bytes.Equal(token.Raw, name) {
+			d.Line, d.Column = token.Line, token.Col
+		}
+	}
+	return d
+}
