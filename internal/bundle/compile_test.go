@@ -154,6 +154,18 @@ func TestWhatMakesABundleStale(t *testing.T) {
 	l.build(model.Fresh, engine.Compiled)
 }
 
+func TestCheckoutsShareABundleUnlessItEmbedsItsPath(t *testing.T) {
+	t.Parallel()
+	one, other := newLibrary(t, dialects()[2]), newLibrary(t, dialects()[2])
+	other.store = one.store
+	one.build(model.Fresh, engine.Compiled)
+	other.build(model.Fresh, engine.Hit)
+	for _, l := range []*library{one, other} {
+		l.edit(last, "// spare", "constant char where[] = __FILE__;")
+		l.build(model.Fresh, engine.Compiled)
+	}
+}
+
 func TestAWarningFollowsItsLine(t *testing.T) {
 	t.Parallel()
 	l := newLibrary(t, dialects()[2])

@@ -61,6 +61,8 @@ type family struct {
 func (f family) Open(_ *toolchain.Job, ws toolchain.Workspace) toolchain.Session {
 	s := &session{Bundle: f.bundle, live: ws.Live}
 	ws.Live = io.Discard // Its positions would be those of the joined source.
+	// Path goes with the checkout, and __FILE__ would embed it.
+	ws.Roots = append(slices.Clip(ws.Roots), filepath.Dir(f.bundle.Path))
 	s.inner = f.Family.Open(f.inner, ws)
 	return s
 }
