@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
@@ -109,12 +110,19 @@ func missing(g *config.Generator, outputs sums) []string {
 	})
 }
 
+// checkoutTime is how long before its input a new output may be written by git, which goes by name.
+const checkoutTime = time.Second
+
 // rewritten reports whether some output was written or removed after the inputs changed, as by a run by hand.
 func (s *Set) rewritten(r *Report) bool {
 	if len(r.now.Outputs) < len(r.memory.Baseline.Outputs) {
 		return true
 	}
-	return r.now.Written > r.memory.Baseline.Written && r.now.Written >= s.changedAt(s.newestFirst(r.causes)[0])
+	changed := s.changedAt(s.newestFirst(r.causes)[0])
+	if !maps.Equal(r.now.Outputs, r.memory.Baseline.Outputs) {
+		changed -= int64(checkoutTime)
+	}
+	return r.now.Written > r.memory.Baseline.Written && r.now.Written >= changed
 }
 
 // changedAt goes by the ctime, which copying a file with its old mtime does not keep.

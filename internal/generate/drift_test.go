@@ -4,6 +4,7 @@ import (
 	"maps"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/kdev-tools/kdev/internal/generate"
 	"github.com/kdev-tools/kdev/internal/model"
@@ -41,6 +42,18 @@ func TestARunByHandEndsDriftButProvesNothing(t *testing.T) {
 	l.write("api.h", "div\n")
 	l.write("gen/table.h", "entry mul\n") // as touch would
 	l.expect(generate.Build, model.Drifted, "api.h")
+}
+
+func TestAPullThatBringsBothSidesIsNoDrift(t *testing.T) {
+	l := tableLab(t, false)
+	l.backdate("gen/table.h")
+	l.expect(generate.Build, model.InStep)
+	l.write("api.h", "mul\n")
+	l.write("gen/table.h", "entry mul\n")
+	input, err := os.Stat(l.path("api.h"))
+	l.must(err)
+	l.must(os.Chtimes(l.path("gen/table.h"), time.Time{}, input.ModTime().Add(-100*time.Millisecond)))
+	l.expect(generate.Look, model.GeneratorUnknown)
 }
 
 func TestAFreshCloneIsCompared(t *testing.T) {
