@@ -58,6 +58,24 @@ func (b *Bundle) Text() ([]byte, error) {
 	return j.text(), nil
 }
 
+// Origin is where a line of the joined source came from.
+type Origin struct {
+	Path string // absolute
+	Line int
+}
+
+// Origins returns one for each line of Text, and has the same errors.
+func (b *Bundle) Origins() (origins []Origin, err error) {
+	j, err := b.join()
+	if err != nil {
+		return nil, err
+	}
+	for _, l := range j.lines {
+		origins = append(origins, Origin{b.abs(l.file), l.number})
+	}
+	return origins, nil
+}
+
 // line is one line of the joined source, without its end.
 type line struct {
 	text   string

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -84,6 +85,17 @@ func TestAShaderGetsOneVersionAtTheTop(t *testing.T) {
 		if got := render(t, toolchain.GLSL, tree, parts...); got != want {
 			t.Errorf("got\n%s\nwant\n%s", got, want)
 		}
+	}
+}
+
+func TestOriginsSurviveAValueOfTwoLines(t *testing.T) {
+	t.Parallel()
+	b := &bundle.Bundle{Bundle: &config.Bundle{Parts: []config.Part{part("a", "one\ntwo", "util")}}, Root: t.TempDir()}
+	files{"a": "TYPE\nlast\n", "util": "#pragma once\nutil\n"}.write(t, b.Root)
+	a, util := filepath.Join(b.Root, "a"), filepath.Join(b.Root, "util")
+	want := []bundle.Origin{{util, 1}, {util, 1}, {util, 2}, {util, 2}, {a, 1}, {a, 1}, {a, 2}}
+	if got, err := b.Origins(); !slices.Equal(got, want) {
+		t.Errorf("got %v (%v), want %v", got, err, want)
 	}
 }
 
