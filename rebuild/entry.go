@@ -100,7 +100,7 @@ func (l *Loop) settle(e *entry, r *workspace.Report, loud bool) {
 		return
 	}
 	if r.Result.Status == engine.Good {
-		if e.good == r.Inputs && !r.New {
+		if !r.New && (e.good == r.Inputs || !l.options.Watch && e.wanted()) {
 			r.Kernel.Functions, r.Kernel.CodeChanged = model.Unchanged(r.Kernel.Functions), false
 		} else if e.good.IsZero() && !r.New {
 			r.Kernel.CodeChanged = false // by an earlier run

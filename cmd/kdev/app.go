@@ -22,6 +22,7 @@ import (
 type app struct {
 	env            []string
 	stdout, stderr io.Writer
+	colours        bool
 
 	json bool
 	arch []string

@@ -22,6 +22,9 @@ func buildCommand(a *app) *cobra.Command {
 		Short: "Bring kernels up to date once",
 		Long:  "Bring kernels up to date once: all, or those named, or those that a file or folder reaches.\nExits 1 if one is not fresh afterwards.",
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 && !force && !verify && a.recall(cmd.Name()) {
+				return nil
+			}
 			ws, names, err := a.selectKernels(args)
 			if err != nil {
 				return err
@@ -35,7 +38,7 @@ func buildCommand(a *app) *cobra.Command {
 				return err
 			}
 			a.catchUp(cmd.Context(), status)
-			return a.conclude(status, allButHits, status.Good(len(args) > 0))
+			return a.keeping(ws, status, func() error { return a.conclude(status, allButHits, status.Good(len(args) > 0)) })
 		},
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "compile even what the cache has, remembered errors included")

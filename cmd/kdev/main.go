@@ -45,6 +45,7 @@ func execute(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	a := &app{env: os.Environ(), stdout: os.Stdout, stderr: os.Stderr}
+	a.colours = a.wantsColours()
 	root := serveCommand(a)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	for _, command := range commands {

@@ -31,9 +31,13 @@ func isTerminal(w io.Writer) bool {
 	return ok && isatty.IsTerminal(file.Fd())
 }
 
-// paint colours text for standard output, if that is a terminal.
+func (a *app) wantsColours() bool {
+	return isTerminal(a.stdout) && a.getenv("NO_COLOR") == "" && a.getenv("TERM") != "dumb"
+}
+
+// paint colours text for standard output.
 func (a *app) paint(c colour, text string) string {
-	if !isTerminal(a.stdout) || a.getenv("NO_COLOR") != "" || a.getenv("TERM") == "dumb" {
+	if !a.colours {
 		return text
 	}
 	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"

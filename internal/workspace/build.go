@@ -56,6 +56,7 @@ func (w *Workspace) Check(look *engine.Look, k *project.Kernel) *Report {
 		return r
 	}
 	if r.Result = look.Check(w.Request(k)); r.Result.Status != engine.Missing {
+		w.Lull.witness(k, r)
 		return w.settle(k, r)
 	}
 	r.History = w.History.Kernel(k.Name)
@@ -95,6 +96,9 @@ func (w *Workspace) Build(ctx context.Context, k *project.Kernel, req engine.Req
 	// Made first, so that an edit during the compile outdates it.
 	guess := toolchain.Footprint{Data: append(scanned[:len(scanned):len(scanned)], k.Job.Source), Tools: []string{k.Job.Program}}
 	standIn := w.Engine.Look().Describe(&toolchain.View{Footprint: guess}, k.Deps, req.Places)
+	if req.Force {
+		defer w.endLulls()
+	}
 	result, err := w.Engine.Build(ctx, req)
 	if err != nil {
 		if _, unwritable := errors.AsType[*cache.WriteError](err); unwritable || ctx.Err() != nil {

@@ -4,7 +4,6 @@ package workspace
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"io/fs"
 	"path/filepath"
@@ -32,6 +31,7 @@ type Options struct {
 	Arch  []string // from the flag or the environment
 	Jobs  int      // 0: as configured
 	Extra []string // absolute sources that are kernels even if discovery passes them over
+	Lull  *Lull    // if set, it sees what Check finds
 }
 
 // Workspace is a project as it was loaded. It never changes: Reload gives a new one.
@@ -54,9 +54,7 @@ type Workspace struct {
 // Open loads a project. A fault of kdev.toml is a *config.Error.
 func Open(opts Options) (*Workspace, error) {
 	w := &Workspace{Options: opts, StateDir: StateDir(opts.Store, opts.Root), Engine: engine.New(opts.Store)}
-	w.Devices = sync.OnceValue(func() []gpu.Device {
-		return gpu.DetectCached(context.Background(), opts.Env, opts.Store.StateDir("gpu"))
-	})
+	w.Devices = sync.OnceValue(opts.detect)
 	var err error
 	if w.History, err = history.Open(filepath.Join(w.StateDir, "history")); err != nil {
 		return nil, err
