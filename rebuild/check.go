@@ -74,6 +74,8 @@ func (q *question) answer(ws *workspace.Workspace, look *engine.Look) {
 	}
 	if q.publish {
 		ws.Publish(look, q.kernel, q.report)
+	} else {
+		ws.CheckPublished(look, q.kernel, q.report)
 	}
 }
 
@@ -107,7 +109,11 @@ func (l *Loop) discover(e *entry, r *workspace.Report, w *wave) {
 	if e.place != nil || e.settled == nil || len(r.Result.Changes) == 0 {
 		return
 	}
+	e.rank = reached
 	for _, change := range r.Result.Changes {
+		if change.Path == e.kernel.Job.Source {
+			e.rank = edited
+		}
 		if !slices.Contains(w.paths, change.Path) {
 			w.paths = append(w.paths, change.Path)
 		}

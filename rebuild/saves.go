@@ -71,7 +71,7 @@ func (l *Loop) onBatch(batch watcher.Batch) {
 	}
 	if !w.listed && len(causes) == 0 {
 		// An edit that reaches nothing is the most puzzling kind, so it gets a line too.
-		if w.paths = slices.DeleteFunc(slices.Clone(batch.Paths), func(path string) bool { return !l.isSource(path) }); len(w.paths) > 0 {
+		if w.paths = slices.DeleteFunc(slices.Clone(batch.Paths), func(path string) bool { return !l.isSource(path) || l.generators.feedsOn(path) }); len(w.paths) > 0 {
 			l.list(w)
 		}
 	}

@@ -41,9 +41,10 @@ func (g glob) reachedBy(path string) bool {
 	if doublestar.MatchUnvalidated(string(g), path) || strings.HasPrefix(g.base()+"/", path+"/") {
 		return true
 	}
-	// A folder stands for all below it.
+	// A folder stands for all below it. What was in one that has gone, the graph knows.
 	info, err := os.Stat(path)
-	return err == nil && info.IsDir() && strings.HasPrefix(path, g.base()+"/")
+	return err == nil && info.IsDir() && strings.HasPrefix(path, g.base()+"/") &&
+		slices.ContainsFunc(record.Expand(string(g)), func(match string) bool { return strings.HasPrefix(match, path+"/") })
 }
 
 func (l *Loop) startWatcher() error {

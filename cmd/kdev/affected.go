@@ -80,7 +80,7 @@ func (a *app) reach(ws *workspace.Workspace, args []string) (map[string]string, 
 func chainTo(ws *workspace.Workspace, name, path string) affectedKernel {
 	source := ws.Kernel(name).Source
 	k := affectedKernel{Name: name, Source: source, Chain: []string{source}, Includes: []include{}}
-	for _, edge := range ws.Graph.Chain(name, path) {
+	for _, edge := range ws.Chain(name, path) {
 		k.Chain = append(k.Chain, ws.Show(edge.To))
 		k.Includes = append(k.Includes, include{ws.Show(edge.From), edge.Line, ws.Show(edge.To)})
 	}

@@ -31,7 +31,8 @@ type app struct {
 	// The rest is set by locate.
 	dir     string
 	options workspace.Options
-	server  *workspace.Server // nil if none runs
+	server  *workspace.Server    // nil if none runs
+	opened  *workspace.Workspace // set by open
 }
 
 func (a *app) jsonFlag(cmd *cobra.Command) *cobra.Command {
@@ -104,7 +105,9 @@ func (a *app) open(args ...string) (*workspace.Workspace, error) {
 			options.Extra = append(options.Extra, history.Real(path))
 		}
 	}
-	return workspace.Open(options)
+	var err error
+	a.opened, err = workspace.Open(options)
+	return a.opened, err
 }
 
 func isFile(path string) bool {

@@ -38,7 +38,7 @@ func buildCommand(a *app) *cobra.Command {
 				return err
 			}
 			a.catchUp(cmd.Context(), status)
-			return a.keeping(ws, status, func() error { return a.conclude(status, allButHits, status.Good(len(args) > 0)) })
+			return a.conclude(status, allButHits, status.Good(len(args) > 0))
 		},
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "compile even what the cache has, remembered errors included")
@@ -49,13 +49,17 @@ func buildCommand(a *app) *cobra.Command {
 
 // catchUp has a running server look at what was built, which it may have left stale.
 func (a *app) catchUp(ctx context.Context, status *model.Status) {
-	if slices.ContainsFunc(status.Kernels, allButHits) {
+	if slices.ContainsFunc(status.Kernels, allButHits) || len(status.Generators) > 0 {
 		a.askServer(ctx, rebuild.Query{})
 	}
 }
 
 // verify marks as failed each kernel whose result a clean compile does not repeat.
 func (a *app) verify(ctx context.Context, ws *workspace.Workspace, status *model.Status) error {
+	ws, err := ws.Reload(ws.Graph) // A generator may have added kernels.
+	if err != nil {
+		return err
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(ws.Slots())
 	for _, k := range status.Kernels {

@@ -26,9 +26,15 @@ func (a *app) recall(command string) (answered bool) {
 	return holds
 }
 
+// recallAlone is recall for a command that a running server would answer.
+func (a *app) recallAlone(command string) (answered bool) {
+	return a.locate() == nil && a.server == nil && a.recall(command)
+}
+
 // keeping runs report, and keeps what it prints for recall.
-func (a *app) keeping(ws *workspace.Workspace, status *model.Status, report func() error) error {
-	if ws.Lull == nil {
+func (a *app) keeping(status *model.Status, report func() error) error {
+	ws := a.opened
+	if ws == nil || ws.Lull == nil {
 		return report()
 	}
 	var stdout, stderr bytes.Buffer

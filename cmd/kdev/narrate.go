@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/model"
@@ -81,7 +80,7 @@ func (n *narrator) tell(s *model.Snapshot) {
 
 func (n *narrator) tellSave(save *model.Save, told telling) telling {
 	known := save.Stage == model.Judged || save.Stage == model.Done
-	if known && save.Verdict != told.verdict && strings.TrimSuffix(told.verdict, " (preview)") != save.Verdict {
+	if known && save.Verdict != told.verdict {
 		c := map[model.Effect]colour{model.Broke: red, model.ChangedCode: green, model.NoEffect: yellow, model.Undecided: yellow}[save.Effect]
 		if save.Number == 0 && save.Effect != model.Broke {
 			c = bold

@@ -23,6 +23,10 @@ func allButHits(k *model.Kernel) bool { return k.State != model.Fresh || k.Outco
 
 // conclude prints a status, and returns the exit status that it stands for.
 func (a *app) conclude(status *model.Status, listed listing, good bool) error {
+	return a.keeping(status, func() error { return a.report(status, listed, good) })
+}
+
+func (a *app) report(status *model.Status, listed listing, good bool) error {
 	for _, notice := range status.Notices {
 		a.printNotice(notice)
 	}
@@ -152,11 +156,11 @@ func guesses(setup *model.Setup) []string {
 	var lines []string
 	for _, target := range setup.Targets {
 		if target.From == project.FromDefault {
-			lines = append(lines, "found no GPU for it, so compiling for the default target "+target.Arch+"; choose one with --arch")
+			lines = append(lines, "found no matching GPU, so compiling for the default target "+target.Arch+"; choose one with --arch")
 		}
 	}
 	for _, root := range setup.IncludeRoots {
-		lines = append(lines, printable(fmt.Sprintf("inferred -I%s, for %s", root.Path, root.Because)))
+		lines = append(lines, printable(fmt.Sprintf("inferred -I%s, since %s", root.Path, root.Because)))
 	}
 	return lines
 }

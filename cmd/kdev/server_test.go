@@ -7,8 +7,10 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -20,7 +22,7 @@ func init() {
 }
 
 // patience only ends a test that would otherwise hang.
-const patience = 5 * time.Minute
+const patience = 2 * time.Minute
 
 // scriptServer is a running kdev.
 type scriptServer struct {
@@ -40,13 +42,14 @@ func serverOf(ts *testscript.TestScript) *scriptServer {
 
 // serveScript is `serve [ARG...]`. It starts kdev, and sets $URL, $TOKEN and $SERVER, its process id.
 func serveScript(ts *testscript.TestScript, _ bool, args []string) {
-	ts.Check(ts.Exec("env", "-0"))
+	environment := filepath.Join(ts.Getenv("OUTSIDE"), "environment") // testscript has no other way to give it.
+	ts.Check(ts.Exec("sh", "-c", `env -0 >"$0"`, environment))
 	program, err := exec.LookPath("kdev")
 	ts.Check(err)
 	output, sink, err := os.Pipe()
 	ts.Check(err)
 	cmd := exec.CommandContext(context.Background(), program, append([]string{"--addr", "127.0.0.1:0"}, args...)...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = ts.MkAbs("."), regexp.MustCompile("[^\x00]+").FindAllString(ts.ReadFile("stdout"), -1), sink, sink
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = ts.MkAbs("."), strings.Split(strings.TrimSuffix(ts.ReadFile(environment), "\x00"), "\x00"), sink, sink
 	ts.Check(cmd.Start())
 	ts.Check(sink.Close())
 	server := &scriptServer{lines: make(chan string, 1<<12), halt: sync.OnceValue(func() error {
@@ -72,6 +75,7 @@ func serveScript(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 // awaitScript is `await REGEXP`. It reads the server's output up to a line that matches, into stdout.
+// A preview matches only a pattern that mentions one.
 func awaitScript(ts *testscript.TestScript, _ bool, args []string) {
 	pattern, err := regexp.Compile(args[0])
 	ts.Check(err)
@@ -82,7 +86,7 @@ func awaitScript(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Fatalf("the server ended without printing %s", pattern)
 			}
 			_, err := io.WriteString(ts.Stdout(), line+"\n")
-			if ts.Check(err); pattern.MatchString(line) {
+			if ts.Check(err); pattern.MatchString(line) && (!strings.Contains(line, "(preview)") || strings.Contains(args[0], "preview")) {
 				return
 			}
 		case <-deadline:

@@ -94,7 +94,7 @@ func (l *Lull) Keep(w *Workspace, status *model.Status, answer Answer) {
 	for _, k := range status.Kernels {
 		kernel := w.Kernel(k.Name)
 		artifact, _ := l.covered.Load(k.Name)
-		hit := k.State == model.Fresh && k.Outcome == engine.Hit && artifact == k.Artifact && (kernel.Publish == "" || k.Published != "")
+		hit := k.State == model.Fresh && k.Outcome == engine.Hit && artifact == k.Artifact
 		if !hit && (kernel.Job.Program != "" || kernel.Publish != "") || len(kernel.Loads) > 0 {
 			return
 		}

@@ -33,6 +33,24 @@ func (w *Workspace) Publish(look *engine.Look, k *project.Kernel, r *Report) {
 	r.Kernel.Published = w.Show(k.Publish)
 }
 
+// CheckPublished is Publish that only looks: a kernel is stale while its program would load other code.
+func (w *Workspace) CheckPublished(look *engine.Look, k *project.Kernel, r *Report) {
+	if k.Publish == "" || r.Kernel.State != model.Fresh {
+		return
+	}
+	want := r.Result.Artifact.Sum
+	if k.Bundle != nil {
+		text, _ := k.Bundle.Text() // It has just been compiled.
+		want = digest.Of(text)
+	}
+	if there, _ := look.Sum(k.Publish); there == want {
+		r.Kernel.Published = w.Show(k.Publish)
+		return
+	}
+	r.Kernel.State, r.Kernel.Outcome, r.Kernel.Artifact = model.Stale, "", ""
+	r.Kernel.Reason = w.Show(k.Publish) + " does not hold its current code; `kdev build` publishes it"
+}
+
 // payload is what a kernel publishes.
 func (w *Workspace) payload(k *project.Kernel, r *Report) ([]byte, error) {
 	if k.Bundle != nil {

@@ -52,10 +52,13 @@ func (w *Workspace) Correct() {
 
 // Affected returns the sorted names of the kernels that a file or folder reaches. It uses Graph.
 func (w *Workspace) Affected(path string) []string {
-	names := slices.Clone(w.Graph.Affected(path))
-	for _, k := range w.Project.Kernels {
-		if slices.Contains(k.Job.OptionFiles, path) || MatchesAny(k.Deps, path) {
-			names = append(names, k.Name)
+	var names []string
+	for _, path := range w.withGenerated(path) {
+		names = append(names, w.Graph.Affected(path)...)
+		for _, k := range w.Project.Kernels {
+			if slices.Contains(k.Job.OptionFiles, path) || MatchesAny(k.Deps, path) {
+				names = append(names, k.Name)
+			}
 		}
 	}
 	slices.Sort(names)
