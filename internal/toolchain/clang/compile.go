@@ -10,7 +10,6 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/steps"
-	"github.com/kdev-tools/kdev/internal/toolchain/trace"
 )
 
 // errNeedsDriver means that a linker or assembler failed. The driver words that in its own way.
@@ -62,6 +61,9 @@ func (s *session) runSource(ctx context.Context, i int, header *precompiled) (*t
 	if binary := s.plan.steps[i].after("-fcuda-include-gpubinary"); binary != "" {
 		s.ws.DeviceCode([]string{binary})
 	}
+	if i == 0 {
+		s.judgeHeadStart(header)
+	}
 	if header != nil {
 		if out, err := s.compileWith(ctx, i, header); out != nil || err != nil {
 			return s.show(out), err
@@ -87,28 +89,31 @@ func (s *session) show(out *toolchain.Outcome) *toolchain.Outcome {
 
 // compilePass runs step i with further options, and checks what it read.
 func (s *session) compilePass(ctx context.Context, runner steps.Runner, i int, options ...string) (*toolchain.Outcome, error) {
-	list := s.scratchFile(i, ".headers")
-	st := s.plan.steps[i].withoutDepfile().with("-header-include-file", list, "-sys-header-deps").with(options...)
-	out, err := runner.Run(ctx, st)
+	out, err := s.runListing(ctx, runner, i, s.plan.steps[i].with(options...))
 	if err == nil {
-		// A header that came and went during the compile shows only here.
-		names, _ := os.ReadFile(list)
-		out.Unsteady = !allAmong(string(names), s.passes[i].entered)
+		out.Unsteady = s.readOthers(i)
 	}
 	return out, err
 }
 
-// allAmong reports whether each header that -header-include-file listed is known.
-func allAmong(list string, known []trace.Entered) bool {
+// runListing runs st as step i, and has it list the headers that it reads.
+func (s *session) runListing(ctx context.Context, runner steps.Runner, i int, st step) (*toolchain.Outcome, error) {
+	return runner.Run(ctx, st.withoutDepfile().with("-header-include-file", s.freshFile(i, ".headers"), "-sys-header-deps"))
+}
+
+// readOthers reports whether step i listed a header that the preprocessor did not. One that came
+// and went during the compile shows only here.
+func (s *session) readOthers(i int) bool {
+	list, _ := os.ReadFile(s.passFile(i, ".headers"))
 	names := map[string]bool{}
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-	for _, file := range known {
+	for _, file := range s.passes[i].entered {
 		names[escape.Replace(file.Name)] = true
 	}
-	for line := range strings.Lines(list) {
+	for line := range strings.Lines(string(list)) {
 		if !names[strings.TrimSuffix(line, "\n")] {
-			return false
+			return true
 		}
 	}
-	return true
+	return false
 }

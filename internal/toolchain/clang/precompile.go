@@ -47,11 +47,17 @@ func (s *session) memoKey(what string, words []string) digest.Sum {
 	return digest.OfFields(slices.Concat([]string{what, s.job.Command.Dir}, words, s.job.Env)...)
 }
 
+func (s *session) headerKey(st step, prefix []string) digest.Sum {
+	return s.memoKey("clang pch", precompiling(st, prefix))
+}
+
 // precompiled is a precompiled header, and the names that were forced into it.
 type precompiled struct {
 	path   string
 	prefix []string
 }
+
+func (h *precompiled) options() []string { return append(forcing(h.prefix), "-include-pch", h.path) }
 
 // misfitKey names the note that a source changes its meaning when a prefix is moved.
 func (s *session) misfitKey(prefix []string) digest.Sum {
@@ -69,15 +75,14 @@ func (s *session) findPrecompiled(ctx context.Context, i int) *precompiled {
 		if _, misfit := s.ws.Memo.Recall(s.misfitKey(prefix[:n])); misfit {
 			continue
 		}
-		making := precompiling(st, prefix[:n])
-		key := s.memoKey("clang pch", making)
+		key := s.headerKey(st, prefix[:n])
 		switch path, found := s.ws.Shelf.Find(key); {
 		case path != "":
 			return &precompiled{path, prefix[:n]}
 		case !found && !ordered:
 			ordered = true
 			s.orders.Go(s.ws.Shelf.Order(ctx, key, func(ctx context.Context, ws toolchain.Workspace) (*toolchain.View, error) {
-				return (&session{job: job, ws: ws}).precompile(ctx, making, prefix[:n])
+				return (&session{job: job, ws: ws}).precompile(ctx, precompiling(st, prefix[:n]), prefix[:n])
 			}))
 		}
 	}
@@ -93,7 +98,11 @@ func (s *session) compileWith(ctx context.Context, i int, header *precompiled) (
 	moves := len(prefix) > p.prefix.direct || !opensWith(source, prefix)
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		out, err = s.compilePass(groupCtx, s.quietRunner(), i, append(forcing(prefix), "-include-pch", header.path)...)
+		if i == 0 && s.ahead != nil {
+			out, err = s.ahead.wait(groupCtx)
+		} else {
+			out, err = s.runListing(groupCtx, s.quietRunner(), i, st.with(header.options()...))
+		}
 		return err
 	})
 	if moves {
@@ -106,7 +115,7 @@ func (s *session) compileWith(ctx context.Context, i int, header *precompiled) (
 		s.ws.Memo.Remember(s.misfitKey(prefix), []byte("misfit"), toolchain.Footprint{})
 		return nil, nil
 	}
-	if !out.Exit.OK() || out.Unsteady || namesSystemHeader(out.Stderr, p.entered) {
+	if !out.Exit.OK() || s.readOthers(i) || namesSystemHeader(out.Stderr, p.entered) {
 		return nil, nil
 	}
 	return out, nil

@@ -28,6 +28,7 @@ type session struct {
 	// precompiles says that nothing is known against precompiled headers for this job.
 	precompiles bool
 	orders      sync.WaitGroup // precompiled headers that are being made beside the compile
+	ahead       *headStart
 }
 
 // pass is one step over the source, run with -E.
@@ -47,9 +48,13 @@ func (s *session) runner() steps.Runner {
 	return steps.Runner{Workspace: s.ws, Dir: cmd.Dir, Env: append(slices.Clip(cmd.Env), "TMPDIR="+s.ws.Scratch)}
 }
 
-// scratchFile names a file for step i that does not exist.
-func (s *session) scratchFile(i int, ext string) string {
-	path := filepath.Join(s.ws.Scratch, "pass"+strconv.Itoa(i)+ext)
+func (s *session) passFile(i int, ext string) string {
+	return filepath.Join(s.ws.Scratch, "pass"+strconv.Itoa(i)+ext)
+}
+
+// freshFile names a file for step i that does not exist.
+func (s *session) freshFile(i int, ext string) string {
+	path := s.passFile(i, ext)
 	_ = os.Remove(path) // An earlier run may have left one.
 	return path
 }
@@ -74,6 +79,9 @@ func (s *session) Preprocess(ctx context.Context) (*toolchain.View, error) {
 			group.Go(func() error { return s.runPass(groupCtx, i, st, p) })
 		}
 	}
+	if s.passes[0] != nil && len(s.passes) < s.ws.Parallel && s.ws.Shelf != nil && s.ahead == nil {
+		s.startAhead(ctx, plan.steps[0])
+	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
@@ -85,7 +93,7 @@ func (s *session) runPass(ctx context.Context, i int, st step, p *pass) error {
 	if st.after("-dependency-file") == "" {
 		return p.run(ctx, s.runner(), st)
 	}
-	depfile := s.scratchFile(i, ".d")
+	depfile := s.freshFile(i, ".d")
 	err := p.run(ctx, s.runner(), st.without("-dependency-file").with("-dependency-file", depfile))
 	p.depfile, _ = os.ReadFile(depfile) // A pass that misses a header writes none.
 	return err

@@ -1,0 +1,68 @@
+package clang
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// With its headers precompiled, a pass takes little longer than preprocessing it. So where a core is
+// spare, the first pass starts beside the preprocessor, with the header that served it last time.
+// Its result counts only if the preprocessor then leads to the same header.
+
+// headStart is such a run. If nothing asks for it, it ends with the workspace's group.
+type headStart struct {
+	header *precompiled
+	cancel context.CancelFunc
+	done   chan struct{} // closed once the fields below are set
+	out    *toolchain.Outcome
+	err    error
+}
+
+func (s *session) lastPrefixKey() digest.Sum {
+	return s.memoKey("clang last prefix", []string{s.job.Source})
+}
+
+// startAhead gives first, which is step 0, a head start.
+func (s *session) startAhead(ctx context.Context, first step) {
+	names, found := s.ws.Memo.Recall(s.lastPrefixKey())
+	if !found {
+		return
+	}
+	prefix := strings.Fields(string(names))
+	path, _ := s.ws.Shelf.Find(s.headerKey(first, prefix))
+	if path == "" {
+		return
+	}
+	h := &headStart{header: &precompiled{path, prefix}, done: make(chan struct{})}
+	ctx, h.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	s.ahead = h
+	go func() {
+		defer close(h.done)
+		h.out, h.err = s.runListing(ctx, s.quietRunner(), 0, first.with(h.header.options()...))
+	}()
+}
+
+// judgeHeadStart is told step 0's header. It ends a head start with another, and notes this one for next time.
+func (s *session) judgeHeadStart(header *precompiled) {
+	if h := s.ahead; h != nil {
+		if header != nil && h.header.path == header.path && slices.Equal(h.header.prefix, header.prefix) {
+			return
+		}
+		h.cancel()
+		<-h.done
+		s.ahead = nil
+	}
+	if header != nil {
+		s.ws.Memo.Remember(s.lastPrefixKey(), []byte(strings.Join(header.prefix, " ")), toolchain.Footprint{})
+	}
+}
+
+func (h *headStart) wait(ctx context.Context) (*toolchain.Outcome, error) {
+	defer context.AfterFunc(ctx, h.cancel)()
+	<-h.done
+	return h.out, h.err
+}
