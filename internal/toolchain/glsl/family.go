@@ -39,7 +39,13 @@ func LanguageOf(path string) (language toolchain.Language, hasStage bool) {
 }
 
 // guessedTarget allows subgroups, mesh shaders and ray tracing, which the compilers' default refuses.
-const guessedTarget = "vulkan1.2"
+// From HLSL's buffers they make code that Vulkan 1.2 no longer allows.
+func guessedTarget(language toolchain.Language) string {
+	if language == toolchain.HLSL {
+		return "vulkan1.1"
+	}
+	return "vulkan1.2"
+}
 
 func info(name, install string) toolchain.Info {
 	return toolchain.Info{
@@ -98,7 +104,7 @@ func (GLSLC) Default(dir string, env []string, spec toolchain.Spec) toolchain.Co
 		cmd.Args = append(cmd.Args, "-fshader-stage="+stage)
 	}
 	if spec.Guessed {
-		cmd.Args = append(cmd.Args, "--target-env="+guessedTarget)
+		cmd.Args = append(cmd.Args, "--target-env="+guessedTarget(spec.Language))
 	}
 	cmd.Args = slices.Concat(cmd.Args, spec.Flags, []string{spec.Source, "-o", spec.Output})
 	return cmd
@@ -132,7 +138,7 @@ func (Glslang) Default(dir string, env []string, spec toolchain.Spec) toolchain.
 	cmd.Args = []string{cmp.Or(find(cmd, "glslangValidator", "glslang"), "glslangValidator"), "--quiet"}
 	switch {
 	case spec.Guessed:
-		cmd.Args = append(cmd.Args, "--target-env", guessedTarget)
+		cmd.Args = append(cmd.Args, "--target-env", guessedTarget(spec.Language))
 	case !parseGlslang(toolchain.Command{Args: append([]string{""}, spec.Flags...)}).generates:
 		cmd.Args = append(cmd.Args, "-V")
 	}
