@@ -55,6 +55,9 @@ func (l *Loop) Sync(ctx context.Context, q Query) (*model.Status, error) {
 	if err := l.loads.sync(ctx, l, q); err != nil {
 		return nil, err
 	}
+	if err := l.cluster.sync(ctx, l); err != nil {
+		return nil, err
+	}
 	var status *model.Status
 	err := l.do(func() { status = l.status(q) })
 	return status, err

@@ -66,7 +66,7 @@ func (l *Loop) onBatch(batch watcher.Batch) {
 	}
 	l.check(doubted, nil)
 	l.generators.changed(l, batch.Paths)
-	if l.ws.Project.Reloads(batch.Paths) || slices.ContainsFunc(batch.Paths, func(path string) bool { return l.programs[path] }) {
+	if l.ws.Project.Reloads(batch.Paths) || slices.ContainsFunc(batch.Paths, l.movesProgram) {
 		l.reload(w, batch.Paths)
 	}
 	if !w.listed && len(causes) == 0 {

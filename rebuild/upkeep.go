@@ -84,11 +84,10 @@ func (l *Loop) tryCache() {
 		}
 		l.post(func() {
 			l.notify(cacheTopic, "", false)
-			for _, e := range slices.Compact(l.stranded) {
-				if e.phase == resting && e.settled == nil && l.entries[e.kernel.Name] == e {
-					l.enqueue(e)
-				}
-			}
+			waiting := slices.DeleteFunc(l.stranded, func(e *entry) bool {
+				return e.phase != resting || e.settled != nil || l.entries[e.kernel.Name] != e
+			})
+			l.outdate(l.newWave(nil), waiting, func(*entry) string { return "the cache is mended" })
 			l.stranded = nil
 		})
 	})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/kdev-tools/kdev/internal/history"
 	"github.com/kdev-tools/kdev/internal/proc"
 	"github.com/kdev-tools/kdev/internal/record"
 	"github.com/kdev-tools/kdev/internal/workspace"
@@ -105,12 +106,22 @@ func (l *Loop) watchPrograms() {
 			searched[s] = true
 			found, absent := proc.LookPath(s.name, s.dir, s.path)
 			for _, path := range append(absent, found) {
-				if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil && path != "" {
-					l.programs[filepath.Join(dir, filepath.Base(path))] = true
+				if path != "" {
+					l.programs[filepath.Join(history.Real(filepath.Dir(path)), filepath.Base(path))] = true
 				}
 			}
 		}
 	}
+}
+
+// movesProgram reports whether a change of path, or of all below it, could give some kernel another compiler.
+func (l *Loop) movesProgram(path string) bool {
+	for program := range l.programs {
+		if program == path || filepath.Dir(program) == path {
+			return true
+		}
+	}
+	return false
 }
 
 // follow brings the watcher up to date with the graph.

@@ -63,7 +63,9 @@ func (l *Loop) list(w *wave) {
 }
 
 func (l *Loop) join(w *wave, e *entry) {
-	if e.place != nil {
+	if e.place != nil && e.place.wave == w {
+		return // One save changed both its inputs and its command.
+	} else if e.place != nil {
 		e.place.wave.superseded = true
 		l.leave(e)
 	}

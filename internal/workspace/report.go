@@ -30,7 +30,7 @@ func (w *Workspace) finish(k *project.Kernel, r *Report) *Report {
 		m.Reason = w.reason(k, r)
 	case engine.Good:
 		m.State, m.Artifact, m.Reason = model.Fresh, w.Store.Path(result.Artifact), cmp.Or(m.Reason, "no input changed")
-		w.compare(r)
+		w.compare(k, r)
 	case engine.Failed:
 		w.explainFailure(k, r)
 	}
@@ -53,7 +53,7 @@ func (w *Workspace) Code(b *history.Build) (*devcode.Binary, error) {
 	return w.History.Code(b.Artifact, w.Store.Path(b.Artifact))
 }
 
-func (w *Workspace) compare(r *Report) {
+func (w *Workspace) compare(k *project.Kernel, r *Report) {
 	m, last, previous := &r.Kernel, r.History.Last(), r.History.Previous()
 	now, err := w.Code(last)
 	before, _ := w.Code(previous)
@@ -66,7 +66,7 @@ func (w *Workspace) compare(r *Report) {
 		return
 	default:
 		m.CodeChanged = before == nil || before.Hash != now.Hash
-		if now.Relocatable {
+		if now.Relocatable && !k.Job.CheckOnly() { // or else a driver links it
 			m.Notes, m.Undefined, m.Defined = append(m.Notes, "not linked"), now.Undefined, now.Defined
 		}
 	}
