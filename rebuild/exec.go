@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/diag"
+	"github.com/kdev-tools/kdev/internal/engine"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/proc"
 )
@@ -14,36 +15,69 @@ import (
 // runner runs the user's command after good builds.
 type runner struct {
 	// owed says that machine code has changed since the command last ran.
-	owed      bool
-	due       *wave
+	owed bool
+	// artifacts holds each kernel's last good artifact, so that a change is owed only once.
+	artifacts map[string]string
+	due       *wave // the save that the next run is kept with
 	executing bool
 }
+
+const execTopic topic = "exec"
 
 // maxExecOutput is how much of the end of the command's output a save keeps.
 const maxExecOutput = 64 << 10
 
-// planExec is called when a wave has ended. A change that came with a failure stays owed.
+// planExec is called when a wave has ended.
 func (l *Loop) planExec(w *wave) {
-	if l.options.Exec == "" || len(w.members) == 0 {
-		return
-	}
-	l.owed = l.owed || slices.ContainsFunc(w.members, func(m *member) bool { return m.final.State == model.Fresh && m.final.CodeChanged })
-	if l.due == nil || w.number > l.due.number {
+	if len(w.members) > 0 && (l.due == nil || w.number > l.due.number) {
 		l.due = w
 	}
 }
 
+// noteChanges looks at kernels, not at saves: one past the cap is built after its save has ended.
+func (l *Loop) noteChanges() {
+	if l.artifacts == nil {
+		l.artifacts = map[string]string{}
+	}
+	for _, e := range l.order {
+		k := e.shown
+		if last, known := l.artifacts[k.Name]; k.State == model.Fresh && k.Artifact != last {
+			// A new kernel that is already built may be one that the command itself has just compiled.
+			l.owed = l.owed || k.CodeChanged && (known || k.Outcome == engine.Compiled)
+			l.artifacts[k.Name] = k.Artifact
+		}
+	}
+}
+
+// execObstacle says which kernel could leave the command with old code, or "".
+func (l *Loop) execObstacle() string {
+	for _, e := range l.order {
+		switch {
+		case e.shown.State == model.Failed:
+			return e.shown.Name + " has failed"
+		case e.shown.State == model.Stale && e.built: // One that was never built has no old code.
+			return e.shown.Name + " is stale; `kdev wait` builds it"
+		}
+	}
+	return ""
+}
+
 // execIfDue starts the command once every kernel that can be built is fresh, so that it never times old code.
 func (l *Loop) execIfDue() {
-	if !l.owed || l.executing || l.paused || len(l.tasks) > 0 || l.checks > 0 || !l.generators.inStep() {
+	if l.options.Exec == "" {
 		return
 	}
-	// A kernel that was never built, past the cap, has no old code for the command to find.
-	if slices.ContainsFunc(l.order, func(e *entry) bool {
-		return e.phase != resting || e.shown.State == model.Failed || e.shown.State == model.Stale && e.built
-	}) {
+	l.noteChanges()
+	busy := func(e *entry) bool { return e.phase != resting }
+	if !l.owed || l.due == nil || l.executing || l.paused || !l.generators.inStep() ||
+		len(l.tasks) > 0 || l.checks > 0 || slices.ContainsFunc(l.order, busy) {
 		return
 	}
+	if obstacle := l.execObstacle(); obstacle != "" {
+		l.notify(execTopic, "--exec holds off, as "+obstacle, false)
+		return
+	}
+	l.notify(execTopic, "", false)
 	w, ws := l.due, l.ws
 	l.owed, l.executing = false, true
 	w.exec, w.dirty, l.dirty = &model.Exec{Command: l.options.Exec, Running: true}, true, true
