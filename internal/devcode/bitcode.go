@@ -75,7 +75,11 @@ func parseBitcode(im image) (*module, error) {
 		return nil, ErrNoDeviceCode
 	}
 	m.arch = cmp.Or(im.arch, processor)
-	return m.module, m.nameGlobals()
+	err := m.nameGlobals()
+	if strings.HasPrefix(processor, "spir") { // A whole OpenCL program, which lacks only the driver's built-in functions.
+		m.relocatable, m.undefined = false, nil
+	}
+	return m.module, err
 }
 
 func isKernelConvention(convention uint64) bool {

@@ -45,13 +45,12 @@ func (q *inquiry) judgeFile(ctx context.Context, r *Report) error {
 	} else if now == nil && before == nil {
 		return q.w.NoMatch(q.w.Root, q.shown)
 	}
-	generators := q.w.Generators()
-	if e := generators.Explain(q.path); e != nil {
-		r.Finding = generated(e)
+	if f, found := q.overwritten(); found {
+		r.Finding = f
 		return nil
 	}
 	kernels, shadowed := q.reach()
-	outputs := slices.Sorted(maps.Keys(generators.Reach(q.path)))
+	outputs := slices.Sorted(maps.Keys(q.w.Generators().Reach(q.path)))
 	same := before != nil && now != nil && bytes.Equal(before, now)
 	switch {
 	case len(kernels)+len(outputs) == 0:
@@ -167,7 +166,7 @@ func (q *inquiry) unedited(baseline *Baseline, kernels []*project.Kernel) Findin
 	for i, k := range own[:min(len(own), maxFacts)] {
 		built := q.w.Check(q.w.Engine.Look(), k)
 		story := q.story(k, built)
-		if story.Verdict == CompileFailed {
+		if story.Verdict == CompileFailed || story.Verdict == GeneratorDrift || story.Verdict == GeneratedFile {
 			return story
 		}
 		if f.Evidence = append(f.Evidence, story.Evidence...); i == 0 && story.Verdict != Unchanged {

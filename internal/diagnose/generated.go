@@ -2,11 +2,13 @@ package diagnose
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/generate"
 	"github.com/kdev-tools/kdev/internal/history"
+	"github.com/kdev-tools/kdev/internal/project/config"
 )
 
 func generated(e *generate.Explanation) Finding {
@@ -15,6 +17,27 @@ func generated(e *generate.Explanation) Finding {
 		f.Evidence = append(f.Evidence, Evidence{Text: text})
 	}
 	return f
+}
+
+// overwritten reports how a generator or a bundle stands between the file and its effect.
+func (q *inquiry) overwritten() (Finding, bool) {
+	if e := q.w.Generators().Explain(q.path); e != nil {
+		return generated(e), true
+	}
+	for _, k := range q.w.Project.Kernels {
+		if k.Bundle == nil || k.Publish == "" || history.Real(k.Publish) != q.path {
+			continue
+		}
+		var parts []string
+		for _, path := range k.Bundle.Files() {
+			parts = append(parts, q.w.Show(path))
+		}
+		return Finding{
+			Verdict: GeneratedFile, Summary: fmt.Sprintf("%s is joined from the parts of %s, and each build overwrites it", q.shown, k.Name),
+			Evidence: []Evidence{{config.FileName, k.Bundle.Line, "publishes the bundle there"}}, Fix: "make the change in " + list(parts),
+		}, true
+	}
+	return Finding{}, false
 }
 
 func sameOutputs(input string) Finding {

@@ -228,12 +228,24 @@ func differing(before, after *devcode.Binary) []devcode.Delta {
 
 func unchangedFunction(d devcode.Delta) bool { return d.Change == devcode.Same }
 
-// alike reports whether two binaries run alike. Others may link to any code in a relocatable one.
-func alike(a, b *mirror.Trial) bool {
-	if a.Code == nil || b.Code == nil {
-		return false
+// contrast returns the entry points that differ, and whether the two binaries run alike.
+// Others may link to any code in a relocatable one.
+func (l *lab) contrast(ctx context.Context, a, b *mirror.Trial) (deltas []devcode.Delta, alike bool) {
+	if a.Code != nil && b.Code != nil && a.Code.Hash == b.Code.Hash {
+		return nil, true
 	}
-	return a.Code.Hash == b.Code.Hash || !a.Opaque && !a.Code.Relocatable && len(differing(a.Code, b.Code)) == 0
+	if deltas = differing(a.Code, b.Code); a.Code == nil || b.Code == nil {
+		return deltas, false
+	}
+	if l.kernel.Job.CheckOnly() {
+		deltas = l.narrow(ctx, deltas, a, b)
+	}
+	return deltas, len(deltas) == 0 && !a.Opaque && !a.Code.Relocatable && !b.Code.Relocatable
+}
+
+func (l *lab) alike(ctx context.Context, a, b *mirror.Trial) bool {
+	_, alike := l.contrast(ctx, a, b)
+	return alike
 }
 
 func kernelCount(n int) string { return model.Plural(n, "kernel") }

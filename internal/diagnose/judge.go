@@ -64,9 +64,10 @@ func (l *lab) compare(ctx context.Context) (r KernelReport, earlier *devcode.Bin
 	if before.Code == nil {
 		return l.inseparable(ctx, before, after)
 	}
+	deltas, alike := l.contrast(ctx, before, after)
 	switch plain := !l.isData(l.kernel, l.built) && e.before.src != nil && e.after.src != nil; {
-	case !alike(before, after):
-		if r = l.effective(before.Code, after.Code); after.Opaque && l.unsteady(ctx, after) {
+	case !alike:
+		if r = l.effective(deltas); after.Opaque && l.unsteady(ctx, after) {
 			return r, nil, fmt.Errorf("kdev cannot read what its command writes, and that differs from run to run")
 		} else if plain {
 			err = l.locate(ctx, &r, after)
@@ -89,7 +90,7 @@ func (l *lab) compare(ctx context.Context) (r KernelReport, earlier *devcode.Bin
 // unsteady reports whether compiling the same sources again gives other bytes.
 func (l *lab) unsteady(ctx context.Context, first *mirror.Trial) bool {
 	again, err := l.compileWith(ctx, l.edit.after.src)
-	return err != nil || !alike(first, again)
+	return err != nil || !l.alike(ctx, first, again)
 }
 
 func firstError(built *workspace.Report) Evidence {
@@ -139,7 +140,7 @@ func (l *lab) inseparable(ctx context.Context, before, after *mirror.Trial) (r K
 		}
 	}
 	if before.Code == nil {
-		r = l.effective(nil, after.Code)
+		r = l.effective(differing(nil, after.Code))
 		r.Summary, r.Evidence = l.kernel.Name+" compiles only with this edit", append(r.Evidence, needed)
 		return r, nil, nil
 	}
@@ -149,9 +150,9 @@ func (l *lab) inseparable(ctx context.Context, before, after *mirror.Trial) (r K
 	}
 	slices.Sort(files)
 	subject := fmt.Sprintf("the edits to %s since %s", list(files), since)
-	switch same := alike(before, after); {
-	case !same:
-		r = l.effective(before.Code, after.Code)
+	switch deltas, alike := l.contrast(ctx, before, after); {
+	case !alike:
+		r = l.effective(deltas)
 		r.Summary = subject + " " + effect(r.Functions)
 	case len(changes) == 1 && changes[l.path] != nil && !bytes.Equal(changes[l.path], l.edit.after.src):
 		l.edit = newEdit(newText(l.path, changes[l.path]), l.edit.after)
@@ -203,8 +204,8 @@ func effect(deltas []devcode.Delta) string {
 	return list(parts)
 }
 
-func (l *lab) effective(before, after *devcode.Binary) KernelReport {
-	r := KernelReport{Functions: differing(before, after)}
+func (l *lab) effective(deltas []devcode.Delta) KernelReport {
+	r := KernelReport{Functions: deltas}
 	r.Finding = Finding{Verdict: Effective, Summary: "the edit " + effect(r.Functions), Evidence: functionFacts(l.kernel.Name, r.Functions)}
 	if len(r.Functions) == 0 {
 		r.Evidence = []Evidence{{File: l.kernel.Name, Text: "no entry point of its own changed, but other code can link to what did"}}
@@ -249,7 +250,7 @@ func (l *lab) locate(ctx context.Context, r *KernelReport, after *mirror.Trial) 
 		if err != nil {
 			return err
 		}
-		if alike(unmoved, after) {
+		if l.alike(ctx, unmoved, after) {
 			own := l.explainAll(ctx)
 			r.Regions, r.Summary = own.Regions, r.Summary+", but only by moving lines: `__LINE__` or `assert` puts their numbers in the code"
 			r.Evidence = append(r.Evidence, Evidence{Text: "apart from that, " + own.Summary})
@@ -263,13 +264,14 @@ func (l *lab) locate(ctx context.Context, r *KernelReport, after *mirror.Trial) 
 			region.Finding = r.Finding
 		} else if l.opts.All || i < maxTrials && !l.hurried(patience) {
 			without, err := l.compileWith(ctx, e.undo(h))
-			switch {
-			case err != nil:
+			if err != nil {
 				return err
-			case alike(without, after):
+			}
+			switch deltas, alike := l.contrast(ctx, without, after); {
+			case alike:
 				region.Finding = l.explainHunk(ctx, h)
 			case without.Code != nil:
-				region.Finding = l.effective(without.Code, after.Code).Finding
+				region.Finding = l.effective(deltas).Finding
 			default:
 				region.Finding = unknown(Compiled, "it cannot be judged alone, because the rest of the edit does not compile without it", "")
 			}

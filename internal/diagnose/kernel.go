@@ -23,9 +23,7 @@ func Kernel(ctx context.Context, w *workspace.Workspace, name string) (*Report, 
 		return nil, err
 	}
 	r := &Report{Subject: name, Finding: q.story(k, built)}
-	if e := w.Generators().ExplainKernel(q.scanned(k)...); e != nil && r.Verdict != CompileFailed {
-		r.Finding = generated(e)
-	} else if r.Verdict == Effective {
+	if r.Verdict == Effective {
 		earlier, _ := w.Code(built.History.Previous()) // The audit can do without.
 		if err := q.follow(ctx, k, built, earlier, &r.Finding); err != nil {
 			return nil, err
@@ -51,7 +49,9 @@ func buildKernel(ctx context.Context, w *workspace.Workspace, name string) (*inq
 // story compares the records of a kernel's last two builds.
 func (q *inquiry) story(k *project.Kernel, built *workspace.Report) Finding {
 	last, previous := built.History.Last(), built.History.Previous()
-	switch {
+	switch drift := q.w.Generators().ExplainKernel(q.scanned(k)...); {
+	case drift != nil && built.Result.Status != engine.Failed:
+		return generated(drift)
 	case built.Kernel.State == model.Unavailable:
 		return unavailable(k, built)
 	case built.Result.Status == engine.Failed:

@@ -27,7 +27,10 @@ func Line(ctx context.Context, w *workspace.Workspace, path string, line int, op
 	}
 	r := &Report{Subject: fmt.Sprintf("%s:%d", q.shown, line)}
 	kernels, shadowed := q.reach()
+	generated, isGenerated := q.overwritten()
 	switch tokens := t.tokensAt(line); {
+	case isGenerated:
+		r.Finding = generated
 	case len(kernels) == 0:
 		r.Kernels, r.Finding = shadowed, q.unreached(shadowed)
 	case tokens.empty():

@@ -165,7 +165,7 @@ func (s *survey) probe(ctx context.Context, at site, insertion string) probed {
 	if err != nil || with.Code == nil {
 		return undecided
 	}
-	if without, err := s.compileWith(ctx, s.subject.src); err == nil && alike(with, without) {
+	if without, err := s.compileWith(ctx, s.subject.src); err == nil && s.alike(ctx, with, without) {
 		s.probes[at] = inert
 	} else if err == nil {
 		s.probes[at] = potent
