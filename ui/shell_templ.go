@@ -587,7 +587,7 @@ func saveStrip(p *view.Page, s *model.Save) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			var templ_7745c5c3_Var25 = []any{"strip", "tone-" + string(view.SaveStatus(s).Mark)}
+			var templ_7745c5c3_Var25 = []any{"strip", "tone-" + string(p.SaveStatus(s).Mark)}
 			templ_7745c5c3_Err = templ.RenderCSSItems(ctx, templ_7745c5c3_ElementWriter, templ_7745c5c3_Var25...)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -619,7 +619,7 @@ func saveStrip(p *view.Page, s *model.Save) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = status(view.SaveStatus(s)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = status(p.SaveStatus(s)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

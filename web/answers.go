@@ -2,6 +2,8 @@ package web
 
 import (
 	"context"
+	"fmt"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -97,7 +99,7 @@ func (a *answers[T]) start(loop *rebuild.Loop, q *question[T], v version, work f
 	// It fails only when kdev is stopping, and then nobody waits for the answer.
 	_ = loop.Go(func(running context.Context) {
 		defer context.AfterFunc(running, cancel)()
-		value, err := work(ctx)
+		value, err := contain(ctx, work)
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		if ctx.Err() == nil {
@@ -105,4 +107,14 @@ func (a *answers[T]) start(loop *rebuild.Loop, q *question[T], v version, work f
 		}
 		cancel()
 	})
+}
+
+// contain does for background work what net/http does for a handler: a bug costs one answer, and not the server.
+func contain[T comparable](ctx context.Context, work func(context.Context) (T, error)) (value T, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a bug in kdev, worth reporting: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return work(ctx)
 }

@@ -25,6 +25,9 @@ func (s *server) kernelView(p *view.Page, a view.Address) view.Content {
 		return noKernel(a.Query.Get("kernel"))
 	}
 	v, now := &view.Kernel{Kernel: k, Address: a, Messages: k.Diagnostics}, version{kernel: k}
+	if configured := s.loop.Workspace().Kernel(k.Name); configured != nil {
+		v.Bundle = configured.Bundle != nil
+	}
 	if !s.showLiveLog(v) {
 		v.Log = s.logs.ask(s.loop, p, k.Name, now, func(context.Context) (*view.Log, error) {
 			log, err := s.loop.Log(k.Name)

@@ -46,6 +46,26 @@ func (t *Tree) Child(n Node) *Tree {
 	return t.index[n]
 }
 
+// Size counts the nodes below the root: all of them, and the kernels.
+func (t *Tree) Size() (nodes, kernels int) {
+	for _, child := range t.children {
+		n, k := child.Size()
+		if nodes, kernels = nodes+n+1, kernels+k; child.Kernel {
+			kernels++
+		}
+	}
+	return nodes, kernels
+}
+
+// Caption says what a picture shows.
+func (v *Graph) Caption() string {
+	nodes, kernels := v.Tree.Value.Size()
+	if v.OfKernel {
+		return "includes " + model.Plural(nodes, "file") + ", each shown below the nearest that names it"
+	}
+	return "reaches " + model.Plural(kernels, "kernel") + ", each by its shortest chain; a file has the most urgent state beyond it"
+}
+
 // The measures of a picture, in pixels. Labels are in a fixed-width font.
 const (
 	BoxHeight = 26
@@ -119,7 +139,9 @@ func (v *Graph) Picture(p *Page) Picture {
 	}
 	widths := make([]int, d.Boxes[len(d.Boxes)-1].depth+1)
 	for _, b := range d.Boxes {
-		widths[b.depth] = max(widths[b.depth], b.Width)
+		if b.children != nil { // A leaf has the rest of its row to itself.
+			widths[b.depth] = max(widths[b.depth], b.Width)
+		}
 	}
 	d.Boxes = nil
 	d.place(root, 1, widths)
@@ -172,7 +194,7 @@ func (d *drawing) unfold(b *Box) {
 	outside := func(t *Tree) bool { return !t.Kernel && filepath.IsAbs(t.Name) && d.marks[t] == "" }
 	all := slices.Clone(b.tree.children)
 	slices.SortStableFunc(all, func(x, y *Tree) int {
-		return cmp.Or(trueFirst(outside(y), outside(x)), cmp.Compare(rank(d.marks[x]), rank(d.marks[y])), trueFirst(x.children != nil, y.children != nil))
+		return cmp.Or(trueFirst(outside(y), outside(x)), cmp.Compare(rank(d.marks[x]), rank(d.marks[y])), cmp.Compare(len(y.children), len(x.children)))
 	})
 	inside := len(all)
 	if i := slices.IndexFunc(all, outside); i >= 0 {
@@ -196,7 +218,9 @@ func (d *drawing) unfold(b *Box) {
 		return
 	}
 	fold := &Box{Label: Number(children.More) + " more", Title: "Show more of " + b.tree.Name, Class: FoldBox, Mark: d.marks[all[shown]], depth: b.depth + 1}
-	if shown >= inside {
+	if _, kernels := (&Tree{children: all[shown:]}).Size(); kernels > children.More {
+		fold.Label += ", to " + model.Plural(kernels, "kernel")
+	} else if shown >= inside {
 		fold.Label = Number(children.More) + " external"
 	}
 	fold.Address = d.address.With("open", "")

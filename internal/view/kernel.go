@@ -15,6 +15,7 @@ import (
 type Kernel struct {
 	*model.Kernel
 	Address  Address
+	Bundle   bool              // its Source is then no file
 	Messages []diag.Diagnostic // parsed from the log so far, while it compiles
 	Log      Answer[*Log]
 	Past     Answer[*Past]
@@ -51,12 +52,20 @@ func (v *Kernel) FunctionRows() Few[devcode.Delta] {
 	return First(rows, max(v.Address.Number("functions"), 25))
 }
 
-// Plot follows a function's registers across the builds.
+// Plotted is the resource that the plots show.
+func (v *Kernel) Plotted() Resource {
+	if chosen := Resource(v.Address.Query.Get("plot")); slices.Contains(Resources(), chosen) {
+		return chosen
+	}
+	return RegisterCount
+}
+
+// Plot follows a function across the builds.
 func (v *Kernel) Plot(d devcode.Delta) Plot {
 	if v.Past.Value == nil {
 		return Plot{}
 	}
-	return RegisterCount.Plot(d.Function, v.Past.Value.Code)
+	return v.Plotted().Plot(d.Function, v.Past.Value.Code)
 }
 
 // Builds lists the good builds, newest first.

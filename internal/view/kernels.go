@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -111,6 +112,25 @@ func (v *Kernels) Sorted(o Order) Address {
 // Longer is the address that shows more rows.
 func (v *Kernels) Longer() Address {
 	return v.Address.WithNumber("rows", v.Matches-v.Hidden+2*rowsAtOnce)
+}
+
+// BuildStale builds the stale kernels: those in the table if it is filtered by text, and else all. Its Post is "" if there are none.
+func (v *Kernels) BuildStale(p *Page) Action {
+	n, route := p.Counts[model.Stale], Address{Path: "/api/rebuild", Query: url.Values{}}
+	if v.Text != "" {
+		for _, group := range v.Groups {
+			for _, k := range group.Kernels {
+				if k.State == model.Stale {
+					route.Query.Add("kernel", k.Name)
+				}
+			}
+		}
+		n = len(route.Query["kernel"])
+	}
+	if n == 0 {
+		return Action{}
+	}
+	return Action{Label: "Build " + Number(n) + " stale", Icon: "rebuild", Post: route.String()}
 }
 
 // Direction is the way in which an order runs, as ARIA words it.

@@ -74,6 +74,8 @@ func (r Resource) Measure(d devcode.Delta) Measure {
 	case before == now && now == 0:
 		m.Now = "–"
 	case before == now:
+	case r == CodeSize: // More code is often faster.
+		m.Before = Number(before)
 	case (now < before) != (r == Occupancy):
 		m.Before, m.Trend = Number(before), Better
 	default:
@@ -85,7 +87,7 @@ func (r Resource) Measure(d devcode.Delta) Measure {
 // The size of a plot.
 const (
 	PlotWidth  = 72
-	PlotHeight = 18
+	PlotHeight = 24
 )
 
 // Plot is a resource of one function across builds. It has no points if there is only one build.
@@ -108,12 +110,12 @@ func (r Resource) Plot(f devcode.Function, builds []*devcode.Binary) (plot Plot)
 		return plot
 	}
 	const margin = 3
-	low, high := slices.Min(values), slices.Max(values)
+	// Room above and below keeps a change by one from looking like a cliff.
+	room := 1 + slices.Max(values)/16
+	low, high := slices.Min(values)-room, slices.Max(values)+room
 	var points, labels []string
 	for i, n := range values {
-		if plot.X, plot.Y = margin+i*(PlotWidth-2*margin)/(len(values)-1), PlotHeight/2; high > low {
-			plot.Y = margin + (high-n)*(PlotHeight-2*margin)/(high-low)
-		}
+		plot.X, plot.Y = margin+i*(PlotWidth-2*margin)/(len(values)-1), margin+(high-n)*(PlotHeight-2*margin)/(high-low)
 		points, labels = append(points, fmt.Sprint(plot.X, ",", plot.Y)), append(labels, Number(n))
 	}
 	plot.Points, plot.Label = strings.Join(points, " "), string(r)+" by build: "+strings.Join(labels, " → ")

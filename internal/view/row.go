@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/devcode"
@@ -40,6 +41,8 @@ func Result(k *model.Kernel) string {
 	switch {
 	case k.State == model.Failed && k.Outcome != engine.Compiled:
 		return "remembered"
+	case k.State == model.Failed:
+		return model.Plural(len(slices.DeleteFunc(slices.Clone(k.Diagnostics), func(d diag.Diagnostic) bool { return d.Severity != diag.Error })), "error")
 	case k.State == model.Fresh && k.CodeChanged && k.Save > 0:
 		return string(k.Outcome) + ", new code"
 	}

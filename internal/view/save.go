@@ -10,10 +10,12 @@ import (
 )
 
 // SaveStatus is what a save did, in a word or two.
-func SaveStatus(s *model.Save) Status {
+func (p *Page) SaveStatus(s *model.Save) Status {
 	switch {
 	case s.Effect == model.Broke:
 		return Status{Bad, "failed"}
+	case s.Stage == model.Working && p.Paused && p.Counts[model.Compiling] == 0:
+		return Status{Mark(model.Queued), "paused"}
 	case s.Stage == model.Working:
 		return Status{Working, "building"}
 	case s.Effect == model.Undecided, len(s.Files) == 0 && s.Left > 0:

@@ -97,3 +97,10 @@ func NoticeMark(n model.Notice) Mark {
 	}
 	return Info
 }
+
+// TargetOrigin says who chose a target.
+func TargetOrigin(t project.Target) string {
+	return map[project.TargetSource]string{
+		project.FromFlag: "from --arch or KDEV_ARCH", project.FromConfig: "from kdev.toml", project.FromGPU: "from the GPU", project.FromDefault: "the default target",
+	}[t.From]
+}

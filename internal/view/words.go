@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-
-	"github.com/kdev-tools/kdev/internal/devcode"
 )
 
 // Duration words a time span with the precision that its size deserves.
@@ -59,8 +57,8 @@ func Base(file string) string { return file[len(Folder(file)):] }
 func Joined(lines []string) string { return strings.Join(lines, "\n") }
 
 // FunctionName is a function's name without its return type and parameters, which rarely tell two apart.
-func FunctionName(f devcode.Function) string {
-	name := strings.TrimPrefix(f.Name, "void ")
+func FunctionName(demangled string) string {
+	name := strings.TrimPrefix(demangled, "void ")
 	depth := 0
 	for i := len(name) - 1; i > 0 && strings.HasSuffix(name, ")"); i-- {
 		if depth += strings.Count(name[i:i+1], ")") - strings.Count(name[i:i+1], "("); depth == 0 {
