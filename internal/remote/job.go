@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -40,6 +41,8 @@ type job struct {
 
 // run returns once the command has ended.
 func (j *job) run(ctx context.Context, o *order) (*delivery, error) {
+	runtime.LockOSThread() // See jobAttributes.
+	defer runtime.UnlockOSThread()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	cmd, err := j.command(ctx)
@@ -83,7 +86,6 @@ func (j *job) run(ctx context.Context, o *order) (*delivery, error) {
 }
 
 // command does not go through package proc, whose SIGKILL would leave the job in Slurm's queue.
-// If kdev itself is killed, the node finds its input closed, and stops.
 func (j *job) command(ctx context.Context) (*exec.Cmd, error) {
 	program, _ := proc.LookPath(j.Exec[0], j.Dir, toolchain.Command{Env: j.Env}.Getenv("PATH"))
 	if program == "" {
@@ -91,7 +93,7 @@ func (j *job) command(ctx context.Context) (*exec.Cmd, error) {
 	}
 	cmd := exec.CommandContext(ctx, program, slices.Concat(j.Exec[1:], []string{j.Kdev, NodeCommand})...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = j.Dir, withoutCredentials(j.Env), farewell
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.SysProcAttr = jobAttributes()
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	return cmd, nil
 }
