@@ -54,7 +54,7 @@ func (e *Engine) Build(ctx context.Context, req Request) (*Result, error) {
 		r := &round{build: &b, previous: previous}
 		result, err := r.run(ctx)
 		if !errors.Is(err, errMoved) {
-			return result, err
+			return result, e.blameDisk(err)
 		}
 		previous, r.previous, moved = r, nil, cmp.Or(r.moved, req.Job.Source)
 		if r.proof != nil && r.proof.steady { // The view was sound, and an edit came after it.

@@ -91,3 +91,14 @@ func TestAnUnknownPlanRunsAsPlainNVCC(t *testing.T) {
 		}
 	}
 }
+
+// On a full disk, the real ptxas leaves whole blocks and exits 0.
+func TestAFileThatAStageCutShortIsNotKept(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, nvcc, files{"k.cu": one + kernel})
+	l.withSpies()
+	l.write("../bin/spy/inner", "#!/bin/sh\nptxas \"$@\" || exit\nfor out; do :; done\nif mkdir ../once 2>&-; then : > \"$out\"; fi\n")
+	l.shell("touch k.cu")
+	result, _ := l.judge("after the fault")
+	l.expect(result, engine.Good, engine.Compiled)
+}

@@ -65,6 +65,15 @@ func (r *round) lasting(result *Result) bool {
 	})
 }
 
+// blameDisk gives a refused write in a scratch folder the cache's own message.
+func (e *Engine) blameDisk(err error) error {
+	cause, _ := errors.AsType[syscall.Errno](err)
+	if cause == syscall.ENOSPC || cause == syscall.EDQUOT || cause == syscall.EFBIG || cause == syscall.EROFS {
+		return &cache.WriteError{Dir: e.store.Dir(), Err: cause}
+	}
+	return err
+}
+
 // diskTrouble tells a compile that ran out of room in the cache from one that failed by itself.
 func (r *round) diskTrouble(result *Result) error {
 	for _, cause := range []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT} {

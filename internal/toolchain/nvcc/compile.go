@@ -2,7 +2,9 @@ package nvcc
 
 import (
 	"context"
+	"os"
 	"slices"
+	"strings"
 
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/steps"
@@ -41,13 +43,29 @@ func (s *session) runSteps(ctx context.Context, ids *moduleID) (*toolchain.Outco
 				if ids.wrong {
 					return &toolchain.Outcome{}, nil
 				}
-				return s.runner().Run(ctx, shell(st.line))
+				return s.run(ctx, st)
 			}}
 		}
 	}
 	out, err := steps.All(ctx, s.ws.Parallel, append(list, s.announce()))
 	if err == nil {
 		out.Stderr = slices.Concat(s.plan.printed, out.Stderr)
+	}
+	return out, err
+}
+
+// run repeats a step whose file ends just where a block does. A disk that was full for a moment
+// leaves it so, and the step does not report that.
+func (s *session) run(ctx context.Context, st step) (*toolchain.Outcome, error) {
+	out, err := s.runner().Run(ctx, shell(st.line))
+	mayBeCut := func(word string) bool {
+		const block = 4096
+		_, name, temporary := strings.Cut(word, s.ws.Scratch+"/")
+		info, err := os.Stat(s.ws.Scratch + "/" + name)
+		return temporary && err == nil && info.Size()%block == 0
+	}
+	if err == nil && out.Exit.OK() && st.role != hostBack && slices.ContainsFunc(toolchain.SplitOptions(st.line), mayBeCut) {
+		return s.runner().Run(ctx, shell(st.line))
 	}
 	return out, err
 }

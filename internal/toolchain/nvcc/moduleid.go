@@ -37,12 +37,13 @@ func (m *moduleID) runHost(ctx context.Context, st step) (*toolchain.Outcome, er
 	file := st.after(moduleIDFlag)
 	switch {
 	case m.guess != nil && isArbitrary(m.guess):
-		return m.runner().Run(ctx, shell(strings.Replace(st.line, " "+generateID, "", 1)))
+		st.line = strings.Replace(st.line, " "+generateID, "", 1)
+		return m.run(ctx, st)
 	case m.guess != nil:
 		st.line = strings.Replace(st.line, file, file+".own", 1)
 		file += ".own"
 	}
-	out, err := m.runner().Run(ctx, shell(st.line))
+	out, err := m.run(ctx, st)
 	if err != nil || !out.Exit.OK() || !slices.Contains(st.words, generateID) {
 		return out, err
 	}

@@ -32,12 +32,12 @@ type stage struct {
 func (s *session) runStage(ctx context.Context, st step) (*toolchain.Outcome, error) {
 	stage, keepable := s.stageOf(st)
 	if !keepable {
-		return s.runner().Run(ctx, shell(st.line))
+		return s.run(ctx, st)
 	}
 	if data, ok := s.ws.Memo.Recall(stage.key); ok && stage.unpack(data) {
 		return &toolchain.Outcome{}, nil
 	}
-	out, err := s.runner().Run(ctx, shell(st.line))
+	out, err := s.run(ctx, st)
 	if err == nil && out.Exit.OK() && len(out.Stdout)+len(out.Stderr) == 0 {
 		if data, ok := stage.pack(); ok {
 			s.ws.Memo.Remember(stage.key, data, s.programs)

@@ -4,9 +4,11 @@ package steps
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"sync"
 
 	"github.com/kdev-tools/kdev/internal/proc"
@@ -23,11 +25,25 @@ type Runner struct {
 	Env []string
 }
 
-// Run runs one program, and streams what it prints.
+// Run runs one program, and streams what it prints. A full disk afterwards is an error,
+// since ptxas, cicc and fatbinary exit 0 over a file that they could not finish.
 func (r Runner) Run(ctx context.Context, args []string) (*toolchain.Outcome, error) {
 	stdout, stderr := &capped{live: r.Live}, &capped{live: r.Live}
 	exit, err := r.start(ctx, args, stdout, stderr)
+	if err == nil {
+		err = checkRoom(r.Scratch)
+	}
 	return &toolchain.Outcome{Exit: exit, Stdout: stdout.Bytes(), Stderr: stderr.Bytes()}, err
+}
+
+// checkRoom writes a little, as no other call knows of quotas.
+func checkRoom(dir string) error {
+	file, err := os.CreateTemp(dir, "room")
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(make([]byte, 64<<10))
+	return cmp.Or(err, file.Close(), os.Remove(file.Name()))
 }
 
 // Capture runs one program whose standard output is data, and not for people.
