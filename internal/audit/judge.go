@@ -108,7 +108,8 @@ func (r *ruling) become(verdict model.AuditVerdict, detail string) {
 	r.verdict, r.detail, r.suspect = verdict, detail, false
 }
 
-var hashInPath = regexp.MustCompile(`(?i)\b[0-9a-f]{4,}\b|[0-9a-f]{8,}`)
+// hashInPath takes a short run of digits for a size, not a hash.
+var hashInPath = regexp.MustCompile(`(?i)[0-9a-f]{8,}|\b[0-9a-f]{6,}\b`)
 
 // supersede clears an old entry of a content-keyed cache that has a later one in use.
 func (a *auditor) supersede(r *ruling, all []*ruling) {

@@ -28,6 +28,8 @@ type comparison struct {
 	archs map[string]bool
 	// today holds every function of those builds, since one variant's past may be another's present.
 	today map[definition]bool
+	// twins are those of the builds that have just the file's functions.
+	twins []*devcode.Binary
 }
 
 type definition struct {
@@ -47,7 +49,9 @@ func (c *comparison) addToday(code *devcode.Binary) {
 	for _, f := range code.Functions {
 		c.today[definition{slot{f.Symbol, f.Arch}, f.Hash}] = true
 	}
-	c.today[definition{hash: code.Hash}] = true
+	if n := c.fit(code); n.whole() && n.same == len(c.index) || code.Hash == c.file.Hash {
+		c.twins = append(c.twins, code)
+	}
 }
 
 // fit counts a build's functions, for the file's targets, by how the file has them.
@@ -73,7 +77,7 @@ func (n fit) whole() bool { return n.agrees() && n.missing == 0 }
 
 // outdated reports whether the file has the code of old where now differs, and names a function that shows it.
 func (c *comparison) outdated(old, now *devcode.Binary) (function string, is bool) {
-	if old == nil || old.Hash == now.Hash || c.today[definition{hash: c.file.Hash}] {
+	if old == nil || old.Hash == now.Hash || slices.ContainsFunc(c.twins, func(twin *devcode.Binary) bool { return twin.Hash != now.Hash }) {
 		return "", false
 	}
 	if len(c.file.Functions) > 0 && c.fit(now) == (fit{}) && len(now.Functions) > 0 { // now is for another target
@@ -89,7 +93,8 @@ func (c *comparison) outdated(old, now *devcode.Binary) (function string, is boo
 	}
 	// A function that is gone may have moved to another source of a library, so only a whole match shows that.
 	gained := c.fit(old).whole() && c.fit(now).missing > 0
-	return "", gained || c.file.Hash == old.Hash
+	sameTargets := !slices.ContainsFunc(now.Functions, func(f devcode.Function) bool { return len(c.archs) > 0 && !c.archs[f.Arch] })
+	return "", gained || c.file.Hash == old.Hash && sameTargets
 }
 
 // explained reports whether all the functions that the file shares with a kernel belong to kernels that have a ruling.
