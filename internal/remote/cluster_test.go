@@ -189,3 +189,17 @@ func TestNodeStopsWhenItsInputCloses(t *testing.T) {
 	contains(t, fmt.Sprint(<-ended), "was lost")
 	eventually(t, "the compiler's end", func() bool { return !compiler.hasReader() })
 }
+
+func TestNodeNeverChoosesTheTarget(t *testing.T) {
+	t.Parallel()
+	c := newCheckout(t)
+	for command, want := range map[string]bool{
+		"nvcc -x cu -cubin -arch=sm_90": true, "nvcc -x cu -cubin -arch=native": false,
+		"hipcc --genco --offload-arch=gfx90a": true, "hipcc --genco": false,
+	} {
+		c.args, c.env = strings.Fields(command), environment("HIP_PLATFORM=amd")
+		if got := remote.MayLeave(c.request().Job); got != want {
+			t.Errorf("%s: got %v", command, got)
+		}
+	}
+}

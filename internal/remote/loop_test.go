@@ -23,13 +23,17 @@ type busyServer struct {
 
 // serve names the jobs after the test.
 func (c *checkout) serve(s *slurm, flags ...string) *busyServer {
+	c.env = append(c.env, s.env...)
+	return c.serveThrough(append([]string{"srun", "--job-name=" + c.t.Name()}, flags...)...)
+}
+
+func (c *checkout) serveThrough(exec ...string) *busyServer {
 	list := func(words ...string) string { return "['" + strings.Join(words, "', '") + "']" }
 	b := &busyServer{checkout: c, slot: c.gate("slot")}
 	c.write("a.cu", "")
-	c.write("kdev.toml", fmt.Sprintf("jobs = 1\n[[kernel]]\nsrc = 'a.cu'\ncmd = %s\n[[kernel]]\nsrc = 'k.hip'\ncmd = %s\n[remote]\nexec = %s\n",
-		list("sh", "-c", "cat ../slot >{out}"), list(slices.Concat(clang, []string{"{src}", "-o", "{out}"})...),
-		list(append([]string{"srun", "--job-name=" + c.t.Name()}, flags...)...)))
-	ws, err := workspace.Open(workspace.Options{Root: c.root, Store: c.store, Env: slices.Concat(c.env, s.env), Arch: []string{"gfx90a"}})
+	c.write("kdev.toml", fmt.Sprintf("jobs = 1\n[[kernel]]\nsrc = 'a.cu'\ncmd = %s\n[[kernel]]\nsrc = '*.hip'\ncmd = %s\n[remote]\njobs = 1\nexec = %s\n",
+		list("sh", "-c", "cat ../slot >{out}"), list(slices.Concat(clang, []string{"{src}", "-o", "{out}"})...), list(exec...)))
+	ws, err := workspace.Open(workspace.Options{Root: c.root, Store: c.store, Env: c.env, Arch: []string{"gfx90a"}})
 	must(c.t, err)
 	b.Loop, err = rebuild.Start(ws, rebuild.Options{Watch: true})
 	must(c.t, err)
@@ -151,4 +155,21 @@ func (b *busyServer) awaitNotice() {
 		snapshot, _ := b.Snapshot()
 		return len(snapshot.Notices) > 0
 	})
+}
+
+func TestBrokenClusterIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	const kernels = 6
+	c := newCheckout(t)
+	for i := range kernels - 1 {
+		c.write(fmt.Sprintf("k%d.hip", i), kernel)
+	}
+	b := c.serveThrough("sh", "-c", "printf x >>../jobs")
+	eventually(t, "all to wait for the local slot", func() bool {
+		snapshot, _ := b.Snapshot()
+		return model.Count(snapshot.Kernels)[model.Queued] == kernels && len(snapshot.Notices) == 1
+	})
+	if jobs, _ := os.ReadFile(c.root + "/../jobs"); len(jobs) != 3 {
+		t.Errorf("it was sent %d jobs, want 3", len(jobs))
+	}
 }
