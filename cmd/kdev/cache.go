@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/google/renameio/v2"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/cache"
 	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/launcher"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -53,8 +55,9 @@ func (a *app) cacheLimit() (int64, error) {
 
 type statsReport struct {
 	cache.Stats
-	Limit    int64        `json:"limit"`
-	Counters engine.Tally `json:"counters"`
+	Limit    int64           `json:"limit"`
+	Counters engine.Tally    `json:"counters"`
+	Misses   []launcher.Miss `json:"misses"`
 }
 
 func (a *app) cacheStats(store *cache.Store, _ []string) error {
@@ -63,6 +66,7 @@ func (a *app) cacheStats(store *cache.Store, _ []string) error {
 		return err
 	}
 	report := statsReport{Stats: stats, Counters: store.Counters()}
+	report.Misses = append([]launcher.Miss{}, launcher.RecentMisses(workspace.StateDir(store, a.options.Root))...)
 	if report.Limit, err = a.cacheLimit(); err != nil {
 		return err
 	}
@@ -75,6 +79,13 @@ func (a *app) cacheStats(store *cache.Store, _ []string) error {
 		if counter != engine.SavedMilliseconds {
 			a.printf("%8d %s\n", report.Counters[counter], printable(string(counter)))
 		}
+	}
+	if len(report.Misses) > 0 {
+		a.printf("the last compiles that a build waited for:\n")
+	}
+	const maxListed = 10
+	for _, miss := range report.Misses[:min(len(report.Misses), maxListed)] {
+		a.printf("  %s %s: %s\n", miss.Time.Format(time.DateTime), printable(miss.Source), printable(miss.Reason))
 	}
 	return nil
 }

@@ -81,7 +81,9 @@ func (s *Store) Dir() string { return s.dir }
 // if it can be. A name that is not a relative path is confined to the state folder.
 func (s *Store) StateDir(name string) string {
 	dir := s.path(stateArea, filepath.Clean("/"+name))
-	_ = s.makeDir(dir) // The caller's own write reports the fault.
+	if _, err := os.Stat(dir); err != nil {
+		_ = s.makeDir(dir) // The caller's own write reports the fault.
+	}
 	return dir
 }
 

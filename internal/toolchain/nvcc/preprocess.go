@@ -2,6 +2,7 @@ package nvcc
 
 import (
 	"context"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -123,12 +124,17 @@ func (s *session) view(chain trace.Chain) *toolchain.View {
 		search.AddAll(st.words[1:])
 		view.Defines = append(view.Defines, search.Search().Defines...)
 		p.trace.Retrace(view, s.job, chain, search.Search().Forced)
+		view.Failed = view.Failed || !p.outcome.Exit.OK()
+		view.Warnings = append(view.Warnings, p.outcome.Stderr...)
+		entered = append(entered, p.trace.Entered...)
+	}
+	// Asking for a depfile reorders the passes, but not the steps that read them.
+	for _, i := range slices.SortedFunc(maps.Keys(s.passes), func(a, b int) int { return s.plan.consumer(a) - s.plan.consumer(b) }) {
+		p := s.passes[i]
 		if s.plan.consumer(i) >= 0 {
 			p.tokens = p.trace.Key(view, use)
 		}
-		view.Failed = view.Failed || !p.outcome.Exit.OK()
-		view.Warnings = append(view.Warnings, p.outcome.Stderr...)
-		entered, p.trace = append(entered, p.trace.Entered...), nil
+		p.trace = nil
 	}
 	if s.job.Depfile != "" {
 		view.Depfile = depfile(s.job, s.plan.steps[0], entered)
