@@ -1,12 +1,55 @@
 package rebuild
 
-import "slices"
+import (
+	"os"
+	"slices"
 
-// prioritise ranks first the kernels whose machine code changed when one of these files was last saved.
+	"github.com/kdev-tools/kdev/internal/diagnose"
+	"github.com/kdev-tools/kdev/internal/digest"
+)
+
+// These keep the guess to a few milliseconds, since the loop waits for it.
+const (
+	maxGuessedFiles = 4
+	maxGuessedSize  = 256 << 10
+	maxSearched     = 256 // kernel sources
+)
+
+// prioritise ranks first the kernels whose code is likely to come from the edited lines.
 func (l *Loop) prioritise(w *wave, entries []*entry) {
-	if len(entries) < 2 || len(w.paths) > maxListedFiles {
+	if len(entries) <= min(l.ws.Slots(), w.turns) || len(w.paths) > maxGuessedFiles {
 		return
 	}
+	var suspects diagnose.Suspects
+	for _, path := range w.paths {
+		suspects = append(suspects, l.suspects(path)...)
+	}
+	found := false
+	for _, e := range entries {
+		if suspects.Name(e.shown.Functions) || len(entries) <= maxSearched && suspects.AppearIn(e.kernel.Job.Source) {
+			e.rank, found = min(e.rank, involved), true
+		}
+	}
+	if !found {
+		l.repeatLastSave(w)
+	}
+}
+
+func (l *Loop) suspects(path string) diagnose.Suspects {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxGuessedSize {
+		return nil
+	}
+	now, _ := os.ReadFile(path) // A wrong guess only costs time.
+	version, known := l.ws.History.Baseline(path, digest.Of(now))
+	if !known || version.Text.Size > maxGuessedSize {
+		return nil
+	}
+	before, _ := l.ws.History.Text(version.Text)
+	return diagnose.SuspectsOf(before, now)
+}
+
+// repeatLastSave ranks first the kernels whose machine code changed when one of these files was last saved.
+func (l *Loop) repeatLastSave(w *wave) {
 	for _, earlier := range slices.Backward(l.waves) {
 		if !slices.ContainsFunc(earlier.paths, func(path string) bool { return slices.Contains(w.paths, path) }) {
 			continue

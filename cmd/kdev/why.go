@@ -119,7 +119,9 @@ func (a *app) printWhy(r *diagnose.Report) {
 			a.printf("  %s\n", a.paint(dim, fmt.Sprintf("(%d more with --json)", more)))
 		}
 	}
-	if len(r.Regions) > 1 && r.Verdict != diagnose.CommentOnly {
+	if len(r.Regions) > 1 && slices.ContainsFunc(r.Regions, func(region diagnose.Region) bool {
+		return region.Verdict != r.Verdict || r.Verdict != diagnose.SameCode && r.Verdict != diagnose.CommentOnly
+	}) {
 		a.printf("%s\n", a.paint(bold, "by region:"))
 		for _, region := range r.Regions {
 			a.printf("  %s:%d: %s: %s\n", printable(r.Subject), region.Line, a.verdict(region.Verdict), printable(region.Summary))

@@ -79,9 +79,10 @@ func (q *inquiry) mergeEffects(r *Report, best KernelReport, kernels []KernelRep
 		}
 		r.Summary = strings.Replace(sentence, "\x00", effect(all)+" in "+kernelCount(changed), 1)
 	}
-	if r.Fix = "nothing: the program gets the new code when it next loads it"; !r.delivered {
-		r.Fix = "if the program still acts as before, rebuild and restart it; `kdev audit PATH` checks the binary that it loads"
+	if r.delivered {
+		r.Fix = cmp.Or(r.Fix, "nothing: the program gets the new code when it next loads it")
 	}
+	r.Fix = cmp.Or(r.Fix, "if the program still acts as before, rebuild and restart it; `kdev audit PATH` checks the binary that it loads")
 }
 
 // mergeRegions gives each region the verdict that it earned in any kernel.

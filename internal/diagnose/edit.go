@@ -15,6 +15,7 @@ import (
 // edit is how a file differs from its baseline.
 type edit struct {
 	before, after *text
+	binary        bool // it is no text, and so has no hunks
 	hunks         []hunk
 	// cosmetic are the runs of lines that differ only in comments and spacing.
 	cosmetic []Region
@@ -33,6 +34,9 @@ func (s span) empty() bool { return s.first == s.end }
 
 func newEdit(before, after *text) *edit {
 	e := &edit{before: before, after: after}
+	if e.binary = bytes.IndexByte(before.src, 0) >= 0 || bytes.IndexByte(after.src, 0) >= 0; e.binary {
+		return e
+	}
 	was, is := before.keys(), after.keys()
 	diffs := inPlace(lcs.DiffLines(was, is), was, is)
 	for i, d := range diffs {

@@ -8,7 +8,7 @@ import (
 func sameCode(summary string, evidence ...Evidence) Finding {
 	return Finding{
 		Verdict: SameCode, Summary: summary, Evidence: evidence, live: true,
-		Fix: "nothing, if the edit was only to tidy; otherwise the compiler folds or drops the difference, so check that its result is stored",
+		Fix: "nothing, if you meant only to tidy; otherwise check that the value is used, since the compiler folded or dropped the difference",
 	}
 }
 

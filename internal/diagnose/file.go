@@ -141,7 +141,8 @@ func (q *inquiry) cosmeticRegions() []Region {
 
 // unedited is the finding for a file with no other content than today's. It compiles nothing.
 func (q *inquiry) unedited(baseline *Baseline, kernels []*project.Kernel) Finding {
-	f := Finding{Verdict: Unchanged, Summary: q.shown + " is the same as in git's HEAD", Fix: "save the file, and check that your editor has " + q.path + " open and not a copy"}
+	f := Finding{Verdict: Unchanged, Summary: q.shown + " is the same as in git's HEAD"}
+	f.Fix = fmt.Sprintf("save it, and check that your editor has %s open and not a copy; for an older edit, ask `kdev why %s:LINE`", q.path, workspace.Quote(q.shown))
 	if baseline == nil {
 		if !slices.ContainsFunc(kernels, func(k *project.Kernel) bool { return q.w.History.Kernel(k.Name).Last() != nil }) {
 			f = unknown(Saved, "neither kdev nor git has an earlier version of "+q.shown+" to compare with",

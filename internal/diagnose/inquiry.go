@@ -112,13 +112,27 @@ func (q *inquiry) hurried(limit time.Duration) bool {
 // byPromise orders kernels so that those most likely to settle the question come first.
 func (q *inquiry) byPromise(kernels []*project.Kernel) {
 	stem := func(path string) string { return path[:len(path)-len(filepath.Ext(path))] }
-	ranks := map[*project.Kernel]int{}
+	var suspects Suspects
+	if q.edit != nil && len(kernels) > 1 {
+		suspects = q.edit.suspects()
+	}
+	appear := map[string]bool{q.path: false}
+	mentions := func(path string) bool {
+		if _, known := appear[path]; !known {
+			appear[path] = suspects.AppearIn(path)
+		}
+		return appear[path]
+	}
+	ranks, pins := map[*project.Kernel]int{}, q.w.Pins()
 	for _, k := range kernels {
-		ranks[k] = 2 + len(q.w.Graph.Chain(k.Name, q.path))
-		if stem(k.Job.Source) == stem(q.path) {
-			ranks[k] = 0
-		} else if slices.Contains(q.w.Pins(), k.Name) {
+		switch {
+		case stem(k.Job.Source) == stem(q.path) || slices.Contains(pins, k.Name):
+		case mentions(k.Job.Source):
 			ranks[k] = 1
+		case slices.ContainsFunc(q.scanned(k), mentions):
+			ranks[k] = 2
+		default:
+			ranks[k] = 3
 		}
 	}
 	slices.SortStableFunc(kernels, func(a, b *project.Kernel) int { return ranks[a] - ranks[b] })

@@ -9,6 +9,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/devcode"
 	"github.com/kdev-tools/kdev/internal/diag"
 	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/history"
 	"github.com/kdev-tools/kdev/internal/mirror"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
@@ -65,7 +66,7 @@ func (l *lab) compare(ctx context.Context) (r KernelReport, earlier *devcode.Bin
 		return l.inseparable(ctx, before, after)
 	}
 	deltas, alike := l.contrast(ctx, before, after)
-	switch plain := !l.isData(l.kernel, l.built) && e.before.src != nil && e.after.src != nil; {
+	switch plain := !e.binary && !l.isData(l.kernel, l.built) && e.before.src != nil && e.after.src != nil; {
 	case !alike:
 		if r = l.effective(deltas); after.Opaque && l.unsteady(ctx, after) {
 			return r, nil, fmt.Errorf("kdev cannot read what its command writes, and that differs from run to run")
@@ -73,7 +74,7 @@ func (l *lab) compare(ctx context.Context) (r KernelReport, earlier *devcode.Bin
 			err = l.locate(ctx, &r, after)
 		}
 		return r, before.Code, err
-	case after.Blind && len(e.hunks) > 0:
+	case after.Blind && (len(e.hunks) > 0 || !plain):
 		r.Finding = unknown(Preprocessed, "the machine code of "+l.kernel.Name+" seems the same, but kdev cannot see which files its command reads",
 			"compare two builds with `kdev diff "+workspace.Quote(l.kernel.Name)+"`")
 	case plain:
@@ -127,6 +128,11 @@ func (l *lab) broken(before *mirror.Trial) Finding {
 
 // inseparable judges an edit without which the kernel does not compile: it mends an error, or goes with edits to other files.
 func (l *lab) inseparable(ctx context.Context, before, after *mirror.Trial) (r KernelReport, earlier *devcode.Binary, err error) {
+	if l.edit.before.src == nil && history.Real(l.kernel.Job.Source) == l.path {
+		r = l.effective(differing(nil, after.Code))
+		r.Summary = l.shown + " is newer than git's HEAD, so it " + effect(r.Functions)
+		return r, nil, nil
+	}
 	needed := Evidence{Text: "with only " + l.shown + " as it was, " + l.kernel.Name + " does not compile: " + before.Failure.String()}
 	changes, since := l.lastGood(), "the last good build"
 	if changes == nil {
@@ -144,9 +150,9 @@ func (l *lab) inseparable(ctx context.Context, before, after *mirror.Trial) (r K
 		r.Summary, r.Evidence = l.kernel.Name+" compiles only with this edit", append(r.Evidence, needed)
 		return r, nil, nil
 	}
-	var files []string
+	files := []string{l.shown}
 	for path := range changes {
-		files = append(files, l.w.Show(path))
+		files = appendNew(files, l.w.Show(path))
 	}
 	slices.Sort(files)
 	subject := fmt.Sprintf("the edits to %s since %s", list(files), since)
@@ -191,6 +197,12 @@ func effect(deltas []devcode.Delta) string {
 	names := map[devcode.Change][]string{}
 	for _, d := range deltas {
 		names[d.Change] = appendNew(names[d.Change], d.ShortName())
+	}
+	for _, name := range slices.Clone(names[devcode.Added]) { // Other template arguments or parameters give another symbol.
+		if is := func(other string) bool { return other == name }; slices.Contains(names[devcode.Removed], name) {
+			names[devcode.Added], names[devcode.Removed] = slices.DeleteFunc(names[devcode.Added], is), slices.DeleteFunc(names[devcode.Removed], is)
+			names[devcode.Changed] = appendNew(names[devcode.Changed], name)
+		}
 	}
 	var parts []string
 	for _, change := range []devcode.Change{devcode.Changed, devcode.Added, devcode.Removed} {
@@ -253,7 +265,7 @@ func (l *lab) locate(ctx context.Context, r *KernelReport, after *mirror.Trial) 
 		if l.alike(ctx, unmoved, after) {
 			own := l.explainAll(ctx)
 			r.Regions, r.Summary = own.Regions, r.Summary+", but only by moving lines: `__LINE__` or `assert` puts their numbers in the code"
-			r.Evidence = append(r.Evidence, Evidence{Text: "apart from that, " + own.Summary})
+			r.Evidence, r.Fix = append(r.Evidence, Evidence{Text: "apart from that, " + own.Summary}), own.Fix
 			return nil
 		}
 	}

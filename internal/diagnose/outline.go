@@ -24,8 +24,9 @@ type declaration struct {
 
 	function, template, constant bool
 	entry, device, host          bool
-	// holdsDevice says that a lambda or method inside it is for the device.
-	holdsDevice bool
+	aggregate                    bool
+	// lambdas are the words inside it that are for the device.
+	lambdas []word
 }
 
 func (d *declaration) name() string {
@@ -99,9 +100,6 @@ func (o *outliner) scope(class *declaration) {
 			d.names = append(d.names, h.enumerators...)
 			o.all = append(o.all, d)
 		}
-		if class != nil && d.device {
-			class.holdsDevice = true
-		}
 		for i := from; i < o.next; i++ {
 			if i == h.members.first && !h.members.empty() {
 				i = h.members.end - 1
@@ -123,8 +121,7 @@ type head struct {
 	enumerators []string
 	members     span
 
-	namespace, aggregate bool
-	assigned, colon      bool
+	namespace, assigned, colon bool
 }
 
 func (h *head) noteName() {
@@ -251,7 +248,7 @@ func (o *outliner) braces(h *head, before string) bool {
 	inner := o.skip()
 	for i, w := range inner {
 		if w.text == "__device__" || w.text == "device" && i > 0 && inner[i-1].text == "(" {
-			h.holdsDevice = true
+			h.lambdas = append(h.lambdas, throughBody(inner[i:])...)
 		}
 		if !h.function && !h.assigned && isName(w.text) && i+1 < len(inner) && strings.Contains(",=};[", inner[i+1].text) {
 			h.enumerators = append(h.enumerators, w.text)
@@ -268,8 +265,24 @@ func (o *outliner) braces(h *head, before string) bool {
 	return true
 }
 
+// throughBody cuts words after the first pair of braces.
+func throughBody(words []word) []word {
+	depth := 0
+	for i, w := range words {
+		if w.text == "{" {
+			depth++
+		} else if w.text == "}" {
+			if depth--; depth <= 0 {
+				return words[:i+1]
+			}
+		}
+	}
+	return words
+}
+
 // reachable returns the declarations that some names lead to. It goes by name alone, so it finds too many.
-func (o *outline) reachable(names []string) map[*declaration]bool {
+// For the host, it does not look into what only a device runs.
+func (o *outline) reachable(names []string, host bool) map[*declaration]bool {
 	byName := map[string][]*declaration{}
 	for _, d := range o.all {
 		for _, name := range d.names {
@@ -286,9 +299,10 @@ func (o *outline) reachable(names []string) map[*declaration]bool {
 		name := names[len(names)-1]
 		names = names[:len(names)-1]
 		for _, d := range byName[name] {
-			if !found[d] {
-				found[d], names = true, append(names, d.uses...)
+			if !found[d] && (!host || d.host || !d.device) {
+				names = append(names, d.uses...)
 			}
+			found[d] = true
 		}
 		delete(byName, name)
 	}

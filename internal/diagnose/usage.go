@@ -5,14 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/kdev-tools/kdev/internal/mirror"
-	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
 // isHost reports whether a declaration is a function that only the host can run.
 func (s *survey) isHost(d *declaration) bool {
-	return s.hasHost && d.function && !d.device && !d.constant && !d.holdsDevice
+	return s.hasHost && d.function && !d.device && !d.constant
 }
 
 func (s *survey) hostOnly(summary string, evidence ...Evidence) Finding {
@@ -39,13 +36,16 @@ func (s *survey) trace(p *pass) {
 	}
 	var hostRoots []string
 	for _, d := range p.all {
+		for _, w := range d.lambdas {
+			roots = append(roots, w.text)
+		}
 		if s.isHost(d) {
 			hostRoots = append(hostRoots, d.uses...)
 		} else if d.entry && !d.template || len(d.names) == 0 {
 			roots = append(append(roots, d.names...), d.uses...)
 		}
 	}
-	p.forDevice, p.forHost = p.reachable(roots), p.reachable(hostRoots)
+	p.forDevice, p.forHost = p.reachable(roots, false), p.reachable(hostRoots, true)
 }
 
 // usage explains code that a device's pass reads, by the declarations that it is in.
@@ -92,10 +92,14 @@ func (s *survey) vanishes(p *pass, at site) Finding {
 
 func (s *survey) use(ctx context.Context, p *pass, d *declaration, at site) Finding {
 	name := quoted(d.name())
-	switch used := p.forDevice[d] || len(d.names) == 0 || d.holdsDevice && d.function; {
+	// Host code can hand a device function to a kernel in ways that names do not show.
+	switch used := p.forDevice[d] || len(d.names) == 0 || p.forHost[d] && d.device && d.function && !d.entry; {
+	case !d.device && slices.ContainsFunc(d.lambdas, func(w word) bool { return w.site == at }):
+		return s.compiled(at)
 	case s.isHost(d):
 		return s.hostOnly(s.where(at)+" is in the host function "+name, s.fact(d.site, name+" is neither __global__ nor __device__"))
-	case used && (!d.function || d.body.text == nil || d.holdsDevice):
+	case used && d.aggregate && d.template && !d.function && s.probeMembers(ctx, d) == inert:
+	case used && (!d.function || d.body.text == nil):
 		return s.compiled(at)
 	case used:
 		// Names lead to every overload and specialisation, so the compiler has the last word.
@@ -129,83 +133,11 @@ func (s *survey) use(ctx context.Context, p *pass, d *declaration, at site) Find
 		f.Evidence[0].Text = s.kernel.Name + " has no instance of it"
 	}
 	for _, other := range p.all {
-		if other != d && p.forDevice[other] && other.body.text != nil && other.name() == d.name() && len(f.Evidence) <= maxFacts {
+		if other != d && p.forDevice[other] && (other.body.text != nil || other.aggregate) && other.name() == d.name() && len(f.Evidence) <= maxFacts {
 			f.Summary = fmt.Sprintf("%s is in an overload or specialisation of %s that no entry point uses", s.where(at), name)
 			f.Evidence[0].Text = "no entry point of " + s.kernel.Name + " uses this one"
 			f.Evidence, f.Fix = append(f.Evidence, s.fact(other.site, "this is another "+name)), "edit the one that the kernel's types select"
 		}
 	}
 	return f
-}
-
-// probed is what an insertion did to the entry points.
-type probed uint8
-
-const (
-	undecided probed = iota // it was not tried, or did not compile
-	inert
-	potent
-)
-
-// maxProbes bounds the compiles that one kernel spends on wording a verdict.
-const maxProbes = 8
-
-// probe compiles the kernel with some text inserted at a site.
-func (s *survey) probe(ctx context.Context, at site, insertion string) probed {
-	if result, known := s.probes[at]; known || insertion == "" || len(s.probes) >= maxProbes && !s.opts.All {
-		return result
-	}
-	if strings.Contains(insertion, "\n") {
-		insertion += fmt.Sprintf("#line %d\n", at.line())
-	}
-	changes := mirror.Changes{s.path: s.subject.src}
-	changes[at.path] = slices.Concat(at.src[:at.offset()], []byte(insertion), at.src[at.offset():])
-	s.probes[at] = undecided
-	with, err := s.Compile(ctx, changes)
-	if err != nil || with.Code == nil {
-		return undecided
-	}
-	if without, err := s.compileWith(ctx, s.subject.src); err == nil && s.alike(ctx, with, without) {
-		s.probes[at] = inert
-	} else if err == nil {
-		s.probes[at] = potent
-	}
-	return s.probes[at]
-}
-
-// store is a statement that no compiler may drop from code that can run. A shader has none.
-func (s *survey) store() string {
-	switch {
-	case s.hosted():
-		return " *(volatile int *)8 = 1; "
-	case s.kernel.Job.Language == toolchain.OpenCL:
-		return " *(volatile __global int *)8 = 1; "
-	}
-	return ""
-}
-
-// probeBody tells whether a function's code is in an entry point.
-func (s *survey) probeBody(ctx context.Context, d *declaration) probed {
-	t, open := d.body.text, d.body.token-1
-	for open >= 0 && t.unitOf(open).directive != "" {
-		open = t.unitOf(open).first - 1
-	}
-	if open < 0 || !t.tokens[open].Is("{") || t.unitOf(open).branch != d.site.unit().branch && t == d.site.text {
-		return undecided
-	}
-	at := site{t, open + 1}
-	if at.unit().directive != "" {
-		return s.probe(ctx, at, s.store()+"\n")
-	}
-	return s.probe(ctx, at, s.store())
-}
-
-// probeStatement tells whether the statement at a site can run in an entry point.
-func (s *survey) probeStatement(ctx context.Context, d *declaration, at site) probed {
-	starts := at.text == d.body.text && at.token >= d.body.token && at.unit().directive == "" && endsStatement(at.tokens[at.token-1])
-	// A label is reached from elsewhere than the line before it.
-	if !starts || at.token+1 == len(at.tokens) || at.tokens[at.token+1].Is(":") || slices.Contains([]string{"case", "else", "}"}, at.tokens[at.token].Text()) {
-		return undecided
-	}
-	return s.probe(ctx, at, s.store())
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/kdev-tools/kdev/internal/bundle"
 	"github.com/kdev-tools/kdev/internal/devcode"
 	"github.com/kdev-tools/kdev/internal/digest"
 	"github.com/kdev-tools/kdev/internal/history"
@@ -60,14 +61,15 @@ func (noMemo) Remember(digest.Sum, []byte, toolchain.Footprint) {}
 
 // Lines compiles the kernel with line tables, and returns the instructions that come from one file, by its real path.
 func (l *Lab) Lines(ctx context.Context, path string) ([]devcode.LineCode, error) {
-	if l.kernel.Bundle != nil {
-		return nil, errors.New("the line tables of a bundle do not name its parts")
-	}
-	inspector, err := inspectorOf(l.kernel.Job)
+	job, joined, err := l.arrange(nil, nil)
 	if err != nil {
 		return nil, err
 	}
-	trial, err := l.Compile(ctx, nil, inspector.LineTables(l.kernel.Job)...)
+	inspector, err := inspectorOf(job)
+	if err != nil {
+		return nil, err
+	}
+	trial, err := l.Compile(ctx, nil, inspector.LineTables(job)...)
 	if err != nil {
 		return nil, err
 	} else if trial.Code == nil {
@@ -77,9 +79,16 @@ func (l *Lab) Lines(ctx context.Context, path string) ([]devcode.LineCode, error
 	if errors.Is(err, devcode.ErrNoDeviceCode) {
 		return nil, nil
 	}
+	var origins []bundle.Origin
+	if joined != nil && err == nil {
+		origins, err = joined.Origins()
+	}
 	var own []devcode.LineCode
 	matches := map[string]bool{}
 	for _, code := range all {
+		if code.Line >= 1 && code.Line <= len(origins) && code.File == joined.Path {
+			code.File, code.Line = origins[code.Line-1].Path, origins[code.Line-1].Line
+		}
 		if _, known := matches[code.File]; !known {
 			matches[code.File] = history.Real(l.kernel.Job.Command.Abs(l.tree.outOf(code.File))) == path
 		}
