@@ -145,7 +145,7 @@ func (r *runnable) remark(l *Loop) {
 			notes = append(notes, "for another GPU")
 		case one.load.Status == gpu.Failed:
 			notes, unloadable = append(notes, "does not load"), append(unloadable, e.kernel.Name+" compiles, but does not load: "+one.load.Detail)
-			diagnostics = append(diagnostics, diag.Diagnostic{File: e.kernel.Source, Severity: diag.Error, Message: "the driver cannot load it: " + one.load.Detail})
+			diagnostics = append(diagnostics, diag.Diagnostic{Severity: diag.Error, Message: "the driver cannot load " + e.kernel.Name + ": " + one.load.Detail})
 		}
 		e.settled.shown.Notes, e.settled.shown.Diagnostics = notes, diagnostics
 		if !slices.Equal(e.shown.Notes, notes) || !reflect.DeepEqual(e.shown.Diagnostics, diagnostics) {

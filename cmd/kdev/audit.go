@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/audit"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
 func init() { commands = append(commands, auditCommand) }
@@ -38,7 +40,7 @@ func auditCommand(a *app) *cobra.Command {
 				}
 				request.Paths = append(request.Paths, path)
 			}
-			report, err := audit.Run(cmd.Context(), ws, request)
+			report, err := a.audit(cmd.Context(), ws, request)
 			if _, noProcess := errors.AsType[*audit.ProcessError](err); noProcess {
 				return usageError{err}
 			} else if err != nil {
@@ -57,6 +59,15 @@ func auditCommand(a *app) *cobra.Command {
 	}
 	cmd.Flags().IntVar(&request.PID, "pid", 0, "audit what process `N` has mapped or open")
 	return a.projectFlags(cmd)
+}
+
+func (a *app) audit(ctx context.Context, ws *workspace.Workspace, request audit.Request) (*audit.Report, error) {
+	request.Progress = func(string) {}
+	if isTerminal(a.stderr) && a.getenv("TERM") != "dumb" {
+		request.Progress = func(kernel string) { a.warnf("\r\x1b[K\x1b[?7lbuilding %s\x1b[?7h", printable(kernel)) }
+		defer a.warnf("\r\x1b[K")
+	}
+	return audit.Run(ctx, ws, request)
 }
 
 func (a *app) printAudit(report *audit.Report, request audit.Request) {

@@ -16,10 +16,12 @@ import (
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
-// Request says what to audit. The zero Request means the loads files, the JIT caches and covers.
+// Request says what to audit. No path and no process means the loads files, the JIT caches and covers.
 type Request struct {
 	Paths []string // absolute files and folders
 	PID   int
+	// Progress is told of each kernel before it is brought up to date, from any goroutine.
+	Progress func(kernel string)
 }
 
 // Report is the result of an audit.
@@ -76,7 +78,7 @@ func Run(ctx context.Context, w *workspace.Workspace, req Request) (*Report, err
 		a.addCaches()
 	}
 	a.read(nil)
-	if err := a.build(ctx, everything); err != nil {
+	if err := a.build(ctx, everything, req.Progress); err != nil {
 		return nil, err
 	}
 	findings := a.judgeAll(ctx)

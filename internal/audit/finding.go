@@ -22,7 +22,7 @@ func (a *auditor) finding(r *ruling) model.Finding {
 	if t.cache != nil && t.holder == nil && r.verdict == model.AuditStale && len(r.lacks) > 0 {
 		f.Detail += "; " + t.cache.name + " will not notice"
 	}
-	if lock := filepath.Join(filepath.Dir(t.path), "lock"); t.inputs != nil && t.holder == nil && isFile(lock) {
+	if lock := filepath.Join(filepath.Dir(t.path), "lock"); t.ninja != nil && t.holder == nil && isFile(lock) {
 		f.Detail += "; unless a build is running, the lock beside it will hang the next one"
 		f.Fix = strings.TrimSuffix(workspace.Quote("rm", lock)+" && "+f.Fix, " && ")
 	}
@@ -35,7 +35,7 @@ func (a *auditor) finding(r *ruling) model.Finding {
 // fix returns the narrowest command that rids the program of an old file.
 func (a *auditor) fix(r *ruling) string {
 	t, l := r.target, r.kernel
-	if h := t.holder; h != nil && (h.replaced || r.evidence == model.ByTime) {
+	if h := t.holder; h != nil && (h.replaced && !h.hidden || r.evidence == model.ByTime) {
 		return "restart " + h.String()
 	}
 	command := []string{"rm", t.path}
@@ -44,7 +44,7 @@ func (a *auditor) fix(r *ruling) string {
 		command = []string{"kdev", "build", l.Name}
 	case t.code == nil && original != "":
 		command = []string{"cp", original, t.path}
-	case t.inputs != nil: // Else ninja would link the old object again.
+	case t.ninja != nil: // Else ninja would link the old object again.
 		command = append(command, record.Expand(config.QuoteGlob(filepath.Dir(t.path))+"/{,*_}"+config.QuoteGlob(stem(l.Source))+"{,.*}.o")...)
 	case t.cache != nil && t.cache.folder != nil:
 		if folder := t.cache.folder(t.path); within(folder, t.path) {

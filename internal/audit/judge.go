@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"regexp"
@@ -64,8 +63,10 @@ func (a *auditor) judge(ctx context.Context, t *target) (rulings []*ruling) {
 		if r == nil {
 			r = a.byTime(t, l, sure)
 		}
-		if t.holder != nil && r.verdict != model.AuditStale {
-			r = cmp.Or(a.byStart(ctx, t, l), r)
+		if h := t.holder; h != nil && h.hidden && r.verdict != model.AuditStale {
+			r = a.byStart(ctx, t, l)
+		} else if h != nil && r.verdict == model.AuditCurrent && a.overwritten(t, l) {
+			r = suspicion("it is current, but was written after the process started, which may have loaded it earlier")
 		}
 		r.target, r.kernel = t, l
 		rulings = append(rulings, r)
@@ -91,9 +92,9 @@ func (a *auditor) excuse(r *ruling) {
 	for _, path := range l.files() {
 		edited := func() bool { return a.edited(path, t.modified, r.lacks[path] != nil) }
 		switch {
-		case t.inputs[path] && statusOf(path).modified.After(t.modified):
+		case t.ninja != nil && t.ninja.inputs[path] && statusOf(path).modified.After(t.modified):
 			r.become(model.AuditWillRebuild, "ninja knows that "+a.w.Show(path)+" is newer, so "+t.cache.name+" rebuilds it at the next start")
-		case t.cache != nil && t.cache.hashes != nil && t.cache.hashes(l.source(), path) && edited():
+		case len(l.Covers) == 0 && t.cache != nil && t.cache.hashes != nil && t.cache.hashes(l.source(), path) && edited():
 			r.become(model.AuditOrphan, t.cache.name+"'s key covers "+a.w.Show(path)+", which has changed, so it no longer loads this entry")
 		case workspace.MatchesAny(l.Covers, path) && edited():
 			r.become(model.AuditWillRebuild, "the program's key covers "+a.w.Show(path)+", which has changed")

@@ -34,13 +34,13 @@ func Unlinkable(w *workspace.Workspace, kernels []*model.Kernel) map[string][]de
 
 // LinkWarning words a symbol that no kernel defines, at its first mention in the kernel's source.
 func LinkWarning(w *workspace.Workspace, k *model.Kernel, symbol devcode.Symbol) diag.Diagnostic {
-	d := diag.Diagnostic{File: k.Source, Severity: diag.Warning}
+	d := diag.Diagnostic{Severity: diag.Warning}
 	d.Message = "no relocatable kernel of the project defines " + symbol.Name + ", so the device link will fail unless a library does"
 	text, _ := os.ReadFile(w.Abs(k.Source))
 	name, lexer := []byte(devcode.Function{Name: symbol.Name, Symbol: symbol.Mangled}.ShortName()), cpp.NewLexer(text)
 	for token := lexer.Next(); token.Kind != cpp.EOF && d.Line == 0; token = lexer.Next() {
 		if bytes.Equal(token.Raw, name) {
-			d.Line, d.Column = token.Line, token.Col
+			d.File, d.Line, d.Column = k.Source, token.Line, token.Col
 		}
 	}
 	return d

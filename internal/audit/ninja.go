@@ -11,26 +11,35 @@ import (
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
-// ninjaInputs returns the real paths below root that the ninja build in dir depends on.
-// It reads ninja's files itself, since even `ninja -n` may rewrite them.
-func ninjaInputs(dir, root string) map[string]bool {
+// ninjaBuild is what a JIT's build folder knows of the project's files, by real path.
+type ninjaBuild struct {
+	sources map[string]bool
+	inputs  map[string]bool // the sources, and the headers that compiles reported
+}
+
+// readNinja reads ninja's files itself, since even `ninja -n` may rewrite them.
+func readNinja(dir, root string) *ninjaBuild {
 	manifest, _ := os.ReadFile(filepath.Join(dir, "build.ninja"))
 	log, err := os.ReadFile(filepath.Join(dir, ".ninja_deps"))
-	if err != nil { // FlashInfer has run ninja from the folder above.
-		dir = filepath.Dir(dir)
-		log, _ = os.ReadFile(filepath.Join(dir, ".ninja_deps"))
+	if err != nil { // FlashInfer may run ninja from the folder above.
+		log, _ = os.ReadFile(filepath.Join(dir, "../.ninja_deps"))
 	}
-	inputs, realDirs := map[string]bool{}, map[string]string{}
-	for _, path := range append(builtFrom(string(manifest)), loggedPaths(log)...) {
-		folder, name := filepath.Split(toolchain.Command{Dir: dir}.Abs(path))
-		if realDirs[folder] == "" {
-			realDirs[folder] = history.Real(folder)
+	realFolders := map[string]string{}
+	inProject := func(paths []string) map[string]bool {
+		found := map[string]bool{}
+		for _, path := range paths {
+			folder, name := filepath.Split(toolchain.Command{Dir: dir}.Abs(path))
+			if realFolders[folder] == "" {
+				realFolders[folder] = history.Real(folder)
+			}
+			if path := filepath.Join(realFolders[folder], name); within(root, path) {
+				found[history.Real(path)] = true
+			}
 		}
-		if path := filepath.Join(realDirs[folder], name); within(root, path) {
-			inputs[history.Real(path)] = true
-		}
+		return found
 	}
-	return inputs
+	sources := builtFrom(string(manifest))
+	return &ninjaBuild{sources: inProject(sources), inputs: inProject(append(loggedPaths(log), sources...))}
 }
 
 // builtFrom lists the inputs of a manifest's build statements.

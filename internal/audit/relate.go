@@ -39,7 +39,7 @@ func keep[T comparable](all []T, wanted func(T) bool) []T {
 
 // holds reports whether the file has a function of some build of a kernel, or was built from its source.
 func (t *target) holds(l *lineage) bool {
-	if t.inputs != nil && t.inputs[l.source()] {
+	if t.ninja != nil && t.ninja.sources[l.source()] {
 		return true
 	}
 	return t.code != nil && slices.ContainsFunc(append(slices.Clip(l.allCode()), l.earlier), func(code *devcode.Binary) bool {
@@ -70,7 +70,7 @@ func (l *lineage) fileCalled(name string) string {
 const maxGuesses = 12
 
 // build brings the kernels that the targets may hold up to date, and with covered those that have covers.
-func (a *auditor) build(ctx context.Context, covered bool) error {
+func (a *auditor) build(ctx context.Context, covered bool, progress func(kernel string)) error {
 	wanted := map[*lineage]bool{}
 	for _, t := range a.targets {
 		kernels, _ := a.related(t)
@@ -91,6 +91,7 @@ func (a *auditor) build(ctx context.Context, covered bool) error {
 	group.SetLimit(a.w.Slots())
 	for _, l := range append(keep(a.kernels, func(l *lineage) bool { return wanted[l] }), guesses[:min(len(guesses), maxGuesses)]...) {
 		group.Go(func() error {
+			progress(l.Name)
 			report, err := a.w.Build(ctx, l.Kernel, a.w.Request(l.Kernel), l.scanned)
 			if err == nil {
 				l.accept(report)
@@ -119,7 +120,7 @@ func (a *auditor) guess(wanted map[*lineage]bool) []*lineage {
 	mentions := map[string]int{}
 	count := func(path string) int {
 		if _, counted := mentions[path]; !counted {
-			mentions[path] = countWords(path, names)
+			mentions[path] = countDeclared(path, names)
 		}
 		return mentions[path]
 	}
@@ -137,10 +138,15 @@ func (a *auditor) guess(wanted map[*lineage]bool) []*lineage {
 	return guesses
 }
 
-func countWords(path string, words map[string]bool) (count int) {
+// countDeclared counts the names that closely follow "void", as those of entry points do.
+func countDeclared(path string, names map[string]bool) (count int) {
+	const reach = 8 // allows for __launch_bounds__ and its arguments
 	text, _ := os.ReadFile(path)
+	left := 0
 	for word := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
-		if words[string(word)] {
+		if left--; string(word) == "void" {
+			left = reach
+		} else if left > 0 && names[string(word)] {
 			count++
 		}
 	}

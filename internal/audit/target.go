@@ -24,8 +24,7 @@ type target struct {
 	loaders []*lineage // the kernels whose loads or publish name it
 	cache   *jit
 	holder  *holder
-	// inputs are the project's files that the ninja build beside it knows of.
-	inputs map[string]bool
+	ninja   *ninjaBuild
 
 	content
 }
@@ -54,7 +53,7 @@ func (a *auditor) describe(real string) *target {
 	t := &target{path: real, file: real, loaders: a.loaders[real]}
 	if i := slices.IndexFunc(a.caches, func(c *jit) bool { return workspace.MatchesAny(c.globs, real) }); i >= 0 {
 		if t.cache = a.caches[i]; t.cache.ninja {
-			t.inputs = ninjaInputs(filepath.Dir(real), a.w.Root)
+			t.ninja = readNinja(filepath.Dir(real), a.w.Root)
 		}
 	}
 	return t
@@ -124,7 +123,7 @@ func (a *auditor) addCaches() {
 		}
 	}
 	// A build that reads nothing of this project is another's, whatever its functions are called.
-	a.targets = slices.DeleteFunc(a.targets, func(t *target) bool { return t.inputs != nil && len(t.inputs) == 0 && len(t.loaders) == 0 })
+	a.targets = slices.DeleteFunc(a.targets, func(t *target) bool { return t.ninja != nil && len(t.ninja.inputs) == 0 && len(t.loaders) == 0 })
 }
 
 // read reads the targets, but for those that known has as they are now.

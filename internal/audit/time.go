@@ -23,8 +23,7 @@ func (a *auditor) byTime(t *target, l *lineage, sure bool) *ruling {
 		return &ruling{verdict: model.AuditStale, evidence: model.ByTime, detail: detail, lacks: v.changes}
 	}
 	if newer := a.savedAfter(l, t.modified); newer != "" {
-		detail := fmt.Sprintf("possibly old, but that is only a suspicion: %s was saved after it, and %s", a.w.Show(newer), doubt)
-		return &ruling{verdict: model.AuditUnknown, evidence: model.ByTime, detail: detail, suspect: true}
+		return suspicion(fmt.Sprintf("possibly old, but that is only a suspicion: %s was saved after it, and %s", a.w.Show(newer), doubt))
 	}
 	r := &ruling{verdict: model.AuditUnknown, evidence: model.ByTime, detail: doubt + "; no source has changed since it was written"}
 	if t.code != nil && l.fresh {
@@ -129,32 +128,35 @@ func (a *auditor) savedAfter(l *lineage, moment time.Time) string {
 	return slices.MaxFunc(edited, func(x, y string) int { return statusOf(x).modified.Compare(statusOf(y).modified) })
 }
 
-// byStart rules on a process where its file, which is current, may not be what it loaded. It returns nil if it must be.
+// overwritten reports whether an edit, and then the file itself, came after its holder started.
+func (a *auditor) overwritten(t *target, l *lineage) bool {
+	return !t.holder.replaced && t.modified.After(t.holder.started) && a.savedAfter(l, t.holder.started) != ""
+}
+
+// byStart rules on a process whose copy of a file cannot be read, by whether it started before the code changed.
 func (a *auditor) byStart(ctx context.Context, t *target, l *lineage) *ruling {
-	h := t.holder
-	newer := a.savedAfter(l, h.started)
-	overwritten := !h.replaced && t.modified.After(h.started)
-	if !h.hidden && (!overwritten || newer == "") {
-		return nil
-	}
-	r := &ruling{verdict: model.AuditUnknown, evidence: model.ByTime, suspect: true}
-	if !h.hidden {
-		r.detail = "it is current, but was written after the process started, which may have loaded it earlier"
+	r := suspicion("it has been replaced on disk, and only root may read the process's copy")
+	if !l.fresh || a.savedAfter(l, t.holder.started) == "" {
 		return r
 	}
-	r.detail = "it has been replaced on disk, and only root may read the process's copy"
-	for _, v := range slices.Concat([]*version{l.buildAt(h.started), {code: l.earlier}}, l.committed(ctx)) {
-		if v == nil || newer == "" {
+	for _, v := range slices.Concat([]*version{l.buildAt(t.holder.started)}, l.committed(ctx), []*version{{code: l.earlier}}) {
+		if v == nil || v.changes != nil && !slices.ContainsFunc(l.files(), func(path string) bool {
+			return v.changes[path] != nil && a.edited(path, t.holder.started, true)
+		}) {
 			continue
 		}
 		old := v.code
-		if v.build == nil && len(v.changes) > 0 {
+		if old == nil && v.changes != nil {
 			old = l.codeOf(ctx, l.Job, v)
 		}
-		if old != nil && differs(t, old, l.lastCode()) && (len(v.changes) == 0 || v.changes[newer] != nil) {
+		if old != nil && differs(t, old, l.lastCode()) {
 			r.verdict, r.detail = model.AuditStale, "probably old: the process started before "+l.lacks(v)+", which changed the code; "+r.detail
 			break
 		}
 	}
 	return r
+}
+
+func suspicion(detail string) *ruling {
+	return &ruling{verdict: model.AuditUnknown, evidence: model.ByTime, detail: detail, suspect: true}
 }
