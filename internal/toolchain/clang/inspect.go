@@ -2,6 +2,7 @@ package clang
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -10,7 +11,7 @@ import (
 
 // Expand implements toolchain.Inspector.
 func (Family) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.Workspace) ([]toolchain.Pass, error) {
-	return (&session{job: withHostPass(job), ws: ws}).expand(ctx)
+	return expandWithHost(ctx, &session{job: job, ws: ws})
 }
 
 // LineTables implements toolchain.Inspector.
@@ -21,7 +22,7 @@ func (HIPCC) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.Worksp
 	if runsNVCC(job) {
 		return nvcc.Family{}.Expand(ctx, job, ws)
 	}
-	return (&session{job: withHostPass(job), ws: ws, wrapped: true}).expand(ctx)
+	return expandWithHost(ctx, &session{job: job, ws: ws, wrapped: true})
 }
 
 // LineTables implements toolchain.Inspector.
@@ -37,19 +38,22 @@ func runsNVCC(job *toolchain.Job) bool {
 	return platform == nvidia
 }
 
-// withHostPass turns a job for the device alone into one that makes an object.
-func withHostPass(job *toolchain.Job) *toolchain.Job {
-	cmd := job.Command
+// expandWithHost turns a job for the device alone into one that makes an object, where the driver allows that.
+func expandWithHost(ctx context.Context, s *session) ([]toolchain.Pass, error) {
+	cmd := s.job.Command
 	cmd.Args = slices.Clone(cmd.Args)
 	for i, arg := range cmd.Args {
-		if arg == "--genco" || arg == "--cuda-device-only" || arg == "--offload-device-only" {
+		if slices.Contains([]string{"--genco", "--cuda-device-only", "--offload-device-only", "-S"}, arg) {
 			cmd.Args[i] = "-c"
 		}
 	}
-	if whole, err := job.Family.Parse(cmd); err == nil {
-		return whole
+	if job, err := s.job.Family.Parse(cmd); err == nil && job.Language != toolchain.OpenCL {
+		whole := session{job: job, ws: s.ws, wrapped: s.wrapped}
+		if passes, err := whole.expand(ctx); !errors.Is(err, toolchain.ErrUnknownPlan) {
+			return passes, err
+		}
 	}
-	return job
+	return s.expand(ctx)
 }
 
 func (s *session) expand(ctx context.Context) ([]toolchain.Pass, error) {
