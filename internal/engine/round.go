@@ -43,6 +43,7 @@ func (r *round) open() (err error) {
 	ws := toolchain.Workspace{
 		Scratch: r.scratch.Dir, Output: r.output, Group: r.group, Parallel: max(r.Parallel, 1), Live: cmp.Or(r.Live, io.Discard),
 		Roots: r.Places.Folders(), Memo: memo{r.Engine, r.Job.Command, time.Now(), r.Force}, DeviceCode: r.DeviceCode, Shelf: r.shelf(),
+		HashTools: r.hashTools,
 	}
 	if ws.DeviceCode == nil {
 		ws.DeviceCode = func([]string) {}

@@ -76,9 +76,12 @@ func (e *Engine) blameDisk(err error) error {
 
 // diskTrouble tells a compile that ran out of room in the cache from one that failed by itself.
 func (r *round) diskTrouble(result *Result) error {
-	for _, cause := range []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT} {
-		if bytes.Contains(bytes.ToLower(result.Log()), []byte(cause.Error())) {
-			return &cache.WriteError{Dir: r.store.Dir(), Err: cause}
+	for line := range bytes.Lines(bytes.ToLower(result.Log())) {
+		for _, cause := range []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT} {
+			// An excerpt of the source would go on after these words.
+			if bytes.HasSuffix(bytes.TrimRight(line, "'.\n"), []byte(cause.Error())) {
+				return &cache.WriteError{Dir: r.store.Dir(), Err: cause}
+			}
 		}
 	}
 	return nil

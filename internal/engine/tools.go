@@ -30,6 +30,14 @@ func withWrapped(tools []string, cmd toolchain.Command) []string {
 	return tools
 }
 
+// hashTools leaves the hashes with the disk's memory. With an empty cache, nvcc's take a tenth of a second.
+func (e *Engine) hashTools(paths []string) {
+	sight := e.disk.Look()
+	for _, path := range paths {
+		_, _ = sight.Sum(path) // The record will say what is missing.
+	}
+}
+
 // maxWrapper is far above any script that only passes its arguments on.
 const maxWrapper = 8 << 10
 

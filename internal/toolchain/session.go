@@ -31,6 +31,8 @@ type Workspace struct {
 	Roots    []string  // folders whose location must not matter, unless the output embeds it
 	Memo     Memo
 	Shelf    Shelf // nil where nothing is to be precompiled
+	// HashTools, if set, does now what the engine would after Preprocess, for a session with time to spare.
+	HashTools func(paths []string)
 	// DeviceCode is called with the device binaries as soon as they exist, if more work follows.
 	DeviceCode func(paths []string)
 }

@@ -40,7 +40,7 @@ func (s *session) runStage(ctx context.Context, st step) (*toolchain.Outcome, er
 	out, err := s.run(ctx, st)
 	if err == nil && out.Exit.OK() && len(out.Stdout)+len(out.Stderr) == 0 {
 		if data, ok := stage.pack(); ok {
-			s.ws.Memo.Remember(stage.key, data, s.programs)
+			s.ws.Memo.Remember(stage.key, data, toolchain.Footprint{Tools: s.programs.Tools, Data: s.programs.Data})
 		}
 	}
 	return out, err

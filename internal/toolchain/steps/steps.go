@@ -48,10 +48,25 @@ func checkRoom(dir string) error {
 
 // Capture runs one program whose standard output is data, and not for people.
 func (r Runner) Capture(ctx context.Context, args []string) (*toolchain.Outcome, error) {
-	var stdout bytes.Buffer
-	stderr := &capped{}
-	exit, err := r.start(ctx, args, &stdout, stderr)
-	return &toolchain.Outcome{Exit: exit, Stdout: stdout.Bytes(), Stderr: stderr.Bytes()}, err
+	stdout, stderr := &bounded{limit: maxText}, &capped{}
+	exit, err := r.start(ctx, args, stdout, stderr)
+	return &toolchain.Outcome{Exit: exit, Stdout: stdout.text.Bytes(), Stderr: stderr.Bytes()}, err
+}
+
+// maxText stops includes or macros that multiply without end. CUTLASS kernels preprocess to tens of megabytes.
+const maxText = 256 << 20
+
+// bounded refuses what goes past its limit, which ends the program that writes it.
+type bounded struct {
+	text  bytes.Buffer
+	limit int
+}
+
+func (b *bounded) Write(p []byte) (int, error) {
+	if b.text.Len()+len(p) > b.limit {
+		return 0, fmt.Errorf("the source preprocesses to more than kdev's limit of %d MiB; do its includes or macros multiply?", b.limit>>20)
+	}
+	return b.text.Write(p)
 }
 
 func (r Runner) start(ctx context.Context, args []string, stdout, stderr io.Writer) (proc.Exit, error) {

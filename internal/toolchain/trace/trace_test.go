@@ -1,0 +1,50 @@
+package trace
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+const sample = `# 0 "k.cu"
+#include "a b.h"
+# 1 "./caf\303\251/a b.h" 1
+#include_next <s.h>
+# 1 "/usr/include/s.h" 1 3 4
+#define N 2
+#pragma unroll N
+# 2 "./caf\303\251/a b.h" 2
+const char *text = R"(
+#include "not.h"
+)";
+# 2 "k.cu" 2
+`
+
+func TestATraceNamesWhatWasOpened(t *testing.T) {
+	trace := Read([]byte(sample), nil)
+	if want := []Entered{{"./café/a b.h", false}, {"/usr/include/s.h", true}}; !slices.Equal(trace.Entered, want) {
+		t.Errorf("got %v", trace.Entered)
+	}
+	if plain := trace.Plain(); bytes.Count(plain, []byte("#include")) != 1 || !bytes.Contains(plain, []byte("not.h")) {
+		t.Errorf("the plain text is:\n%s", plain)
+	}
+}
+
+// A trace is what kdev reads in place of a depfile. A killed preprocessor can cut it anywhere.
+func FuzzTrace(f *testing.F) {
+	f.Add([]byte(sample), "#include \"...\" search starts here:\n a\n#include <...> search starts here:\n b\nEnd of search list.\n")
+	f.Add([]byte("# 1 \"k.cu\"\nasm(\".incbin \\\"a\\\"\"); \"12:00:00\" <: : \n#include <"), "ignoring duplicate directory \"a\"")
+	job := &toolchain.Job{Command: toolchain.Command{Dir: f.TempDir()}}
+	f.Fuzz(func(t *testing.T, text []byte, search string) {
+		trace, view := Read(text, []string{"/root"}), &toolchain.View{}
+		trace.Retrace(view, job, ParseChain(search), nil)
+		if plain := trace.Plain(); len(plain) > len(text) || bytes.Count(plain, []byte("\n")) != bytes.Count(text, []byte("\n")) {
+			t.Errorf("the plain text has other lines: %q", plain)
+		}
+		if len(trace.clocks) == 0 { // Or Key would read whatever files the text names.
+			trace.Key(view, Use{})
+		}
+	})
+}
