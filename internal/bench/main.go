@@ -1,0 +1,65 @@
+// Command bench measures the kdev binary beside its peers in one run, and prints a Markdown table.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"regexp"
+)
+
+// experiment fills one or more rows of the table.
+type experiment struct {
+	name string
+	// shape writes the tree that it runs on, unless one is given.
+	shape func(*lab)
+	run   func(*lab)
+}
+
+var experiments = []experiment{
+	{"hit", manyHeaders, launcherHit},
+	{"miss", likeGGML, launcherMiss},
+	{"stale", manyHeaders, saveToStale},
+	{"graph", likeHashcat, coldGraph},
+	{"cub", heavyCUB, saveToCubin},
+	{"hip", smallHIP, saveToCodeObject},
+	{"object", likeGGML, saveToObject},
+	{"built", thousandKernels, builtProject},
+	{"resident", likeCUTLASS, resident},
+	{"growth", nil, growth},
+}
+
+// settings are the flags.
+type settings struct {
+	kdev, tree, kernel, header string
+}
+
+func main() { os.Exit(measure()) }
+
+func measure() (status int) {
+	var s settings
+	flag.StringVar(&s.kdev, "kdev", "bin/kdev", "the `binary` to measure")
+	flag.StringVar(&s.tree, "tree", "", "measure on a copy of this `folder`, not on generated trees")
+	flag.StringVar(&s.kernel, "kernel", "", "the `source` to edit and compile (default: the first that suits)")
+	flag.StringVar(&s.header, "header", "", "the `header` whose comment is reworded (default: the kernel's first)")
+	only := regexp.MustCompile("")
+	flag.TextVar(only, "only", only, "run the experiments that match this `regexp`: hit, miss, stale, graph, cub, hip, object, built, resident, growth")
+	flag.Parse()
+	s.kdev, _ = filepath.Abs(s.kdev)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	fmt.Println("| work | kdev | peer | its figure | ratio | target |\n|---|---|---|---|---|---|")
+	for _, e := range experiments {
+		if !only.MatchString(e.name) || ctx.Err() != nil {
+			continue
+		}
+		if err := conduct(ctx, s, e); err != nil {
+			fmt.Fprintf(os.Stderr, "bench: %s: %v\n", e.name, err)
+			status = 1
+		}
+	}
+	return status
+}
