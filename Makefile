@@ -1,7 +1,7 @@
 # Runs a command with the tools that .ci/install provides.
 TOOLS := . .ci/env &&
 
-.PHONY: build demo test lint generate check-generated cross
+.PHONY: build demo test bench lint generate check-generated cross
 
 build:
 	CGO_ENABLED=0 go build -o bin/kdev ./cmd/kdev
@@ -15,6 +15,11 @@ demo: build
 test:
 	@.ci/install test
 	$(TOOLS) go test -race -count=1 -timeout 12m ./...
+
+# Pass flags with ARGS, as in: make bench ARGS='-tree ~/ggml -only object'
+bench: build
+	@.ci/install bench
+	$(TOOLS) go run ./internal/bench $(ARGS)
 
 lint:
 	@.ci/install lint

@@ -75,6 +75,11 @@ func (a *app) printStatus(status *model.Status, listed listing) {
 	for _, f := range model.StaleFindings(status.Findings) {
 		a.printStaleFile(f)
 	}
+	for _, f := range status.Findings {
+		if f.Verdict == model.AuditUnknown && f.Evidence == model.ByTime && f.Fix != "" {
+			a.printf("%s %s: %s\n", a.paint(yellow, "unknown"), printable(f.Path), printable(f.Detail))
+		}
+	}
 	if n := len(status.LeftOut); n > 0 {
 		a.printf("%s\n", a.paint(dim, "the imported build leaves out "+some(status.LeftOut)))
 	}

@@ -52,7 +52,7 @@ func (s *Snapshot) Status(names []string) *Status {
 // report is the kernel as JSON gives it: lists are never null, and the outcome is that of the latest save.
 func (k Kernel) report(latestSave int) *Kernel {
 	if k.Save < latestSave && k.State == Fresh {
-		k.Outcome, k.Functions = engine.Hit, Unchanged(k.Functions)
+		k.Outcome, k.Reason, k.Functions = engine.Hit, "no input changed", Unchanged(k.Functions)
 	}
 	if k.Early == Preview {
 		k.Functions, k.Diagnostics = nil, nil

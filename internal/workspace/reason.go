@@ -37,6 +37,8 @@ func (w *Workspace) reason(k *project.Kernel, r *Report) string {
 	switch found := r.Result.Status != engine.Missing && r.Result.Outcome != engine.Compiled; {
 	case !known && found:
 		return "the cache has a build of these inputs"
+	case r.History.Failure != nil && r.Result.Cause == engine.NewCommand:
+		return cmp.Or(k.Job.Uncacheable, "tried again, since this kind of failure is not remembered")
 	case known && r.Result.Cause == engine.NewCommand:
 		return cmp.Or(k.Job.Uncacheable, "no result for it is in the cache")
 	}

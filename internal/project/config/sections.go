@@ -48,7 +48,7 @@ func (s section) hint(key string) string {
 
 func (d *decoder) top(root *node) {
 	// The version goes first: a newer file has keys that are unknown here.
-	if n := root.find("version"); n != nil && d.count(n) > Version {
+	if n := root.find("version"); n != nil && d.count(n, 1) > Version {
 		d.fail(n, "this file has version %s, and this kdev reads up to version %d; upgrade kdev", n.text, Version)
 	}
 	c := d.config
@@ -63,9 +63,9 @@ func (d *decoder) top(root *node) {
 		case "trust":
 			c.Trust = d.globs(n)
 		case "max_background":
-			c.MaxBackground = d.count(n)
+			c.MaxBackground = d.count(n, 0)
 		case "jobs":
-			c.Jobs = d.count(n)
+			c.Jobs = d.count(n, 1)
 		case "timeout":
 			c.Timeout = d.duration(n)
 		case "editor":
@@ -168,7 +168,7 @@ func (d *decoder) remote(table *node) Remote {
 		case "exec":
 			r.Exec = d.command(n)
 		case "jobs":
-			r.Jobs = d.count(n)
+			r.Jobs = d.count(n, 1)
 		}
 	}
 	return r

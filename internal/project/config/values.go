@@ -120,10 +120,10 @@ func (d *decoder) boolean(n *node) bool {
 	return d.expect(n, unstable.Bool, "true or false, without quotes") && n.text == "true"
 }
 
-func (d *decoder) count(n *node) int {
+func (d *decoder) count(n *node, least int64) int {
 	value, err := strconv.ParseInt(n.text, 0, 32)
-	if d.expect(n, unstable.Integer, "a whole number without quotes") && (err != nil || value < 1) {
-		d.fail(n, "%s must be from 1 to %d, not %s", n.key, math.MaxInt32, n.text)
+	if d.expect(n, unstable.Integer, "a whole number without quotes") && (err != nil || value < least) {
+		d.fail(n, "%s must be from %d to %d, not %s", n.key, least, math.MaxInt32, n.text)
 	}
 	return int(value)
 }
