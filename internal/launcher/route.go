@@ -101,7 +101,7 @@ func (r *router) setHooks() {
 	// It goes into build.ninja as it is, and from there to a shell.
 	r.hook("PYTORCH_NVCC", torch, func(path string) string { return strings.ReplaceAll(shellWord(path), "$", "$$") })
 	r.hook("DG_JIT_NVCC_COMPILER", cuda, filepath.Clean)
-	r.hook("MORI_JIT_HIPCC", inToolkit("hipcc", r.Getenv("ROCM_PATH"), "/opt/rocm"), filepath.Clean)
+	r.hook("MORI_JIT_HIPCC", cmp.Or(inToolkit("hipcc", r.Getenv("ROCM_PATH"), "/opt/rocm"), hipcc), filepath.Clean)
 	for _, language := range []string{"CUDA", "HIP"} {
 		r.set("CMAKE_"+language+"_COMPILER_LAUNCHER", r.kdev+";cc")
 	}
