@@ -65,7 +65,7 @@ func unannounced(snapshot *model.Snapshot, begun map[string]bool) (n int) {
 }
 
 func (a *app) printGuesses(setup *model.Setup) {
-	for _, line := range guesses(setup) {
+	for _, line := range guesses(setup.DefaultTargets(), setup.IncludeRoots) {
 		a.printNotice(model.Notice{Text: line})
 	}
 }

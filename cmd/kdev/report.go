@@ -157,15 +157,17 @@ func summarize(kernels []*model.Kernel) string {
 }
 
 // guesses words what kdev had to choose by itself.
-func guesses(setup *model.Setup) []string {
+func guesses(defaultTargets []string, roots []project.InferredRoot) []string {
 	var lines []string
-	for _, target := range setup.Targets {
-		if target.From == project.FromDefault {
-			lines = append(lines, "found no matching GPU, so compiling for the default target "+target.Arch+"; choose one with --arch")
-		}
+	if len(defaultTargets) > 0 {
+		lines = append(lines, "found no matching GPU, so compiling for the default target "+strings.Join(defaultTargets, " and ")+"; choose one with --arch")
 	}
-	for _, root := range setup.IncludeRoots {
+	const most = 8
+	for _, root := range roots[:min(len(roots), most)] {
 		lines = append(lines, printable(fmt.Sprintf("inferred -I%s, since %s", root.Path, root.Because)))
+	}
+	if len(roots) > most {
+		lines = append(lines, fmt.Sprintf("and %d more include roots, which `kdev status --json` lists", len(roots)-most))
 	}
 	return lines
 }

@@ -1,6 +1,10 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/kdev-tools/kdev/internal/model"
+)
 
 func init() { commands = append(commands, statusCommand) }
 
@@ -16,6 +20,11 @@ func statusCommand(a *app) *cobra.Command {
 			status, err := a.query(cmd.Context(), args, false)
 			if err != nil {
 				return err
+			}
+			for _, line := range guesses(status.DefaultTargets, status.IncludeRoots) {
+				if !a.json {
+					status.Notices = append(status.Notices, model.Notice{Text: line})
+				}
 			}
 			return a.conclude(status, everyKernel, status.Good(len(args) > 0))
 		},

@@ -66,6 +66,16 @@ type Setup struct {
 	Editor        string // the editor key of kdev.toml
 }
 
+// DefaultTargets returns the targets that nobody named, and that no local GPU has.
+func (s *Setup) DefaultTargets() (archs []string) {
+	for _, target := range s.Targets {
+		if target.From == project.FromDefault {
+			archs = append(archs, target.Arch)
+		}
+	}
+	return archs
+}
+
 // Compiler is a program that some kernel needs.
 type Compiler struct {
 	Name    string `json:"name"`

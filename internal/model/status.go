@@ -6,6 +6,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/devcode"
 	"github.com/kdev-tools/kdev/internal/diag"
 	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/project"
 )
 
 // Status is the JSON of build, status, wait and GET /api/status.
@@ -17,11 +18,15 @@ type Status struct {
 	LeftOut    []string    `json:"left_out,omitempty"`
 	LastSave   *Save       `json:"last_save,omitempty"`
 	Paused     bool        `json:"paused,omitempty"`
+	// IncludeRoots and DefaultTargets are what kdev had to choose by itself.
+	IncludeRoots   []project.InferredRoot `json:"include_roots,omitempty"`
+	DefaultTargets []string               `json:"default_targets,omitempty"`
 }
 
 // Status reports on the named kernels, or on all if names is empty.
 func (s *Snapshot) Status(names []string) *Status {
 	status := &Status{Kernels: []*Kernel{}, Generators: s.Generators, Notices: s.Notices, LeftOut: s.Setup.LeftOut, Paused: s.Paused}
+	status.IncludeRoots, status.DefaultTargets = s.Setup.IncludeRoots, s.Setup.DefaultTargets()
 	latest := 0
 	for _, save := range s.Saves {
 		if save.Number > 0 {

@@ -68,8 +68,8 @@ type Fragment struct {
 
 // InferredRoot is a folder that kdev added to the search path of guessed commands.
 type InferredRoot struct {
-	Path    string // from the root
-	Because string // the include that needed it
+	Path    string `json:"path"`    // from the root
+	Because string `json:"because"` // the include that needed it
 }
 
 // Target is a GPU architecture that kernels are compiled for.
