@@ -50,8 +50,8 @@ func (e *Engine) Build(ctx context.Context, req Request) (*Result, error) {
 	b.startClock(look.Sight, req.Job.Source)
 	var previous *round
 	var moved string
-	for range maxRounds {
-		r := &round{build: &b, previous: previous}
+	for n := range maxRounds {
+		r := &round{build: &b, first: n == 0, previous: previous}
 		result, err := r.run(ctx)
 		if !errors.Is(err, errMoved) {
 			return result, e.blameDisk(err)

@@ -57,6 +57,8 @@ func TestInputsThatMoveDuringACompile(t *testing.T) {
 		{"edited", edit, "true"},
 		{"edited and put back", edit, undo},
 		{"shadowed for a moment", "cp b/c.h c.h", "rm c.h"},
+		{"shadowed through a link for a moment", "cp b/c.h ../c.h", "rm ../c.h"},
+		{"search folder made", "true", "mkdir new; cp b/c.h new"},
 		{"probed for a moment", "touch flag.h", "rm flag.h"},
 		{"folder swapped and back", "mv z t; mv b z", "mv z b; mv t z"},
 		{"link turned and back", "ln -sfn b l", "ln -sfn z l"},
@@ -67,8 +69,8 @@ func TestInputsThatMoveDuringACompile(t *testing.T) {
 				t.Run(fmt.Sprintf("%s/%s/at %d", c.name, change.name, start), func(t *testing.T) {
 					t.Parallel()
 					l := newLab(t, c, files{"k.cu": including(`"c.h"`), "b/c.h": two,
-						"z/c.h": "#if __has_include(<flag.h>)\n#define V 3\n#else\n" + one + "#endif\n"}, "-I.", "-Il")
-					l.shell("ln -s z l")
+						"z/c.h": "#if __has_include(<flag.h>)\n#define V 3\n#else\n" + one + "#endif\n"}, "-I.", "-Inew", "-Ifar", "-Il")
+					l.shell("ln -s z l; mkdir far; ln -s ../../c.h far/c.h; touch k.cu") // Or the link would look like a change during the build.
 					scripts := map[moment]string{start: change.do, start + 1: change.undo}
 					result, err := l.meddle(func(now moment) {
 						l.shell(scripts[now])
@@ -92,4 +94,14 @@ func TestAFileThatNeverRestsIsNamed(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 	l.expect(l.build(), engine.Good, engine.Compiled)
+}
+
+func TestABusyFolderDoesNotStopABuild(t *testing.T) {
+	t.Parallel()
+	for _, c := range []compiler{nvcc, clang} {
+		l := newLab(t, c, files{"k.cu": choosing(`__has_include("flag.h")`)})
+		result, err := l.meddle(func(moment) { l.shell("mktemp -p .") })
+		must(t, err)
+		l.expect(result, engine.Good, engine.Compiled)
+	}
 }

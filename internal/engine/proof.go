@@ -32,7 +32,7 @@ func (r *round) prove(look *Look, spoiled func()) *proof {
 	go func() {
 		defer close(p.done)
 		p.Description = look.Describe(r.view, r.Deps, r.Places)
-		p.reread = p.Stirred(r.since, r.earlier, record.Reread)
+		p.reread = p.Stirred(r.since, r.earlier, r.scope())
 		p.stir = p.Stirred(r.since, r.earlier, record.Everything)
 		if p.steady = !r.view.Unsteady && p.stir == (record.Stir{}) || r.repeats(p); !p.steady {
 			spoiled()
@@ -42,6 +42,16 @@ func (r *round) prove(look *Look, spoiled func()) *proof {
 		p.bound = r.namesItsHome(p.Description)
 	}()
 	return p
+}
+
+// scope is what must hold still until the compile ends. A compiler that reads the sources again
+// could find a name that was there for a moment, which leaves a trace only on its folder. Builds
+// keep writing into some folders, so that costs one more round at most.
+func (r *round) scope() record.Scope {
+	if r.view.Rereads && r.first {
+		return record.OwnProbes
+	}
+	return record.Reread
 }
 
 // repeats reports whether this round saw just what the one before it did. Then nothing moved in
@@ -57,7 +67,7 @@ func (r *round) confirm() error {
 	if !r.proof.holds() {
 		return errMoved
 	}
-	if now := r.proof.Stirred(r.since, r.earlier, record.Reread); now != r.proof.reread {
+	if now := r.proof.Stirred(r.since, r.earlier, r.scope()); now != r.proof.reread {
 		r.moved = now.Path
 		return errMoved
 	}

@@ -21,6 +21,7 @@ var errMoved = errors.New("the inputs moved")
 // round is one try: preprocess, find or compile the result, and prove that the inputs held still.
 type round struct {
 	*build
+	first    bool
 	previous *round
 
 	scratch *workFolder

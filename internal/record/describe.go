@@ -22,8 +22,12 @@ type Description struct {
 	Volatile string
 	// IncludesHome says that a source includes a file of the project by its absolute path.
 	IncludesHome bool
-	// probed holds the paths that only __has_include tested, which no trace confirms.
+	// probed holds the paths whose absence no trace confirms, such as those that only __has_include tested.
 	probed []string
+	// ownProbes are those among them that the project's sources test.
+	ownProbes []string
+	// vanished is a source that the compiler read, and that was gone before it could be described.
+	vanished string
 }
 
 // describer builds a record.
@@ -96,7 +100,11 @@ func (d *describer) addFiles(kind Kind, paths []string) {
 func (d *describer) addFile(kind Kind, path string, c content, err error) {
 	switch t := d.stat(path).fileType; {
 	case t == none || t == folder:
-		d.addAbsent(path)
+		if d.addAbsent(path); kind == Source {
+			d.vanished = path
+		} else if kind == Data { // It may have been there for the compiler.
+			d.probed = append(d.probed, path)
+		}
 	case path == "/dev/null":
 	case err != nil:
 		d.Volatile = "it reads " + path + ", which kdev cannot"
@@ -172,22 +180,29 @@ func (d *describer) addProbes(view *toolchain.View, paths []string, scans []*cpp
 	}
 	chain := distinct(view.Chain)
 	for _, probe := range probes {
-		if filepath.IsAbs(probe.Name) {
-			d.probed = append(d.probed, toolchain.Tidy(probe.Name))
-			continue
-		}
-		for _, dir := range chain {
-			d.probed = append(d.probed, toolchain.Tidy(dir+"/"+probe.Name))
-		}
-		if !probe.Angled {
-			beside, _ := filepath.Split(paths[probe.File])
-			d.probed = append(d.probed, toolchain.Tidy(beside+probe.Name))
+		tried := candidates(probe, paths[probe.File], chain)
+		if d.probed = append(d.probed, tried...); d.places.Holds(paths[probe.File]) {
+			d.ownProbes = append(d.ownProbes, tried...)
 		}
 	}
 	d.probed = distinct(d.probed)
 	for _, path := range d.probed {
 		d.addAbsent(path)
 	}
+}
+
+func candidates(probe cpp.Probe, source string, chain []string) (paths []string) {
+	if filepath.IsAbs(probe.Name) {
+		return []string{toolchain.Tidy(probe.Name)}
+	}
+	for _, dir := range chain {
+		paths = append(paths, toolchain.Tidy(dir+"/"+probe.Name))
+	}
+	if !probe.Angled {
+		beside, _ := filepath.Split(source)
+		paths = append(paths, toolchain.Tidy(beside+probe.Name))
+	}
+	return paths
 }
 
 func (d *describer) addType(path string) {

@@ -79,7 +79,9 @@ type Scope uint8
 const (
 	// Everything is for the time in which a preprocessor runs.
 	Everything Scope = iota
-	// Reread leaves out folders in which __has_include found nothing, as builds write into those.
+	// OwnProbes leaves out folders in which only the system's headers tested for a name, in vain.
+	OwnProbes
+	// Reread leaves out all folders in which __has_include found nothing, as builds write into those.
 	Reread
 )
 
@@ -95,14 +97,17 @@ func (d *Description) Stirred(since time.Time, earlier *Sight, scope Scope) Stir
 		if now := stat(f.Path, true); f.IsFile() && (s.after(now.Changed) || now.Stamp != f.Stamp || earlier.sawOther(f.Path, now)) ||
 			f.Kind == Type && now.fileType == file && s.after(now.Changed) {
 			s.note(f.Path, now.Stamp)
+		} else if scope == Everything && now.fileType == folder && f.Kind == Type && s.after(now.Changed) {
+			s.note(f.Path, Stamp{}) // The preprocessor may have found no such folder.
 		}
 	}
-	if scope == Everything {
-		now := earlier.disk.Look()
-		for _, path := range d.probed {
-			if dir, name := now.firstMissing(path); name != "" && s.after(now.stat(dir).Changed) {
-				s.note(dir, Stamp{})
-			}
+	if d.vanished != "" {
+		s.note(d.vanished, Stamp{})
+	}
+	now := earlier.disk.Look()
+	for _, path := range map[Scope][]string{Everything: d.probed, OwnProbes: d.ownProbes}[scope] {
+		if dir, name := now.firstMissing(path); name != "" && s.after(now.stat(dir).Changed) {
+			s.note(dir, Stamp{})
 		}
 	}
 	if s.first == "" {

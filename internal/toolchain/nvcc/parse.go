@@ -227,6 +227,9 @@ func (p *parser) placeOutputs() {
 	}
 	job.Output = job.Command.Abs(job.OutputArg)
 	if p.wantsDepfile {
+		if p.output == "" { // nvcc then names an object in the depfile, whatever it writes.
+			job.DepArgs = append([]string{"-MT", toolchain.Stem(job.Source) + ".o"}, job.DepArgs...)
+		}
 		job.Depfile = job.Command.Abs(cmp.Or(p.depfile, strings.TrimSuffix(job.OutputArg, filepath.Ext(job.OutputArg))+".d"))
 	} else {
 		job.DepArgs = nil
