@@ -340,7 +340,7 @@ func lastSave(p *view.Page, v *view.Kernels, s *model.Save) templ.Component {
 			}
 		}
 		if s.Number == 0 && v.Problem == nil {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 26, "<p class=\"hint\">Save a kernel, or any file that one includes. What the save did to the machine code appears here.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 26, "<p class=\"hint\">Save a kernel or a header, and see here what that did to the machine code.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -54,6 +54,9 @@ func (c Change) Address() Address {
 
 // Changes lists the functions that a save changed, those whose resources moved first.
 func Changes(s *model.Save) []Change {
+	if s.Number == 0 {
+		return nil // At the start, every function is new.
+	}
 	var all []Change
 	for _, k := range s.Kernels {
 		for _, d := range k.Changes {

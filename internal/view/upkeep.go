@@ -78,9 +78,11 @@ func (p *Page) Origins() []Bar {
 	return bars(counts)
 }
 
-// InState returns the kernels that are in a state.
+// InState returns the kernels that are in a state, the most relevant first.
 func (p *Page) InState(state model.State) []*model.Kernel {
-	return slices.DeleteFunc(slices.Clone(p.Kernels), func(k *model.Kernel) bool { return k.State != state })
+	kernels := slices.DeleteFunc(slices.Clone(p.Kernels), func(k *model.Kernel) bool { return k.State != state })
+	slices.SortStableFunc(kernels, ByRelevance.compare)
+	return kernels
 }
 
 // GeneratorMark is a generator's icon.
