@@ -75,7 +75,7 @@ func (s *server) fileView(p *view.Page, a view.Address) view.Content {
 			})
 		}
 	}
-	if key := fmt.Sprint(v.Name, v.Asked, options.Kernels); v.Asked > 0 && busy && !p.Paused {
+	if key := fmt.Sprint(v.Name, ":", v.Asked, options.Kernels); v.Asked > 0 && busy && !p.Paused {
 		v.Why = s.reports.later(key)
 	} else if v.Asked > 0 {
 		v.Why = s.reports.ask(s.loop, p, key, now, func(ctx context.Context) (*diagnose.Report, error) {

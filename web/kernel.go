@@ -42,7 +42,7 @@ func (s *server) kernelView(p *view.Page, a view.Address) view.Content {
 		if options.To == 0 {
 			options.To = builds[0].Number
 		}
-		key, chosen := fmt.Sprint(k.Name, a.Number("from"), a.Number("to")), version{text: fmt.Sprint(options.To)}
+		key, chosen := fmt.Sprint(k.Name, " ", a.Number("from"), a.Number("to")), version{text: fmt.Sprint(options.To)}
 		v.Diff = s.diffs.ask(s.loop, p, key, chosen, func(ctx context.Context) (*diagnose.BuildDiff, error) {
 			return diagnose.Diff(ctx, s.loop.Workspace(), k.Name, options)
 		})

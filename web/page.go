@@ -58,8 +58,9 @@ func (*server) timelineView(p *view.Page, a view.Address) view.Content { return 
 func (s *server) cacheView(p *view.Page, _ view.Address) view.Content {
 	ws := s.loop.Workspace()
 	// Listing a large cache takes a while, so it is done only now and then.
-	const period = 5
-	stats := s.stats.ask(s.loop, p, "", version{text: fmt.Sprint(p.Now.Unix() / period)}, func(context.Context) (*cache.Stats, error) {
+	const seconds = 30
+	now := version{text: fmt.Sprint(progress(p).text, " ", p.Now.Unix()/seconds)}
+	stats := s.stats.ask(s.loop, p, "", now, func(context.Context) (*cache.Stats, error) {
 		stats, err := ws.Store.Stats()
 		return &stats, err
 	})

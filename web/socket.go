@@ -1,7 +1,10 @@
 package web
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"encoding/json"
 	"net/http"
 	"net/url"
 	"time"
@@ -105,5 +108,8 @@ func (c *client) send(message update) error {
 	if err := c.conn.SetWriteDeadline(time.Now().Add(maxStall)); err != nil {
 		return err
 	}
-	return c.conn.WriteJSON(message)
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false) // It would double the size of markup.
+	return cmp.Or(encoder.Encode(message), c.conn.WriteMessage(websocket.TextMessage, text.Bytes()))
 }

@@ -1,7 +1,9 @@
 package web
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/diagnose"
 	"github.com/kdev-tools/kdev/internal/history"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/view"
 )
 
@@ -16,7 +19,8 @@ func (s *server) whyView(p *view.Page, a view.Address) view.Content {
 	v, ws := &view.Why{Picker: view.Picker{Address: a}}, s.loop.Workspace()
 	file, line := splitLine(strings.TrimSpace(a.Query.Get("file")))
 	var ask func(context.Context) (*diagnose.Report, error)
-	switch path, kernel := s.abs(file), s.kernelMeant(p, a); {
+	path, kernel := s.abs(file), s.kernelMeant(p, a)
+	switch {
 	case kernel != "":
 		ask = func(ctx context.Context) (*diagnose.Report, error) { return diagnose.Kernel(ctx, ws, kernel) }
 	case s.inGraph(file) && line > 0:
@@ -40,10 +44,11 @@ func (s *server) whyView(p *view.Page, a view.Address) view.Content {
 		return v
 	}
 	v.Subject = v.Text()
-	if save, now := p.LastSave(), progress(p); save != nil && save.Number > 0 && save.Pending > 0 && !p.Paused {
-		v.Answer = s.reports.later(a.String()) // It would only compete with the loop for the same compiles.
+	// A save's first verdict is wanted sooner, so that compile has the machine to itself.
+	if save := cmp.Or(p.LastSave(), &model.Save{}); save.Number > 0 && save.Pending > 0 && save.Pending == save.Reached && !p.Paused {
+		v.Answer = s.reports.later(a.String())
 	} else {
-		now.text += s.stamp(file) + strconv.Itoa(len(p.StaleFindings()))
+		now := version{kernel: p.Kernel(kernel), text: fmt.Sprint(save.Number, len(p.StaleFindings()), len(p.Drifted()), " ", s.stamp(file))}
 		v.Answer = s.reports.ask(s.loop, p, a.String(), now, ask)
 	}
 	return v

@@ -83,7 +83,7 @@ type Place struct {
 
 // Place returns a position. line and column may be 0.
 func (p *Page) Place(file string, line, column int) Place {
-	place := Place{Text: file, View: FilePath.OfFile(file).String()}
+	place := Place{Text: file, View: FilePath.OfFile(file).WithNumber("from", windowOf(line)).String()}
 	if line > 0 {
 		place.Text += ":" + strconv.Itoa(line)
 		place.View += "#L" + strconv.Itoa(line)

@@ -123,13 +123,23 @@ func (v *File) Window() (w Window) {
 	return w
 }
 
-// From is the address of the window that starts at a line.
-func (v *File) From(line int) Address { return v.Address.With("line", "").WithNumber("from", line) }
+// windowOf returns the first line of the window that holds a line, or 0 for the first window.
+func windowOf(line int) int {
+	if line <= linesAtOnce {
+		return 0
+	}
+	return line - (line-1)%linesAtOnce
+}
+
+// From is the address of the window that holds a line.
+func (v *File) From(line int) Address {
+	return v.Address.With("line", "").WithNumber("from", windowOf(line))
+}
 
 // Asking is the address that asks about a line, or stops asking about it.
 func (v *File) Asking(line int) Address {
 	if line == v.Asked {
-		return v.From(line - (line-1)%linesAtOnce)
+		return v.From(line)
 	}
 	return v.Address.With("from", "").WithNumber("line", line)
 }

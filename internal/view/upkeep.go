@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/kdev-tools/kdev/internal/cache"
 	"github.com/kdev-tools/kdev/internal/engine"
 	"github.com/kdev-tools/kdev/internal/launcher"
@@ -27,19 +29,18 @@ type Health struct {
 
 func (*Health) heading() (Path, string) { return HealthPath, "Health" }
 
-// Hits counts the results that the cache had.
-func (p *Page) Hits() int64 { return p.Tally[engine.Hits] }
-
-// Cutoffs counts the edits that were proved harmless.
-func (p *Page) Cutoffs() int64 { return p.Tally[engine.Cutoffs] }
-
-// Compiles counts the misses.
-func (p *Page) Compiles() int64 { return p.Tally[engine.Compiles] }
+// Outcomes words the cache's counts.
+func (p *Page) Outcomes() string {
+	count := func(c cache.Counter, one, many string) string {
+		return Number(p.Tally[c]) + " " + english.PluralWord(int(p.Tally[c]), one, many)
+	}
+	return count(engine.Hits, "hit", "hits") + ", " + count(engine.Cutoffs, "cutoff", "cutoffs") + ", " + count(engine.Compiles, "miss", "misses")
+}
 
 // HitRate words the share of results that needed no compile.
 func (p *Page) HitRate() string {
-	spared := p.Hits() + p.Cutoffs()
-	if all := spared + p.Compiles(); all > 0 {
+	spared := p.Tally[engine.Hits] + p.Tally[engine.Cutoffs]
+	if all := spared + p.Tally[engine.Compiles]; all > 0 {
 		return Number((200*spared+all)/(2*all)) + "%"
 	}
 	return "–"

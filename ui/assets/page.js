@@ -8,7 +8,7 @@ const root = document.documentElement;
 
 // The server speaks at least every 2 seconds.
 const maxSilence = 8000;
-const retryDelay = 500;
+const retryDelay = 400;
 
 let socket;
 const address = () => location.pathname + location.search;
@@ -17,30 +17,40 @@ function connect() {
   const url = new URL("/ws?" + new URLSearchParams({ view: address() }), location.href.replace(/^http/, "ws"));
   const opened = (socket = new WebSocket(url));
   let pieces = [];
-  let changed = false;
+  let undrawn = false;
   let silence = setTimeout(lose, maxSilence);
+  // Drawing waits behind the messages that have already come. A timer would stall in a hidden tab.
+  const later = new MessageChannel();
+  later.port2.onmessage = () => {
+    if (!undrawn || opened.readyState !== WebSocket.OPEN) return;
+    undrawn = false;
+    show(pieces.join(""));
+    setConnected(true);
+  };
   opened.onopen = () => url.searchParams.get("view") === address() || opened.send(address());
-  opened.onclose = lose;
   opened.onmessage = (event) => {
     clearTimeout(silence);
     silence = setTimeout(lose, maxSilence);
     const { view, steps } = JSON.parse(event.data);
     if (steps) {
       pieces = steps.flatMap(({ html, from = 0, count }) => html ?? pieces.slice(from, from + count));
-      changed = true;
+      undrawn = true;
     }
-    if (changed && view === address()) {
-      changed = false;
-      show(pieces.join(""));
-      setConnected(true);
-    }
+    if (view === address()) later.port1.postMessage(null);
   };
+  // Leaving the page closes the socket too, so one that worked gets a second try before the alarm.
+  opened.onclose = () => (pieces.length > 0 ? retry() : lose());
 
   function lose() {
+    setConnected(false);
+    retry();
+  }
+
+  function retry() {
     clearTimeout(silence);
     opened.onclose = opened.onmessage = null;
     opened.close();
-    setConnected(false);
+    later.port1.close();
     setTimeout(connect, retryDelay);
   }
 }
