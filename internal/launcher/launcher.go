@@ -147,6 +147,9 @@ func (l *launch) finish(result *engine.Result) {
 	}
 	if replayable {
 		l.record(command, result.Outcome)
+		if l.Temp != "" && result.Cause == engine.NewCommand {
+			l.forgetBrokenRenderings()
+		}
 	}
 	countResult(l.store, result)
 	call.tell(l.job.Command)

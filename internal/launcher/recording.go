@@ -89,6 +89,28 @@ func (l *launch) record(c recorded.Command, outcome engine.Outcome) {
 	}
 }
 
+// forgetBrokenRenderings follows a JIT's good new source. Its older ones that no longer compile have
+// been outgrown, and no edit could mend them. One that is still in use is recorded again.
+func (l *launch) forgetBrokenRenderings() {
+	commands, _ := recorded.List(l.stateDir)
+	look := engine.New(l.store).Look()
+	for _, c := range commands {
+		folder := recorded.KeptFolder(l.stateDir, c.Source)
+		if folder == "" {
+			continue
+		}
+		job, err := families.Parse(toolchain.Command{Dir: c.Dir, Args: c.Args, Env: c.Env})
+		if err != nil {
+			continue
+		}
+		found := look.Check(engine.Request{Job: job, Places: record.Places{Root: l.Root, Temp: folder}})
+		lacksHeader := slices.ContainsFunc(found.Changes, func(c record.Change) bool { return c.Verb == record.Vanished })
+		if found.Status == engine.Failed || found.Status == engine.Missing && lacksHeader {
+			recorded.Forget(l.stateDir, c)
+		}
+	}
+}
+
 // recordUnchanged records each kernel of a command that the cache cannot serve, so that a server still checks it.
 func (l *launch) recordUnchanged() {
 	if l.Temp != "" || isProbe(l.job) {

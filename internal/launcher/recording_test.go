@@ -11,6 +11,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/engine"
 	"github.com/kdev-tools/kdev/internal/proc"
+	"github.com/kdev-tools/kdev/internal/project/recorded"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
@@ -157,5 +158,17 @@ func TestRenderingsThatDifferAreKernelsOfTheirOwn(t *testing.T) {
 	}
 	if len(slices.Compact(outputs)) != 3 || len(tr.recorded()) != 3 {
 		t.Errorf("recorded %q", tr.recorded())
+	}
+}
+
+func TestARenderingWhoseHeaderIsGoneIsForgotten(t *testing.T) {
+	tr := newTree(t, files{"old.h": ""})
+	tr.render("compiled", deviceHIP, "k.hip", "#include \"old.h\"\n", false)
+	tr.render("compiled", deviceHIP, "k.hip", hipKernel, false)
+	tr.must(os.Remove(tr.path("old.h")))
+	tr.write(files{"c.h": "#define V 2\n"})
+	tr.render("compiled", deviceHIP, "k.hip", "struct other;\n", false)
+	if got := tr.recorded(); len(got) != 2 || slices.ContainsFunc(got, func(c recorded.Command) bool { return strings.Contains(tr.read(c.Source), "old.h") }) {
+		t.Errorf("recorded %q", got)
 	}
 }

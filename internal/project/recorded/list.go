@@ -75,3 +75,6 @@ func (s stored) forget(stateDir string) {
 	_ = os.Remove(s.path)
 	_ = os.Remove(s.outputLink(stateDir))
 }
+
+// Forget removes a command that List returned.
+func Forget(stateDir string, c Command) { stored{Command: c, path: c.path(stateDir)}.forget(stateDir) }
