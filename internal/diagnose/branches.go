@@ -148,13 +148,17 @@ func (s *survey) inactive(at site, b barrier, values map[string]string) Finding 
 			source.fact.Text = state + ": " + source.fact.Text
 			f.Evidence = append(f.Evidence, source.fact)
 		} else {
-			f.Evidence = append(f.Evidence, s.undefined(name, b))
+			fact := s.undefined(name, b)
+			if f.Evidence = append(f.Evidence, fact); fact.Line > 0 {
+				f.Fix = fmt.Sprintf("move the definition of %s at %s before %s", name, fact.Place(), s.where(deciding.at()))
+			}
 		}
 	}
 	if f.Summary = s.where(at) + " is never compiled: " + cause; len(facts) > 0 {
 		f.Summary += " (" + strings.Join(facts, ", ") + ")"
 	}
 	switch {
+	case f.Fix != "":
 	case slices.ContainsFunc(names, isTargetMacro):
 		f.Fix = "build for a target that takes this branch (--arch)"
 	case len(names) > 0:
@@ -168,6 +172,12 @@ func (s *survey) inactive(at site, b barrier, values map[string]string) Finding 
 	return f
 }
 
+// holds reports whether a site of its file is within the barrier's group of branches.
+func (b barrier) holds(at site) bool {
+	end := b.lastOf(b.branch).last
+	return at.token >= b.before(b.branch).token && (end == len(b.units) || at.token <= b.units[end].first)
+}
+
 func isTargetMacro(name string) bool {
 	return strings.HasPrefix(name, "__CUDA_ARCH") || strings.HasPrefix(name, "__gfx") || strings.HasPrefix(name, "__GFX")
 }
@@ -175,7 +185,7 @@ func isTargetMacro(name string) bool {
 // undefined is the evidence that a macro has no definition at a condition, with one that comes too late.
 func (s *survey) undefined(name string, b barrier) Evidence {
 	for _, at := range b.pass.order[b.pass.met[b.before(b.branch)]:] {
-		if at.defines(name) {
+		if at.defines(name) && (at.text != b.text || !b.holds(at)) {
 			return s.fact(at, name+" is defined here, which is after the condition")
 		}
 	}

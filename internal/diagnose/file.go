@@ -52,11 +52,19 @@ func (q *inquiry) judgeFile(ctx context.Context, r *Report) error {
 	kernels, shadowed := q.reach()
 	outputs := slices.Sorted(maps.Keys(q.w.Generators().Reach(q.path)))
 	same := before != nil && now != nil && bytes.Equal(before, now)
+	recorded := asItWas
+	if r.Baseline == nil {
+		recorded = q.pastOf(kernels, digest.Of(now))
+	}
 	switch {
 	case len(kernels)+len(outputs) == 0:
 		r.Kernels, r.Finding = shadowed, q.unreached(shadowed)
-	case same || r.Baseline == nil:
-		r.Finding = q.unedited(r.Baseline, kernels)
+	case recorded == rewritten:
+		if err = q.judgeAll(ctx, r, kernels, q.judgeByRecords); err == nil {
+			q.conclude(r)
+		}
+	case same || r.Baseline == nil && recorded != neverRead:
+		r.Finding = q.unedited(r.Baseline, recorded, kernels)
 	case len(kernels) == 0:
 		r.Finding = sameOutputs(q.shown)
 	default:
@@ -140,18 +148,14 @@ func (q *inquiry) cosmeticRegions() []Region {
 }
 
 // unedited is the finding for a file with no other content than today's. It compiles nothing.
-func (q *inquiry) unedited(baseline *Baseline, kernels []*project.Kernel) Finding {
+func (q *inquiry) unedited(baseline *Baseline, recorded past, kernels []*project.Kernel) Finding {
 	f := Finding{Verdict: Unchanged, Summary: q.shown + " is the same as in git's HEAD"}
 	f.Fix = fmt.Sprintf("save it, and check that your editor has %s open and not a copy; for an older edit, ask `kdev why %s:LINE`", q.path, workspace.Quote(q.shown))
-	if baseline == nil {
-		if !slices.ContainsFunc(kernels, func(k *project.Kernel) bool { return q.w.History.Kernel(k.Name).Last() != nil }) {
-			f = unknown(Saved, "neither kdev nor git has an earlier version of "+q.shown+" to compare with",
-				fmt.Sprintf("ask about the edited line with `kdev why %s:LINE`, or edit the file and ask again", workspace.Quote(q.shown)))
-		} else if versions := q.w.History.Versions(q.path); len(versions) > 0 {
-			f.Summary = fmt.Sprintf("%s has not changed since kdev first saw it, on %s", q.shown, clock(versions[0].Seen))
-		} else {
-			f = unknown(Saved, q.shown+" is too large for kdev to keep its versions, and git has none", "run `kdev build`, and then `kdev diff KERNEL`")
-		}
+	if recorded == neverBuilt {
+		f = unknown(Saved, "neither kdev nor git has an earlier version of "+q.shown+" to compare with",
+			fmt.Sprintf("ask about the edited line with `kdev why %s:LINE`, or edit the file and ask again", workspace.Quote(q.shown)))
+	} else if baseline == nil {
+		f.Summary = q.shown + " has not changed since kdev first saw it"
 	}
 	if info, err := os.Stat(q.path); err == nil {
 		f.Evidence = []Evidence{{File: q.shown, Text: "last written on " + clock(info.ModTime())}}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kdev-tools/kdev/internal/audit"
 	"github.com/kdev-tools/kdev/internal/devcode"
@@ -25,7 +26,11 @@ func (q *inquiry) follow(ctx context.Context, k *project.Kernel, built *workspac
 	files, processes := model.StaleFindings(trail.Files), model.StaleFindings(trail.Processes)
 	switch {
 	case len(files) > 0:
-		f.Verdict, f.Fix = StaleConsumer, files[0].Fix
+		var fixes []string
+		for _, file := range files {
+			fixes = appendNew(fixes, file.Fix)
+		}
+		f.Verdict, f.Fix = StaleConsumer, strings.Join(fixes, " && ")
 		if f.Summary += fmt.Sprintf(", but %s, which the program loads, ", files[0].Path); files[0].Evidence == model.ByTime {
 			f.Summary += "looks old by its date"
 		} else {

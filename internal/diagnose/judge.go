@@ -8,6 +8,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/devcode"
 	"github.com/kdev-tools/kdev/internal/diag"
+	"github.com/kdev-tools/kdev/internal/digest"
 	"github.com/kdev-tools/kdev/internal/engine"
 	"github.com/kdev-tools/kdev/internal/history"
 	"github.com/kdev-tools/kdev/internal/mirror"
@@ -47,7 +48,10 @@ func (l *lab) compare(ctx context.Context) (r KernelReport, earlier *devcode.Bin
 		if f, found := l.shadow(l.kernel, l.scanned(l.kernel)); found {
 			return KernelReport{Finding: f}, nil, nil
 		}
-		return l.explainAll(ctx), nil, nil
+		if r = l.explainAll(ctx); e.before.src == nil { // Nobody knows which of its lines are new.
+			r.Regions = nil
+		}
+		return r, nil, nil
 	}
 	before, err := l.compileWith(ctx, e.before.src)
 	if err != nil {
@@ -68,13 +72,13 @@ func (l *lab) compare(ctx context.Context) (r KernelReport, earlier *devcode.Bin
 	deltas, alike := l.contrast(ctx, before, after)
 	switch plain := !e.binary && !l.isData(l.kernel, l.built) && e.before.src != nil && e.after.src != nil; {
 	case !alike:
-		if r = l.effective(deltas); after.Opaque && l.unsteady(ctx, after) {
+		if r = effective(l.kernel, deltas); after.Opaque && l.unsteady(ctx, after) {
 			return r, nil, fmt.Errorf("kdev cannot read what its command writes, and that differs from run to run")
-		} else if plain {
+		} else if plain && !after.Blind { // An unknown command may write beside its output, so today's content must be its last.
 			err = l.locate(ctx, &r, after)
 		}
 		return r, before.Code, err
-	case after.Blind && (len(e.hunks) > 0 || !plain):
+	case after.Blind && (!plain || len(e.hunks) > 0 && !l.obeysMirror(ctx)):
 		r.Finding = unknown(Preprocessed, "the machine code of "+l.kernel.Name+" seems the same, but kdev cannot see which files its command reads",
 			"compare two builds with `kdev diff "+workspace.Quote(l.kernel.Name)+"`")
 	case plain:
@@ -86,6 +90,12 @@ func (l *lab) compare(ctx context.Context) (r KernelReport, earlier *devcode.Bin
 		r.Evidence = append(r.Evidence, Evidence{Text: "the binary of " + l.kernel.Name + " changed, but only in code or data that no entry point uses"})
 	}
 	return r, nil, nil
+}
+
+// obeysMirror reports whether a command that kdev cannot see into reads the mirror's copy of the file.
+func (l *lab) obeysMirror(ctx context.Context) bool {
+	broken, err := l.compileWith(ctx, []byte("#error kdev checks that this copy is read\n"))
+	return err == nil && broken.Code == nil
 }
 
 // unsteady reports whether compiling the same sources again gives other bytes.
@@ -129,8 +139,8 @@ func (l *lab) broken(before *mirror.Trial) Finding {
 // inseparable judges an edit without which the kernel does not compile: it mends an error, or goes with edits to other files.
 func (l *lab) inseparable(ctx context.Context, before, after *mirror.Trial) (r KernelReport, earlier *devcode.Binary, err error) {
 	if l.edit.before.src == nil && history.Real(l.kernel.Job.Source) == l.path {
-		r = l.effective(differing(nil, after.Code))
-		r.Summary = l.shown + " is newer than git's HEAD, so it " + effect(r.Functions)
+		r = effective(l.kernel, differing(nil, after.Code))
+		r.Summary = l.shown + " is a new kernel, so it " + effect(r.Functions)
 		return r, nil, nil
 	}
 	needed := Evidence{Text: "with only " + l.shown + " as it was, " + l.kernel.Name + " does not compile: " + before.Failure.String()}
@@ -146,7 +156,7 @@ func (l *lab) inseparable(ctx context.Context, before, after *mirror.Trial) (r K
 		}
 	}
 	if before.Code == nil {
-		r = l.effective(differing(nil, after.Code))
+		r = effective(l.kernel, differing(nil, after.Code))
 		r.Summary, r.Evidence = l.kernel.Name+" compiles only with this edit", append(r.Evidence, needed)
 		return r, nil, nil
 	}
@@ -158,7 +168,7 @@ func (l *lab) inseparable(ctx context.Context, before, after *mirror.Trial) (r K
 	subject := fmt.Sprintf("the edits to %s since %s", list(files), since)
 	switch deltas, alike := l.contrast(ctx, before, after); {
 	case !alike:
-		r = l.effective(deltas)
+		r = effective(l.kernel, deltas)
 		r.Summary = subject + " " + effect(r.Functions)
 	case len(changes) == 1 && changes[l.path] != nil && !bytes.Equal(changes[l.path], l.edit.after.src):
 		l.edit = newEdit(newText(l.path, changes[l.path]), l.edit.after)
@@ -180,7 +190,10 @@ func (l *lab) lastGood() mirror.Changes {
 		inputs, known := l.w.History.Inputs(build.Inputs)
 		changes := mirror.Changes{}
 		for path, blob := range inputs.Sources {
-			if content, err := l.w.History.Text(blob); err == nil && !bytes.Equal(content, l.Files[path]) {
+			if now, _ := digest.OfFile(path); now == blob.Sum {
+				continue
+			}
+			if content, err := l.w.History.Text(blob); err == nil {
 				changes[path] = append([]byte{}, content...)
 			}
 		}
@@ -216,11 +229,11 @@ func effect(deltas []devcode.Delta) string {
 	return list(parts)
 }
 
-func (l *lab) effective(deltas []devcode.Delta) KernelReport {
+func effective(k *project.Kernel, deltas []devcode.Delta) KernelReport {
 	r := KernelReport{Functions: deltas}
-	r.Finding = Finding{Verdict: Effective, Summary: "the edit " + effect(r.Functions), Evidence: functionFacts(l.kernel.Name, r.Functions)}
+	r.Finding = Finding{Verdict: Effective, Summary: "the edit " + effect(r.Functions), Evidence: functionFacts(k.Name, r.Functions)}
 	if len(r.Functions) == 0 {
-		r.Evidence = []Evidence{{File: l.kernel.Name, Text: "no entry point of its own changed, but other code can link to what did"}}
+		r.Evidence = []Evidence{{File: k.Name, Text: "no entry point of its own changed, but other code can link to what did"}}
 	}
 	return r
 }
@@ -283,7 +296,7 @@ func (l *lab) locate(ctx context.Context, r *KernelReport, after *mirror.Trial) 
 			case alike:
 				region.Finding = l.explainHunk(ctx, h)
 			case without.Code != nil:
-				region.Finding = l.effective(deltas).Finding
+				region.Finding = effective(l.kernel, deltas).Finding
 			default:
 				region.Finding = unknown(Compiled, "it cannot be judged alone, because the rest of the edit does not compile without it", "")
 			}
