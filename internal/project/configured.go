@@ -75,7 +75,7 @@ func (l *loader) compilerFor(entry *config.Kernel, source string) (toolchain.Lan
 	if entry.Cmd != nil {
 		return l.languageOfCmd(entry, source, language), nil, nil
 	}
-	if !known && entry.Compiler == "" {
+	if !known && entry.Compiler == "" && (language == "" || entry.Flags == nil) { // Flags may give a shader's stage.
 		return "", nil, l.Config.Errorf(entry.SrcLine,
 			"the name of %s does not tell its language; narrow src, or set compiler or cmd", l.relative(source))
 	}

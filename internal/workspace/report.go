@@ -22,7 +22,9 @@ func (w *Workspace) finish(k *project.Kernel, r *Report) *Report {
 	if last := r.History.Last(); last != nil {
 		m.Usual = last.Duration
 	}
-	if result.Unproven != "" {
+	if result.Status == engine.Failed && m.Reason == result.Unproven {
+		m.Reason = "" // The error says more.
+	} else if result.Unproven != "" {
 		m.Notes = append(m.Notes, "checked by compiling: "+result.Unproven)
 	}
 	switch result.Status {
