@@ -30,7 +30,7 @@ func TestRareStatesAreShown(t *testing.T) {
 	home := view.NewKernels(p, view.Address{})
 	home.Problem = view.FirstProblem(snapshot)
 	for content, wants := range map[view.Content][]string{
-		home: {"H100", "early news", ">preview<", "1.5 / 4.0 s", "node17", "python3 gen.py", "api.h changed", "<code>jit/a.so</code>", "kdev.toml:4"},
+		home: {"H100", "early news", ">preview<", "1.5 / 4.0 s", "node17", "gen.py", "api.h changed", "<code>jit/a.so</code>", "kdev.toml:4"},
 		&view.Kernel{Kernel: snapshot.Kernels[0]}:                        {">preview<", "jit/a.so"},
 		&view.Kernel{Kernel: snapshot.Kernels[1]}:                        {"node17"},
 		&view.Cache{Misses: []launcher.Miss{{Reason: "-O3 became -O2"}}}: {"jit/a.so", "-O3 became -O2"},

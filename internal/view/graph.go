@@ -61,7 +61,7 @@ func (t *Tree) Size() (nodes, kernels int) {
 func (v *Graph) Caption() string {
 	nodes, kernels := v.Tree.Value.Size()
 	if v.OfKernel {
-		return "includes " + model.Plural(nodes, "file") + ", each shown below the nearest that names it"
+		return "includes " + model.Plural(nodes, "file") + " besides the compiler's own; those that lead to the last save are marked"
 	}
 	return "reaches " + model.Plural(kernels, "kernel") + ", each by its shortest chain; a file has the most urgent state beyond it"
 }
@@ -70,7 +70,7 @@ func (v *Graph) Caption() string {
 const (
 	BoxHeight = 26
 	rowPitch  = 32
-	columnGap = 44
+	columnGap = 32
 	charWidth = 7.25
 	boxMargin = 38 // the icon, and space on both sides
 	maxLabel  = 30

@@ -106,11 +106,11 @@ func (p *Page) Overall() Status {
 	case p.Counts[model.Stale] > 0:
 		return count(Warning, p.Counts[model.Stale], "stale")
 	case len(p.Drifted()) > 0:
-		return Status{Warning, "generated files drifted"}
+		return Status{Warning, "drifted"}
 	case len(p.StaleFindings()) > 0:
-		return Status{Warning, "program is stale"}
+		return Status{Warning, "old binary"}
 	case slices.ContainsFunc(p.Notices, func(n model.Notice) bool { return n.Problem }):
-		return Status{Warning, "needs attention"}
+		return Status{Warning, "problem"}
 	case p.Counts[model.Fresh] == 0:
 		return Status{Absent, "nothing built"}
 	}
