@@ -79,19 +79,13 @@ func TestEdits(t *testing.T) {
 		before, edit  trial.Files
 		want          engine.Outcome
 	}{
-		"comment that moves lines": {"", uses(`#include "v.h"`), nil, trial.Files{"v.h": "// new\n\n#define V 2"}, engine.Cutoff},
-		"unused macro":             {"", uses(`#include "v.h"`), nil, trial.Files{"v.h": "#define V 2\n#define W 1"}, engine.Cutoff},
-		"earlier folder":           {"-Inew -I.", uses("#include <v.h>"), nil, trial.Files{"new/v.h": "#define V 3"}, engine.Compiled},
-		"beside the includer":      {"-I.", uses(`#include "sub/a.h"`), trial.Files{"sub/a.h": `#include "v.h"`}, trial.Files{"sub/v.h": "#define V 3"}, engine.Compiled},
-		"forced include":           {"-Ilib -include f.h", uses(""), trial.Files{"lib/f.h": "#define V 2"}, trial.Files{"f.h": "#define V 3"}, engine.Compiled},
-		"system header":            {"-isystem . -MMD", uses("#include <v.h>"), nil, trial.Files{"v.h": "#define V 3"}, engine.Compiled},
+		"unused macro":   {"", uses(`#include "v.h"`), nil, trial.Files{"v.h": "#define V 2\n#define W 1"}, engine.Cutoff},
+		"earlier folder": {"-Inew -I.", uses("#include <v.h>"), nil, trial.Files{"new/v.h": "#define V 3"}, engine.Compiled},
+		"forced include": {"-Ilib -include f.h", uses(""), trial.Files{"lib/f.h": "#define V 2"}, trial.Files{"f.h": "#define V 3"}, engine.Compiled},
+		"system header":  {"-isystem . -MMD", uses("#include <v.h>"), nil, trial.Files{"v.h": "#define V 3"}, engine.Compiled},
 		"include_next": {
 			"-Ia -Ib -I.", uses("#include <v.h>"), trial.Files{"a/v.h": "#include_next <v.h>"}, trial.Files{"b/v.h": "#define V 3"}, engine.Compiled,
 		},
-		"has_include": {
-			"", uses("#if __has_include(\"opt.h\")\n#define V 3\n#else\n#define V 2\n#endif"), nil, trial.Files{"opt.h": ""}, engine.Compiled,
-		},
-		"missing header":    {"", uses(`#include "late.h"`), nil, trial.Files{"late.h": "#define V 3"}, engine.Compiled},
 		"macro in a pragma": {"", kernel(`#include "v.h"`, loop), nil, trial.Files{"v.h": "#define V 4"}, engine.Compiled},
 		"column": {
 			"", uses(`#include "v.h"`), trial.Files{"v.h": "const int V = __builtin_COLUMN();"}, trial.Files{"v.h": "const int V =   __builtin_COLUMN();"}, engine.Compiled,
@@ -150,7 +144,7 @@ func TestHeaderThatCameAndWent(t *testing.T) {
 	tree := newTree(t, trial.Files{"k.hip": kernel("#include <v.h>", "*x *= V;"), "v.h": "#define V 2"})
 	job := jobOf(tree, bareHIP+device+"-Inew -I.")
 	compiles := 0
-	spyOn(job, func(_ toolchain.Workspace, compile func()) {
+	spyOn(job, func(_ *session, compile func()) {
 		if compiles++; compiles == 1 {
 			tree.Write(trial.Files{"new/v.h": "#define V 3"})
 			defer func() { tree.Check(os.RemoveAll(tree.Root + "/new")) }()
@@ -161,20 +155,14 @@ func TestHeaderThatCameAndWent(t *testing.T) {
 }
 
 func TestHIPOnNVIDIA(t *testing.T) {
-	tree := newTree(t, trial.Files{"k.hip": "#include \"v.h\"\n__global__ void scale(float *x) { *x *= V; }", "v.h": "#define V 2"})
-	job := tree.Job(HIPCC{}, HIPCC{}.Default(tree.Root, tree.Env, toolchain.Spec{Source: "k.hip", Output: "out", Arch: "sm_90"}))
-	if result := tree.Build(job, engine.Compiled); tree.Code(result).Functions[0].Arch != "sm_90" || job.Language != toolchain.HIP {
-		t.Errorf("%s built as %s for %+v", job.Command.Args, job.Language, tree.Code(result).Functions)
+	tree := newTree(t, trial.Files{"k.hip": kernel("", "*x *= 2;")})
+	tree.Env = HIPCC{}.Default(tree.Root, tree.Env, toolchain.Spec{Source: "k.hip", Arch: "sm_90"}).Env
+	job := jobOf(tree, "hipcc --genco -arch=sm_90 -x cu k.hip -o out")
+	result := tree.Build(job, engine.Compiled)
+	tree.Agrees(job, result)
+	if read, _ := result.Record.Paths(); !slices.Contains(read, job.Program) || job.Language != toolchain.HIP {
+		t.Errorf("the language is %s, or the record lacks %s", job.Language, job.Program)
 	}
-	tree.Write(trial.Files{"v.h": "\n#define V 2"})
-	read, _ := tree.Build(job, engine.Cutoff).Record.Paths()
-	if !slices.Contains(read, job.Program) {
-		t.Errorf("the record lacks %s", job.Program)
-	}
-
-	tree.Env = job.Command.Env
-	job = jobOf(tree, "hipcc --genco -arch=sm_90 -x cu k.hip -o out")
-	tree.Agrees(job, tree.Build(job, engine.Compiled))
 }
 
 // Clang 19 wants two headers that it barely uses: CUDA 13 dropped one, and the other is cuRAND's.

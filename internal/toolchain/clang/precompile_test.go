@@ -17,7 +17,7 @@ import (
 // spy is a family whose compiles run inside a test's function.
 type spy struct {
 	toolchain.Family
-	around func(ws toolchain.Workspace, compile func())
+	around func(s *session, compile func())
 }
 
 type spySession struct {
@@ -25,12 +25,13 @@ type spySession struct {
 	around func(compile func())
 }
 
-func spyOn(job *toolchain.Job, around func(ws toolchain.Workspace, compile func())) {
+func spyOn(job *toolchain.Job, around func(s *session, compile func())) {
 	job.Family = spy{job.Family, around}
 }
 
 func (s spy) Open(job *toolchain.Job, ws toolchain.Workspace) toolchain.Session {
-	return spySession{s.Family.Open(job, ws), func(compile func()) { s.around(ws, compile) }}
+	inner := s.Family.Open(job, ws).(*session)
+	return spySession{inner, func(compile func()) { s.around(inner, compile) }}
 }
 
 func (s spySession) Compile(ctx context.Context) (out *toolchain.Outcome, err error) {
@@ -43,6 +44,7 @@ type editor struct {
 	*trial.Tree
 	line, header string // the command without its source, and the header to look out for
 	saves        int
+	ahead        bool // the last compile began beside the preprocessor
 }
 
 func (e *editor) save(name, source string) (job *toolchain.Job, result *engine.Result, parsed bool) {
@@ -50,10 +52,10 @@ func (e *editor) save(name, source string) (job *toolchain.Job, result *engine.R
 	e.saves++
 	e.Write(trial.Files{name: source + "__attribute__((global)) void mark(int *x) { *x = " + strconv.Itoa(e.saves) + "; }\n"})
 	job = jobOf(e.Tree, e.line+" "+name)
-	spyOn(job, func(ws toolchain.Workspace, compile func()) {
+	spyOn(job, func(s *session, compile func()) {
 		compile()
-		list, _ := os.ReadFile(ws.Scratch + "/pass0.headers")
-		parsed = strings.Contains(string(list), e.header)
+		list, _ := os.ReadFile(s.passFile(0, ".headers"))
+		parsed, e.ahead = strings.Contains(string(list), e.header), s.ahead != nil
 	})
 	result = e.Build(job, engine.Compiled)
 	return job, result, parsed
@@ -90,6 +92,9 @@ func TestPrecompiledHeaderFollowsTheDisk(t *testing.T) {
 	source := kernel(includeLibrary, grows)
 	e := newEditor(t, library, source)
 	e.expect(source, true)
+	if e.expect(source, true); !e.ahead {
+		t.Error("a header that served before gave no head start")
+	}
 
 	// The same size, and Clang itself does not look at the time.
 	e.Write(trial.Files{"sys/stdlibrary": strings.Replace(library, "FACTOR 2", "FACTOR 3", 1)})

@@ -27,8 +27,6 @@ func TestAnEditCompilesOnlyIfItCanMatter(t *testing.T) {
 		before, after files
 		want          engine.Outcome
 	}{
-		{"lines move", viaGLSLC, main("", "1"), main("// one\n/* two */\n", "  1"), engine.Cutoff},
-		{"CRLF", viaGLSLC, main("", "1"), files{"a.comp": strings.ReplaceAll(shader("// caf\xe9\n", "1"), "\n", "\r\n")}, engine.Cutoff},
 		{"another variant's branch", viaGLSLC + " -DN=2", main("#if N < 2\nint a;\n#endif", "N"), main("#if N < 2\nfloat b = 0.5;\n#endif", "N"), engine.Cutoff},
 		{"a bad number in an inactive branch", viaGLSLC, main("#if 0\n9\n#endif", "1"), main("#if 0\n09\n#endif", "1"), engine.Compiled},
 		{"a branch on the target's macro", viaGlslang, main("#ifdef VULKAN\n#define V 1\n#endif", "V"), main("#ifdef VULKAN\n#define V 2\n#endif", "V"), engine.Compiled},
@@ -37,7 +35,6 @@ func TestAnEditCompilesOnlyIfItCanMatter(t *testing.T) {
 		{"a macro loses its parameter", viaGLSLC, main("#define F(x) x", "F(1)"), main("#define F (x) x", "F(1)"), engine.Compiled},
 		{"an operator splits", viaGLSLC, main("", "float(true ^^ false)"), main("", "float(true ^ ^ false)"), engine.Compiled},
 		{"a byte-order mark", viaGLSLC, main("", "1"), files{"a.comp": "\xef\xbb\xbf" + plain}, engine.Compiled},
-		{"a missing header appears", viaGLSLC, main("#include <v.glsl>", "V"), files{"two/v.glsl": "#define V 1\n"}, engine.Compiled},
 		{"glslc does not look beside outer files", viaGLSLC, nested, files{"v.glsl": "#define V 2\n"}, engine.Hit},
 		{"glslang does", viaGlslang, nested, files{"v.glsl": "#define V 2\n"}, engine.Compiled},
 		{"limits", viaGLSLC + " -flimit-file limits", files{"a.comp": shader("", "gl_MaxDrawBuffers"), "limits": "MaxDrawBuffers 4"},

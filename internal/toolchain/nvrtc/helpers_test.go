@@ -41,9 +41,9 @@ type files map[string]string
 // tree is a project whose kernel is k.cu.
 type tree struct {
 	testing.TB
-	root   string
-	family Family
-	flags  []string
+	root  string
+	pool  *Pool // nil unless the test has one
+	flags []string
 }
 
 func newTree(t testing.TB, content files, flags ...string) *tree {
@@ -79,7 +79,11 @@ func (t *tree) job(family toolchain.Family, source string) *toolchain.Job {
 // build has no root, so that no two tests share a result.
 func (t *tree) build(source string) *engine.Result {
 	t.Helper()
-	result, err := builder.Build(t.Context(), engine.Request{Job: t.job(t.family, source), Places: record.Places{}})
+	job := t.job(Family{}, source)
+	if t.pool != nil {
+		job = t.pool.Lend(job)
+	}
+	result, err := builder.Build(t.Context(), engine.Request{Job: job, Places: record.Places{}})
 	t.check(err)
 	return result
 }

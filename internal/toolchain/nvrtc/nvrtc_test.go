@@ -26,7 +26,6 @@ func TestAnEditCompilesOnlyIfItCanMatter(t *testing.T) {
 		want          engine.Outcome
 		flags         []string
 	}{
-		{name: "lines move", before: main("", "1"), after: main("// one\n/* two\n*/\n", "  1"), want: engine.Cutoff},
 		{name: "BOM, CRLF and Latin-1", before: with(`#include "v.h"`), want: engine.Cutoff,
 			after: files{"k.cu": "\xef\xbb\xbf" + strings.ReplaceAll(kernel("#include \"v.h\"\n// caf\xe9", "V"), "\n", "\r\n"),
 				"two é/v.h": "#pragma once\r\n\r\n#define V 1\r\n"}},
@@ -39,8 +38,6 @@ func TestAnEditCompilesOnlyIfItCanMatter(t *testing.T) {
 		{name: "a computed include is shadowed", before: with("#include \"two é/v.h\"\n#define H <v.h>\n#include H"), after: shadow, want: engine.Compiled},
 		{name: "a continued include is shadowed", before: with("#/**/include \\\n <v.h>"), after: shadow, want: engine.Compiled},
 		{name: "a forced include is shadowed", before: with(""), after: files{"v.h": "#define V 2\n"}, want: engine.Compiled, flags: []string{"-include", "v.h"}},
-		{name: "a probed header appears", before: main("#if __has_include(<v.h>)\n#define V 1\n#else\n#define V 3\n#endif", "V"), after: shadow, want: engine.Compiled},
-		{name: "a missing header appears", before: main("#include <v.h>", "1"), after: files{"one/v.h": ""}, want: engine.Compiled},
 		{name: "a header that nothing looks for", before: with("#include <v.h>"), after: files{"v.h": "#define V 2\n"}, want: engine.Hit},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -11,15 +11,15 @@ import (
 )
 
 func (t *tree) withPool() *Pool {
-	t.family.pool = NewPool(store)
-	t.Cleanup(t.family.pool.Close)
-	return t.family.pool
+	t.pool = NewPool(store)
+	t.Cleanup(t.pool.Close)
+	return t.pool
 }
 
 // expectWarm also checks whether a precompiled header served.
 func (t *tree) expectWarm(source string, want engine.Outcome, warm bool) *engine.Result {
 	t.Helper()
-	pool := t.family.pool
+	pool := t.pool
 	result := t.expect(source, want)
 	pool.mu.Lock()
 	used := len(pool.warm) == 1 && pool.warm[0].wanted && pool.warm[0].prefix != nil

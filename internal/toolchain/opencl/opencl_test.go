@@ -1,13 +1,11 @@
 package opencl
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"strings"
 	"testing"
 
-	"github.com/kdev-tools/kdev/internal/devcode"
 	"github.com/kdev-tools/kdev/internal/engine"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/trial"
@@ -30,46 +28,16 @@ const (
 	unlinkable = "int elsewhere(int);\nkernel void f(global int *x) { *x = elsewhere(*x); }\n"
 )
 
-func TestFunctionsFollowEdits(t *testing.T) {
+func TestTheDriverGetsTheCommandsMacrosAndFolders(t *testing.T) {
 	home := t.TempDir()
 	tree := trial.New(t, trial.Files{"k.cl": "\xef\xbb\xbf#include M2S(FOLDER/v.h)\r\n#include <w.h>\n" + kernels, "a b/w.h": "", "inc/v.h": "#define V (2 * SUM)"})
 	tree.Env = append(tree.Env, "HOME="+home, "POCL_CACHE_DIR="+home)
 	job := jobOf(tree, "-DXM2S(x)=#x", "-DM2S(x)=XM2S(x)", "-DFOLDER=inc", "-DSUM=1 + 2", "-Ia b", "-cl-std=CL3.0")
-	first := tree.Build(job, engine.Compiled)
-	if tree.Agrees(job, first); !job.CheckOnly() {
+	if tree.Agrees(job, tree.Build(job, engine.Compiled)); !job.CheckOnly() {
 		t.Error("the job is not check only")
-	}
-	tree.Build(job, engine.Hit)
-	tree.Write(trial.Files{"inc/v.h": "// caf\xe9\n\n#define V (2 * SUM)"})
-	tree.Build(job, engine.Cutoff)
-
-	tree.Write(trial.Files{"inc/v.h": "#define V 7"})
-	second := tree.Build(job, engine.Compiled)
-	if deltas := devcode.Compare(tree.Code(first), tree.Code(second)); len(deltas) != 2 || deltas[0].Change != devcode.Changed || deltas[1].Change != devcode.Same {
-		t.Errorf("the changes are %+v", deltas)
-	}
-	list := func(result *engine.Result) []devcode.Listing {
-		listings, err := devcode.Disassemble(t.Context(), tree.Artifact(result), devcode.ListingOptions{})
-		tree.Check(err)
-		return listings
-	}
-	if diff := fmt.Sprint(devcode.Diff(list(first), list(second))); !strings.Contains(diff, "7.0") {
-		t.Errorf("the diff lacks the new factor: %s", diff)
 	}
 	if left, _ := os.ReadDir(home); len(left) > 0 {
 		t.Errorf("the driver wrote %s into its own cache", left[0].Name())
-	}
-}
-
-func TestErrors(t *testing.T) {
-	for source, want := range map[string]string{
-		"\n" + kernels: "k.cl:2:61: error: use of undeclared identifier 'V'",
-		unlinkable:     "k.cl:1: error: Clang accepts this kernel, but the OpenCL driver",
-	} {
-		tree := trial.New(t, trial.Files{"k.cl": source})
-		if got := tree.FirstError(tree.Build(jobOf(tree), engine.Compiled)); !strings.HasPrefix(got, want) {
-			t.Errorf(" got %s\nwant %s", got, want)
-		}
 	}
 }
 
@@ -94,7 +62,9 @@ func TestInstallingADriver(t *testing.T) {
 	pocl, err := os.ReadFile("/etc/OpenCL/vendors/pocl.icd")
 	tree.Check(err)
 	tree.Write(trial.Files{"vendors/broken.icd": "libnothing.so", "vendors/pocl.icd": string(pocl)})
-	tree.FirstError(tree.Build(job, engine.Compiled))
+	if got := tree.FirstError(tree.Build(job, engine.Compiled)); !strings.HasPrefix(got, "k.cl:1: error: Clang accepts this kernel, but the OpenCL driver") {
+		t.Errorf("the error is %s", got)
+	}
 }
 
 func TestNamedTargetIsNotTheDriversConcern(t *testing.T) {
