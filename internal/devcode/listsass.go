@@ -12,7 +12,7 @@ import (
 
 var (
 	sassInstruction = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^/\*([0-9a-f]+)\*/ (.*?) ?;$`) })
-	sassPlace       = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(.*?)", line ([0-9]+)`) })
+	sassPlace       = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(".*?"), line ([0-9]+)`) })
 	sassConstant    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(c\[0x[1-9a-f]+\]) ?\[[^\]]*\]`) })
 	// An indirect branch, and a return address in relocatable code, hold a distance from the function's start.
 	sassDistance = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^((?:@\S+ )?BRXU? \S+) -0x[0-9a-f]+`) })
@@ -51,7 +51,7 @@ func parseSASS(text, name string, n *node, relocatable bool) []assemblyLine {
 			}
 			for _, m := range sassPlace().FindAllStringSubmatch(line, -1) {
 				number, _ := strconv.Atoi(m[2])
-				places = append(places, sourcePlace{m[1], number})
+				places = append(places, sourcePlace{unquoted(m[1]), number})
 			}
 			continue
 		}

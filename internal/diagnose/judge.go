@@ -58,7 +58,11 @@ func (l *lab) compare(ctx context.Context) (r KernelReport, earlier *devcode.Bin
 		return r, nil, err
 	}
 	if l.built.Result.Status == engine.Failed {
-		return KernelReport{Finding: l.broken(before)}, nil, nil
+		r.Finding = l.broken(before)
+		if !r.aside && !l.isData(l.kernel, l.built) {
+			r.Regions = l.brokenRegions(r.Finding)
+		}
+		return r, nil, nil
 	}
 	after, err := l.compileWith(ctx, e.after.src)
 	if err != nil {
@@ -134,6 +138,19 @@ func (l *lab) broken(before *mirror.Trial) Finding {
 		f.Summary, f.aside = l.kernel.Name+" does not compile, with or without this edit, so whatever loads it still gets the last good binary", true
 	}
 	return f
+}
+
+// brokenRegions blames the only region, or the one that holds the first error.
+func (l *lab) brokenRegions(broken Finding) (regions []Region) {
+	for _, h := range l.edit.hunks {
+		region, at := l.edit.region(h), broken.Evidence[0]
+		region.Finding = unknown(Compiled, "it cannot be judged until "+l.kernel.Name+" compiles", "")
+		if len(l.edit.hunks) == 1 || at.File == l.shown && region.Line <= at.Line && at.Line <= region.EndLine {
+			region.Finding = broken
+		}
+		regions = append(regions, region)
+	}
+	return regions
 }
 
 // inseparable judges an edit without which the kernel does not compile: it mends an error, or goes with edits to other files.

@@ -269,9 +269,10 @@ func (o *outliner) braces(h *head, before string) bool {
 func throughBody(words []word) []word {
 	depth := 0
 	for i, w := range words {
-		if w.text == "{" {
+		switch w.text {
+		case "{":
 			depth++
-		} else if w.text == "}" {
+		case "}":
 			if depth--; depth <= 0 {
 				return words[:i+1]
 			}
