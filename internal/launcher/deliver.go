@@ -70,7 +70,7 @@ func install(path string, content io.Reader, mode fs.FileMode) error {
 	}
 	_, err = io.Copy(f, content)
 	if err = errors.Join(err, f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
+		err = replace(f.Name(), path)
 	}
 	if err != nil {
 		_ = os.Remove(f.Name())

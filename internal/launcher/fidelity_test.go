@@ -77,6 +77,9 @@ func TestAHostOnlyEditIsRenamedIntoPlace(t *testing.T) {
 	if !strings.Contains(tr.read("k.o"), "second") || !strings.Contains(tr.read("loaded.o"), "first") {
 		t.Error("the object is stale, or was written over the old one")
 	}
+	if left, _ := filepath.Glob(tr.path(".kdev-*")); len(left) > 0 {
+		t.Errorf("left %q", left)
+	}
 }
 
 func TestWhatTheCacheCannotServeRunsUnchanged(t *testing.T) {
