@@ -70,7 +70,7 @@ func (l *Loop) execIfDue() {
 	l.noteChanges()
 	busy := func(e *entry) bool { return e.phase != resting }
 	if !l.owed || l.due == nil || l.executing || l.paused || !l.generators.inStep() ||
-		len(l.tasks) > 0 || l.checks > 0 || slices.ContainsFunc(l.order, busy) {
+		len(l.tasks) > 0 || l.checks > 0 || l.loads.checking != nil || slices.ContainsFunc(l.order, busy) {
 		return
 	}
 	if obstacle := l.execObstacle(); obstacle != "" {
