@@ -105,3 +105,17 @@ func TestABusyFolderDoesNotStopABuild(t *testing.T) {
 		l.expect(result, engine.Good, engine.Compiled)
 	}
 }
+
+// The new file hides the rename in the folder's times, and the header that it brings is an old one.
+func TestAFolderThatIsSwappedAndThenWrittenTo(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, nvcc, files{"k.cu": including(`"in/z/c.h"`), "in/z/c.h": one, "in/b/c.h": two})
+	l.shell("touch k.cu")
+	_, err := l.meddle(func(now moment) {
+		if now == afterPreprocess {
+			l.shell("cd in; [ -e t ] || { mv z t; mv b z; touch z/new; }")
+		}
+	})
+	must(t, err)
+	l.judge("asked again")
+}

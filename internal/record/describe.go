@@ -28,12 +28,12 @@ type Description struct {
 	ownProbes []string
 	// vanished is a source that the compiler read, and that was gone before it could be described.
 	vanished string
+	places   Places
 }
 
 // describer builds a record.
 type describer struct {
 	*Sight
-	places Places
 	facts  []Fact
 	absent map[string][]string // names by folder
 	Description
@@ -41,8 +41,8 @@ type describer struct {
 
 // Describe turns what a compiler saw into facts. deps are globs of further inputs.
 func (s *Sight) Describe(view *toolchain.View, deps []string, places Places) *Description {
-	d := describer{Sight: s, places: places, absent: map[string][]string{}}
-	d.Volatile = view.Volatile
+	d := describer{Sight: s, absent: map[string][]string{}}
+	d.Volatile, d.places = view.Volatile, places
 	d.addSources(view)
 	for _, glob := range deps {
 		d.facts = append(d.facts, Fact{Kind: Listing, Path: glob, Sum: digest.OfFields(matches(glob)...)})

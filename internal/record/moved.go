@@ -32,7 +32,9 @@ type Stir struct {
 
 // stirrer collects a Stir.
 type stirrer struct {
-	since  int64
+	since int64
+	// strict holds the folders in which any new name may have replaced a folder. Those above a project are too busy.
+	strict Places
 	hash   digest.Stream
 	first  string
 	walked map[string]bool
@@ -60,6 +62,8 @@ func (s *stirrer) walk(path string) {
 		// Adding a file to a folder sets both of its times; renaming it sets one.
 		if s.after(st.Changed) && (st.fileType == symlink || st.fileType == folder && st.Changed != st.Modified) {
 			s.note(path, st.Stamp)
+		} else if st.fileType == folder && s.after(st.Changed) && s.strict.Holds(filepath.Dir(path)) && s.after(stat(path+"/..", true).Changed) {
+			s.note(path, Stamp{}) // It may have been renamed, and then added to.
 		}
 		if st.fileType != symlink {
 			continue
@@ -89,6 +93,9 @@ const (
 // earlier is a Sight from before that moment: comparing with it needs no clock.
 func (d *Description) Stirred(since time.Time, earlier *Sight, scope Scope) Stir {
 	s := stirrer{since: since.Add(-tick).UnixNano(), walked: map[string]bool{}}
+	if scope == Everything {
+		s.strict = d.places
+	}
 	for f := range d.Facts() {
 		if !f.IsFile() && f.Kind != Link && f.Kind != Type {
 			continue
