@@ -134,7 +134,9 @@ func FirstError(all []Diagnostic) *Diagnostic {
 func (d Diagnostic) String() string {
 	place := ""
 	if d.File != "" {
-		place = d.File + ":" + strconv.Itoa(d.Line) + ":"
+		if place = d.File + ":"; d.Line > 0 {
+			place += strconv.Itoa(d.Line) + ":"
+		}
 		if d.Column > 0 {
 			place += strconv.Itoa(d.Column) + ":"
 		}

@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/kdev-tools/kdev/internal/proc"
 )
 
 // PreprocessorEnv lists the variables that GCC and Clang both obey.
@@ -22,7 +20,7 @@ func PreprocessorEnv() []string {
 // NewJob starts a job: it finds the compiler and picks out the environment that the family obeys.
 func NewJob(family Family, cmd Command) *Job {
 	job := &Job{Family: family, Command: cmd}
-	job.Program, _ = proc.LookPath(cmd.Args[0], cmd.Dir, cmd.Getenv("PATH"))
+	job.Program = cmd.Programs.Find(cmd, cmd.Args[0])
 	job.Obey(family.Info().Obeys...)
 	if cmd.Getenv("DEPENDENCIES_OUTPUT")+cmd.Getenv("SUNPRO_DEPENDENCIES") != "" {
 		job.Bypass = "the environment asks for a depfile"
@@ -32,6 +30,7 @@ func NewJob(family Family, cmd Command) *Job {
 
 // Obey adds variables to those that key the job.
 func (j *Job) Obey(names ...string) {
+	j.Variables = append(j.Variables, names...)
 	for _, name := range names {
 		if value := j.Command.Getenv(name); value != "" {
 			j.Env = append(j.Env, name+"="+value)

@@ -27,6 +27,8 @@ type Command struct {
 	Dir  string   // absolute
 	Args []string // Args[0] is the compiler
 	Env  []string // complete, as from os.Environ
+	// Programs may be nil.
+	Programs Programs
 }
 
 // Getenv returns the value of a variable in the command's environment.
@@ -91,7 +93,9 @@ type Job struct {
 	// OutputArg is the output as the command spells it, which a depfile repeats.
 	OutputArg string
 	// Env holds the variables that the compiler obeys, sorted. PATH is not among them.
-	Env         []string
+	Env []string
+	// Variables names those that it would obey, set or not.
+	Variables   []string
 	OptionFiles []string // absolute
 	// Others are the arguments that name further kernel sources. Args leaves them out.
 	Others []string
@@ -118,6 +122,7 @@ type Spec struct {
 	Arch     string
 	Flags    []string // a target among them replaces Arch
 	Guessed  bool     // nobody gave flags, so allow what real projects commonly need
+	Programs Programs // may be nil
 }
 
 // Info describes a family.

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/kdev-tools/kdev/internal/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -35,7 +34,7 @@ func (Family) Extension(toolchain.Language) string { return ".cubin" }
 
 // Default implements toolchain.Family.
 func (Family) Default(dir string, env []string, spec toolchain.Spec) toolchain.Command {
-	cmd := toolchain.Command{Dir: dir, Env: env}
+	cmd := toolchain.Command{Dir: dir, Env: env, Programs: spec.Programs}
 	cmd.Args = []string{installed(cmd)}
 	probe := parser{job: &toolchain.Job{Command: cmd}}
 	_ = probe.read(spec.Flags, 0) // Parse reports a bad option file.
@@ -62,7 +61,7 @@ func (Family) Default(dir string, env []string, spec toolchain.Spec) toolchain.C
 
 // installed prefers PATH, then the toolkit that the environment names, then the usual place.
 func installed(cmd toolchain.Command) string {
-	if found, _ := proc.LookPath("nvcc", cmd.Dir, cmd.Getenv("PATH")); found != "" {
+	if cmd.Programs.Find(cmd, "nvcc") != "" {
 		return "nvcc"
 	}
 	for _, home := range []string{cmd.Getenv("CUDA_HOME"), cmd.Getenv("CUDA_PATH"), "/usr/local/cuda"} {
