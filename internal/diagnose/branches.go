@@ -161,8 +161,10 @@ func (s *survey) inactive(at site, b barrier, values map[string]string) Finding 
 	case f.Fix != "":
 	case slices.ContainsFunc(names, isTargetMacro):
 		f.Fix = "build for a target that takes this branch (--arch)"
+	case slices.ContainsFunc(names, func(name string) bool { _, defined := values[name]; return defined }):
+		f.Fix = "change or remove the definition of " + list(names) + " so that this branch is taken"
 	case len(names) > 0:
-		f.Fix = "set " + list(names) + " so that this branch is taken"
+		f.Fix = "define " + list(names) + " so that this branch is taken"
 	default:
 		f.Fix = "change the condition at " + s.where(deciding.at())
 	}
