@@ -79,11 +79,13 @@ func (l *Look) relocate(req Request, result *Result, mentioned []mention) error 
 			return errReshaped
 		}
 	}
+	if len(edits) == 0 {
+		return nil
+	}
 	for _, log := range []*[]byte{&result.Stdout, &result.Stderr} {
-		if sure := true; len(edits) > 0 {
-			if *log, sure = diag.Relocate(*log, edits); !sure {
-				return errReshaped
-			}
+		var sure bool
+		if *log, sure = diag.Relocate(*log, edits); !sure {
+			return errReshaped
 		}
 	}
 	return nil

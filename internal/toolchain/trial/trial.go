@@ -122,6 +122,7 @@ func (t *Tree) FirstError(result *engine.Result) string {
 	first := diag.FirstError(diag.Parse(result.Log(), func(file string) string { return record.Show(t.Root, t.Command("").Abs(file)) }))
 	if first == nil || result.Status != engine.Failed {
 		t.Fatalf("status %v, and no error in:\n%s", result.Status, result.Log())
+		return ""
 	}
 	return first.String()
 }
