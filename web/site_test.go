@@ -28,7 +28,7 @@ import (
 )
 
 // hang is how long a test waits for what must happen.
-const hang = 5 * time.Minute
+const hang = 3 * time.Minute
 
 // store is the cache of all tests, so that each compiler is hashed once.
 var store *cache.Store

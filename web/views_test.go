@@ -31,7 +31,14 @@ func TestEditingAHeader(t *testing.T) {
 	})
 	s.options.Exec, s.options.ExecDir = "echo timed $((6 * 7))", s.root
 	s.start()
-	b := s.open(t, "/")
+	b, second := s.open(t, "/"), s.open(t, "/")
+	look := func(name, address string, test func(*tab)) {
+		t.Run(name, func(t *testing.T) {
+			b := &tab{t, second.ctx, second.host}
+			b.visit(address)
+			test(b)
+		})
+	}
 	b.expect("location.search", "")
 	b.see("#overall", "3 fresh")
 	b.see("footer", "nvcc", "hipcc", "sm_90", "gfx90a")
@@ -47,10 +54,10 @@ func TestEditingAHeader(t *testing.T) {
 		t.Errorf("the save touched c.cu: %+v", after.Kernel("c.cu"))
 	}
 	b.audit()
-	t.Run("kernel", func(t *testing.T) { testKernelView(s.open(t, "/")) })
-	t.Run("file", func(t *testing.T) { testFileView(s.open(t, "/file?file=inc/inner.h")) })
-	t.Run("why", func(t *testing.T) { testWhyView(s.open(t, "/why")) })
-	t.Run("graph", func(t *testing.T) { testGraphView(s.open(t, "/graph")) })
+	look("kernel", "/", testKernelView)
+	look("file", "/file?file=inc/inner.h", testFileView)
+	look("why", "/why", testWhyView)
+	look("graph", "/graph", testGraphView)
 
 	icon := b.eval(`$("link[rel=icon]").href`)
 	s.edit("inc/inner.h", "#ifdef", "  int broken = ;\n#ifdef")
@@ -65,14 +72,14 @@ func TestEditingAHeader(t *testing.T) {
 		t.Error("the tab's icon does not show the failure")
 	}
 	b.audit()
-	t.Run("cache", func(t *testing.T) { testCacheView(s.open(t, "/cache")) })
+	look("cache", "/cache", testCacheView)
 
 	s.edit("inc/inner.h", "  int broken = ;\n", "")
 	b.see("#last-save", "no machine code changed", "2 from the cache")
 	b.gone("#problem")
 	b.expect(`$("link[rel=icon]").href`, icon)
-	t.Run("timeline", func(t *testing.T) { testTimelineView(s.open(t, "/timeline")) })
-	t.Run("health", func(t *testing.T) { testHealthView(s.open(t, "/health")) })
+	look("timeline", "/timeline", testTimelineView)
+	look("health", "/health", testHealthView)
 }
 
 func testKernelView(b *tab) {
