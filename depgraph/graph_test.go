@@ -200,11 +200,11 @@ func TestProblemsNameTheFileAndGoWhenMended(t *testing.T) {
 func TestMemoryFollowsTheKernels(t *testing.T) {
 	p := newProject(t, "a.cu", "", "inc", "-> real", "real/c.h", "")
 	p.kernel("a.cu", "-Iinc")
-	for i := range 200 {
+	for i := range 800 {
 		p.save("a.cu", fmt.Sprintf("#include <c.h>\n#include <d%d/e.h>", i), "a.cu")
 	}
-	if n := len(p.tree.nodes); n > 50 {
-		t.Errorf("%d nodes for a handful of paths", n)
+	if n, ids := len(p.tree.dependents(p.tree.root)), len(p.tree.nodes); n > 50 || ids > 3*blockWords*64 {
+		t.Errorf("%d nodes and %d ids for a handful of paths", n, ids)
 	}
 	p.Set(nil)
 	p.expect(fmt.Sprint(len(p.tree.root.children), p.Folders()), "0 []")

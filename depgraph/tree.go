@@ -45,15 +45,16 @@ type tree struct {
 	root       *node
 	nodes      []*node // by id
 	freeIDs    []uint32
-	unused     []*node       // candidates for collect
-	folders    map[*node]int // real folders, with how many entries of each matter
-	generation uint64        // changes with the keys of folders
+	freed      map[uint32]int // how many ids of each block are out of use
+	unused     []*node        // candidates for collect
+	folders    map[*node]int  // real folders, with how many entries of each matter
+	generation uint64         // changes with the keys of folders
 }
 
 func newTree() *tree {
 	root := &node{kind: kindFolder, prefix: "/"}
 	root.real = root
-	return &tree{root: root, nodes: []*node{root}, folders: map[*node]int{}}
+	return &tree{root: root, nodes: []*node{root}, folders: map[*node]int{}, freed: map[uint32]int{}}
 }
 
 func (n *node) path() string {
@@ -281,11 +282,24 @@ func (t *tree) collect() (removed bool) {
 		}
 		t.forget(n)
 		delete(n.parent.children, n.name)
-		t.nodes[n.id] = nil
-		t.freeIDs = append(t.freeIDs, n.id)
+		t.release(n.id)
 		t.unused = append(t.unused, n.parent)
 		*n, removed = node{}, true
 	}
 	t.unused = nil
 	return removed
+}
+
+// release reuses ids only a block at a time. Scattered ones would put shared headers into every
+// block of the index, and each query would meet every kernel.
+func (t *tree) release(id uint32) {
+	const size = blockWords * 64
+	block := id / size
+	t.nodes[id] = nil
+	if t.freed[block]++; t.freed[block] == size {
+		delete(t.freed, block)
+		for i := range uint32(size) {
+			t.freeIDs = append(t.freeIDs, (block+1)*size-1-i)
+		}
+	}
 }

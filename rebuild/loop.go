@@ -38,13 +38,14 @@ var ErrClosed = errors.New("kdev is stopping")
 
 // Loop is safe for concurrent use.
 type Loop struct {
-	options Options
-	ctx     context.Context
-	stop    context.CancelFunc
-	events  chan func()
-	workers sync.WaitGroup
-	latest  atomic.Pointer[publication]
-	current atomic.Pointer[workspace.Workspace] // ws, for other goroutines
+	options      Options
+	ctx          context.Context
+	stop         context.CancelFunc
+	events       chan func()
+	workers      sync.WaitGroup
+	latest       atomic.Pointer[publication]
+	current      atomic.Pointer[workspace.Workspace] // ws, for other goroutines
+	configBroken atomic.Bool
 
 	// The rest belongs to the loop's goroutine.
 	ws       *workspace.Workspace

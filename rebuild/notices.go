@@ -35,6 +35,7 @@ func (l *Loop) setNotice(about topic, notice model.Notice) {
 }
 
 func (l *Loop) reportConfig(err error) {
+	l.configBroken.Store(err != nil)
 	var notice model.Notice
 	if err != nil {
 		notice = model.Notice{Problem: true, Text: err.Error()}

@@ -174,7 +174,9 @@ __global__ void k(float *x) {
 			for b.Loop() {
 				pair()
 			}
-			median := func(times []time.Duration) float64 { return slices.Sorted(slices.Values(times))[len(times)/2].Seconds() }
+			median := func(times []time.Duration) float64 {
+				return slices.Sorted(slices.Values(times))[len(times)/2].Seconds()
+			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(median(ours)*1000, "kdev-ms")
 			b.ReportMetric(median(theirs)*1000, "peer-ms")

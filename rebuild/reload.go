@@ -118,6 +118,9 @@ func (l *Loop) rescan() {
 // It loads the project on the caller's goroutine, and troubles the loop only if it differs.
 func (l *Loop) refresh() error {
 	current := l.Workspace()
+	if !current.Project.Moved() && !l.configBroken.Load() {
+		return nil
+	}
 	now, err := current.Reload(depgraph.New())
 	if err == nil && sameProject(current, now) {
 		return l.do(func() { l.reportConfig(nil) })

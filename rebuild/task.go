@@ -126,7 +126,9 @@ func (l *Loop) announce(t *task, from model.Early, binaries []string, diagnostic
 	var functions []devcode.Delta
 	if len(binaries) > 0 {
 		before, _ := t.ws.Code(t.ws.History.Kernel(t.kernel.Name).Last())
-		functions = devcode.Compare(before, &now)
+		if functions = devcode.Compare(before, &now); t.kernel.Job.Relocatable && len(changes(functions)) == 0 {
+			return // It may export code that none of its own entry points uses.
+		}
 	}
 	l.post(func() {
 		if e := t.entry; e.task == t && e.shown.Early != model.DevicePass {

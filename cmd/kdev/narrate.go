@@ -79,7 +79,7 @@ func (n *narrator) tell(s *model.Snapshot) {
 }
 
 func (n *narrator) tellSave(save *model.Save, told telling) telling {
-	known := save.Stage == model.Judged || save.Stage == model.Done
+	known := save.Stage == model.Done || save.Stage == model.Judged && save.Number > 0
 	if known && save.Verdict != told.verdict {
 		c := map[model.Effect]colour{model.Broke: red, model.ChangedCode: green, model.NoEffect: yellow, model.Undecided: yellow}[save.Effect]
 		if save.Number == 0 && save.Effect != model.Broke {

@@ -78,7 +78,7 @@ func (a *app) askServer(ctx context.Context, q rebuild.Query) *model.Status {
 	}
 	defer func() { _ = response.Body.Close() }()
 	var status model.Status
-	if response.StatusCode != http.StatusOK || json.NewDecoder(response.Body).Decode(&status) != nil {
+	if response.StatusCode != http.StatusOK || json.NewDecoder(response.Body).Decode(&status) != nil || !a.options.Agrees(status.Variables) {
 		return nil
 	}
 	return &status

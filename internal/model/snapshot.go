@@ -57,6 +57,7 @@ type Setup struct {
 	Imports       []string
 	LeftOut       []string // sources that the imported build leaves out
 	Fragments     []project.Fragment
+	Variables     map[string]string // see Status
 	Polling       bool
 	PollReason    string
 	CacheDir      string

@@ -18,6 +18,8 @@ type Status struct {
 	LeftOut    []string    `json:"left_out,omitempty"`
 	LastSave   *Save       `json:"last_save,omitempty"`
 	Paused     bool        `json:"paused,omitempty"`
+	// Variables are those that some kernel obeys beyond what its compiler always does.
+	Variables map[string]string `json:"variables,omitempty"`
 	// IncludeRoots and DefaultTargets are what kdev had to choose by itself.
 	IncludeRoots   []project.InferredRoot `json:"include_roots,omitempty"`
 	DefaultTargets []string               `json:"default_targets,omitempty"`
@@ -25,7 +27,7 @@ type Status struct {
 
 // Status reports on the named kernels, or on all if names is empty.
 func (s *Snapshot) Status(names []string) *Status {
-	status := &Status{Kernels: []*Kernel{}, Generators: s.Generators, Notices: s.Notices, LeftOut: s.Setup.LeftOut, Paused: s.Paused}
+	status := &Status{Kernels: []*Kernel{}, Generators: s.Generators, Notices: s.Notices, LeftOut: s.Setup.LeftOut, Paused: s.Paused, Variables: s.Setup.Variables}
 	status.IncludeRoots, status.DefaultTargets = s.Setup.IncludeRoots, s.Setup.DefaultTargets()
 	latest := 0
 	for _, save := range s.Saves {

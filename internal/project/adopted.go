@@ -39,7 +39,7 @@ func (l *loader) adoptRecorded() error {
 }
 
 func (l *loader) recordedKernel(c recorded.Command, source string) *Kernel {
-	cmd := toolchain.Command{Dir: c.Dir, Args: c.Args}
+	cmd := toolchain.Command{Dir: c.Dir, Args: c.Args, Programs: l.programs}
 	for _, name := range []string{"HOME", "TMPDIR"} {
 		if value := l.getenv(name); value != "" {
 			cmd.Env = append(cmd.Env, name+"="+value)

@@ -59,7 +59,7 @@ func (l *loader) spec(r recipe, k *Kernel) toolchain.Spec {
 	for _, root := range r.roots {
 		flags = append(flags, "-I"+asArgument(l.relative(root)))
 	}
-	return toolchain.Spec{Language: r.language, Source: asArgument(k.Source), Output: out, Arch: k.target, Flags: flags, Guessed: r.guessed}
+	return toolchain.Spec{Language: r.language, Source: asArgument(k.Source), Output: out, Arch: k.target, Flags: flags, Guessed: r.guessed, Programs: l.programs}
 }
 
 // defaultCommand sets k.Blocked if the flags spoil the command.
@@ -79,7 +79,7 @@ func (l *loader) defaultCommand(r recipe, k *Kernel) *toolchain.Job {
 // ownCommand reads an entry's cmd, and sets k.Blocked if its compiler would refuse it.
 func (l *loader) ownCommand(r recipe, k *Kernel) *toolchain.Job {
 	out := shownOutput(r.source, l.outputExtension(r))
-	cmd := toolchain.Command{Dir: l.Root, Args: each(r.entry.Cmd, l.placeholders(k, out, verbatim)), Env: l.Env}
+	cmd := toolchain.Command{Dir: l.Root, Args: each(r.entry.Cmd, l.placeholders(k, out, verbatim)), Env: l.Env, Programs: l.programs}
 	job, err := families.Parse(families.Unwrap(cmd))
 	switch {
 	case errors.Is(err, families.ErrUnknownCompiler), errors.Is(err, toolchain.ErrNotKernel):

@@ -3,6 +3,7 @@ package project
 import (
 	"cmp"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,8 +19,11 @@ func (p *Project) includers(source string) (includers []*Kernel) {
 	}
 	// Two names of one file do not include each other.
 	if len(includers) > 0 {
-		target := realPath(source)
-		includers = slices.DeleteFunc(includers, func(k *Kernel) bool { return realPath(k.Job.Source) == target })
+		target, _ := os.Stat(source)
+		includers = slices.DeleteFunc(includers, func(k *Kernel) bool {
+			other, _ := os.Stat(k.Job.Source)
+			return os.SameFile(target, other)
+		})
 	}
 	if len(includers) == 0 || p.graph.HasMain(source) {
 		return nil

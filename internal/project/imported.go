@@ -68,7 +68,7 @@ func (l *loader) entriesOf(path, target string) []databaseEntry {
 
 func (im *importer) take(entry databaseEntry, databaseDir string) {
 	dir := toolchain.Command{Dir: databaseDir}.Abs(entry.Directory)
-	cmd := families.Unwrap(toolchain.Command{Dir: dir, Args: entry.args(), Env: im.Env})
+	cmd := families.Unwrap(toolchain.Command{Dir: dir, Args: entry.args(), Env: im.Env, Programs: im.programs})
 	job, err := families.Parse(cmd)
 	source := cmd.Abs(entry.File)
 	if err == nil {

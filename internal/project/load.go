@@ -46,6 +46,7 @@ type loader struct {
 	targets  targetChooser
 	families map[familyKey]toolchain.Family
 	realDirs map[string]string
+	programs toolchain.Programs
 }
 
 // Load finds the kernels of a tree, and leaves opts.Graph set to them by name.
@@ -62,6 +63,7 @@ func Load(opts Options) (*Project, error) {
 		joined:   map[string]bool{},
 		families: map[familyKey]toolchain.Family{},
 		realDirs: map[string]string{},
+		programs: toolchain.Programs{},
 	}
 	l.watch = newWatchSet(l.filter)
 	steps := []func() error{l.checkArch, l.walkTree, l.importCommands, l.adoptRecorded, l.configure, l.addBundles, l.discover, l.checkPublish}
@@ -125,8 +127,10 @@ func (l *loader) finish() {
 	l.Targets = l.targets.used
 	l.reportRoots()
 	for _, k := range l.Kernels {
+		k.Job.Command.Programs = nil // What it remembers holds only for this load.
 		l.watch.kernel(k)
 	}
+	l.watch.noteExistence()
 }
 
 // realFile resolves the links in the folders above a file. A linked file keeps its own name.

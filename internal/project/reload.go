@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/project/recorded"
@@ -21,13 +22,15 @@ type watchSet struct {
 	published      map[string]bool // outputs, and the folders that publishing will make
 	headerNames    map[string]bool // base names that inference looked for
 	programs       map[string]bool // compilers that were looked for
+	existed        map[string]bool // which of contents and extra were there
+	began          time.Time
 	patterns       []pattern
 	recorded       string
 	findsDatabases bool
 }
 
 func newWatchSet(filter *Filter) *watchSet {
-	w := &watchSet{filter: filter}
+	w := &watchSet{filter: filter, began: time.Now(), existed: map[string]bool{}}
 	for _, set := range []*map[string]bool{&w.contents, &w.present, &w.walked, &w.extra, &w.probed, &w.published, &w.headerNames, &w.programs} {
 		*set = map[string]bool{}
 	}

@@ -4,6 +4,9 @@ import (
 	"os"
 	"slices"
 	"testing"
+	"time"
+
+	"github.com/kdev-tools/kdev/internal/record"
 )
 
 func TestOrdinaryChangesDoNotReload(t *testing.T) {
@@ -85,4 +88,33 @@ func TestACompilerAppears(t *testing.T) {
 	tools.write(files{"bin/mycc": "#!/bin/sh\n"})
 	tr.changed(tools.path("bin"))
 	tr.same("compiler", []string{tr.kernel("a.cu").Job.Program}, tools.path("bin/mycc"))
+}
+
+func TestTheDiskTellsWhetherKernelsMoved(t *testing.T) {
+	write := func(name, text string) func(*tree) { return func(tr *tree) { tr.write(files{name: text}) } }
+	remove := func(name string) func(*tree) { return func(tr *tree) { tr.must(os.RemoveAll(tr.path(name))) } }
+	for name, c := range map[string]struct {
+		change func(*tree)
+		moved  bool
+	}{
+		"nothing":        {func(*tree) {}, false},
+		"an edit":        {write("a.cu", "int a;"), false},
+		"another file":   {write("d/notes.md", ""), false},
+		"build output":   {write("build/a.o", ""), false},
+		"a new source":   {write("d/c.cu", ""), true},
+		"a new folder":   {write("e/c.cu", ""), true},
+		"a database":     {write("build/compile_commands.json", "[]"), true},
+		"the settings":   {write("kdev.toml", "jobs = 2"), true},
+		"no settings":    {remove("kdev.toml"), true},
+		"a source gone":  {remove("a.cu"), true},
+		"a folder gone":  {remove("d"), true},
+		"a source moved": {func(tr *tree) { tr.must(os.Rename(tr.path("d/b.cu"), tr.path("d/c.cu"))) }, true},
+	} {
+		tr := newTree(t, files{"a.cu": "", "d/b.cu": "", "kdev.toml": "jobs = 1", ".gitignore": "build/", "build/f": ""}).load()
+		time.Sleep(time.Until(record.LastChange(tr.path("a.cu"))) + 30*time.Millisecond) // File times are coarse.
+		c.change(tr.load())
+		if got := tr.Moved(); got != c.moved {
+			t.Errorf("%s: Moved is %v", name, got)
+		}
+	}
 }

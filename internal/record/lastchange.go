@@ -9,8 +9,19 @@ func LastChange(path string) time.Time {
 	if st.fileType != file {
 		return time.Now()
 	}
-	if st.Changed%1e9 == 0 { // The file system counts whole seconds.
-		return time.Unix(0, st.Changed).Add(settleTime)
+	return latest(st.Changed)
+}
+
+func latest(changed int64) time.Time {
+	if changed%1e9 == 0 { // The file system counts whole seconds.
+		return time.Unix(0, changed).Add(settleTime)
 	}
-	return time.Unix(0, st.Changed).Add(tick)
+	return time.Unix(0, changed).Add(tick)
+}
+
+// ChangedSince reports whether a file, a link or the names in a folder may have changed since a
+// moment. What is not there has.
+func ChangedSince(path string, moment time.Time) bool {
+	link, target := stat(path, false), stat(path, true)
+	return target.fileType == none || latest(max(link.Changed, target.Changed)).After(moment)
 }

@@ -45,10 +45,11 @@ type Answer struct {
 
 // storedLull needs no version, since its question names the program that wrote it.
 type storedLull struct {
-	Question digest.Sum
-	Began    time.Time
-	GPUs     string // "" if they chose no target
-	Seal     record.Seal
+	Question  digest.Sum
+	Began     time.Time
+	GPUs      string // "" if they chose no target
+	Variables map[string]string
+	Seal      record.Seal
 	Answer
 }
 
@@ -72,7 +73,7 @@ func (l *Lull) Recall() (Answer, bool) {
 	if want := digest.Of(payload); !bytes.Equal(sum, want[:]) || gob.NewDecoder(bytes.NewReader(payload)).Decode(&s) != nil {
 		return Answer{}, false
 	}
-	return s.Answer, s.Question == l.question && time.Since(s.Began) < lullLifetime &&
+	return s.Answer, s.Question == l.question && time.Since(s.Began) < lullLifetime && l.options.Agrees(s.Variables) &&
 		engine.New(l.options.Store).Look().Unbroken(s.Seal) && (s.GPUs == "" || s.GPUs == fmt.Sprint(l.options.detect()))
 }
 
@@ -95,7 +96,7 @@ func (l *Lull) Keep(w *Workspace, status *model.Status, answer Answer) {
 		kernel := w.Kernel(k.Name)
 		artifact, _ := l.covered.Load(k.Name)
 		hit := k.State == model.Fresh && k.Outcome == engine.Hit && artifact == k.Artifact
-		if !hit && (kernel.Job.Program != "" || kernel.Publish != "") || len(kernel.Loads) > 0 {
+		if !hit && (kernel.Job.Program != "" || kernel.Publish != "") || len(kernel.Loads) > 0 || kernel.Job.Native {
 			return
 		}
 		l.sealer.AddPaths(k.Artifact, kernel.Publish)
@@ -104,7 +105,7 @@ func (l *Lull) Keep(w *Workspace, status *model.Status, answer Answer) {
 		return
 	}
 	l.sealer.AddPaths(append(w.Project.Observed(), w.pinsFile())...)
-	s, sealed := storedLull{Question: l.question, Began: l.began, Answer: answer}, false
+	s, sealed := storedLull{Question: l.question, Began: l.began, Variables: status.Variables, Answer: answer}, false
 	if s.Seal, sealed = l.sealer.Seal(l.began); !sealed {
 		return
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/proc"
+	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
 )
@@ -24,6 +25,7 @@ func (w *Workspace) Setup() *model.Setup {
 		CacheDir: w.Store.Dir(), Jobs: w.Slots(), MaxBackground: w.Config.MaxBackground, Editor: w.Config.Editor,
 	}
 	setup.CacheLimit, _ = w.CacheLimit() // Commands refuse a bad one before they get here.
+	setup.Variables = w.variables()
 	for _, k := range p.Kernels {
 		if k.Blocked != "" {
 			continue
@@ -37,6 +39,40 @@ func (w *Workspace) Setup() *model.Setup {
 		setup.Compilers[i].Kernels++
 	}
 	return setup
+}
+
+// variables returns those that some kernel obeys beyond what its compiler always does, such as one
+// that a flag names, with their values here. A recorded command brings its own.
+func (w *Workspace) variables() map[string]string {
+	further, getenv := map[string]string{}, toolchain.Command{Env: w.Env}.Getenv
+	always := map[string]bool{}
+	for _, family := range families.All() {
+		for _, name := range family.Info().Obeys {
+			always[name] = true
+		}
+	}
+	for _, k := range w.Project.Kernels {
+		names := k.Job.Variables
+		if k.Job.Native {
+			names = append(slices.Clip(names), "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
+		}
+		for _, name := range names {
+			if !always[name] && k.Origin != project.Recorded {
+				further[name] = getenv(name)
+			}
+		}
+	}
+	return further
+}
+
+// Agrees reports whether variables have the same values here.
+func (o Options) Agrees(variables map[string]string) bool {
+	for name, value := range variables {
+		if (toolchain.Command{Env: o.Env}).Getenv(name) != value {
+			return false
+		}
+	}
+	return true
 }
 
 // Notices returns what the user should know of the project as it was loaded.
