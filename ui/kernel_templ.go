@@ -252,7 +252,7 @@ func about(p *view.Page, v *view.Kernel) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = fact("Result", view.Result(v.Kernel)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = fact("Result", p.Result(v.Kernel)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/rebuild"
 )
 
 // compare times an action under a light and a heavy load by turns, and reports the medians with their ratio.
@@ -36,6 +35,11 @@ func settled(b *testing.B, kernels int) *site {
 	return s
 }
 
+// saveNewShader gives one.comp code that the cache has not seen.
+func (s *site) saveNewShader() {
+	s.write("one.comp", shader(fmt.Sprintf("x = %d.0;", time.Now().UnixMicro()%1e7)))
+}
+
 // BenchmarkManyKernels compares 50 kernels with 5,000, in the browser.
 func BenchmarkManyKernels(b *testing.B) {
 	few, many := settled(b, 50), settled(b, 5000)
@@ -43,7 +47,7 @@ func BenchmarkManyKernels(b *testing.B) {
 		saveShows := func(s *site) func(int) {
 			page := s.open(b, "/")
 			return func(round int) {
-				s.write("one.comp", shader(fmt.Sprintf("x = %d.0;", time.Now().UnixMicro()%1e7)))
+				s.saveNewShader()
 				page.see("#last-save", fmt.Sprintf("Save %d,", round+1), "1 compiled")
 			}
 		}
@@ -95,10 +99,9 @@ func BenchmarkManyClients(b *testing.B) {
 		}()
 	}
 	saveBuilds := func(s *site) func(int) {
-		return func(int) {
-			s.write("one.comp", shader(fmt.Sprintf("x = %d.0;", time.Now().UnixMicro()%1e7)))
-			_, err := s.loop.Sync(b.Context(), rebuild.Query{Kernels: []string{"one.comp"}, Build: true})
-			s.must(err)
+		return func(round int) {
+			s.saveNewShader()
+			s.await(func(now *model.Snapshot) bool { return now.LastSave().Number > round && now.LastSave().Compiles > 0 })
 		}
 	}
 	compare(b, saveBuilds(alone), saveBuilds(watched))

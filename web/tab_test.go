@@ -126,26 +126,26 @@ func (b *tab) gone(selector string) {
 	b.await(fmt.Sprintf("!$(%q)", selector))
 }
 
-// click uses the mouse, on the middle of an element.
+// click clicks whatever shows in the middle of an element. Aiming and clicking are one step, since the page is live.
 func (b *tab) click(selector string) {
 	b.Helper()
 	b.see(selector)
-	var x, y float64
-	at := b.eval(fmt.Sprintf(`(() => {
-		$(%q).scrollIntoView({ block: "center" });
-		const box = $(%[1]q).getClientRects()[0];
-		return box.x + box.width / 2 + " " + (box.y + box.height / 2);
+	b.eval(fmt.Sprintf(`(() => {
+		const element = $(%q);
+		element.scrollIntoView({ block: "center" });
+		const box = element.getBoundingClientRect();
+		const hit = document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
+		if (!element.contains(hit)) throw new Error("it is covered by " + hit?.outerHTML);
+		hit.dispatchEvent(new MouseEvent("click", { bubbles: true, cancelable: true }));
 	})()`, selector))
-	if _, err := fmt.Sscan(at, &x, &y); err != nil {
-		b.Fatal(err)
-	}
-	b.do(chromedp.MouseClickXY(x, y))
 }
 
 // leave does something that loads another page, and waits for that.
 func (b *tab) leave(act func()) {
 	b.Helper()
-	if _, err := chromedp.RunResponse(b.ctx, chromedp.Func(func(context.Context, *chromedp.Target) error { act(); return nil })); err != nil {
+	ctx, cancel := context.WithTimeout(b.ctx, hang)
+	defer cancel()
+	if _, err := chromedp.RunResponse(ctx, chromedp.Func(func(context.Context, *chromedp.Target) error { act(); return nil })); err != nil {
 		b.Fatal(err)
 	}
 	b.await(connected)

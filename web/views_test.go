@@ -135,7 +135,7 @@ func testGraphView(b *tab) {
 	b.see(".box.kernel.tone-fresh", "b.hip")
 	b.expect(labels, "inner.h,outer.h,a.cu,b.hip")
 	b.audit()
-	b.follow(".box.kernel rect")
+	b.follow(".box.kernel a")
 	b.follow(`#title a[href^="/graph"]`)
 	b.see(".box.tone-info", "inner.h", "last save")
 	b.expect(labels+".slice(0, 3)", "a.cu,outer.h,inner.h")

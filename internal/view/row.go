@@ -37,13 +37,13 @@ func Registers(k *model.Kernel) (most int) {
 func Busy(k *model.Kernel) bool { return k.State == model.Queued || k.State == model.Compiling }
 
 // Result words what a kernel's latest build came to.
-func Result(k *model.Kernel) string {
+func (p *Page) Result(k *model.Kernel) string {
 	switch {
 	case k.State == model.Failed && k.Outcome != engine.Compiled:
 		return "remembered"
 	case k.State == model.Failed:
 		return model.Plural(len(slices.DeleteFunc(slices.Clone(k.Diagnostics), func(d diag.Diagnostic) bool { return d.Severity != diag.Error })), "error")
-	case k.State == model.Fresh && k.CodeChanged && k.Save > 0:
+	case k.State == model.Fresh && k.CodeChanged && k.Save > 0 && k.Save == p.LastSave().Number:
 		return string(k.Outcome) + ", new code"
 	}
 	return string(k.Outcome)
