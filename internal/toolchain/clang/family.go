@@ -51,7 +51,7 @@ func (Family) Extension(language toolchain.Language) string {
 
 // Default implements toolchain.Family.
 func (Family) Default(dir string, env []string, spec toolchain.Spec) toolchain.Command {
-	cmd := toolchain.Command{Dir: dir, Env: env}
+	cmd := toolchain.Command{Dir: dir, Env: env, Programs: spec.Programs}
 	given := scan(cmd, spec.Flags)
 	if spec.Language == toolchain.OpenCL {
 		cmd.Args = []string{installed(cmd, "clang"), "-x", "cl", "-c"}

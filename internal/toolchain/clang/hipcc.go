@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/nvcc"
 )
@@ -38,7 +37,7 @@ func (HIPCC) Extension(toolchain.Language) string { return ".hsaco" }
 
 // Default implements toolchain.Family. The target decides the platform.
 func (HIPCC) Default(dir string, env []string, spec toolchain.Spec) toolchain.Command {
-	cmd := toolchain.Command{Dir: dir, Env: slices.Clip(env)}
+	cmd := toolchain.Command{Dir: dir, Env: slices.Clip(env), Programs: spec.Programs}
 	hipcc := installedHIPCC(cmd)
 	if toolchain.HasPrefix(spec.Arch, "sm_", "compute_") {
 		return defaultOnNVIDIA(hipcc, cmd, spec)
@@ -167,10 +166,7 @@ func noteHIPCC(into *toolchain.Footprint, job *toolchain.Job) {
 	}
 }
 
-func lookPath(cmd toolchain.Command, name string) string {
-	found, _ := proc.LookPath(name, cmd.Dir, cmd.Getenv("PATH"))
-	return found
-}
+func lookPath(cmd toolchain.Command, name string) string { return cmd.Programs.Find(cmd, name) }
 
 func exists(path string) bool {
 	_, err := os.Stat(path)

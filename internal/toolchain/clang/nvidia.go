@@ -40,11 +40,11 @@ func parseOnNVIDIA(family toolchain.Family, cmd toolchain.Command) (*toolchain.J
 	if !slices.Contains(args, "-x") && slices.ContainsFunc(args[1:], isCXX) {
 		args = slices.Insert(args, 1, "-x", "cu")
 	}
-	job, err := nvcc.Family{}.Parse(toolchain.Command{Dir: cmd.Dir, Args: args, Env: cmd.Env})
+	job, err := nvcc.Family{}.Parse(toolchain.Command{Dir: cmd.Dir, Args: args, Env: cmd.Env, Programs: cmd.Programs})
 	if err != nil {
 		return nil, err
 	}
-	job.Family, job.Command, job.Language = family, cmd, toolchain.HIP
+	job.Family, job.Command.Args, job.Language = family, cmd.Args, toolchain.HIP
 	job.Obey(family.Info().Obeys...)
 	if cmd.Getenv("HIPCC_COMPILE_FLAGS_APPEND") != "" {
 		job.Bypass = "HIPCC_COMPILE_FLAGS_APPEND may ask for more than the output"

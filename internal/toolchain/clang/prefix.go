@@ -76,10 +76,10 @@ func opensWith(source []byte, names []string) bool {
 			return false
 		}
 		token = lexer.Next()
-		name := headerName(source[token.Offset:])
-		if name == "" {
+		switch headerName(source[token.Offset:]) {
+		case "":
 			return false
-		} else if name == names[0] {
+		case names[0]:
 			names = names[1:]
 		}
 		for !token.First && token.Kind != cpp.EOF {

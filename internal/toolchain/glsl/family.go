@@ -67,7 +67,7 @@ func Installed(env []string) toolchain.Family {
 // find returns the first of names that is on PATH or in the Vulkan SDK, as a command would spell it.
 func find(cmd toolchain.Command, names ...string) string {
 	for _, name := range names {
-		if found, _ := proc.LookPath(name, cmd.Dir, cmd.Getenv("PATH")); found != "" {
+		if cmd.Programs.Find(cmd, name) != "" {
 			return name
 		}
 		if sdk := cmd.Getenv("VULKAN_SDK"); sdk != "" {
@@ -97,7 +97,7 @@ func (GLSLC) Extension(toolchain.Language) string { return ".spv" }
 
 // Default implements toolchain.Family.
 func (GLSLC) Default(dir string, env []string, spec toolchain.Spec) toolchain.Command {
-	cmd := toolchain.Command{Dir: dir, Env: env}
+	cmd := toolchain.Command{Dir: dir, Env: env, Programs: spec.Programs}
 	cmd.Args = []string{cmp.Or(find(cmd, "glslc"), "glslc")}
 	// glslc does not see the stage in a.comp.glsl.
 	if stage := stageOf(spec.Source); stage != "" && filepath.Ext(spec.Source) != "."+stage && !hasFlag(spec.Flags, "-fshader-stage=") {
@@ -134,7 +134,7 @@ func (Glslang) Extension(toolchain.Language) string { return ".spv" }
 
 // Default implements toolchain.Family.
 func (Glslang) Default(dir string, env []string, spec toolchain.Spec) toolchain.Command {
-	cmd := toolchain.Command{Dir: dir, Env: env}
+	cmd := toolchain.Command{Dir: dir, Env: env, Programs: spec.Programs}
 	cmd.Args = []string{cmp.Or(find(cmd, "glslangValidator", "glslang"), "glslangValidator"), "--quiet"}
 	switch {
 	case spec.Guessed:

@@ -37,7 +37,7 @@ func (Family) Default(dir string, env []string, spec toolchain.Spec) toolchain.C
 	if filepath.Ext(spec.Source) != ".metal" {
 		args = append(args, "-x", "metal")
 	}
-	return toolchain.Command{Dir: dir, Env: env, Args: slices.Concat(args, spec.Flags, []string{spec.Source, "-o", spec.Output})}
+	return toolchain.Command{Dir: dir, Env: env, Programs: spec.Programs, Args: slices.Concat(args, spec.Flags, []string{spec.Source, "-o", spec.Output})}
 }
 
 // toolAt returns the index of the argument that names the tool: 0, unless xcrun finds it.

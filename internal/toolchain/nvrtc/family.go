@@ -37,7 +37,7 @@ func (Family) Extension(toolchain.Language) string { return ".cubin" }
 
 // Default implements toolchain.Family.
 func (Family) Default(dir string, env []string, spec toolchain.Spec) toolchain.Command {
-	cmd := toolchain.Command{Dir: dir, Env: env, Args: []string{"nvrtc"}}
+	cmd := toolchain.Command{Dir: dir, Env: env, Programs: spec.Programs, Args: []string{"nvrtc"}}
 	if spec.Arch != "" && !slices.ContainsFunc(spec.Flags, func(flag string) bool { return toolchain.HasPrefix(flag, "-arch", "--gpu-architecture") }) {
 		cmd.Args = append(cmd.Args, "-arch="+spec.Arch)
 	}

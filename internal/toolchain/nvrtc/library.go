@@ -7,13 +7,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
 // findLibrary returns the NVRTC that the user's program would load, else that of the toolkit, else "".
 func findLibrary(cmd toolchain.Command) string {
-	nvcc, _ := proc.LookPath("nvcc", cmd.Dir, cmd.Getenv("PATH"))
+	nvcc := cmd.Programs.Find(cmd, "nvcc")
 	folders := filepath.SplitList(cmd.Getenv("LD_LIBRARY_PATH"))
 	for _, home := range []string{homeOf(nvcc), cmd.Getenv("CUDA_HOME"), cmd.Getenv("CUDA_PATH"), "/usr/local/cuda", "/usr"} {
 		folders = append(folders, libraryFolders(home)...)
