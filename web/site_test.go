@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -166,8 +167,8 @@ func (s *site) request(path string, header http.Header) (status int, body string
 func (s *site) dial(address string, header http.Header) (*websocket.Conn, int) {
 	s.Helper()
 	conn, response, err := websocket.DefaultDialer.DialContext(s.Context(), "ws://"+s.host+"/ws?view="+url.QueryEscape(address), header)
-	if response == nil {
-		s.Fatal(err)
+	if !errors.Is(err, websocket.ErrBadHandshake) {
+		s.must(err)
 	}
 	if _ = response.Body.Close(); conn != nil {
 		s.Cleanup(func() { _ = conn.Close() })
