@@ -47,7 +47,7 @@ func TestMountedFullDisk(t *testing.T) {
 	await := r.serve()
 	await("2 from the cache")
 	r.fill(0)
-	r.tag(0)
+	r.tag(-1)
 	if out := await("tag.h reaches"); strings.Count(out, "the disk is full") != 1 {
 		t.Errorf("the server printed:\n%s", out)
 	}

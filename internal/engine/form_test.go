@@ -73,6 +73,10 @@ func TestReplayedMessagesPointAtTodaysLines(t *testing.T) {
 		play(t, []story{
 			{name: "line split", tree: files{"c.h": doubtful}, edits: edits(`sed -i 's/V = /V =\n/' c.h`)},
 			{name: "file shadowed", tree: files{"z/c.h": doubtful}, flags: "-Iz", edits: edits("cp z/c.h c.h; " + lineAdded)},
+			{name: "file shadowed, and still read", flags: "-Iz", edits: edits("cp z/c.h c.h"),
+				tree: files{"k.cu": "#include \"c.h\"\n" + including("<c.h>"), "z/c.h": "#ifndef G\n#define G\n" + doubtful + "#endif\n"}},
+			{name: "#warning shadowed, and still read", flags: "-Iz", edits: edits("cp z/c.h c.h"),
+				tree: files{"k.cu": "#include \"c.h\"\n" + including("<c.h>"), "z/c.h": "#ifndef V\n#warning mind\n" + one + "#endif\n"}},
 			{name: "line directive", tree: files{"c.h": "#line 7 \"gen.in\"\n" + doubtful}, edits: edits(`sed -i 's/^constexpr/\n&/' c.h`)},
 			{name: "comment in a warning", tree: files{"c.h": one + "#warning mind // this\n"}, edits: edits("sed -i s/this/that/ c.h")},
 			{name: "branch switched", tree: files{"k.cu": "#include \"c.h\"\n#if A\n" + doubtful + "#else\n" + doubtful + "#endif\n" + kernel, "c.h": ""},

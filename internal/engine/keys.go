@@ -129,7 +129,7 @@ func (r Request) home() string { return strings.Join(r.Places.Folders(), "\n") }
 // messages is a log without its positions, which are mended when it is replayed.
 func messages(log []byte) []string {
 	var all []string
-	for _, d := range diag.Parse(log, diag.Tail) {
+	for _, d := range diag.Parse(log, func(file string) string { return file }) {
 		all = append(all, d.File+" "+d.Message)
 	}
 	if len(all) == 0 && len(log) > 0 {

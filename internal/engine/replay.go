@@ -16,7 +16,7 @@ func (e *Engine) keepMentioned(req Request, s *stored, log []byte, view *toolcha
 	if len(positions) == 0 {
 		return nil
 	}
-	s.Anchors = anchors(positions, view)
+	s.Anchors = anchors(req, positions, view)
 	tails := map[string]bool{}
 	for _, p := range positions {
 		tails[p.Tail] = true
@@ -33,7 +33,7 @@ func (e *Engine) keepMentioned(req Request, s *stored, log []byte, view *toolcha
 	return nil
 }
 
-func anchors(positions []diag.Position, view *toolchain.View) digest.Sum {
+func anchors(req Request, positions []diag.Position, view *toolchain.View) digest.Sum {
 	named := map[diag.Position]bool{}
 	for _, p := range positions {
 		named[p] = true
@@ -41,6 +41,7 @@ func anchors(positions []diag.Position, view *toolchain.View) digest.Sum {
 	var hash digest.Stream
 	for _, line := range view.Lines {
 		if named[diag.Position{Tail: diag.Tail(line.File), Line: line.Number}] {
+			hash.Text(req.Places.Portable(line.File))
 			hash.Int(line.Token)
 		}
 	}
@@ -51,7 +52,7 @@ func anchors(positions []diag.Position, view *toolchain.View) digest.Sum {
 // another file or another branch of an #if.
 func (s *stored) fits(req Request, result *Result, view *toolchain.View) bool {
 	unread := func(m mention) bool { return !slices.Contains(view.Sources, req.Places.Local(string(m.Path))) }
-	return s.Anchors.IsZero() || !slices.ContainsFunc(s.Mentioned, unread) && s.Anchors == anchors(diag.Positions(result.Log()), view)
+	return s.Anchors.IsZero() || !slices.ContainsFunc(s.Mentioned, unread) && s.Anchors == anchors(req, diag.Positions(result.Log()), view)
 }
 
 var errReshaped = errors.New("a line that its log points at was edited")

@@ -58,6 +58,8 @@ func TestAChangeOfFileIsNoticed(t *testing.T) {
 			edits: edits("ln -sfn 2.h ../out/l")},
 		{name: "dangling link comes alive", tree: files{"z/c.h": one}, flags: "-Iz", setup: edits("mkdir ../out; ln -s ../out/c.h c.h"),
 			edits: edits("echo '#define V 2' > ../out/c.h")},
+		{name: "loop of links in a header's place", tree: files{"z/c.h": one}, flags: "-Iz", edits: edits("ln -s c.h c.h")},
+		{name: "dangling link becomes a loop", tree: files{"z/c.h": one}, flags: "-Iz", setup: edits("ln -s l c.h"), edits: edits("ln -s c.h l")},
 		{name: "dots after a link", setup: edits("ln -s a/in l"), edits: edits("ln -sfn b/in l"),
 			tree: files{"k.cu": including(`"l/h.h"`), "a/in/h.h": `#include "../c.h"`, "b/in/h.h": `#include "../c.h"`, "a/c.h": one, "b/c.h": two, "c.h": one}},
 		{name: "system header becomes a link", only: "nvcc", flags: "-isystem $PWD/system/folder",

@@ -99,7 +99,7 @@ func (d *describer) addFiles(kind Kind, paths []string) {
 
 func (d *describer) addFile(kind Kind, path string, c content, err error) {
 	switch t := d.stat(path).fileType; {
-	case t == none || t == folder:
+	case t == none || t == folder || t == broken:
 		if d.addAbsent(path); kind == Source {
 			d.vanished = path
 		} else if kind == Data { // It may have been there for the compiler.

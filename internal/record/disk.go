@@ -1,6 +1,7 @@
 package record
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"sync"
@@ -36,6 +37,8 @@ const (
 	folder  fileType = "folder"
 	symlink fileType = "link"
 	special fileType = "special" // never opened, since a pipe would block
+	// broken is a loop of links, or a path that may not be searched. Compilers stop at it, and do not look further.
+	broken fileType = "broken"
 )
 
 type status struct {
@@ -50,7 +53,9 @@ func stat(path string, follow bool) status {
 		call = unix.Stat
 	}
 	var st unix.Stat_t
-	if call(path, &st) != nil {
+	if err := call(path, &st); errors.Is(err, unix.ELOOP) || errors.Is(err, unix.EACCES) {
+		return status{fileType: broken}
+	} else if err != nil {
 		return status{fileType: none}
 	}
 	s := status{Stamp{st.Size, st.Mtim.Nano(), st.Ctim.Nano(), int64(st.Ino)}, special, int64(st.Dev)}

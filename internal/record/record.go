@@ -22,7 +22,7 @@ const (
 	Data    Kind = "data"    // a file with content Sum
 	Tool    Kind = "tool"    // the same, for a part of the compiler
 	Absent  Kind = "absent"  // a folder without the names in Value, which slashes separate
-	Type    Kind = "type"    // a path that is a "file", a "folder" or "none"
+	Type    Kind = "type"    // a path that is a "file", a "folder", "broken" or "none"
 	Link    Kind = "link"    // a path whose real path is Value
 	Listing Kind = "listing" // a glob whose matches hash to Sum
 	Program Kind = "program" // a name that PATH resolves to Value
