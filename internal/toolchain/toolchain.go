@@ -24,10 +24,9 @@ const (
 
 // Command is a program to run, exactly as a build would run it.
 type Command struct {
-	Dir  string   // absolute
-	Args []string // Args[0] is the compiler
-	Env  []string // complete, as from os.Environ
-	// Programs may be nil.
+	Dir      string   // absolute
+	Args     []string // Args[0] is the compiler
+	Env      []string // complete, as from os.Environ
 	Programs Programs
 }
 
@@ -122,7 +121,7 @@ type Spec struct {
 	Arch     string
 	Flags    []string // a target among them replaces Arch
 	Guessed  bool     // nobody gave flags, so allow what real projects commonly need
-	Programs Programs // may be nil
+	Programs Programs
 }
 
 // Info describes a family.
