@@ -53,6 +53,8 @@ type loader struct {
 // A fault of kdev.toml is a *config.Error. After an error, the graph is as it was.
 func Load(opts Options) (*Project, error) {
 	opts.Config = cmp.Or(opts.Config, config.Default())
+	programs, forget := toolchain.RememberPrograms()
+	defer forget()
 	l := &loader{
 		Options:  opts,
 		Project:  &Project{root: opts.Root, graph: opts.Graph, filter: NewFilter(opts)},
@@ -63,7 +65,7 @@ func Load(opts Options) (*Project, error) {
 		joined:   map[string]bool{},
 		families: map[familyKey]toolchain.Family{},
 		realDirs: map[string]string{},
-		programs: toolchain.Programs{},
+		programs: programs,
 	}
 	l.watch = newWatchSet(l.filter)
 	steps := []func() error{l.checkArch, l.walkTree, l.importCommands, l.adoptRecorded, l.configure, l.addBundles, l.discover, l.checkPublish}
@@ -127,7 +129,6 @@ func (l *loader) finish() {
 	l.Targets = l.targets.used
 	l.reportRoots()
 	for _, k := range l.Kernels {
-		k.Job.Command.Programs = nil // What it remembers holds only for this load.
 		l.watch.kernel(k)
 	}
 	l.watch.noteExistence()
