@@ -2,8 +2,6 @@ package rebuild
 
 import (
 	"cmp"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/devcode"
@@ -18,11 +16,12 @@ import (
 )
 
 // previews gives early news of a compile from a faster compiler. That compiler must first pass a
-// trial, in idle time: for the kernel as it stands, it must give the same code as the real one.
+// trial, in idle time: for the kernel as it stands, it must agree with the real one.
 // A preview that turns out wrong calls for a new trial, and a failed trial ends the kernel's previews.
 type previews struct {
 	warm      toolchain.Warm // nil until a server compiles something
 	standings map[string]standing
+	twins     map[string]twins
 	drafts    map[*task]*toolchain.Draft
 	trials    []trial // for the next idle time
 	due, busy bool    // idle work is waiting; it is under way
@@ -55,18 +54,20 @@ func (p *previews) start(l *Loop, t *task) {
 		return
 	}
 	if p.warm == nil {
-		p.warm, p.standings, p.drafts = families.NewWarm(l.ws.Store), map[string]standing{}, map[*task]*toolchain.Draft{}
+		p.warm, p.drafts = families.NewWarm(l.ws.Store), map[*task]*toolchain.Draft{}
+		p.standings, p.twins = map[string]standing{}, map[string]twins{}
 	}
 	if !t.request.Force {
 		t.request.Job = p.warm.Lend(t.request.Job)
 	}
 	if p.standings[t.kernel.Name] == trusted {
-		l.workers.Go(func() { p.preview(l, t) })
+		known := p.twins[t.kernel.Name]
+		l.workers.Go(func() { p.preview(l, t, known) })
 	}
 }
 
 // preview runs beside the real compile.
-func (p *previews) preview(l *Loop, t *task) {
+func (p *previews) preview(l *Loop, t *task, known twins) {
 	draft := p.warm.Draft(t.ctx, t.kernel.Job)
 	if draft == nil {
 		return
@@ -83,13 +84,10 @@ func (p *previews) preview(l *Loop, t *task) {
 		}
 		return
 	}
-	scratch, err := t.ws.Store.Scratch()
-	if err != nil {
-		return // The real compile reports a cache that cannot be written.
-	}
-	defer scratch.Remove()
-	if path := filepath.Join(scratch.Dir, "draft"); os.WriteFile(path, draft.Binary, 0o600) == nil {
-		l.announce(t, model.Preview, []string{path}, diagnostics)
+	if drafted, err := devcode.Read(draft.Binary); err == nil {
+		if now, comparable := known.translate(drafted, t.lastCode()); comparable {
+			l.announce(t, model.Preview, now, diagnostics)
+		}
 	}
 }
 
@@ -104,7 +102,7 @@ func (p *previews) confirm(l *Loop, t *task, r *workspace.Report) {
 			delete(p.drafts, other)
 		}
 	}
-	confirmed := draft != nil && agrees(draft, good, r.Kernel.Functions)
+	confirmed := draft != nil && p.agrees(name, draft, good, r.Kernel.Functions)
 	if draft != nil && !confirmed {
 		p.standings[name] = untried
 	}
@@ -119,17 +117,15 @@ func (p *previews) confirm(l *Loop, t *task, r *workspace.Report) {
 	p.useIdleTime(l)
 }
 
-// agrees reports whether a draft says what the real compiler said.
-func agrees(draft *toolchain.Draft, good bool, functions []devcode.Delta) bool {
+// agrees reports whether a draft of a kernel says what the real compiler said, and learns from it if so.
+func (p *previews) agrees(name string, draft *toolchain.Draft, good bool, functions []devcode.Delta) (agree bool) {
 	if draft.Binary == nil || !good {
 		return draft.Binary == nil && !good
 	}
-	var real devcode.Binary
-	for _, d := range model.Unchanged(functions) {
-		real.Functions = append(real.Functions, d.Function)
+	if drafted, err := devcode.Read(draft.Binary); err == nil {
+		p.twins[name], agree = p.twins[name].with(drafted, functions)
 	}
-	drafted, err := devcode.Read(draft.Binary)
-	return err == nil && len(changes(devcode.Compare(&real, drafted))) == 0
+	return agree
 }
 
 func (p *previews) useIdleTime(l *Loop) {
@@ -159,12 +155,16 @@ func (p *previews) try(l *Loop, ws *workspace.Workspace, t trial) {
 	if _, holds := ws.Holds(ws.Engine.Look(), t.kernel, t.inputs); !holds {
 		return // A save came between, so the two compilers saw different text.
 	}
-	verdict := trusted
-	if !agrees(draft, true, t.functions) {
-		verdict = dropped
+	verdict := dropped
+	err := l.do(func() {
+		if p.agrees(t.kernel.Name, draft, true, t.functions) {
+			verdict = trusted
+		}
+		p.standings[t.kernel.Name] = verdict
+	})
+	if err == nil && verdict == dropped {
 		p.warm.Release(t.kernel.Job)
 	}
-	l.post(func() { p.standings[t.kernel.Name] = verdict })
 }
 
 // close is called when the loop and its workers have ended.

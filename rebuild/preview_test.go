@@ -1,9 +1,7 @@
 package rebuild
 
 import (
-	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,7 +11,6 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/kdev-tools/kdev/internal/cache"
-	"github.com/kdev-tools/kdev/internal/devcode"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/toolchain/nvrtc"
 	"github.com/kdev-tools/kdev/internal/workspace"
@@ -95,7 +92,9 @@ func TestPreview(t *testing.T) {
 		t.Fatal(err)
 	}
 	kernel := func(value string) string {
-		return "#ifdef __CUDACC_RTC__\n#define WHO 1\n#else\n#define WHO 2\n#endif\n__global__ void k(int *x) { *x = " + value + "; }\n__global__ void other() {}\n"
+		return "#ifdef __CUDACC_RTC__\n#define WHO 1\n#else\n#define WHO 2\n#endif\n__global__ void k(int *x) { *x = " + value + "; }\n" +
+			// The two compilers give this one different instructions.
+			"__global__ void other(int *x) { __shared__ int s[640]; s[threadIdx.x * 5] = *x; __syncthreads(); x[1] = s[threadIdx.x]; }\n"
 	}
 	d := newDesk(t, "k.cu", kernel("1"), "flags = ['-ccbin', '"+host+"']\npublish = 'k.cubin'\n")
 	published := func() string {
@@ -131,56 +130,5 @@ func TestNoPreviewOfWhatOnlyTheRealCompilerTakes(t *testing.T) {
 	t.Parallel()
 	if d := newDesk(t, "k.cu", "#include <unistd.h>\n__global__ void k() {}\n", ""); d.standing() != dropped {
 		t.Error("a source with a host header gets previews")
-	}
-}
-
-// BenchmarkSaveToCode measures a server from a save until it shows new functions, beside the kernel's own command.
-func BenchmarkSaveToCode(b *testing.B) {
-	const cub = `#include <cub/block/block_load.cuh>
-#include <cub/block/block_radix_sort.cuh>
-#include <cub/block/block_reduce.cuh>
-#include <cub/block/block_scan.cuh>
-__global__ void k(float *x) {
-  using Reduce = cub::BlockReduce<float, 128>;
-  __shared__ Reduce::TempStorage storage;
-  x[threadIdx.x] = Reduce(storage).Sum(x[threadIdx.x] * %d);
-}
-`
-	const hip = "#include <hip/hip_runtime.h>\n__global__ void k(float *x) { x[threadIdx.x] *= %d; }\n"
-	for _, c := range []struct{ name, source, text, config, peer string }{
-		{"preview", "k.cu", cub, "", "nvcc -cubin -arch=sm_90"},
-		{"nvrtc", "k.cu", cub, "compiler = 'nvrtc'", "nvcc -cubin -arch=sm_90"},
-		{"hip", "k.hip", hip, "flags = ['-std=c++17']", "env HIP_PLATFORM=amd hipcc --genco --offload-arch=gfx90a -std=c++17"},
-	} {
-		b.Run(c.name, func(b *testing.B) {
-			d, factor := newDesk(b, c.source, fmt.Sprintf(c.text, 2), c.config), 2
-			var ours, theirs []time.Duration
-			pair := func() {
-				factor++
-				save := d.save(fmt.Sprintf(c.text, factor))
-				start := time.Now()
-				if k := d.reach(save, model.Judged, model.Done).Kernels[0]; len(k.Functions) != 1 || k.Functions[0].Change != devcode.Changed {
-					b.Fatalf("the save changed nothing: %+v", k)
-				}
-				ours = append(ours, time.Since(start))
-				d.reach(save, model.Done)
-				args := append(strings.Fields(c.peer), filepath.Join(d.root, c.source), "-o", filepath.Join(b.TempDir(), "out"))
-				start = time.Now()
-				d.must(exec.CommandContext(b.Context(), args[0], args[1:]...).Run())
-				theirs = append(theirs, time.Since(start))
-			}
-			pair() // Headers are precompiled meanwhile.
-			ours, theirs = nil, nil
-			for b.Loop() {
-				pair()
-			}
-			median := func(times []time.Duration) float64 {
-				return slices.Sorted(slices.Values(times))[len(times)/2].Seconds()
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(median(ours)*1000, "kdev-ms")
-			b.ReportMetric(median(theirs)*1000, "peer-ms")
-			b.ReportMetric(median(theirs)/median(ours), "times-faster")
-		})
 	}
 }

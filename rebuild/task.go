@@ -57,7 +57,7 @@ func (l *Loop) start(e *entry, where site) {
 	// A kernel's steps use the slots that no other kernel needs.
 	req.Parallel = max(l.ws.Slots()/(len(l.tasks)+len(l.queue)-1), 1)
 	if l.options.Watch {
-		req.DeviceCode = func(paths []string) { l.announce(t, model.DevicePass, paths, nil) }
+		req.DeviceCode = func(paths []string) { l.announceDevicePass(t, paths) }
 		if !e.wanted() {
 			req.Priority = proc.Background
 		}
@@ -112,9 +112,8 @@ func (l *Loop) onBuilt(t *task, r *workspace.Report, err error) {
 	}
 }
 
-// announce shows the functions in some binaries, or diagnostics, while a task still runs.
-// It is called by a worker, and the files need to last only until it returns.
-func (l *Loop) announce(t *task, from model.Early, binaries []string, diagnostics []diag.Diagnostic) {
+// announceDevicePass is called by a worker, and the files need to last only until it returns.
+func (l *Loop) announceDevicePass(t *task, binaries []string) {
 	var now devcode.Binary
 	for _, path := range binaries {
 		code, err := devcode.ReadFile(path)
@@ -123,10 +122,20 @@ func (l *Loop) announce(t *task, from model.Early, binaries []string, diagnostic
 		}
 		now.Functions = append(now.Functions, code.Functions...)
 	}
+	l.announce(t, model.DevicePass, &now, nil)
+}
+
+// lastCode is the machine code of the kernel's last build, or nil.
+func (t *task) lastCode() *devcode.Binary {
+	code, _ := t.ws.Code(t.ws.History.Kernel(t.kernel.Name).Last())
+	return code
+}
+
+// announce shows functions, or only diagnostics, while a task still runs.
+func (l *Loop) announce(t *task, from model.Early, now *devcode.Binary, diagnostics []diag.Diagnostic) {
 	var functions []devcode.Delta
-	if len(binaries) > 0 {
-		before, _ := t.ws.Code(t.ws.History.Kernel(t.kernel.Name).Last())
-		if functions = devcode.Compare(before, &now); t.kernel.Job.Relocatable && len(changes(functions)) == 0 {
+	if now != nil {
+		if functions = devcode.Compare(t.lastCode(), now); t.kernel.Job.Relocatable && len(changes(functions)) == 0 {
 			return // It may export code that none of its own entry points uses.
 		}
 	}
