@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/kdev-tools/kdev/internal/devcode"
 	"github.com/kdev-tools/kdev/internal/gpu"
@@ -34,7 +35,7 @@ func adapted(l *lineage, t *target) *toolchain.Job {
 	return job
 }
 
-var nvidiaTarget = regexp.MustCompile(`\b(sm|compute)_\w+`)
+var nvidiaTarget = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(sm|compute)_\w+`) })
 
 func retarget(args []string, from, to string) {
 	kind, capability, nvidia := strings.Cut(to, "_")
@@ -45,7 +46,7 @@ func retarget(args []string, from, to string) {
 		case arg == "-cubin" && kind == "compute":
 			args[i] = "-ptx"
 		case !strings.Contains(arg, "/"):
-			args[i] = nvidiaTarget.ReplaceAllString(arg, "${1}_"+capability)
+			args[i] = nvidiaTarget().ReplaceAllString(arg, "${1}_"+capability)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/kdev-tools/kdev/internal/mirror"
 	"github.com/kdev-tools/kdev/internal/model"
@@ -110,7 +111,7 @@ func (r *ruling) become(verdict model.AuditVerdict, detail string) {
 }
 
 // hashInPath takes a short run of digits for a size, not a hash.
-var hashInPath = regexp.MustCompile(`(?i)[0-9a-f]{8,}|\b[0-9a-f]{6,}\b`)
+var hashInPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)[0-9a-f]{8,}|\b[0-9a-f]{6,}\b`) })
 
 // supersede clears an old entry of a content-keyed cache that has a later one in use.
 func (a *auditor) supersede(r *ruling, all []*ruling) {
@@ -130,7 +131,7 @@ func (a *auditor) supersede(r *ruling, all []*ruling) {
 
 // siblings reports whether two files differ in one hash of their paths, and have code for the same targets.
 func siblings(x, y *target) bool {
-	if hashInPath.ReplaceAllString(x.path, "\x00") != hashInPath.ReplaceAllString(y.path, "\x00") {
+	if hashInPath().ReplaceAllString(x.path, "\x00") != hashInPath().ReplaceAllString(y.path, "\x00") {
 		return false
 	}
 	ours, theirs := strings.Split(x.path, "/"), strings.Split(y.path, "/")

@@ -39,10 +39,12 @@ func anchors(req Request, positions []diag.Position, view *toolchain.View) diges
 		named[p] = true
 	}
 	var hash digest.Stream
-	for _, line := range view.Lines {
-		if named[diag.Position{Tail: diag.Tail(line.File), Line: line.Number}] {
-			hash.Text(req.Places.Portable(line.File))
-			hash.Int(line.Token)
+	for _, pass := range view.Lines {
+		for _, line := range pass {
+			if named[diag.Position{Tail: diag.Tail(line.File), Line: line.Number}] {
+				hash.Text(req.Places.Portable(line.File))
+				hash.Int(line.Token)
+			}
 		}
 	}
 	return hash.Sum()

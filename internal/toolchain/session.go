@@ -85,8 +85,8 @@ type View struct {
 
 	// Tokens covers the preprocessed tokens of every pass.
 	Tokens digest.Sum
-	// Lines lets replayed messages be checked. A family may leave it empty.
-	Lines []Line
+	// Lines, for each pass, lets replayed messages be checked. A family may leave it empty.
+	Lines [][]Line
 	// Plan holds the words of the steps after preprocessing, free of scratch paths.
 	Plan []string
 	// Warnings is what the preprocessor printed.

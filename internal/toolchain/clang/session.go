@@ -101,7 +101,8 @@ func (s *session) runPass(ctx context.Context, i int, st step, p *pass) error {
 
 // run preprocesses as st would.
 func (p *pass) run(ctx context.Context, runner steps.Runner, st step) error {
-	out, err := runner.Capture(ctx, st.frontEnd().with("-E", "-dI", "-dD", "-v"))
+	follower := trace.Follow(runner.Roots)
+	out, err := runner.Follow(ctx, st.frontEnd().with("-E", "-dI", "-dD", "-v"), follower.Grown)
 	if err != nil {
 		return err
 	}
@@ -113,7 +114,7 @@ func (p *pass) run(ctx context.Context, runner steps.Runner, st step) error {
 			p.warnings += line + "\n"
 		}
 	}
-	p.ok, p.trace, p.prefix = out.Exit.OK(), trace.Read(out.Stdout, runner.Roots), prefixOf(out.Stdout)
+	p.ok, p.trace, p.prefix = out.Exit.OK(), follower.Finish(out.Stdout), prefixOf(out.Stdout)
 	p.tokens, p.entered = p.trace.Tokens(), p.trace.Entered
 	return nil
 }

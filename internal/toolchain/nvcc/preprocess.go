@@ -1,6 +1,7 @@
 package nvcc
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"os"
@@ -74,12 +75,18 @@ func (s *session) Preprocess(ctx context.Context) (*toolchain.View, error) {
 }
 
 func (s *session) runPass(ctx context.Context, st step, p *pass) error {
-	var err error
-	if p.outcome, err = s.runner().Capture(ctx, shell(st.withoutOutput()+" -dI")); err != nil {
+	follower := trace.Follow(s.ws.Roots)
+	out, err := s.runner().Follow(ctx, shell(st.withoutOutput()+" -dI"), follower.Grown)
+	if err != nil {
 		return err
 	}
-	p.trace, p.outcome.Stdout = trace.Read(p.outcome.Stdout, s.ws.Roots), nil
-	return os.WriteFile(st.output(), p.trace.Plain(), 0o600)
+	p.outcome, p.trace = out, follower.Finish(out.Stdout)
+	out.Stdout = nil
+	file, err := os.OpenFile(st.output(), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(p.trace.WritePlain(file), file.Close())
 }
 
 // readChain asks the host compiler for its search path, with the first pass's flags and no source.

@@ -48,7 +48,12 @@ func checkRoom(dir string) error {
 
 // Capture runs one program whose standard output is data, and not for people.
 func (r Runner) Capture(ctx context.Context, args []string) (*toolchain.Outcome, error) {
-	stdout, stderr := &bounded{limit: maxText}, &capped{}
+	return r.Follow(ctx, args, func([]byte) {})
+}
+
+// Follow is Capture, and calls grown with the output so far whenever there is more.
+func (r Runner) Follow(ctx context.Context, args []string, grown func(text []byte)) (*toolchain.Outcome, error) {
+	stdout, stderr := &bounded{limit: maxText, grown: grown}, &capped{}
 	exit, err := r.start(ctx, args, stdout, stderr)
 	return &toolchain.Outcome{Exit: exit, Stdout: stdout.text.Bytes(), Stderr: stderr.Bytes()}, err
 }
@@ -60,13 +65,16 @@ const maxText = 256 << 20
 type bounded struct {
 	text  bytes.Buffer
 	limit int
+	grown func(text []byte)
 }
 
 func (b *bounded) Write(p []byte) (int, error) {
 	if b.text.Len()+len(p) > b.limit {
 		return 0, fmt.Errorf("the source preprocesses to more than kdev's limit of %d MiB; do its includes or macros multiply?", b.limit>>20)
 	}
-	return b.text.Write(p)
+	b.text.Write(p)
+	b.grown(b.text.Bytes())
+	return len(p), nil
 }
 
 func (r Runner) start(ctx context.Context, args []string, stdout, stderr io.Writer) (proc.Exit, error) {

@@ -17,7 +17,7 @@ func newRunner(t *testing.T) Runner {
 }
 
 func TestEndlessTextIsRefused(t *testing.T) {
-	_, err := newRunner(t).start(t.Context(), []string{"yes"}, &bounded{limit: 1 << 20}, &capped{})
+	_, err := newRunner(t).start(t.Context(), []string{"yes"}, &bounded{limit: 1 << 20, grown: func([]byte) {}}, &capped{})
 	if err == nil || !strings.Contains(err.Error(), "limit of 1 MiB") {
 		t.Errorf("got %v", err)
 	}

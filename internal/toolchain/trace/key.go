@@ -35,7 +35,7 @@ func (t *Trace) Key(view *toolchain.View, use Use) digest.Sum {
 		view.Sensitivity = max(view.Sensitivity, toolchain.SourceTokens)
 	}
 	own := digest.OfFields(fields...)
-	view.Tokens, view.Lines = digest.OfFields(view.Tokens.String(), own.String()), append(view.Lines, t.lines...)
+	view.Tokens, view.Lines = digest.OfFields(view.Tokens.String(), own.String()), append(view.Lines, t.lines)
 	view.EmbedsRoot = view.EmbedsRoot || t.embedsRoot
 	t.noteAssembly(view)
 	if t.imports {

@@ -4,7 +4,9 @@
 package trace
 
 import (
+	"bufio"
 	"bytes"
+	"io"
 	"regexp"
 	"strconv"
 	"sync"
@@ -56,6 +58,8 @@ type include struct {
 // reader is the state of one walk over preprocessed text.
 type reader struct {
 	*Trace
+	next    int  // the offset of the first text that was not read yet
+	torn    bool // a token ran up to the end of the text, so it may go on
 	stack   []frame
 	pending int // index of the include whose file may be entered next, or -1
 	system  bool
@@ -72,13 +76,16 @@ type frame struct {
 	include int
 }
 
+func newReader(roots []string) *reader { return &reader{Trace: &Trace{roots: roots}, pending: -1} }
+
 // Read walks preprocessed text. roots are the folders to notice in string literals.
-func Read(text []byte, roots []string) *Trace {
-	r := reader{Trace: &Trace{text: text, roots: roots}, pending: -1}
-	for start := 0; start < len(text); {
-		start = r.code(start)
-		if start < len(text) {
-			start = r.directive(start)
+func Read(text []byte, roots []string) *Trace { return newReader(roots).read(text) }
+
+// read goes on through text, which starts with what was read before.
+func (r *reader) read(text []byte) *Trace {
+	for r.text = text; r.next < len(text); {
+		if r.next = r.code(r.next); r.next < len(text) {
+			r.next = r.directive(r.next)
 		}
 	}
 	return r.Trace
@@ -88,14 +95,14 @@ func Read(text []byte, roots []string) *Trace {
 func (r *reader) code(start int) int {
 	lexer := cpp.NewLexer(r.text[start:])
 	for {
-		token := lexer.Next()
-		if token.Kind == cpp.EOF {
-			return len(r.text)
-		}
+		token := lexer.NextOrComment()
 		// A # that a macro yields is never put in the first column.
-		if token.Col == 1 && token.Raw[0] == '#' {
+		if token.Kind == cpp.EOF || token.Col == 1 && token.Raw[0] == '#' {
 			r.line += token.Line - 1
 			return start + token.Offset
+		}
+		if r.torn = start+token.Offset+len(token.Raw) == len(r.text); token.Kind == cpp.Comment {
+			continue
 		}
 		if r.system != r.hashed { // System headers are spared some errors.
 			r.hashed = r.system
@@ -251,11 +258,13 @@ func unescape(name []byte) string {
 	return string(plain)
 }
 
-// Plain is the text as -E alone would have given it, but for some extra line markers.
-func (t *Trace) Plain() []byte {
-	plain, from := make([]byte, 0, len(t.text)), 0
+// WritePlain writes the text as -E alone would have given it, but for some extra line markers.
+func (t *Trace) WritePlain(w io.Writer) error {
+	plain, from := bufio.NewWriterSize(w, 64<<10), 0
 	for _, cut := range t.cuts {
-		plain, from = append(plain, t.text[from:cut[0]]...), cut[1]
+		_, _ = plain.Write(t.text[from:cut[0]]) // Flush reports the first error.
+		from = cut[1]
 	}
-	return append(plain, t.text[from:]...)
+	_, _ = plain.Write(t.text[from:])
+	return plain.Flush()
 }
