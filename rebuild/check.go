@@ -30,6 +30,9 @@ type question struct {
 func (l *Loop) check(entries []*entry, w *wave) {
 	var questions []*question
 	for _, e := range entries {
+		if e.phase == queued && e.place != nil && !e.probe && !e.wanted() {
+			e.phase = resting // Another process may have built it while it waited.
+		}
 		switch e.phase {
 		case resting:
 			e.phase, e.looked = checking, time.Now()

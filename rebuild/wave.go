@@ -38,7 +38,8 @@ type member struct {
 }
 
 func (m *member) takeTurn() bool {
-	if m.hasTurn = m.wave.turns > 0; m.hasTurn {
+	if !m.hasTurn && m.wave.turns > 0 {
+		m.hasTurn = true
 		m.wave.turns--
 	}
 	return m.hasTurn

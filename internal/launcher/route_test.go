@@ -38,7 +38,7 @@ func TestARouteNeverChangesWhichCompilerRuns(t *testing.T) {
 	}
 	routed.Args = []string{"nvcc"}
 	if got, err := resolve(routed); err != nil || got.Args[0] != a+"/bin/nvcc" || got.Getenv("PATH") != a+"/bin:"+b+"/bin" {
-		t.Errorf("resolved to %q, %v", got, err)
+		t.Errorf("resolved to %+v, %v", got, err)
 	}
 }
 

@@ -3,30 +3,34 @@ package toolchain
 import "github.com/kdev-tools/kdev/internal/proc"
 
 // Programs remembers where PATH led, so that loading a thousand kernels does not search it a
-// thousand times. Its zero value remembers nothing.
-type Programs struct{ found *map[search]string }
-
-type search struct{ name, dir, path string }
+// thousand times. A nil one remembers nothing. Being a function, it is never sent to a node.
+type Programs func(name, dir, path string) string
 
 // RememberPrograms is for one goroutine and one short task. After forget, any number of goroutines
 // may use the commands that hold p, and each search asks the disk again.
 func RememberPrograms() (p Programs, forget func()) {
-	found := map[search]string{}
-	return Programs{&found}, func() { found = nil }
+	type search struct{ name, dir, path string }
+	memory := map[search]string{}
+	return func(name, dir, path string) string {
+		found, known := memory[search{name, dir, path}]
+		if !known {
+			if found = lookPath(name, dir, path); memory != nil {
+				memory[search{name, dir, path}] = found
+			}
+		}
+		return found
+	}, func() { memory = nil }
 }
 
 // Find returns the absolute path of the program that cmd would run by a name, or "".
 func (p Programs) Find(cmd Command, name string) string {
-	var memory map[search]string
-	if p.found != nil {
-		memory = *p.found
+	if p == nil {
+		p = lookPath
 	}
-	s := search{name, cmd.Dir, cmd.Getenv("PATH")}
-	found, known := memory[s]
-	if !known {
-		if found, _ = proc.LookPath(s.name, s.dir, s.path); memory != nil {
-			memory[s] = found
-		}
-	}
+	return p(name, cmd.Dir, cmd.Getenv("PATH"))
+}
+
+func lookPath(name, dir, path string) string {
+	found, _ := proc.LookPath(name, dir, path)
 	return found
 }
