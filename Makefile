@@ -1,6 +1,11 @@
 # Runs a command with the tools that .ci/install provides.
 TOOLS := . .ci/env &&
 
+# The tests and the linters share these flags, and so one build of each package. The lexers and
+# hashes start no goroutine, and watching their loops for races would cost a quarter of the tests' time.
+UNWATCHED := cpp digest toolchain/trace
+RACE := GOFLAGS="$$(go env GOFLAGS) -race $(UNWATCHED:%=-gcflags=github.com/kdev-tools/kdev/internal/%=-race=false)"
+
 .PHONY: build demo test bench lint generate check-generated cross
 
 build:
@@ -14,7 +19,7 @@ demo: build
 # The tests run real compilers, which Go's test cache does not see: hence -count=1.
 test:
 	@.ci/install test
-	$(TOOLS) go test -race -count=1 -timeout 12m ./...
+	$(TOOLS) $(RACE) go test -race -count=1 -timeout 12m ./...
 
 # Pass flags with ARGS, as in: make bench ARGS='-tree ~/ggml -only object'
 bench: build
@@ -24,8 +29,8 @@ bench: build
 lint:
 	@.ci/install lint
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "Run gofmt -w on: $$unformatted"; exit 1; }
-	go vet ./...
-	$(TOOLS) golangci-lint run ./...
+	$(RACE) go vet ./...
+	$(TOOLS) $(RACE) golangci-lint run ./...
 
 generate:
 	go tool templ generate
@@ -33,6 +38,10 @@ generate:
 check-generated:
 	go tool templ generate -check
 
+# These binaries are thrown away, so they are not optimised.
+CROSS := CGO_ENABLED=0 GOARCH=arm64 go build -gcflags='all=-N -l -dwarf=false' -ldflags=-s -o /dev/null
+
 cross:
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
-	CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build ./...
+	GOOS=darwin $(CROSS) ./cmd/kdev
+	GOOS=linux $(CROSS) ./cmd/kdev
+	GOOS=linux $(CROSS) -tags static ./cmd/kdev
