@@ -78,6 +78,27 @@ func TestAnObjectGivesItsDeviceCodeEarlyAndKeepsItOverAHostEdit(t *testing.T) {
 	l.shell("cp " + l.store.Path(result.Artifact) + ` k.o; nvcc -arch=sm_90 --no-device-link k.o; [ "$(./a.out)" = second ]`)
 }
 
+// For such a target nvcc adds PTX of the plain one, which it checks without making a cubin.
+func TestAnArchitectureSpecificObjectGivesItsDeviceCodeEarly(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, compiler{"nvcc", []string{"nvcc", "-c", "-arch=sm_90a"}}, files{"k.cu": one + kernel})
+	req := l.request()
+	var targets []string
+	req.DeviceCode = func(paths []string) {
+		for _, path := range paths {
+			if code, err := devcode.ReadFile(path); err != nil {
+				t.Errorf("the early file %q: %v", path, err)
+			} else {
+				targets = append(targets, code.Functions[0].Arch)
+			}
+		}
+	}
+	_, err := l.engine.Build(t.Context(), req)
+	if must(t, err); len(targets) != 1 || targets[0] != "sm_90a" {
+		t.Errorf("the early code is for %v", targets)
+	}
+}
+
 func TestAnUnknownPlanRunsAsPlainNVCC(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, nvcc, files{"k.cu": one + kernel})

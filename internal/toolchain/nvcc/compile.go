@@ -88,7 +88,7 @@ func (s *session) announce() steps.Step {
 	var step steps.Step
 	var cubins []string
 	for i, st := range s.plan.steps {
-		if st.role == assemble {
+		if st.role == assemble && st.output() != "" { // Without one, ptxas only checks the PTX.
 			step.After, cubins = append(step.After, i), append(cubins, st.output())
 		}
 	}
