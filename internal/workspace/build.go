@@ -57,11 +57,11 @@ func (w *Workspace) Check(look *engine.Look, k *project.Kernel) *Report {
 	}
 	if r.Result = look.Check(w.Request(k)); r.Result.Status != engine.Missing {
 		w.Lull.witness(k, r)
-		return w.settle(k, r)
+		return w.settle(look, k, r)
 	}
 	r.History = w.History.Kernel(k.Name)
 	w.recallFailure(look, k, r)
-	return w.finish(k, r)
+	return w.finish(look, k, r)
 }
 
 // recallFailure shows a failure that the cache does not keep, for as long as its inputs stay the same.
@@ -117,27 +117,27 @@ func (w *Workspace) Build(ctx context.Context, k *project.Kernel, req engine.Req
 
 // Accept reports on a result that the engine gave for a kernel, and adds it to the history.
 func (w *Workspace) Accept(k *project.Kernel, result *engine.Result) *Report {
-	r := &Report{Kernel: w.Describe(k), Result: result}
+	r, look := &Report{Kernel: w.Describe(k), Result: result}, w.Engine.Look()
 	if result.Status == engine.Missing {
 		r.History = w.History.Kernel(k.Name)
-		return w.finish(k, r)
+		return w.finish(look, k, r)
 	}
-	return w.settle(k, r)
+	return w.settle(look, k, r)
 }
 
 // settle files a result in the history.
-func (w *Workspace) settle(k *project.Kernel, r *Report) *Report {
+func (w *Workspace) settle(look *engine.Look, k *project.Kernel, r *Report) *Report {
 	result, recipe := r.Result, w.Request(k).Recipe()
 	r.Inputs, r.History = history.Identify(recipe, result.Record), w.History.Kernel(k.Name)
 	last, failure := r.History.Last(), r.History.Failure
 	switch {
 	case result.Status == engine.Good && failure == nil && last != nil && last.Inputs == r.Inputs && last.Key == result.Key && last.Artifact == result.Artifact:
-		return w.finish(k, r)
+		return w.finish(look, k, r)
 	case result.Status == engine.Failed && failure != nil && failure.Inputs == r.Inputs && result.Outcome != engine.Compiled:
 		result.Reason = failure.Reason
-		return w.finish(k, r)
+		return w.finish(look, k, r)
 	}
-	result.Reason = w.reason(k, r)
+	result.Reason = w.reason(look, k, r)
 	kept := w.History.KeepInputs(recipe, result.Record)
 	if result.Status == engine.Failed {
 		r.History, r.Trouble = w.History.SetFailure(k.Name, history.Failure{Reason: result.Reason, Inputs: r.Inputs, Log: result.Log()})
@@ -152,7 +152,7 @@ func (w *Workspace) settle(k *project.Kernel, r *Report) *Report {
 	if kept != nil {
 		r.Trouble = kept
 	}
-	return w.finish(k, r)
+	return w.finish(look, k, r)
 }
 
 // Log returns the compiler's output for a report: of its result, or else of the kernel's latest attempt.

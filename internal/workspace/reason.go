@@ -13,7 +13,7 @@ import (
 
 // reason says what changed since the kernel's latest attempt. The engine compares with the latest
 // record of the same command, which may be another process's or another checkout's, or none.
-func (w *Workspace) reason(k *project.Kernel, r *Report) string {
+func (w *Workspace) reason(look *engine.Look, k *project.Kernel, r *Report) string {
 	var latest digest.Sum
 	if last := r.History.Last(); r.History.Failure != nil {
 		latest = r.History.Failure.Inputs
@@ -26,7 +26,6 @@ func (w *Workspace) reason(k *project.Kernel, r *Report) string {
 			return change
 		}
 		if rec, err := w.History.Record(in); err == nil {
-			look := w.Engine.Look()
 			changes := append(look.Compare(rec.Inside, k.Job.Command).Changes, look.Compare(rec.Outside, k.Job.Command).Changes...)
 			if len(changes) > 0 {
 				r.Result.Changes = changes

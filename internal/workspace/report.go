@@ -15,7 +15,7 @@ import (
 )
 
 // finish words a report for people.
-func (w *Workspace) finish(k *project.Kernel, r *Report) *Report {
+func (w *Workspace) finish(look *engine.Look, k *project.Kernel, r *Report) *Report {
 	m, result := &r.Kernel, r.Result
 	m.Outcome, m.Reason, m.Where = result.Outcome, result.Reason, result.Where
 	m.Diagnostics = w.Diagnostics(k, result.Log())
@@ -29,7 +29,7 @@ func (w *Workspace) finish(k *project.Kernel, r *Report) *Report {
 	}
 	switch result.Status {
 	case engine.Missing:
-		m.Reason = w.reason(k, r)
+		m.Reason = w.reason(look, k, r)
 	case engine.Good:
 		m.State, m.Artifact, m.Reason = model.Fresh, w.Store.Path(result.Artifact), cmp.Or(m.Reason, "no input changed")
 		w.compare(k, r)
