@@ -136,6 +136,7 @@ func growth(l *lab) {
 		l.root = filepath.Join(l.scratch, fmt.Sprint(kernels))
 		library(l, kernels, 9, 100)
 		l.settle()
+		l.time(l.kdev, "affected", "k/7/p0.h") // Both trees are then in the system's file cache.
 		began := time.Now()
 		server, edit := idleServer(l), l.editor("k/7/p0.h", "#define EDITED %d")
 		start[i] = time.Since(began)
