@@ -17,7 +17,12 @@ type twins map[digest.Sum]digest.Sum
 const maxTwins = 4096
 
 func (t twins) hasReal(hash digest.Sum) bool {
-	return slices.Contains(slices.Collect(maps.Values(t)), hash)
+	for _, twin := range t {
+		if twin == hash {
+			return true
+		}
+	}
+	return false
 }
 
 // with adds the functions of one source from both compilers. They agree if they have the same
