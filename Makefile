@@ -42,6 +42,6 @@ check-generated:
 CROSS := CGO_ENABLED=0 GOARCH=arm64 go build -gcflags='all=-N -l -dwarf=false' -ldflags=-s -o /dev/null
 
 cross:
-	GOOS=darwin $(CROSS) ./cmd/kdev
-	GOOS=linux $(CROSS) ./cmd/kdev
+	GOOS=darwin $(CROSS) ./...
+	GOOS=linux $(CROSS) ./...
 	GOOS=linux $(CROSS) -tags static ./cmd/kdev
