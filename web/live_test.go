@@ -98,13 +98,13 @@ func TestUpdatesKeepScrollSelectionAndTypedText(t *testing.T) {
 
 	b.eval(`($("#filter").blur(), getSelection().selectAllChildren($("tr[data-key='one.comp'] a")))`)
 	s.must(s.loop.Pin([]string{"many.comp[N=0007]"}, true))
-	b.see("tbody:first-of-type tr:nth-child(2)", "N=0007", "Unpin")
+	b.see("table.kernels tbody:first-of-type tr:nth-child(2)", "N=0007", "Unpin")
 	s.must(s.loop.Pin([]string{"many.comp[N=0007]"}, false))
-	b.see("tbody:first-of-type", "one.comp")
+	b.see("table.kernels tbody:first-of-type", "one.comp")
 	b.expect("getSelection()", "one.comp")
 
 	b.click(`th a[href*="sort=name"]`)
-	b.see("tbody:first-of-type", "many.comp")
+	b.see("table.kernels tbody:first-of-type", "many.comp")
 	b.click(`.chips a[href*="state=fresh"]`)
 	b.await(rows + " === 1")
 	b.visit(b.eval("location.pathname + location.search"))
