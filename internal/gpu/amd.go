@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -14,8 +15,12 @@ const kfdNodes = "class/kfd/kfd/topology/nodes"
 
 func amdDevices(ctx context.Context, env environ) ([]Device, error) {
 	var err error
-	devices := kfdDevices(os.DirFS("/sys"))
-	if tool := amdTool(env); len(devices) == 0 && tool != "" {
+	var devices []Device
+	agents := kfdAgents(os.DirFS("/sys"))
+	for _, a := range visibleAgents(agents, env) {
+		devices = append(devices, a.Device)
+	}
+	if tool := amdTool(env); len(agents) == 0 && tool != "" { // It asks the runtime, which hides GPUs itself.
 		var out string
 		out, err = env.ask(ctx, tool)
 		for arch := range strings.FieldsSeq(out) {
@@ -41,27 +46,32 @@ func amdTool(env environ) string {
 
 func amdArch(major, minor, step int) string { return fmt.Sprintf("gfx%d%x%x", major, minor, step) }
 
-// kfdDevices reads the kernel's list of compute nodes, where CPUs have version 0.
-func kfdDevices(sys fs.FS) []Device {
+// kfdAgents reads the kernel's list of compute nodes, where CPUs have version 0.
+func kfdAgents(sys fs.FS) []agent {
 	read := func(path string) string {
 		text, _ := fs.ReadFile(sys, path)
 		return strings.TrimSpace(string(text))
 	}
-	var devices []Device
+	var agents []agent
 	nodes, _ := fs.ReadDir(sys, kfdNodes)
+	slices.SortStableFunc(nodes, func(a, b fs.DirEntry) int { return len(a.Name()) - len(b.Name()) }) // Node 2 comes before 10.
 	for _, node := range nodes {
-		properties := map[string]int{}
+		properties := map[string]uint64{}
 		for line := range strings.SplitSeq(read(kfdNodes+"/"+node.Name()+"/properties"), "\n") {
 			name, value, _ := strings.Cut(line, " ")
-			properties[name], _ = strconv.Atoi(value)
+			properties[name], _ = strconv.ParseUint(value, 10, 64)
 		}
-		version := properties["gfx_target_version"]
+		version := int(properties["gfx_target_version"])
 		if version == 0 {
 			continue
 		}
 		arch := amdArch(version/10000, version/100%100, version%100)
 		product := read(fmt.Sprintf("class/drm/renderD%d/device/product_name", properties["drm_render_minor"]))
-		devices = append(devices, Device{Vendor: AMD, Name: cmp.Or(product, "AMD "+arch), Arch: arch, Driver: read("module/amdgpu/version")})
+		a := agent{Device: Device{Vendor: AMD, Name: cmp.Or(product, "AMD "+arch), Arch: arch, Driver: read("module/amdgpu/version")}}
+		if id := properties["unique_id"]; id != 0 {
+			a.uuid = fmt.Sprintf("GPU-%016X", id)
+		}
+		agents = append(agents, a)
 	}
-	return devices
+	return agents
 }

@@ -16,7 +16,7 @@ import (
 
 const (
 	memoFile    = "gpus.json"
-	memoVersion = 1
+	memoVersion = 2
 	// memoAnswers lets the nodes of a cluster share one home folder.
 	memoAnswers = 32
 	// A failed detection is soon tried again, since drivers get mended without

@@ -74,20 +74,47 @@ func TestDetectNVIDIA(t *testing.T) {
 }
 
 func TestDetectAMD(t *testing.T) {
-	got := kfdDevices(fstest.MapFS{
+	got := kfdAgents(fstest.MapFS{
 		kfdNodes + "/0/properties":                 {Data: []byte("cpu_cores_count 64\ngfx_target_version 0\n")},
 		kfdNodes + "/1/properties":                 {Data: []byte("gfx_target_version 90010\ndrm_render_minor 128\n")},
 		kfdNodes + "/2/properties":                 {Data: []byte("gfx_target_version 110001\ndrm_render_minor 129\n")},
 		"class/drm/renderD128/device/product_name": {Data: []byte("Instinct MI210\n")},
 		"module/amdgpu/version":                    {Data: []byte("6.8.5\n")},
 	})
-	if want := []Device{{AMD, "Instinct MI210", "gfx90a", "6.8.5"}, {AMD, "AMD gfx1101", "gfx1101", "6.8.5"}}; !slices.Equal(got, want) {
+	if want := []agent{{Device{AMD, "Instinct MI210", "gfx90a", "6.8.5"}, ""}, {Device{AMD, "AMD gfx1101", "gfx1101", "6.8.5"}, ""}}; !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
 	}
 	h := newHost(t, "")
 	h.write("amdgpu-arch", "#!/bin/sh\necho gfx1031")
 	if archs, _ := Targets(Detect(t.Context(), h.env("HSA_OVERRIDE_GFX_VERSION=10.3.0")), AMD); !slices.Equal(archs, []string{"gfx1030"}) {
 		t.Errorf("overridden: %v", archs)
+	}
+}
+
+func TestHiddenAMDDevices(t *testing.T) {
+	agents := kfdAgents(fstest.MapFS{
+		kfdNodes + "/2/properties":  {Data: []byte("gfx_target_version 90010\nunique_id 1\n")},
+		kfdNodes + "/9/properties":  {Data: []byte("gfx_target_version 90402\nunique_id 18446744073709551615\n")},
+		kfdNodes + "/10/properties": {Data: []byte("gfx_target_version 110001\nunique_id 3\n")},
+	})
+	for env, want := range map[string]string{
+		"HIP_VISIBLE_DEVICES=":                           "gfx90a gfx942 gfx1101",
+		"HIP_VISIBLE_DEVICES=2":                          "gfx1101",
+		"HIP_VISIBLE_DEVICES=1,7,0":                      "gfx942",
+		"HIP_VISIBLE_DEVICES=-1":                         "",
+		"CUDA_VISIBLE_DEVICES=1":                         "gfx942",
+		"CUDA_VISIBLE_DEVICES=1 HIP_VISIBLE_DEVICES=0":   "gfx90a",
+		"ROCR_VISIBLE_DEVICES=":                          "",
+		"ROCR_VISIBLE_DEVICES=GPU-ffffffffffffffff,0":    "gfx942 gfx90a",
+		"ROCR_VISIBLE_DEVICES=2,1 HIP_VISIBLE_DEVICES=0": "gfx1101",
+	} {
+		var got []string
+		for _, a := range visibleAgents(agents, environment(strings.Fields(env))) {
+			got = append(got, a.Arch)
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s: got %v, want %s", env, got, want)
+		}
 	}
 }
 
@@ -117,7 +144,7 @@ func TestDetectCached(t *testing.T) {
 	h.write(memoFile, h.read(memoFile)[:40])
 	expect("damaged file", 4)
 	expect("mended file", 4)
-	const newer = `{"version":2,"answers":{}}`
+	const newer = `{"version":99,"answers":{}}`
 	h.write(memoFile, newer)
 	expect("newer format", 5)
 	if h.read(memoFile) != newer {
