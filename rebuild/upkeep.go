@@ -49,19 +49,20 @@ func (l *Loop) tidyUp() func() {
 			return
 		}
 		var current []cache.Ref
+		histories := map[string]history.Kernel{}
 		for _, k := range ws.Project.Kernels {
 			// The build before the last is what kdev diff compares with.
 			past := ws.History.Kernel(k.Name)
+			histories[k.Name] = past
 			for _, build := range []*history.Build{past.Last(), past.Previous()} {
 				if build != nil {
 					current = append(current, ws.Request(k).Refs(build.Key)...)
 				}
 			}
 		}
-		if ws.Store.Hold(ws.Root, current) == nil {
+		if ws.Store.Hold(ws.Root, current) == nil && ws.History.Hold(histories) == nil {
 			ws.Store.MaybeGC(limit)
 		}
-		ws.History.Trim()
 	}
 }
 

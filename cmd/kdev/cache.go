@@ -73,7 +73,7 @@ func (a *app) cacheStats(store *cache.Store, _ []string) error {
 	if a.json {
 		return printJSON(a, report)
 	}
-	a.printf("%s\n%s of %s, %d results\n", printable(stats.Dir), size(stats.Size), size(report.Limit), stats.Entries[cache.Result])
+	a.printf("%s\n%s of %s, %d results, %s of history\n", printable(stats.Dir), size(stats.Size), size(report.Limit), stats.Entries[cache.Result], size(stats.History))
 	a.printf("%s of compiling saved\n", seconds(report.Counters.Saved()))
 	for _, counter := range slices.Sorted(maps.Keys(report.Counters)) {
 		if counter != engine.SavedMilliseconds {

@@ -17,57 +17,67 @@ type GCReport struct {
 
 // GC removes damaged entries, then the least recently used ones until the cache fits limit, and
 // the blobs that no entry needs. It spares held entries and is safe beside writers.
-func (s *Store) GC(limit int64) (GCReport, error) { return s.collect(limit, limit, s.held) }
+func (s *Store) GC(limit int64) (GCReport, error) {
+	return s.collect(limit, limit, s.withInner(), (*Store).held)
+}
 
 // Clear removes every entry, held or not, with its blobs, and resets the counters. It leaves state
 // folders, what running compiles are using, and files that are not kdev's.
 func (s *Store) Clear() error {
-	if _, err := s.collect(0, 0, func() map[Ref]bool { return nil }); err != nil {
+	if _, err := s.collect(0, 0, []*Store{s}, func(*Store) map[Ref]bool { return nil }); err != nil {
 		return err
 	}
-	return s.writeError(remove(s.path(countersArea)))
+	// The size that was just noted leaves the inner stores out.
+	return s.writeError(errors.Join(remove(s.path(countersArea)), remove(s.path(usageArea))))
 }
 
-// collection is the state of one GC.
+// collection is the state of one GC in one store.
 type collection struct {
 	store  *Store
 	blobs  map[string]blobFile // By name.
 	users  map[string]int      // How many entries list each blob.
-	report GCReport
+	report *GCReport           // Shared by all the stores.
 }
 
 type listedEntry struct {
 	entryFile
-	blobs   []string
-	damaged bool
+	blobs         []string
+	damaged, held bool
+	from          *collection
 }
 
-// collect shrinks the cache to target, which is at most limit.
-func (s *Store) collect(limit, target int64, spared func() map[Ref]bool) (GCReport, error) {
+// collect shrinks some stores together to target, which is at most limit.
+func (s *Store) collect(limit, target int64, stores []*Store, spared func(*Store) map[Ref]bool) (GCReport, error) {
 	if _, err := s.checkFormat(); err != nil {
 		return GCReport{}, err
 	}
-	s.Sweep()
 	growth := s.readTally(usageArea)[usageGrowth]
-	c := collection{store: s, blobs: map[string]blobFile{}, users: map[string]int{}, report: GCReport{Limit: limit}}
-	entries, err := c.list()
-	if err != nil {
-		return GCReport{}, err
+	report := GCReport{Limit: limit}
+	var entries []listedEntry
+	for _, store := range stores {
+		store.Sweep()
+		c := &collection{store: store, blobs: map[string]blobFile{}, users: map[string]int{}, report: &report}
+		listed, err := c.list(spared(store))
+		if err != nil {
+			return report, err
+		}
+		entries = append(entries, listed...)
 	}
-	if err := c.evict(entries, target, spared()); err != nil {
-		return c.report, s.writeError(err)
+	if err := evict(entries, target, &report); err != nil {
+		return report, s.writeError(err)
 	}
 	s.updateTally(usageArea, func(t tally) {
-		t[usageSize], t[usageGrowth], t[usageStuck] = c.report.Size, max(0, t[usageGrowth]-growth), -1
-		if c.report.Size > target {
+		t[usageSize], t[usageGrowth], t[usageStuck] = report.Size, max(0, t[usageGrowth]-growth), -1
+		if report.Size > target {
 			t[usageStuck] = limit
 		}
 	})
-	return c.report, nil
+	return report, nil
 }
 
-// list returns the entries, least recently used first. Claims rely on blobs being listed before them.
-func (c *collection) list() ([]listedEntry, error) {
+// list returns the entries, and drops the orphans, so that no entry is evicted to make room for them.
+// Claims rely on blobs being listed before them.
+func (c *collection) list(held map[Ref]bool) ([]listedEntry, error) {
 	blobs, err := c.store.listBlobs()
 	if err != nil {
 		return nil, err
@@ -86,7 +96,7 @@ func (c *collection) list() ([]listedEntry, error) {
 		if errors.Is(err, ErrNotFound) {
 			continue
 		}
-		listed := listedEntry{entryFile: f, damaged: err != nil}
+		listed := listedEntry{entryFile: f, damaged: err != nil, held: held[f.ref], from: c}
 		for _, b := range e.Blobs {
 			listed.blobs = append(listed.blobs, b.name())
 			c.users[b.name()]++
@@ -94,23 +104,22 @@ func (c *collection) list() ([]listedEntry, error) {
 		entries = append(entries, listed)
 		c.report.Size += f.size
 	}
-	slices.SortFunc(entries, func(a, b listedEntry) int { return a.used.Compare(b.used) })
+	for name := range c.blobs {
+		if err := c.dropIfUnused(name); err != nil {
+			return nil, c.store.writeError(err)
+		}
+	}
 	return entries, nil
 }
 
-func (c *collection) evict(entries []listedEntry, target int64, held map[Ref]bool) error {
-	// Orphans go first, so that no entry is evicted to make room for them.
-	for name := range c.blobs {
-		if err := c.dropIfUnused(name); err != nil {
-			return err
-		}
-	}
+func evict(entries []listedEntry, target int64, report *GCReport) error {
+	slices.SortFunc(entries, func(a, b listedEntry) int { return a.used.Compare(b.used) })
 	for _, e := range entries {
 		switch {
-		case held[e.ref] && !e.damaged:
-			c.report.Held++
-		case (e.damaged || c.report.Size > target) && e.unchanged():
-			if err := c.dropEntry(e); err != nil {
+		case e.held && !e.damaged:
+			report.Held++
+		case (e.damaged || report.Size > target) && e.unchanged():
+			if err := e.from.dropEntry(e); err != nil {
 				return err
 			}
 		}

@@ -8,13 +8,23 @@ import (
 // Stats describes what the cache holds.
 type Stats struct {
 	Dir     string       `json:"dir"`
-	Size    int64        `json:"size"` // Bytes on disk of entries and blobs: what the cap applies to.
+	Size    int64        `json:"size"`         // Bytes on disk of entries and blobs: what the cap applies to.
+	History int64        `json:"history_size"` // The part of Size that is in inner stores.
 	Entries map[Kind]int `json:"entries"`
 	Blobs   int          `json:"blobs"`
 }
 
 // Stats lists the cache, reading no file.
 func (s *Store) Stats() (Stats, error) {
+	stats, err := s.ownStats()
+	for _, store := range s.withInner()[1:] {
+		inner, innerErr := store.ownStats()
+		stats.Size, stats.History, err = stats.Size+inner.Size, stats.History+inner.Size, errors.Join(err, innerErr)
+	}
+	return stats, err
+}
+
+func (s *Store) ownStats() (Stats, error) {
 	entries, entriesErr := s.listEntries(everyKind)
 	blobs, blobsErr := s.listBlobs()
 	stats := Stats{Dir: s.dir, Entries: map[Kind]int{}, Blobs: len(blobs)}

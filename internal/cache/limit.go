@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -45,7 +46,7 @@ func ParseSize(text string) (int64, error) {
 // The usage tally estimates the cache's size without listing it.
 const (
 	usageGrowth Counter = "growth" // Bytes written since the last GC began.
-	usageSize   Counter = "size"   // Bytes that it left.
+	usageSize   Counter = "total"  // Bytes that it left, in inner stores too.
 	usageStuck  Counter = "stuck"  // The cap that it could not get under, or -1.
 )
 
@@ -54,7 +55,7 @@ const (
 const slackShare = 10
 
 func (s *Store) grew(size int64) {
-	s.updateTally(usageArea, func(t tally) { t[usageGrowth] += diskSize(size) })
+	cmp.Or(s.outer, s).updateTally(usageArea, func(t tally) { t[usageGrowth] += diskSize(size) })
 }
 
 // MaybeGC collects if the cache may have outgrown limit and no other process is collecting.
@@ -75,5 +76,5 @@ func (s *Store) MaybeGC(limit int64) {
 	} else if err == nil {
 		return
 	}
-	_, _ = s.collect(limit, limit-slack, s.held)
+	_, _ = s.collect(limit, limit-slack, s.withInner(), (*Store).held)
 }

@@ -45,7 +45,8 @@ const (
 
 // Store is a cache folder. It holds no descriptor, and is safe for concurrent use.
 type Store struct {
-	dir string
+	dir   string
+	outer *Store // see OpenInner
 }
 
 // DefaultDir is KDEV_CACHE_DIR, or else "kdev" in the user's cache folder.
@@ -77,8 +78,8 @@ func Open(dir string) (*Store, error) {
 // Dir is the absolute path of the cache folder.
 func (s *Store) Dir() string { return s.dir }
 
-// StateDir is a folder for durable state, which GC, Clear and Export never touch. It is created
-// if it can be. A name that is not a relative path is confined to the state folder.
+// StateDir is a folder for durable state, which Clear and Export never touch, nor GC but for inner
+// stores. It is created if it can be. A name that is not a relative path is confined to the state folder.
 func (s *Store) StateDir(name string) string {
 	dir := s.path(stateArea, filepath.Clean("/"+name))
 	if _, err := os.Stat(dir); err != nil {

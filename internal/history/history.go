@@ -1,5 +1,5 @@
 // Package history remembers a project's builds, with the sources as they were, and the versions
-// of its files. It keeps them in a cache.Store of its own, which bounds their size.
+// of its files. It keeps them in a store inside the cache, whose size cap they share.
 package history
 
 import (
@@ -14,9 +14,6 @@ import (
 // Format is the version of every payload here.
 const Format = 1
 
-// limit holds several copies of the largest kernel libraries' sources.
-const limit = 512 << 20
-
 // The kinds of entry.
 const (
 	kernelKind cache.Kind = "kernel"
@@ -30,14 +27,26 @@ type History struct {
 	store *cache.Store
 }
 
-// Open returns the history in a folder.
-func Open(dir string) (*History, error) {
-	store, err := cache.Open(dir)
+// Open returns the history in a state folder of the cache.
+func Open(outer *cache.Store, dir string) (*History, error) {
+	store, err := outer.OpenInner(dir)
 	return &History{store}, err
 }
 
-// Trim drops what was used least recently, if the history has outgrown its bound.
-func (h *History) Trim() { h.store.MaybeGC(limit) }
+// Hold keeps from eviction the list of builds of some kernels, and the sources of the last two and of a failure.
+func (h *History) Hold(kernels map[string]Kernel) error {
+	var refs []cache.Ref
+	for name, k := range kernels {
+		refs = append(refs, cache.Ref{Kind: kernelKind, Key: key(name)})
+		for _, build := range k.Builds[max(len(k.Builds)-2, 0):] {
+			refs = append(refs, cache.Ref{Kind: inputsKind, Key: cache.Key(build.Inputs)})
+		}
+		if k.Failure != nil {
+			refs = append(refs, cache.Ref{Kind: inputsKind, Key: cache.Key(k.Failure.Inputs)})
+		}
+	}
+	return h.store.Hold("kernels", refs)
+}
 
 type versioned[T payload] struct {
 	Format int `json:"format"`

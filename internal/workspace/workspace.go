@@ -56,7 +56,7 @@ func Open(opts Options) (*Workspace, error) {
 	w := &Workspace{Options: opts, StateDir: StateDir(opts.Store, opts.Root), Engine: engine.New(opts.Store)}
 	w.Devices = sync.OnceValue(opts.detect)
 	var err error
-	if w.History, err = history.Open(filepath.Join(w.StateDir, "history")); err != nil {
+	if w.History, err = history.Open(w.Store, filepath.Join(w.StateDir, "history")); err != nil {
 		return nil, err
 	}
 	return w.Reload(depgraph.New())
