@@ -4,7 +4,7 @@ package nvrtc
 
 import "github.com/ebitengine/purego"
 
-// bind fills each function in from the library. All have been there since CUDA 11.2.
+// bind fills each function in from the library. All but LTOIR and OptiXIR have been there since CUDA 11.2.
 func (a *api) bind(library string) error {
 	// NVRTC asks the loader for these by name, and would otherwise get those of any toolkit on its path.
 	for _, path := range builtins(library) {
@@ -21,7 +21,10 @@ func (a *api) bind(library string) error {
 	purego.RegisterLibFunc(&a.compile, lib, "nvrtcCompileProgram")
 	purego.RegisterLibFunc(&a.destroy, lib, "nvrtcDestroyProgram")
 	purego.RegisterLibFunc(&a.errorText, lib, "nvrtcGetErrorString")
-	for name, part := range map[string]*product{"ProgramLog": &a.log, "CUBIN": &a.cubin, "PTX": &a.ptx} {
+	for name, part := range map[string]*product{"ProgramLog": &a.log, "CUBIN": &a.cubin, "PTX": &a.ptx, "LTOIR": &a.lto, "OptiXIR": &a.optix} {
+		if _, err := purego.Dlsym(lib, "nvrtcGet"+name); err != nil {
+			continue
+		}
 		purego.RegisterLibFunc(&part.size, lib, "nvrtcGet"+name+"Size")
 		purego.RegisterLibFunc(&part.get, lib, "nvrtcGet"+name)
 	}

@@ -24,7 +24,7 @@ type request struct {
 type reply struct {
 	OK     bool
 	Log    []byte
-	Output []byte // a cubin, or PTX for a virtual target
+	Output []byte // a cubin, LTO or OptiX IR, or PTX for a virtual target; never empty if OK
 }
 
 // WorkerMain is the worker process. args holds the library's path alone. It answers requests until
@@ -67,6 +67,7 @@ type api struct {
 	destroy         func(program *uintptr) status
 	errorText       func(status) string
 	log, cubin, ptx product
+	lto, optix      product // unbound in a library that is too old for them
 }
 
 // product is something that a compile leaves in a program.
@@ -77,7 +78,7 @@ type product struct {
 
 func (p product) of(program uintptr) []byte {
 	var size uintptr
-	if p.size(program, &size) != 0 || size == 0 {
+	if p.size == nil || p.size(program, &size) != 0 || size == 0 {
 		return nil
 	}
 	data := make([]byte, size)
@@ -88,6 +89,16 @@ func (p product) of(program uintptr) []byte {
 }
 
 func (p product) text(program uintptr) []byte { return bytes.TrimRight(p.of(program), "\x00") }
+
+// output is the product that the options asked for.
+func (a *api) output(program uintptr) []byte {
+	for _, p := range []product{a.cubin, a.lto, a.optix} {
+		if data := p.of(program); len(data) > 0 {
+			return data
+		}
+	}
+	return a.ptx.text(program)
+}
 
 func (a *api) answer(req request) reply {
 	// Since 12.9, NVRTC starts the GPU driver to keep a cache of its own.
@@ -108,8 +119,8 @@ func (a *api) answer(req request) reply {
 	r := reply{OK: result == 0, Log: a.log.text(program)}
 	switch {
 	case r.OK:
-		if r.Output = a.cubin.of(program); len(r.Output) == 0 {
-			r.Output = a.ptx.text(program)
+		if r.Output = a.output(program); len(r.Output) == 0 {
+			r.OK, r.Log = false, append(r.Log, "nvrtc: error: these flags give no cubin, PTX, LTO IR or OptiX IR; remove the flag that stops the compile early\n"...)
 		}
 	case len(r.Log) == 0:
 		r.Log = fmt.Appendf(nil, "nvrtc: error: %s\n", a.errorText(result))
