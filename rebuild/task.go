@@ -127,7 +127,7 @@ func (l *Loop) announceDevicePass(t *task, binaries []string) {
 
 // lastCode is the machine code of the kernel's last build, or nil.
 func (t *task) lastCode() *devcode.Binary {
-	code, _ := t.ws.Code(t.ws.History.Kernel(t.kernel.Name).Last())
+	code, _ := t.ws.Code(t.kernel, t.ws.History.Kernel(t.kernel.Name).Last())
 	return code
 }
 
@@ -135,8 +135,9 @@ func (t *task) lastCode() *devcode.Binary {
 func (l *Loop) announce(t *task, from model.Early, now *devcode.Binary, diagnostics []diag.Diagnostic) {
 	var functions []devcode.Delta
 	if now != nil {
-		if functions = devcode.Compare(t.lastCode(), now); t.kernel.Job.Relocatable && len(changes(functions)) == 0 {
-			return // It may export code that none of its own entry points uses.
+		last := t.lastCode()
+		if functions = devcode.Compare(last, now); len(changes(functions)) == 0 && (t.kernel.Job.Relocatable || !devcode.Covers(now, last)) {
+			return // The change may be in code that it exports, or in a part that is still to come.
 		}
 	}
 	l.post(func() {

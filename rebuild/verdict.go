@@ -127,7 +127,7 @@ func (t *totals) predicate(w *wave, s *model.Save) string {
 	case len(t.changes) > 0:
 		parts = append(parts, devcode.Summarize(t.changes))
 	case t.codeChanged:
-		parts = append(parts, "device code changed, but no entry point")
+		parts = append(parts, "the output changed, but no entry point that kdev can read")
 	case good+t.early == s.Reached && s.Reached > 0:
 		parts = append(parts, "no machine code changed")
 	case good+t.early > 0:

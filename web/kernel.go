@@ -72,8 +72,12 @@ func (s *server) showLiveLog(v *view.Kernel) bool {
 func (s *server) past(name string) *view.Past {
 	ws := s.loop.Workspace()
 	past := &view.Past{Builds: ws.History.Kernel(name).Builds}
+	k := ws.Kernel(name)
+	if k == nil {
+		return past
+	}
 	for _, build := range past.Builds {
-		if code, err := ws.Code(&build); err == nil {
+		if code, err := ws.Code(k, &build); err == nil {
 			past.Code = append(past.Code, code)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kdev-tools/kdev/internal/devcode"
 	"github.com/kdev-tools/kdev/internal/digest"
@@ -57,10 +58,38 @@ func (a *auditor) byCode(ctx context.Context, t *target, kernels []*lineage) map
 	}
 	for _, l := range keep(kernels, isOpen) {
 		if l.fresh && c.fit(l.lastCode()).agrees() {
-			rulings[l] = &ruling{verdict: model.AuditCurrent, evidence: model.ByCode, detail: "the functions that it has match the current build"}
+			rulings[l] = &ruling{verdict: model.AuditCurrent, evidence: model.ByCode, detail: "the functions that it has match the current build", matched: l.lastCode()}
+		}
+	}
+	for l, r := range rulings {
+		if doubt := a.uncompared(t, l, r.matched); doubt != nil {
+			rulings[l] = doubt
 		}
 	}
 	return rulings
+}
+
+// uncompared doubts a file that matched a build, but also has the kernel's code for targets that the build lacks:
+// an edit since the file was written may have changed only those.
+func (a *auditor) uncompared(t *target, l *lineage, matched *devcode.Binary) *ruling {
+	if matched == nil {
+		return nil
+	}
+	symbols := map[string]bool{}
+	for _, f := range slices.Concat(matched.Functions, t.code.Unread) {
+		symbols[f.Symbol] = true
+	}
+	targets := t.code.TargetsBeyond(matched, func(f devcode.Function) bool { return symbols[f.Symbol] && f.Arch != "" })
+	if len(targets) == 0 {
+		return nil
+	}
+	for _, path := range l.files() {
+		if a.tokensEdited(path, t.modified) {
+			return suspicion(fmt.Sprintf("possibly old: %s was edited after it, and kdev has no build to compare with its code for %s; the rest matches",
+				a.w.Show(path), strings.Join(targets, ", ")))
+		}
+	}
+	return nil
 }
 
 // recompile compares the file with what a job gives for today's sources, and for earlier ones.
@@ -106,8 +135,8 @@ func (c *comparison) rule(l *lineage, now *devcode.Binary, past []*version, code
 			return &ruling{verdict: model.AuditStale, evidence: model.ByCode, detail: detail, lacks: v.changes}
 		}
 	}
-	if c.fit(now).whole() || c.file.Hash == now.Hash {
-		return &ruling{verdict: model.AuditCurrent, evidence: model.ByCode, detail: "its code matches the current sources"}
+	if c.fit(now).whole() || devcode.Equal(c.file, now) {
+		return &ruling{verdict: model.AuditCurrent, evidence: model.ByCode, detail: "its code matches the current sources", matched: now}
 	}
 	return nil
 }

@@ -119,7 +119,7 @@ func (l *lineage) codeOf(ctx context.Context, job *toolchain.Job, v *version) *d
 	if v != nil {
 		changes = v.changes
 	}
-	if trial, err := lab.Compile(ctx, changes); err == nil && !trial.Opaque {
+	if trial, err := lab.Compile(ctx, changes); err == nil {
 		l.compiled[key] = trial.Code
 	}
 	return l.compiled[key]

@@ -66,8 +66,8 @@ func (l *lineage) objectIsOld() bool {
 	if l.Origin != project.Imported && l.Origin != project.Recorded || !l.fresh || l.lastCode() == nil {
 		return false
 	}
-	code, err := devcode.ReadFile(l.Job.Output)
-	return err == nil && code.Hash != l.lastCode().Hash
+	code, err := devcode.ReadOutput(l.Job.Output, workspace.Producer(l.Kernel))
+	return err == nil && !devcode.Equal(code, l.lastCode())
 }
 
 // uncovered lists the files that a kernel reads and its program's own key misses.

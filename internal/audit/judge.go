@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kdev-tools/kdev/internal/devcode"
 	"github.com/kdev-tools/kdev/internal/mirror"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/workspace"
@@ -19,8 +20,9 @@ type ruling struct {
 	verdict  model.AuditVerdict
 	evidence model.Evidence
 	detail   string
-	lacks    mirror.Changes // for a stale file, its sources as far as they differ from today's
-	suspect  bool           // it is unknown, but looks old
+	lacks    mirror.Changes  // for a stale file, its sources as far as they differ from today's
+	matched  *devcode.Binary // for a file that is current by code, the build that shows it
+	suspect  bool            // it is unknown, but looks old
 }
 
 func (r *ruling) old() bool { return r.verdict == model.AuditStale || r.suspect }

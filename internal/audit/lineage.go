@@ -77,7 +77,7 @@ func (l *lineage) accept(r *workspace.Report) {
 // allCode returns the code of each build, oldest first.
 func (l *lineage) allCode() []*devcode.Binary {
 	for i := len(l.codes); i < len(l.history.Builds); i++ {
-		code, _ := l.w.Code(&l.history.Builds[i])
+		code, _ := l.w.Code(l.Kernel, &l.history.Builds[i])
 		l.codes = append(l.codes, code)
 	}
 	return l.codes

@@ -15,7 +15,7 @@ type functions map[slot]devcode.Function
 
 func functionsOf(code *devcode.Binary) functions {
 	index := functions{}
-	for _, f := range code.Functions {
+	for _, f := range code.Parts() {
 		index[slot{f.Symbol, f.Arch}] = f
 	}
 	return index
@@ -39,26 +39,32 @@ type definition struct {
 
 func newComparison(file *devcode.Binary) *comparison {
 	c := &comparison{file: file, index: functionsOf(file), archs: map[string]bool{}, today: map[definition]bool{}}
-	for _, f := range file.Functions {
+	for _, f := range file.Parts() {
 		c.archs[f.Arch] = true
 	}
 	return c
 }
 
 func (c *comparison) addToday(code *devcode.Binary) {
-	for _, f := range code.Functions {
+	for _, f := range code.Parts() {
 		c.today[definition{slot{f.Symbol, f.Arch}, f.Hash}] = true
 	}
-	if n := c.fit(code); n.whole() && n.same == len(c.index) || code.Hash == c.file.Hash {
+	if n := c.fit(code); n.whole() && c.within(code) || devcode.Equal(code, c.file) {
 		c.twins = append(c.twins, code)
 	}
+}
+
+// within reports whether a build has every entry point of the file.
+func (c *comparison) within(code *devcode.Binary) bool {
+	index := functionsOf(code)
+	return !slices.ContainsFunc(c.file.Functions, func(f devcode.Function) bool { return !f.Has(index[slot{f.Symbol, f.Arch}].Hash) })
 }
 
 // fit counts a build's functions, for the file's targets, by how the file has them.
 type fit struct{ same, other, missing int }
 
 func (c *comparison) fit(code *devcode.Binary) (n fit) {
-	for _, f := range code.Functions {
+	for _, f := range code.Parts() {
 		switch theirs, has := c.index[slot{f.Symbol, f.Arch}]; {
 		case has && theirs.Has(f.Hash):
 			n.same++
@@ -77,14 +83,14 @@ func (n fit) whole() bool { return n.agrees() && n.missing == 0 }
 
 // outdated reports whether the file has the code of old where now differs, and names a function that shows it.
 func (c *comparison) outdated(old, now *devcode.Binary) (function string, is bool) {
-	if old == nil || old.Hash == now.Hash || slices.ContainsFunc(c.twins, func(twin *devcode.Binary) bool { return twin.Hash != now.Hash }) {
+	if old == nil || devcode.Equal(old, now) || slices.ContainsFunc(c.twins, func(twin *devcode.Binary) bool { return !devcode.Equal(twin, now) }) {
 		return "", false
 	}
 	if len(c.file.Functions) > 0 && c.fit(now) == (fit{}) && len(now.Functions) > 0 { // now is for another target
 		return "", false
 	}
 	current := functionsOf(now)
-	for _, f := range old.Functions {
+	for _, f := range old.Parts() {
 		at := slot{f.Symbol, f.Arch}
 		theirs, has := c.index[at]
 		if _, stays := current[at]; has && stays && theirs.Has(f.Hash) && !c.today[definition{at, f.Hash}] {
@@ -94,12 +100,12 @@ func (c *comparison) outdated(old, now *devcode.Binary) (function string, is boo
 	// A function that is gone may have moved to another source of a library, so only a whole match shows that.
 	gained := c.fit(old).whole() && c.fit(now).missing > 0
 	sameTargets := !slices.ContainsFunc(now.Functions, func(f devcode.Function) bool { return len(c.archs) > 0 && !c.archs[f.Arch] })
-	return "", gained || c.file.Hash == old.Hash && sameTargets
+	return "", gained || devcode.Equal(c.file, old) && sameTargets
 }
 
 // explained reports whether all the functions that the file shares with a kernel belong to kernels that have a ruling.
 func (t *target) explained(l *lineage, rulings map[*lineage]*ruling) bool {
-	if t.code == nil || l.lastCode() == nil || len(rulings) == 0 {
+	if t.code == nil || l.lastCode() == nil || len(l.lastCode().Unread) > 0 || len(rulings) == 0 {
 		return false
 	}
 	taken := map[string]bool{}

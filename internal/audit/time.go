@@ -70,10 +70,12 @@ func differs(t *target, old, now *devcode.Binary) bool {
 	if old == nil || now == nil {
 		return true
 	}
-	if t.code == nil {
-		return old.Hash != now.Hash
+	if t.code == nil || len(now.Unread) > 0 {
+		return !devcode.Equal(old, now)
 	}
-	return slices.ContainsFunc(devcode.Compare(old, now), func(d devcode.Delta) bool { return d.Change != devcode.Same && t.hasSymbol(d.Function) })
+	return slices.ContainsFunc(devcode.Compare(old, now), func(d devcode.Delta) bool {
+		return d.Change != devcode.Same && (t.hasSymbol(d.Function) || d.Before != nil && t.hasSymbol(*d.Before))
+	})
 }
 
 // stood reports whether a version's files are known to have been on disk at a moment: a build saw them
@@ -117,6 +119,21 @@ func (a *auditor) edited(path string, moment time.Time, unseen bool) bool {
 	}
 	now, _ := digest.OfFile(path)
 	return was != now
+}
+
+// tokensEdited is edited, for more than comments and spacing.
+func (a *auditor) tokensEdited(path string, moment time.Time) bool {
+	if !a.edited(path, moment, true) {
+		return false
+	}
+	was, _ := a.contentAt(path, moment)
+	for _, v := range a.w.History.Versions(path) {
+		if v.Text.Sum == was {
+			text, err := a.w.History.Text(v.Text)
+			return err != nil || editIn(path, text, path) != ""
+		}
+	}
+	return true
 }
 
 // savedAfter returns the kernel's file that was edited last, if that was after a moment.

@@ -50,7 +50,7 @@ func (u unpacker) unpackBundle(s span) (uint64, error) {
 		}
 		if !hasMagic(id, "host-") {
 			u.arch = bundleArch(string(id))
-			if err := u.unpack(part); err != nil {
+			if err := u.unpackMember(part); err != nil {
 				return 0, err
 			}
 		}
@@ -86,7 +86,7 @@ func (u unpacker) unpackCompressedBundle(s span) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return total, u.unpack(spanOf(data))
+	return total, u.unpackMember(spanOf(data))
 }
 
 // unpackOffloadBinary reads what --offload-new-driver embeds: one image and a table of strings about it.
@@ -122,5 +122,5 @@ func (u unpacker) unpackOffloadBinary(s span) (uint64, error) {
 			u.arch = string(value)
 		}
 	}
-	return s.size, u.unpack(part)
+	return s.size, u.unpackMember(part)
 }

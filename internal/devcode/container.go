@@ -18,7 +18,9 @@ const (
 	amdFormat     format = "AMD code object"
 	spirvFormat   format = "SPIR-V"
 	bitcodeFormat format = "LLVM bitcode"
-	opaqueFormat  format = "intermediate code" // such as nvcc's -dlto: hashed whole
+	// These two are not parsed, and count by their bytes.
+	ltoFormat     format = "LTO IR"
+	unknownFormat format = "a part of an unknown format"
 )
 
 // image is device code for one target, out of all its containers.
@@ -27,6 +29,8 @@ type image struct {
 	data        []byte
 	arch        string // what the container says, for formats that may not
 	relocatable bool   // likewise
+	fallback    bool   // it is PTX beside a cubin of the same generation
+	member      bool   // see unpackMember
 }
 
 const (
@@ -46,12 +50,15 @@ type unpacker struct {
 	depth       int
 	arch        string
 	relocatable bool
+	fallback    bool
+	member      bool
+	exact       bool // no prefix is skipped
 }
 
 func (u unpacker) emit(f format, s span) error {
 	data, err := s.all()
 	if err == nil {
-		err = u.visit(image{format: f, data: data, arch: u.arch, relocatable: u.relocatable})
+		err = u.visit(image{format: f, data: data, arch: u.arch, relocatable: u.relocatable, fallback: u.fallback, member: u.member})
 	}
 	return within(string(f), err)
 }
@@ -86,10 +93,31 @@ func (u unpacker) unpack(s span) error {
 		return u.emit(bitcodeFormat, s)
 	case looksLikePTX(head):
 		return u.emit(ptxFormat, s)
-	case u.depth == 1:
+	case u.depth == 1 && !u.exact:
 		return u.unpackPrefixed(s, head)
 	}
 	return nil
+}
+
+// unpackMember is unpack for a place that is meant for device code, so what it holds counts in any format.
+func (u unpacker) unpackMember(s span) error {
+	inner, found := u, false
+	inner.member, inner.visit = true, func(im image) error {
+		found = true
+		return u.visit(im)
+	}
+	if err := inner.unpack(s); err != nil || found {
+		return err
+	}
+	return u.emitUnknown(s)
+}
+
+// emitUnknown passes over padding.
+func (u unpacker) emitUnknown(s span) error {
+	if data, err := s.all(); err != nil || len(bytes.TrimLeft(data, "\x00")) == 0 {
+		return err
+	}
+	return u.emit(unknownFormat, s)
 }
 
 func (u unpacker) unpackPrefixed(s span, head []byte) error {
@@ -145,12 +173,31 @@ func (u unpacker) unpackELF(s span, head []byte) error {
 	}
 	switch elf.Machine(u16(head, 18)) {
 	case elf.EM_CUDA:
-		return u.emit(cubinFormat, s)
+		return u.emitELF(cubinFormat, s, head)
 	case elf.EM_AMDGPU:
-		return u.emit(amdFormat, s)
+		return u.emitELF(amdFormat, s, head)
 	default:
 		return u.unpackHost(s)
 	}
+}
+
+// emitELF visits an image, and whatever was appended to it.
+func (u unpacker) emitELF(kind format, s span, head []byte) error {
+	f, err := openELF(s)
+	if err != nil {
+		return within(string(kind), err)
+	}
+	programTable, sectionTable := u64(head, 32)+u16(head, 54)*u16(head, 56), u64(head, 40)+u16(head, 58)*uint64(len(f.sections))
+	end := max(programTable, sectionTable)
+	for _, sec := range f.sections {
+		if sec.offset >= end && !takesNoRoom(sec) {
+			end = sec.offset + sec.size
+		}
+	}
+	if err := u.emit(kind, s); err != nil {
+		return err
+	}
+	return u.emitUnknown(s.from(end))
 }
 
 // unpackHost reads the sections in which compilers embed device code.
@@ -175,7 +222,9 @@ func (u unpacker) unpackHost(s span) error {
 		case (sec.name == "__nv_relfatbin" || sec.name == ".llvm.offloading") && !linked:
 			inner.relocatable = true
 		case bundled && !strings.HasPrefix(id, "host-") && !linked:
-			inner.relocatable, inner.arch, read = true, bundleArch(id), unpacker.unpack
+			inner.relocatable, inner.arch, read = true, bundleArch(id), unpacker.unpackMember
+		case holdsHostIR(sec.name) && f.kind == elf.ET_REL && !f.has(".nv_fatbin") && !f.has(".hip_fatbin"):
+			read = unpacker.emitUnknown
 		default:
 			continue
 		}
@@ -192,6 +241,9 @@ func (u unpacker) unpackHost(s span) error {
 	}
 	return nil
 }
+
+// holdsHostIR reports whether a section is where GCC's -flto keeps the inline assembly that embeds a fatbin.
+func holdsHostIR(section string) bool { return strings.HasPrefix(section, ".gnu.lto_.asm") }
 
 func (u unpacker) unpackArchive(s span) error {
 	const headerSize = 60
@@ -213,10 +265,16 @@ func (u unpacker) unpackArchive(s span) error {
 			length, _ := strconv.ParseUint(digits, 10, 63)
 			member = member.from(length)
 		}
-		if name != "/" && name != "//" && name != "/SYM64/" {
-			if err := u.unpack(member); err != nil {
-				return err
-			}
+		head, err := member.head(elfHeaderSize)
+		switch {
+		case err != nil, name == "/", name == "//", name == "/SYM64/":
+		case isHostObject(head):
+			err = u.unpack(member)
+		default:
+			err = u.unpackMember(member)
+		}
+		if err != nil {
+			return err
 		}
 		s = s.from(headerSize + roundUp(size, 2))
 	}

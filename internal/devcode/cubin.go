@@ -126,6 +126,10 @@ func (c *cubin) readFunctions() error {
 	return nil
 }
 
+func takesNoRoom(s section) bool {
+	return slices.Contains([]elf.SectionType{elf.SHT_NOBITS, cudaGlobalSection, cudaLocalSection, cudaSharedSection}, s.kind)
+}
+
 func (c *cubin) readData() error {
 	symbols := c.symbolsBySection()
 	for i, sec := range c.sections {
@@ -136,7 +140,7 @@ func (c *cubin) readData() error {
 		}
 		var data []byte
 		var err error
-		if !slices.Contains([]elf.SectionType{elf.SHT_NOBITS, cudaGlobalSection, cudaLocalSection, cudaSharedSection}, sec.kind) {
+		if !takesNoRoom(sec) {
 			if data, err = c.contents(index); err != nil {
 				return err
 			}

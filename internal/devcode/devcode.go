@@ -12,7 +12,7 @@ import (
 )
 
 // HashVersion changes whenever the same binary would get another hash. Store it beside stored hashes.
-const HashVersion = 1
+const HashVersion = 2
 
 // ErrNoDeviceCode means that the input is sound, or of no known format, and holds nothing for a GPU.
 var ErrNoDeviceCode = errors.New("no device code")
@@ -21,7 +21,12 @@ var ErrNoDeviceCode = errors.New("no device code")
 type Binary struct {
 	// Functions are the entry points, one per target, sorted by name and target.
 	Functions []Function `json:"functions"`
-	// Hash covers all machine code, also what no entry point uses, and nothing else.
+	// Secondary can run too, but is shown only where Functions hide a change: the entry points of the PTX that a
+	// fatbin holds beside a cubin, for newer GPUs, and the device functions that PTX exports.
+	Secondary []Function `json:"secondary,omitempty"`
+	// Unread are the parts that kdev cannot parse. Each has its format for a name, and the hash of its bytes.
+	Unread []Function `json:"unread,omitempty"`
+	// Hash covers all machine code, also what no entry point uses, and Unread. See Equal.
 	Hash digest.Sum `json:"hash"`
 	// Undefined are the device symbols that the file needs from another, less those of the driver and runtime.
 	Undefined []Symbol `json:"undefined,omitempty"`

@@ -41,9 +41,7 @@ func (u unpacker) unpackFatbin(s span) (uint64, error) {
 		hasSASS[e.arch] = hasSASS[e.arch] || e.kind == fatbinCubin
 	}
 	for _, e := range entries {
-		if e.kind == fatbinPTX && hasSASS[e.arch] {
-			continue
-		}
+		u.fallback = e.kind == fatbinPTX && hasSASS[e.arch]
 		if err := u.unpackFatbinEntry(e); err != nil {
 			return 0, err
 		}
@@ -77,7 +75,7 @@ func fatbinEntries(s span) ([]fatbinEntry, error) {
 func (u unpacker) unpackFatbinEntry(e fatbinEntry) error {
 	if e.kind != fatbinPTX && e.kind != fatbinCubin {
 		u.arch = fmt.Sprintf("lto_%d", e.arch)
-		return u.emit(opaqueFormat, e.payload)
+		return u.emit(ltoFormat, e.payload)
 	}
 	if e.flags&(fatbinLZ4|fatbinZstd) != 0 {
 		packed, err := e.payload.read(0, e.packedSize)

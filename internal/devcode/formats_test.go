@@ -41,7 +41,7 @@ func TestCUDAContainersHoldTheSameCode(t *testing.T) {
 	}
 	program := "cp " + build(t, kernels(t), nvccObject) + " k.o; echo 'int main() {}' > main.cpp; g++ -c main.cpp; nvcc -arch=sm_90 k.o main.o -o out"
 	for _, script := range append(cudaContainers(t), program) {
-		t.Run(strings.Fields(script)[0], func(t *testing.T) { wantSame(t, want, compile(t, "", script)) })
+		t.Run(strings.Fields(script)[0], func(t *testing.T) { wantChanges(t, want, compile(t, "", script), "") })
 	}
 }
 
@@ -85,7 +85,7 @@ func TestVersion3CodeObject(t *testing.T) {
 	}
 }
 
-func TestPTXCountsOnlyWhereThereIsNoSASS(t *testing.T) {
+func TestPTXIsListedOnlyWhereThereIsNoSASS(t *testing.T) {
 	var targets []string
 	for _, f := range compile(t, kernels(t), nvccFatbin).Functions {
 		if f.Name == "first(int*)" {
@@ -145,7 +145,7 @@ func TestALargeLibraryIsNotReadWhole(t *testing.T) {
 	path := build(t, "char ballast[16 << 20] = {1};", "g++ -shared -fPIC "+build(t, kernels(t), nvccObject)+" -x c++ k.cu -o out")
 	data := contents(t, path)
 	reader := &countingReader{ReaderAt: strings.NewReader(string(data))}
-	b, err := read(span{file: reader, size: uint64(len(data))})
+	b, err := read(span{file: reader, size: uint64(len(data))}, unpacker{})
 	if err != nil || len(b.Functions) == 0 || reader.bytes > 1<<20 {
 		t.Errorf("read %d of %d bytes: %v", reader.bytes, len(data), err)
 	}

@@ -81,7 +81,7 @@ func TestRelocatableCUDA(t *testing.T) {
 	if got := names(before.Defined); !strings.Contains(got, "unused(int)") || strings.Contains(got, "calls") {
 		t.Errorf("defined %q", got)
 	}
-	wantSame(t, before, compile(t, source, "nvcc -arch=sm_90 -dc k.cu -o out"))
+	wantSame(t, before, compile(t, source, "nvcc -gencode arch=compute_90,code=sm_90 -dc k.cu -o out"))
 	wantChanged(t, before, compile(t, edit(t, source, "x * 3", "x * 5", "+ 200", "+ 201"), command), "indirect recurse")
 	wantChanged(t, before, compile(t, edit(t, source, "+ 100", "+ 101"), command), "")
 }

@@ -12,9 +12,10 @@ import (
 
 // ListingOptions say where the tools are, and what to list.
 type ListingOptions struct {
-	Env      []string `json:"env,omitempty"`       // of the tools, and whose PATH is searched; nil is this process's
-	ToolDirs []string `json:"tool_dirs,omitempty"` // tried before PATH: the compiler's folder
-	Only     []string `json:"only,omitempty"`      // symbols, with the callees and data that they use; empty is all
+	Env       []string `json:"env,omitempty"`       // of the tools, and whose PATH is searched; nil is this process's
+	ToolDirs  []string `json:"tool_dirs,omitempty"` // tried before PATH: the compiler's folder
+	Only      []string `json:"only,omitempty"`      // symbols, with the callees and data that they use; empty is all
+	Fallbacks bool     `json:"fallbacks,omitempty"` // also the PTX that a fatbin holds beside a cubin
 }
 
 // Listing is the text of an entry point, a device function or an initialised variable, free of addresses.
@@ -65,9 +66,9 @@ func Disassemble(ctx context.Context, path string, opts ListingOptions) ([]Listi
 // eachAssembly disassembles each image that has something of opts.Only.
 func eachAssembly(ctx context.Context, path string, opts ListingOptions, places bool, visit func(*module, []assembly, []*node)) error {
 	return withFile(path, func(s span) error {
-		return eachModule(s, func(im image, m *module) error {
+		return unpacker{}.eachModule(s, func(im image, m *module) error {
 			wanted := m.reachedFrom(opts.Only)
-			if !slices.ContainsFunc(wanted, func(n *node) bool { return n.kind != helperNode }) {
+			if im.fallback && !opts.Fallbacks || !slices.ContainsFunc(wanted, func(n *node) bool { return n.kind != helperNode }) {
 				return ctx.Err()
 			}
 			job := disassembly{image: im, module: m, opts: opts, places: places}

@@ -1,6 +1,7 @@
 package devcode
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,13 +12,13 @@ import (
 	"github.com/kdev-tools/kdev/internal/digest"
 )
 
-// Read finds the device code in a binary of any supported format.
-func Read(data []byte) (*Binary, error) { return read(spanOf(data)) }
+// Read finds the device code in a binary of any supported format. To compare builds, use ReadOutput.
+func Read(data []byte) (*Binary, error) { return read(spanOf(data), unpacker{}) }
 
 // ReadFile is Read for a file. It reads only the parts that hold device code, one image at a time.
 func ReadFile(path string) (binary *Binary, err error) {
 	err = withFile(path, func(s span) error {
-		binary, err = read(s)
+		binary, err = read(s, unpacker{})
 		return err
 	})
 	return binary, err
@@ -40,10 +41,14 @@ func withFile(path string, use func(span) error) error {
 }
 
 // eachModule parses every image in s.
-func eachModule(s span, visit func(image, *module) error) error {
+func (u unpacker) eachModule(s span, visit func(image, *module) error) error {
 	found := false
-	err := unpacker{visit: func(im image) error {
+	u.visit = func(im image) error {
 		m, err := im.parse()
+		if errors.Is(err, ErrNoDeviceCode) && im.member {
+			im.format = unknownFormat
+			m, err = im.parse()
+		}
 		if errors.Is(err, ErrNoDeviceCode) {
 			return nil
 		} else if err != nil {
@@ -51,7 +56,8 @@ func eachModule(s span, visit func(image, *module) error) error {
 		}
 		found = true
 		return visit(im, m)
-	}}.unpack(s)
+	}
+	err := u.unpack(s)
 	if err == nil && !found {
 		return ErrNoDeviceCode
 	}
@@ -72,34 +78,59 @@ func (im image) parse() (*module, error) {
 	case bitcodeFormat:
 		return parseBitcode(im)
 	default:
-		m := &module{arch: im.arch, relocatable: true}
+		m := &module{arch: im.arch, relocatable: im.format == ltoFormat}
 		m.add(string(im.format), codeNode).body = im.data
 		return m, nil
 	}
 }
 
-func read(s span) (*Binary, error) {
+// unreadSymbol stands for the symbol of a part that is not parsed.
+const unreadSymbol = "(unread)"
+
+// definitions holds the copies of each function.
+type definitions map[functionKey][]Function
+
+func (d definitions) add(f Function) { d[f.key()] = append(d[f.key()], f) }
+
+func (d definitions) merged() (functions []Function) {
+	for _, copies := range d {
+		functions = append(functions, mergeCopies(copies))
+	}
+	slices.SortFunc(functions, compareFunctions)
+	return functions
+}
+
+func read(s span, u unpacker) (*Binary, error) {
 	binary := &Binary{}
 	var sums []digest.Sum
-	copies := map[functionKey][]Function{}
+	entries, secondary, unread := definitions{}, definitions{}, definitions{}
 	defined, undefined := map[string]bool{}, map[string]bool{}
-	err := eachModule(s, func(im image, m *module) error {
+	err := u.eachModule(s, func(im image, m *module) error {
 		if sum := m.hash(); !sum.IsZero() { // Linking a program adds an empty cubin.
 			sums = append(sums, sum)
 		}
-		binary.Relocatable = binary.Relocatable || m.relocatable || im.relocatable
+		exported := map[string]bool{}
+		for _, name := range m.defined {
+			exported[name] = true
+		}
 		for _, n := range m.nodes {
-			if n.entry != nil {
-				f := *n.entry
-				f.Symbol, f.Arch, f.Hash = n.name, m.arch, n.sum
-				copies[f.key()] = append(copies[f.key()], f)
+			f := *cmp.Or(n.entry, &Function{})
+			switch f.Symbol, f.Arch, f.Hash = n.name, m.arch, n.sum; {
+			case im.format == ltoFormat, im.format == unknownFormat:
+				f.Name, f.Symbol = string(im.format), unreadSymbol
+				unread.add(f)
+			case n.entry != nil && !im.fallback:
+				entries.add(f)
+			case n.entry != nil, im.format == ptxFormat && !im.fallback && n.kind == codeNode && exported[n.name]:
+				secondary.add(f)
 			}
 		}
-		for _, name := range m.defined {
-			defined[name] = true
-		}
-		for _, name := range m.undefined {
-			undefined[name] = true
+		if !im.fallback { // The cubin beside it says what a link needs.
+			binary.Relocatable = binary.Relocatable || m.relocatable || im.relocatable
+			maps.Copy(defined, exported)
+			for _, name := range m.undefined {
+				undefined[name] = true
+			}
 		}
 		return nil
 	})
@@ -108,11 +139,7 @@ func read(s span) (*Binary, error) {
 	}
 	maps.DeleteFunc(undefined, func(name string, _ bool) bool { return defined[name] })
 	binary.Hash, binary.Defined, binary.Undefined = sumOfSet(sums), symbolList(defined), symbolList(undefined)
-	binary.Functions = make([]Function, 0, len(copies))
-	for _, list := range copies {
-		binary.Functions = append(binary.Functions, mergeCopies(list))
-	}
-	slices.SortFunc(binary.Functions, compareFunctions)
+	binary.Functions, binary.Secondary, binary.Unread = append([]Function{}, entries.merged()...), secondary.merged(), unread.merged()
 	return binary, nil
 }
 
@@ -121,7 +148,7 @@ func mergeCopies(copies []Function) Function {
 	slices.SortFunc(copies, func(a, b Function) int { return compareSums(a.Hash, b.Hash) })
 	copies = slices.CompactFunc(copies, func(a, b Function) bool { return a.Hash == b.Hash })
 	f := copies[0]
-	f.Name = demangled(f.Symbol)
+	f.Name = cmp.Or(f.Name, demangled(f.Symbol))
 	if len(copies) > 1 {
 		for _, c := range copies {
 			f.Copies = append(f.Copies, c.Hash)

@@ -49,20 +49,20 @@ func Diff(ctx context.Context, w *workspace.Workspace, kernel string, opts DiffO
 		return nil, err
 	}
 	var before, after side
-	if after, err = stored(w, &builds[to]); err != nil {
+	if after, err = stored(w, k, &builds[to]); err != nil {
 		return nil, err
 	}
 	if d.To = d.Builds[to]; from >= 0 {
 		d.From = &d.Builds[from]
-		before, err = stored(w, &builds[from])
+		before, err = stored(w, k, &builds[from])
 	} else if len(builds) == 1 && built.Result.Status == engine.Good {
 		before, after, err = q.sinceHead(ctx, k, built, d, after)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if before.code != nil && before.code.Hash == after.code.Hash && opts.From == 0 {
-		d.suggest(w, builds[:to], after.code)
+	if devcode.Equal(before.code, after.code) && opts.From == 0 {
+		d.suggest(w, k, builds[:to], after.code)
 	}
 	return d, d.fill(ctx, k, before, after, opts.Function)
 }
@@ -78,15 +78,12 @@ func choose(builds []history.Build, number, otherwise int) (int, error) {
 	return 0, &workspace.NoMatchError{Message: fmt.Sprintf("there is no build %d; kdev has builds %d to %d of this kernel", number, builds[0].Number, builds[len(builds)-1].Number)}
 }
 
-func stored(w *workspace.Workspace, b *history.Build) (side, error) {
+func stored(w *workspace.Workspace, k *project.Kernel, b *history.Build) (side, error) {
 	path := w.Store.Path(b.Artifact)
 	if _, err := os.Stat(path); err != nil {
 		return side{}, fmt.Errorf("build %d is no longer in the cache; choose a later one", b.Number)
 	}
-	code, err := w.Code(b)
-	if errors.Is(err, devcode.ErrNoDeviceCode) {
-		return side{code: &devcode.Binary{}}, nil
-	}
+	code, err := w.Code(k, b)
 	return side{code, path}, err
 }
 
@@ -115,9 +112,9 @@ func (q *inquiry) sinceHead(ctx context.Context, k *project.Kernel, built *works
 }
 
 // suggest names the latest build whose code differs, for a diff that is empty.
-func (d *BuildDiff) suggest(w *workspace.Workspace, earlier []history.Build, now *devcode.Binary) {
+func (d *BuildDiff) suggest(w *workspace.Workspace, k *project.Kernel, earlier []history.Build, now *devcode.Binary) {
 	for _, b := range slices.Backward(earlier) {
-		if code, err := w.Code(&b); err == nil && code.Hash != now.Hash {
+		if code, err := w.Code(k, &b); err == nil && !devcode.Equal(code, now) {
 			d.Notes = append(d.Notes, fmt.Sprintf("build %d is the latest with other machine code", b.Number))
 			return
 		}
@@ -126,11 +123,16 @@ func (d *BuildDiff) suggest(w *workspace.Workspace, earlier []history.Build, now
 
 func (d *BuildDiff) fill(ctx context.Context, k *project.Kernel, before, after side, only string) error {
 	d.Functions, d.Listings = append([]devcode.Delta{}, differing(before.code, after.code)...), []devcode.FunctionDiff{}
-	if before.code != nil && before.code.Hash == after.code.Hash {
+	if devcode.Equal(before.code, after.code) {
 		d.Summary = "the machine code is the same"
 		return nil
 	}
-	if d.Summary = devcode.Summarize(d.Functions); len(d.Functions) == 0 {
+	switch note := devcode.UnreadNote(after.code, before.code); {
+	case len(d.Functions) > 0:
+		d.Summary = devcode.Summarize(d.Functions)
+	case note != "":
+		d.Summary = "the output changed; " + note
+	default:
 		d.Summary = "no entry point changed"
 	}
 	var listings [2][]devcode.Listing

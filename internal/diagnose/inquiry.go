@@ -243,9 +243,8 @@ func differing(before, after *devcode.Binary) []devcode.Delta {
 func unchangedFunction(d devcode.Delta) bool { return d.Change == devcode.Same }
 
 // contrast returns the entry points that differ, and whether the two binaries run alike.
-// Others may link to any code in a relocatable one.
 func (l *lab) contrast(ctx context.Context, a, b *mirror.Trial) (deltas []devcode.Delta, alike bool) {
-	if a.Code != nil && b.Code != nil && a.Code.Hash == b.Code.Hash {
+	if devcode.Equal(a.Code, b.Code) {
 		return nil, true
 	}
 	if deltas = differing(a.Code, b.Code); a.Code == nil || b.Code == nil {
@@ -254,7 +253,7 @@ func (l *lab) contrast(ctx context.Context, a, b *mirror.Trial) (deltas []devcod
 	if l.kernel.Job.CheckOnly() {
 		deltas = l.narrow(ctx, deltas, a, b)
 	}
-	return deltas, len(deltas) == 0 && !a.Opaque && !a.Code.Relocatable && !b.Code.Relocatable
+	return deltas, len(deltas) == 0 && a.Code.Closed() && b.Code.Closed()
 }
 
 func (l *lab) alike(ctx context.Context, a, b *mirror.Trial) bool {

@@ -76,7 +76,7 @@ func (l *lab) compare(ctx context.Context) (r KernelReport, earlier *devcode.Bin
 	deltas, alike := l.contrast(ctx, before, after)
 	switch plain := !e.binary && !l.isData(l.kernel, l.built) && e.before.src != nil && e.after.src != nil; {
 	case !alike:
-		if r = effective(l.kernel, deltas); after.Opaque && l.unsteady(ctx, after) {
+		if r = effective(l.kernel, deltas, after.Code); len(deltas) == 0 && len(after.Code.Unread) > 0 && l.unsteady(ctx, after) {
 			return r, nil, fmt.Errorf("kdev cannot read what its command writes, and that differs from run to run")
 		} else if plain && !after.Blind { // An unknown command may write beside its output, so today's content must be its last.
 			err = l.locate(ctx, &r, after)
@@ -90,7 +90,7 @@ func (l *lab) compare(ctx context.Context) (r KernelReport, earlier *devcode.Bin
 	default:
 		r.Finding = sameCode(l.kernel.Name + " was compiled with and without the change to " + l.shown + ", and gave the same machine code")
 	}
-	if before.Code.Hash != after.Code.Hash {
+	if !devcode.Equal(before.Code, after.Code) {
 		r.Evidence = append(r.Evidence, Evidence{Text: "the binary of " + l.kernel.Name + " changed, but only in code or data that no entry point uses"})
 	}
 	return r, nil, nil
@@ -156,7 +156,7 @@ func (l *lab) brokenRegions(broken Finding) (regions []Region) {
 // inseparable judges an edit without which the kernel does not compile: it mends an error, or goes with edits to other files.
 func (l *lab) inseparable(ctx context.Context, before, after *mirror.Trial) (r KernelReport, earlier *devcode.Binary, err error) {
 	if l.edit.before.src == nil && history.Real(l.kernel.Job.Source) == l.path {
-		r = effective(l.kernel, differing(nil, after.Code))
+		r = effective(l.kernel, differing(nil, after.Code), after.Code)
 		r.Summary = l.shown + " is a new kernel, so it " + effect(r.Functions)
 		return r, nil, nil
 	}
@@ -173,7 +173,7 @@ func (l *lab) inseparable(ctx context.Context, before, after *mirror.Trial) (r K
 		}
 	}
 	if before.Code == nil {
-		r = effective(l.kernel, differing(nil, after.Code))
+		r = effective(l.kernel, differing(nil, after.Code), after.Code)
 		r.Summary, r.Evidence = l.kernel.Name+" compiles only with this edit", append(r.Evidence, needed)
 		return r, nil, nil
 	}
@@ -185,7 +185,7 @@ func (l *lab) inseparable(ctx context.Context, before, after *mirror.Trial) (r K
 	subject := fmt.Sprintf("the edits to %s since %s", list(files), since)
 	switch deltas, alike := l.contrast(ctx, before, after); {
 	case !alike:
-		r = effective(l.kernel, deltas)
+		r = effective(l.kernel, deltas, after.Code)
 		r.Summary = subject + " " + effect(r.Functions)
 	case len(changes) == 1 && changes[l.path] != nil && !bytes.Equal(changes[l.path], l.edit.after.src):
 		l.edit = newEdit(newText(l.path, changes[l.path]), l.edit.after)
@@ -246,10 +246,12 @@ func effect(deltas []devcode.Delta) string {
 	return list(parts)
 }
 
-func effective(k *project.Kernel, deltas []devcode.Delta) KernelReport {
+func effective(k *project.Kernel, deltas []devcode.Delta, now *devcode.Binary) KernelReport {
 	r := KernelReport{Functions: deltas}
 	r.Finding = Finding{Verdict: Effective, Summary: "the edit " + effect(r.Functions), Evidence: functionFacts(k.Name, r.Functions)}
-	if len(r.Functions) == 0 {
+	if note := devcode.UnreadNote(now); note != "" {
+		r.Evidence = append(r.Evidence, Evidence{File: k.Name, Text: note})
+	} else if len(r.Functions) == 0 {
 		r.Evidence = []Evidence{{File: k.Name, Text: "no entry point of its own changed, but other code can link to what did"}}
 	}
 	return r
@@ -313,7 +315,7 @@ func (l *lab) locate(ctx context.Context, r *KernelReport, after *mirror.Trial) 
 			case alike:
 				region.Finding = l.explainHunk(ctx, h)
 			case without.Code != nil:
-				region.Finding = effective(l.kernel, deltas).Finding
+				region.Finding = effective(l.kernel, deltas, after.Code).Finding
 			default:
 				region.Finding = unknown(Compiled, "it cannot be judged alone, because the rest of the edit does not compile without it", "")
 			}

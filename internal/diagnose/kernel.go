@@ -24,7 +24,7 @@ func Kernel(ctx context.Context, w *workspace.Workspace, name string) (*Report, 
 	}
 	r := &Report{Subject: name, Finding: q.story(k, built)}
 	if r.Verdict == Effective {
-		earlier, _ := w.Code(built.History.Previous()) // The audit can do without.
+		earlier, _ := w.Code(k, built.History.Previous()) // The audit can do without.
 		if err := q.follow(ctx, k, built, earlier, &r.Finding); err != nil {
 			return nil, err
 		}

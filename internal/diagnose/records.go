@@ -42,10 +42,14 @@ func (q *inquiry) sumIn(build history.Build) digest.Sum {
 func (q *inquiry) pastOf(kernels []*project.Kernel, now digest.Sum) (found past) {
 	for _, k := range kernels {
 		builds := q.w.History.Kernel(k.Name).Builds
-		if len(builds) == 0 {
+		first := slices.IndexFunc(builds, func(b history.Build) bool { // The inputs of older ones may have been evicted.
+			_, kept := q.w.History.Inputs(b.Inputs)
+			return kept
+		})
+		if first < 0 {
 			continue
 		}
-		switch sum := q.sumIn(builds[0]); {
+		switch sum := q.sumIn(builds[first]); {
 		case sum.IsZero():
 			found = max(found, neverRead)
 		case sum == now:
@@ -81,17 +85,17 @@ func (q *inquiry) judgeByRecords(ctx context.Context, k *project.Kernel) (r Kern
 	}
 	var code [2]*devcode.Binary
 	for j := range code {
-		if code[j], err = q.w.Code(&builds[i-1+j]); err != nil {
+		if code[j], err = q.w.Code(k, &builds[i-1+j]); err != nil {
 			return r, err
 		}
 	}
-	if code[0].Hash == code[1].Hash {
+	if devcode.Equal(code[0], code[1]) {
 		fix := r.Fix
 		r.Finding = sameCode("the edit to "+q.shown+" gave the same machine code", noCopy)
 		r.Fix = fix
 		return r, nil
 	}
-	r = effective(k, differing(code[0], code[1]))
+	r = effective(k, differing(code[0], code[1]), code[1])
 	r.Evidence = append(r.Evidence, noCopy)
 	err = q.follow(ctx, k, built, code[0], &r.Finding)
 	return r, err

@@ -159,13 +159,13 @@ func (h *History) update(name string, change func(*Kernel)) (Kernel, error) {
 	return k, err
 }
 
-// Code returns the functions of an artifact. path is read only if they are not remembered.
-func (h *History) Code(artifact cache.Blob, path string) (*devcode.Binary, error) {
-	id := key(artifact.Sum.String(), strconv.Itoa(devcode.HashVersion))
+// Code is devcode.ReadOutput for an artifact. path is read only if this version of the reader has not seen it.
+func (h *History) Code(artifact cache.Blob, path string, by devcode.Producer) (*devcode.Binary, error) {
+	id := key(artifact.Sum.String(), strconv.Itoa(devcode.HashVersion), string(by))
 	if code, ok := get[devcode.Binary](h, codeKind, id); ok {
 		return &code, nil
 	}
-	code, err := devcode.ReadFile(path)
+	code, err := devcode.ReadOutput(path, by)
 	if err == nil {
 		_ = put(h, codeKind, id, *code, nil) // It can be read again.
 	}

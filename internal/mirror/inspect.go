@@ -75,6 +75,9 @@ func (l *Lab) Lines(ctx context.Context, path string) ([]devcode.LineCode, error
 	} else if trial.Code == nil {
 		return nil, fmt.Errorf("it does not compile: %s", trial.Failure)
 	}
+	if len(trial.Code.Unread) > 0 && len(trial.Code.Functions) == 0 {
+		return nil, errors.New("kdev cannot read " + trial.Code.Unread[0].Name)
+	}
 	all, err := devcode.SourceLines(ctx, trial.Artifact, ListingOptions(l.kernel))
 	if errors.Is(err, devcode.ErrNoDeviceCode) {
 		return nil, nil

@@ -3,7 +3,6 @@ package mirror
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -156,8 +155,6 @@ type Trial struct {
 	Failure  diag.Diagnostic
 	// Blind says that kdev cannot see which files the compiler read, so it may have read the originals.
 	Blind bool
-	// Opaque says that kdev cannot read the artifact's format, so Code holds only a hash of its bytes.
-	Opaque bool
 }
 
 // Compile builds the kernel with some files changed, and with more flags.
@@ -192,10 +189,6 @@ func (l *Lab) Compile(ctx context.Context, c Changes, flags ...string) (*Trial, 
 		return t, nil
 	}
 	t.Artifact = l.w.Store.Path(result.Artifact)
-	if t.Code, err = l.w.History.Code(result.Artifact, t.Artifact); errors.Is(err, devcode.ErrNoDeviceCode) {
-		if t.Code, t.Opaque, err = (&devcode.Binary{}), t.Blind, nil; t.Opaque {
-			t.Code.Hash = result.Artifact.Sum
-		}
-	}
+	t.Code, err = l.w.History.Code(result.Artifact, t.Artifact, workspace.Producer(l.kernel))
 	return t, err
 }

@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/history"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
 // finish words a report for people.
@@ -47,32 +47,38 @@ func (w *Workspace) Diagnostics(k *project.Kernel, log []byte) []diag.Diagnostic
 	return diag.Parse(log, func(file string) string { return w.Show(k.Job.Command.Abs(file)) })
 }
 
-// Code returns the functions of a build, or nil for no build.
-func (w *Workspace) Code(b *history.Build) (*devcode.Binary, error) {
+// Producer says how far the layout of a kernel's output is known.
+func Producer(k *project.Kernel) devcode.Producer {
+	if _, known := k.Job.Family.(toolchain.Inspector); known {
+		return devcode.KnownCompiler
+	}
+	return devcode.UnknownCommand
+}
+
+// Code returns the device code of one of a kernel's builds, or nil for no build.
+func (w *Workspace) Code(k *project.Kernel, b *history.Build) (*devcode.Binary, error) {
 	if b == nil {
 		return nil, nil
 	}
-	return w.History.Code(b.Artifact, w.Store.Path(b.Artifact))
+	return w.History.Code(b.Artifact, w.Store.Path(b.Artifact), Producer(k))
 }
 
 func (w *Workspace) compare(k *project.Kernel, r *Report) {
 	m, last, previous := &r.Kernel, r.History.Last(), r.History.Previous()
-	now, err := w.Code(last)
-	before, _ := w.Code(previous)
-	switch {
-	case errors.Is(err, devcode.ErrNoDeviceCode):
-		m.CodeChanged = before != nil
-	case err != nil:
+	now, err := w.Code(k, last)
+	if err != nil {
 		m.Notes = append(m.Notes, "functions unknown: "+err.Error())
 		m.CodeChanged = previous == nil || previous.Artifact != last.Artifact
 		return
-	default:
-		m.CodeChanged = before == nil || before.Hash != now.Hash
-		if now.Relocatable && !k.Job.CheckOnly() { // or else a driver links it
-			m.Notes, m.Undefined, m.Defined = append(m.Notes, "not linked"), now.Undefined, now.Defined
-		}
 	}
-	m.Functions = devcode.Compare(before, now)
+	before, _ := w.Code(k, previous) // One that is lost equals nothing.
+	m.CodeChanged, m.Functions = !devcode.Equal(before, now), devcode.Compare(before, now)
+	if note := devcode.UnreadNote(now); note != "" {
+		m.Notes = append(m.Notes, note)
+	}
+	if now.Relocatable && !k.Job.CheckOnly() { // or else a driver links it
+		m.Notes, m.Undefined, m.Defined = append(m.Notes, "not linked"), now.Undefined, now.Defined
+	}
 }
 
 func (w *Workspace) explainFailure(k *project.Kernel, r *Report) {

@@ -2,11 +2,8 @@ package workspace
 
 import (
 	"context"
-	"errors"
-	"path/filepath"
 
 	"github.com/kdev-tools/kdev/internal/devcode"
-	"github.com/kdev-tools/kdev/internal/digest"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -22,12 +19,12 @@ func (w *Workspace) Verify(ctx context.Context, k *project.Kernel, reported *mod
 		case !fresh && outcome.Exit.OK():
 			difference = "a clean compile succeeds"
 		case fresh:
-			cached, err := machineCode(reported.Artifact)
+			cached, err := devcode.ReadOutput(reported.Artifact, Producer(k))
 			if err != nil {
 				return err
 			}
-			clean, err := machineCode(output)
-			if cached != clean {
+			clean, err := devcode.ReadOutput(output, Producer(k))
+			if !devcode.Equal(cached, clean) {
 				difference = "a clean compile gives other machine code"
 			}
 			return err
@@ -35,15 +32,4 @@ func (w *Workspace) Verify(ctx context.Context, k *project.Kernel, reported *mod
 		return nil
 	})
 	return difference, err
-}
-
-// machineCode hashes a binary's device code, or all of a file that kdev cannot read as one.
-func machineCode(path string) (digest.Sum, error) {
-	switch code, err := devcode.ReadFile(path); {
-	case err == nil:
-		return code.Hash, nil
-	case errors.Is(err, devcode.ErrNoDeviceCode) && filepath.Ext(path) == ".o": // Host objects differ from run to run.
-		return digest.Sum{}, nil
-	}
-	return digest.OfFile(path)
 }
