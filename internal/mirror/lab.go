@@ -42,6 +42,9 @@ type Lab struct {
 // Open waits until no other lab has a kernel of this name. files are those that it may read. Of these,
 // the ones in the project can be changed, and so can the real paths in also, wherever they are.
 func Open(ctx context.Context, w *workspace.Workspace, k *project.Kernel, files []string, also ...string) (*Lab, error) {
+	if k.Blocked != "" {
+		return nil, fmt.Errorf("%s: %s", k.Name, k.Blocked)
+	}
 	l := &Lab{w: w, kernel: k, Files: map[string][]byte{}}
 	id := digest.OfFields("mirror", w.Root, k.Name)
 	var err error
