@@ -11,10 +11,11 @@ RACE := GOFLAGS="$$(go env GOFLAGS) -race $(UNWATCHED:%=-gcflags=github.com/kdev
 build:
 	CGO_ENABLED=0 go build -o bin/kdev ./cmd/kdev
 
+# Asking for the demo is consent to its generator.
 # Pass flags with ARGS, as in: make demo ARGS=--open
 demo: build
 	@.ci/install demo || echo "Starting anyway: kernels that lack a compiler will show as unavailable."
-	$(TOOLS) exec bin/kdev $(ARGS) testdata/demo
+	$(TOOLS) KDEV_TRUST=1 exec bin/kdev $(ARGS) testdata/demo
 
 # The tests run real compilers, which Go's test cache does not see: hence -count=1.
 test:

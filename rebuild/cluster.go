@@ -40,7 +40,7 @@ type cluster struct {
 
 // configure is called on the loop's goroutine after each load of the project.
 func (c *cluster) configure(l *Loop) {
-	if len(l.ws.Config.Remote.Exec) == 0 {
+	if len(l.ws.Project.Remote.Exec) == 0 {
 		l.notify(clusterTopic, "", false)
 	}
 	if shared := l.ws.SharedCache(); shared != nil {
@@ -68,7 +68,7 @@ func (*cluster) sync(ctx context.Context, l *Loop) error {
 
 // hasRoom is called on the loop's goroutine.
 func (c *cluster) hasRoom(l *Loop) bool {
-	settings := l.ws.Config.Remote
+	settings := l.ws.Project.Remote
 	resting := c.faults >= faultsInARow && time.Since(c.lastFault) < clusterRest
 	return len(settings.Exec) > 0 && !resting && l.count(onCluster) < cmp.Or(settings.Jobs, defaultRemoteJobs)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/generate"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/project/trust"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -22,11 +23,12 @@ type generators struct {
 	looking sync.Mutex
 
 	// The rest belongs to the loop's goroutine.
-	entries []config.Generator
-	reports []*generate.Report
-	files   generate.Files
-	looks   int           // those under way, but for queries'
-	run     *regeneration // nil while there is none
+	entries   []config.Generator
+	untrusted []trust.Request
+	reports   []*generate.Report
+	files     generate.Files
+	looks     int           // those under way, but for queries'
+	run       *regeneration // nil while there is none
 }
 
 // regeneration is a server's work on the generators with run = true.
@@ -38,8 +40,9 @@ type regeneration struct {
 
 // configure is called after each load of the project.
 func (g *generators) configure(l *Loop) {
-	if entries := l.ws.Config.Generators; l.options.Watch && !reflect.DeepEqual(g.entries, entries) {
-		g.entries = entries
+	entries, untrusted := l.ws.Config.Generators, l.ws.Project.Untrusted()
+	if l.options.Watch && (!reflect.DeepEqual(g.entries, entries) || !slices.Equal(g.untrusted, untrusted)) {
+		g.entries, g.untrusted = entries, untrusted
 		g.restart()
 		g.lookSoon(l)
 	}
@@ -125,8 +128,8 @@ func (g *generators) sync(ctx context.Context, l *Loop, q Query) error {
 	if !l.options.Watch {
 		return g.syncOnce(ctx, l, q)
 	}
-	entries := l.Workspace().Config.Generators
-	if now, err := workspace.LoadConfig(l.Workspace().Root); err == nil && !reflect.DeepEqual(now.Generators, entries) {
+	now, _ := workspace.LoadConfig(l.Workspace().Root)                                     // The query's own refresh reports a fault.
+	if len(l.Workspace().Config.Generators) > 0 || now != nil && len(now.Generators) > 0 { // They, or the consent to them, may have changed.
 		if err := l.refresh(); err != nil {
 			return err
 		}
@@ -136,20 +139,42 @@ func (g *generators) sync(ctx context.Context, l *Loop, q Query) error {
 		g.startIfDue(l)
 		run = g.run
 	})
-	if err != nil || run == nil || !q.Build {
+	if err != nil || !q.Build {
 		return err
 	}
-	select {
-	case <-run.done:
-		return nil
-	case <-l.ctx.Done():
-		return ErrClosed
-	case <-ctx.Done():
-		return ctx.Err()
+	if run != nil {
+		select {
+		case <-run.done:
+		case <-l.ctx.Done():
+			return ErrClosed
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
+	return g.settleDoubts(ctx, l)
 }
 
-// syncOnce is sync without a server. Only here does a generator with run = false ever run.
+// settleDoubts runs the generators that only a run can vouch for, so that a server's answer is the one that a one-shot command would give.
+func (g *generators) settleDoubts(ctx context.Context, l *Loop) error {
+	ws := l.Workspace()
+	if len(ws.Config.Generators) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(l.ctx, cancel)()
+	reports := ws.Generators().Sync(ctx, generate.Wait)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return g.look(l, func() {
+		if written, saved := generate.News(reports); len(written) > 0 {
+			l.notify(generatorTopic, strings.Join(saved, "; "), false)
+		}
+	})
+}
+
+// syncOnce is sync without a server.
 func (g *generators) syncOnce(ctx context.Context, l *Loop, q Query) error {
 	mode := generate.Look
 	if q.Build {

@@ -35,7 +35,7 @@ func newDesk(t testing.TB, source, text, config string) *desk {
 	d.must(os.WriteFile(filepath.Join(d.root, source), []byte(text), 0o600))
 	store, err := cache.Open(t.TempDir())
 	d.must(err)
-	ws, err := workspace.Open(workspace.Options{Root: d.root, Store: store, Env: os.Environ()})
+	ws, err := workspace.Open(workspace.Options{Root: d.root, Store: store, Env: append(os.Environ(), "KDEV_TRUST=1")})
 	d.must(err)
 	d.Loop, err = Start(ws, Options{Watch: true})
 	d.must(err)

@@ -83,6 +83,8 @@ func (l *Loop) reload(w *wave, paths []string) {
 			l.notify(watcherTopic, err.Error(), true)
 		}
 		defer l.check(l.order, nil)
+	} else if !slices.Equal(before.Project.Untrusted(), ws.Project.Untrusted()) {
+		defer l.check(l.order, nil) // Some may now be published.
 	}
 	if !w.listed {
 		w.paths = l.culprits(paths, changed)
@@ -129,7 +131,8 @@ func (l *Loop) refresh() error {
 }
 
 func sameProject(a, b *workspace.Workspace) bool {
-	return reflect.DeepEqual(a.Config, b.Config) && slices.EqualFunc(a.Project.Kernels, b.Project.Kernels, func(ka, kb *project.Kernel) bool {
+	return reflect.DeepEqual(a.Config, b.Config) && slices.Equal(a.Project.Untrusted(), b.Project.Untrusted()) &&
+		slices.Equal(a.Project.Notices, b.Project.Notices) && slices.EqualFunc(a.Project.Kernels, b.Project.Kernels, func(ka, kb *project.Kernel) bool {
 		return sameKernel(a, ka, b, kb)
 	})
 }

@@ -79,7 +79,7 @@ func newStoppedSite(t testing.TB, tree files) *site {
 
 // start serves on the port that it had before, as kdev does.
 func (s *site) start() {
-	ws, err := workspace.Open(workspace.Options{Root: s.root, Store: store, Env: os.Environ(), Arch: []string{"sm_90", "gfx90a"}})
+	ws, err := workspace.Open(workspace.Options{Root: s.root, Store: store, Env: append(os.Environ(), "KDEV_TRUST=1"), Arch: []string{"sm_90", "gfx90a"}})
 	s.must(err)
 	listener, err := new(net.ListenConfig).Listen(s.Context(), "tcp", s.host)
 	s.must(err)

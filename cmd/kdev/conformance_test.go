@@ -112,7 +112,7 @@ type story struct {
 
 func newStory(t *testing.T, row compilerRow) *story {
 	s := &story{T: t, row: row, root: filepath.Join(t.TempDir(), "my café"), kernel: "src/" + row.file}
-	s.env = append(os.Environ(), "KDEV_CACHE_DIR="+t.TempDir(), "KDEV_ARCH=sm_90,gfx90a", "GORACE=atexit_sleep_ms=0", cmp.Or(row.env, "HIP_PLATFORM="))
+	s.env = append(os.Environ(), "KDEV_CACHE_DIR="+t.TempDir(), "KDEV_ARCH=sm_90,gfx90a", "KDEV_TRUST=1", "GORACE=atexit_sleep_ms=0", cmp.Or(row.env, "HIP_PLATFORM="))
 	s.write(s.kernel, row.source)
 	s.write("inc/base.h", "")
 	s.write("inc/v.h", "#define V 2")

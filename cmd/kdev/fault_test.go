@@ -33,7 +33,7 @@ type rig struct {
 func newRig(t testing.TB) *rig {
 	home := t.TempDir()
 	r := &rig{TB: t, root: filepath.Join(home, "project"), cache: filepath.Join(home, "cache")}
-	r.env = append(os.Environ(), "KDEV_CACHE_DIR="+r.cache, "KDEV_ARCH=sm_90", "GORACE=atexit_sleep_ms=0", "PATH="+home+"/bin:"+os.Getenv("PATH"))
+	r.env = append(os.Environ(), "KDEV_CACHE_DIR="+r.cache, "KDEV_ARCH=sm_90", "KDEV_TRUST=1", "GORACE=atexit_sleep_ms=0", "PATH="+home+"/bin:"+os.Getenv("PATH"))
 	r.write("kdev.toml", "[[kernel]]\nsrc = ['*.cu']\nflags = ['-D__CUDA_RUNTIME_H__']\npublish = 'out/{stem}.cubin'\n")
 	for _, name := range []string{"a", "b"} {
 		r.write(name+".cu", "#include \"tag.h\"\n__attribute__((device)) char tag[] = TAG;\n__attribute__((global)) void "+name+"(char *o) { *o = tag[*o]; }\n")

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project/trust"
 	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/rebuild"
 )
@@ -79,6 +80,9 @@ func (a *app) askServer(ctx context.Context, q rebuild.Query) *model.Status {
 	defer func() { _ = response.Body.Close() }()
 	var status model.Status
 	if response.StatusCode != http.StatusOK || json.NewDecoder(response.Body).Decode(&status) != nil || !a.options.Agrees(status.Variables) {
+		return nil
+	}
+	if len(status.Untrusted) > 0 && trust.Blanket(a.getenv) { // This command may do what the server may not.
 		return nil
 	}
 	return &status

@@ -103,7 +103,7 @@ __global__ void sum%d(const half *x, float *y, int n) {
 			check(os.WriteFile(fmt.Sprintf("%s/k%d.cu", root, i), fmt.Appendf(nil, source, i), 0o600))
 		}
 		cmd := exec.Command("kdev", "build")
-		cmd.Dir, cmd.Env = root, []string{"PATH=" + os.Getenv("PATH"), "KDEV_CACHE_DIR=" + b.TempDir()}
+		cmd.Dir, cmd.Env = root, []string{"PATH=" + os.Getenv("PATH"), "KDEV_CACHE_DIR=" + b.TempDir(), "KDEV_TRUST=1"}
 		start := time.Now()
 		if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), fmt.Sprint(kernels, " ", want)) {
 			b.Fatalf("%v\n%s", err, out)

@@ -83,6 +83,9 @@ func (a *app) serve(ctx context.Context, address string, open bool, options rebu
 	}
 	a.options.Arch, options.ExecDir = a.arch, a.dir
 	ws, err := a.open()
+	if err == nil {
+		ws, err = a.askForTrust(ctx, ws)
+	}
 	if err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ func conduct(ctx context.Context, s settings, e experiment) (err error) {
 		}
 	}()
 	l.root = filepath.Join(l.scratch, "tree")
-	l.env = append(os.Environ(), "KDEV_CACHE_DIR="+l.scratch+"/cache", "CCACHE_DIR="+l.scratch+"/ccache", "HIP_PLATFORM=amd")
+	l.env = append(os.Environ(), "KDEV_CACHE_DIR="+l.scratch+"/cache", "CCACHE_DIR="+l.scratch+"/ccache", "HIP_PLATFORM=amd", "KDEV_TRUST=1")
 	l.must(os.Mkdir(l.root, 0o700))
 	switch {
 	case e.shape == nil:

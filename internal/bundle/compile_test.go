@@ -85,7 +85,7 @@ func (l *library) edit(name, old, replacement string) {
 
 func (l *library) build(state model.State, outcome engine.Outcome) model.Kernel {
 	l.Helper()
-	ws, err := workspace.Open(workspace.Options{Root: l.root, Store: l.store, Env: os.Environ(), Arch: []string{"sm_80", "gfx90a"}})
+	ws, err := workspace.Open(workspace.Options{Root: l.root, Store: l.store, Env: append(os.Environ(), "KDEV_TRUST=1"), Arch: []string{"sm_80", "gfx90a"}})
 	if err != nil {
 		l.Fatal(err)
 	}

@@ -24,7 +24,7 @@ func openProject(t *testing.T, files map[string]string) *workspace.Workspace {
 	if err != nil {
 		t.Fatal(err)
 	}
-	w, err := workspace.Open(workspace.Options{Root: root, Store: store, Env: os.Environ(), Arch: []string{"sm_90"}, Jobs: 1})
+	w, err := workspace.Open(workspace.Options{Root: root, Store: store, Env: append(os.Environ(), "KDEV_TRUST=1"), Arch: []string{"sm_90"}, Jobs: 1})
 	if err != nil {
 		t.Fatal(err)
 	}

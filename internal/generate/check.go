@@ -20,7 +20,7 @@ func (s *Set) check(g *config.Generator) (r *Report) {
 // judge compares the disk with the memory, and moves the baseline if no drift shows.
 func (s *Set) judge(g *config.Generator, m *memory) *Report {
 	now := s.see(g, m.Found)
-	r := &Report{entry: g, now: now, memory: m}
+	r := &Report{entry: g, now: now, memory: m, allowed: s.Allowed(g)}
 	r.Command, r.Outputs = s.Quote(s.words(g)...), now.Outputs.names()
 	if len(r.Outputs) == 0 || len(r.Outputs) > maxNames {
 		r.Outputs = g.Outputs.Positive()
@@ -41,6 +41,11 @@ func (s *Set) judge(g *config.Generator, m *memory) *Report {
 		s.compare(r, known)
 	default:
 		s.presume(r)
+	}
+	if !r.allowed && r.State != model.InStep {
+		r.Reason += "; kdev does not run it without `kdev trust`"
+	} else if r.State == model.GeneratorUnknown {
+		r.Reason += "; `kdev build` finds out"
 	}
 	if !r.Behind() {
 		if m.Baseline != nil && (len(r.causes) > 0 || !maps.Equal(m.Baseline.Outputs, now.Outputs)) {
@@ -149,7 +154,7 @@ func (r *Report) drift(format string, args ...any) {
 }
 
 func (r *Report) unknown(format string, args ...any) {
-	r.State, r.Reason = model.GeneratorUnknown, fmt.Sprintf(format, args...)+"; `kdev build` finds out"
+	r.State, r.Reason = model.GeneratorUnknown, fmt.Sprintf(format, args...)
 }
 
 // waitFor marks a generator whose inputs are themselves out of date.

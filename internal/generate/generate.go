@@ -26,6 +26,8 @@ type Set struct {
 	Skip func(dir string) bool
 	// Quote words a command for a shell.
 	Quote func(words ...string) string
+	// Allowed reports whether the user has consented to a generator. One without consent is only looked at.
+	Allowed func(*config.Generator) bool
 }
 
 // Report is where one generator stands.
@@ -40,6 +42,7 @@ type Report struct {
 	after  *Report  // the generator that must run first
 	// settled says that a save has nothing to regenerate.
 	settled bool
+	allowed bool
 
 	ran bool
 	installation
@@ -54,6 +57,8 @@ const (
 	Look Mode = iota
 	// OnSave runs those with run = true whose inputs changed. It leaves a hand edit alone.
 	OnSave
+	// Wait is OnSave, and also compares those with run = false that are not known to be current.
+	Wait
 	// Build runs each one that is not known to be current. Only those with run = true write to the tree.
 	Build
 	// Force runs all.
@@ -118,7 +123,10 @@ func (r *Report) Pending() bool {
 }
 
 func (r *Report) due(mode Mode) bool {
-	return mode == Force || r.State != model.InStep && (mode == Build || mode == OnSave && r.entry.Run && !r.settled)
+	if !r.allowed {
+		return false
+	}
+	return mode == Force || r.State != model.InStep && (mode == Build || !r.settled && (mode == Wait || mode == OnSave && r.entry.Run))
 }
 
 // News words what a Sync did to the tree: the files that it wrote, and those that it first put aside.

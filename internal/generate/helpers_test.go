@@ -74,7 +74,7 @@ func (l *lab) holds(name, want string) {
 	}
 }
 
-func (l *lab) env() []string { return append(os.Environ(), "OUTSIDE="+l.outside) }
+func (l *lab) env() []string { return append(os.Environ(), "OUTSIDE="+l.outside, "KDEV_TRUST=1") }
 
 // byHand runs a script as its user would.
 func (l *lab) byHand(script string) {

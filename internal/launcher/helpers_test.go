@@ -39,7 +39,7 @@ func newTree(t *testing.T, content files) *tree {
 	t.Parallel()
 	home := realPath(t.TempDir())
 	tr := &tree{T: t, root: filepath.Join(home, "the projéct")}
-	tr.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "KDEV_CACHE_DIR=" + filepath.Join(home, "cache"), "HIP_PLATFORM=amd"}
+	tr.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "KDEV_CACHE_DIR=" + filepath.Join(home, "cache"), "HIP_PLATFORM=amd", "KDEV_TRUST=1"}
 	var err error
 	tr.store, err = workspace.OpenStore(tr.env)
 	tr.must(err)

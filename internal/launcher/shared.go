@@ -5,16 +5,19 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/project/trust"
 	"github.com/kdev-tools/kdev/internal/remote"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
-// build is engine.Build, with the project's shared cache if it has one.
+// build is engine.Build, with the project's shared cache if it has one that the user trusts.
 func (l *launch) build() (*engine.Result, error) {
 	req := l.request(l.job)
 	var shared *remote.Cache
 	if cfg, err := workspace.LoadConfig(l.Root); err == nil { // Other commands report a bad one.
-		shared = remote.NewCache(remote.CacheOptions{Store: l.store, Config: cfg.Remote, Env: l.job.Command.Env, Brief: true})
+		allowed := project.AllowedRemote(cfg.Remote, trust.Load(l.Root, l.job.Command.Getenv))
+		shared = remote.NewCache(remote.CacheOptions{Store: l.store, Config: allowed, Env: l.job.Command.Env, Brief: true})
 	}
 	if shared == nil {
 		return engine.New(l.store).Build(context.Background(), req)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/gpu"
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/project/trust"
 )
 
 // Snapshot is the whole state at one moment. Nothing in it ever changes, and a kernel or save
@@ -57,6 +58,7 @@ type Setup struct {
 	Imports       []string
 	LeftOut       []string // sources that the imported build leaves out
 	Fragments     []project.Fragment
+	Untrusted     []trust.Request
 	Variables     map[string]string // see Status
 	Polling       bool
 	PollReason    string

@@ -7,6 +7,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/diag"
 	"github.com/kdev-tools/kdev/internal/engine"
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/project/trust"
 )
 
 // Status is the JSON of build, status, wait and GET /api/status.
@@ -18,6 +19,8 @@ type Status struct {
 	LeftOut    []string    `json:"left_out,omitempty"`
 	LastSave   *Save       `json:"last_save,omitempty"`
 	Paused     bool        `json:"paused,omitempty"`
+	// Untrusted is what the project asks for, and is off for want of consent.
+	Untrusted []trust.Request `json:"untrusted,omitempty"`
 	// Variables are those that some kernel obeys beyond what its compiler always does.
 	Variables map[string]string `json:"variables,omitempty"`
 	// IncludeRoots and DefaultTargets are what kdev had to choose by itself.
@@ -29,6 +32,7 @@ type Status struct {
 func (s *Snapshot) Status(names []string) *Status {
 	status := &Status{Kernels: []*Kernel{}, Generators: s.Generators, Notices: s.Notices, LeftOut: s.Setup.LeftOut, Paused: s.Paused, Variables: s.Setup.Variables}
 	status.IncludeRoots, status.DefaultTargets = s.Setup.IncludeRoots, s.Setup.DefaultTargets()
+	status.Untrusted = s.Setup.Untrusted
 	latest := 0
 	for _, save := range s.Saves {
 		if save.Number > 0 {
@@ -91,7 +95,7 @@ func (s *Status) Good(named bool) bool {
 	if counts[Fresh]+counts[Unavailable] < len(s.Kernels) || counts[Unavailable] > 0 && (named || counts[Fresh] == 0) {
 		return false
 	}
-	return !slices.ContainsFunc(s.Generators, func(g Generator) bool { return g.State != InStep && g.State != GeneratorUnknown })
+	return !slices.ContainsFunc(s.Generators, func(g Generator) bool { return g.State != InStep })
 }
 
 // StaleFindings returns the findings whose verdict is stale.

@@ -73,6 +73,11 @@ func (l *loader) defaultCommand(r recipe, k *Kernel) *toolchain.Job {
 	if k.Origin == Guessed && slices.ContainsFunc(cmd.Args, runsShell) {
 		k.Blocked = "the compiler would run part of a path as a shell command; rename the file or folder"
 	}
+	where := k.Source
+	if r.entry.SrcLine > 0 {
+		where = at(r.entry.SrcLine)
+	}
+	k.request = l.compilerRequest(job, append(slices.Clip(spec.Flags), spec.Source), false, where)
 	return job
 }
 
@@ -83,10 +88,12 @@ func (l *loader) ownCommand(r recipe, k *Kernel) *toolchain.Job {
 	job, err := families.Parse(families.Unwrap(cmd))
 	switch {
 	case errors.Is(err, families.ErrUnknownCompiler), errors.Is(err, toolchain.ErrNotKernel):
+		k.request = scriptRequest(r.entry)
 		return families.Opaque(cmd, r.source, out)
 	case err != nil:
 		return l.unusable(k, cmd, r.source, out, err)
 	}
+	k.request = l.compilerRequest(job, job.Command.Args[1:], true, at(r.entry.Line))
 	return job
 }
 

@@ -23,7 +23,7 @@ type tree struct {
 
 func newTree(t testing.TB, content files) *tree {
 	t.Helper()
-	tr := &tree{TB: t, Options: Options{Root: realPath(t.TempDir()), Env: os.Environ(), Graph: depgraph.New(), StateDir: t.TempDir()}}
+	tr := &tree{TB: t, Options: Options{Root: realPath(t.TempDir()), Env: append(os.Environ(), "KDEV_TRUST=1"), Graph: depgraph.New(), StateDir: t.TempDir()}}
 	tr.write(content)
 	return tr
 }

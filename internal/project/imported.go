@@ -92,7 +92,7 @@ func (im *importer) take(entry databaseEntry, databaseDir string) {
 	if err != nil {
 		k.Job = im.unusable(k, cmd, source, cmd.Abs(entry.Output), err)
 	} else {
-		k.Arch, k.Blocked = strings.Join(job.Targets, ","), im.distrust(job)
+		k.Arch, k.request = strings.Join(job.Targets, ","), im.compilerRequest(job, job.Command.Args[1:], true, im.relative(im.path))
 	}
 	im.scope.languages[k.Job.Language] = true
 	for within(source, im.Root) && !within(source, im.scope.dir) {

@@ -92,31 +92,6 @@ func TestABrokenDatabaseKeepsItsLastCommands(t *testing.T) {
 	tr.load().wantOrigin("a.cu", Guessed)
 }
 
-func TestImportedProgramsInTheTreeNeedTrust(t *testing.T) {
-	for _, line := range []string{
-		"tools/nvcc -c a.cu", "nvcc -ccbin tools/g++ -c a.cu", "nvcc --compiler-bindir=ROOT/tools -c a.cu",
-		"nvcc -Xcompiler=-O2,-Btools -c a.cu", "env NVCC_CCBIN=tools/g++ nvcc -c a.cu", "hipcc -fplugin=tools/p.so -c a.cu",
-		"nvcc --options-file o.rsp -c a.cu",
-	} {
-		tr := newTree(t, files{"a.cu": "", "tools/nvcc": "", "tools/g++": "", "o.rsp": "-ccbin tools/g++", databaseName: database(line)}).load()
-		if blocked := tr.kernel("a.cu").Blocked; !strings.Contains(blocked, `trust = ["tools`) {
-			t.Errorf("%s: blocked by %q", line, blocked)
-		}
-		if tr.save("kdev.toml", `trust = ["tools"]`); tr.kernel("a.cu").Blocked != "" {
-			t.Errorf("%s: still blocked", line)
-		}
-	}
-	tr := newTree(t, files{
-		"a.cu": "", "b.cu": "", ".env/nvcc": "",
-		databaseName: database("ROOT/.env/nvcc -ccbin /usr/bin/g++ -I ROOT/inc -c a.cu", "nvcc -DV=`date` -c b.cu"),
-	})
-	tr.Env = []string{"PATH=" + tr.path(".env")}
-	tr.load().same("the compiler on the user's PATH", []string{tr.kernel("a.cu").Blocked}, "")
-	if tr.kernel("b.cu").Blocked == "" {
-		t.Error("a shell command in an argument is not blocked")
-	}
-}
-
 func TestPrecedence(t *testing.T) {
 	tr := newTree(t, files{"a.cu": "", "b.cu": "", databaseName: database("nvcc -c -o a.o a.cu", "nvcc -c -G -o debug.o a.cu")})
 	tr.Env = append(tr.Env, "NVCC_APPEND_FLAGS=-DSERVER")

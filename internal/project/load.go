@@ -9,6 +9,7 @@ import (
 	"github.com/kdev-tools/kdev/depgraph"
 	"github.com/kdev-tools/kdev/internal/gpu"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/project/trust"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -47,6 +48,9 @@ type loader struct {
 	families map[familyKey]toolchain.Family
 	realDirs map[string]string
 	programs toolchain.Programs
+
+	ownPrograms map[string]bool
+	shadows     map[string][]string // by the folder that a command runs in
 }
 
 // Load finds the kernels of a tree, and leaves opts.Graph set to them by name.
@@ -66,7 +70,11 @@ func Load(opts Options) (*Project, error) {
 		families: map[familyKey]toolchain.Family{},
 		realDirs: map[string]string{},
 		programs: programs,
+
+		ownPrograms: map[string]bool{},
+		shadows:     map[string][]string{},
 	}
+	l.Consent = trust.Load(l.Root, l.getenv)
 	l.watch = newWatchSet(l.filter)
 	steps := []func() error{l.checkArch, l.walkTree, l.importCommands, l.adoptRecorded, l.configure, l.addBundles, l.discover, l.checkPublish}
 	for _, step := range steps {
@@ -131,6 +139,7 @@ func (l *loader) finish() {
 	for _, k := range l.Kernels {
 		l.watch.kernel(k)
 	}
+	l.applyConsent()
 	l.watch.noteExistence()
 }
 

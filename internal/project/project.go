@@ -5,6 +5,7 @@ import (
 	"github.com/kdev-tools/kdev/depgraph"
 	"github.com/kdev-tools/kdev/internal/bundle"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/project/trust"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -28,6 +29,9 @@ type Project struct {
 	Targets      []Target // those that kdev chose for some kernel
 	Imports      []string // the compile databases in use, from the root
 	Notices      []string
+	Requests     []trust.Request // all that it asks for, allowed or not
+	Consent      trust.Consent
+	Remote       config.Remote // the parts of [remote] that are allowed
 
 	root      string
 	graph     *depgraph.Graph
@@ -55,9 +59,10 @@ type Kernel struct {
 	// Bundle is set for a [[bundle]]. Source is then its name, and Publish gets the joined source.
 	Bundle *bundle.Bundle
 
-	entry  *config.Kernel
-	target string // the one that kdev chose
-	alias  string // stands for Source in the name
+	entry   *config.Kernel
+	request *trust.Request // what its command needs consent for; nil if nothing
+	target  string         // the one that kdev chose
+	alias   string         // stands for Source in the name
 }
 
 // Fragment is a source that is no kernel, because a kernel includes it. Both paths are from the root.

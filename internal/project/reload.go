@@ -22,6 +22,7 @@ type watchSet struct {
 	published      map[string]bool // outputs, and the folders that publishing will make
 	headerNames    map[string]bool // base names that inference looked for
 	programs       map[string]bool // compilers that were looked for
+	searched       map[string]bool // folders that a relative entry of PATH leads to
 	existed        map[string]bool // which of contents and extra were there
 	began          time.Time
 	patterns       []pattern
@@ -31,7 +32,7 @@ type watchSet struct {
 
 func newWatchSet(filter *Filter) *watchSet {
 	w := &watchSet{filter: filter, began: time.Now(), existed: map[string]bool{}}
-	for _, set := range []*map[string]bool{&w.contents, &w.present, &w.walked, &w.extra, &w.probed, &w.published, &w.headerNames, &w.programs} {
+	for _, set := range []*map[string]bool{&w.contents, &w.present, &w.walked, &w.extra, &w.probed, &w.published, &w.headerNames, &w.programs, &w.searched} {
 		*set = map[string]bool{}
 	}
 	w.contents[filepath.Join(filter.root, config.FileName)] = true
@@ -113,7 +114,7 @@ func (p *Project) Reloads(changed []string) bool {
 func (w *watchSet) disturbedBy(path string) bool {
 	dir, base := filepath.Dir(path), filepath.Base(path)
 	switch {
-	case w.contents[path], w.programs[base]:
+	case w.contents[path], w.programs[base], w.searched[dir] && isProgram(path):
 		return true
 	case dir == w.recorded:
 		return recorded.IsCommand(path)

@@ -81,7 +81,7 @@ func TestWhatTheCompilerReadSurvivesAReloadAndChangesNoGuess(t *testing.T) {
 func TestACompilerAppears(t *testing.T) {
 	tr := newTree(t, files{"a.cu": "", "kdev.toml": "[[kernel]]\nsrc = 'a.cu'\ncmd = ['mycc', '{src}', '{out}']"})
 	tools := newTree(t, nil)
-	tr.Env = []string{"PATH=" + tools.path("bin")}
+	tr.Env = []string{"KDEV_TRUST=1", "PATH=" + tools.path("bin")}
 	if tr.load().kernel("a.cu").Job.Program != "" || !slices.Contains(tr.Folders(), tools.Root) {
 		t.Fatalf("not waiting for the compiler; watching %q", tr.Folders())
 	}

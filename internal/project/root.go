@@ -71,3 +71,20 @@ func fromRoot(root, path string) string {
 	}
 	return path
 }
+
+// linkTarget is realPath that also follows a last link whose target does not exist yet.
+func linkTarget(path string) string {
+	const maxLinks = 40 // as in Linux
+	for range maxLinks {
+		path = realPath(path)
+		next, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if !filepath.IsAbs(next) {
+			next = filepath.Dir(path) + "/" + next
+		}
+		path = next
+	}
+	return path
+}

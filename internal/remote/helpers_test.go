@@ -92,7 +92,7 @@ func newCheckout(t testing.TB) *checkout {
 	t.Helper()
 	home, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
-	c := &checkout{t: t, root: home + "/my tree", args: clang, env: environment("TMPDIR=" + home + "/tmp")}
+	c := &checkout{t: t, root: home + "/my tree", args: clang, env: environment("TMPDIR="+home+"/tmp", "KDEV_TRUST=1")}
 	must(t, os.Mkdir(home+"/tmp", 0o700))
 	c.store, err = cache.Open(home + "/cache")
 	must(t, err)

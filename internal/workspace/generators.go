@@ -12,7 +12,7 @@ import (
 func (w *Workspace) Generators() *generate.Set {
 	return &generate.Set{
 		Root: w.Root, Config: w.Config, Env: w.Env, Store: w.Store, StateDir: w.StateDir,
-		Skip: w.Project.SkipFolder, Quote: Quote,
+		Skip: w.Project.SkipFolder, Quote: Quote, Allowed: w.Project.MayGenerate,
 	}
 }
 

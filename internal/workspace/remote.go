@@ -8,10 +8,10 @@ import (
 	"github.com/kdev-tools/kdev/internal/remote"
 )
 
-// connect sets Shared as the configuration says. previous is the workspace that this one replaces.
+// connect sets Shared as the configuration says, if the user allows that. previous is the workspace that this one replaces.
 func (w *Workspace) connect(previous *Workspace) {
-	now := w.Config.Remote
-	if c := previous.Config; c != nil && c.Remote.Cache == now.Cache && c.Remote.ReadOnly == now.ReadOnly {
+	now := w.Project.Remote
+	if p := previous.Project; p != nil && p.Remote.Cache == now.Cache && p.Remote.ReadOnly == now.ReadOnly {
 		return
 	}
 	w.Shared = nil
@@ -29,7 +29,7 @@ func (w *Workspace) SharedCache() *remote.Cache {
 // Cluster compiles through the configuration's exec.
 func (w *Workspace) Cluster() remote.Cluster {
 	self, _ := os.Executable() // Without it no job starts, and the notice says so.
-	return remote.Cluster{Exec: w.Config.Remote.Exec, Kdev: self, Dir: w.Root, Env: w.Env, Store: w.Store, Engine: w.Engine}
+	return remote.Cluster{Exec: w.Project.Remote.Exec, Kdev: self, Dir: w.Root, Env: w.Env, Store: w.Store, Engine: w.Engine}
 }
 
 // FinishUploads gives the uploads under way some time, and then gives them up.

@@ -21,7 +21,7 @@ import (
 func (w *Workspace) Setup() *model.Setup {
 	p := w.Project
 	setup := &model.Setup{
-		Targets: p.Targets, IncludeRoots: p.IncludeRoots, Imports: p.Imports, LeftOut: p.LeftOut, Fragments: p.Fragments,
+		Targets: p.Targets, IncludeRoots: p.IncludeRoots, Imports: p.Imports, LeftOut: p.LeftOut, Fragments: p.Fragments, Untrusted: p.Untrusted(),
 		CacheDir: w.Store.Dir(), Jobs: w.Slots(), MaxBackground: w.Config.MaxBackground, Editor: w.Config.Editor,
 	}
 	setup.CacheLimit, _ = w.CacheLimit() // Commands refuse a bad one before they get here.
@@ -107,7 +107,7 @@ func (w *Workspace) Version(ctx context.Context, program string) string {
 	var out bytes.Buffer
 	// Without the platform, hipcc answers for nvcc.
 	env := append([]string{"HIP_PLATFORM=amd"}, w.Env...)
-	_, _ = group.Run(ctx, proc.Spec{Path: program, Args: []string{program, "--version"}, Dir: w.Root, Env: env, Stdout: &out})
+	_, _ = group.Run(ctx, proc.Spec{Path: program, Args: []string{program, "--version"}, Dir: "/", Env: env, Stdout: &out})
 	return regexp.MustCompile(`\d+\.\d+(\.\d+)*`).FindString(out.String())
 }
 
@@ -119,7 +119,8 @@ func (w *Workspace) Compilers() []model.Compiler {
 		if err != nil {
 			continue
 		}
-		cmd := family.Default(w.Root, w.Env, toolchain.Spec{Language: language})
+		// Not in the root, where a relative folder of PATH would lead to a program of the checkout.
+		cmd := family.Default("/", w.Env, toolchain.Spec{Language: language})
 		if name := filepath.Base(cmd.Args[0]); !slices.ContainsFunc(all, func(c model.Compiler) bool { return c.Name == name }) {
 			all = append(all, model.Compiler{Name: name, Path: toolchain.NewJob(family, cmd).Program, Install: family.Info().Install})
 		}

@@ -32,7 +32,7 @@ type Config struct {
 	Import        []string // globs; nil: find the databases; empty: import none
 	ImportLine    int
 	Exclude       Globs
-	Trust         Globs // programs inside the tree that imported commands may run
+	TrustLine     int // of the trust key, which grants nothing; 0 if there is none
 	MaxBackground int
 	Jobs          int           // 0: not set
 	Timeout       time.Duration // for one compile
@@ -94,6 +94,8 @@ type Remote struct {
 	ReadOnly bool
 	Exec     []string
 	Jobs     int // 0: not set
+
+	CacheLine, ExecLine int
 }
 
 // Error is a fault in the file. Its message ends with the remedy.

@@ -50,7 +50,7 @@ jobs = 8
 func TestEveryKeyHoweverItIsSaved(t *testing.T) {
 	want := &Config{
 		Path: FileName, Arch: []string{"sm_90", "gfx942:xnack-"}, Import: []string{}, ImportLine: 3,
-		Exclude: Globs{"third_party/**"}, Trust: Globs{"tools"},
+		Exclude: Globs{"third_party/**"}, TrustLine: 5,
 		MaxBackground: 1000, Jobs: 3, Timeout: 90 * time.Second, Editor: "vscode", CacheSize: 3 << 29,
 		Kernels: []Kernel{{
 			Line: 11, SrcLine: 12, CompilerLine: 14, PublishLine: 16,
@@ -60,7 +60,7 @@ func TestEveryKeyHoweverItIsSaved(t *testing.T) {
 		}},
 		Generators: []Generator{{22, []string{"gen"}, Globs{"i"}, Globs{"o"}, true}},
 		Bundles:    []Bundle{{Line: 27, Name: "ops.metal", Parts: []Part{{29, "a.metal", []string{"u.metal"}, map[string]string{"N": "4"}}}}},
-		Remote:     Remote{"https://cache.example/kdev", true, []string{"srun"}, 8},
+		Remote:     Remote{"https://cache.example/kdev", true, []string{"srun"}, 8, 31, 33},
 	}
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(everyKey)
 	for form, text := range map[string]string{

@@ -61,7 +61,7 @@ func (d *decoder) top(root *node) {
 		case "exclude":
 			c.Exclude = d.globs(n)
 		case "trust":
-			c.Trust = d.globs(n)
+			c.TrustLine = n.line
 		case "max_background":
 			c.MaxBackground = d.count(n, 0)
 		case "jobs":
@@ -162,11 +162,11 @@ func (d *decoder) remote(table *node) Remote {
 	for _, n := range d.fields(table, remoteSection) {
 		switch n.key {
 		case "cache":
-			r.Cache = d.address(n)
+			r.Cache, r.CacheLine = d.address(n), n.line
 		case "read_only":
 			r.ReadOnly = d.boolean(n)
 		case "exec":
-			r.Exec = d.command(n)
+			r.Exec, r.ExecLine = d.command(n), n.line
 		case "jobs":
 			r.Jobs = d.count(n, 1)
 		}
