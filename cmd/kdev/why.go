@@ -54,11 +54,11 @@ func whyCommand(a *app) *cobra.Command {
 
 func (a *app) why(ctx context.Context, ws *workspace.Workspace, args []string, opts diagnose.Options) (*diagnose.Report, error) {
 	if len(args) == 0 {
-		k, err := a.oneKernel(ws, opts.Kernels[0])
-		if err != nil {
-			return nil, err
+		kernels := ws.Named(a.dir, opts.Kernels[0])
+		if len(kernels) == 0 {
+			return nil, ws.NoMatch(a.dir, opts.Kernels[0])
 		}
-		return diagnose.Kernel(ctx, ws, k.Name)
+		return diagnose.Variants(ctx, ws, kernels)
 	}
 	given := opts.Kernels
 	opts.Kernels = nil
@@ -83,11 +83,9 @@ func (a *app) why(ctx context.Context, ws *workspace.Workspace, args []string, o
 			return diagnose.Line(ctx, ws, ws.Locate(a.dir, parts[1]), line, opts)
 		}
 		if kernels := ws.Named(a.dir, args[0]); len(kernels) > 0 {
-			k, err := a.oneKernel(ws, args[0])
-			if err != nil {
-				return nil, err
-			}
-			return diagnose.Kernel(ctx, ws, k.Name)
+			return diagnose.Variants(ctx, ws, kernels)
+		} else if kernels, _ := ws.Partly(a.dir, args[0]); len(kernels) > 0 {
+			return nil, ws.NoMatch(a.dir, args[0])
 		}
 	}
 	return diagnose.File(ctx, ws, path, opts)

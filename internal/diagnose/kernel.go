@@ -33,6 +33,27 @@ func Kernel(ctx context.Context, w *workspace.Workspace, name string) (*Report, 
 	return r, nil
 }
 
+// Variants is Kernel for the kernels of one source. The verdict that got furthest speaks for all.
+func Variants(ctx context.Context, w *workspace.Workspace, kernels []*project.Kernel) (*Report, error) {
+	if len(kernels) == 1 {
+		return Kernel(ctx, w, kernels[0].Name)
+	}
+	all := &Report{Subject: kernels[0].Source}
+	var findings []Finding
+	var verdicts []Evidence
+	for _, k := range kernels {
+		r, err := Kernel(ctx, w, k.Name)
+		if err != nil {
+			return nil, err
+		}
+		all.Kernels, findings = append(all.Kernels, KernelReport{Name: k.Name, Finding: r.Finding}), append(findings, r.Finding)
+		verdicts = append(verdicts, Evidence{Text: fmt.Sprintf("%s in %s", r.Verdict, k.Name)})
+	}
+	all.Finding = furthest(findings)
+	all.Evidence = slices.Concat(all.Evidence, verdicts)
+	return all, nil
+}
+
 func buildKernel(ctx context.Context, w *workspace.Workspace, name string) (*inquiry, *project.Kernel, *workspace.Report, error) {
 	k := w.Kernel(name)
 	if k == nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -70,7 +71,8 @@ func MatchesAny(globs []string, path string) bool {
 	return slices.ContainsFunc(globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, path) })
 }
 
-// Named returns the kernel that arg names, or the variants of the source that it names from dir.
+// Named returns the kernel that arg names, or the variants of the source that it names from dir. If arg is no
+// path, it may be any part of the name of a kernel, or else of a function, that only one source has.
 func (w *Workspace) Named(dir, arg string) []*project.Kernel {
 	var found []*project.Kernel
 	source := w.Show(w.Locate(dir, arg))
@@ -82,7 +84,56 @@ func (w *Workspace) Named(dir, arg string) []*project.Kernel {
 	if k := w.Kernel(arg); k != nil && found == nil {
 		return []*project.Kernel{k}
 	}
+	if found == nil {
+		if found, _ = w.Partly(dir, arg); len(sourcesOf(found)) > 1 {
+			return nil
+		}
+	}
 	return found
+}
+
+// Partly returns the kernels that have arg in their name, or else in that of a function of their last build.
+// Whole words win over pieces of words. A path names no kernel in this way, even that of a deleted file.
+func (w *Workspace) Partly(dir, arg string) (found []*project.Kernel, byFunction bool) {
+	path := w.Locate(dir, arg)
+	if _, err := os.Lstat(path); err == nil || arg == "" || len(w.History.Versions(path)) > 0 {
+		return nil, false
+	}
+	functions := func(k *project.Kernel) (names []string) {
+		if code, _ := w.Code(k, w.History.Kernel(k.Name).Last()); code != nil {
+			for _, f := range code.Functions {
+				name := f.Name
+				if parameters := strings.LastIndexByte(name, '('); parameters > 0 {
+					name = name[:parameters]
+				}
+				names = append(names, strings.TrimPrefix(name, "void "))
+			}
+		}
+		return names
+	}
+	word := regexp.MustCompile(`(^|\W)` + regexp.QuoteMeta(strings.ToValidUTF8(arg, "?")) + `($|\W)`)
+	piece := func(name string) bool { return filepath.Ext(arg) == "" && strings.Contains(name, arg) } // a.h is not a.hip
+	for _, byFunction := range []bool{false, true} {
+		for _, matches := range []func(string) bool{word.MatchString, piece} {
+			for _, k := range w.Project.Kernels {
+				if !byFunction && matches(k.Name) || byFunction && slices.ContainsFunc(functions(k), matches) {
+					found = append(found, k)
+				}
+			}
+			if found != nil {
+				return found, byFunction
+			}
+		}
+	}
+	return nil, false
+}
+
+func sourcesOf(kernels []*project.Kernel) (sources []string) {
+	for _, k := range kernels {
+		sources = append(sources, k.Source)
+	}
+	slices.Sort(sources)
+	return slices.Compact(sources)
 }
 
 // Select returns the sorted names of the kernels that args name or reach. It uses Graph.
@@ -109,11 +160,14 @@ func (w *Workspace) NoMatch(dir, arg string) error {
 	if _, err := os.Stat(w.Locate(dir, arg)); err == nil {
 		return &NoMatchError{fmt.Sprintf("%s is not a kernel, and reaches none; `kdev why %s` says more", arg, Quote(arg))}
 	}
+	if found, _ := w.Partly(dir, arg); len(sourcesOf(found)) > 1 {
+		const maxListed = 6
+		sources := sourcesOf(found)
+		return &NoMatchError{fmt.Sprintf("%s fits %d sources; name one, such as %s", arg, len(sources), strings.Join(sources[:min(len(sources), maxListed)], ", "))}
+	}
 	var names []string
 	for _, k := range w.Project.Kernels {
-		if names = append(names, k.Name); strings.HasSuffix(k.Source, "/"+arg) {
-			return &NoMatchError{fmt.Sprintf("no kernel or file is called %s; did you mean %s?", arg, k.Name)}
-		}
+		names = append(names, k.Name)
 	}
 	if near := config.Nearest(arg, names); near != "" {
 		return &NoMatchError{fmt.Sprintf("no kernel or file is called %s; did you mean %s?", arg, near)}
