@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -17,38 +18,63 @@ func diffCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff KERNEL",
 		Short: "Show how a kernel's machine code changed",
-		Long:  "Bring a kernel up to date, and compare its machine code with the previous build's, or with git's HEAD if there is none.",
-		Args:  cobra.ExactArgs(1),
+		Long: "Bring a kernel up to date, and compare its machine code with the previous build's, or with git's HEAD if there is none.\n" +
+			"KERNEL may be a source, for all its variants, or any part of the name of a kernel or function that only one source has.",
+		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ws, err := a.open(args...)
 			if err != nil {
 				return err
 			}
-			k, err := a.oneKernel(ws, args[0])
-			if err != nil {
-				return err
+			kernels := ws.Named(a.dir, args[0])
+			if len(kernels) == 0 {
+				return ws.NoMatch(a.dir, args[0])
 			}
-			d, err := diagnose.Diff(cmd.Context(), ws, k.Name, opts)
-			switch {
-			case err != nil:
-				return err
-			case a.json:
-				return printJSON(a, d)
-			case list:
-				for _, b := range d.Builds {
-					a.printf("%3d  %s  %s\n", b.Number, b.Time.Local().Format("Jan 2 15:04:05"), printable(b.Reason))
+			if _, byFunction := ws.Partly(a.dir, args[0]); byFunction {
+				opts.Function = cmp.Or(opts.Function, args[0])
+			}
+			var diffs []*diagnose.BuildDiff
+			for i, k := range kernels {
+				d, err := diagnose.Diff(cmd.Context(), ws, k.Name, opts)
+				if err != nil {
+					return err
 				}
-			default:
-				a.printDiff(d)
+				if diffs = append(diffs, d); a.json {
+					continue
+				} else if i > 0 {
+					a.printf("\n")
+				}
+				if list {
+					a.printBuilds(d, len(kernels) > 1)
+				} else {
+					a.printDiff(d)
+					a.printStats(d.Stat, opts.Function != "" || len(d.Functions) == 0)
+				}
 			}
-			return nil
+			switch {
+			case !a.json:
+				return nil
+			case len(diffs) == 1:
+				return printJSON(a, diffs[0])
+			}
+			return printJSON(a, diffs)
 		},
 	}
+	cmd.Flags().BoolVar(&opts.Stat, "stat", false, "show each function's resources and instruction mix, before and after")
 	cmd.Flags().IntVar(&opts.From, "from", 0, "compare with build `N` (default: the one before --to)")
 	cmd.Flags().IntVar(&opts.To, "to", 0, "show build `N` (default: the latest)")
 	cmd.Flags().StringVar(&opts.Function, "function", "", "show only the functions whose name holds this `TEXT`")
 	cmd.Flags().BoolVar(&list, "list", false, "list the builds and their numbers")
 	return a.projectFlags(cmd)
+}
+
+func (a *app) printBuilds(d *diagnose.BuildDiff, titled bool) {
+	if titled {
+		a.printf("%s\n", a.paint(bold, printable(d.Kernel)))
+	}
+	for _, b := range d.Builds {
+		a.printf("%3d  %s  %s\n", b.Number, b.Time.Local().Format("Jan 2 15:04:05"), printable(b.Reason))
+	}
 }
 
 func (a *app) printDiff(d *diagnose.BuildDiff) {
@@ -64,7 +90,11 @@ func (a *app) printDiff(d *diagnose.BuildDiff) {
 	}
 	colours := map[byte]colour{'+': green, '-': red, '@': cyan}
 	for _, listing := range d.Listings {
-		a.printf("\n%s\n", a.paint(bold, printable(fmt.Sprintf("%s %s: +%d -%d", strings.TrimSpace(listing.Name+" "+listing.Arch), listing.Change, listing.Added, listing.Removed))))
+		title := fmt.Sprintf("%s %s: +%d -%d", strings.TrimSpace(listing.Label+" "+listing.Arch), listing.Change, listing.Added, listing.Removed)
+		if listing.Renamed+listing.Moved > 0 {
+			title += fmt.Sprintf(" (not shown: %d renamed, %d rescheduled)", listing.Renamed, listing.Moved)
+		}
+		a.printf("\n%s\n", a.paint(bold, printable(title)))
 		for line := range strings.Lines(printable(listing.Unified)) {
 			if c, found := colours[line[0]]; found {
 				line = a.paint(c, strings.TrimSuffix(line, "\n")) + "\n"

@@ -2,7 +2,6 @@ package devcode
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -75,65 +74,4 @@ func compareLists(before, after []Function) (deltas []Delta) {
 		}
 	}
 	return deltas
-}
-
-// maxHighlights keeps a summary to one terminal line.
-const maxHighlights = 2
-
-// Summarize words deltas in one short line: "2 functions changed, softmax 32 → 40 registers".
-// A function built for several targets counts once.
-func Summarize(deltas []Delta) string {
-	var parts []string
-	for _, change := range []Change{Changed, Added, Removed} {
-		symbols := map[string]bool{}
-		for _, d := range deltas {
-			if d.Change == change {
-				symbols[d.Symbol] = true
-			}
-		}
-		switch n := len(symbols); {
-		case n == 0:
-		case len(parts) > 0:
-			parts = append(parts, fmt.Sprintf("%d %s", n, change))
-		case n == 1:
-			parts = append(parts, fmt.Sprintf("1 function %s", change))
-		default:
-			parts = append(parts, fmt.Sprintf("%d functions %s", n, change))
-		}
-	}
-	if len(parts) == 0 {
-		return "no function changed"
-	}
-	return strings.Join(append(parts, highlights(deltas)...), ", ")
-}
-
-// highlights names the largest moves in resources, spills first because they cost the most.
-func highlights(deltas []Delta) []string {
-	resources := []struct {
-		unit string
-		of   func(*Function) int
-	}{
-		{"bytes spilled", func(f *Function) int { return f.Spills }},
-		{"registers", func(f *Function) int { return f.Registers }},
-		{"bytes shared", func(f *Function) int { return f.Shared }},
-		{"bytes of stack", func(f *Function) int { return f.Stack }},
-	}
-	var lines []string
-	for _, r := range resources {
-		move := func(d Delta) int { n := r.of(&d.Function) - r.of(d.Before); return max(n, -n) }
-		moved := slices.DeleteFunc(slices.Clone(deltas), func(d Delta) bool {
-			return d.Change != Changed || d.Before == nil || move(d) == 0
-		})
-		slices.SortStableFunc(moved, func(a, b Delta) int { return cmp.Compare(move(b), move(a)) })
-		for _, d := range moved {
-			line := fmt.Sprintf("%s %d → %d %s", d.ShortName(), r.of(d.Before), r.of(&d.Function), r.unit)
-			if !slices.Contains(lines, line) {
-				lines = append(lines, line)
-			}
-			if len(lines) == maxHighlights {
-				return lines
-			}
-		}
-	}
-	return lines
 }

@@ -1,6 +1,7 @@
 package devcode
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -12,11 +13,15 @@ import (
 type FunctionDiff struct {
 	Name    string    `json:"name"`
 	Symbol  string    `json:"symbol"`
+	Was     string    `json:"was,omitempty"` // the name before, if its template arguments or parameters changed
+	Label   string    `json:"label"`         // Was and Name, shortened if they are long
 	Arch    string    `json:"arch"`
 	Data    bool      `json:"data,omitempty"` // it is a variable
 	Change  Change    `json:"change"`
 	Added   int       `json:"added"` // lines
 	Removed int       `json:"removed"`
+	Renamed int       `json:"renamed"` // lines that differ only in the names of registers or ids, and count as equal
+	Moved   int       `json:"moved"`   // lines that were scheduled elsewhere in their block, and count as equal
 	Unified string    `json:"unified"`
 	Rows    []DiffRow `json:"rows"` // the changed lines and their context
 }
@@ -31,50 +36,79 @@ type DiffRow struct {
 	Skipped    int    `json:"skipped,omitempty"` // how many equal rows are left out before this one
 }
 
-// Diff compares listings, and gives those that differ, in the order of Disassemble.
+// Diff compares listings, and gives those that differ, in the order of Disassemble. It pairs them as Compare does.
 func Diff(before, after []Listing) []FunctionDiff {
-	type pair struct{ before, after *Listing }
-	pairs := map[functionKey]pair{}
-	for i, l := range before {
-		pairs[functionKey{l.Symbol, l.Arch}] = pair{before: &before[i]}
+	pairs := pairUp(before, after, func(l *Listing) functionKey { return functionKey{l.Symbol, l.Arch} })
+	slices.SortFunc(pairs, func(a, b pair[Listing]) int {
+		return compareListings(*cmp.Or(a.after, a.before), *cmp.Or(b.after, b.before))
+	})
+	names := Labeler{}
+	for _, l := range slices.Concat(before, after) {
+		names.Add(l.Name)
 	}
-	for i, l := range after {
-		key := functionKey{l.Symbol, l.Arch}
-		pairs[key] = pair{pairs[key].before, &after[i]}
-	}
-	all := slices.Concat(after, before)
-	slices.SortStableFunc(all, compareListings)
 	var diffs []FunctionDiff
-	for _, l := range slices.CompactFunc(all, func(a, b Listing) bool { return compareListings(a, b) == 0 }) {
-		switch p := pairs[functionKey{l.Symbol, l.Arch}]; {
+	for _, p := range pairs {
+		l := cmp.Or(p.after, p.before)
+		d := FunctionDiff{Name: l.Name, Symbol: l.Symbol, Arch: l.Arch, Data: l.Data, Change: Changed}
+		switch {
 		case p.before == nil:
-			diffs = append(diffs, diffLines(l, Added, nil, p.after.Lines))
+			d.Change = Added
 		case p.after == nil:
-			diffs = append(diffs, diffLines(l, Removed, p.before.Lines, nil))
-		case !slices.Equal(p.before.Lines, p.after.Lines):
-			diffs = append(diffs, diffLines(l, Changed, p.before.Lines, p.after.Lines))
+			d.Change = Removed
+		case p.before.Symbol != l.Symbol:
+			d.Was = p.before.Name
+		case slices.Equal(p.before.Lines, l.Lines):
+			continue
 		}
+		d.Label = names.Pair(d.Was, d.Name)
+		d.fill(cmp.Or(p.before, &Listing{}).Lines, cmp.Or(p.after, &Listing{}).Lines, names)
+		diffs = append(diffs, d)
 	}
 	return diffs
 }
 
-func diffLines(l Listing, change Change, before, after []string) FunctionDiff {
-	d := FunctionDiff{Name: l.Name, Symbol: l.Symbol, Arch: l.Arch, Data: l.Data, Change: change}
-	starts := make([]int, len(before)+1) // of each line, in bytes
-	for i, line := range before {
+func (d *FunctionDiff) fill(before, after []string, names Labeler) {
+	var a alignment
+	if !d.Data {
+		a = align(before, after)
+	}
+	if len(a.hunks) == 0 { // Order and names are all that there is to show.
+		a = alignment{hunks: diffTexts(before, after)}
+	}
+	shown := slices.Clone(before)
+	for i, line := range a.order {
+		shown[i] = before[line]
+	}
+	hunks, rows := a.hunks, alignRows(shown, after, a.hunks)
+	for i, row := range rows {
+		if row.BeforeLine > 0 && a.order != nil {
+			rows[i].BeforeLine = a.order[row.BeforeLine-1] + 1
+		}
+	}
+	d.Moved = a.moved
+	var base []string // The context of the unified text has today's names.
+	for _, row := range rows {
+		if row.Change == Same {
+			if base = append(base, row.After); row.Before != row.After {
+				d.Renamed++
+			}
+		} else if row.Change != Added {
+			base = append(base, row.Before)
+		}
+	}
+	starts := make([]int, len(base)+1) // of each line, in bytes
+	for i, line := range base {
 		starts[i+1] = starts[i] + len(line) + 1
 	}
-	hunks := lcs.DiffLines(before, after)
 	edits := make([]udiff.Edit, len(hunks))
 	for i, h := range hunks {
 		edits[i] = udiff.Edit{Start: starts[h.Start], End: starts[h.End], New: joinLines(after[h.ReplStart:h.ReplEnd])}
 		d.Removed, d.Added = d.Removed+h.End-h.Start, d.Added+h.ReplEnd-h.ReplStart
 	}
-	label := l.Name + " [" + l.Arch + "]"
+	title := func(name string) string { return names.Label(name) + " [" + d.Arch + "]" }
 	// It fails only for edits that overlap or are out of range.
-	d.Unified, _ = udiff.ToUnified("before "+label, "after "+label, joinLines(before), edits, udiff.DefaultContextLines)
-	d.Rows = withContextOnly(alignRows(before, after, hunks))
-	return d
+	d.Unified, _ = udiff.ToUnified("before "+title(cmp.Or(d.Was, d.Name)), "after "+title(d.Name), joinLines(base), edits, udiff.DefaultContextLines)
+	d.Rows = withContextOnly(rows)
 }
 
 func joinLines(lines []string) string {

@@ -124,13 +124,7 @@ func (f Function) ShortName() string {
 	if name == f.Symbol && f.Name != "" {
 		name, _, _ = strings.Cut(f.Name, "(")
 	}
-	if i := strings.LastIndex(name, "::"); i >= 0 {
-		name = name[i+2:]
-	}
-	if runes := []rune(name); len(runes) > maxShortName {
-		return string(runes[:maxShortName-1]) + "…"
-	}
-	return name
+	return clipName(name[strings.LastIndexByte(name, ':')+1:], maxShortName)
 }
 
 // suppliedByRuntime reports whether the driver, the linker or a library that is always linked defines a symbol.

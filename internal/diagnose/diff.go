@@ -64,7 +64,7 @@ func Diff(ctx context.Context, w *workspace.Workspace, kernel string, opts DiffO
 	if devcode.Equal(before.code, after.code) && opts.From == 0 {
 		d.suggest(w, k, builds[:to], after.code)
 	}
-	return d, d.fill(ctx, k, before, after, opts.Function)
+	return d, d.fill(ctx, k, before, after, opts)
 }
 
 // choose returns the index of the build with a number, or otherwise for 0.
@@ -121,13 +121,13 @@ func (d *BuildDiff) suggest(w *workspace.Workspace, k *project.Kernel, earlier [
 	}
 }
 
-func (d *BuildDiff) fill(ctx context.Context, k *project.Kernel, before, after side, only string) error {
+func (d *BuildDiff) fill(ctx context.Context, k *project.Kernel, before, after side, opts DiffOptions) error {
 	d.Functions, d.Listings = append([]devcode.Delta{}, differing(before.code, after.code)...), []devcode.FunctionDiff{}
-	if devcode.Equal(before.code, after.code) {
-		d.Summary = "the machine code is the same"
-		return nil
-	}
 	switch note := devcode.UnreadNote(after.code, before.code); {
+	case devcode.Equal(before.code, after.code):
+		if d.Summary = "the machine code is the same"; !opts.Stat {
+			return nil
+		}
 	case len(d.Functions) > 0:
 		d.Summary = devcode.Summarize(d.Functions)
 	case note != "":
@@ -135,26 +135,30 @@ func (d *BuildDiff) fill(ctx context.Context, k *project.Kernel, before, after s
 	default:
 		d.Summary = "no entry point changed"
 	}
+	options := mirror.ListingOptions(k)
+	options.Fallbacks = slices.ContainsFunc(d.Functions, func(f devcode.Delta) bool { return strings.HasPrefix(f.Arch, "compute_") })
 	var listings [2][]devcode.Listing
 	for i, s := range []side{before, after} {
 		if s.artifact == "" {
 			continue
 		}
 		var err error
-		if listings[i], err = devcode.Disassemble(ctx, s.artifact, mirror.ListingOptions(k)); ctx.Err() != nil {
+		if listings[i], err = devcode.Disassemble(ctx, s.artifact, options); ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil && !errors.Is(err, devcode.ErrNoDeviceCode) {
-			d.Notes = append(d.Notes, "no listing: "+err.Error())
-			return nil
+			d.Notes, listings = append(d.Notes, "no listing: "+err.Error()), [2][]devcode.Listing{}
+			break
 		}
 	}
-	for _, listing := range devcode.Diff(listings[0], listings[1]) {
-		if strings.Contains(listing.Name, only) {
-			d.Listings = append(d.Listings, listing)
-		}
+	if opts.Stat {
+		d.Stat = statsOf(devcode.Compare(before.code, after.code), listings, opts.Function)
+	} else {
+		d.Listings = append(d.Listings, slices.DeleteFunc(devcode.Diff(listings[0], listings[1]), func(l devcode.FunctionDiff) bool {
+			return !named(opts.Function, l.Name, l.Symbol, l.Was)
+		})...)
 	}
-	if only != "" && len(d.Listings) == 0 {
-		d.Notes = append(d.Notes, "no function that differs has "+only+" in its name")
+	if opts.Function != "" && len(d.Listings)+len(d.Stat) == 0 {
+		d.Notes = append(d.Notes, "no function that differs has "+opts.Function+" in its name")
 	}
 	return nil
 }

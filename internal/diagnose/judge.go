@@ -2,9 +2,11 @@ package diagnose
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kdev-tools/kdev/internal/devcode"
 	"github.com/kdev-tools/kdev/internal/diag"
@@ -228,12 +230,6 @@ func effect(deltas []devcode.Delta) string {
 	for _, d := range deltas {
 		names[d.Change] = appendNew(names[d.Change], d.ShortName())
 	}
-	for _, name := range slices.Clone(names[devcode.Added]) { // Other template arguments or parameters give another symbol.
-		if is := func(other string) bool { return other == name }; slices.Contains(names[devcode.Removed], name) {
-			names[devcode.Added], names[devcode.Removed] = slices.DeleteFunc(names[devcode.Added], is), slices.DeleteFunc(names[devcode.Removed], is)
-			names[devcode.Changed] = appendNew(names[devcode.Changed], name)
-		}
-	}
 	var parts []string
 	for _, change := range []devcode.Change{devcode.Changed, devcode.Added, devcode.Removed} {
 		if len(names[change]) > 0 {
@@ -242,6 +238,9 @@ func effect(deltas []devcode.Delta) string {
 	}
 	if len(parts) == 0 {
 		return "changed the machine code"
+	}
+	if spills := devcode.NewSpills(deltas); len(spills) > 0 {
+		return list(parts) + " (" + strings.Join(spills, ", ") + ")"
 	}
 	return list(parts)
 }
@@ -257,13 +256,14 @@ func effective(k *project.Kernel, deltas []devcode.Delta, now *devcode.Binary) K
 	return r
 }
 
+// functionFacts puts the functions with new spills first.
 func functionFacts(kernel string, deltas []devcode.Delta) (facts []Evidence) {
+	names := devcode.NewLabeler(deltas)
+	spillsMore := devcode.Delta.SpillsMore
+	deltas = slices.Concat(slices.DeleteFunc(slices.Clone(deltas), func(d devcode.Delta) bool { return !spillsMore(d) }), slices.DeleteFunc(slices.Clone(deltas), spillsMore))
 	for _, d := range deltas[:min(len(deltas), maxFacts)] {
-		text := shorten(d.Name) + " " + string(d.Change)
-		if d.Change == devcode.Changed && d.Before.Registers != d.Registers {
-			text += fmt.Sprintf(", %d → %d registers", d.Before.Registers, d.Registers)
-		}
-		facts = appendNew(facts, Evidence{File: kernel, Text: text})
+		text := names.Pair(cmp.Or(d.Before, &d.Function).Name, d.Name) + " " + string(d.Change)
+		facts = appendNew(facts, Evidence{File: kernel, Text: strings.Join(append([]string{text}, d.Moves()...), ", ")})
 	}
 	if more := len(deltas) - maxFacts; more > 0 {
 		facts = append(facts, Evidence{File: kernel, Text: fmt.Sprintf("and %d more", more)})
@@ -286,6 +286,24 @@ func (l *lab) explainAll(ctx context.Context) (r KernelReport) {
 	return r
 }
 
+// setAsideMoved leaves the edit only the functions that differ from unmoved, which has the old text at today's line numbers.
+func (l *lab) setAsideMoved(ctx context.Context, r *KernelReport, unmoved, after *mirror.Trial) {
+	edited, _ := l.contrast(ctx, unmoved, after)
+	var own []devcode.Delta
+	var moved []string
+	for _, d := range r.Functions {
+		if d.Change != devcode.Changed || slices.ContainsFunc(edited, func(e devcode.Delta) bool { return e.Symbol == d.Symbol }) {
+			own = append(own, d)
+		} else {
+			moved = appendNew(moved, d.ShortName())
+		}
+	}
+	if len(moved) > 0 {
+		*r = effective(l.kernel, own, after.Code)
+		r.Evidence = append(r.Evidence, Evidence{File: l.kernel.Name, Text: "in " + list(moved) + " only a line number moved, which `assert` or `__LINE__` puts in the code"})
+	}
+}
+
 // locate finds the regions that changed the machine code, by taking each back alone.
 func (l *lab) locate(ctx context.Context, r *KernelReport, after *mirror.Trial) error {
 	e := l.edit
@@ -299,6 +317,9 @@ func (l *lab) locate(ctx context.Context, r *KernelReport, after *mirror.Trial) 
 			r.Regions, r.Summary = own.Regions, r.Summary+", but only by moving lines: `__LINE__` or `assert` puts their numbers in the code"
 			r.Evidence, r.Fix = append(r.Evidence, Evidence{Text: "apart from that, " + own.Summary}), own.Fix
 			return nil
+		}
+		if unmoved.Code != nil {
+			l.setAsideMoved(ctx, r, unmoved, after)
 		}
 	}
 	for i, h := range e.hunks {

@@ -128,11 +128,14 @@ func (s *survey) lineState(at site) LineState {
 func yields(where string, k *project.Kernel, code []devcode.LineCode) Finding {
 	f := Finding{Verdict: Effective, Fix: "nothing: an edit here reaches the machine code"}
 	var names []string
-	total := 0
+	total, labels := 0, devcode.Labeler{}
+	for _, c := range code {
+		labels.Add(c.Function)
+	}
 	for i, c := range code {
 		names, total = appendNew(names, devcode.Function{Name: c.Function}.ShortName()), total+len(c.Instructions)
 		if i < maxFacts {
-			f.Evidence = append(f.Evidence, Evidence{File: k.Name, Text: fmt.Sprintf("%s in %s", model.Plural(len(c.Instructions), "instruction"), shorten(c.Function))})
+			f.Evidence = append(f.Evidence, Evidence{File: k.Name, Text: fmt.Sprintf("%s in %s", model.Plural(len(c.Instructions), "instruction"), labels.Label(c.Function))})
 		}
 	}
 	f.Summary = fmt.Sprintf("%s is active, and gives %s in %s", where, model.Plural(total, "instruction"), list(names))

@@ -153,6 +153,8 @@ type BuildDiff struct {
 	// Functions holds the entry points that differ, with their resources.
 	Functions []devcode.Delta        `json:"functions"`
 	Listings  []devcode.FunctionDiff `json:"listings"`
+	// Stat holds every entry point, if DiffOptions asks for it. Listings is then empty.
+	Stat []FunctionStat `json:"stat,omitempty"`
 	// Builds are those that can be chosen, oldest first.
 	Builds []Build `json:"builds"`
 	// Notes qualify the comparison, as when the kernel does not compile now.
@@ -171,4 +173,5 @@ type DiffOptions struct {
 	To       int    // a build's number; 0 is the latest
 	From     int    // 0 is the build before To
 	Function string // only the listings whose name holds this
+	Stat     bool   // figures in place of listings
 }
