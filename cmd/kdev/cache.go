@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -134,6 +135,9 @@ func (a *app) cacheClear(store *cache.Store, args []string) error {
 }
 
 func (a *app) cacheExport(store *cache.Store, args []string) error {
+	if !cache.Replaceable(args[0]) {
+		return usageError{fmt.Errorf("%s is not an export of kdev's, and would be lost; name another file, or remove it first", args[0])}
+	}
 	file, err := renameio.NewPendingFile(args[0])
 	if err != nil {
 		return err

@@ -122,3 +122,23 @@ func (x *exporter) add(name string, size int64, content io.Reader) error {
 	_, err := io.CopyN(x.archive, content, size)
 	return err
 }
+
+// Replaceable reports whether writing an export to path would lose nothing but an earlier export.
+func Replaceable(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return err != nil || info.Mode().IsRegular()
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	packed, err := zstd.NewReader(file)
+	if err != nil {
+		return false
+	}
+	defer packed.Close()
+	first, err := tar.NewReader(packed).Next()
+	return err == nil && first.Name == versionMember
+}
