@@ -53,6 +53,15 @@ func TestIntermediateCodeHasSmallDiffs(t *testing.T) {
 	}
 }
 
+func TestBitcodeListingsShowAttributes(t *testing.T) {
+	const bitcode = "clang-19 -x cl -O1 -target spir64 -emit-llvm -c k.cu -o out"
+	const source = "__attribute__((reqd_work_group_size(32, 1, 1))) kernel void a(global int* p) { *p = 1; }\nkernel void b(global int* p) { *p = 2; }"
+	diffs := Diff(list(t, build(t, source, bitcode)), list(t, build(t, edit(t, source, "32", "64"), bitcode)))
+	if len(diffs) != 1 || diffs[0].Name != "a" {
+		t.Errorf("got %+v", diffs)
+	}
+}
+
 func TestOnlyListsAFunctionWithWhatItUses(t *testing.T) {
 	var got []string
 	for _, l := range list(t, build(t, kernels(t), hipccBundle), "_Z5callsPf", "_Z6lookupPf") {

@@ -3,15 +3,19 @@ package devcode
 import (
 	"context"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/kdev-tools/kdev/internal/digest"
 )
 
 var (
 	irDefinition = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^define .*?@("[^"]*"|[\w$.-]+)\(`) })
 	irBlockLabel = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([0-9]+):.*`) })
 	irAttachment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`,? ![\w.]+ ![0-9]+| #[0-9]+`) })
+	irNode       = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`![0-9]+`) })
 	irField      = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`\b(line|scope|inlinedAt|file|filename|directory): ("[^"]*"|!?[0-9]+)`)
 	})
@@ -38,7 +42,7 @@ func (d *disassembly) listIR(ctx context.Context) ([]assembly, error) {
 }
 
 func parseIR(out string) []assembly {
-	metadata := readIRMetadata(out)
+	metadata, numbered := readIRMetadata(out), readIRNumbered(out)
 	functions, current := []assembly{{symbol: moduleSymbol}}, 0
 	for line := range strings.Lines(out) {
 		line = strings.TrimSpace(line)
@@ -46,18 +50,51 @@ func parseIR(out string) []assembly {
 			current, functions = len(functions), append(functions, assembly{symbol: stableName(unquoted(m[1]))})
 		}
 		if line == "" || strings.ContainsAny(line[:1], ";!#") || strings.HasPrefix(line, "source_filename") ||
+			strings.HasPrefix(line, "attributes #") ||
 			strings.Contains(line, "@llvm.dbg.") {
 			continue
 		}
 		_, location, _ := strings.Cut(line, ", !dbg ")
 		location, _, _ = strings.Cut(location, ",")
-		text := irBlockLabel().ReplaceAllString(irAttachment().ReplaceAllString(line, ""), "%$1 = label")
+		text := irBlockLabel().ReplaceAllString(irAttachment().ReplaceAllStringFunc(line, numbered.rename), "%$1 = label")
 		functions[current].lines = append(functions[current].lines, assemblyLine{stableText(text), metadata.places(location)})
 		if line == "}" {
 			current = 0
 		}
 	}
 	return functions
+}
+
+// irNumbered holds the text of each attribute group and of each metadata node that is not for debugging, by a name like "#1" or "!12".
+type irNumbered map[string]string
+
+func readIRNumbered(out string) irNumbered {
+	numbered := irNumbered{}
+	for line := range strings.Lines(out) {
+		id, text, ok := strings.Cut(strings.TrimPrefix(line, "attributes "), " = ")
+		if ok && strings.IndexAny(id, "!#") == 0 && !strings.Contains(text, "!DI") {
+			numbered[id] = text
+		}
+	}
+	return numbered
+}
+
+// rename replaces the number in an attachment by a hash of what it stands for, such as a work-group size.
+func (n irNumbered) rename(attachment string) string {
+	at := strings.LastIndexByte(attachment, ' ') + 1
+	ids, texts := []string{attachment[at:]}, []string{}
+	if n[ids[0]] == "" {
+		return ""
+	}
+	for i := 0; i < len(ids); i++ {
+		texts = append(texts, irNode().ReplaceAllStringFunc(n[ids[i]], func(id string) string {
+			if !slices.Contains(ids, id) {
+				ids = append(ids, id)
+			}
+			return strconv.Itoa(slices.Index(ids, id))
+		}))
+	}
+	return attachment[:at+1] + "h" + digest.OfFields(texts...).Short()[:6]
 }
 
 // irMetadata holds the fields of each metadata node, by a name like "!12".

@@ -22,7 +22,7 @@ func (l *lab) narrow(ctx context.Context, deltas []devcode.Delta, before, after 
 		texts[i] = definitions(listings)
 	}
 	changed := func(name string) bool { return texts[0][name] != texts[1][name] }
-	// A listing leaves out attributes, so one with no difference at all proves nothing.
+	// A listing leaves out what concerns the whole module, so one with no difference at all proves nothing.
 	explained := len(texts[0]) != len(texts[1])
 	for name := range texts[1] {
 		explained = explained || changed(name)
