@@ -41,7 +41,7 @@ func (q *inquiry) conclude(r *Report) {
 		r.Summary += fmt.Sprintf(" (%s could not be judged)", kernelCount(apart))
 		r.Evidence = append(r.Evidence, Evidence{Text: r.Kernels[slices.IndexFunc(r.Kernels, func(k KernelReport) bool { return k.aside })].Summary})
 	}
-	if k := q.w.Kernel(best.Name); k.Origin == project.Guessed && slices.Contains([]Verdict{InactiveBranch, MacroOverridden, Shadowed, CompileFailed}, r.Verdict) {
+	if k := q.w.Kernel(best.Name); k.Origin == project.Guessed && r.Verdict != CommentOnly {
 		r.Evidence = append(r.Evidence, Evidence{Text: "kdev guessed the flags of " + k.Name + "; if your build has others, run it once under `kdev run`"})
 	}
 	if len(r.NotJudged) == 0 {
