@@ -23,7 +23,7 @@ func auditCommand(a *app) *cobra.Command {
 		Use:   "audit [PATH...]",
 		Short: "Find stale binaries that others built, or that a process has loaded",
 		Long: "Compare binaries with the builds of this project's kernels, old and current. It only reads them.\n" +
-			"With no PATH and no --pid, audit the loads files and the JIT caches that kdev knows.\nExits 1 if a file is stale.",
+			"With no PATH and no --pid, audit the loads files and the JIT caches that kdev knows.\nExits 1 if a file is stale, or is the project's, looks old and cannot be shown to be current.",
 		Example: "  kdev audit\n  kdev audit build/libops.so\n  kdev audit --pid 4242",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("pid") && request.PID <= 0 {
@@ -51,7 +51,8 @@ func auditCommand(a *app) *cobra.Command {
 			} else {
 				a.printAudit(report, request)
 			}
-			if err == nil && len(model.StaleFindings(report.Findings)) > 0 {
+			old := func(f model.Finding) bool { return f.Verdict == model.AuditStale || f.LooksOld }
+			if err == nil && slices.ContainsFunc(report.Findings, old) {
 				return notGood
 			}
 			return err

@@ -62,16 +62,16 @@ func (a *auditor) byCode(ctx context.Context, t *target, kernels []*lineage) map
 		}
 	}
 	for l, r := range rulings {
-		if doubt := a.uncompared(t, l, r.matched); doubt != nil {
+		if doubt := a.uncompared(c, t, l, r.matched); doubt != nil {
 			rulings[l] = doubt
 		}
 	}
 	return rulings
 }
 
-// uncompared doubts a file that matched a build, but also has the kernel's code for targets that the build lacks:
-// an edit since the file was written may have changed only those.
-func (a *auditor) uncompared(t *target, l *lineage, matched *devcode.Binary) *ruling {
+// uncompared doubts a file that matched a build, but has the kernel's code for more targets, or lacks some of its
+// functions: an edit since the file was written may have changed only those.
+func (a *auditor) uncompared(c *comparison, t *target, l *lineage, matched *devcode.Binary) *ruling {
 	if matched == nil {
 		return nil
 	}
@@ -80,13 +80,15 @@ func (a *auditor) uncompared(t *target, l *lineage, matched *devcode.Binary) *ru
 		symbols[f.Symbol] = true
 	}
 	targets := t.code.TargetsBeyond(matched, func(f devcode.Function) bool { return symbols[f.Symbol] && f.Arch != "" })
-	if len(targets) == 0 {
+	gap := "kdev has no build to compare with its code for " + strings.Join(targets, ", ")
+	if missing := c.fit(matched).missing; missing > 0 {
+		gap = "it lacks " + model.Plural(missing, "function") + " of the current build"
+	} else if len(targets) == 0 {
 		return nil
 	}
 	for _, path := range l.files() {
 		if a.tokensEdited(path, t.modified) {
-			return suspicion(fmt.Sprintf("possibly old: %s was edited after it, and kdev has no build to compare with its code for %s; the rest matches",
-				a.w.Show(path), strings.Join(targets, ", ")))
+			return suspicion(fmt.Sprintf("possibly old: %s was edited after it, and %s; the rest matches", a.w.Show(path), gap))
 		}
 	}
 	return nil

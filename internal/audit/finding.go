@@ -2,6 +2,7 @@ package audit
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/devcode"
@@ -16,6 +17,8 @@ import (
 func (a *auditor) finding(r *ruling) model.Finding {
 	t := r.target
 	f := model.Finding{Path: a.w.Show(t.path), Kernel: r.kernel.Name, Verdict: r.verdict, Evidence: r.evidence, Detail: r.detail}
+	f.LooksOld = r.suspect && (t.named || len(t.loaders) > 0 || within(a.w.Root, t.path)) &&
+		slices.ContainsFunc(r.kernel.files(), func(path string) bool { return a.tokensEdited(path, t.modified) })
 	if r.old() {
 		f.Fix = a.fix(r)
 	}

@@ -125,6 +125,8 @@ type Finding struct {
 	Evidence Evidence     `json:"evidence"`
 	Fix      string       `json:"fix"`
 	Detail   string       `json:"detail"` // the evidence in a sentence
+	// LooksOld marks an unknown file of the project that was written before an edit, and cannot be shown to have it.
+	LooksOld bool `json:"looks_old,omitempty"`
 }
 
 // AuditVerdict is what an audit concludes.
