@@ -5,8 +5,6 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/diag"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/project"
-	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
 func init() { commands = append(commands, logCommand) }
@@ -29,39 +27,36 @@ func logCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			k, err := a.oneKernel(ws, args[0])
-			if err != nil {
-				return err
+			kernels := ws.Named(a.dir, args[0])
+			if len(kernels) == 0 {
+				return ws.NoMatch(a.dir, args[0])
 			}
-			report := ws.Check(ws.Engine.Look(), k)
-			log := ws.Log(k, report)
-			if a.json {
-				return printJSON(a, logReport{k.Name, report.Kernel.State, report.Kernel.Command, diag.Plain(log), append([]diag.Diagnostic{}, ws.Diagnostics(k, log)...)})
+			var reports []logReport
+			for _, k := range kernels {
+				report := ws.Check(ws.Engine.Look(), k)
+				log, name := ws.Log(k, report), printable(k.Name)
+				if a.json {
+					reports = append(reports, logReport{k.Name, report.Kernel.State, report.Kernel.Command, diag.Plain(log), append([]diag.Diagnostic{}, ws.Diagnostics(k, log)...)})
+					continue
+				}
+				switch {
+				case report.Inputs.IsZero():
+					a.warnf("note: %s is %s: %s\n", name, report.Kernel.State, printable(report.Kernel.Reason))
+				case len(log) == 0:
+					a.warnf("note: the compiler printed nothing for %s\n", name)
+				}
+				if len(kernels) > 1 && len(log) > 0 {
+					a.printf("%s\n", a.paint(bold, name))
+				}
+				a.printf("%s", printable(diag.Plain(log)))
 			}
-			switch name := printable(k.Name); {
-			case report.Inputs.IsZero():
-				a.warnf("note: %s is %s: %s\n", name, report.Kernel.State, printable(report.Kernel.Reason))
-			case len(log) == 0:
-				a.warnf("note: the compiler printed nothing for %s\n", name)
+			switch len(reports) {
+			case 0:
+				return nil
+			case 1:
+				return printJSON(a, reports[0])
 			}
-			a.printf("%s", printable(diag.Plain(log)))
-			return nil
+			return printJSON(a, reports)
 		},
 	})
-}
-
-// oneKernel returns the kernel that arg names.
-func (a *app) oneKernel(ws *workspace.Workspace, arg string) (*project.Kernel, error) {
-	kernels := ws.Named(a.dir, arg)
-	switch len(kernels) {
-	case 0:
-		return nil, ws.NoMatch(a.dir, arg)
-	case 1:
-		return kernels[0], nil
-	}
-	names := make([]string, len(kernels))
-	for i, k := range kernels {
-		names[i] = workspace.Quote(k.Name)
-	}
-	return nil, &workspace.NoMatchError{Message: arg + " has several variants; name one of " + some(names)}
 }
