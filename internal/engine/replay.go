@@ -68,8 +68,8 @@ func (l *Look) relocate(req Request, result *Result, mentioned []mention) error 
 			continue
 		}
 		before, err := l.store.ReadBlob(m.Text)
-		if err != nil {
-			return err
+		if err != nil { // A shared result comes without it.
+			return errReshaped
 		}
 		after, err := os.ReadFile(path)
 		if err != nil {

@@ -38,12 +38,17 @@ func (e *Engine) fetchResult(ctx context.Context, shared Shared, key cache.Key) 
 }
 
 // Offer hands a good result, and the records that prove good results, to req.Shared.
+// The sources that its log points into stay here: a reader has the same text, or compiles.
 func (e *Engine) Offer(req Request, result *Result) {
 	entry, err := e.store.Get(cache.Result, result.Key)
 	if req.Shared == nil || err != nil || result.Status != Good || result.Record == nil {
 		return
 	}
-	req.Shared.Offer(cache.Result, result.Key, entry)
+	s, err := decodeStored(entry)
+	if err != nil {
+		return
+	}
+	req.Shared.Offer(cache.Result, result.Key, cache.Entry{Data: entry.Data, Blobs: s.outputs()})
 	key := req.manifestKey()
 	candidates, _ := e.candidates(key)
 	candidates = slices.DeleteFunc(candidates[:min(len(candidates), maxOffered)], func(c candidate) bool {

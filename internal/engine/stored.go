@@ -35,13 +35,19 @@ type mention struct {
 	Text cache.Blob `json:"text"`
 }
 
-func (s *stored) blobs() []cache.Blob {
+// outputs are the blobs that the compiler wrote. Only these leave the machine.
+func (s *stored) outputs() []cache.Blob {
 	var all []cache.Blob
 	for _, blob := range []*cache.Blob{s.Artifact, s.Stdout, s.Stderr} {
 		if blob != nil {
 			all = append(all, *blob)
 		}
 	}
+	return all
+}
+
+func (s *stored) blobs() []cache.Blob {
+	all := s.outputs()
 	for _, m := range s.Mentioned {
 		all = append(all, m.Text)
 	}
@@ -50,7 +56,7 @@ func (s *stored) blobs() []cache.Blob {
 
 func decodeStored(entry cache.Entry) (*stored, error) {
 	var s stored
-	if json.Unmarshal(entry.Data, &s) != nil || s.Format != format || (s.Exit == 0) != (s.Artifact != nil) || !lists(entry, s.blobs()) {
+	if json.Unmarshal(entry.Data, &s) != nil || s.Format != format || (s.Exit == 0) != (s.Artifact != nil) || !lists(entry, s.outputs()) {
 		return nil, errFormat
 	}
 	return &s, nil

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -85,6 +86,9 @@ func (*Cache) Name() string { return "shared cache" }
 func (c *Cache) Notice() string {
 	c.health.mu.Lock()
 	defer c.health.mu.Unlock()
+	if c.client.withheld {
+		return strings.TrimSuffix("your credentials are not sent to "+c.health.host+" over plain HTTP; use an https address in kdev.toml; "+c.health.notice, "; ")
+	}
 	return c.health.notice
 }
 

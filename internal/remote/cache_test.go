@@ -270,3 +270,23 @@ func TestUnknownCertificateIsRefused(t *testing.T) {
 	shared.Fetch(t.Context(), cache.Result, cache.Key{})
 	contains(t, shared.Notice(), "is not trusted")
 }
+
+func TestAnUploadHoldsNoSource(t *testing.T) {
+	t.Parallel()
+	s, a, b := newServer(t), newCheckout(t), newCheckout(t)
+	const header = "#define V 1\n#warning look here\n\n// not for sharing\n"
+	a.write("v.h", header)
+	b.write("v.h", header)
+	a.buildWith(a.connect(s, forever))
+	for path, file := range s.files {
+		if bytes.Contains(file, []byte("not for sharing")) {
+			t.Errorf("%s holds the header's text", path)
+		}
+	}
+	shared := b.connect(s, forever)
+	result := b.buildWith(shared)
+	b.expect(result, engine.Good, engine.Hit, "shared cache")
+	contains(t, string(result.Log()), "v.h:2")
+	b.write("v.h", "\n"+header)
+	contains(t, string(b.buildWith(shared).Log()), "v.h:3")
+}

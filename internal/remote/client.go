@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -43,15 +44,36 @@ var (
 
 // client speaks Bazel's HTTP cache protocol: GET and PUT below one address.
 type client struct {
-	base      *url.URL
-	getenv    func(string) string
-	transport http.RoundTripper // follows no redirect, so credentials go to one host only
-	slow      atomic.Int32
+	base          *url.URL
+	authorization string            // the header; "" to send none
+	withheld      bool              // there are credentials, and the address is not safe for them
+	transport     http.RoundTripper // follows no redirect, so credentials go to one host only
+	slow          atomic.Int32
 }
 
 func newClient(base *url.URL, getenv func(string) string) *client {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute}
-	return &client{base: base, getenv: getenv, transport: transport}
+	c := &client{base: base, authorization: authorization(getenv), transport: transport}
+	if c.authorization != "" && !isPrivate(base) {
+		c.authorization, c.withheld = "", true
+	}
+	return c
+}
+
+func authorization(getenv func(string) string) string {
+	if token := strings.TrimSpace(getenv(tokenVariable)); token != "" {
+		return "Bearer " + token
+	}
+	if user := getenv(userVariable); user != "" {
+		return "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+getenv(passwordVariable)))
+	}
+	return ""
+}
+
+// isPrivate reports whether nobody on the network can read a request: it is encrypted, or never
+// leaves this machine. These are the hosts for which Go uses no proxy.
+func isPrivate(address *url.URL) bool {
+	return address.Scheme == "https" || address.Hostname() == "localhost" || net.ParseIP(address.Hostname()).IsLoopback()
 }
 
 // get returns a file of at most limit bytes.
@@ -104,10 +126,8 @@ func (c *client) exchange(ctx context.Context, method, path string, data []byte,
 		request.ContentLength = int64(len(data))
 		request.Header["Idempotency-Key"] = nil // Sends nothing, and allows a retry on a connection that the server had closed.
 	}
-	if token := strings.TrimSpace(c.getenv(tokenVariable)); token != "" {
-		request.Header.Set("Authorization", "Bearer "+token)
-	} else if user := c.getenv(userVariable); user != "" {
-		request.SetBasicAuth(user, c.getenv(passwordVariable))
+	if c.authorization != "" {
+		request.Header.Set("Authorization", c.authorization)
 	}
 	response, err := c.transport.RoundTrip(request)
 	if err != nil {
