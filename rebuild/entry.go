@@ -94,7 +94,10 @@ func (l *Loop) abandon(e *entry) {
 
 // settle takes in a result. loud says that a save or a build asked for it, and not a mere query.
 func (l *Loop) settle(e *entry, r *workspace.Report, loud bool) {
-	same := e.settled != nil && e.settled.inputs == r.Inputs && e.settled.shown.State == r.Kernel.State && e.settled.shown.Artifact == r.Kernel.Artifact
+	same := e.settled != nil && e.settled.inputs == r.Inputs && sameStanding(&e.settled.shown, &r.Kernel)
+	if same && r.Result.Status == engine.Good && r.Kernel.State == model.Failed { // It may now be unpublished for another cause.
+		same = e.settled.shown.Reason == r.Kernel.Reason
+	}
 	if same && !loud {
 		l.restore(e)
 		return
@@ -118,6 +121,10 @@ func (l *Loop) settle(e *entry, r *workspace.Report, loud bool) {
 	l.loads.settled(l, e)
 }
 
+func sameStanding(a, b *model.Kernel) bool {
+	return a.State == b.State && a.Artifact == b.Artifact && a.Published == b.Published
+}
+
 func (l *Loop) noteHistory(e *entry, r *workspace.Report) {
 	if last := r.History.Last(); last != nil {
 		e.built, e.peak = true, last.PeakMemory
@@ -130,7 +137,7 @@ func (l *Loop) noteHistory(e *entry, r *workspace.Report) {
 // restore shows a kernel's settled result, and ends the work on it.
 func (l *Loop) restore(e *entry) {
 	want := e.settled.shown
-	if e.place != nil || e.shown.State != want.State || e.shown.Artifact != want.Artifact || e.shown.Reason != want.Reason || e.shown.Outcome != want.Outcome {
+	if e.place != nil || !sameStanding(e.shown, &want) || e.shown.Reason != want.Reason || e.shown.Outcome != want.Outcome {
 		want.Save = e.shown.Save
 		l.show(e, func(k *model.Kernel) { *k = want })
 	}

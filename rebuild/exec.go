@@ -49,7 +49,7 @@ func (l *Loop) noteChanges() {
 	}
 }
 
-// execObstacle says which kernel could leave the command with old code, or "".
+// execObstacle says what could leave the command with old code, or "".
 func (l *Loop) execObstacle() string {
 	for _, e := range l.order {
 		switch {
@@ -57,7 +57,15 @@ func (l *Loop) execObstacle() string {
 			return e.shown.Name + " has failed"
 		case e.shown.State == model.Stale && e.built: // One that was never built has no old code.
 			return e.shown.Name + " is stale; `kdev wait` builds it"
+		case e.shown.State == model.Unavailable && e.kernel.Publish != "" && !e.shown.Dispensable():
+			return e.shown.Name + " cannot be built"
 		}
+	}
+	if i := slices.IndexFunc(l.generators.shown(), func(g model.Generator) bool { return g.State == model.GeneratorUnknown }); i >= 0 {
+		return "`" + l.generators.shown()[i].Command + "` has not been compared with its inputs; `kdev wait` does that"
+	}
+	if len(l.ws.Project.Doubts) > 0 {
+		return "the build's commands cannot be read"
 	}
 	return ""
 }

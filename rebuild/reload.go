@@ -63,7 +63,7 @@ func (l *Loop) drop(e *entry) {
 }
 
 func sameKernel(wsA *workspace.Workspace, a *project.Kernel, wsB *workspace.Workspace, b *project.Kernel) bool {
-	return a.Name == b.Name && a.Origin == b.Origin && a.Blocked == b.Blocked && a.Publish == b.Publish &&
+	return a.Name == b.Name && a.Origin == b.Origin && a.Blocked == b.Blocked && a.GuessedFlags == b.GuessedFlags && a.Publish == b.Publish &&
 		slices.Equal(a.Job.Command.Args, b.Job.Command.Args) && slices.Equal(wsA.Request(a).Recipe(), wsB.Request(b).Recipe())
 }
 
@@ -83,8 +83,8 @@ func (l *Loop) reload(w *wave, paths []string) {
 			l.notify(watcherTopic, err.Error(), true)
 		}
 		defer l.check(l.order, nil)
-	} else if !slices.Equal(before.Project.Untrusted(), ws.Project.Untrusted()) {
-		defer l.check(l.order, nil) // Some may now be published.
+	} else if !samePermissions(before, ws) {
+		defer l.check(l.order, nil) // What may be published has changed.
 	}
 	if !w.listed {
 		w.paths = l.culprits(paths, changed)
@@ -131,8 +131,13 @@ func (l *Loop) refresh() error {
 }
 
 func sameProject(a, b *workspace.Workspace) bool {
-	return reflect.DeepEqual(a.Config, b.Config) && slices.Equal(a.Project.Untrusted(), b.Project.Untrusted()) &&
+	return reflect.DeepEqual(a.Config, b.Config) && samePermissions(a, b) &&
 		slices.Equal(a.Project.Notices, b.Project.Notices) && slices.EqualFunc(a.Project.Kernels, b.Project.Kernels, func(ka, kb *project.Kernel) bool {
 		return sameKernel(a, ka, b, kb)
 	})
+}
+
+// samePermissions compares what decides, besides a kernel itself, whether it may be published.
+func samePermissions(a, b *workspace.Workspace) bool {
+	return slices.Equal(a.Project.Untrusted(), b.Project.Untrusted()) && slices.Equal(a.Project.Doubts, b.Project.Doubts)
 }

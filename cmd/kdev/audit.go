@@ -51,8 +51,7 @@ func auditCommand(a *app) *cobra.Command {
 			} else {
 				a.printAudit(report, request)
 			}
-			old := func(f model.Finding) bool { return f.Verdict == model.AuditStale || f.LooksOld }
-			if err == nil && slices.ContainsFunc(report.Findings, old) {
+			if err == nil && slices.ContainsFunc(report.Findings, model.Finding.Old) {
 				return notGood
 			}
 			return err

@@ -84,6 +84,9 @@ func (c *checkup) project(ws *workspace.Workspace) {
 	for _, line := range slices.Concat(guesses(ws.Setup().DefaultTargets(), ws.Project.IncludeRoots), ws.Project.Notices) {
 		c.add("project", notable, line)
 	}
+	for _, doubt := range ws.Project.Doubts {
+		c.add("project", unhealthy, doubt)
+	}
 	for _, problem := range ws.Graph.Problems() {
 		c.add("graph", unhealthy, ws.Explain(problem))
 	}

@@ -76,7 +76,7 @@ func (a *app) printStatus(status *model.Status, listed listing) {
 		a.printStaleFile(f)
 	}
 	for _, f := range status.Findings {
-		if f.Verdict == model.AuditUnknown && f.Evidence == model.ByTime && f.Fix != "" {
+		if f.LooksOld || f.Verdict == model.AuditUnknown && f.Evidence == model.ByTime && f.Fix != "" {
 			a.printf("%s %s: %s\n", a.paint(yellow, "unknown"), printable(f.Path), printable(f.Detail))
 		}
 	}

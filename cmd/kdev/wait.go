@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/kdev-tools/kdev/internal/model"
@@ -12,7 +14,7 @@ func waitCommand(a *app) *cobra.Command {
 	return a.projectFlags(&cobra.Command{
 		Use:     "wait [KERNEL|FILE...]",
 		Short:   "Block until every earlier save is built",
-		Long:    "Block until every earlier save is built and published. With no server, build.\nExits 1 if a kernel is not fresh, a generator has drifted, or a file under loads is stale.",
+		Long:    "Block until every earlier save is built and published. With no server, build.\nExits 1 if a kernel or a generator is not known to be current, or a file under loads is stale or looks old.",
 		Example: "  kdev wait && ninja && ./bench",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 && a.recallAlone(cmd.Name()) {
@@ -22,7 +24,7 @@ func waitCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.conclude(status, allButHits, status.Good(len(args) > 0) && len(model.StaleFindings(status.Findings)) == 0)
+			return a.conclude(status, allButHits, status.Good(len(args) > 0) && !slices.ContainsFunc(status.Findings, model.Finding.Old))
 		},
 	})
 }

@@ -46,8 +46,10 @@ type Kernel struct {
 	// Undefined are the device symbols that a relocatable kernel needs from others.
 	Undefined []devcode.Symbol `json:"undefined,omitempty"`
 	Published string           `json:"published,omitempty"`
-	Pinned    bool             `json:"pinned,omitempty"`
-	Where     string           `json:"where,omitempty"` // where it is or was compiled, if not here
+	// Optional says that nothing is left old if it cannot be built: it was only discovered, or is a bundle without publish.
+	Optional bool   `json:"optional,omitempty"`
+	Pinned   bool   `json:"pinned,omitempty"`
+	Where    string `json:"where,omitempty"` // where it is or was compiled, if not here
 
 	Defined     []devcode.Symbol `json:"-"`
 	CodeChanged bool             `json:"-"` // also where no entry point shows it

@@ -90,7 +90,8 @@ type Compiler struct {
 
 // Notice is something that the user should know, with its remedy.
 type Notice struct {
-	Problem bool   `json:"problem"` // false: it only informs
+	Problem bool   `json:"problem"`         // false: it only informs
+	Doubt   bool   `json:"doubt,omitempty"` // no result can be vouched for while it stands
 	Text    string `json:"text"`
 	File    string `json:"file,omitempty"`
 	Line    int    `json:"line,omitempty"`

@@ -88,17 +88,25 @@ func Unchanged(deltas []devcode.Delta) []devcode.Delta {
 	return same
 }
 
-// Good reports whether the kernels are fresh and the generators in step. A kernel that is
-// unavailable counts only if it was named, or if nothing can be built.
+// Good reports whether all that the status covers is known to be current: the kernels, the generators,
+// and the commands that they rest on. named says that the user chose the kernels.
 func (s *Status) Good(named bool) bool {
-	counts := Count(s.Kernels)
-	if counts[Fresh]+counts[Unavailable] < len(s.Kernels) || counts[Unavailable] > 0 && (named || counts[Fresh] == 0) {
-		return false
-	}
-	return !slices.ContainsFunc(s.Generators, func(g Generator) bool { return g.State != InStep })
+	passesOver := !named && Count(s.Kernels)[Fresh] > 0
+	return !slices.ContainsFunc(s.Kernels, func(k *Kernel) bool { return k.State != Fresh && (!passesOver || !k.Dispensable()) }) &&
+		!slices.ContainsFunc(s.Generators, func(g Generator) bool { return g.State != InStep }) &&
+		!slices.ContainsFunc(s.Notices, func(n Notice) bool { return n.Doubt })
+}
+
+// Dispensable reports whether a kernel is unavailable without leaving anything old: it is optional,
+// or it is a bundle whose joined source is published all the same.
+func (k *Kernel) Dispensable() bool {
+	return k.State == Unavailable && (k.Optional || k.Published != "")
 }
 
 // StaleFindings returns the findings whose verdict is stale.
 func StaleFindings(findings []Finding) []Finding {
 	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return f.Verdict != AuditStale })
 }
+
+// Old reports whether a file is stale, or looks old and cannot be shown to be current.
+func (f Finding) Old() bool { return f.Verdict == AuditStale || f.LooksOld }

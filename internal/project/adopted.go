@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 )
 
 // adoptRecorded adds the launcher's commands, each in place of the imported one that it repeats.
+// Of two that make one output in different ways, the one that the build gave last is kept.
 func (l *loader) adoptRecorded() error {
 	if l.StateDir == "" {
 		return nil
@@ -31,7 +33,14 @@ func (l *loader) adoptRecorded() error {
 		if strings.Contains(source, "/CMakeFiles/") || l.filter.excluded(source) || !l.watch.presence(source) {
 			continue
 		}
-		if k := l.recordedKernel(c, source); k != nil {
+		k := l.recordedKernel(c, source)
+		if k == nil {
+			continue
+		}
+		path, seen := recorded.LastSeen(l.StateDir, c)
+		if k.given = seen; slices.ContainsFunc(l.commands[source], k.outdatedBy) {
+			l.watch.content(path) // Running it again makes it the newer one.
+		} else {
 			l.commands[source] = append(slices.DeleteFunc(l.commands[source], k.replaces), k)
 		}
 	}
@@ -63,5 +72,12 @@ func (k *Kernel) replaces(other *Kernel) bool {
 	if other.Origin == Recorded {
 		return k.sameCommand(other)
 	}
-	return k.Job.Output == other.Job.Output || slices.Equal(k.Job.Args, other.Job.Args)
+	return realPath(k.Job.Output) == realPath(other.Job.Output) || slices.Equal(k.Job.Args, other.Job.Args)
+}
+
+// outdatedBy reports whether a database has since given other arguments, or another compiler, for the output of the recorded k.
+func (k *Kernel) outdatedBy(other *Kernel) bool {
+	a, b := k.Job, other.Job
+	differs := !slices.Equal(a.Args, b.Args) || a.Program != b.Program && filepath.IsAbs(b.Command.Args[0])
+	return other.Origin == Imported && other.given.After(k.given) && differs && realPath(a.Output) == realPath(b.Output)
 }

@@ -31,7 +31,7 @@ func (l *loader) expand(r recipe, origin Origin) (kernels []*Kernel) {
 	for _, variant := range r.entry.Matrix.Variants() {
 		first := len(kernels)
 		for _, target := range targets {
-			k := &Kernel{Source: l.relative(r.source), Arch: target.Arch, Origin: origin, Variant: variant, entry: r.entry, target: target.Arch}
+			k := &Kernel{Source: l.relative(r.source), Arch: target.Arch, Origin: origin, GuessedFlags: r.guessed, Variant: variant, entry: r.entry, target: target.Arch}
 			if r.entry.Cmd != nil {
 				k.Job = l.ownCommand(r, k)
 			} else {

@@ -35,16 +35,17 @@ type databaseEntry struct {
 	Output    string   `json:"output"`
 }
 
-// args returns the entry's compile. What follows && is left out: older CMakes make the depfile there.
-func (e databaseEntry) args() []string {
-	args := e.Arguments
-	if len(args) == 0 {
-		args = toolchain.SplitOptions(e.Command)
+// command returns the entry's compile, and the folder that it runs in. After an error, see splitCommand.
+func (e databaseEntry) command(databaseDir string) (cmd toolchain.Command, err error) {
+	cmd = toolchain.Command{Dir: toolchain.Command{Dir: databaseDir}.Abs(e.Directory), Args: e.Arguments}
+	if len(cmd.Args) == 0 {
+		var dir string
+		cmd.Args, dir, err = splitCommand(e.Command)
+		cmd.Dir = cmd.Abs(dir)
+	} else if end := slices.Index(cmd.Args, "&&"); end >= 0 {
+		cmd.Args = cmd.Args[:end]
 	}
-	if end := slices.Index(args, "&&"); end >= 0 {
-		args = args[:end]
-	}
-	return args
+	return cmd, err
 }
 
 // readDatabase reports a fault with its line, or with line 0 if it has none.
@@ -88,7 +89,7 @@ func (l *loader) findDatabases() (paths []string, err error) {
 			return nil, err
 		}
 		if len(found) == 0 {
-			l.noticeAt(l.Config.ImportLine, "import %q matches no file; configure the build, for CMake with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON", glob)
+			l.doubtf("%s: import %q matches no file; configure the build, for CMake with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON", at(l.Config.ImportLine), glob)
 		}
 		paths = append(paths, found...)
 	}

@@ -132,7 +132,7 @@ func (t *tree) wantIncludes(name string, want ...string) {
 
 func (t *tree) wantNotice(part string) {
 	t.Helper()
-	if !strings.Contains(strings.Join(t.Notices, "\n"), part) {
+	if !strings.Contains(strings.Join(slices.Concat(t.Notices, t.Doubts), "\n"), part) {
 		t.Errorf("no notice has %q: %q", part, t.Notices)
 	}
 }

@@ -2,9 +2,11 @@ package project
 
 import (
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
@@ -22,6 +24,7 @@ type buildScope struct {
 type importer struct {
 	*loader
 	path             string
+	written          time.Time
 	scope            buildScope
 	kept             []databaseEntry
 	missing, outside []string
@@ -40,6 +43,9 @@ func (l *loader) importCommands() error {
 			continue
 		}
 		im := importer{loader: l, path: path, scope: buildScope{filepath.Dir(path), map[toolchain.Language]bool{}, map[string]bool{}}}
+		if info, err := os.Stat(path); err == nil {
+			im.written = info.ModTime()
+		}
 		for _, entry := range l.entriesOf(path, target) {
 			im.take(entry, filepath.Dir(target))
 		}
@@ -59,17 +65,21 @@ func (l *loader) entriesOf(path, target string) []databaseEntry {
 		entries, outcome = l.Previous.databases[target], "its last good commands stay in use"
 	}
 	if line == 0 {
-		l.noticef("cannot import %s: %v; %s", l.relative(path), err, outcome)
+		l.doubtf("cannot import %s: %v; %s", l.relative(path), err, outcome)
 	} else {
-		l.noticef("%s:%d: %v; %s until the build writes it again", l.relative(path), line, err, outcome)
+		l.doubtf("%s:%d: %v; %s until the build writes it again, or import in kdev.toml leaves it out", l.relative(path), line, err, outcome)
 	}
 	return entries
 }
 
 func (im *importer) take(entry databaseEntry, databaseDir string) {
-	dir := toolchain.Command{Dir: databaseDir}.Abs(entry.Directory)
-	cmd := families.Unwrap(toolchain.Command{Dir: dir, Args: entry.args(), Env: im.Env, Programs: im.programs})
+	cmd, unsplit := entry.command(databaseDir)
+	cmd.Env, cmd.Programs = im.Env, im.programs
+	cmd = families.Unwrap(cmd)
 	job, err := families.Parse(cmd)
+	if unsplit != nil && !errors.Is(err, families.ErrUnknownCompiler) {
+		err = unsplit
+	}
 	source := cmd.Abs(entry.File)
 	if err == nil {
 		source = job.Source
@@ -82,13 +92,14 @@ func (im *importer) take(entry databaseEntry, databaseDir string) {
 	im.kept = append(im.kept, entry)
 	if errors.Is(err, families.ErrUnknownCompiler) {
 		im.unknown, im.scope.unreadable[source] = append(im.unknown, source), true
+		im.uncertain[source] = true
 		im.whyUnknown = `the entry has neither "arguments" nor "command"`
 		if len(cmd.Args) > 0 {
 			im.whyUnknown = "kdev does not know the compiler " + filepath.Base(cmd.Args[0])
 		}
 		return
 	}
-	k := &Kernel{Source: im.relative(source), Origin: Imported, Job: job}
+	k := &Kernel{Source: im.relative(source), Origin: Imported, Job: job, given: im.written}
 	if err != nil {
 		k.Job = im.unusable(k, cmd, source, cmd.Abs(entry.Output), err)
 	} else {
@@ -149,4 +160,9 @@ func (k *Kernel) sameCommand(other *Kernel) bool {
 func (l *loader) leftOut(source string, language toolchain.Language) bool {
 	return slices.ContainsFunc(l.builds, func(b buildScope) bool { return b.languages[language] && within(source, b.dir) }) &&
 		!slices.ContainsFunc(l.builds, func(b buildScope) bool { return b.unreadable[source] })
+}
+
+// MayHaveCommand reports whether the build may have a command for a guessed kernel that kdev could not read.
+func (p *Project) MayHaveCommand(k *Kernel) bool {
+	return len(p.Doubts) > 0 || p.uncertain[realPath(k.Job.Source)] || p.uncertain[k.Job.Source]
 }

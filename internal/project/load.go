@@ -61,7 +61,7 @@ func Load(opts Options) (*Project, error) {
 	defer forget()
 	l := &loader{
 		Options:  opts,
-		Project:  &Project{root: opts.Root, graph: opts.Graph, filter: NewFilter(opts)},
+		Project:  &Project{root: opts.Root, graph: opts.Graph, filter: NewFilter(opts), uncertain: map[string]bool{}},
 		commands: map[string][]*Kernel{},
 		decided:  map[string]bool{},
 		refused:  map[string]bool{},
@@ -158,6 +158,10 @@ func (p *Project) relative(path string) string { return fromRoot(p.root, path) }
 
 func (l *loader) noticef(format string, args ...any) {
 	l.Notices = append(l.Notices, fmt.Sprintf(format, args...))
+}
+
+func (l *loader) doubtf(format string, args ...any) {
+	l.Doubts = append(l.Doubts, fmt.Sprintf(format, args...))
 }
 
 func (l *loader) noticeAt(line int, format string, args ...any) {

@@ -2,6 +2,8 @@
 package project
 
 import (
+	"time"
+
 	"github.com/kdev-tools/kdev/depgraph"
 	"github.com/kdev-tools/kdev/internal/bundle"
 	"github.com/kdev-tools/kdev/internal/project/config"
@@ -29,9 +31,11 @@ type Project struct {
 	Targets      []Target // those that kdev chose for some kernel
 	Imports      []string // the compile databases in use, from the root
 	Notices      []string
-	Requests     []trust.Request // all that it asks for, allowed or not
-	Consent      trust.Consent
-	Remote       config.Remote // the parts of [remote] that are allowed
+	// Doubts say why the commands may not be the build's own, each with its remedy. While there is one, no result can be vouched for.
+	Doubts   []string
+	Requests []trust.Request // all that it asks for, allowed or not
+	Consent  trust.Consent
+	Remote   config.Remote // the parts of [remote] that are allowed
 
 	root      string
 	graph     *depgraph.Graph
@@ -40,6 +44,7 @@ type Project struct {
 	byName    map[string]*Kernel
 	optional  map[string]string          // sources that are fragments once included, each with a kernel that does so, if any
 	inferred  map[string]*guess          // by the name of the guess's first kernel
+	uncertain map[string]bool            // sources that a database compiles with a program that kdev does not know
 	databases map[string][]databaseEntry // the entries in use, by real path
 }
 
@@ -56,11 +61,14 @@ type Kernel struct {
 	Loads   []string       // absolute globs
 	Covers  []string       // absolute globs
 	Blocked string         // why the command must not run; "" when it may
+	// GuessedFlags says that nobody gave its flags: it was discovered, or its entry has none.
+	GuessedFlags bool
 	// Bundle is set for a [[bundle]]. Source is then its name, and Publish gets the joined source.
 	Bundle *bundle.Bundle
 
 	entry   *config.Kernel
 	request *trust.Request // what its command needs consent for; nil if nothing
+	given   time.Time      // when the build last gave its command, if that is recorded or imported
 	target  string         // the one that kdev chose
 	alias   string         // stands for Source in the name
 }

@@ -25,13 +25,16 @@ func (p *Project) MayGenerate(g *config.Generator) bool { return p.Consent.Allow
 func (p *Project) PublishTarget(k *Kernel) (string, error) {
 	target := linkTarget(k.Publish)
 	if slices.Contains(strings.Split(strings.ToLower(fromRoot(p.root, target)), "/"), ".git") {
-		return "", fmt.Errorf("it is among git's own files; change publish at %s", at(k.entry.PublishLine))
+		return "", fmt.Errorf("it is among git's own files; change publish at %s", k.PublishSetting())
 	}
 	if !within(target, p.root) && !p.Consent.Allows(publishRequest(k, target)) {
 		return "", fmt.Errorf("%s is outside the project; `kdev trust` allows that", filepath.Dir(target))
 	}
 	return target, nil
 }
+
+// PublishSetting returns the file and line that give a kernel its publish path.
+func (k *Kernel) PublishSetting() string { return at(k.entry.PublishLine) }
 
 // AllowedRemote returns the [remote] table without the parts that lack consent.
 func AllowedRemote(r config.Remote, consent trust.Consent) config.Remote {
@@ -71,7 +74,7 @@ func publishRequest(k *Kernel, target string) trust.Request {
 	if name == filepath.Base(k.Publish) {
 		name = filepath.Base(k.entry.Publish) // With its placeholders, it also covers sources that are added later.
 	}
-	return trust.Request{Kind: trust.Publish, Setting: spell(filepath.Join(filepath.Dir(target), name)), Where: at(k.entry.PublishLine)}
+	return trust.Request{Kind: trust.Publish, Setting: spell(filepath.Join(filepath.Dir(target), name)), Where: k.PublishSetting()}
 }
 
 func at(line int) string { return config.FileName + ":" + strconv.Itoa(line) }

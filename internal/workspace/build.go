@@ -34,7 +34,8 @@ type Report struct {
 // Describe returns what is known of a kernel before anything has been checked.
 func (w *Workspace) Describe(k *project.Kernel) model.Kernel {
 	m := model.Kernel{Name: k.Name, Source: k.Source, Arch: k.Arch, Origin: k.Origin, State: model.Stale, Command: w.commandLine(k)}
-	if k.Origin == project.Guessed {
+	m.Optional = k.Blocked == "" && (k.Origin == project.Guessed || k.Bundle != nil && k.Publish == "")
+	if k.GuessedFlags {
 		m.Notes = append(m.Notes, "guessed flags")
 	}
 	if k.Job.CheckOnly() {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/google/renameio/v2"
 
@@ -20,59 +21,104 @@ import (
 // A kernel that cannot be published is failed, since its program would load old code.
 // A bundle publishes its joined source, also where there is no compiler to check it.
 func (w *Workspace) Publish(look *engine.Look, k *project.Kernel, r *Report) {
-	uncompiled := k.Bundle != nil && r.Kernel.State == model.Unavailable
-	if k.Publish == "" || r.Kernel.State != model.Fresh && !uncompiled {
+	if !hasPayload(k, r) {
 		return
 	}
-	if sum, _ := look.Sum(k.Publish); k.Bundle != nil || sum != r.Result.Artifact.Sum {
-		if err := w.publish(k, r); err != nil {
-			r.Kernel.State, r.Kernel.Reason = model.Failed, fmt.Sprintf("cannot publish %s: %v", w.Show(k.Publish), err)
-			return
-		}
+	p, err := w.planPublish(look.Sum, k, r)
+	if err == nil && (!p.inPlace() || p.last.Origin != flagsOrigin(k) || !slices.Contains(p.last.Sums, p.want)) {
+		err = w.publish(k, r)
 	}
-	r.Kernel.Published = w.Show(k.Publish)
+	w.notePublished(k, r, err)
 }
 
 // CheckPublished is Publish that only looks: a kernel is stale while its program would load other code.
 func (w *Workspace) CheckPublished(look *engine.Look, k *project.Kernel, r *Report) {
-	if k.Publish == "" || r.Kernel.State != model.Fresh {
+	if !hasPayload(k, r) {
 		return
 	}
-	want := r.Result.Artifact.Sum
-	if k.Bundle != nil {
-		text, _ := k.Bundle.Text() // It has just been compiled.
-		want = digest.Of(text)
+	if p, err := w.planPublish(look.Sum, k, r); err != nil || p.inPlace() {
+		w.notePublished(k, r, err)
+	} else if r.Kernel.State == model.Fresh {
+		r.Kernel.State, r.Kernel.Outcome, r.Kernel.Artifact = model.Stale, "", ""
+		r.Kernel.Reason = w.Show(k.Publish) + " does not hold its current code; `kdev build` publishes it"
 	}
-	if there, _ := look.Sum(k.Publish); there == want {
+}
+
+func hasPayload(k *project.Kernel, r *Report) bool {
+	uncompiled := k.Bundle != nil && k.Blocked == "" && r.Kernel.State == model.Unavailable
+	return k.Publish != "" && (r.Kernel.State == model.Fresh || uncompiled)
+}
+
+func (w *Workspace) notePublished(k *project.Kernel, r *Report, err error) {
+	if err != nil {
+		r.Kernel.State, r.Kernel.Reason = model.Failed, fmt.Sprintf("cannot publish %s: %v", w.Show(k.Publish), err)
+	} else {
 		r.Kernel.Published = w.Show(k.Publish)
-		return
 	}
-	r.Kernel.State, r.Kernel.Outcome, r.Kernel.Artifact = model.Stale, "", ""
-	r.Kernel.Reason = w.Show(k.Publish) + " does not hold its current code; `kdev build` publishes it"
 }
 
-// payload is what a kernel publishes.
-func (w *Workspace) payload(k *project.Kernel, r *Report) ([]byte, error) {
-	if k.Bundle != nil {
-		return k.Bundle.Text()
-	}
-	return w.Store.ReadBlob(r.Result.Artifact)
+// publication is a write that kdev may make.
+type publication struct {
+	target      string // the real path
+	want, there digest.Sum
+	text        []byte // a bundle's joined source
+	last        receipt
 }
 
+func (p publication) inPlace() bool { return p.there == p.want }
+
+// planPublish looks at a kernel's publish path. Its error says why kdev must leave that alone.
+func (w *Workspace) planPublish(hash func(string) (digest.Sum, error), k *project.Kernel, r *Report) (p publication, err error) {
+	if p.want = r.Result.Artifact.Sum; k.Bundle != nil {
+		if p.text, err = k.Bundle.Text(); err != nil {
+			return p, err
+		}
+		p.want = digest.Of(p.text)
+	}
+	if p.target, err = w.Project.PublishTarget(k); err != nil {
+		return p, err
+	}
+	if p.last, err = w.readReceipt(p.target); err != nil {
+		return p, err
+	}
+	var exists bool
+	if p.there, exists, err = contentAt(p.target, hash); err != nil {
+		return p, err
+	}
+	if err := w.checkGuess(k, p.last, exists); err != nil || !exists || p.inPlace() {
+		return p, err
+	}
+	return p, checkReplaceable(k, p.target, p.there, p.last, r.History.Builds)
+}
+
+// publish plans again, under a lock and from the file's bytes, and then writes.
 func (w *Workspace) publish(k *project.Kernel, r *Report) error {
 	if lock, err := w.Store.Lock(context.Background(), cache.Key(digest.OfFields("publish", k.Publish)), nil); err == nil {
 		defer lock.Unlock()
 	}
-	data, err := w.payload(k, r)
-	if there, missing := digest.OfFile(k.Publish); err != nil || missing == nil && there == digest.Of(data) {
+	p, err := w.planPublish(digest.OfFile, k, r)
+	if err != nil {
 		return err
 	}
 	// Another process may already have published the result of a newer save.
 	if r.Result.Record != nil && w.Engine.Look().Compare(r.Result.Record.Inside, k.Job.Command).Level == record.Changed {
 		return nil
 	}
-	if err := os.MkdirAll(filepath.Dir(k.Publish), 0o777); err != nil {
+	next := receipt{Sums: []digest.Sum{p.want}, Origin: flagsOrigin(k)}
+	if !p.inPlace() && slices.Contains(p.last.Sums, p.there) {
+		next.Sums = append(next.Sums, p.there)
+	}
+	if err := w.writeReceipt(p.target, next); err != nil || p.inPlace() {
 		return err
 	}
-	return renameio.WriteFile(k.Publish, data, 0o666, renameio.WithTempDir(filepath.Dir(k.Publish)))
+	data := p.text
+	if k.Bundle == nil {
+		if data, err = w.Store.ReadBlob(r.Result.Artifact); err != nil {
+			return err
+		}
+	}
+	if err := os.MkdirAll(filepath.Dir(p.target), 0o777); err != nil {
+		return err
+	}
+	return renameio.WriteFile(p.target, data, 0o666, renameio.WithTempDir(filepath.Dir(p.target)))
 }

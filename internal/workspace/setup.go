@@ -83,6 +83,9 @@ func (w *Workspace) Notices(setup *model.Setup) []model.Notice {
 			all = append(all, model.Notice{Text: fmt.Sprintf("%s is missing, so %s cannot be built: %s", c.Name, model.Plural(c.Kernels, "kernel"), c.Install)})
 		}
 	}
+	for _, text := range w.Project.Doubts {
+		all = append(all, model.Notice{Problem: true, Doubt: true, Text: text})
+	}
 	for _, text := range w.Project.Notices {
 		all = append(all, model.Notice{Text: text})
 	}

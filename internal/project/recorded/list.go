@@ -76,5 +76,14 @@ func (s stored) forget(stateDir string) {
 	_ = os.Remove(s.outputLink(stateDir))
 }
 
+// LastSeen returns the file of a command that List returned, and when a build last ran it.
+func LastSeen(stateDir string, c Command) (path string, seen time.Time) {
+	path = c.path(stateDir)
+	if info, err := os.Stat(path); err == nil {
+		seen = info.ModTime()
+	}
+	return path, seen
+}
+
 // Forget removes a command that List returned.
 func Forget(stateDir string, c Command) { stored{Command: c, path: c.path(stateDir)}.forget(stateDir) }

@@ -9,7 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/kdev-tools/kdev/internal/digest"
 )
@@ -17,8 +18,6 @@ import (
 const (
 	version = 1
 	ending  = ".cmd"
-	// refreshAfter is how old a file's time may get before it is renewed. It spares nearly every call a write.
-	refreshAfter = 24 * time.Hour
 )
 
 // Command is one compile as the launcher saw it.
@@ -73,15 +72,12 @@ func Renew(stateDir string, c Command) error {
 
 func store(stateDir string, c Command, serves func(old []byte) bool) error {
 	path, link := c.path(stateDir), c.outputLink(stateDir)
-	old, seen, _ := read(path) // A file that cannot be read serves nothing.
+	old, _, _ := read(path) // A file that cannot be read serves nothing.
 	if outdated := linked(link); outdated != "" && outdated != path {
 		defer remove(outdated, link, path)
 	}
 	if serves(old) {
-		if now := time.Now(); now.Sub(seen) > refreshAfter {
-			return os.Chtimes(path, now, now)
-		}
-		return nil
+		return unix.Utimes(path, nil) // by the file system's clock, which also dates a compile database
 	}
 	if _, err := decode(old); errors.Is(err, errNewer) {
 		return fmt.Errorf("%s: %w", path, err)

@@ -1,0 +1,114 @@
+package workspace
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/kdev-tools/kdev/internal/cache"
+	"github.com/kdev-tools/kdev/internal/devcode"
+	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/history"
+	"github.com/kdev-tools/kdev/internal/project"
+)
+
+const receiptFormat = 1
+
+// receipt is what kdev remembers of one publish path.
+type receipt struct {
+	Format int `json:"format"`
+	// Sums are the latest content and the one before it. A receipt is stored before its file is
+	// replaced, so after a kill the file holds one of the two.
+	Sums []digest.Sum `json:"sums"`
+	// Origin is that of the command, and Guessed also for an entry that gave no flags.
+	Origin project.Origin `json:"origin"`
+}
+
+func (w *Workspace) receiptFile(target string) string {
+	return filepath.Join(w.StateDir, "published", digest.OfFields(target).String()[:32]+".json")
+}
+
+// readReceipt returns an empty one for a path that kdev has not written.
+func (w *Workspace) readReceipt(target string) (receipt, error) {
+	var r receipt
+	data, _ := os.ReadFile(w.receiptFile(target)) // Without it, only a binary is replaced.
+	switch err := json.Unmarshal(data, &r); {
+	case r.Format > receiptFormat:
+		return r, &cache.NewerFormatError{Path: w.receiptFile(target), Found: r.Format, Supported: receiptFormat}
+	case err != nil:
+		return receipt{}, nil
+	}
+	return r, nil
+}
+
+func (w *Workspace) writeReceipt(target string, r receipt) error {
+	if err := os.MkdirAll(filepath.Dir(w.receiptFile(target)), 0o700); err != nil {
+		return err
+	}
+	r.Format = receiptFormat
+	data, _ := json.Marshal(r) // Plain data cannot fail.
+	return renameio.WriteFile(w.receiptFile(target), data, 0o600)
+}
+
+func flagsOrigin(k *project.Kernel) project.Origin {
+	if k.GuessedFlags {
+		return project.Guessed
+	}
+	return k.Origin
+}
+
+// checkGuess refuses to put a guess where the program expects what a real command builds.
+func (w *Workspace) checkGuess(k *project.Kernel, last receipt, exists bool) error {
+	const otherwise = "or give the kernel flags in kdev.toml"
+	switch {
+	case !k.GuessedFlags:
+		return nil
+	case last.Origin == project.Imported:
+		return errors.New("its flags are guessed, as the compile database no longer gives its command; configure the build again, " + otherwise)
+	case last.Origin == project.Recorded:
+		return errors.New("its flags are guessed, as its recorded command is gone; run the build under `kdev run` again, " + otherwise)
+	case last.Origin == project.Configured && exists:
+		return errors.New("its flags are guessed, and the file was built with configured ones; delete the file, " + otherwise)
+	case w.Project.MayHaveCommand(k):
+		return errors.New("its flags are guessed, as kdev cannot read the build's own; mend the compile database, " + otherwise)
+	}
+	return nil
+}
+
+// checkReplaceable refuses a file, with the content there, that may be somebody's work.
+func checkReplaceable(k *project.Kernel, target string, there digest.Sum, last receipt, builds []history.Build) error {
+	if slices.Contains(last.Sums, there) || slices.ContainsFunc(builds, func(b history.Build) bool { return b.Artifact.Sum == there }) {
+		return nil
+	}
+	file, err := os.Open(target)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	head, err := io.ReadAll(io.LimitReader(file, devcode.HeadSize))
+	if err != nil || devcode.IsCompilerOutput(head) {
+		return err
+	}
+	return fmt.Errorf("kdev did not write what is there, and it is no GPU binary or object; move it away, or change publish at %s", k.PublishSetting())
+}
+
+// contentAt hashes the file at a real path, and reports whether there is one.
+func contentAt(target string, hash func(string) (digest.Sum, error)) (sum digest.Sum, exists bool, err error) {
+	switch info, err := os.Lstat(target); {
+	case errors.Is(err, fs.ErrNotExist):
+		return sum, false, nil
+	case err != nil:
+		return sum, false, err
+	case !info.Mode().IsRegular():
+		return sum, true, errors.New("it is not a regular file; change publish in kdev.toml")
+	}
+	sum, err = hash(target)
+	return sum, true, err
+}
