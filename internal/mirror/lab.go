@@ -133,6 +133,9 @@ func (l *Lab) arrange(c Changes, flags []string) (*toolchain.Job, *bundle.Bundle
 	}
 	if l.kernel.Bundle == nil {
 		job, err := l.tree.job(l.kernel.Job, flags)
+		if err == nil && slices.ContainsFunc(l.kernel.Job.OptionFiles, func(path string) bool { return c[path] != nil }) {
+			err = l.w.Project.CheckOptionFiles(job)
+		}
 		return job, nil, err
 	}
 	joined, job := *l.kernel.Bundle, *l.kernel.Job

@@ -61,7 +61,7 @@ func Load(opts Options) (*Project, error) {
 	defer forget()
 	l := &loader{
 		Options:  opts,
-		Project:  &Project{root: opts.Root, graph: opts.Graph, filter: NewFilter(opts), uncertain: map[string]bool{}},
+		Project:  &Project{env: opts.Env, root: opts.Root, graph: opts.Graph, filter: NewFilter(opts), uncertain: map[string]bool{}},
 		commands: map[string][]*Kernel{},
 		decided:  map[string]bool{},
 		refused:  map[string]bool{},

@@ -26,6 +26,8 @@ var (
 		`odir|output-directory|keep-dir|dependency-output|dependency-target-name|depfile|serialize-diagnostics|rpath|` +
 		`f(file|debug|macro|coverage)-(prefix-map|compilation-dir)|frandom-seed|(hip|rocm)-device-lib(-path)?|` +
 		`Rpass[\w-]*|arch|gpu-architecture|code|gpu-code|gencode|generate-code|default-stream|cudart|Werror|fshader-stage|f?entry-point)$`)
+	// quotedOption is a dataOption whose value the drivers are known to quote.
+	quotedOption = regexp.MustCompile(`^-(I|D|U|isystem|include)$`)
 	// joinedDataOption also takes its value with nothing in between.
 	joinedDataOption = regexp.MustCompile(`^-(I|D|U|L|isystem|iquote|idirafter)`)
 	// toolOption names a program, a plugin, or a place that tells the compiler of one.
@@ -111,7 +113,7 @@ func (l *loader) judgeOption(job *toolchain.Job, words []word) (count int, ordin
 	case optionFileOption.MatchString(name):
 		return count, !slices.ContainsFunc(strings.Split(value, ","), func(name string) bool { return !isOptionFile(name) })
 	case dataOption.MatchString(name):
-		return count, staysQuoted(value)
+		return count, staysQuoted(value) && (quotedOption.MatchString(name) || staysOneWord(strings.ReplaceAll(value, l.Root, "")))
 	case joinedDataOption.MatchString(text):
 		return 1, staysQuoted(text[len(joinedDataOption.FindString(text)):])
 	case toolkitOption.MatchString(name):
@@ -138,7 +140,13 @@ func staysQuoted(value string) bool {
 	if namesOptionFile || strings.HasSuffix(value, `\`) || strings.Count(value, `"`)%2 != 0 {
 		return false
 	}
-	return !strings.Contains(value, `"`) || !strings.ContainsAny(value, "$;&|<>\n") && !hiddenOption.MatchString(value)
+	isArchive := slices.Contains([]string{".a", ".o", ".lo"}, filepath.Ext(value)) // hipcc unpacks one with a shell line.
+	return !strings.Contains(value, `"`) && !isArchive || staysOneWord(value)
+}
+
+// staysOneWord reports whether a value starts no command, redirection or option even where nothing quotes it.
+func staysOneWord(value string) bool {
+	return !strings.ContainsAny(value, "$;&|<>\n") && !hiddenOption.MatchString(value)
 }
 
 var hiddenOption = regexp.MustCompile(`\s["'\\]*[-@*?[{]`)

@@ -37,6 +37,7 @@ type Project struct {
 	Consent  trust.Consent
 	Remote   config.Remote // the parts of [remote] that are allowed
 
+	env       []string
 	root      string
 	graph     *depgraph.Graph
 	filter    *Filter

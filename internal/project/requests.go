@@ -33,6 +33,16 @@ func (p *Project) PublishTarget(k *Kernel) (string, error) {
 	return target, nil
 }
 
+// CheckOptionFiles is for a job whose option files come from another revision, which the user never saw
+// when they gave consent. It fails if those files are not ordinary. It is safe for concurrent use.
+func (p *Project) CheckOptionFiles(job *toolchain.Job) error {
+	l := &loader{Options: Options{Root: p.root, Env: p.env}, Project: p, realDirs: map[string]string{}, ownPrograms: map[string]bool{}}
+	if unusual := l.unusualArgs(job, nil); len(unusual) > 0 && !trust.Blanket(l.getenv) {
+		return fmt.Errorf("that version of its option file has %s, which may run a program; %s=1 allows that", spell(unusual...), trust.Variable)
+	}
+	return nil
+}
+
 // PublishSetting returns the file and line that give a kernel its publish path.
 func (k *Kernel) PublishSetting() string { return at(k.entry.PublishLine) }
 

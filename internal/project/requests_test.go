@@ -37,7 +37,7 @@ func TestWhichCommandsNeedConsent(t *testing.T) {
 		"tools/nvcc": true, "OWN/../../other/nvcc": true, "nvcc -ccbin tools/g++": true, "nvcc -ccbin sh": true,
 		"nvcc --compiler-bindir=ROOT/tools": true, "nvcc -Xcompiler=-O2,-Btools": true, "nvcc -Xcompiler -wrapper,sh": true,
 		`nvcc -Xcompiler -wr"ap"per,sh`: true, "nvcc -Xcompiler ;id": true, "nvcc -Xcompiler -DA;id": true, "nvcc -DV=`id`": true,
-		"nvcc -I$(id)": true, "nvcc -DA,@bad.rsp": true, "nvcc -Xcompiler @bad.rsp": true, "nvcc --options-file bad.rsp": true,
+		"nvcc -I$(id)": true, "nvcc -e=k;id": true, "hipcc -DA=;id;.a": true, "nvcc -DA,@bad.rsp": true, "nvcc -Xcompiler @bad.rsp": true, "nvcc --options-file bad.rsp": true,
 		"env NVCC_CCBIN=g++ nvcc": true, "LD_PRELOAD=p.so nvcc": true, "PATH=tools nvcc": true,
 		"hipcc -fplugin=p.so": true, "hipcc -Xclang -load -Xclang libx.so": true, "hipcc -mllvm -load=libx.so": true,
 		"hipcc --config=x.cfg": true, "hipcc --rocm-path=.": true, "hipcc --not-invented-yet=p.so": true, "hipcc --not-invented-yet tools/x": true,
@@ -119,5 +119,13 @@ func TestOnlyASoundFileOutsideTheTreeGrants(t *testing.T) {
 	tr.load().wantNotice("stored outside the project")
 	if len(tr.Untrusted()) != 1 {
 		t.Error("a file in the tree granted consent")
+	}
+}
+
+func TestATargetCannotHoldAShellCommand(t *testing.T) {
+	for _, arch := range []string{"gfx90a$(id)", "sm_90`id`", "gfx90a|id"} {
+		if tr, _ := newCheckout(t, files{"kdev.toml": "arch = '" + arch + "'"}); tr.tryLoad() == nil {
+			t.Errorf("%s is accepted", arch)
+		}
 	}
 }

@@ -108,7 +108,9 @@ func (w *Workspace) publish(k *project.Kernel, r *Report) error {
 	if !p.inPlace() && slices.Contains(p.last.Sums, p.there) {
 		next.Sums = append(next.Sums, p.there)
 	}
-	if err := w.writeReceipt(p.target, next); err != nil || p.inPlace() {
+	if err := w.writeReceipt(p.target, next); p.inPlace() {
+		return nil // The file is right, and the next check tries the receipt again.
+	} else if err != nil {
 		return err
 	}
 	data := p.text

@@ -100,11 +100,14 @@ func (d *decoder) arch(n *node) string {
 	return n.text
 }
 
+// archCharacters spell targets such as gfx942:sramecc+:xnack-. Drivers put a target in a shell line.
+const archCharacters = "abcdefghijklmnopqrstuvwxyz0123456789_:+-"
+
 // CheckArch refuses what no compiler takes as a target. Whether one exists is the compiler's to say.
 func CheckArch(arch string) error {
 	for _, prefix := range []string{"sm_", "compute_", "gfx"} {
 		rest, ok := strings.CutPrefix(arch, prefix)
-		if ok && rest != "" && rest[0] >= '0' && rest[0] <= '9' && !strings.ContainsAny(rest, " \t\n,;/") {
+		if ok && rest != "" && rest[0] >= '0' && rest[0] <= '9' && strings.Trim(rest, archCharacters) == "" {
 			return nil
 		}
 	}
