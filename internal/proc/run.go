@@ -1,13 +1,15 @@
 package proc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
-	"os"
 	"os/exec"
 	"syscall"
 	"time"
+
+	"github.com/kdev-tools/kdev/internal/observe"
 )
 
 // Spec describes one process.
@@ -45,36 +47,49 @@ func (e Exit) Killed() bool {
 // not start, ctx ended (the error is then its cause), or one of the spec's
 // writers failed. Ending ctx kills the process and its descendants.
 func (g *Group) Run(ctx context.Context, spec Spec) (Exit, error) {
+	exit, _, err := g.run(ctx, spec, g.startPlain)
+	return exit, err
+}
+
+// Observe is Run, and reports what the process and its descendants did with the file system.
+// Where the system does not allow that, the process runs unobserved, and the report is partial.
+func (g *Group) Observe(ctx context.Context, spec Spec, options observe.Options) (Exit, observe.Report, error) {
+	return g.run(ctx, spec, func(cmd *exec.Cmd) (*child, error) {
+		started, err := g.startObserved(cmd, options)
+		if errors.Is(err, observe.ErrUnavailable) {
+			return g.startPlain(cmd)
+		}
+		return started, err
+	})
+}
+
+func (g *Group) run(ctx context.Context, spec Spec, start starter) (Exit, observe.Report, error) {
 	if ctx.Err() != nil {
-		return Exit{}, context.Cause(ctx)
+		return Exit{}, observe.Report{}, context.Cause(ctx)
 	}
 	streams, err := openStreams(spec)
 	if err != nil {
-		return Exit{}, err
+		return Exit{}, observe.Report{}, err
 	}
-	cmd, guard, err := g.start(spec, streams)
+	started, guard, err := g.startGuarded(spec, streams, start)
 	streams.closeChildEnds()
 	if err != nil {
 		_ = streams.finish(0)
-		return Exit{}, err
+		return Exit{}, observe.Report{}, err
 	}
 	stop := context.AfterFunc(ctx, func() {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		guard.kill()
 	})
-	waitErr := cmd.Wait()
+	ending, waitErr := started.wait()
 	cancelled := !stop()
 	g.release(guard, cancelled)
 	if cancelled {
 		_ = streams.finish(0)
-		return Exit{}, context.Cause(ctx)
+		return Exit{}, observe.Report{}, context.Cause(ctx)
 	}
-	err = streams.finish(lateOutputGrace)
-	if cmd.ProcessState == nil {
-		return Exit{}, waitErr
-	}
-	return exitOf(cmd.ProcessState), err
+	return exitOf(ending), ending.Report, cmp.Or(waitErr, streams.finish(lateOutputGrace))
 }
 
 func (g *Group) release(guard *guard, cancelled bool) {
@@ -93,7 +108,7 @@ const (
 	busyPause   = 5 * time.Millisecond
 )
 
-func (g *Group) start(spec Spec, streams *streams) (*exec.Cmd, *guard, error) {
+func (g *Group) startGuarded(spec Spec, streams *streams, start starter) (*child, *guard, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	guard, err := g.idleGuard()
@@ -101,19 +116,14 @@ func (g *Group) start(spec Spec, streams *streams) (*exec.Cmd, *guard, error) {
 		return nil, nil, err
 	}
 	for try := 0; ; try++ {
-		cmd := &exec.Cmd{
+		started, err := start(&exec.Cmd{
 			Path: spec.Path, Args: spec.Args, Dir: spec.Dir, Env: spec.Env,
 			Stdin: streams.stdin, Stdout: streams.stdout, Stderr: streams.stderr,
 			SysProcAttr: &syscall.SysProcAttr{Setpgid: true, Pgid: guard.pgid()},
-		}
-		if g.priority == Background {
-			err = startLow(cmd)
-		} else {
-			err = cmd.Start()
-		}
+		})
 		if err == nil {
-			guard.watch(cmd.Process.Pid)
-			return cmd, guard, nil
+			guard.watch(started.pid)
+			return started, guard, nil
 		}
 		if !errors.Is(err, syscall.ETXTBSY) || try == busyRetries {
 			return nil, nil, err
@@ -122,14 +132,11 @@ func (g *Group) start(spec Spec, streams *streams) (*exec.Cmd, *guard, error) {
 	}
 }
 
-func exitOf(state *os.ProcessState) Exit {
-	exit := Exit{Code: state.ExitCode()}
-	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		exit.Signal = status.Signal()
+func exitOf(ending observe.Ending) Exit {
+	exit := Exit{Code: ending.Status.ExitStatus(), PeakMemory: ending.Usage.Maxrss * maxRSSUnit}
+	if ending.Status.Signaled() {
+		exit.Signal = ending.Status.Signal()
 		exit.Code = shellSignalBase + int(exit.Signal)
-	}
-	if usage, ok := state.SysUsage().(*syscall.Rusage); ok {
-		exit.PeakMemory = usage.Maxrss * maxRSSUnit
 	}
 	return exit
 }

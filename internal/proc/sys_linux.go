@@ -5,10 +5,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/kdev-tools/kdev/internal/thread"
 )
 
 const maxRSSUnit = 1024
@@ -21,22 +22,13 @@ func ownNiceness() int {
 	return 20 - inverted // see getpriority(2), "C library/kernel differences"
 }
 
-// startLow starts cmd from a thread of low priority, which the child inherits.
-// The thread could not be raised again, so it ends with its goroutine.
-func startLow(cmd *exec.Cmd) error {
-	started := make(chan error)
-	go func() {
-		runtime.LockOSThread()
-		if syscall.Gettid() == os.Getpid() {
-			// The main thread cannot end. Holding it sends the retry elsewhere.
-			defer runtime.UnlockOSThread()
-			started <- startLow(cmd)
-			return
-		}
+// startLow starts cmd from a thread of low priority, which the child inherits. The thread could not be raised again.
+func startLow(cmd *exec.Cmd) (err error) {
+	thread.Disposable(func() {
 		_ = syscall.Setpriority(syscall.PRIO_PROCESS, syscall.Gettid(), ownNiceness()+backgroundNiceness)
-		started <- cmd.Start()
-	}()
-	return <-started
+		err = cmd.Start()
+	})
+	return err
 }
 
 // family lists pid and its descendants, whatever groups they have moved to.
