@@ -2,9 +2,11 @@ package rebuild
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
+	"github.com/kdev-tools/kdev/internal/engine"
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
@@ -16,7 +18,12 @@ type Query struct {
 	Build bool
 	// Force, with Build, compiles even what the cache has.
 	Force bool
+	// Differing names the variables that have other values for the asker than for this process.
+	Differing []string
 }
+
+// ErrOtherVariables means that the answer would not hold for the asker.
+var ErrOtherVariables = errors.New("a compiler reads a variable that has another value in the server")
 
 // UnknownKernelError means that no kernel has a name.
 type UnknownKernelError struct{ Name string }
@@ -59,7 +66,11 @@ func (l *Loop) Sync(ctx context.Context, q Query) (*model.Status, error) {
 		return nil, err
 	}
 	var status *model.Status
-	err := l.do(func() { status = l.status(q) })
+	var builder *engine.Engine
+	err := l.do(func() { status, builder = l.status(q), l.ws.Engine })
+	if err == nil && len(q.Differing) > 0 && builder.Obeys(q.Differing) {
+		return nil, ErrOtherVariables
+	}
 	return status, err
 }
 

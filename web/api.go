@@ -39,7 +39,8 @@ func kernels(r *http.Request) []string {
 
 func (s *server) query(build bool) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		status, err := s.loop.Sync(r.Context(), rebuild.Query{Kernels: kernels(r), Build: build})
+		names := kernels(r)
+		status, err := s.loop.Sync(r.Context(), rebuild.Query{Kernels: names, Build: build, Differing: r.Form["differs"]})
 		if err != nil {
 			refuse(w, err)
 			return
@@ -74,6 +75,8 @@ func refuse(w http.ResponseWriter, err error) {
 	code := http.StatusServiceUnavailable
 	if _, unknown := errors.AsType[*rebuild.UnknownKernelError](err); unknown {
 		code = http.StatusNotFound
+	} else if errors.Is(err, rebuild.ErrOtherVariables) {
+		code = http.StatusConflict
 	}
 	reply(w, code, &failure{err.Error()})
 }

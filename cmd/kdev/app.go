@@ -115,9 +115,9 @@ func isFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-// serverAgrees reports whether a server runs that compiles what this command would.
+// serverAgrees reports whether a server runs for the targets that this command would build.
 func (a *app) serverAgrees() bool {
-	return a.server != nil && slices.Equal(a.server.Arch, a.options.Arch) && slices.Equal(a.server.Env, families.Obeyed(a.env))
+	return a.server != nil && slices.Equal(a.server.Arch, a.options.Arch)
 }
 
 func (a *app) printf(format string, args ...any) { _, _ = fmt.Fprintf(a.stdout, format, args...) }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/trust"
+	"github.com/kdev-tools/kdev/internal/record"
 	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/rebuild"
 )
@@ -63,9 +64,10 @@ func (a *app) askServer(ctx context.Context, q rebuild.Query) *model.Status {
 	if !a.serverAgrees() {
 		return nil
 	}
-	method, route, form := http.MethodGet, "/api/status?"+url.Values{"kernel": q.Kernels}.Encode(), ""
+	values := url.Values{"kernel": q.Kernels, "differs": record.DifferingVariables(a.server.Env, record.HashVariables(a.env))}
+	method, route, form := http.MethodGet, "/api/status?"+values.Encode(), ""
 	if q.Build {
-		method, route, form = http.MethodPost, "/api/wait", url.Values{"kernel": q.Kernels}.Encode()
+		method, route, form = http.MethodPost, "/api/wait", values.Encode()
 	}
 	request, err := http.NewRequestWithContext(ctx, method, a.server.URL+route, strings.NewReader(form))
 	if err != nil {

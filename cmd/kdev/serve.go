@@ -14,7 +14,7 @@ import (
 	"github.com/cli/browser"
 	"github.com/spf13/cobra"
 
-	"github.com/kdev-tools/kdev/internal/toolchain/families"
+	"github.com/kdev-tools/kdev/internal/record"
 	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/rebuild"
 	"github.com/kdev-tools/kdev/web"
@@ -96,7 +96,7 @@ func (a *app) serve(ctx context.Context, address string, open bool, options rebu
 		return err
 	}
 	defer func() { _ = listener.Close() }()
-	me := workspace.Server{URL: "http://" + listener.Addr().String(), Token: cmp.Or(last.Token, rand.Text()), Arch: a.arch, Env: families.Obeyed(a.env)}
+	me := workspace.Server{URL: "http://" + listener.Addr().String(), Token: cmp.Or(last.Token, rand.Text()), Arch: a.arch, Env: record.HashVariables(a.env)}
 	release, unannounced := workspace.Announce(ws.Store, ws.Root, me)
 	if unannounced == nil {
 		defer release()

@@ -59,7 +59,7 @@ type family struct {
 
 // Open implements toolchain.Family.
 func (f family) Open(_ *toolchain.Job, ws toolchain.Workspace) toolchain.Session {
-	s := &session{Bundle: f.bundle, live: ws.Live}
+	s := &session{Bundle: f.bundle, live: ws.Live, roots: ws.Roots}
 	ws.Live = io.Discard // Its positions would be those of the joined source.
 	// Path goes with the checkout, and __FILE__ would embed it.
 	ws.Roots = append(slices.Clip(ws.Roots), filepath.Dir(f.bundle.Path))

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/google/renameio/v2"
 
@@ -23,6 +22,7 @@ type session struct {
 	*Bundle
 	inner toolchain.Session
 	live  io.Writer
+	roots []string
 
 	joined *joined
 	fault  *config.Error
@@ -75,7 +75,10 @@ func (s *session) Preprocess(ctx context.Context) (*toolchain.View, error) {
 		return nil, err
 	}
 	view := *inner
-	view.Sources, view.Absent, view.Probed = s.elsewhere(view.Sources), s.elsewhere(view.Absent), s.elsewhere(view.Probed)
+	view.Derived = filepath.Dir(s.Path)
+	if view.Footprint = view.Without(view.IsDerived); len(view.Embeds) > 0 { // The joined source's path stands for the project's.
+		view.Embeds = s.roots
+	}
 	// As sources, the files are scanned and a replayed log follows their lines. But their tokens
 	// prove nothing: a comment decides whether two helpers are one, and can hold a substitution.
 	view.Sources, view.Options = append(view.Sources, s.Files()...), slices.Concat(view.Options, s.Files())
@@ -91,13 +94,6 @@ func (s *session) Preprocess(ctx context.Context) (*toolchain.View, error) {
 	}
 	view.Unsteady = view.Unsteady || s.replaced()
 	return &view, nil
-}
-
-// elsewhere drops the paths in the joined source's folder, which holds nothing else.
-func (s *session) elsewhere(paths []string) []string {
-	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-		return strings.HasPrefix(filepath.Clean(path), filepath.Dir(s.Path)+"/")
-	})
 }
 
 // Compile implements toolchain.Session.

@@ -58,6 +58,9 @@ func (s *Store) Path(b Blob) string {
 	return s.path(blobsArea, name[:2], name)
 }
 
+// BlobDir is the folder that holds every blob.
+func (s *Store) BlobDir() string { return s.path(blobsArea) }
+
 // PutBlob stores data, mending a damaged copy. Until an entry that lists the blob is Put, it is
 // safe from GC for an hour.
 func (s *Store) PutBlob(data []byte, ext string) (Blob, error) {

@@ -40,6 +40,9 @@ func (e *Engine) Build(ctx context.Context, req Request) (*Result, error) {
 	b := build{Engine: e, Request: req, miss: Miss{Cause: Forced, Reason: "asked to compile again"}, compiled: map[cache.Key]bool{}}
 	if !req.Force {
 		found := look.Check(req)
+		if req.ForBuild && found.SideEffect != "" {
+			return &Result{Miss: Miss{Cause: Unprovable, Reason: found.SideEffect}}, nil
+		}
 		if b.miss = found.Miss; found.Status == Missing && req.Shared != nil {
 			found = look.CheckShared(ctx, req)
 		}
@@ -57,7 +60,7 @@ func (e *Engine) Build(ctx context.Context, req Request) (*Result, error) {
 			return result, e.blameDisk(err)
 		}
 		previous, r.previous, moved = r, nil, cmp.Or(r.moved, req.Job.Source)
-		if r.proof != nil && r.proof.steady { // The view was sound, and an edit came after it.
+		if r.proof != nil && r.proof.steady && (r.toolStir == record.Stir{} || r.first) { // The view was sound, and an edit came after it.
 			previous = nil
 			b.startClock(e.disk.Look(), moved)
 		}
@@ -75,7 +78,7 @@ func (b *build) startClock(sight *record.Sight, saved string) {
 // Verify runs the compiler as the command says, with no help from the cache, and calls use with its output.
 func (e *Engine) Verify(ctx context.Context, req Request, use func(output string, outcome *toolchain.Outcome) error) error {
 	req.Force = true
-	r := &round{build: &build{Engine: e, Request: req}}
+	r := &round{build: &build{Engine: e, Request: req, since: time.Now()}}
 	if err := r.open(); err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ func (m match) record() *record.Record {
 // choose takes a candidate with the same content if there is one, and else one with the same tokens.
 func (l *Look) choose(ctx context.Context, req Request, key cache.Key, candidates []candidate, stamps trust) *Result {
 	missing := &Result{Miss: Miss{Cause: NewCommand, Reason: "not built before"}}
-	candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return c.Home != "" && c.Home != req.home() })
+	candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return !req.isAt(c.Home) })
 	var best *match
 	for i, c := range candidates {
 		m := match{candidate: c, first: i == 0, inside: l.compare(&section{}, c.Inside, req, stamps), outside: &section{}}
@@ -47,9 +47,11 @@ func (l *Look) choose(ctx context.Context, req Request, key cache.Key, candidate
 		}
 		err := cmp.Or(m.inside.err, m.outside.err)
 		if m.first {
-			missing.Miss = m.miss(req, err)
+			if missing.Miss = m.miss(req, err); missing.Cause != ToolChanged {
+				missing.SideEffect = c.SideEffect
+			}
 		}
-		if err == nil && c.Unproven == "" && m.level() < record.Changed && (best == nil || m.level() < record.Cosmetic) {
+		if err == nil && c.Unproven == "" && (!c.OtherLayout || !req.ForBuild) && m.level() < record.Changed && (best == nil || m.level() < record.Cosmetic) {
 			if best = &m; m.level() < record.Cosmetic {
 				break
 			}
@@ -62,7 +64,11 @@ func (l *Look) choose(ctx context.Context, req Request, key cache.Key, candidate
 	if err != nil {
 		return &Result{Miss: lost(err)}
 	}
-	result.Miss = missing.Miss
+	if result.Miss = missing.Miss; stamps == foreign {
+		if s, err := l.stored(best.Result); err == nil {
+			_ = l.listByView(s) // Without it, an edit that keeps the tokens costs a compile.
+		}
+	}
 	_ = l.refresh(req, key, best) // A cache that cannot be written still serves.
 	return result
 }
@@ -76,6 +82,8 @@ func (m match) miss(req Request, err error) Miss {
 		return Explain(req.Places.Root, changes)
 	case m.Unproven != "":
 		return Miss{Cause: Unprovable, Reason: m.Unproven}
+	case m.OtherLayout && req.ForBuild:
+		return Miss{Cause: InputEdited, Reason: "its layout changed, which can change the compiler's warnings"}
 	}
 	return Miss{}
 }

@@ -23,7 +23,7 @@ type Engine struct {
 
 // New returns an engine over a cache.
 func New(store *cache.Store) *Engine {
-	return &Engine{store: store, disk: record.NewDisk(toolSums{store})}
+	return &Engine{store: store, disk: record.NewDisk(memory{store})}
 }
 
 // Request asks for the result of a job.
@@ -38,6 +38,9 @@ type Request struct {
 	NoCompile bool
 	// OnlyProvable gives a Missing result, with Cause Unprovable, in place of a compile that could not be reused.
 	OnlyProvable bool
+	// ForBuild says that the result stands in for the compiler. It must then have the very log that the
+	// compiler would give, and a command that is known to have side effects is Missing, as if unprovable.
+	ForBuild bool
 	// Shared, if set, is asked before compiling, and offered each good result.
 	Shared Shared
 
@@ -106,6 +109,8 @@ type Result struct {
 	Record *record.Record
 	// Unproven says why the record alone cannot show that the result still holds.
 	Unproven string
+	// SideEffect says what the compiler does beyond writing the artifact and the depfile, or is "".
+	SideEffect string
 	// Incomplete says that preprocessing failed, so the record stops short.
 	Incomplete bool
 
@@ -121,8 +126,11 @@ func (r *Result) Log() []byte { return append(r.Stdout[:len(r.Stdout):len(r.Stdo
 type Look struct {
 	*Engine
 	*record.Sight
-	outside sync.Map // of digest.Sum to *section
+	outside sync.Map // of a blob's and an environment's digest.Sum to *section
 }
 
 // Look starts a new look. What it has seen of a path stands for as long as it is used.
 func (e *Engine) Look() *Look { return &Look{Engine: e, Sight: e.disk.Look()} }
+
+// Obeys reports whether a compiler or wrapper of any record that this engine has seen names one of the variables.
+func (e *Engine) Obeys(names []string) bool { return e.disk.Obeys(names) }

@@ -14,7 +14,7 @@ import (
 )
 
 // keyVersion changes when the same key could stand for another result.
-const keyVersion = "1"
+const keyVersion = "2"
 
 // lines are labelled lines, so that two keys can be compared.
 type lines struct {
@@ -43,7 +43,6 @@ func (r Request) Recipe() []string {
 
 func (r Request) recipe() *lines {
 	job, l := r.Job, r.common()
-	l.add("compiler", job.Program)
 	l.add("folder", job.Command.Dir)
 	l.add("flag", job.Args...)
 	l.add("deps", r.Deps...)
@@ -59,6 +58,7 @@ func (r Request) recipe() *lines {
 func (r Request) common() *lines {
 	job, l := r.Job, &lines{places: r.Places}
 	l.add("family", job.Family.Info().Name)
+	l.add("compiler", job.Program)
 	// Internal symbols are named after the source, so two sources never share a result.
 	l.add("source", job.Source)
 	l.add("variable", job.Env...)
@@ -87,8 +87,8 @@ func (r Request) manifestKey() cache.Key {
 	return l.key(cache.Manifest)
 }
 
-// resultKey names the result of a view. It holds the preprocessed tokens in place of the sources.
-func (r Request) resultKey(view *toolchain.View, sight *record.Sight) cache.Key {
+// viewKey names the list of a view's results. It holds the preprocessed tokens in place of the sources.
+func (r Request) viewKey(view *toolchain.View, libraries []string, sight *record.Sight) cache.Key {
 	l := r.common()
 	l.add("tokens", view.Tokens.String())
 	l.add("step", view.Plan...)
@@ -97,7 +97,7 @@ func (r Request) resultKey(view *toolchain.View, sight *record.Sight) cache.Key 
 	for _, glob := range r.Deps {
 		data = append(data, record.Expand(glob)...)
 	}
-	l.addFiles("tool", view.Tools, sight.Sum)
+	l.add("library", libraries...)
 	l.addFiles("data", data, sight.Sum)
 	switch view.Sensitivity {
 	case toolchain.SourceBytes:
@@ -106,10 +106,25 @@ func (r Request) resultKey(view *toolchain.View, sight *record.Sight) cache.Key 
 		l.addFiles("text", view.Sources, sight.Fingerprint)
 	case toolchain.Preprocessed:
 	}
-	if view.EmbedsRoot {
-		l.all = append(l.all, r.home(), r.Job.Command.Dir)
+	if l.all = append(l.all, r.embedded(view)...); view.EmbedsFolder {
+		l.all = append(l.all, r.Job.Command.Dir)
+	}
+	return l.key(cache.Manifest)
+}
+
+// resultKey names what some tools made of a view.
+func (r Request) resultKey(viewKey cache.Key, layout digest.Sum, tools record.Record) cache.Key {
+	l := &lines{places: r.Places}
+	l.add("view", viewKey.String(), layout.String())
+	for f := range tools.Facts() {
+		l.add(string(f.Kind), f.Path+" "+f.Value+" "+f.Sum.String())
 	}
 	return l.key(cache.Result)
+}
+
+// embedded lists those of the places that a view's result holds the path of.
+func (r Request) embedded(view *toolchain.View) []string {
+	return slices.DeleteFunc(r.Places.Folders(), func(folder string) bool { return !slices.Contains(view.Embeds, folder) })
 }
 
 func (l *lines) addFiles(label string, paths []string, hash func(string) (digest.Sum, error)) {
@@ -123,8 +138,13 @@ func (l *lines) addFiles(label string, paths []string, hash func(string) (digest
 	l.all = l.all[:from+len(slices.Compact(l.all[from:]))]
 }
 
-// home tells one checkout from another.
-func (r Request) home() string { return strings.Join(r.Places.Folders(), "\n") }
+// home tells one checkout from another. It is "" for a record that any of them may use.
+func home(folders []string) string { return strings.Join(folders, "\n") }
+
+// isAt reports whether the request has all the places that a record is bound to.
+func (r Request) isAt(home string) bool {
+	return !slices.ContainsFunc(strings.Split(home, "\n"), func(folder string) bool { return folder != "" && !slices.Contains(r.Places.Folders(), folder) })
+}
 
 // messages is a log without its positions, which are mended when it is replayed.
 func messages(log []byte) []string {

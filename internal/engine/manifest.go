@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/kdev-tools/kdev/internal/cache"
+	"github.com/kdev-tools/kdev/internal/digest"
 	"github.com/kdev-tools/kdev/internal/record"
 )
 
@@ -33,6 +34,11 @@ type candidate struct {
 	// Home is set when the record holds for one checkout only.
 	Home     string `json:"home,omitempty"`
 	Unproven string `json:"unproven,omitempty"`
+	// OtherLayout says that the result was compiled from the same tokens, spread differently over their lines.
+	OtherLayout bool   `json:"other_layout,omitempty"`
+	SideEffect  string `json:"side_effect,omitempty"`
+	// Layout is set in the manifest of a view. See toolchain.View.
+	Layout digest.Sum `json:"layout,omitzero"`
 }
 
 func (c candidate) blobs() []cache.Blob {
@@ -43,7 +49,7 @@ func (c candidate) blobs() []cache.Blob {
 }
 
 func (c candidate) sameRecord(other candidate) bool {
-	return c.Inside == other.Inside && c.Outside == other.Outside && c.Home == other.Home
+	return c.Inside == other.Inside && c.Outside == other.Outside && c.Home == other.Home && c.Layout == other.Layout
 }
 
 func decodeManifest(entry cache.Entry) ([]candidate, error) {
@@ -127,7 +133,7 @@ func (l *Look) compareOutside(blob cache.Blob, req Request, stamps trust) *secti
 	if stamps == foreign {
 		return l.compare(&section{}, blob, req, stamps)
 	}
-	known, _ := l.outside.LoadOrStore(blob.Sum, &section{})
+	known, _ := l.outside.LoadOrStore([2]digest.Sum{blob.Sum, digest.OfFields(req.Job.Command.Env...)}, &section{})
 	return l.compare(known.(*section), blob, req, stamps)
 }
 

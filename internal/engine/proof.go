@@ -2,10 +2,10 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"slices"
 
-	"github.com/kdev-tools/kdev/internal/cache"
 	"github.com/kdev-tools/kdev/internal/record"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
@@ -17,7 +17,10 @@ type proof struct {
 	stir   record.Stir // until the record was made
 	reread record.Stir // the same, for the paths that must hold still until the compile ends
 	steady bool
-	bound  bool // the record holds for this checkout only
+	// planners is what the programs that ran so far used. Its whole effect shows in the view.
+	planners *record.Description
+	covers   func(path string) bool
+	boundTo  []string // the places that the record cannot do without
 }
 
 // holds waits for the proof.
@@ -29,17 +32,21 @@ func (p *proof) holds() bool {
 // prove describes the view in the background, and calls spoiled if it cannot be trusted.
 func (r *round) prove(look *Look, spoiled func()) *proof {
 	p := &proof{done: make(chan struct{})}
+	used := r.observer.take().Without(r.view.IsDerived)
 	go func() {
 		defer close(p.done)
 		p.Description = look.Describe(r.view, r.Deps, r.Places)
+		p.planners, p.covers = look.DescribeTools(used, r.Job.Command.Env, r.Places), p.Covers()
 		p.reread = p.Stirred(r.since, r.earlier, r.scope())
-		p.stir = p.Stirred(r.since, r.earlier, record.Everything)
+		p.stir = cmp.Or(p.Stirred(r.since, r.earlier, record.Everything), p.planners.Stirred(r.since, r.earlier, record.Reread))
 		if p.steady = !r.view.Unsteady && p.stir == (record.Stir{}) || r.repeats(p); !p.steady {
 			spoiled()
 			look.Settle()
 			return
 		}
-		p.bound = r.namesItsHome(p.Description)
+		if p.boundTo = r.embedded(r.view); r.namesItsHome(p.Description) || r.spellsItsHome(p.planners.Inside) {
+			p.boundTo = r.Places.Folders()
+		}
 	}()
 	return p
 }
@@ -72,7 +79,7 @@ func (r *round) confirm() error {
 		return errMoved
 	}
 	now := r.disk.Look()
-	for _, facts := range [][]record.Fact{r.proof.Inside, r.proof.Outside} {
+	for _, facts := range [][]record.Fact{r.proof.Inside, r.proof.Outside, r.proof.planners.Inside, r.proof.planners.Outside} {
 		if difference := now.Compare(facts, r.Job.Command); difference.Level > record.Restamped {
 			r.moved = difference.Changes[0].Path
 			return errMoved
@@ -87,16 +94,24 @@ func (r *round) namesItsHome(d *record.Description) bool {
 	unasked := func(dir string) bool {
 		return r.Places.Holds(dir) && !slices.ContainsFunc(given, func(f toolchain.Folder) bool { return f.Path == dir })
 	}
-	spells := func(f record.Fact) bool {
+	return d.IncludesHome || slices.ContainsFunc(r.view.Chain, unasked) || r.spellsItsHome(d.Inside)
+}
+
+// spellsItsHome reports whether one of the files holds the path of the checkout.
+func (r *round) spellsItsHome(facts []record.Fact) bool {
+	return slices.ContainsFunc(facts, func(f record.Fact) bool {
 		if f.Kind != record.Source && f.Kind != record.Data {
 			return f.Kind == record.Tool
 		}
 		text, err := os.ReadFile(f.Path)
 		return err != nil || slices.ContainsFunc(r.Places.Folders(), func(home string) bool { return bytes.Contains(text, []byte(home)) })
-	}
-	return r.view.EmbedsRoot || d.IncludesHome || slices.ContainsFunc(r.view.Chain, unasked) || slices.ContainsFunc(d.Inside, spells)
+	})
 }
 
-func (r *round) keepFacts(facts []record.Fact) (cache.Blob, error) {
-	return r.store.PutBlob(record.Encode(facts, r.Places), "")
+// keepRecord stores a record's facts, and returns a candidate that refers to them.
+func (r *round) keepRecord(rec record.Record) (c candidate, err error) {
+	if c.Inside, err = r.store.PutBlob(record.Encode(rec.Inside, r.Places), ""); err == nil {
+		c.Outside, err = r.store.PutBlob(record.Encode(rec.Outside, r.Places), "")
+	}
+	return c, err
 }

@@ -102,7 +102,7 @@ func TestObjectsLinkAfterTheirModuleIDChanges(t *testing.T) {
 func TestIncbin(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, compiler{"clang", []string{"clang++-19", "-x", "hip", "--cuda-host-only", "-c", "-nogpuinc", "-nogpulib", "--offload-arch=gfx90a", "-Iz"}},
-		files{"k.cu": `asm(".incbin \"" "table.bin" "\"");`, "z/table.bin": "first table", "other.bin": ""})
+		files{"k.cu": `asm(".incbin \"" "table.bin" "\"");`, "z/table.bin": "first table"})
 	holds := func(text string, outcome engine.Outcome) {
 		t.Helper()
 		result := l.build()
@@ -112,14 +112,11 @@ func TestIncbin(t *testing.T) {
 		}
 	}
 	holds("first table", engine.Compiled)
-	holds("first table", engine.Compiled)
-	l.deps = []string{l.root + "/*.bin"} // They miss the table, as users' lists do.
-	holds("first table", engine.Compiled)
 	holds("first table", engine.Hit)
 	l.write("z/table.bin", "second table")
 	holds("second table", engine.Compiled)
-	l.write("new.bin", "")
-	holds("second table", engine.Compiled)
+	l.write("table.bin", "nearer table")
+	holds("nearer table", engine.Compiled)
 }
 
 func TestEndlessIncludesAreRefused(t *testing.T) {

@@ -7,12 +7,12 @@ import (
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/cache"
 	"github.com/kdev-tools/kdev/internal/digest"
 	"github.com/kdev-tools/kdev/internal/proc"
+	"github.com/kdev-tools/kdev/internal/record"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -24,14 +24,21 @@ type round struct {
 	first    bool
 	previous *round
 
-	scratch *workFolder
-	group   *proc.Group
-	session toolchain.Session
-	output  string
+	scratch  *workFolder
+	group    *proc.Group
+	session  toolchain.Session
+	output   string
+	observer *observer
 
-	view  *toolchain.View
-	proof *proof
-	moved string // a path that spoiled the round
+	view      *toolchain.View
+	libraries []string // what a compiler that runs unobserved says that it consists of
+	proof     *proof
+	// tools holds the facts about what the steps after preprocessing used, in this compile or the one that was found.
+	tools       record.Record
+	toolStir    record.Stir
+	unreadable  string // why those facts are incomplete
+	otherLayout bool
+	moved       string // a path that spoiled the round
 }
 
 func (r *round) open() (err error) {
@@ -40,11 +47,11 @@ func (r *round) open() (err error) {
 	}
 	r.group = proc.NewGroup(r.Priority)
 	r.orders.busy(1)
-	r.output = filepath.Join(r.scratch.Dir, "out"+filepath.Ext(r.Job.Output))
+	r.output, r.observer = r.scratch.output(r.Job.Output), r.newObserver(r.Job, r.Places, r.scratch)
 	ws := toolchain.Workspace{
 		Scratch: r.scratch.Dir, Output: r.output, Group: r.group, Parallel: max(r.Parallel, 1), Live: cmp.Or(r.Live, io.Discard),
-		Roots: r.Places.Folders(), Memo: memo{r.Engine, r.Job.Command, time.Now(), r.Force}, DeviceCode: r.DeviceCode, Shelf: r.shelf(),
-		HashTools: r.hashTools,
+		Roots: r.Places.Folders(), Memo: memo{r}, DeviceCode: r.DeviceCode, Shelf: r.shelf(),
+		Overlay: r.observer.overlay, Observed: r.observer.note,
 	}
 	if ws.DeviceCode == nil {
 		ws.DeviceCode = func([]string) {}
@@ -89,8 +96,12 @@ func (r *round) run(ctx context.Context) (*Result, error) {
 	case err != nil || result.Status == Missing:
 		return result, err
 	}
-	result.Record, result.Depfile, result.Incomplete = &r.proof.Record, r.view.Depfile, r.view.Failed
-	if result.Unproven = cmp.Or(r.unseen(), r.proof.Volatile); result.Key == (cache.Key{}) {
+	whole := r.proof.Record
+	whole.Add(r.proof.planners.Record)
+	whole.Add(r.tools)
+	result.Record, result.Depfile, result.Incomplete = &whole, r.view.Depfile, r.view.Failed
+	result.SideEffect = cmp.Or(result.SideEffect, r.observer.sideEffect())
+	if result.Unproven = cmp.Or(r.unseen(), r.proof.Volatile, r.proof.planners.Volatile); result.Key == (cache.Key{}) {
 		return result, nil
 	}
 	if err := r.list(result); err != nil {
@@ -102,29 +113,25 @@ func (r *round) run(ctx context.Context) (*Result, error) {
 	return result, nil
 }
 
-// unseen says why not even the view covers all that the compiler reads.
-func (r *round) unseen() string {
-	if r.view.Incbin && len(r.Deps) == 0 {
-		return "it uses .incbin, whose files no compiler reports; list them under deps"
-	}
-	return ""
-}
+// unseen says why the record may not cover all that the compiler reads.
+func (r *round) unseen() string { return cmp.Or(r.observer.unobserved(), r.unreadable) }
 
 // obtain finds the view's result, or compiles it under the key's lock.
 func (r *round) obtain(ctx context.Context, look *Look) (*Result, error) {
-	key := r.resultKey(r.view, look.Sight)
+	key := r.viewKey(r.view, r.libraries, look.Sight)
 	reusable := !r.view.Failed && r.unseen() == ""
-	if !reusable && r.OnlyProvable {
+	if !reusable && r.NoCompile {
+		return &Result{Miss: r.miss}, nil
+	} else if !reusable && r.OnlyProvable {
 		return &Result{Miss: Miss{Cause: Unprovable, Reason: cmp.Or(r.unseen(), "preprocessing failed")}}, nil
 	} else if !reusable {
-		key = onceKey()
+		return r.compile(ctx, cache.Key{})
 	}
 	find := func() *Result {
-		if !reusable || r.Force {
+		if r.Force {
 			return nil
 		}
-		result, _ := r.Look().load(ctx, r.Request, key, r.view)
-		return result
+		return r.findByView(ctx, key)
 	}
 	if result := find(); result != nil {
 		return r.found(result, false)
@@ -164,14 +171,15 @@ func (r *round) runBlind(ctx context.Context, why string) (*Result, error) {
 	if r.NoCompile || r.OnlyProvable {
 		return &Result{Miss: r.miss}, nil
 	}
-	result, err := r.compile(ctx, onceKey())
+	result, err := r.compile(ctx, cache.Key{})
 	if err == nil {
 		result.Unproven = why
 	}
 	return result, err
 }
 
-func (r *round) compile(ctx context.Context, key cache.Key) (*Result, error) {
+// compile runs the compiler. viewKey is zero if the result cannot be reused.
+func (r *round) compile(ctx context.Context, viewKey cache.Key) (*Result, error) {
 	start := time.Now()
 	outcome, err := r.runCompiler(ctx)
 	switch {
@@ -186,35 +194,47 @@ func (r *round) compile(ctx context.Context, key cache.Key) (*Result, error) {
 		Status: Failed, Outcome: Compiled, Miss: r.miss, Exit: outcome.Exit, Stdout: outcome.Stdout, Stderr: outcome.Stderr,
 		Duration: time.Since(start), Background: r.Priority == proc.Background,
 	}
-	if _, err := os.Stat(r.output); err == nil && result.Exit.OK() {
+	artifact, _ := os.ReadFile(r.output) // None is as bad as an empty one.
+	if result.SideEffect = r.observer.sideEffect(); namesOutput(artifact, result.Stdout, result.Stderr) {
+		result.SideEffect = "its output or log holds the output's own path"
+	}
+	if len(artifact) > 0 && result.Exit.OK() {
 		result.Status = Good
 	} else if result.Exit.OK() {
 		result.Exit.Code, result.Stderr = 1, append(result.Stderr, "kdev: error: the command wrote no output; in cmd, name it {out}\n"...)
+		result.SideEffect = "it wrote no output"
 	}
-	if r.view != nil && r.confirm() != nil {
+	if r.view != nil && (r.confirm() != nil || r.describeTools() != nil) {
 		return nil, errMoved
 	}
 	if result.Status == Failed && !r.lasting(result) {
 		return result, r.diskTrouble(result)
 	}
-	result.Key, r.compiled[key] = key, true
-	if err := r.keep(r.Request, result, r.output, r.view); err != nil {
-		return nil, err
+	var listing stored
+	if result.Key = onceKey(); viewKey != (cache.Key{}) && r.unseen() == "" {
+		c, err := r.keepRecord(r.tools)
+		if err != nil {
+			return nil, err
+		}
+		result.Key = r.resultKey(viewKey, r.view.Layout, r.tools)
+		c.Result, c.Layout = result.Key, r.view.Layout
+		listing = stored{View: viewKey, Listed: &c}
 	}
-	return result, nil
+	r.compiled[result.Key] = true
+	return result, r.keep(r.Request, result, r.output, r.view, listing)
 }
 
 // list adds the round's record to the command's manifest.
 func (r *round) list(result *Result) error {
-	c := candidate{Result: result.Key, Unproven: result.Unproven}
-	if r.proof.bound {
-		c.Home = r.home()
+	c, err := r.keepRecord(*result.Record)
+	if err != nil {
+		return err
 	}
-	var errs [3]error
-	c.Inside, errs[0] = r.keepFacts(r.proof.Inside)
-	c.Outside, errs[1] = r.keepFacts(r.proof.Outside)
-	c.Depfile, errs[2] = r.keepText(r.Request, r.view.Depfile)
-	if err := cmp.Or(errs[:]...); err != nil {
+	c.Result, c.Unproven, c.SideEffect, c.OtherLayout, c.Home = result.Key, result.Unproven, result.SideEffect, r.otherLayout, home(r.proof.boundTo)
+	if r.spellsItsHome(r.tools.Inside) {
+		c.Home = home(r.Places.Folders())
+	}
+	if c.Depfile, err = r.keepText(r.Request, r.view.Depfile); err != nil {
 		return err
 	}
 	return r.promote(r.manifestKey(), c)

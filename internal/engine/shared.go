@@ -49,11 +49,16 @@ func (e *Engine) Offer(req Request, result *Result) {
 		return
 	}
 	req.Shared.Offer(cache.Result, result.Key, cache.Entry{Data: entry.Data, Blobs: s.outputs()})
-	key := req.manifestKey()
+	if s.Listed != nil {
+		e.offerManifest(req, s.View)
+	}
+	e.offerManifest(req, req.manifestKey())
+}
+
+func (e *Engine) offerManifest(req Request, key cache.Key) {
 	candidates, _ := e.candidates(key)
 	candidates = slices.DeleteFunc(candidates[:min(len(candidates), maxOffered)], func(c candidate) bool {
-		entry, _ := e.store.Get(cache.Result, c.Result)
-		s, err := decodeStored(entry)
+		s, err := e.stored(c.Result)
 		return c.Unproven != "" || err != nil || s.Artifact == nil
 	})
 	if len(candidates) > 0 {

@@ -3,20 +3,21 @@ package engine
 import (
 	"context"
 	"io"
-	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/cache"
 	"github.com/kdev-tools/kdev/internal/digest"
 	"github.com/kdev-tools/kdev/internal/proc"
+	"github.com/kdev-tools/kdev/internal/record"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
 // shelf implements toolchain.Shelf for one command.
 type shelf struct {
 	*Engine
-	cmd toolchain.Command
+	job    *toolchain.Job
+	places record.Places
 }
 
 // shelf returns nil for a forced compile, which takes nothing from the cache.
@@ -24,12 +25,12 @@ func (r *round) shelf() toolchain.Shelf {
 	if r.Force {
 		return nil
 	}
-	return shelf{r.Engine, r.Job.Command}
+	return shelf{r.Engine, r.Job, r.Places}
 }
 
 func (s shelf) Find(key digest.Sum) (path string, found bool) {
 	look := s.Look()
-	blobs, holds := look.stage(key, s.cmd)
+	blobs, _, holds := look.stage(key, s.job.Command)
 	switch {
 	case len(blobs) == 0:
 		return "", holds
@@ -86,14 +87,23 @@ func (o order) fill(ctx context.Context, priority proc.Priority) {
 	defer scratch.Remove()
 	group := proc.NewGroup(priority)
 	defer group.Close()
-	since, output := time.Now(), filepath.Join(scratch.Dir, "out")
-	view, err := o.recipe(ctx, toolchain.Workspace{Scratch: scratch.Dir, Output: output, Group: group, Parallel: 1, Live: io.Discard})
-	if err != nil {
+	since, output, observer := time.Now(), filepath.Join(scratch.Dir, "out"), o.newObserver(o.job, o.places, scratch)
+	view, err := o.recipe(ctx, toolchain.Workspace{
+		Scratch: scratch.Dir, Output: output, Group: group, Parallel: 1, Live: io.Discard, Overlay: observer.overlay, Observed: observer.note,
+	})
+	if err != nil || view.Unsteady || observer.unobserved() != "" {
 		return
 	}
-	if _, err := os.Stat(output); err != nil {
-		o.keepStage(o.key, view, since)
-	} else if blob, err := o.store.PutFile(output, ""); err == nil {
-		o.keepStage(o.key, view, since, blob)
+	var blobs []cache.Blob
+	if exists(output) {
+		blob, err := o.store.PutFile(output, "")
+		if err != nil {
+			return
+		}
+		blobs = append(blobs, blob)
 	}
+	sight := o.disk.Look()
+	headers := sight.Describe(view, nil, record.Places{})
+	tools := sight.DescribeTools(observer.take().Without(headers.Covers()), o.job.Command.Env, record.Places{})
+	o.keepStage(o.key, sight, since, blobs, headers, tools)
 }

@@ -28,6 +28,10 @@ type stored struct {
 	Duration   time.Duration `json:"duration"`
 	PeakMemory int64         `json:"peak_memory"`
 	Background bool          `json:"background,omitempty"`
+	SideEffect string        `json:"side_effect,omitempty"`
+	// Listed is the result's place in the manifest that View names. It is nil for one that is never reused.
+	View   cache.Key  `json:"view,omitzero"`
+	Listed *candidate `json:"listed,omitempty"`
 }
 
 type mention struct {
@@ -51,6 +55,9 @@ func (s *stored) blobs() []cache.Blob {
 	for _, m := range s.Mentioned {
 		all = append(all, m.Text)
 	}
+	if s.Listed != nil {
+		all = append(all, s.Listed.blobs()...)
+	}
 	return all
 }
 
@@ -60,6 +67,14 @@ func decodeStored(entry cache.Entry) (*stored, error) {
 		return nil, errFormat
 	}
 	return &s, nil
+}
+
+func (e *Engine) stored(key cache.Key) (*stored, error) {
+	entry, err := e.store.Get(cache.Result, key)
+	if err != nil {
+		return nil, err
+	}
+	return decodeStored(entry)
 }
 
 func lists(entry cache.Entry, blobs []cache.Blob) bool {
@@ -80,9 +95,10 @@ func Portable(kind cache.Kind, entry cache.Entry) bool {
 	}
 }
 
-// keep stores a result under its key. output is the file that the compiler wrote.
-func (e *Engine) keep(req Request, result *Result, output string, view *toolchain.View) error {
-	s := stored{Format: format, Exit: result.Exit.Code, Duration: result.Duration, PeakMemory: result.Exit.PeakMemory, Background: result.Background}
+// keep stores a result under its key. output is the file that the compiler wrote. s says how the result is listed.
+func (e *Engine) keep(req Request, result *Result, output string, view *toolchain.View, s stored) error {
+	s.Format, s.Exit, s.Duration, s.PeakMemory = format, result.Exit.Code, result.Duration, result.Exit.PeakMemory
+	s.Background, s.SideEffect = result.Background, result.SideEffect
 	var err error
 	if result.Status == Good {
 		extension := filepath.Ext(req.Job.Output)
@@ -106,7 +122,10 @@ func (e *Engine) keep(req Request, result *Result, output string, view *toolchai
 		}
 	}
 	data, _ := json.Marshal(s) // Plain data cannot fail.
-	return e.store.Put(cache.Result, result.Key, cache.Entry{Data: data, Blobs: s.blobs()})
+	if err := e.store.Put(cache.Result, result.Key, cache.Entry{Data: data, Blobs: s.blobs()}); err != nil {
+		return err
+	}
+	return e.listByView(&s)
 }
 
 func (e *Engine) keepText(req Request, text []byte) (*cache.Blob, error) {
@@ -132,7 +151,7 @@ func (e *Engine) open(key cache.Key, entry cache.Entry, places record.Places) (*
 	if err != nil {
 		return nil, nil, err
 	}
-	result := &Result{Status: Failed, Key: key, Exit: proc.Exit{Code: s.Exit, PeakMemory: s.PeakMemory}, Duration: s.Duration, Background: s.Background}
+	result := &Result{Status: Failed, Key: key, Exit: proc.Exit{Code: s.Exit, PeakMemory: s.PeakMemory}, Duration: s.Duration, Background: s.Background, SideEffect: s.SideEffect}
 	if s.Artifact != nil {
 		result.Status, result.Artifact = Good, *s.Artifact
 	}

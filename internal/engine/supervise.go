@@ -32,7 +32,8 @@ func (r *round) preprocess(ctx context.Context) (*toolchain.View, error) {
 		return nil, context.Cause(ctx)
 	}
 	if err == nil {
-		addCommand(view, r.Job)
+		view.Options = slices.Concat(view.Options, r.Job.OptionFiles)
+		r.libraries, view.Tools = view.Tools, nil
 	}
 	return view, err
 }

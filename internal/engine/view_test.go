@@ -1,6 +1,10 @@
 package engine_test
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/kdev-tools/kdev/internal/engine"
+)
 
 // choosing is a kernel whose V tells whether a condition holds.
 func choosing(condition string) string {
@@ -94,6 +98,38 @@ func TestAChangeOfCommandIsNoticed(t *testing.T) {
 		{name: "host compiler appears on PATH", only: "nvcc", tree: files{"k.cu": defaulting}, setup: edits(onPath),
 			edits: edits(wrapper("gcc", real("gcc"), "-DV=2"), wrapper("gcc", real("gcc"), "-DV=3"))},
 	}, changesTheCode)
+}
+
+func TestWhatOnlyAWrapperOrAStepReadsIsNoticed(t *testing.T) {
+	const dividing = "extern \"C\" __attribute__((global)) void k(float *o) { *o = *o * o[1] + o[2]; }\n"
+	// script puts a wrapper with a body in front of nvcc, Clang and hipcc. $real is the compiler behind it.
+	script := func(body string) []string {
+		return edits(`mkdir -p ../bin; for name in nvcc clang++-19 hipcc; do
+			printf '#!/bin/sh\nreal=%s\n%s\n' "$(command -v $name)" '`+body+`' > ../bin/$name; chmod +x ../bin/$name; done`, "export PATH=$PWD/../bin:$PATH")
+	}
+	tree := files{"k.cu": defaulting, "../site.sh": "", "a/c.h": one, "b/c.h": two}
+	play(t, []story{
+		{name: "its variable", tree: tree, setup: script(`exec $real $site_flags "$@"`), edits: edits("export site_flags=-DV=2", "export site_flags=-DV=3", "export site_flags=")},
+		{name: "variables by their prefix", only: "clang", tree: tree, setup: script(`exec $real $(env | sed -n "s/^SITE_/-D/p") "$@"`), edits: edits("export SITE_V=2")},
+		{name: "the file that it sources", tree: tree, setup: script(`. ../site.sh; exec $real $F "$@"`), edits: edits("echo F=-DV=2 > ../site.sh")},
+		{name: "a file that it looks for", only: "clang", tree: tree, setup: script(`[ ! -e ../fast ] || set -- -DV=2 "$@"; exec $real "$@"`), edits: edits("touch ../fast", "rm ../fast")},
+		{name: "a comment that it reads", only: "clang", tree: files{"k.cu": "// -DV=2\n" + defaulting}, setup: script(`read -r _ F < k.cu; exec $real $F "$@"`),
+			edits: edits("sed -i 1s/2/3/ k.cu")},
+		{name: "another program's answer", only: "clang", tree: tree, setup: script(`exec $real -DV=$(stat -c %Y ../site.sh) "$@"`), edits: edits("touch -d @5 ../site.sh")},
+		{name: "a variable that it exports", tree: files{"k.cu": including("<c.h>"), "a/c.h": one, "b/c.h": two, "../site.sh": "export CPATH=a"},
+			setup: script(`. ../site.sh; exec $real "$@"`), edits: edits("echo export CPATH=b > ../site.sh")},
+		{name: "a file within a configuration file", only: "clang", tree: files{"k.cu": dividing, "gpu.cfg": "@more.cfg", "more.cfg": ""}, flags: "--config=./gpu.cfg",
+			edits: edits("echo -ffp-contract=off > more.cfg")},
+		{name: "a variable that only a later step reads", only: "nvcc", tree: files{"k.cu": dividing}, flags: "-ccbin ../bin/g++",
+			setup: edits(`mkdir ../bin; printf '#!/bin/sh\nexec g++ $HOST_FLAGS "$@"\n' > ../bin/g++; chmod +x ../bin/g++`), edits: edits("export HOST_FLAGS=-Dk=other")},
+	}, changesTheCode)
+}
+
+func TestAVariableThatNoProgramNamesCostsNothing(t *testing.T) {
+	play(t, []story{{name: "unrelated", tree: files{"c.h": one}, edits: edits("export MY_DATASET=x", "export TERM=vt52", "export SOME_TOKEN=x", "export PATH=$PATH:/none")}},
+		func(l *lab, edit string, result *engine.Result, _, _ verdict) {
+			l.expect(result, engine.Good, engine.Hit)
+		})
 }
 
 func TestTheClockIsNoticed(t *testing.T) {

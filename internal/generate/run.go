@@ -10,6 +10,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/diag"
 	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/observe"
 	"github.com/kdev-tools/kdev/internal/proc"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -128,7 +129,9 @@ func (c *scratch) execute(ctx context.Context, log *tail) error {
 	defer cancel()
 	group := proc.NewGroup(proc.Foreground)
 	defer group.Close()
-	exit, err := group.Run(ctx, proc.Spec{Path: program, Args: cmd.Args, Dir: cmd.Dir, Env: cmd.Env, Stdout: log, Stderr: log})
+	// A generator that names the project by its absolute path writes into the copy all the same.
+	confined := observe.Options{Overlay: observe.NewOverlay(c.dir, c.dir, c.Root)}
+	exit, _, err := group.Observe(ctx, proc.Spec{Path: program, Args: cmd.Args, Dir: cmd.Dir, Env: cmd.Env, Stdout: log, Stderr: log}, confined)
 	switch {
 	case err != nil:
 		return errors.New(string(c.restore([]byte(err.Error()))))

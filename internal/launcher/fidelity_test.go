@@ -97,7 +97,7 @@ func TestWhatTheCacheCannotServeRunsUnchanged(t *testing.T) {
 		deviceHIP + " @none.rsp k.hip -o k.o":      "kdev cannot read the command",
 		"clang++-19 --version":                     "the command compiles no kernel",
 		"echo k.cu":                                "kdev does not know this compiler",
-		deviceHIP + " -fstack-usage k.hip -o su.o": "-fstack-usage asks for more than the output",
+		deviceHIP + " -fstack-usage k.hip -o su.o": "it writes more files than its output",
 	} {
 		reasons[reason]++
 		if got, _ := tr.launch(tr.command(line)); got != tr.run(tr.command(line)) {
@@ -106,6 +106,68 @@ func TestWhatTheCacheCannotServeRunsUnchanged(t *testing.T) {
 	}
 	if got := Unchanged(tr.store.Counters()); !maps.Equal(got, reasons) {
 		t.Errorf("counted %v, want %v", got, reasons)
+	}
+}
+
+func TestACompileWithSideEffectsIsLeftToTheCompiler(t *testing.T) {
+	const object = cheapHIP + " --cuda-host-only -c k.hip -o out/k.o "
+	for flags, reason := range map[string]string{
+		"-g -gsplit-dwarf":                        "it writes more files than its output",
+		"-Xclang -stats-file=stats.json":          "it writes more files than its output",
+		"-Xclang -stats-file=../outside/any.json": "it writes more files than its output",
+	} {
+		t.Run(flags, func(t *testing.T) {
+			tr := newTree(t, files{"k.hip": "int f() { return 1; }", "out/.keep": "", "../outside/.keep": ""})
+			for range 2 {
+				tr.want(reason, tr.command(object+flags))
+			}
+		})
+	}
+	t.Run("an object that names itself", func(t *testing.T) {
+		tr := newTree(t, files{"k.cu": "int f(int x) { return x; }"})
+		tr.want("its output or log holds the output's own path", tr.command("nvcc -c -Xcompiler -fprofile-generate k.cu -o k.o"))
+		if !strings.Contains(tr.read("k.o"), tr.path("k.gcda")) {
+			t.Error("the program would write its profile elsewhere")
+		}
+	})
+}
+
+func TestALayoutThatDrawsAWarningIsCompiled(t *testing.T) {
+	tr := newTree(t, files{"k.cl": "kernel void k(global int *x) {\n  x[0] = -1;\n}\n"})
+	cmd := tr.command("clang-19 -c -cl-no-stdinc -target spir64 -emit-llvm k.cl -o k.bc")
+	tr.want("compiled", cmd)
+	tr.write(files{"k.cl": "// One line further down.\n" + tr.read("k.cl")})
+	tr.want("cutoff", cmd)
+	tr.write(files{"k.cl": strings.Replace(tr.read("k.cl"), "= -1", "=- 1", 1)})
+	if got, _ := tr.launch(cmd); got != tr.run(cmd) || got.stderr == "" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestWaysToAskForThreadsAllHit(t *testing.T) {
+	tr := newTree(t, files{"k.cu": ""})
+	cmd := tr.command("nvcc -t4 -D__CUDA_RUNTIME_H__ -ptx k.cu -o k.ptx")
+	tr.want("compiled", cmd)
+	tr.want("hit", cmd)
+	tr.env = append(tr.env, "NVCC_APPEND_FLAGS=--threads 2")
+	cmd = tr.command("nvcc -D__CUDA_RUNTIME_H__ -ptx k.cu -o k.ptx")
+	tr.want("compiled", cmd)
+	tr.want("hit", cmd)
+}
+
+func TestAnIgnoreListIsAnInput(t *testing.T) {
+	tr := newTree(t, files{"k.hip": "int f(int *x) { return *x; }", "ignored.txt": "fun:a\n"})
+	cmd := tr.command(cheapHIP + " --cuda-host-only -fsanitize=address -fsanitize-ignorelist=ignored.txt -c k.hip -o k.o")
+	tr.want("compiled", cmd)
+	tr.want("hit", cmd)
+	tr.write(files{"ignored.txt": "fun:*\n"})
+	tr.want("compiled", cmd)
+}
+
+func TestAnEmptyOutputIsNoSuccess(t *testing.T) {
+	tr := newTree(t, files{"k.comp": shader, "bin/glslc": "#!/bin/sh\nwhile [ $1 != -o ]; do shift; done; : > \"$2\"\n"})
+	if got, _ := tr.launch(tr.command("bin/glslc k.comp -o k.spv")); got.status != 1 || !strings.Contains(got.stderr, "it is empty") || exists(tr.path("k.spv")) {
+		t.Errorf("got %+v", got)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/cache"
 	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/record"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
 	"github.com/kdev-tools/kdev/internal/workspace"
@@ -39,12 +40,15 @@ func Launch(cmd toolchain.Command, stdout, stderr io.Writer) (Ending, error) {
 	if nested {
 		return unchanged, nil
 	}
-	store, err := workspace.OpenStore(cmd.Env)
-	if err != nil {
-		Call{Source: filepath.Base(cmd.Args[0]), Reason: err.Error()}.tell(cmd)
+	store, errStore := workspace.OpenStore(cmd.Env)
+	job, err := families.Parse(cmd)
+	if errStore != nil {
+		Call{Source: filepath.Base(cmd.Args[0]), Reason: errStore.Error()}.tell(cmd)
+		if err == nil && obstacle(job) == "" {
+			return runChecked(job, stdout, stderr), nil
+		}
 		return unchanged, nil
 	}
-	job, err := families.Parse(cmd)
 	switch {
 	case errors.Is(err, families.ErrUnknownCompiler), errors.Is(err, toolchain.ErrNotKernel):
 		countUnchanged(store, err.Error())
@@ -58,7 +62,9 @@ func Launch(cmd toolchain.Command, stdout, stderr io.Writer) (Ending, error) {
 	l := &launch{store: store, job: job, site: locate(store, job)}
 	result, reason := l.obtain()
 	if result == nil {
-		l.pass(reason)
+		if l.pass(reason); obstacle(job) == "" {
+			return runChecked(job, stdout, stderr), nil
+		}
 		return unchanged, nil
 	}
 	_, _ = stdout.Write(result.Stdout) // A compiler does not fail for want of a reader either.
@@ -72,12 +78,14 @@ type launch struct {
 	store *cache.Store
 	job   *toolchain.Job
 	site
+	// seen is what the compiler used, if it got as far as a record.
+	seen *record.Record
 	// notice is what went wrong with the shared cache. It is never printed: some builds fail on any message.
 	notice string
 }
 
 func (l *launch) request(job *toolchain.Job) engine.Request {
-	return engine.Request{Job: job, Places: l.Places, Parallel: parallel, OnlyProvable: true}
+	return engine.Request{Job: job, Places: l.Places, Parallel: parallel, OnlyProvable: true, ForBuild: true}
 }
 
 // obtain puts a result's files in place, or says why the command must run unchanged.
@@ -86,11 +94,16 @@ func (l *launch) obtain() (*engine.Result, string) {
 		return nil, reason
 	}
 	result, err := l.build()
+	if err == nil {
+		l.seen = result.Record
+	}
 	switch {
 	case err != nil:
 		return nil, trouble(err)
 	case result.Status == engine.Missing:
 		return nil, result.Reason
+	case result.SideEffect != "":
+		return nil, result.SideEffect
 	case result.Exit.Killed(): // Only the compiler's driver knows how it reports that.
 		return nil, "a step of the compiler was killed"
 	}

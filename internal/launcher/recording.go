@@ -16,16 +16,26 @@ import (
 
 // describe returns a job's command as it is stored.
 func (l *launch) describe(job *toolchain.Job) recorded.Command {
-	env := slices.Clone(job.Env)
-	// These key no result, but find the compiler's parts and word its messages.
-	for _, name := range []string{"PATH", "LD_LIBRARY_PATH", "LANG", "LC_ALL", "LC_CTYPE", "LC_MESSAGES"} {
-		if entry := name + "=" + job.Command.Getenv(name); entry != name+"=" && !slices.Contains(env, entry) {
-			env = append(env, entry)
+	cmd, env, recipe := job.Command, slices.Clone(job.Env), l.request(job).Recipe()
+	for _, entry := range l.variables() {
+		if name, _, _ := strings.Cut(entry, "="); !slices.Contains(env, entry) && !record.IsCredential(name) {
+			env, recipe = append(env, entry), append(recipe, "variable "+entry)
 		}
 	}
-	return recorded.Command{
-		Dir: job.Command.Dir, Args: job.Command.Args, Env: env, Source: job.Source, Output: job.Output, Recipe: l.request(job).Recipe(),
+	env = append(env, "PATH="+cmd.Getenv("PATH"))
+	return recorded.Command{Dir: cmd.Dir, Args: cmd.Args, Env: env, Source: job.Source, Output: job.Output, Recipe: recipe}
+}
+
+// variables returns the entries of the environment that the compile was seen to depend on.
+// For a command that kdev did not run, those are the ones that its compiler names.
+func (l *launch) variables() (entries []string) {
+	if l.seen == nil {
+		return engine.New(l.store).Look().NamedBy(l.job.Program, l.job.Command.Env)
 	}
+	for _, name := range l.seen.Variables() {
+		entries = append(entries, name+"="+l.job.Command.Getenv(name))
+	}
+	return entries
 }
 
 // isProbe tells the trial compiles of a build that is finding out what works.
@@ -99,7 +109,7 @@ func (l *launch) forgetBrokenRenderings() {
 		if folder == "" {
 			continue
 		}
-		job, err := families.Parse(toolchain.Command{Dir: c.Dir, Args: c.Args, Env: c.Env})
+		job, err := families.Parse(toolchain.Command{Dir: c.Dir, Args: c.Args, Env: append([]string{"HOME=" + l.job.Command.Getenv("HOME")}, c.Env...)})
 		if err != nil {
 			continue
 		}

@@ -83,16 +83,9 @@ func (r *router) route(store *cache.Store) {
 // setHooks reaches the tools that do not look for their compiler on PATH.
 func (r *router) setHooks() {
 	nvcc, hipcc := r.find("nvcc"), r.find("hipcc")
-	// These would otherwise be worked out from the compiler on PATH, which is about to be a shim.
-	if nvcc != "" {
-		r.setDefault(filepath.Dir(filepath.Dir(nvcc)), "CUDA_HOME", "CUDA_PATH")
-		r.setDefault(nvcc, "CUDACXX")
-	}
-	if hipcc != "" {
-		r.setDefault(filepath.Dir(filepath.Dir(realPath(hipcc))), "ROCM_HOME", "ROCM_PATH")
-	}
-	cuda := inToolkit("nvcc", cmp.Or(r.Getenv("CUDA_HOME"), r.Getenv("CUDA_PATH"), "/usr/local/cuda"))
-	rocm := inToolkit("hipcc", cmp.Or(r.Getenv("ROCM_HOME"), r.Getenv("ROCM_PATH"), "/opt/rocm"))
+	// This is the order in which those tools look.
+	cuda := inToolkit("nvcc", cmp.Or(r.Getenv("CUDA_HOME"), r.Getenv("CUDA_PATH"), toolkitOf(nvcc), "/usr/local/cuda"))
+	rocm := inToolkit("hipcc", cmp.Or(r.Getenv("ROCM_HOME"), r.Getenv("ROCM_PATH"), toolkitOf(realPath(hipcc)), "/opt/rocm"))
 	torch := cuda
 	// PyTorch has one hook for both vendors.
 	if cuda == "" || rocm != "" && exists("/dev/kfd") && !exists("/dev/nvidiactl") {
@@ -103,7 +96,9 @@ func (r *router) setHooks() {
 	r.hook("DG_JIT_NVCC_COMPILER", cuda, filepath.Clean)
 	r.hook("MORI_JIT_HIPCC", cmp.Or(inToolkit("hipcc", r.Getenv("ROCM_PATH"), "/opt/rocm"), hipcc), filepath.Clean)
 	for _, language := range []string{"CUDA", "HIP"} {
-		r.set("CMAKE_"+language+"_COMPILER_LAUNCHER", r.kdev+";cc")
+		if name := "CMAKE_" + language + "_COMPILER_LAUNCHER"; r.Getenv(name) == "" {
+			r.set(name, r.kdev+";cc")
+		}
 	}
 }
 
@@ -111,11 +106,12 @@ func (r *router) find(compiler string) string {
 	return findCompiler(toolchain.Command{Dir: r.Dir, Args: []string{compiler}, Env: r.Env}, nil)
 }
 
-// setDefault sets the first of names, unless one of them is set.
-func (r *router) setDefault(value string, names ...string) {
-	if !slices.ContainsFunc(names, func(name string) bool { return r.Getenv(name) != "" }) {
-		r.set(names[0], value)
+// toolkitOf returns the folder above a compiler's own, or "".
+func toolkitOf(compiler string) string {
+	if !filepath.IsAbs(compiler) {
+		return ""
 	}
+	return filepath.Dir(filepath.Dir(compiler))
 }
 
 // hook points a variable at the shim for the compiler that it names, or else for the one that its

@@ -33,7 +33,7 @@ func TestARouteNeverChangesWhichCompilerRuns(t *testing.T) {
 		}
 	}
 	routed := tr.route("PATH="+a+"/bin:"+b+"/bin", "PYTORCH_NVCC=ccache nvcc")
-	if routed.Getenv("PYTORCH_NVCC") != "ccache nvcc" || routed.Getenv("CUDA_HOME") != a || routed.Getenv(rootVariable) != tr.root {
+	if routed.Getenv("PYTORCH_NVCC") != "ccache nvcc" || routed.Getenv("CUDA_HOME")+routed.Getenv("CUDACXX")+routed.Getenv("ROCM_HOME") != "" || routed.Getenv(rootVariable) != tr.root {
 		t.Errorf("got %q", routed.Env)
 	}
 	routed.Args = []string{"nvcc"}

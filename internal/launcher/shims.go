@@ -55,9 +55,10 @@ func (s shims) folder(dir string) (string, error) {
 		return "", err
 	}
 	errs := []error{link(dir, filepath.Join(prefix, "real"))}
-	for _, name := range []string{"include", "lib", "lib64", "nvvm", "targets"} {
-		if target := filepath.Join(filepath.Dir(dir), name); exists(target) {
-			errs = append(errs, link(target, filepath.Join(prefix, name)))
+	siblings, _ := os.ReadDir(filepath.Dir(dir)) // Without them, only a script that looks there fails.
+	for _, sibling := range siblings {
+		if name := sibling.Name(); name != "bin" && name != "real" {
+			errs = append(errs, link(filepath.Join(filepath.Dir(dir), name), filepath.Join(prefix, name)))
 		}
 	}
 	for _, name := range compilersIn(bin) {

@@ -12,6 +12,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/devcode"
 	"github.com/kdev-tools/kdev/internal/digest"
 	"github.com/kdev-tools/kdev/internal/history"
+	"github.com/kdev-tools/kdev/internal/observe"
 	"github.com/kdev-tools/kdev/internal/proc"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -49,15 +50,15 @@ func (l *Lab) Expand(ctx context.Context, c Changes) ([]toolchain.Pass, error) {
 	defer group.Close()
 	return inspector.Expand(ctx, job, toolchain.Workspace{
 		Scratch: scratch.Dir, Output: filepath.Join(scratch.Dir, "out"+filepath.Ext(job.Output)),
-		Group: group, Parallel: 1, Live: io.Discard, Memo: noMemo{}, DeviceCode: func([]string) {},
+		Overlay: observe.NewOverlay(scratch.Dir, filepath.Join(scratch.Dir, "overlay"), l.w.Root), Group: group, Parallel: 1, Live: io.Discard, Memo: noMemo{}, DeviceCode: func([]string) {},
 	})
 }
 
 // noMemo is a toolchain.Memo that keeps nothing.
 type noMemo struct{}
 
-func (noMemo) Recall(digest.Sum) ([]byte, bool)                 { return nil, false }
-func (noMemo) Remember(digest.Sum, []byte, toolchain.Footprint) {}
+func (noMemo) Recall(digest.Sum) ([]byte, bool)            { return nil, false }
+func (noMemo) Remember(digest.Sum, []byte, observe.Report) {}
 
 // Lines compiles the kernel with line tables, and returns the instructions that come from one file, by its real path.
 func (l *Lab) Lines(ctx context.Context, path string) ([]devcode.LineCode, error) {

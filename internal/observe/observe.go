@@ -17,13 +17,14 @@ var ErrUnavailable = errors.New("this system does not let kdev trace the compile
 // Use is the set of things that processes did with one path.
 type Use uint8
 
-// The uses. The first four tell what was there at the time.
+// The uses. Those before Written tell what was there at the time.
 const (
 	Read     Use = 1 << iota // a file was opened for reading, or run
 	Listed                   // a folder was opened
 	Probed                   // something was there, and only its status was asked for
 	Missed                   // nothing was there
 	Followed                 // a link was read
+	Searched                 // it is a program that was found through PATH
 	Written                  // it was created, replaced, changed or removed
 	Appended                 // it was opened only to add to its end, as a log is
 )
@@ -32,6 +33,7 @@ const (
 type Exec struct {
 	Path       string // absolute, as it was asked for: it may be a link or a script
 	Executable string // the real file that runs, which for a script is its interpreter
+	Dir        string
 	Args, Env  []string
 }
 

@@ -43,7 +43,7 @@ func TestEachUseByAnyDescendantIsReported(t *testing.T) {
 		echo > new; echo >> log; PATH=$PWD/first:$PWD/bin MARK=1 tool "a b"; exit 3`, observe.Options{})
 	for name, want := range map[string]observe.Use{
 		"sub/read": observe.Read, "sub/../none": observe.Missed, "sub": observe.Listed, "probed": observe.Probed, "link": observe.Followed,
-		"gone": observe.Read | observe.Written, "new": observe.Written, "log": observe.Appended, "first/tool": observe.Missed, "bin/tool": observe.Read,
+		"gone": observe.Read | observe.Written, "new": observe.Written, "log": observe.Appended, "first/tool": observe.Missed, "bin/tool": observe.Read | observe.Searched,
 	} {
 		if got := report.Paths[dir+"/"+name]; got&want != want {
 			t.Errorf("%s: got %07b, want %07b", name, got, want)
@@ -60,7 +60,7 @@ func TestAnOverlayTakesEveryKindOfWrite(t *testing.T) {
 	const listing = `find tree -printf '%p %y %m %s %T@ %l\n' | sort`
 	dir := newFolder(t, `mkdir -p tree/sub tree/scratch; cd tree; for f in a b c d e f; do echo $f > $f; done; ln -s tree/f ../outside`)
 	before, _, _ := shell(t.Context(), t, dir, listing+" | grep -v scratch", observe.Options{})
-	overlay := &observe.Overlay{Protected: []string{dir + "/tree"}, Except: dir + "/tree/scratch", Dir: dir + "/tree/scratch/copies"}
+	overlay := observe.NewOverlay(dir+"/tree/scratch", dir+"/tree/scratch/copies", dir+"/tree")
 	out, exit, _ := shell(t.Context(), t, dir+"/tree", `set -e; echo 1 > a; echo 2 >> b; rm c; mv d sub/moved; chmod 0 e; touch sub; echo 3 > ../outside
 		mkdir -p sub/x/y; (cd sub/x; echo 4 > y/z); ln -s nowhere link; echo 5 > scratch/own; echo 6 > ../free
 		cat a b sub/moved f sub/x/y/z; [ ! -e c ] && [ ! -e d ] && readlink link`, observe.Options{Overlay: overlay})
@@ -75,15 +75,15 @@ func TestAnOverlayTakesEveryKindOfWrite(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	if written := overlay.Written(); !slices.Contains(written, dir+"/tree/f") || slices.Contains(written, dir+"/free") {
-		t.Errorf("written: %q", written)
+	if copy, _ := os.ReadFile(overlay.Resolve(dir + "/tree/f")); string(copy) != "3\n" || overlay.Resolve(dir+"/free") != dir+"/free" {
+		t.Errorf("the copy holds %q", copy)
 	}
 }
 
 func TestWritesOnlyStillProtects(t *testing.T) {
 	t.Parallel()
 	dir := newFolder(t, `mkdir tree; echo old > tree/a`)
-	overlay := &observe.Overlay{Protected: []string{dir + "/tree"}, Except: dir + "/copies", Dir: dir + "/copies"}
+	overlay := observe.NewOverlay(dir+"/copies", dir+"/copies", dir+"/tree")
 	_, _, report := shell(t.Context(), t, dir, `cat tree/b; echo new > tree/a`, observe.Options{Overlay: overlay, WritesOnly: true})
 	if text, _ := os.ReadFile(dir + "/tree/a"); string(text) != "old\n" || report.Paths[dir+"/tree/b"] != 0 {
 		t.Errorf("the file holds %q, and the paths are %v", text, report.Paths)

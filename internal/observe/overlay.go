@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"path/filepath"
@@ -13,56 +14,60 @@ import (
 // A process that reads a path which was written gets the copy. Listing a folder shows the original.
 // Any number of process trees may share one.
 type Overlay struct {
-	// Protected are the folders to keep, and Except is one that may lie below them. All are real paths.
-	Protected []string
-	Except    string
-	// Dir holds each copy at the original's absolute path below it.
-	Dir string
+	protected []string // real paths, as the rest are
+	except    string
+	dir       string
 
 	mu      sync.Mutex
-	written []string // real paths
+	written []string
 }
 
-// Written lists the protected paths that processes tried to change.
-func (o *Overlay) Written() []string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return slices.Clone(o.written)
+// NewOverlay protects folders, except for one that may lie below them. dir gets each copy, at the original's real path below it.
+func NewOverlay(except, dir string, protected ...string) *Overlay {
+	o := &Overlay{except: realPath(except, true, 0), dir: realPath(dir, true, 0)}
+	for _, folder := range protected {
+		o.protected = append(o.protected, realPath(folder, true, 0))
+	}
+	return o
 }
 
-func within(path, dir string) bool {
+// Resolve returns the path that a process under the overlay reaches by a name.
+func (o *Overlay) Resolve(path string) string { return cmp.Or(o.redirect(path, false, true), path) }
+
+// Within reports whether path is dir or below it.
+func Within(path, dir string) bool {
 	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }
 
 // IsVirtual reports whether a path belongs to the kernel and not to a disk.
 func IsVirtual(path string) bool {
-	return within(path, "/proc") || within(path, "/sys") || within(path, "/dev") && !within(path, "/dev/shm")
+	return Within(path, "/proc") || Within(path, "/sys") || Within(path, "/dev") && !Within(path, "/dev/shm")
 }
 
 // redirect returns the copy to use in place of path, or "". follow says that a link at its end is followed.
 func (o *Overlay) redirect(path string, writes, follow bool) string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if !writes && len(o.written) == 0 || IsVirtual(path) || within(path, o.Except) && !strings.Contains(path, "/..") {
+	if !writes && len(o.written) == 0 || IsVirtual(path) || Within(path, o.except) && !strings.Contains(path, "/..") {
 		return ""
 	}
 	path = realPath(path, follow, 0)
-	holds := func(dir string) bool { return within(path, dir) }
+	holds := func(dir string) bool { return Within(path, dir) }
 	switch {
 	case slices.ContainsFunc(o.written, holds):
-	case !writes || holds(o.Except) || IsVirtual(path) || !slices.ContainsFunc(o.Protected, holds):
+	case !writes || holds(o.except) || IsVirtual(path) || !slices.ContainsFunc(o.protected, holds):
 		return ""
 	default:
 		info, err := os.Lstat(path)
 		if _, errParent := os.Stat(filepath.Dir(path)); errParent != nil || err == nil && info.Mode()&(os.ModeNamedPipe|os.ModeSocket) != 0 {
 			return "" // The call fails by itself, or stores nothing.
 		}
-		copyUp(path, o.Dir+path)
+		copyUp(path, o.dir+path)
 		if err != nil || !info.IsDir() { // The files of a folder stay where they are.
 			o.written = append(o.written, path)
 		}
 	}
-	return o.Dir + path
+	return o.dir + path
 }
 
 // maxLinks is the kernel's own limit.

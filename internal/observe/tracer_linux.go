@@ -4,8 +4,8 @@ package observe
 
 import (
 	"cmp"
-	"errors"
 	"encoding/binary"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -176,22 +176,31 @@ func (t *tracer) note(path string, use Use) {
 }
 
 func (t *tracer) noteExec(thread tracee, path string) {
-	started := Exec{Path: path, Args: thread.list("cmdline"), Env: thread.list("environ")}
+	started := Exec{Path: path, Dir: t.absolute(thread, unix.AT_FDCWD, "."), Args: thread.list("cmdline"), Env: thread.list("environ")}
 	started.Executable, _ = os.Readlink(thread.file("exe"))
 	t.Execs = append(t.Execs, started)
 	t.note(path, Read)
 	t.note(path, Followed)
 	t.note(started.Executable, Read)
-	// The filter lets execve pass, so the places that a search of PATH tried in vain are worked out.
+	if len(t.Execs) > 1 && len(started.Args) > 0 && started.Args[0] != path {
+		t.noteSearch(thread, started)
+	}
+}
+
+// noteSearch works out where a search of PATH looked in vain, since the filter lets execve pass.
+func (t *tracer) noteSearch(thread tracee, started Exec) {
+	var candidates []string
 	for _, variable := range started.Env {
 		if list, ok := strings.CutPrefix(variable, "PATH="); ok {
-			var tried []string
 			for folder := range strings.SplitSeq(list, ":") {
-				tried = append(tried, t.absolute(thread, unix.AT_FDCWD, cmp.Or(folder, ".")+"/"+filepath.Base(path)))
+				candidates = append(candidates, t.absolute(thread, unix.AT_FDCWD, cmp.Or(folder, ".")+"/"+filepath.Base(started.Path)))
 			}
-			for _, candidate := range tried[:max(slices.Index(tried, path), 0)] {
-				t.note(candidate, Probed)
-			}
+		}
+	}
+	if found := slices.Index(candidates, started.Path); found >= 0 {
+		t.Paths[started.Path] |= Searched
+		for _, candidate := range candidates[:found] {
+			t.note(candidate, Probed)
 		}
 	}
 }

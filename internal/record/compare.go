@@ -38,6 +38,7 @@ const (
 	Replaced   Verb = "was replaced"
 	Relisted   Verb = "matches other files"
 	Moved      Verb = "is found elsewhere on PATH"
+	Reset      Verb = "has another value"
 	Unpaired   Verb = "changed its likeness to an identical #pragma once header"
 )
 
@@ -55,7 +56,7 @@ type Difference struct {
 	Now []Fact
 }
 
-// Compare checks facts against the disk. cmd supplies PATH.
+// Compare checks facts against the disk. cmd supplies the environment.
 func (s *Sight) Compare(facts []Fact, cmd toolchain.Command) Difference {
 	d := Difference{Now: facts}
 	shared := true
@@ -70,6 +71,14 @@ func (s *Sight) Compare(facts []Fact, cmd toolchain.Command) Difference {
 				d.Now, shared = slices.Clone(facts), false
 			}
 			d.Now[i] = now
+		}
+	}
+	for i := 0; i < len(facts) && d.Level < Changed; i++ {
+		if facts[i].Kind != Variables {
+			continue
+		}
+		if changes := s.checkVariables(facts[i:], cmd.Env); len(changes) > 0 {
+			d.Level, d.Changes = Changed, append(d.Changes, changes...)
 		}
 	}
 	return d
@@ -94,6 +103,8 @@ func (s *Sight) check(f *Fact, cmd toolchain.Command) (Level, Change) {
 	case Program:
 		found, _ := proc.LookPath(f.Path, cmd.Dir, cmd.Getenv("PATH"))
 		holds, verb = found == f.Value, Moved
+	case Variables:
+		holds = true // Compare checks it once its files are known to be the same.
 	case Twin:
 		holds, verb = s.likeness(f.Path, f.Value) == f.Sum, Unpaired
 	}

@@ -68,6 +68,63 @@ func (s *Sight) Describe(view *toolchain.View, deps []string, places Places) *De
 	return d.finish()
 }
 
+// DescribeTools turns what programs were seen to use into facts, with the variables of env that those files name.
+func (s *Sight) DescribeTools(used toolchain.Footprint, env []string, places Places) *Description {
+	var hashing errgroup.Group
+	hashing.SetLimit(runtime.GOMAXPROCS(0))
+	for _, path := range distinct(used.Tools) {
+		hashing.Go(func() error {
+			_, _ = s.Sum(path) // Describe says what cannot be read.
+			return nil
+		})
+	}
+	_ = hashing.Wait()
+	d := s.Describe(&toolchain.View{Footprint: used}, nil, places)
+	for _, path := range slices.Concat(used.Tools, used.Data) {
+		if s.stat(path).fileType == none {
+			d.vanished = path
+		}
+	}
+	for _, section := range []*[]Fact{&d.Inside, &d.Outside} {
+		if slices.ContainsFunc(*section, func(f Fact) bool { return f.IsFile() }) {
+			*section = slices.Insert(*section, 0, s.variablesFact(*section, env, places.Root))
+		}
+	}
+	return d
+}
+
+// Covers returns a test for the paths that preprocessing accounts for: the sources, the places
+// where they were looked for, and the folders on the way.
+func (r *Record) Covers() func(path string) bool {
+	sources, folders, absent := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for f := range r.Facts() {
+		switch f.Kind {
+		case Absent:
+			for name := range strings.SplitSeq(f.Value, "/") {
+				absent[strings.TrimSuffix(f.Path, "/")+"/"+name] = true
+			}
+		case Source, Type, Link:
+			sources[f.Path], sources[f.Value] = true, true
+		default:
+			continue
+		}
+		for dir := f.Path; dir != "" && !folders[dir]; dir = dir[:max(strings.LastIndexByte(dir, '/'), 0)] {
+			folders[dir] = true
+		}
+	}
+	return func(path string) bool {
+		if sources[path] || folders[path] {
+			return true
+		}
+		for ; path != ""; path = path[:max(strings.LastIndexByte(path, '/'), 0)] {
+			if absent[path] {
+				return true
+			}
+		}
+		return false
+	}
+}
+
 func distinct(paths []string) []string { return slices.Compact(slices.Sorted(slices.Values(paths))) }
 
 func (d *describer) finish() *Description {

@@ -86,21 +86,29 @@ func (c content) satisfies(n need) bool {
 	return (!n.tokens || !c.tokens.IsZero()) && (!n.scan || c.scan != nil)
 }
 
-// ToolSums keeps the hashes of large programs between processes.
-type ToolSums interface {
-	ToolSum(path string, stamp Stamp) (digest.Sum, bool)
-	SetToolSum(path string, stamp Stamp, sum digest.Sum)
+// Memory keeps what is slow to learn of large programs between processes. It may forget.
+type Memory interface {
+	Load(key digest.Sum) ([]byte, bool)
+	Store(key digest.Sum, data []byte)
 }
+
+// largeFile is the size past which what is learnt of a file goes into the Memory.
+const largeFile = 1 << 20
 
 // Disk remembers what files held, for as long as their stamps stay the same. It is safe for concurrent use.
 type Disk struct {
-	tools ToolSums
-	mu    sync.Mutex
-	files map[string]content
+	memory Memory
+	mu     sync.Mutex
+	files  map[string]content
+	// naming holds the files that were searched for variables, by path, and answers what the searches found.
+	naming  map[string]Fact
+	answers map[digest.Sum][]string
 }
 
 // NewDisk returns a Disk that knows nothing yet.
-func NewDisk(tools ToolSums) *Disk { return &Disk{tools: tools, files: map[string]content{}} }
+func NewDisk(memory Memory) *Disk {
+	return &Disk{memory: memory, files: map[string]content{}, naming: map[string]Fact{}, answers: map[digest.Sum][]string{}}
+}
 
 // maxKnownFiles bounds a long-lived server's memory. Forgetting only costs reading again.
 const maxKnownFiles = 200_000
@@ -117,7 +125,7 @@ func (d *Disk) read(path string, st status, n need) (content, error) {
 	}
 	c := content{stamp: st.Stamp, recent: st.isRecent()}
 	var err error
-	if st.Size > 1<<20 && (n == need{} || st.Size > MaxSourceSize) {
+	if st.Size > largeFile && (n == need{} || st.Size > MaxSourceSize) {
 		c.sum, err = d.hashLarge(path, c)
 		c.tokens = c.sum
 	} else {
@@ -154,12 +162,13 @@ func parse(path string, c, known content, n need) (content, error) {
 }
 
 func (d *Disk) hashLarge(path string, c content) (digest.Sum, error) {
-	if sum, ok := d.tools.ToolSum(path, c.stamp); ok {
-		return sum, nil
+	key := digest.OfFields("tool", path, fmt.Sprint(c.stamp))
+	if sum, _ := d.memory.Load(key); len(sum) == len(digest.Sum{}) {
+		return digest.Sum(sum), nil
 	}
 	sum, err := digest.OfFile(path)
 	if err == nil && !c.recent && stat(path, true).Stamp == c.stamp {
-		d.tools.SetToolSum(path, c.stamp, sum)
+		d.memory.Store(key, sum[:])
 	}
 	return sum, err
 }

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"iter"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
 // Kind labels a fact.
@@ -27,6 +29,8 @@ const (
 	Listing Kind = "listing" // a glob whose matches hash to Sum
 	Program Kind = "program" // a name that PATH resolves to Value
 	Twin    Kind = "twin"    // a #pragma once file whose likeness to the file Value hashes to Sum
+	// Variables lists as Value, with hashes of their values, the variables that are set and that the files after it name.
+	Variables Kind = "variables"
 )
 
 // Fact is one thing that was true of the file system during a compile.
@@ -75,10 +79,40 @@ func (r *Record) Paths() (read, watched []string) {
 			}
 		case Type, Link:
 			watched = append(watched, f.Path)
-		case Listing, Program, Twin:
+		case Listing, Program, Twin, Variables:
 		}
 	}
 	return read, watched
+}
+
+// Add appends the facts of another record.
+func (r *Record) Add(other Record) {
+	r.Inside, r.Outside = slices.Concat(r.Inside, other.Inside), slices.Concat(r.Outside, other.Outside)
+}
+
+// FootprintOf returns the paths that facts about tools are about.
+func FootprintOf(facts []Fact) (footprint toolchain.Footprint) {
+	for _, f := range facts {
+		switch f.Kind {
+		case Data:
+			footprint.Data = append(footprint.Data, f.Path)
+		case Tool:
+			footprint.Tools = append(footprint.Tools, f.Path)
+		case Absent:
+			_, names := (&Record{Inside: []Fact{f}}).Paths()
+			footprint.Absent = append(footprint.Absent, names...)
+		case Type:
+			footprint.Probed = append(footprint.Probed, f.Path)
+		case Link:
+			footprint.Links = append(footprint.Links, f.Path)
+		case Listing:
+			footprint.Listings = append(footprint.Listings, strings.TrimSuffix(f.Path, "/*"))
+		case Program:
+			footprint.Programs = append(footprint.Programs, toolchain.Program{Name: f.Path, Path: f.Value})
+		case Source, Twin, Variables:
+		}
+	}
+	return footprint
 }
 
 // Identity hashes the facts without their stamps.

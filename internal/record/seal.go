@@ -71,6 +71,7 @@ func (s *Sealer) add(f Fact, cmd toolchain.Command) {
 	case f.IsFile():
 		known := s.stamps[f.Path]
 		s.spoilt, s.stamps[f.Path] = s.spoilt || f.recent || known != nil && *known != f.Stamp, &f.Stamp
+	case f.Kind == Variables: // Whoever uses the seal compares the whole environment.
 	case f.Kind == Program:
 		found, absent := proc.LookPath(f.Path, cmd.Dir, cmd.Getenv("PATH"))
 		s.spoilt = s.spoilt || found != f.Value

@@ -125,18 +125,17 @@ func (j *job) converse(ctx context.Context, cancel context.CancelCauseFunc, from
 	}
 }
 
-// lend finds a result for the node, here or in the shared cache.
-func (j *job) lend(ctx context.Context, key cache.Key) *parcel {
-	ref := cache.Ref{Kind: cache.Result, Key: key}
+// lend finds an entry for the node, here or in the shared cache.
+func (j *job) lend(ctx context.Context, ref cache.Ref) *parcel {
 	p, err := pack(j.Store, ref)
 	if err != nil && j.req.Shared != nil {
-		if entry, found := j.req.Shared.Fetch(ctx, ref.Kind, key); found && j.Store.Put(ref.Kind, key, entry) == nil {
+		if entry, found := j.req.Shared.Fetch(ctx, ref.Kind, ref.Key); found && j.Store.Put(ref.Kind, ref.Key, entry) == nil {
 			p, err = pack(j.Store, ref)
-			j.fetched = true
+			j.fetched = j.fetched || ref.Kind == cache.Result
 		}
 	}
-	if err == nil {
-		j.lent = key
+	if err == nil && ref.Kind == cache.Result {
+		j.lent = ref.Key
 	}
 	return &p
 }

@@ -34,6 +34,7 @@ const (
 
 // node is the side of a job that runs on the cluster.
 type node struct {
+	manifest cache.Ref // of the order's command
 	sender
 	*order
 	host    string
@@ -98,8 +99,8 @@ func (n *node) compile(ctx context.Context) (*delivery, error) {
 		return nil, err
 	}
 	// No file status is trusted here, and the list that goes home holds this record alone.
-	manifest := req.Refs(cache.Key{})[0]
-	_ = n.store.Delete(manifest.Kind, manifest.Key) // Build reports a cache that cannot be written.
+	n.manifest = req.Refs(cache.Key{})[0]
+	_ = n.store.Delete(n.manifest.Kind, n.manifest.Key) // Build reports a cache that cannot be written.
 	result, err := e.Build(ctx, req)
 	switch {
 	case err != nil:
@@ -113,7 +114,7 @@ func (n *node) compile(ctx context.Context) (*delivery, error) {
 		return nil, err
 	}
 	d := &delivery{Compiled: result.Outcome == engine.Compiled, Key: result.Key}
-	if d.Manifest, err = pack(n.store, manifest); err == nil {
+	if d.Manifest, err = pack(n.store, n.manifest); err == nil {
 		d.Result, err = pack(n.store, cache.Ref{Kind: cache.Result, Key: result.Key})
 	}
 	if err != nil {
@@ -204,8 +205,8 @@ func (*node) Name() string { return "home" }
 
 // Fetch implements engine.Shared, so that an edit which leaves the tokens alone costs no compile here either.
 func (n *node) Fetch(ctx context.Context, kind cache.Kind, key cache.Key) (cache.Entry, bool) {
-	if kind == cache.Result {
-		n.send(message{Ask: &key})
+	if ref := (cache.Ref{Kind: kind, Key: key}); ref != n.manifest {
+		n.send(message{Ask: &ref})
 		select {
 		case p := <-n.replies:
 			if p.Entry.Data != nil && p.unpack(n.store) == nil {

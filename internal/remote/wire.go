@@ -27,12 +27,12 @@ const mark = "kdev-node-1 "
 type message struct {
 	// To the node.
 	Order *order
-	Reply *parcel // to Ask; empty if there is no such result
+	Reply *parcel // to Ask; empty if there is no such entry
 
 	// From the node.
 	Host   string // first
 	Log    []byte
-	Ask    *cache.Key // for a result that would spare the compile
+	Ask    *cache.Ref // for an entry that would spare the compile
 	Result *delivery  // last
 }
 

@@ -9,23 +9,20 @@ import (
 	"strings"
 )
 
-// PreprocessorEnv lists the variables that GCC and Clang both obey.
-func PreprocessorEnv() []string {
-	return []string{
-		"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "COMPILER_PATH", "GCC_EXEC_PREFIX", "SOURCE_DATE_EPOCH",
-		"CCC_OVERRIDE_OPTIONS", "DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES", "SDKROOT",
-	}
-}
+// SearchVariables lists the variables that add to the search path of GCC and Clang.
+func SearchVariables() []string { return []string{"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"} }
 
-// NewJob starts a job: it finds the compiler and picks out the environment that the family obeys.
+// NewJob starts a job, and finds its compiler.
 func NewJob(family Family, cmd Command) *Job {
 	job := &Job{Family: family, Command: cmd}
 	job.Program = cmd.Programs.Find(cmd, cmd.Args[0])
-	job.Obey(family.Info().Obeys...)
-	if cmd.Getenv("DEPENDENCIES_OUTPUT")+cmd.Getenv("SUNPRO_DEPENDENCIES") != "" {
-		job.Bypass = "the environment asks for a depfile"
-	}
 	return job
+}
+
+// Getenv returns a variable, and adds it to those that key the job.
+func (j *Job) Getenv(name string) string {
+	j.Obey(name)
+	return j.Command.Getenv(name)
 }
 
 // Obey adds variables to those that key the job.
@@ -166,16 +163,14 @@ func HasPrefix(arg string, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(arg, p) })
 }
 
-// WritesAside reports whether a GCC or Clang option writes files or reports beside the output.
-func WritesAside(arg string) bool {
-	return arg == "-v" || arg == "-H" || HasPrefix(arg, "-save-temps", "--save-temps", "-gsplit-dwarf", "--coverage",
-		"-ftest-coverage", "-fprofile-arcs", "-fstack-usage", "-fcallgraph-info", "-fdump-", "-ftime-", "-MJ", "-Wp,-M",
-		"-fsave-optimization-record", "-foptimization-record-file", "-save-stats", "--serialize-diagnostics", "-Wa,-a")
+// AsksForReport reports whether a GCC or Clang option makes the driver itself print or keep more than the
+// output, or makes the compiler time itself. Replaying the steps, or a stored log, would not give that.
+func AsksForReport(arg string) bool {
+	return arg == "-v" || arg == "-H" || HasPrefix(arg, "-save-temps", "--save-temps", "-ftime-report", "-MJ", "-gen-cdb-fragment-path", "-fproc-stat-report")
 }
 
-// ReadsUnseen reports whether a GCC or Clang option makes it read files that its output does not name.
-func ReadsUnseen(arg string) bool {
+// HidesIncludes reports whether a GCC or Clang option keeps -E from showing which headers it uses, and how it found them.
+func HidesIncludes(arg string) bool {
 	return arg == "-I-" || arg == "-P" || HasPrefix(arg, "-include-pch", "-fmodules", "-fmodule-", "-fprebuilt-module",
-		"-ivfsoverlay", "-fprofile-use", "-fprofile-instr-use", "-fauto-profile", "-fbranch-probabilities",
-		"-fpch-preprocess", "-traditional", "-fpreprocessed", "-fdirectives-only", "-remap", "-fms-compatibility")
+		"-ivfsoverlay", "-fpch-preprocess", "-traditional", "-fpreprocessed", "-fdirectives-only", "-remap", "-fms-compatibility")
 }

@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"io"
+	"path/filepath"
+	"slices"
 
 	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/observe"
 	"github.com/kdev-tools/kdev/internal/proc"
 )
 
@@ -31,17 +34,19 @@ type Workspace struct {
 	Roots    []string  // folders whose location must not matter, unless the output embeds it
 	Memo     Memo
 	Shelf    Shelf // nil where nothing is to be precompiled
-	// HashTools, if set, does now what the engine would after Preprocess, for a session with time to spare.
-	HashTools func(paths []string)
+	// Overlay takes what the programs write in the user's folders. Observed is told what each of them did.
+	Overlay  *observe.Overlay
+	Observed func(run observe.Report)
 	// DeviceCode is called with the device binaries as soon as they exist, if more work follows.
 	DeviceCode func(paths []string)
 }
 
 // Memo keeps by-products between compiles. Losing one only costs time.
 type Memo interface {
-	// Recall returns what Remember stored, if its footprint has not changed since.
+	// Recall returns what Remember stored, if nothing that its run used has changed since.
+	// The compile then depends on the same things.
 	Recall(key digest.Sum) ([]byte, bool)
-	Remember(key digest.Sum, data []byte, depends Footprint)
+	Remember(key digest.Sum, data []byte, madeBy observe.Report)
 }
 
 // Shelf keeps files that are slow to make and that many compiles share: precompiled headers.
@@ -70,21 +75,47 @@ type Footprint struct {
 	Programs []Program // found through PATH
 }
 
+// lists returns the lists of paths.
+func (f *Footprint) lists() []*[]string {
+	return []*[]string{&f.Sources, &f.Data, &f.Options, &f.Tools, &f.Absent, &f.Probed, &f.Links, &f.Listings}
+}
+
+// Add appends another footprint.
+func (f *Footprint) Add(other Footprint) {
+	for i, list := range f.lists() {
+		*list = append(slices.Clip(*list), *other.lists()[i]...)
+	}
+	f.Programs = append(slices.Clip(f.Programs), other.Programs...)
+}
+
+// Without returns the footprint less the paths that match.
+func (f Footprint) Without(match func(path string) bool) Footprint {
+	for _, list := range f.lists() {
+		*list = slices.DeleteFunc(slices.Clone(*list), match)
+	}
+	return f
+}
+
 // Program is a tool that was looked up by name.
 type Program struct {
 	Name string
 	Path string
 }
 
-// View is what the compiler sees of a job at one moment.
+// View is what the compiler sees of a job at one moment. Its footprint need not list what
+// Workspace.Observed was told.
 type View struct {
 	Footprint
+	// Derived is a folder of files that kdev made from those of the footprint, so that they are no inputs of their own.
+	Derived string
 	// Chain and Defines let the engine find what __has_include may have probed.
 	Chain   []string
 	Defines []string
 
 	// Tokens covers the preprocessed tokens of every pass.
 	Tokens digest.Sum
+	// Layout covers how those tokens are spread over lines, if that can change the compiler's warnings.
+	Layout digest.Sum
 	// Lines, for each pass, lets replayed messages be checked. A family may leave it empty.
 	Lines [][]Line
 	// Plan holds the words of the steps after preprocessing, free of scratch paths.
@@ -101,12 +132,17 @@ type View struct {
 	Rereads bool
 	// Sensitivity says how much of the sources' form reaches the result.
 	Sensitivity Sensitivity
-	// EmbedsRoot means that the result holds the path of one of Workspace.Roots.
-	EmbedsRoot bool
+	// Embeds lists those of Workspace.Roots whose path the result may hold.
+	Embeds []string
+	// EmbedsFolder means that it holds the path of the folder in which the command runs.
+	EmbedsFolder bool
 	// Volatile is why only preprocessing can tell whether a result still holds.
 	Volatile string
-	// Incbin means that the assembler reads files which no preprocessor reports.
-	Incbin bool
+}
+
+// IsDerived reports whether a path is in the folder Derived.
+func (v *View) IsDerived(path string) bool {
+	return v.Derived != "" && observe.Within(filepath.Clean(path), v.Derived)
 }
 
 // Sensitivity is how much of a source file can reach the result, beyond what View.Tokens covers.
@@ -123,6 +159,8 @@ const (
 type Outcome struct {
 	Exit           proc.Exit
 	Stdout, Stderr []byte
+	// Run is what the program did, if the outcome is that of one.
+	Run observe.Report
 	// Unsteady means that the compile read other files than the View lists.
 	Unsteady bool
 }

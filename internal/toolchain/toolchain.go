@@ -91,9 +91,9 @@ type Job struct {
 	DepArgs []string
 	// OutputArg is the output as the command spells it, which a depfile repeats.
 	OutputArg string
-	// Env holds the variables that the compiler obeys, sorted. PATH is not among them.
+	// Env holds the variables that parsing looked at, sorted. Records cover those that the compiler reads.
 	Env []string
-	// Variables names those that it would obey, set or not.
+	// Variables names them, set or not.
 	Variables   []string
 	OptionFiles []string // absolute
 	// Others are the arguments that name further kernel sources. Args leaves them out.
@@ -129,7 +129,6 @@ type Info struct {
 	Name      string     // the value of the compiler key in kdev.toml
 	Languages []Language // what it compiles
 	Install   string     // how to get it, for the notice when it is missing
-	Obeys     []string   // environment variables that can change a result
 }
 
 // Family is one kind of compiler.

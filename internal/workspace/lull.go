@@ -21,7 +21,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/project/trust"
 	"github.com/kdev-tools/kdev/internal/record"
 	"github.com/kdev-tools/kdev/internal/toolchain"
-	"github.com/kdev-tools/kdev/internal/toolchain/families"
 )
 
 // lullLifetime bounds what no file shows, such as a recorded command's age.
@@ -61,7 +60,7 @@ func NewLull(opts Options, name string) *Lull {
 	program, _ := os.Executable()
 	l := &Lull{options: opts, path: filepath.Join(lullFolder(StateDir(opts.Store, opts.Root)), name), began: time.Now(), sealer: record.NewSealer()}
 	getenv := toolchain.Command{Env: opts.Env}.Getenv
-	l.question = digest.OfFields(slices.Concat([]string{program, getenv("PATH"), getenv("HOME"), getenv("XDG_STATE_HOME"), getenv(trust.Variable)}, opts.Arch, families.Obeyed(opts.Env))...)
+	l.question = digest.OfFields(slices.Concat([]string{program, getenv("PATH"), getenv("HOME"), getenv("XDG_STATE_HOME"), getenv(trust.Variable)}, opts.Arch, record.HashVariables(opts.Env))...)
 	l.sealer.AddPaths(append(filepath.SplitList(getenv("PATH")), program)...) // A better compiler may be installed.
 	return l
 }

@@ -41,23 +41,17 @@ func (w *Workspace) Setup() *model.Setup {
 	return setup
 }
 
-// variables returns those that some kernel obeys beyond what its compiler always does, such as one
-// that a flag names, with their values here. A recorded command brings its own.
+// variables returns those that kdev read to understand some kernel's command, with their values here.
+// A recorded command brings its own.
 func (w *Workspace) variables() map[string]string {
 	further, getenv := map[string]string{}, toolchain.Command{Env: w.Env}.Getenv
-	always := map[string]bool{}
-	for _, family := range families.All() {
-		for _, name := range family.Info().Obeys {
-			always[name] = true
-		}
-	}
 	for _, k := range w.Project.Kernels {
 		names := k.Job.Variables
 		if k.Job.Native {
 			names = append(slices.Clip(names), "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
 		}
 		for _, name := range names {
-			if !always[name] && k.Origin != project.Recorded {
+			if k.Origin != project.Recorded {
 				further[name] = getenv(name)
 			}
 		}

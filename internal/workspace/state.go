@@ -44,7 +44,7 @@ type Server struct {
 	URL    string   `json:"url"` // without the token
 	Token  string   `json:"token"`
 	Arch   []string `json:"arch"` // from its flag or environment
-	Env    []string `json:"env"`  // what compilers obey of its environment
+	Env    []string `json:"env"`  // see record.HashVariables
 }
 
 const serverFormat = 1

@@ -44,6 +44,7 @@ func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 }
 
 func (s *session) runWhole(ctx context.Context) (*toolchain.Outcome, error) {
+	s.driver = toolchain.Driver{} // The wrappers run again.
 	return s.runner().Run(ctx, slices.Concat([]string{s.job.Program}, s.job.Args, []string{"-o", s.ws.Output}))
 }
 
@@ -109,6 +110,11 @@ func (s *session) readOthers(i int) bool {
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 	for _, file := range s.passes[i].entered {
 		names[escape.Replace(file.Name)] = true
+	}
+	// Clang also lists the files that its options name, such as a sanitizer's ignore list.
+	for _, word := range s.plan.steps[i] {
+		_, value, _ := strings.Cut(word, "=")
+		names[escape.Replace(value)] = true
 	}
 	for line := range strings.Lines(string(list)) {
 		if !names[strings.TrimSuffix(line, "\n")] {

@@ -21,13 +21,7 @@ func (Family) Info() toolchain.Info {
 		Name:      "clang",
 		Languages: []toolchain.Language{toolchain.HIP, toolchain.CUDA, toolchain.OpenCL},
 		Install:   "install Clang and put it on PATH",
-		Obeys:     obeyed(),
 	}
-}
-
-func obeyed() []string {
-	return append(toolchain.PreprocessorEnv(), "ROCM_PATH", "HIP_PATH", "HIP_DEVICE_LIB_PATH", "CUDA_PATH",
-		"CLANG_NO_DEFAULT_CONFIG")
 }
 
 // Recognises implements toolchain.Family.

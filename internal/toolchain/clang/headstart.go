@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/observe"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -57,7 +58,7 @@ func (s *session) judgeHeadStart(header *precompiled) {
 		s.ahead = nil
 	}
 	if header != nil {
-		s.ws.Memo.Remember(s.lastPrefixKey(), []byte(strings.Join(header.prefix, " ")), toolchain.Footprint{})
+		s.ws.Memo.Remember(s.lastPrefixKey(), []byte(strings.Join(header.prefix, " ")), observe.Report{})
 	}
 }
 

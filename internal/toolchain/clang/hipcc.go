@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/nvcc"
@@ -20,10 +19,6 @@ func (HIPCC) Info() toolchain.Info {
 		Name:      "hipcc",
 		Languages: []toolchain.Language{toolchain.HIP},
 		Install:   "install ROCm (on Debian: hipcc libamdhip64-dev rocm-device-libs) and put hipcc on PATH",
-		Obeys: append(obeyed(), "HIP_PLATFORM", "HIP_COMPILER", "HIP_RUNTIME", "HIP_CLANG_PATH", "HIP_ROCCLR_HOME",
-			"HIP_LIB_PATH", "HSA_PATH", "DEVICE_LIB_PATH", "HIPCC_COMPILE_FLAGS_APPEND", "HIPCC_LINK_FLAGS_APPEND",
-			"HIPCC_VERBOSE", "HIP_CLANG_HCC_COMPAT_MODE", "HIP_COMPILE_CXX_AS_HIP", "HCC_AMDGPU_TARGET",
-			"HIP_USE_PERL_SCRIPTS", "HIP_CLANG_LAUNCHER"),
 	}
 }
 
@@ -75,7 +70,7 @@ func installedHIPCC(cmd toolchain.Command) string {
 
 // Parse implements toolchain.Family.
 func (f HIPCC) Parse(cmd toolchain.Command) (job *toolchain.Job, err error) {
-	platform, _ := platformOf(cmd)
+	platform := platformOf(cmd)
 	if platform == nvidia {
 		job, err = parseOnNVIDIA(f, cmd)
 	} else {
@@ -84,11 +79,11 @@ func (f HIPCC) Parse(cmd toolchain.Command) (job *toolchain.Job, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if cmd.Getenv("HIP_PLATFORM") == "" {
+	if job.Getenv("HIP_PLATFORM") == "" {
 		job.Env = append(job.Env, "HIP_PLATFORM="+string(platform))
 		slices.Sort(job.Env)
 	}
-	if cmd.Getenv("HIPCC_VERBOSE") != "" {
+	if job.Getenv("HIPCC_VERBOSE") != "" {
 		job.Bypass = "HIPCC_VERBOSE asks for more than the output"
 	}
 	return job, nil
@@ -96,10 +91,10 @@ func (f HIPCC) Parse(cmd toolchain.Command) (job *toolchain.Job, err error) {
 
 // Open implements toolchain.Family.
 func (HIPCC) Open(job *toolchain.Job, ws toolchain.Workspace) toolchain.Session {
-	if platform, _ := platformOf(toolchain.Command{Env: job.Env}); platform == nvidia {
-		return nvidiaSession{nvcc.Family{}.Open(job, ws), job}
+	if runsNVCC(job) {
+		return nvcc.Family{}.Open(job, ws)
 	}
-	return &session{job: job, ws: ws, wrapped: true}
+	return &session{job: job, ws: ws}
 }
 
 // platform is a value of HIP_PLATFORM.
@@ -110,34 +105,23 @@ const (
 	nvidia platform = "nvidia"
 )
 
-// platformOf chooses as hipcc does, and says what the choice depended on. A wrong choice costs
-// only the cache: neither compiler takes the other's option for listing its steps.
-func platformOf(cmd toolchain.Command) (chosen platform, depends toolchain.Footprint) {
+// platformOf chooses as hipcc does. A wrong choice costs only the cache: neither compiler takes the
+// other's option for listing its steps.
+func platformOf(cmd toolchain.Command) platform {
 	switch cmd.Getenv("HIP_PLATFORM") {
 	case "":
 	case string(nvidia), "nvcc":
-		return nvidia, depends
+		return nvidia
 	default:
-		return amd, depends
+		return amd
 	}
 	installed := func(name string, folders ...string) bool {
-		for _, folder := range folders {
-			if depends.Probed = append(depends.Probed, cmd.Abs(folder+"/"+name)); exists(cmd.Abs(folder + "/" + name)) {
-				return true
-			}
-		}
-		found := lookPath(cmd, name)
-		depends.Programs = append(depends.Programs, toolchain.Program{Name: name, Path: found})
-		return found != ""
+		return slices.ContainsFunc(folders, func(folder string) bool { return exists(cmd.Abs(folder + "/" + name)) }) || lookPath(cmd, name) != ""
 	}
-	if !installed("clang++", clangFolders(cmd)...) && installed("nvcc", cudaHome(cmd)+"/bin") {
-		return nvidia, depends
+	if !installed("clang++", clangFolders(cmd)...) && installed("nvcc", cmp.Or(cmd.Getenv("CUDA_PATH"), "/usr/local/cuda")+"/bin") {
+		return nvidia
 	}
-	return amd, depends
-}
-
-func cudaHome(cmd toolchain.Command) string {
-	return cmp.Or(cmd.Getenv("CUDA_PATH"), "/usr/local/cuda")
+	return amd
 }
 
 // scriptFolder is where hipcc really is.
@@ -153,17 +137,6 @@ func clangFolders(cmd toolchain.Command) []string {
 	}
 	rocm := cmd.Abs(cmp.Or(cmd.Getenv("ROCM_PATH"), filepath.Dir(scriptFolder(cmd))))
 	return []string{rocm + "/llvm/bin", rocm + "/lib/llvm/bin", rocm + "/bin"}
-}
-
-// noteHIPCC adds the wrapper's own parts, and what made it choose its platform.
-func noteHIPCC(into *toolchain.Footprint, job *toolchain.Job) {
-	_, choice := platformOf(job.Command)
-	into.Probed, into.Programs = append(into.Probed, choice.Probed...), append(into.Programs, choice.Programs...)
-	into.Tools = append(into.Tools, job.Program)
-	folder := scriptFolder(job.Command)
-	for name := range strings.FieldsSeq("hipcc.pl hipcc.bin hipvars.pm .hipVersion ../lib/.hipInfo ../share/hip/version") {
-		into.Tools = append(into.Tools, job.Command.Abs(filepath.Join(folder, name)))
-	}
 }
 
 func lookPath(cmd toolchain.Command, name string) string { return cmd.Programs.Find(cmd, name) }

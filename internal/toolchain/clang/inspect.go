@@ -22,7 +22,7 @@ func (HIPCC) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.Worksp
 	if runsNVCC(job) {
 		return nvcc.Family{}.Expand(ctx, job, ws)
 	}
-	return expandWithHost(ctx, &session{job: job, ws: ws, wrapped: true})
+	return expandWithHost(ctx, &session{job: job, ws: ws})
 }
 
 // LineTables implements toolchain.Inspector.
@@ -34,8 +34,7 @@ func (HIPCC) LineTables(job *toolchain.Job) []string {
 }
 
 func runsNVCC(job *toolchain.Job) bool {
-	platform, _ := platformOf(toolchain.Command{Env: job.Env})
-	return platform == nvidia
+	return platformOf(toolchain.Command{Env: job.Env}) == nvidia
 }
 
 // expandWithHost turns a job for the device alone into one that makes an object, where the driver allows that.
@@ -48,7 +47,7 @@ func expandWithHost(ctx context.Context, s *session) ([]toolchain.Pass, error) {
 		}
 	}
 	if job, err := s.job.Family.Parse(cmd); err == nil && job.Language != toolchain.OpenCL {
-		whole := session{job: job, ws: s.ws, wrapped: s.wrapped}
+		whole := session{job: job, ws: s.ws}
 		if passes, err := whole.expand(ctx); !errors.Is(err, toolchain.ErrUnknownPlan) {
 			return passes, err
 		}

@@ -1,7 +1,6 @@
 package clang
 
 import (
-	"context"
 	"path/filepath"
 	"slices"
 
@@ -45,24 +44,9 @@ func parseOnNVIDIA(family toolchain.Family, cmd toolchain.Command) (*toolchain.J
 		return nil, err
 	}
 	job.Family, job.Command.Args, job.Language = family, cmd.Args, toolchain.HIP
-	job.Obey(family.Info().Obeys...)
-	if cmd.Getenv("HIPCC_COMPILE_FLAGS_APPEND") != "" {
+	job.Obey("CUDA_PATH")
+	if job.Getenv("HIPCC_COMPILE_FLAGS_APPEND") != "" {
 		job.Bypass = "HIPCC_COMPILE_FLAGS_APPEND may ask for more than the output"
 	}
 	return job, nil
-}
-
-// nvidiaSession is nvcc's session, with hipcc among the tools.
-type nvidiaSession struct {
-	toolchain.Session
-	job *toolchain.Job
-}
-
-func (s nvidiaSession) Preprocess(ctx context.Context) (*toolchain.View, error) {
-	view, err := s.Session.Preprocess(ctx)
-	if err == nil {
-		noteHIPCC(&view.Footprint, s.job)
-		view.Tools = append(view.Tools, s.job.Command.Abs(cudaHome(s.job.Command)+"/bin/nvcc"))
-	}
-	return view, err
 }

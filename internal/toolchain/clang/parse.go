@@ -24,6 +24,7 @@ type parser struct {
 
 func parse(family toolchain.Family, cmd toolchain.Command, hipcc bool) (*toolchain.Job, error) {
 	job := toolchain.NewJob(family, cmd)
+	job.Obey(toolchain.SearchVariables()...)
 	p := parser{job: job, hipcc: hipcc}
 	if err := p.read(cmd.Args[1:], 0); err != nil {
 		return nil, err
@@ -60,12 +61,12 @@ func scan(cmd toolchain.Command, flags []string) *parser {
 func (p *parser) readEnv() error {
 	job := p.job
 	args, dropped := len(job.Args), p.dropped
-	err := p.read(toolchain.SplitOptions(job.Command.Getenv("HIPCC_COMPILE_FLAGS_APPEND")), 0)
+	err := p.read(toolchain.SplitOptions(job.Getenv("HIPCC_COMPILE_FLAGS_APPEND")), 0)
 	if p.dropped != dropped {
 		job.Bypass = "the environment asks for more than the output"
 	}
 	job.Args = job.Args[:args]
-	if list := job.Command.Getenv("HCC_AMDGPU_TARGET"); list != "" && len(job.Targets) == 0 {
+	if list := job.Getenv("HCC_AMDGPU_TARGET"); list != "" && len(job.Targets) == 0 {
 		job.Targets = strings.Split(list, ",")
 	}
 	return err
@@ -147,7 +148,7 @@ func (p *parser) note(words []string) bool {
 		p.wantsDepfile = p.wantsDepfile || arg == "-MD" || arg == "-MMD"
 		job.DepArgs = append(job.DepArgs, words...)
 		return false
-	case toolchain.WritesAside(arg) || arg == "-working-directory":
+	case toolchain.AsksForReport(arg) || arg == "-working-directory":
 		job.Bypass = arg + " asks for more than the output"
 		return false
 	case arg == "-" || arg == "-E" || arg == "-M" || arg == "-MM" || arg == "-###" || arg == "-fsyntax-only" ||
@@ -164,8 +165,8 @@ func (p *parser) note(words []string) bool {
 		_, p.processor, _ = strings.Cut(arg, "=")
 	case arg == "-fgpu-rdc" || arg == "-fcuda-rdc" || arg == "-fno-gpu-rdc" || arg == "-fno-cuda-rdc":
 		job.Relocatable = !strings.HasPrefix(arg, "-fno-")
-	case slices.ContainsFunc(words, toolchain.ReadsUnseen):
-		job.Uncacheable = strings.Join(words, " ") + " reads files that the compiler does not report"
+	case slices.ContainsFunc(words, toolchain.HidesIncludes):
+		job.Uncacheable = strings.Join(words, " ") + " hides which headers are read"
 	}
 	job.Targets = append(job.Targets, targetsOf(arg)...)
 	job.Native = job.Native || strings.HasSuffix(arg, "=native")
@@ -212,7 +213,7 @@ func (p *parser) languageOf(input string) toolchain.Language {
 		return toolchain.HIP
 	case ext == ".cl" || ext == ".clcpp":
 		return toolchain.OpenCL
-	case p.hipcc && (ext == ".cu" || ext == ".cuh" || isCXX(input)) && p.job.Command.Getenv("HIP_COMPILE_CXX_AS_HIP") != "0":
+	case p.hipcc && (ext == ".cu" || ext == ".cuh" || isCXX(input)) && p.job.Getenv("HIP_COMPILE_CXX_AS_HIP") != "0":
 		return toolchain.HIP
 	case ext == ".cu":
 		return toolchain.CUDA

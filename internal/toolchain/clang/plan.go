@@ -1,7 +1,9 @@
 package clang
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,7 +20,12 @@ type plan struct {
 	steps   []step
 	printed []byte // the driver's own warnings
 	version string // the major one
-	depends toolchain.Footprint
+}
+
+// answer is what the driver printed, in the form that is remembered.
+type answer struct {
+	Text   []byte
+	Driver toolchain.Driver
 }
 
 // scratchMark stands for the scratch folder in a remembered plan.
@@ -32,41 +39,43 @@ func (s *session) readPlan(ctx context.Context) (*plan, error) {
 	if job.Bypass != "" {
 		args = slices.Concat(job.Args, []string{"-o", job.OutputArg})
 	}
-	key := digest.OfFields(slices.Concat([]string{"clang plan", job.Program, job.Command.Dir, job.Command.Getenv("PATH")}, args, job.Env)...)
-	if text, ok := s.ws.Memo.Recall(key); ok {
-		return s.parsePlan(strings.ReplaceAll(string(text), scratchMark, s.ws.Scratch))
+	key := digest.OfFields(slices.Concat([]string{"clang plan 2", job.Program, job.Command.Dir}, args)...)
+	var known answer
+	if data, ok := s.ws.Memo.Recall(key); ok && json.Unmarshal(data, &known) == nil {
+		return s.parsePlan(strings.ReplaceAll(string(known.Text), scratchMark, s.ws.Scratch), known.Driver)
 	}
 	out, err := s.runner().Capture(ctx, slices.Concat([]string{job.Program, "-###"}, args))
 	if err != nil {
 		return nil, err
 	}
-	if !out.Exit.OK() || len(out.Stdout) > 0 && job.Bypass == "" {
+	// A wrapper that goes on to use the output does more than the plan says.
+	driver, err := toolchain.FindDriver(job.Command, out.Run, "-###")
+	if err != nil || !out.Exit.OK() || len(out.Stdout) > 0 && job.Bypass == "" || out.Run.Paths[job.Output] != 0 {
 		return nil, toolchain.ErrUnknownPlan
 	}
-	p, err := s.parsePlan(string(out.Stderr))
-	// A native target, or an option file that is being edited, could change without a trace.
-	if err == nil && !job.Native && len(job.OptionFiles) == 0 {
-		s.ws.Memo.Remember(key, []byte(strings.ReplaceAll(string(out.Stderr), s.ws.Scratch, scratchMark)), p.depends)
+	p, err := s.parsePlan(string(out.Stderr), driver)
+	// A native target could change without a trace, and so could another program's answer.
+	if err == nil && !job.Native && !driver.Consults {
+		data, _ := json.Marshal(answer{bytes.ReplaceAll(out.Stderr, []byte(s.ws.Scratch), []byte(scratchMark)), driver}) // Plain data cannot fail.
+		s.ws.Memo.Remember(key, data, out.Run)
 	}
 	return p, err
 }
 
-func (s *session) parsePlan(text string) (*plan, error) {
+func (s *session) parsePlan(text string, driver toolchain.Driver) (*plan, error) {
 	p := &plan{}
 	for line := range strings.Lines(text) {
-		label, value, _ := strings.Cut(strings.TrimSpace(line), ": ")
+		label, _, _ := strings.Cut(strings.TrimSpace(line), ": ")
 		switch {
 		case strings.HasPrefix(line, ` "`) && strings.Contains(line, `" "`):
 			p.steps = append(p.steps, toolchain.SplitOptions(line))
 		case strings.Contains(line, "error: "):
 			return nil, toolchain.ErrUnknownPlan
-		case label == "Configuration file":
-			p.depends.Tools = append(p.depends.Tools, s.job.Command.Abs(value))
 		case strings.Contains(line, "clang version "):
 			_, number, _ := strings.Cut(line, "clang version ")
 			p.version, _, _ = strings.Cut(number, ".")
 		case label == "Target" || label == "Thread model" || label == "InstalledDir" || label == "Build config" ||
-			label == "(in-process)" || strings.HasSuffix(label, "configuration file directory"):
+			label == "Configuration file" || label == "(in-process)" || strings.HasSuffix(label, "configuration file directory"):
 		default:
 			p.printed = append(p.printed, line...)
 		}
@@ -74,7 +83,7 @@ func (s *session) parsePlan(text string) (*plan, error) {
 	if !slices.ContainsFunc(p.steps, func(st step) bool { return st.readsSource(s.job) }) || !s.redirect(p) {
 		return nil, toolchain.ErrUnknownPlan
 	}
-	s.noteTools(p)
+	s.driver = driver
 	return p, nil
 }
 
@@ -100,7 +109,8 @@ func (p *plan) has(match func(word string) bool) bool {
 }
 
 // key lists the steps without what differs from run to run, and the earlier steps that each needs.
-func (p *plan) key(job *toolchain.Job, scratch string) (key []string, needs [][]int) {
+// The folder of the compile counts only for debug information and coverage.
+func (p *plan) key(job *toolchain.Job, scratch string, debug bool) (key []string, needs [][]int) {
 	numbers, lastUse := map[string]int{}, map[int]int{}
 	needs = make([][]int, len(p.steps))
 	for i, st := range p.steps {
@@ -109,7 +119,7 @@ func (p *plan) key(job *toolchain.Job, scratch string) (key []string, needs [][]
 			words = steps.WithoutSearch(words[:len(words)-1].withoutDepfile())
 			words = slices.DeleteFunc(words, func(w string) bool {
 				return strings.HasPrefix(w, "-cuid=") && !slices.Contains(job.Args, w) ||
-					toolchain.HasPrefix(w, "-fdebug-compilation-dir=", "-fcoverage-compilation-dir=")
+					!debug && toolchain.HasPrefix(w, "-fdebug-compilation-dir=", "-fcoverage-compilation-dir=")
 			})
 		}
 		numbered, used := steps.Numbered(words, scratch, numbers)
@@ -119,7 +129,7 @@ func (p *plan) key(job *toolchain.Job, scratch string) (key []string, needs [][]
 			}
 			lastUse[file] = i
 		}
-		key = append(append(key, strconv.Itoa(i), filepath.Base(st[0])), numbered...)
+		key = append(append(key, strconv.Itoa(i), st[0]), numbered...)
 	}
 	// Newer versions export a symbol named after the flags, so variants with the same tokens must not share an object.
 	if version, _ := strconv.Atoi(p.version); version >= firstToExportID && job.Language == toolchain.HIP && slices.ContainsFunc(p.steps, isHostPass) {

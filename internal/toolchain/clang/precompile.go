@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/observe"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/trace"
 )
@@ -44,7 +45,7 @@ func precompiling(st step, prefix []string) step {
 }
 
 func (s *session) memoKey(what string, words []string) digest.Sum {
-	return digest.OfFields(slices.Concat([]string{what, s.job.Command.Dir}, words, s.job.Env)...)
+	return digest.OfFields(slices.Concat([]string{what, s.job.Command.Dir}, words, s.job.Env, s.driver.Changes)...)
 }
 
 func (s *session) headerKey(st step, prefix []string) digest.Sum {
@@ -70,7 +71,7 @@ func (s *session) findPrecompiled(ctx context.Context, i int) *precompiled {
 	if s.ws.Shelf == nil || !s.precompiles {
 		return nil
 	}
-	job, st, prefix, ordered := s.job, s.plan.steps[i], s.passes[i].prefix.names, false
+	job, driver, st, prefix, ordered := s.job, s.driver, s.plan.steps[i], s.passes[i].prefix.names, false
 	for n := len(prefix); n > 0 || n == 0 && st.after("-include") != ""; n-- {
 		if _, misfit := s.ws.Memo.Recall(s.misfitKey(prefix[:n])); misfit {
 			continue
@@ -82,7 +83,7 @@ func (s *session) findPrecompiled(ctx context.Context, i int) *precompiled {
 		case !found && !ordered:
 			ordered = true
 			s.orders.Go(s.ws.Shelf.Order(ctx, key, func(ctx context.Context, ws toolchain.Workspace) (*toolchain.View, error) {
-				return (&session{job: job, ws: ws}).precompile(ctx, precompiling(st, prefix[:n]), prefix[:n])
+				return (&session{job: job, ws: ws, driver: driver}).precompile(ctx, precompiling(st, prefix[:n]), prefix[:n])
 			}))
 		}
 	}
@@ -112,7 +113,7 @@ func (s *session) compileWith(ctx context.Context, i int, header *precompiled) (
 		return nil, err
 	}
 	if moves && (!moved.ok || moved.tokens != p.tokens || moved.warnings != p.warnings) {
-		s.ws.Memo.Remember(s.misfitKey(prefix), []byte("misfit"), toolchain.Footprint{})
+		s.ws.Memo.Remember(s.misfitKey(prefix), []byte("misfit"), observe.Report{})
 		return nil, nil
 	}
 	if !out.Exit.OK() || s.readOthers(i) || namesSystemHeader(out.Stderr, p.entered) {

@@ -22,9 +22,8 @@ func (s *session) precompile(ctx context.Context, st step, prefix []string) (*to
 	job := *s.job
 	job.Source = os.DevNull
 	view := &toolchain.View{Rereads: true}
-	noteStep(&view.Footprint, &job, s.ws.Scratch, st)
 	p.addTo(view, &job, st, trace.Use{})
-	if view.Failed || view.EmbedsRoot || view.Incbin || view.Volatile != "" || len(view.Warnings) > 0 ||
+	if view.Failed || len(view.Embeds) > 0 || view.Sensitivity == toolchain.SourceBytes || view.Volatile != "" || len(view.Warnings) > 0 ||
 		slices.ContainsFunc(p.entered, func(file trace.Entered) bool { return !file.System }) {
 		return view, nil
 	}

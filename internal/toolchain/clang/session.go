@@ -18,9 +18,9 @@ import (
 )
 
 type session struct {
-	job     *toolchain.Job
-	ws      toolchain.Workspace
-	wrapped bool // the program is hipcc
+	job    *toolchain.Job
+	ws     toolchain.Workspace
+	driver toolchain.Driver // known once the plan is
 
 	plan   *plan
 	needs  [][]int
@@ -45,7 +45,7 @@ type pass struct {
 
 func (s *session) runner() steps.Runner {
 	cmd := s.job.Command
-	return steps.Runner{Workspace: s.ws, Dir: cmd.Dir, Env: append(slices.Clip(cmd.Env), "TMPDIR="+s.ws.Scratch)}
+	return steps.Runner{Workspace: s.ws, Dir: cmd.Dir, Env: append(s.driver.Environment(cmd.Env), "TMPDIR="+s.ws.Scratch)}
 }
 
 func (s *session) passFile(i int, ext string) string {
@@ -61,12 +61,12 @@ func (s *session) freshFile(i int, ext string) string {
 
 // Preprocess implements toolchain.Session.
 func (s *session) Preprocess(ctx context.Context) (*toolchain.View, error) {
-	s.plan = nil
+	s.plan, s.driver = nil, toolchain.Driver{}
 	plan, err := s.readPlan(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if plan.has(toolchain.ReadsUnseen) {
+	if plan.has(toolchain.HidesIncludes) {
 		return nil, toolchain.ErrUnknownPlan
 	}
 	group, groupCtx := errgroup.WithContext(ctx)
@@ -135,8 +135,7 @@ func (p *pass) addTo(view *toolchain.View, job *toolchain.Job, st step, use trac
 }
 
 func (s *session) view() *toolchain.View {
-	view := &toolchain.View{Footprint: s.plan.depends, Rereads: true, Warnings: slices.Clone(s.plan.printed)}
-	view.Plan, s.needs = s.plan.key(s.job, s.ws.Scratch)
+	view := &toolchain.View{Rereads: true, Warnings: slices.Clone(s.plan.printed)}
 	use := trace.Use{
 		Rereads: true,
 		Debug: s.plan.has(func(w string) bool {
@@ -147,6 +146,8 @@ func (s *session) view() *toolchain.View {
 			return strings.HasPrefix(w, "-Werror") && w != "-Werror=atomic-alignment" || w == "-pedantic-errors"
 		}),
 	}
+	view.Plan, s.needs = s.plan.key(s.job, s.ws.Scratch, use.Debug)
+	s.driver.AddTo(view, s.job, s.runner().Env)
 	if s.plan.has(func(w string) bool {
 		return toolchain.HasPrefix(w, "-gembed-source", "-Wdocumentation", "-Weverything", "-verify")
 	}) {

@@ -111,15 +111,6 @@ func Choose(language toolchain.Language, compiler string, env []string) (toolcha
 	return nil, fmt.Errorf("compiler %q does not compile %s here: use %s", compiler, language, strings.Join(able, " or "))
 }
 
-// Obeyed returns the entries of env that some known compiler obeys, sorted.
-func Obeyed(env []string) []string {
-	job := toolchain.Job{Command: toolchain.Command{Env: env}}
-	for _, family := range All() {
-		job.Obey(family.Info().Obeys...)
-	}
-	return job.Env
-}
-
 // Unwrap drops the launchers in front of a compiler, and moves their variables into Env.
 func Unwrap(cmd toolchain.Command) toolchain.Command {
 	for len(cmd.Args) > 1 {

@@ -52,7 +52,6 @@ func info(name, install string) toolchain.Info {
 		Name:      name,
 		Languages: []toolchain.Language{toolchain.GLSL, toolchain.HLSL},
 		Install:   "install the Vulkan SDK (on Debian: " + install + ") and put it on PATH",
-		Obeys:     []string{"LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"}, // The compiler proper is often a shared library.
 	}
 }
 

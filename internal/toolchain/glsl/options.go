@@ -29,7 +29,6 @@ type options struct {
 	depArgs         []string
 	folders         []string
 	macros          []string // "-DNAME=VALUE" and "-UNAME", in order
-	limits          []string // files of resource limits
 	target, stage   string
 	hlsl            bool
 	generates       bool // it writes SPIR-V to a file
@@ -154,7 +153,7 @@ func (o *options) readGLSLC(arg string) {
 	case strings.HasPrefix(arg, "-x"):
 		o.hlsl = o.value(arg, "-x", o.keep) == "hlsl"
 	case strings.HasPrefix(arg, "-flimit-file"):
-		o.limits = append(o.limits, o.value(arg, "-flimit-file", o.keep))
+		o.value(arg, "-flimit-file", o.keep)
 	case strings.HasPrefix(arg, "--target-env="):
 		o.target = strings.TrimPrefix(arg, "--target-env=")
 	case strings.HasSuffix(arg, "-binding-base") || arg == "-fresource-set-binding":
@@ -226,7 +225,6 @@ func (o *options) readGlslang(arg string) {
 func (o *options) readJoined(arg string) {
 	switch {
 	case filepath.Ext(arg) == ".conf" && arg[0] != '-':
-		o.limits = append(o.limits, arg)
 	case !strings.HasPrefix(arg, "-"):
 		o.addSource(arg)
 	case toolchain.HasPrefix(arg, "-D", "-U"):

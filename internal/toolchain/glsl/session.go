@@ -2,6 +2,7 @@ package glsl
 
 import (
 	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,7 +19,6 @@ type session struct {
 	options *options
 
 	entered []string // nil unless Preprocess gave a view
-	tools   toolchain.Footprint
 	// misread keys the note that the compiler read more than this view, as when a script adds a folder.
 	misread digest.Sum
 }
@@ -28,14 +28,11 @@ func (s *session) runner() steps.Runner {
 }
 
 // Preprocess implements toolchain.Session.
-func (s *session) Preprocess(ctx context.Context) (*toolchain.View, error) {
+func (s *session) Preprocess(context.Context) (*toolchain.View, error) {
 	s.entered = nil
-	tool, err := s.identify(ctx)
-	if err != nil {
-		return nil, err
-	}
-	view := &toolchain.View{Footprint: tool.Footprint, Rereads: true, Defines: s.job.Search.Defines}
-	r := reader{options: s.options, view: view, macros: macros{known: map[string]macro{}, open: tool.IsScript}}
+	script := isScript(s.job.Program)
+	view := &toolchain.View{Rereads: true, Defines: s.job.Search.Defines}
+	r := reader{options: s.options, view: view, macros: macros{known: map[string]macro{}, open: script}}
 	for _, option := range s.options.macros {
 		if !r.macros.addOption(option) {
 			return nil, toolchain.ErrUnknownPlan
@@ -47,15 +44,14 @@ func (s *session) Preprocess(ctx context.Context) (*toolchain.View, error) {
 		return nil, toolchain.ErrUnknownPlan
 	}
 	s.key(view, &r)
-	view.Plan = append(view.Plan, tool.Version)
+	if script { // It may read the comments, as for flags.
+		view.Sensitivity = toolchain.SourceBytes
+	}
 	s.misread = digest.OfFields(slices.Concat([]string{"misread", view.Tokens.String(), s.job.Program, s.job.Source}, view.Plan)...)
 	if _, known := s.ws.Memo.Recall(s.misread); known {
 		return nil, toolchain.ErrUnknownPlan
 	}
-	s.entered, s.tools = r.entered, tool.Footprint
-	for _, name := range s.options.limits {
-		view.Data = append(view.Data, s.job.Command.Abs(name))
-	}
+	s.entered = r.entered
 	if s.job.Depfile != "" {
 		view.Depfile = s.depfile()
 	}
@@ -73,7 +69,9 @@ func (s *session) key(view *toolchain.View, r *reader) {
 	}
 	if s.options.debug || r.usesNames {
 		fields = append(fields, r.entered...)
-		view.EmbedsRoot = slices.ContainsFunc(r.entered, filepath.IsAbs)
+		if slices.ContainsFunc(r.entered, filepath.IsAbs) {
+			view.Embeds = s.ws.Roots
+		}
 	}
 	view.Tokens, view.Plan = digest.OfFields(fields...), slices.Clone(s.job.Args)
 }
@@ -94,8 +92,18 @@ func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 	if err == nil && out.Exit.OK() {
 		read, _ := os.ReadFile(depfile)
 		if out.Unsteady = !s.foresaw(string(read)); out.Unsteady {
-			s.ws.Memo.Remember(s.misread, read, s.tools)
+			s.ws.Memo.Remember(s.misread, read, out.Run)
 		}
 	}
 	return out, err
+}
+
+func isScript(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return true
+	}
+	defer func() { _ = file.Close() }()
+	start, _ := io.ReadAll(io.LimitReader(file, 2))
+	return string(start) == "#!"
 }

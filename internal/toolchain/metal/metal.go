@@ -21,7 +21,6 @@ func (Family) Info() toolchain.Info {
 		Name:      "metal",
 		Languages: []toolchain.Language{toolchain.Metal},
 		Install:   "Metal compiles only on macOS: install Xcode, then run xcodebuild -downloadComponent MetalToolchain",
-		Obeys:     append(toolchain.PreprocessorEnv(), "DEVELOPER_DIR", "TOOLCHAINS", "MACOSX_DEPLOYMENT_TARGET"),
 	}
 }
 
@@ -96,7 +95,7 @@ func readArgs(job *toolchain.Job, args []string) bool {
 			return false
 		case arg == "-o":
 			job.OutputArg = words[len(words)-1]
-		case toolchain.HasPrefix(arg, "-M", "-serialize-diagnostics", "-index-store-path") || toolchain.WritesAside(arg):
+		case toolchain.HasPrefix(arg, "-M", "-serialize-diagnostics", "-index-store-path") || toolchain.AsksForReport(arg):
 			// kdev's own compile must not write into the user's build.
 		case isSource && job.Source != "":
 			job.Others = append(job.Others, arg)

@@ -19,10 +19,6 @@ func (Family) Info() toolchain.Info {
 		Name:      "nvcc",
 		Languages: []toolchain.Language{toolchain.CUDA},
 		Install:   "install the CUDA toolkit (or conda-forge's cuda-nvcc) and put nvcc on PATH",
-		Obeys: append(toolchain.PreprocessorEnv(), "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN",
-			// nvcc.profile appends to these, or nvcc hands them to a step.
-			"INCLUDES", "SYSTEM_INCLUDES", "CUDAFE_FLAGS", "PTXAS_FLAGS", "NVVM_FLAGS", "OCG_FLAGS",
-			"NV_NVVM_VERSION", "NVVMIR_LIBRARY_DIR", "CICC_PATH"),
 	}
 }
 

@@ -20,7 +20,8 @@ func nextOption(args []string) option {
 	switch {
 	case takesValue(name) && !joined && len(args) > 1:
 		return option{name: name, value: args[1], words: args[:2]}
-	case !takesValue(name) && strings.Contains("IDULl", arg[1:2]) && !isFlag(name):
+	case len(arg) > 2 && arg[1] == 't' && strings.Trim(arg[2:], "0123456789") == "",
+		!takesValue(name) && strings.Contains("IDULl", arg[1:2]) && !isFlag(name):
 		return option{name: arg[:2], value: arg[2:], words: args[:1]}
 	}
 	return option{name: name, value: value, words: args[:1]}

@@ -16,7 +16,7 @@ type parser struct {
 	search toolchain.SearchBuilder
 
 	kept                       []option // those that go into Job.Args
-	dropped                    int      // how many did not
+	dropped                    []string // the names of the others
 	host                       []string // what -Xcompiler passes on
 	mode, output, odir         string
 	depfile                    string
@@ -29,6 +29,7 @@ type parser struct {
 // Parse implements toolchain.Family.
 func (f Family) Parse(cmd toolchain.Command) (*toolchain.Job, error) {
 	job := toolchain.NewJob(f, cmd)
+	job.Obey(toolchain.SearchVariables()...)
 	p := parser{job: job, search: toolchain.SearchBuilder{Command: cmd}}
 	if err := p.read(cmd.Args[1:], 0); err != nil {
 		return nil, err
@@ -60,7 +61,10 @@ func (p *parser) read(args []string, depth int) error {
 		case p.note(opt):
 			p.kept = append(p.kept, opt)
 		default:
-			p.dropped++
+			if slices.Contains(p.dropped, opt.name) { // nvcc may warn of that, and would not see it.
+				p.job.Bypass = opt.name + " is given twice"
+			}
+			p.dropped = append(p.dropped, opt.name)
 		}
 	}
 	return nil
@@ -68,7 +72,7 @@ func (p *parser) read(args []string, depth int) error {
 
 // readFiles leaves an option file for nvcc to read where it can, since only nvcc knows its own quoting.
 func (p *parser) readFiles(opt option, depth int) error {
-	kept, dropped := len(p.kept), p.dropped
+	kept, dropped := len(p.kept), len(p.dropped)
 	for _, name := range splitList(opt.value) {
 		words, err := p.job.ReadOptions(name, depth)
 		if err == nil {
@@ -78,7 +82,7 @@ func (p *parser) readFiles(opt option, depth int) error {
 			return err
 		}
 	}
-	if p.dropped == dropped && !slices.ContainsFunc(p.kept[kept:], func(o option) bool { return o.name == "" }) {
+	if len(p.dropped) == dropped && !slices.ContainsFunc(p.kept[kept:], func(o option) bool { return o.name == "" }) {
 		p.kept = append(p.kept[:kept], opt)
 	}
 	return nil
@@ -86,17 +90,25 @@ func (p *parser) readFiles(opt option, depth int) error {
 
 // readEnv notes the flags that nvcc takes from the environment. They stay there.
 func (p *parser) readEnv() error {
-	cmd, kept, dropped := p.job.Command, len(p.kept), p.dropped
-	err := p.read(toolchain.SplitOptions(cmd.Getenv("NVCC_PREPEND_FLAGS")+" "+cmd.Getenv("NVCC_APPEND_FLAGS")), 0)
-	if p.dropped != dropped {
+	kept, dropped := len(p.kept), p.dropped
+	err := p.read(toolchain.SplitOptions(p.job.Getenv("NVCC_PREPEND_FLAGS")+" "+p.job.Getenv("NVCC_APPEND_FLAGS")), 0)
+	if slices.ContainsFunc(p.dropped[len(dropped):], func(name string) bool { return !onlySchedules(name) }) {
 		p.job.Bypass = "the environment names extra outputs"
 	}
 	p.kept = p.kept[:kept]
 	return err
 }
 
+// onlySchedules tells the options that only say how nvcc runs its steps.
+func onlySchedules(name string) bool {
+	return name == "-t" || name == "-objtemp" || name == "-jobserver"
+}
+
 // note takes in one option, and reports whether it can change the result.
 func (p *parser) note(opt option) bool {
+	if onlySchedules(opt.name) {
+		return false
+	}
 	switch opt.name {
 	case "-o":
 		p.output = opt.value
@@ -114,12 +126,11 @@ func (p *parser) note(opt option) bool {
 	case "-MT":
 		p.job.DepArgs = append(p.job.DepArgs, opt.name, opt.value)
 		return false
-	case "-t", "-objtemp", "-jobserver": // They only say how nvcc runs its steps.
-		return false
 	case "-keep", "-save-temps", "-keep-dir", "-time", "-fdevice-time-trace", "-v":
 		p.job.Bypass = opt.name + " asks for more than the output"
 		return false
-	case "-link", "-lib", "-run", "-run-args", "-shared", "-l", "-L", "-Xlinker", "-Xnvlink":
+	case "-link", "-lib", "-run":
+		p.job.Bypass = "it also links"
 		return false
 	case "-E", "-M", "-MM", "-dlink", "-cuda", "-dryrun", "-V", "-h", "-clean", "-code-ls", "-arch-ls":
 		p.notCompiling = true
@@ -160,13 +171,13 @@ func (p *parser) note(opt option) bool {
 func (p *parser) noteHost(words []string) bool {
 	for _, word := range words {
 		switch {
-		case toolchain.WritesAside(word) || word == "-MD" || word == "-MMD":
+		case toolchain.AsksForReport(word) || word == "-MD" || word == "-MMD":
 			p.job.Bypass = word + " asks for more than the output"
 			if len(words) == 1 {
 				return false
 			}
-		case toolchain.ReadsUnseen(word):
-			p.job.Uncacheable = word + " reads files that the compiler does not report"
+		case toolchain.HidesIncludes(word):
+			p.job.Uncacheable = word + " hides which headers are read"
 		case strings.HasSuffix(word, "=native"):
 			p.job.Native = true
 		}
@@ -199,6 +210,7 @@ func (p *parser) takeArgs() {
 		ext := filepath.Ext(opt.value)
 		binary := ext == ".o" || ext == ".a" || ext == ".so"
 		switch {
+		case p.mode == "" && slices.Contains([]string{"-run-args", "-shared", "-l", "-L", "-Xlinker", "-Xnvlink"}, opt.name):
 		case opt.name != "":
 			job.Args = append(job.Args, opt.words...)
 		case p.forcedHost || binary || !p.forcedCUDA && ext != ".cu":

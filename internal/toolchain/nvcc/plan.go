@@ -45,7 +45,8 @@ func shell(line string) []string { return []string{"/bin/sh", "-c", "exec " + li
 type plan struct {
 	steps   []step
 	env     toolchain.Command // only Env is set: the variables that the steps run with
-	printed []byte            // nvcc's own warnings
+	driver  toolchain.Driver
+	printed []byte // nvcc's own warnings
 }
 
 func (s *session) readPlan(ctx context.Context) (*plan, error) {
@@ -59,10 +60,24 @@ func (s *session) readPlan(ctx context.Context) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !out.Exit.OK() {
+	// A wrapper that goes on to use the output does more than the plan says.
+	driver, err := toolchain.FindDriver(job.Command, out.Run, "--dryrun")
+	if err != nil || !out.Exit.OK() || out.Run.Paths[s.ws.Output] != 0 {
 		return nil, toolchain.ErrUnknownPlan
 	}
-	return parsePlan(string(out.Stderr)+string(out.Stdout), env)
+	p, err := parsePlan(string(out.Stderr)+string(out.Stdout), driver.Environment(env))
+	if err == nil {
+		p.driver = driver
+	}
+	return p, err
+}
+
+// withoutCapture drops the redirections with which nvcc keeps apart the messages of steps that it runs side by side.
+func withoutCapture(line string) string {
+	if at := strings.LastIndex(line, " > "); at >= 0 && strings.HasSuffix(strings.TrimSpace(line), "_stderr") {
+		return line[:at]
+	}
+	return line
 }
 
 func parsePlan(text string, env []string) (*plan, error) {
@@ -79,7 +94,7 @@ func parsePlan(text string, env []string) (*plan, error) {
 			p.env.Env = append(p.env.Env, body)
 		case toolchain.HasPrefix(body, "rm ", "-- Filter Dependencies --"):
 		default:
-			next, known := classify(body, p.env.Getenv("CICC_PATH"))
+			next, known := classify(withoutCapture(body), p.env.Getenv("CICC_PATH"))
 			if !known {
 				return nil, toolchain.ErrUnknownPlan
 			}
@@ -156,7 +171,7 @@ func (p *plan) key(scratch string) []string {
 			}
 		}
 		words, _ = steps.Numbered(words, scratch, numbers)
-		key = append(append(key, filepath.Base(s.words[0])), words...)
+		key = append(append(key, s.words[0]), words...)
 	}
 	return key
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -23,8 +22,6 @@ type session struct {
 
 	plan   *plan
 	passes map[int]*pass // by step
-	// programs is what the steps read besides the preprocessed text.
-	programs toolchain.Footprint
 	// readsSources says that cicc copies from the sources, or sees their comments.
 	readsSources bool
 }
@@ -51,9 +48,6 @@ func (s *session) Preprocess(ctx context.Context) (*toolchain.View, error) {
 	group.SetLimit(s.ws.Parallel + 1)
 	group.Go(func() (err error) {
 		chain, err = s.readChain(groupCtx)
-		if s.programs = s.findPrograms(chain); err == nil && s.ws.HashTools != nil {
-			s.ws.HashTools(s.programs.Tools)
-		}
 		return err
 	})
 	s.passes = map[int]*pass{}
@@ -107,7 +101,8 @@ func (s *session) readChain(ctx context.Context) (trace.Chain, error) {
 }
 
 func (s *session) view(chain trace.Chain) *toolchain.View {
-	view := &toolchain.View{Footprint: s.programs, Plan: s.plan.key(s.ws.Scratch), Warnings: slices.Clone(s.plan.printed)}
+	view := &toolchain.View{Plan: s.plan.key(s.ws.Scratch), Warnings: slices.Clone(s.plan.printed)}
+	s.plan.driver.AddTo(view, s.job, s.plan.env.Env)
 	use := trace.Use{
 		Debug: s.plan.has(func(w string) bool {
 			return strings.HasPrefix(w, "-g") && w != "-g0" && !strings.HasPrefix(w, "-gen") ||
@@ -148,37 +143,6 @@ func (s *session) view(chain trace.Chain) *toolchain.View {
 		view.Depfile = depfile(s.job, s.plan.steps[0], entered)
 	}
 	return view
-}
-
-// findPrograms lists nvcc, its profile, each step's program, and what the host compiler runs.
-func (s *session) findPrograms(chain trace.Chain) (found toolchain.Footprint) {
-	cmd, env := s.job.Command, s.plan.env
-	first := strings.TrimRight(strings.TrimSuffix(env.Getenv("PATH"), cmd.Getenv("PATH")), ":")
-	here := env.Getenv("_HERE_")
-	found.Tools = append(found.Tools, cmd.Abs(here+"/nvcc"), cmd.Abs(here+"/nvcc.profile"))
-	for _, st := range s.plan.steps {
-		steps.NoteProgram(&found, cmd, first, st.words[0])
-		steps.NoteFiles(&found, s.job, s.ws.Scratch, st.words[1:])
-		if st.role == hostBack {
-			steps.NoteProgram(&found, cmd, first, "as")
-			// The generated stub includes these after preprocessing is over.
-			for _, folder := range chain.Folders {
-				for _, name := range []string{"crt/host_runtime.h", "fatbinary_section.h"} {
-					found.Tools = append(found.Tools, cmd.Abs(folder+"/"+name))
-				}
-			}
-		}
-	}
-	libdevice, _ := filepath.Glob(filepath.Join(env.Getenv("NVVMIR_LIBRARY_DIR"), "*.bc"))
-	found.Tools = append(found.Tools, libdevice...)
-	for _, line := range chain.Other {
-		if specs, ok := strings.CutPrefix(line, "Reading specs from "); ok {
-			found.Tools = append(found.Tools, cmd.Abs(specs))
-		} else if words := toolchain.SplitOptions(line); strings.HasPrefix(line, " ") && slices.Contains(words, "-E") {
-			found.Tools = append(found.Tools, cmd.Abs(words[0]))
-		}
-	}
-	return found
 }
 
 // linkedAs keeps two objects of one source, which may be linked together, from sharing a module id.

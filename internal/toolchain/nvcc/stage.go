@@ -40,7 +40,7 @@ func (s *session) runStage(ctx context.Context, st step) (*toolchain.Outcome, er
 	out, err := s.run(ctx, st)
 	if err == nil && out.Exit.OK() && len(out.Stdout)+len(out.Stderr) == 0 {
 		if data, ok := stage.pack(); ok {
-			s.ws.Memo.Remember(stage.key, data, toolchain.Footprint{Tools: s.programs.Tools, Data: s.programs.Data})
+			s.ws.Memo.Remember(stage.key, data, out.Run)
 		}
 	}
 	return out, err
@@ -61,7 +61,7 @@ func (s *session) stageOf(st step) (*stage, bool) {
 	}
 	known := slices.Concat(inputs, outputs, []string{st.after("--gen_c_file_name"), st.after("--gen_device_file_name")})
 	stem, _, _ := strings.Cut(filepath.Base(source), "-")
-	fields := slices.Concat([]string{"stage", s.job.Command.Dir, s.linkedAs()}, s.programs.Tools, s.programs.Data, s.job.Env)
+	fields := slices.Concat([]string{"stage", s.job.Command.Dir, s.linkedAs()}, toolchain.ChangesTo(s.job.Command.Env, s.plan.env.Env))
 	for _, word := range st.words {
 		if strings.Contains(word, s.ws.Scratch) && !slices.Contains(known, word) {
 			return nil, false

@@ -25,7 +25,6 @@ func (Family) Info() toolchain.Info {
 		Name:      "nvrtc",
 		Languages: []toolchain.Language{toolchain.CUDA},
 		Install:   "install the CUDA toolkit (or conda-forge's cuda-nvrtc), and put nvcc on PATH or libnvrtc.so on LD_LIBRARY_PATH",
-		Obeys:     []string{"NVRTC_APPEND_FLAGS", "NV_NVVM_VERSION"},
 	}
 }
 
@@ -64,7 +63,7 @@ func (f Family) Parse(cmd toolchain.Command) (*toolchain.Job, error) {
 			note(job, &search, name, value)
 		}
 	}
-	for name, value := range options(strings.Fields(cmd.Getenv("NVRTC_APPEND_FLAGS"))) {
+	for name, value := range options(strings.Fields(job.Getenv("NVRTC_APPEND_FLAGS"))) {
 		note(job, &search, name, value)
 	}
 	if source == "" || job.Output == "" {

@@ -59,14 +59,14 @@ type wish struct {
 
 // NewPool returns an empty pool that keeps its files in store.
 func NewPool(store *cache.Store) *Pool {
-	return &Pool{store: store, disk: record.NewDisk(noToolSums{}), slow: map[string]bool{}}
+	return &Pool{store: store, disk: record.NewDisk(noMemory{}), slow: map[string]bool{}}
 }
 
-// noToolSums keeps nothing: the pool lives long enough to remember hashes by itself.
-type noToolSums struct{}
+// noMemory keeps nothing: the pool lives long enough to remember hashes by itself.
+type noMemory struct{}
 
-func (noToolSums) ToolSum(string, record.Stamp) (digest.Sum, bool) { return digest.Sum{}, false }
-func (noToolSums) SetToolSum(string, record.Stamp, digest.Sum)     {}
+func (noMemory) Load(digest.Sum) ([]byte, bool) { return nil, false }
+func (noMemory) Store(digest.Sum, []byte)       {}
 
 // Close implements toolchain.Warm.
 func (p *Pool) Close() {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/observe"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/steps"
 )
@@ -45,14 +46,18 @@ func (s *session) findDriver(ctx context.Context, into *toolchain.Footprint) (*a
 		return nil, nil
 	}
 	var found answer
-	key := digest.OfFields(slices.Concat([]string{"opencl driver", s.job.Command.Getenv("LD_LIBRARY_PATH")}, libraries, s.job.Env)...)
+	key := digest.OfFields(slices.Concat([]string{"opencl driver"}, libraries, s.job.Env)...)
 	if text, ok := s.ws.Memo.Recall(key); !ok || json.Unmarshal(text, &found) != nil {
 		var err error
 		if found, err = s.ask(ctx, request{Libraries: libraries}); err != nil || found.Verdict != accepted {
 			return nil, err
 		}
 		text, _ = json.Marshal(found) // Plain data cannot fail.
-		s.ws.Memo.Remember(key, text, toolchain.Footprint{Tools: found.Loaded})
+		loaded := observe.Report{Paths: map[string]observe.Use{}}
+		for _, library := range found.Loaded {
+			loaded.Paths[library] = observe.Read
+		}
+		s.ws.Memo.Remember(key, text, loaded)
 	}
 	into.Tools = append(into.Tools, found.Loaded...)
 	return &found, nil
@@ -78,7 +83,9 @@ func (s *session) ask(ctx context.Context, req request) (answer, error) {
 		"POCL_CACHE_DIR="+folder, "POCL_KERNEL_CACHE=0", "CUDA_CACHE_DISABLE=1", "AMD_COMGR_CACHE=0",
 		"NEO_CACHE_PERSISTENT=0", "MESA_SHADER_CACHE_DISABLE=true")
 	// The program names all its files in full, and some drivers search the current folder.
-	out, err := steps.Runner{Workspace: s.ws, Dir: folder, Env: env}.Capture(ctx, []string{self, DriverCommand, asked, answered})
+	runner := steps.Runner{Workspace: s.ws, Dir: folder, Env: env}
+	runner.Observed = nil // The child is kdev itself, which no record should hold. It lists the libraries that it loaded.
+	out, err := runner.Capture(ctx, []string{self, DriverCommand, asked, answered})
 	if err != nil {
 		return answer{}, err
 	}

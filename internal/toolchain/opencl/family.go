@@ -35,8 +35,7 @@ func (f Family) Parse(cmd toolchain.Command) (*toolchain.Job, error) {
 	job, err := f.Family.Parse(cmd)
 	if err == nil && job.CheckOnly() {
 		job.Family = f
-		job.Obey("OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "POCL_DEVICES", "POCL_EXTRA_BUILD_FLAGS", "AMD_OCL_BUILD_OPTIONS",
-			"AMD_OCL_BUILD_OPTIONS_APPEND", "RUSTICL_ENABLE")
+		job.Obey("OCL_ICD_VENDORS", "OCL_ICD_FILENAMES")
 	}
 	return job, err
 }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/kdev-tools/kdev/internal/observe"
 	"github.com/kdev-tools/kdev/internal/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
@@ -29,15 +30,15 @@ type Runner struct {
 // since ptxas, cicc and fatbinary exit 0 over a file that they could not finish.
 func (r Runner) Run(ctx context.Context, args []string) (*toolchain.Outcome, error) {
 	stdout, stderr := &capped{live: r.Live}, &capped{live: r.Live}
-	exit, err := r.start(ctx, args, stdout, stderr)
+	exit, run, err := r.start(ctx, args, stdout, stderr, observe.Options{})
 	if err == nil {
-		err = checkRoom(r.Scratch)
+		err = CheckRoom(r.Scratch)
 	}
-	return &toolchain.Outcome{Exit: exit, Stdout: stdout.Bytes(), Stderr: stderr.Bytes()}, err
+	return &toolchain.Outcome{Exit: exit, Stdout: stdout.Bytes(), Stderr: stderr.Bytes(), Run: run}, err
 }
 
-// checkRoom writes a little, as no other call knows of quotas.
-func checkRoom(dir string) error {
+// CheckRoom fails if the disk of a folder is full. It writes a little, as no other call knows of quotas.
+func CheckRoom(dir string) error {
 	file, err := os.CreateTemp(dir, "room")
 	if err != nil {
 		return err
@@ -48,14 +49,19 @@ func checkRoom(dir string) error {
 
 // Capture runs one program whose standard output is data, and not for people.
 func (r Runner) Capture(ctx context.Context, args []string) (*toolchain.Outcome, error) {
-	return r.Follow(ctx, args, func([]byte) {})
+	return r.capture(ctx, args, func([]byte) {}, observe.Options{})
 }
 
-// Follow is Capture, and calls grown with the output so far whenever there is more.
+// Follow is Capture for a preprocessor, and calls grown with the output so far whenever there is more.
+// That output tells what was read, so only writes are observed.
 func (r Runner) Follow(ctx context.Context, args []string, grown func(text []byte)) (*toolchain.Outcome, error) {
+	return r.capture(ctx, args, grown, observe.Options{WritesOnly: true})
+}
+
+func (r Runner) capture(ctx context.Context, args []string, grown func(text []byte), options observe.Options) (*toolchain.Outcome, error) {
 	stdout, stderr := &bounded{limit: maxText, grown: grown}, &capped{}
-	exit, err := r.start(ctx, args, stdout, stderr)
-	return &toolchain.Outcome{Exit: exit, Stdout: stdout.text.Bytes(), Stderr: stderr.Bytes()}, err
+	exit, run, err := r.start(ctx, args, stdout, stderr, options)
+	return &toolchain.Outcome{Exit: exit, Stdout: stdout.text.Bytes(), Stderr: stderr.Bytes(), Run: run}, err
 }
 
 // maxText stops includes or macros that multiply without end. CUTLASS kernels preprocess to tens of megabytes.
@@ -77,12 +83,17 @@ func (b *bounded) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (r Runner) start(ctx context.Context, args []string, stdout, stderr io.Writer) (proc.Exit, error) {
+func (r Runner) start(ctx context.Context, args []string, stdout, stderr io.Writer, options observe.Options) (proc.Exit, observe.Report, error) {
 	path, _ := proc.LookPath(args[0], r.Dir, toolchain.Command{Env: r.Env}.Getenv("PATH"))
 	if path == "" {
-		return proc.Exit{}, fmt.Errorf("cannot find %s, which the compiler needs", args[0])
+		return proc.Exit{}, observe.Report{}, fmt.Errorf("cannot find %s, which the compiler needs", args[0])
 	}
-	return r.Group.Run(ctx, proc.Spec{Path: path, Args: args, Dir: r.Dir, Env: r.Env, Stdout: stdout, Stderr: stderr})
+	options.Overlay = r.Overlay
+	exit, run, err := r.Group.Observe(ctx, proc.Spec{Path: path, Args: args, Dir: r.Dir, Env: r.Env, Stdout: stdout, Stderr: stderr}, options)
+	if err == nil && r.Observed != nil {
+		r.Observed(run)
+	}
+	return exit, run, err
 }
 
 // capped keeps the start of a log, where the first error is.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kdev-tools/kdev/internal/observe"
 	"github.com/kdev-tools/kdev/internal/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
@@ -17,7 +18,7 @@ func newRunner(t *testing.T) Runner {
 }
 
 func TestEndlessTextIsRefused(t *testing.T) {
-	_, err := newRunner(t).start(t.Context(), []string{"yes"}, &bounded{limit: 1 << 20, grown: func([]byte) {}}, &capped{})
+	_, _, err := newRunner(t).start(t.Context(), []string{"yes"}, &bounded{limit: 1 << 20, grown: func([]byte) {}}, &capped{}, observe.Options{})
 	if err == nil || !strings.Contains(err.Error(), "limit of 1 MiB") {
 		t.Errorf("got %v", err)
 	}

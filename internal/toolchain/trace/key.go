@@ -25,10 +25,20 @@ func (t *Trace) Key(view *toolchain.View, use Use) digest.Sum {
 		fields = append(fields, t.layout.Sum().String())
 	}
 	positions := use.Debug || t.usesPositions || use.Rereads && t.namesLambdas
+	view.Embeds, view.EmbedsFolder = append(view.Embeds, t.embeds...), view.EmbedsFolder || use.Debug
 	if positions {
-		fields = append(fields, digest.Of(t.text).String())
-		view.EmbedsRoot = view.EmbedsRoot || use.Debug ||
-			slices.ContainsFunc(t.roots, func(root string) bool { return bytes.Contains(t.text, []byte(root)) })
+		text, namesFiles := t.text, use.Debug || t.usesFileNames || use.Rereads && t.namesLambdas
+		for _, root := range t.roots {
+			if use.Debug || namesFiles && bytes.Contains(text, []byte(root)) {
+				view.Embeds = append(view.Embeds, root)
+			} else { // Line markers spell it, and nothing reads them.
+				text = bytes.ReplaceAll(text, []byte(`"`+root+"/"), []byte(`"`))
+			}
+		}
+		fields = append(fields, digest.Of(text).String())
+	}
+	if use.Rereads {
+		view.Layout = digest.OfFields(view.Layout.String(), t.layout.Sum().String(), t.spacing.Sum().String())
 	}
 	// Preprocessed text keeps lines, but not columns.
 	if use.Rereads && (positions || t.macros.unsure) {
@@ -36,8 +46,9 @@ func (t *Trace) Key(view *toolchain.View, use Use) digest.Sum {
 	}
 	own := digest.OfFields(fields...)
 	view.Tokens, view.Lines = digest.OfFields(view.Tokens.String(), own.String()), append(view.Lines, t.lines)
-	view.EmbedsRoot = view.EmbedsRoot || t.embedsRoot
-	t.noteAssembly(view)
+	if t.assemblesFile { // It may be one of the sources, comments and all.
+		view.Sensitivity = toolchain.SourceBytes
+	}
 	if t.imports {
 		view.Volatile = "it uses #import"
 	}
@@ -45,21 +56,6 @@ func (t *Trace) Key(view *toolchain.View, use Use) digest.Sum {
 		view.Volatile = "it uses __DATE__, __TIME__ or __TIMESTAMP__"
 	}
 	return own
-}
-
-// noteAssembly adds the files that inline assembly names, in each folder where the assembler looks.
-// It can compute names too, so the list may fall short.
-func (t *Trace) noteAssembly(view *toolchain.View) {
-	view.Incbin = view.Incbin || len(t.assembly) > 0
-	for i, name := range strings.Split(string(t.assembly), `"`) {
-		if i%2 == 0 {
-			continue
-		}
-		view.Data = append(view.Data, t.cmd.Abs(name))
-		for _, folder := range view.Chain {
-			view.Data = append(view.Data, toolchain.Command{Dir: folder}.Abs(name))
-		}
-	}
 }
 
 // readsClock reports whether a time macro may have been expanded: the text holds a date or a time,

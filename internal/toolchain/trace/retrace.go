@@ -21,7 +21,6 @@ type retracer struct {
 
 // Retrace adds to view all that the pass read and looked for. forced are the -include names.
 func (t *Trace) Retrace(view *toolchain.View, job *toolchain.Job, chain Chain, forced []string) {
-	t.cmd = job.Command
 	r := retracer{view: view, cmd: job.Command, angle: chain.Angle, isFile: map[string]bool{}, real: map[string]string{}}
 	for _, folder := range chain.Folders {
 		r.folders = append(r.folders, r.cmd.Abs(folder))

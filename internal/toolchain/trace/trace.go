@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -26,16 +27,17 @@ type Trace struct {
 	cuts     [][2]int // the lines that -dI added
 
 	tokens, layout digest.Stream
+	spacing        digest.Stream // which tokens touch the one before
 	lines          []toolchain.Line
 	macros         macroTable
 	roots          []string
-	cmd            toolchain.Command // set by Retrace
 
 	usesPositions bool     // a builtin turns a position into a value
 	namesLambdas  bool     // Clang spells a lambda's type with its position
 	strict        bool     // a pragma turns warnings into errors
-	embedsRoot    bool     // a string holds the path of a root
-	assembly      []byte   // the strings that make the assembler read a file
+	usesFileNames bool     // a builtin turns a file's name into a value
+	embeds        []string // the roots whose path a string holds
+	assemblesFile bool     // a string makes the assembler read a file
 	imports       bool     // #import is used
 	clocks        []string // strings that look like a date or a time
 }
@@ -67,8 +69,6 @@ type reader struct {
 	count   int
 	file    string // and line: the position, as #line may have changed it, of the next text to read
 	line    int
-	// inAssembly says that the strings which follow continue Trace.assembly.
-	inAssembly bool
 }
 
 type frame struct {
@@ -113,9 +113,11 @@ func (r *reader) code(start int) int {
 			r.layout.Int(token.Col)
 			r.lines = append(r.lines, toolchain.Line{File: r.file, Number: r.line + token.Line - 1, Token: r.count})
 		}
+		if !token.SpaceBefore && !token.First {
+			r.spacing.Int(r.count)
+		}
 		r.pending = -1
 		r.tokens.Bytes(token.Raw)
-		r.inAssembly = r.inAssembly && token.Kind == cpp.String
 		switch token.Kind {
 		case cpp.Identifier:
 			r.identifier(token.Raw)
@@ -132,8 +134,10 @@ func (r *reader) code(start int) int {
 
 func (r *reader) identifier(name []byte) {
 	switch string(name) {
-	case "__builtin_LINE", "__builtin_COLUMN", "__builtin_FILE", "__builtin_FILE_NAME", "__builtin_source_location":
+	case "__builtin_LINE", "__builtin_COLUMN", "__builtin_FILE_NAME":
 		r.usesPositions = true
+	case "__builtin_FILE", "__builtin_source_location":
+		r.usesPositions, r.usesFileNames = true, true
 	case "__PRETTY_FUNCTION__", "__builtin_FUNCSIG", "__FUNCSIG__":
 		r.namesLambdas = true
 	}
@@ -145,12 +149,12 @@ var clockPattern = sync.OnceValue(func() *regexp.Regexp {
 
 func (r *reader) literal(text []byte) {
 	for _, root := range r.roots {
-		r.embedsRoot = r.embedsRoot || bytes.Contains(text, []byte(root))
+		if bytes.Contains(text, []byte(root)) && !slices.Contains(r.embeds, root) {
+			r.embeds = append(r.embeds, root)
+		}
 	}
 	lower := bytes.ToLower(text)
-	if r.inAssembly = r.inAssembly || bytes.Contains(lower, []byte(".incbin")) || bytes.Contains(lower, []byte(".include ")); r.inAssembly {
-		r.assembly = append(r.assembly, unescape(bytes.TrimSuffix(text[bytes.IndexByte(text, '"')+1:], []byte(`"`)))...)
-	}
+	r.assemblesFile = r.assemblesFile || bytes.Contains(lower, []byte(".incbin")) || bytes.Contains(lower, []byte(".include "))
 	if bytes.Count(text, []byte(":")) >= 2 || bytes.Contains(text, []byte(" 20")) || bytes.Contains(text, []byte(" 19")) {
 		for _, clock := range clockPattern().FindAll(text, -1) {
 			r.clocks = append(r.clocks, string(clock))

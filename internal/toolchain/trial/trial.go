@@ -50,8 +50,8 @@ type Tree struct {
 // New makes a project, in a folder with an awkward name.
 func New(t testing.TB, files Files) *Tree {
 	tree := &Tree{TB: t, Root: filepath.Join(t.TempDir(), "my café"), Engine: engine.New(store)}
-	// Every family obeys this variable, so no two tests share a result.
-	tree.Env = append(os.Environ(), "SDKROOT="+filepath.Base(filepath.Dir(filepath.Dir(tree.Root))))
+	// The loader's variables count for every compiler, so no two tests share a result.
+	tree.Env = append(os.Environ(), "LD_KDEV_TEST="+filepath.Base(filepath.Dir(filepath.Dir(tree.Root))))
 	tree.Check(os.Mkdir(tree.Root, 0o755))
 	tree.Write(files)
 	return tree

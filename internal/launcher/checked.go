@@ -1,0 +1,38 @@
+package launcher
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/kdev-tools/kdev/internal/proc"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/steps"
+)
+
+// runChecked runs a job's command unchanged, and fails it if its output may not be whole.
+// On a full disk, ptxas and fatbinary exit 0 over a file that they could not finish.
+func runChecked(job *toolchain.Job, stdout, stderr io.Writer) Ending {
+	cmd, group := job.Command, proc.NewGroup(proc.Foreground)
+	defer group.Close()
+	exit, err := group.Run(context.Background(), proc.Spec{Path: cmd.Args[0], Args: cmd.Args, Dir: cmd.Dir, Env: cmd.Env, Stdout: stdout, Stderr: stderr})
+	if err != nil {
+		return Ending{Unchanged: &cmd} // Starting it again gives the error.
+	}
+	info, err := os.Stat(job.Output)
+	if !exit.OK() || err != nil {
+		return Ending{Status: exit.Code}
+	}
+	if err = steps.CheckRoom(filepath.Dir(job.Output)); err == nil && info.Size() == 0 {
+		err = errors.New("it is empty")
+	}
+	if err != nil {
+		_ = os.Remove(job.Output) // Or the next build would take it for done.
+		_, _ = fmt.Fprintf(stderr, "kdev: error: the compiler could not finish %s: %v; free some space, and build again\n", job.OutputArg, err)
+		return Ending{Status: 1}
+	}
+	return Ending{}
+}
