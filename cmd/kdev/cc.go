@@ -67,7 +67,7 @@ func compile(args []string) (int, error) {
 		return int(notFound), err
 	}
 	if cmd := end.Unchanged; cmd != nil {
-		return int(notRunnable), fmt.Errorf("cannot run %s: %w", cmd.Args[0], syscall.Exec(cmd.Args[0], cmd.Args, cmd.Env))
+		return int(notRunnable), fmt.Errorf("cannot run %s: %w", cmd.Args[0], syscall.Exec(cmd.Args[0], end.Argv, cmd.Env))
 	}
 	return end.Status, nil
 }

@@ -104,6 +104,9 @@ func (s *story) effectsOf(inputs map[string]string, args []string) effects {
 		name := madeUp.ReplaceAllString(strings.TrimPrefix(path, s.root), "#")
 		content, _ := os.ReadFile(path) // A folder has none.
 		found["has "+name], found["bytes of "+name] = "yes", unitID.ReplaceAllString(string(content), "")
+		if strings.HasPrefix(string(content), "\x7fELF") && slices.Contains(args, "nvcc") {
+			delete(found, "bytes of "+name) // Its symbols are named after temporary files.
+		}
 		if code, err := devcode.ReadFile(path); err == nil {
 			found["machine code of "+name] = code.Hash.String()
 		}

@@ -15,12 +15,12 @@ import (
 
 // runChecked runs a job's command unchanged, and fails it if its output may not be whole.
 // On a full disk, ptxas and fatbinary exit 0 over a file that they could not finish.
-func runChecked(job *toolchain.Job, stdout, stderr io.Writer) Ending {
+func runChecked(job *toolchain.Job, unchanged Ending, stdout, stderr io.Writer) Ending {
 	cmd, group := job.Command, proc.NewGroup(proc.Foreground)
 	defer group.Close()
-	exit, err := group.Run(context.Background(), proc.Spec{Path: cmd.Args[0], Args: cmd.Args, Dir: cmd.Dir, Env: cmd.Env, Stdout: stdout, Stderr: stderr})
+	exit, err := group.Run(context.Background(), proc.Spec{Path: cmd.Args[0], Args: unchanged.Argv, Dir: cmd.Dir, Env: cmd.Env, Stdout: stdout, Stderr: stderr})
 	if err != nil {
-		return Ending{Unchanged: &cmd} // Starting it again gives the error.
+		return unchanged // Starting it again gives the error.
 	}
 	info, err := os.Stat(job.Output)
 	if !exit.OK() || err != nil {

@@ -26,17 +26,22 @@ const parallel = 2
 type Ending struct {
 	Status    int
 	Unchanged *toolchain.Command // Args[0] is the path of the program
+	Argv      []string           // what to give that program
 }
 
 // Launch does the work of a compiler's command. Its only error is that there is no such compiler.
 // It handles no signal: one that ends the process ends the compiler's steps too.
 func Launch(cmd toolchain.Command, stdout, stderr io.Writer) (Ending, error) {
 	nested := cmd.Getenv(launchedVariable) != ""
+	typed := cmd.Args
 	cmd, err := resolve(cmd)
 	if err != nil {
 		return Ending{}, err
 	}
-	unchanged := Ending{Unchanged: &cmd}
+	unchanged := Ending{Unchanged: &cmd, Argv: cmd.Args}
+	if cmd.Programs.Find(cmd, typed[0]) == cmd.Args[0] { // Some compilers print their name, and some look for themselves by it.
+		unchanged.Argv = typed
+	}
 	if nested {
 		return unchanged, nil
 	}
@@ -45,7 +50,7 @@ func Launch(cmd toolchain.Command, stdout, stderr io.Writer) (Ending, error) {
 	if errStore != nil {
 		Call{Source: filepath.Base(cmd.Args[0]), Reason: errStore.Error()}.tell(cmd)
 		if err == nil && obstacle(job) == "" {
-			return runChecked(job, stdout, stderr), nil
+			return runChecked(job, unchanged, stdout, stderr), nil
 		}
 		return unchanged, nil
 	}
@@ -63,7 +68,7 @@ func Launch(cmd toolchain.Command, stdout, stderr io.Writer) (Ending, error) {
 	result, reason := l.obtain()
 	if result == nil {
 		if l.pass(reason); obstacle(job) == "" {
-			return runChecked(job, stdout, stderr), nil
+			return runChecked(job, unchanged, stdout, stderr), nil
 		}
 		return unchanged, nil
 	}
