@@ -29,6 +29,7 @@ func Words(text []byte) []string {
 }
 
 // CapitalStrings lists the distinct runs of capitals, digits and underscores that end a C string in data, in order.
+// A run with no underscore must be the whole string.
 func CapitalStrings(data []byte) []string {
 	const shortest = 2
 	found := map[string]bool{}
@@ -37,8 +38,8 @@ func CapitalStrings(data []byte) []string {
 		if 'A' <= c && c <= 'Z' || c == '_' || '0' <= c && c <= '9' {
 			continue
 		}
-		if c == 0 && i-start >= shortest && !found[string(data[start:i])] {
-			found[string(data[start:i])] = true
+		if run := data[start:i]; c == 0 && len(run) >= shortest && (start == 0 || data[start-1] < ' ' || data[start-1] > '~' || bytes.IndexByte(run, '_') >= 0) {
+			found[string(run)] = true
 		}
 		start = i + 1
 	}

@@ -182,9 +182,6 @@ type nameIndex string
 const (
 	scriptIndex = "script\n"
 	binaryIndex = "binary\n"
-	// shortestShared is the shortest name that is looked for at the end of a longer string, where a linker
-	// stores it to save space, or at the start of the names that a script makes up. Shorter ones match by chance.
-	shortestShared = 5
 )
 
 func (index nameIndex) holds(name string) bool {
@@ -194,7 +191,8 @@ func (index nameIndex) holds(name string) bool {
 		return has("\n$" + name + "\n")
 	case strings.HasPrefix(string(index), binaryIndex) && IsCredential(name):
 		return false
-	case strings.HasPrefix(string(index), binaryIndex) && len(name) >= shortestShared:
+	case strings.HasPrefix(string(index), binaryIndex) && strings.Contains(name, "_"):
+		// A linker stores a string as the end of a longer one where it can. A single word would match those by chance.
 		return has(name + "\n")
 	case strings.HasPrefix(string(index), scriptIndex):
 		for i := 2; i < len(name); i++ { // As in ${!MY_@}.
