@@ -136,7 +136,9 @@ func (tr *tree) recorded() []recorded.Command {
 func (tr *tree) stamps() string {
 	var all strings.Builder
 	tr.must(filepath.Walk(tr.stateDir(), func(path string, info fs.FileInfo, err error) error {
-		if err == nil {
+		if recorded.IsCommand(path) { // A hit renews its date. Rewriting it would change its folder's.
+			all.WriteString(path + "\n")
+		} else if err == nil {
 			all.WriteString(path + " " + info.ModTime().String() + "\n")
 		}
 		return err
