@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
@@ -146,10 +147,10 @@ func staysQuoted(value string) bool {
 
 // staysOneWord reports whether a value starts no command, redirection or option even where nothing quotes it.
 func staysOneWord(value string) bool {
-	return !strings.ContainsAny(value, "$;&|<>\n") && !hiddenOption.MatchString(value)
+	return !strings.ContainsAny(value, "$;&|<>\n") && !hiddenOption().MatchString(value)
 }
 
-var hiddenOption = regexp.MustCompile(`\s["'\\]*[-@*?[{]`)
+var hiddenOption = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\s["'\\]*[-@*?[{]`) })
 
 // isPlainValue reports whether a word is neither shell syntax nor a path, and holds none after = or a comma.
 func isPlainValue(cmd toolchain.Command, text string) bool {

@@ -101,7 +101,11 @@ func (s *Sight) check(f *Fact, cmd toolchain.Command) (Level, Change) {
 	case Listing:
 		holds, verb = digest.OfFields(matches(f.Path)...) == f.Sum, Relisted
 	case Program:
-		found, _ := proc.LookPath(f.Path, cmd.Dir, cmd.Getenv("PATH"))
+		search := cmd.Getenv("PATH")
+		found := once(s, s.programs, f.Path+"\x00"+cmd.Dir+"\x00"+search, func() string {
+			found, _ := proc.LookPath(f.Path, cmd.Dir, search)
+			return found
+		})
 		holds, verb = found == f.Value, Moved
 	case Variables:
 		holds = true // Compare checks it once its files are known to be the same.
@@ -155,8 +159,18 @@ func (s *Sight) checkAbsent(f *Fact) (Level, Change) {
 	return Same, Change{}
 }
 
+// real is filepath.EvalSymlinks, or "" where that fails. It resolves each folder once for all the paths below it.
 func (s *Sight) real(path string) string {
 	return once(s, s.reals, path, func() string {
+		if cut := strings.LastIndexByte(path, '/'); cut > 0 && !strings.HasSuffix(path, ".") && cut < len(path)-1 {
+			dir := s.real(path[:cut])
+			if path = filepath.Join(dir, path[cut:]); dir == "" {
+				return ""
+			}
+			if found := stat(path, false).fileType; found == file || found == folder {
+				return path
+			}
+		}
 		real, _ := filepath.EvalSymlinks(path)
 		return real
 	})

@@ -181,12 +181,13 @@ type Sight struct {
 	statuses map[string]status
 	contents map[string]content
 	reals    map[string]string
-	newest   int64 // the latest change among the files that it read
+	programs map[string]string // by name, folder and PATH
+	newest   int64             // the latest change among the files that it read
 }
 
 // Look starts a new Sight.
 func (d *Disk) Look() *Sight {
-	return &Sight{disk: d, statuses: map[string]status{}, contents: map[string]content{}, reals: map[string]string{}}
+	return &Sight{disk: d, statuses: map[string]status{}, contents: map[string]content{}, reals: map[string]string{}, programs: map[string]string{}}
 }
 
 // once returns the table's value for key, and computes it outside the lock the first time.
