@@ -3,7 +3,7 @@ TOOLS := . .ci/env &&
 
 # The tests and the linters share these flags, and so one build of each package. The lexers and
 # hashes start no goroutine, and watching their loops for races would cost a quarter of the tests' time.
-UNWATCHED := cpp digest toolchain/trace
+UNWATCHED := lang/cpp sys/digest toolchain/trace
 RACE := GOFLAGS="$$(go env GOFLAGS) -race $(UNWATCHED:%=-gcflags=github.com/kdev-tools/kdev/internal/%=-race=false)"
 
 .PHONY: build demo test bench lint generate check-generated cross
@@ -25,7 +25,7 @@ test:
 # Pass flags with ARGS, as in: make bench ARGS='-tree ~/ggml -only object'
 bench: build
 	@.ci/install bench
-	$(TOOLS) go run ./internal/bench $(ARGS)
+	$(TOOLS) go run ./tools/bench $(ARGS)
 
 lint:
 	@.ci/install lint

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/kdev-tools/kdev/internal/cpp"
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
 )
 
 // maxFileSize is several times the largest generated header that we know of, and bounds a worker's memory.

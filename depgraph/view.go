@@ -3,7 +3,7 @@ package depgraph
 import (
 	"slices"
 
-	"github.com/kdev-tools/kdev/internal/cpp"
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
 )
 
 // view is one account of what a kernel depends on: a scan's or a compiler's.

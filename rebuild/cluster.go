@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/build/remote"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/remote"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 

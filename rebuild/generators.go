@@ -8,9 +8,9 @@ import (
 	"sync"
 
 	"github.com/kdev-tools/kdev/depgraph"
-	"github.com/kdev-tools/kdev/internal/generate"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/project/generate"
 	"github.com/kdev-tools/kdev/internal/project/trust"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/audit"
+	"github.com/kdev-tools/kdev/internal/explain/audit"
 	"github.com/kdev-tools/kdev/internal/model"
 )
 

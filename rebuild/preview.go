@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/kdev-tools/kdev/internal/devcode"
-	"github.com/kdev-tools/kdev/internal/diag"
-	"github.com/kdev-tools/kdev/internal/digest"
-	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
@@ -42,7 +42,7 @@ type trial struct {
 	save      int
 	rank      rank
 	inputs    digest.Sum
-	functions []devcode.Delta
+	functions []gpubin.Delta
 }
 
 // maxTrials is how many kernels of one save are prepared. Each may keep a large process alive.
@@ -79,12 +79,12 @@ func (p *previews) preview(l *Loop, t *task, known twins) {
 	})
 	diagnostics := t.ws.Diagnostics(t.kernel, draft.Log)
 	if draft.Binary == nil {
-		if diag.FirstError(diagnostics) != nil {
+		if compilerlog.FirstError(diagnostics) != nil {
 			l.announce(t, model.Preview, nil, diagnostics)
 		}
 		return
 	}
-	if drafted, err := devcode.Read(draft.Binary); err == nil {
+	if drafted, err := gpubin.Read(draft.Binary); err == nil {
 		if now, comparable := known.translate(drafted, t.lastCode()); comparable {
 			l.announce(t, model.Preview, now, diagnostics)
 		}
@@ -118,11 +118,11 @@ func (p *previews) confirm(l *Loop, t *task, r *workspace.Report) {
 }
 
 // agrees reports whether a draft of a kernel says what the real compiler said, and learns from it if so.
-func (p *previews) agrees(name string, draft *toolchain.Draft, good bool, functions []devcode.Delta) (agree bool) {
+func (p *previews) agrees(name string, draft *toolchain.Draft, good bool, functions []gpubin.Delta) (agree bool) {
 	if draft.Binary == nil || !good {
 		return draft.Binary == nil && !good
 	}
-	if drafted, err := devcode.Read(draft.Binary); err == nil {
+	if drafted, err := gpubin.Read(draft.Binary); err == nil {
 		p.twins[name], agree = p.twins[name].with(drafted, functions)
 	}
 	return agree

@@ -4,8 +4,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/kdev-tools/kdev/internal/diagnose"
-	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/explain/why"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
 // These keep the guess to a few milliseconds, since the loop waits for it.
@@ -20,7 +20,7 @@ func (l *Loop) prioritise(w *wave, entries []*entry) {
 	if len(entries) <= min(l.ws.Slots(), w.turns) || len(w.paths) > maxGuessedFiles {
 		return
 	}
-	var suspects diagnose.Suspects
+	var suspects why.Suspects
 	for _, path := range w.paths {
 		suspects = append(suspects, l.suspects(path)...)
 	}
@@ -35,7 +35,7 @@ func (l *Loop) prioritise(w *wave, entries []*entry) {
 	}
 }
 
-func (l *Loop) suspects(path string) diagnose.Suspects {
+func (l *Loop) suspects(path string) why.Suspects {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxGuessedSize {
 		return nil
 	}
@@ -45,7 +45,7 @@ func (l *Loop) suspects(path string) diagnose.Suspects {
 		return nil
 	}
 	before, _ := l.ws.History.Text(version.Text)
-	return diagnose.SuspectsOf(before, now)
+	return why.SuspectsOf(before, now)
 }
 
 // repeatLastSave ranks first the kernels whose machine code changed when one of these files was last saved.

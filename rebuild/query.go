@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/model"
 )
 

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/audit"
-	"github.com/kdev-tools/kdev/internal/diag"
-	"github.com/kdev-tools/kdev/internal/gpu"
+	"github.com/kdev-tools/kdev/internal/explain/audit"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/gpu"
+	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 const (
@@ -32,7 +32,7 @@ type runnable struct {
 type result struct {
 	settled     *settled
 	notes       []string // as the compile left them
-	diagnostics []diag.Diagnostic
+	diagnostics []compilerlog.Diagnostic
 	load        gpu.LoadResult
 	loadDue     bool
 }
@@ -145,7 +145,7 @@ func (r *runnable) remark(l *Loop) {
 			notes = append(notes, "for another GPU")
 		case one.load.Status == gpu.Failed:
 			notes, unloadable = append(notes, "does not load"), append(unloadable, e.kernel.Name+" compiles, but does not load: "+one.load.Detail)
-			diagnostics = append(diagnostics, diag.Diagnostic{Severity: diag.Error, Message: "the driver cannot load " + e.kernel.Name + ": " + one.load.Detail})
+			diagnostics = append(diagnostics, compilerlog.Diagnostic{Severity: compilerlog.Error, Message: "the driver cannot load " + e.kernel.Name + ": " + one.load.Detail})
 		}
 		e.settled.shown.Notes, e.settled.shown.Diagnostics = notes, diagnostics
 		if !slices.Equal(e.shown.Notes, notes) || !reflect.DeepEqual(e.shown.Diagnostics, diagnostics) {

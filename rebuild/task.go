@@ -8,13 +8,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/cache"
-	"github.com/kdev-tools/kdev/internal/devcode"
-	"github.com/kdev-tools/kdev/internal/diag"
-	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/proc"
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/proc"
+	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -114,9 +114,9 @@ func (l *Loop) onBuilt(t *task, r *workspace.Report, err error) {
 
 // announceDevicePass is called by a worker, and the files need to last only until it returns.
 func (l *Loop) announceDevicePass(t *task, binaries []string) {
-	var now devcode.Binary
+	var now gpubin.Binary
 	for _, path := range binaries {
-		code, err := devcode.ReadFile(path)
+		code, err := gpubin.ReadFile(path)
 		if err != nil {
 			return
 		}
@@ -126,17 +126,17 @@ func (l *Loop) announceDevicePass(t *task, binaries []string) {
 }
 
 // lastCode is the machine code of the kernel's last build, or nil.
-func (t *task) lastCode() *devcode.Binary {
+func (t *task) lastCode() *gpubin.Binary {
 	code, _ := t.ws.Code(t.kernel, t.ws.History.Kernel(t.kernel.Name).Last())
 	return code
 }
 
 // announce shows functions, or only diagnostics, while a task still runs.
-func (l *Loop) announce(t *task, from model.Early, now *devcode.Binary, diagnostics []diag.Diagnostic) {
-	var functions []devcode.Delta
+func (l *Loop) announce(t *task, from model.Early, now *gpubin.Binary, diagnostics []compilerlog.Diagnostic) {
+	var functions []gpubin.Delta
 	if now != nil {
 		last := t.lastCode()
-		if functions = devcode.Compare(last, now); len(changes(functions)) == 0 && (t.kernel.Job.Relocatable || !devcode.Covers(now, last)) {
+		if functions = gpubin.Compare(last, now); len(changes(functions)) == 0 && (t.kernel.Job.Relocatable || !gpubin.Covers(now, last)) {
 			return // The change may be in code that it exports, or in a part that is still to come.
 		}
 	}
@@ -149,6 +149,6 @@ func (l *Loop) announce(t *task, from model.Early, now *devcode.Binary, diagnost
 	})
 }
 
-func changes(functions []devcode.Delta) []devcode.Delta {
-	return slices.DeleteFunc(slices.Clone(functions), func(d devcode.Delta) bool { return d.Change == devcode.Same })
+func changes(functions []gpubin.Delta) []gpubin.Delta {
+	return slices.DeleteFunc(slices.Clone(functions), func(d gpubin.Delta) bool { return d.Change == gpubin.Same })
 }

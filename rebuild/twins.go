@@ -4,9 +4,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/kdev-tools/kdev/internal/devcode"
-	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
 // twins maps the hash of a function from the faster compiler to its hash from the real one. They
@@ -27,7 +27,7 @@ func (t twins) hasReal(hash digest.Sum) bool {
 
 // with adds the functions of one source from both compilers. They agree if they have the same
 // resources, and each changed just when the other did.
-func (t twins) with(drafted *devcode.Binary, real []devcode.Delta) (more twins, agree bool) {
+func (t twins) with(drafted *gpubin.Binary, real []gpubin.Delta) (more twins, agree bool) {
 	if real = model.Unchanged(real); len(real) != len(drafted.Functions) {
 		return t, false
 	}
@@ -49,11 +49,11 @@ func (t twins) with(drafted *devcode.Binary, real []devcode.Delta) (more twins, 
 
 // translate makes a draft comparable with the real build before it. It cannot if that build has a
 // function which the faster compiler never saw.
-func (t twins) translate(drafted, before *devcode.Binary) (now *devcode.Binary, comparable bool) {
-	if before == nil || slices.ContainsFunc(before.Functions, func(f devcode.Function) bool { return !t.hasReal(f.Hash) }) {
+func (t twins) translate(drafted, before *gpubin.Binary) (now *gpubin.Binary, comparable bool) {
+	if before == nil || slices.ContainsFunc(before.Functions, func(f gpubin.Function) bool { return !t.hasReal(f.Hash) }) {
 		return nil, false
 	}
-	now = &devcode.Binary{Functions: slices.Clone(drafted.Functions)}
+	now = &gpubin.Binary{Functions: slices.Clone(drafted.Functions)}
 	for i, f := range now.Functions {
 		if twin, known := t[f.Hash]; known {
 			now.Functions[i].Hash = twin

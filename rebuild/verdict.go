@@ -9,11 +9,11 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/kdev-tools/kdev/internal/devcode"
-	"github.com/kdev-tools/kdev/internal/diag"
-	"github.com/kdev-tools/kdev/internal/engine"
-	"github.com/kdev-tools/kdev/internal/history"
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/build/history"
+	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -57,7 +57,7 @@ func (l *Loop) judge(w *wave) *model.Save {
 
 // totals is what a wave's kernels add up to, beyond what a Save holds.
 type totals struct {
-	changes              []devcode.Delta
+	changes              []gpubin.Delta
 	early, unavailable   int
 	codeChanged, preview bool
 }
@@ -86,8 +86,8 @@ func (t *totals) add(s *model.Save, m *member) {
 	}
 	reached := model.Reached{Name: k.Name, State: k.State, Outcome: k.Outcome}
 	if known && s.Error == nil {
-		if s.Error = diag.FirstError(k.Diagnostics); s.Error == nil && k.State == model.Failed {
-			s.Error = &diag.Diagnostic{Severity: diag.Error, Message: k.Reason}
+		if s.Error = compilerlog.FirstError(k.Diagnostics); s.Error == nil && k.State == model.Failed {
+			s.Error = &compilerlog.Diagnostic{Severity: compilerlog.Error, Message: k.Reason}
 		}
 	}
 	if known && k.CodeChanged && k.State != model.Failed {
@@ -125,7 +125,7 @@ func (t *totals) predicate(w *wave, s *model.Save) string {
 	case s.Error != nil && s.Failures == 0:
 		parts = append(parts, "it does not compile")
 	case len(t.changes) > 0:
-		parts = append(parts, devcode.Summarize(t.changes))
+		parts = append(parts, gpubin.Summarize(t.changes))
 	case t.codeChanged:
 		parts = append(parts, "the output changed, but no entry point that kdev can read")
 	case good+t.early == s.Reached && s.Reached > 0:

@@ -7,7 +7,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
 // guard lets through only requests with the token, for a loopback host, from the server's own pages.

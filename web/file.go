@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/kdev-tools/kdev/internal/diagnose"
+	"github.com/kdev-tools/kdev/internal/explain/why"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/view"
 	"github.com/kdev-tools/kdev/internal/workspace"
@@ -62,7 +62,7 @@ func (s *server) fileView(p *view.Page, a view.Address) view.Content {
 	v := &view.File{Name: ws.Show(path), Address: a, Asked: a.Number("line")}
 	v.Text, v.Reach = s.text(p, v.Name), view.NewReach(p, s.affected(v.Name))
 	v.Kernel = v.Reach.Choose(a.Query.Get("kernel"))
-	now, options := version{kernel: v.Kernel, text: s.stamp(v.Name)}, diagnose.Options{}
+	now, options := version{kernel: v.Kernel, text: s.stamp(v.Name)}, why.Options{}
 	// These compile, so they wait for the kernel's own build, which the user wants sooner.
 	busy := v.Kernel != nil && view.Busy(v.Kernel)
 	if v.Kernel != nil && v.Kernel.State != model.Unavailable {
@@ -70,16 +70,16 @@ func (s *server) fileView(p *view.Page, a view.Address) view.Content {
 		if key := v.Name + "\x00" + v.Kernel.Name; busy || p.Paused && v.Kernel.State == model.Stale {
 			v.Marks = s.marks.later(key)
 		} else {
-			v.Marks = s.marks.ask(s.loop, p, key, now, func(ctx context.Context) (*diagnose.Source, error) {
-				return diagnose.View(ctx, ws, path, v.Kernel.Name)
+			v.Marks = s.marks.ask(s.loop, p, key, now, func(ctx context.Context) (*why.Source, error) {
+				return why.View(ctx, ws, path, v.Kernel.Name)
 			})
 		}
 	}
 	if key := fmt.Sprint(v.Name, ":", v.Asked, options.Kernels); v.Asked > 0 && busy && !p.Paused {
 		v.Why = s.reports.later(key)
 	} else if v.Asked > 0 {
-		v.Why = s.reports.ask(s.loop, p, key, now, func(ctx context.Context) (*diagnose.Report, error) {
-			return diagnose.Line(ctx, ws, path, v.Asked, options)
+		v.Why = s.reports.ask(s.loop, p, key, now, func(ctx context.Context) (*why.Report, error) {
+			return why.Line(ctx, ws, path, v.Asked, options)
 		})
 	}
 	return v

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/history"
+	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/view"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/diagnose"
+	"github.com/kdev-tools/kdev/internal/explain/why"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/view"
 	"github.com/kdev-tools/kdev/internal/workspace"
@@ -38,13 +38,13 @@ func (s *server) kernelView(p *view.Page, a view.Address) view.Content {
 	v.Includes = s.includes.ask(s.loop, p, k.Name, now, func(context.Context) (*view.Includes, error) { return s.includesOf(k.Name) })
 	// With one build, a diff compiles the committed source too, so that waits to be asked for.
 	if builds := v.Builds(); len(builds) > 1 || len(builds) == 1 && a.Query.Has("to") {
-		options := diagnose.DiffOptions{From: a.Number("from"), To: a.Number("to")}
+		options := why.DiffOptions{From: a.Number("from"), To: a.Number("to")}
 		if options.To == 0 {
 			options.To = builds[0].Number
 		}
 		key, chosen := fmt.Sprint(k.Name, " ", a.Number("from"), a.Number("to")), version{text: fmt.Sprint(options.To)}
-		v.Diff = s.diffs.ask(s.loop, p, key, chosen, func(ctx context.Context) (*diagnose.BuildDiff, error) {
-			return diagnose.Diff(ctx, s.loop.Workspace(), k.Name, options)
+		v.Diff = s.diffs.ask(s.loop, p, key, chosen, func(ctx context.Context) (*why.BuildDiff, error) {
+			return why.Diff(ctx, s.loop.Workspace(), k.Name, options)
 		})
 	}
 	return v

@@ -7,8 +7,8 @@ package web
 import (
 	"net/http"
 
-	"github.com/kdev-tools/kdev/internal/cache"
-	"github.com/kdev-tools/kdev/internal/diagnose"
+	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/explain/why"
 	"github.com/kdev-tools/kdev/internal/view"
 	"github.com/kdev-tools/kdev/rebuild"
 	"github.com/kdev-tools/kdev/ui"
@@ -25,10 +25,10 @@ type server struct {
 	logs     answers[*view.Log]
 	pasts    answers[*view.Past]
 	includes answers[*view.Includes]
-	diffs    answers[*diagnose.BuildDiff]
+	diffs    answers[*why.BuildDiff]
 	texts    answers[*[]view.Line]
-	marks    answers[*diagnose.Source]
-	reports  answers[*diagnose.Report]
+	marks    answers[*why.Source]
+	reports  answers[*why.Report]
 	inputs   answers[*[]view.Input]
 	trees    answers[*view.Tree]
 	stats    answers[*cache.Stats]

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/diagnose"
-	"github.com/kdev-tools/kdev/internal/history"
+	"github.com/kdev-tools/kdev/internal/build/history"
+	"github.com/kdev-tools/kdev/internal/explain/why"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/view"
 )
@@ -18,22 +18,22 @@ import (
 func (s *server) whyView(p *view.Page, a view.Address) view.Content {
 	v, ws := &view.Why{Picker: view.Picker{Address: a}}, s.loop.Workspace()
 	file, line := splitLine(strings.TrimSpace(a.Query.Get("file")))
-	var ask func(context.Context) (*diagnose.Report, error)
+	var ask func(context.Context) (*why.Report, error)
 	path, kernel := s.abs(file), s.kernelMeant(p, a)
 	switch {
 	case kernel != "":
-		ask = func(ctx context.Context) (*diagnose.Report, error) { return diagnose.Kernel(ctx, ws, kernel) }
+		ask = func(ctx context.Context) (*why.Report, error) { return why.Kernel(ctx, ws, kernel) }
 	case s.inGraph(file) && line > 0:
-		ask = func(ctx context.Context) (*diagnose.Report, error) {
-			return diagnose.Line(ctx, ws, path, line, diagnose.Options{})
+		ask = func(ctx context.Context) (*why.Report, error) {
+			return why.Line(ctx, ws, path, line, why.Options{})
 		}
 	case s.inGraph(file):
-		ask = func(ctx context.Context) (*diagnose.Report, error) {
-			return diagnose.File(ctx, ws, path, diagnose.Options{})
+		ask = func(ctx context.Context) (*why.Report, error) {
+			return why.File(ctx, ws, path, why.Options{})
 		}
 	case s.inProject(path):
-		ask = func(ctx context.Context) (*diagnose.Report, error) {
-			report, err := diagnose.File(ctx, ws, path, diagnose.Options{})
+		ask = func(ctx context.Context) (*why.Report, error) {
+			report, err := why.File(ctx, ws, path, why.Options{})
 			if err == nil {
 				report.Regions = nil // They quote a file that is not in the graph.
 			}

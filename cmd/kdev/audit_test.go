@@ -13,7 +13,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/kdev-tools/kdev/internal/audit"
+	"github.com/kdev-tools/kdev/internal/explain/audit"
 	"github.com/kdev-tools/kdev/internal/model"
 )
 

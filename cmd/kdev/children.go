@@ -3,7 +3,7 @@ package main
 import (
 	"os"
 
-	"github.com/kdev-tools/kdev/internal/gpu"
+	"github.com/kdev-tools/kdev/internal/sys/gpu"
 	"github.com/kdev-tools/kdev/internal/toolchain/nvrtc"
 	"github.com/kdev-tools/kdev/internal/toolchain/opencl"
 )

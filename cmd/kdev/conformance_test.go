@@ -12,12 +12,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kdev-tools/kdev/internal/devcode"
-	"github.com/kdev-tools/kdev/internal/diag"
-	"github.com/kdev-tools/kdev/internal/diagnose"
-	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/explain/why"
+	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 // compilerRow is one way to compile a language: a row of the table in docs/languages.md.
@@ -146,9 +146,9 @@ func (s *story) run(args ...string) ([]byte, bool) {
 // storyAnswer is what the suite reads of any command's JSON.
 type storyAnswer struct {
 	Kernels  []*model.Kernel
-	Verdict  diagnose.Verdict
+	Verdict  why.Verdict
 	Summary  string
-	Listings []devcode.FunctionDiff
+	Listings []gpubin.FunctionDiff
 	Counters map[string]int
 }
 
@@ -185,11 +185,11 @@ func (s *story) change(name, text string) {
 	functions := s.build(engine.Compiled, "a new "+name).Functions
 	s.see(canList, len(functions) == strings.Count(s.row.source, "void"), fmt.Sprint("all functions in ", functions))
 	for _, f := range functions {
-		s.see(canList, (f.Change == devcode.Same) == strings.HasPrefix(f.Name, "zero"), fmt.Sprintf("%s is %s after a new %s", f.Name, f.Change, name))
+		s.see(canList, (f.Change == gpubin.Same) == strings.HasPrefix(f.Name, "zero"), fmt.Sprintf("%s is %s after a new %s", f.Name, f.Change, name))
 	}
 }
 
-func (s *story) why(file string, want diagnose.Verdict) {
+func (s *story) why(file string, want why.Verdict) {
 	s.Helper()
 	report := s.ask("why", file)
 	s.see(canExplain, report.Verdict == want, fmt.Sprintf("%s, but %s: %s", want, report.Verdict, report.Summary))
@@ -200,8 +200,8 @@ func (s *story) fails(file string, line int, word string) {
 	s.Helper()
 	k := s.ask("build").Kernels[0]
 	s.see(canCache, k.State == model.Failed, "a failure, but "+string(k.State))
-	s.see(canDiagnose, slices.ContainsFunc(k.Diagnostics, func(d diag.Diagnostic) bool {
-		return d.Severity == diag.Error && d.File == file && d.Line == line && strings.Contains(d.Message, word)
+	s.see(canDiagnose, slices.ContainsFunc(k.Diagnostics, func(d compilerlog.Diagnostic) bool {
+		return d.Severity == compilerlog.Error && d.File == file && d.Line == line && strings.Contains(d.Message, word)
 	}), fmt.Sprintf("%s at %s:%d in %+v", word, file, line, k.Diagnostics))
 }
 
@@ -229,10 +229,10 @@ func (s *story) edit() {
 	s.build(engine.Hit, "no edit")
 	s.write("inc/v.h", "// caf\xe9\n\n#define V 2")
 	s.build(engine.Cutoff, "a comment")
-	s.why("inc/v.h", diagnose.CommentOnly)
+	s.why("inc/v.h", why.CommentOnly)
 
 	s.change("inc/v.h", "#define V 3")
-	s.why("inc/v.h", diagnose.Effective)
+	s.why("inc/v.h", why.Effective)
 	var differ []string
 	for _, listing := range s.ask("diff", s.kernel).Listings {
 		if listing.Added > 0 && listing.Removed > 0 {
@@ -250,7 +250,7 @@ func (s *story) lookElsewhere() {
 	s.change("src/v.h", "#define V 5")
 	s.write("inc/v.h", "#define V 6")
 	s.build(engine.Hit, "an edit to a shadowed header")
-	s.why("inc/v.h", diagnose.Shadowed)
+	s.why("inc/v.h", why.Shadowed)
 
 	s.write("src/v.h", "\n#include \"late.h\"")
 	s.fails("src/v.h", 2, "late.h")
@@ -274,10 +274,10 @@ func (s *story) launch() {
 		s.env = append(s.env, "CUDA_PATH="+filepath.Dir(filepath.Dir(nvcc)))
 	}
 	hits := func() int { return s.ask("cache", "stats").Counters["hits"] }
-	compile := func(launcher ...string) *devcode.Binary {
+	compile := func(launcher ...string) *gpubin.Binary {
 		output := filepath.Join(s.root, "out")
 		_, ok := s.run(slices.Concat(launcher, strings.Fields(s.row.line), []string{"-Iinc", s.kernel, "-o", "out"})...)
-		code, err := devcode.ReadFile(output)
+		code, err := gpubin.ReadFile(output)
 		if !ok || cmp.Or(err, os.Remove(output)) != nil {
 			s.Fatalf("%s %s wrote no code: %v", launcher, s.row.line, err)
 		}

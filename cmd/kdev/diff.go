@@ -7,13 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kdev-tools/kdev/internal/diagnose"
+	"github.com/kdev-tools/kdev/internal/explain/why"
 )
 
 func init() { commands = append(commands, diffCommand) }
 
 func diffCommand(a *app) *cobra.Command {
-	var opts diagnose.DiffOptions
+	var opts why.DiffOptions
 	var list bool
 	cmd := &cobra.Command{
 		Use:   "diff KERNEL",
@@ -33,9 +33,9 @@ func diffCommand(a *app) *cobra.Command {
 			if _, byFunction := ws.Partly(a.dir, args[0]); byFunction {
 				opts.Function = cmp.Or(opts.Function, args[0])
 			}
-			var diffs []*diagnose.BuildDiff
+			var diffs []*why.BuildDiff
 			for i, k := range kernels {
-				d, err := diagnose.Diff(cmd.Context(), ws, k.Name, opts)
+				d, err := why.Diff(cmd.Context(), ws, k.Name, opts)
 				if err != nil {
 					return err
 				}
@@ -68,7 +68,7 @@ func diffCommand(a *app) *cobra.Command {
 	return a.projectFlags(cmd)
 }
 
-func (a *app) printBuilds(d *diagnose.BuildDiff, titled bool) {
+func (a *app) printBuilds(d *why.BuildDiff, titled bool) {
 	if titled {
 		a.printf("%s\n", a.paint(bold, printable(d.Kernel)))
 	}
@@ -77,7 +77,7 @@ func (a *app) printBuilds(d *diagnose.BuildDiff, titled bool) {
 	}
 }
 
-func (a *app) printDiff(d *diagnose.BuildDiff) {
+func (a *app) printDiff(d *why.BuildDiff) {
 	span := fmt.Sprintf("build %d, its first", d.To.Number)
 	if d.From != nil && d.From.Number == 0 {
 		span = fmt.Sprintf("%s → build %d", d.From.Reason, d.To.Number)

@@ -3,18 +3,18 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/kdev-tools/kdev/internal/diag"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 func init() { commands = append(commands, logCommand) }
 
 type logReport struct {
-	Name        string            `json:"name"`
-	State       model.State       `json:"state"`
-	Command     string            `json:"command"`
-	Log         string            `json:"log"`
-	Diagnostics []diag.Diagnostic `json:"diagnostics"`
+	Name        string                   `json:"name"`
+	State       model.State              `json:"state"`
+	Command     string                   `json:"command"`
+	Log         string                   `json:"log"`
+	Diagnostics []compilerlog.Diagnostic `json:"diagnostics"`
 }
 
 func logCommand(a *app) *cobra.Command {
@@ -36,7 +36,7 @@ func logCommand(a *app) *cobra.Command {
 				report := ws.Check(ws.Engine.Look(), k)
 				log, name := ws.Log(k, report), printable(k.Name)
 				if a.json {
-					reports = append(reports, logReport{k.Name, report.Kernel.State, report.Kernel.Command, diag.Plain(log), append([]diag.Diagnostic{}, ws.Diagnostics(k, log)...)})
+					reports = append(reports, logReport{k.Name, report.Kernel.State, report.Kernel.Command, compilerlog.Plain(log), append([]compilerlog.Diagnostic{}, ws.Diagnostics(k, log)...)})
 					continue
 				}
 				switch {
@@ -48,7 +48,7 @@ func logCommand(a *app) *cobra.Command {
 				if len(kernels) > 1 && len(log) > 0 {
 					a.printf("%s\n", a.paint(bold, name))
 				}
-				a.printf("%s", printable(diag.Plain(log)))
+				a.printf("%s", printable(compilerlog.Plain(log)))
 			}
 			switch len(reports) {
 			case 0:

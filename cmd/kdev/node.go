@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kdev-tools/kdev/internal/remote"
+	"github.com/kdev-tools/kdev/internal/build/remote"
 )
 
 func init() { commands = append(commands, nodeCommand) }

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kdev-tools/kdev/internal/devcode"
+	"github.com/kdev-tools/kdev/internal/gpubin"
 )
 
 var (
@@ -107,7 +107,7 @@ func (s *story) effectsOf(inputs map[string]string, args []string) effects {
 		if strings.HasPrefix(string(content), "\x7fELF") && slices.Contains(args, "nvcc") {
 			delete(found, "bytes of "+name) // Its symbols are named after temporary files.
 		}
-		if code, err := devcode.ReadFile(path); err == nil {
+		if code, err := gpubin.ReadFile(path); err == nil {
 			found["machine code of "+name] = code.Hash.String()
 		}
 		return nil

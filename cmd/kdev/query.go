@@ -7,9 +7,9 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/trust"
-	"github.com/kdev-tools/kdev/internal/record"
 	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/rebuild"
 )

@@ -6,12 +6,12 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/kdev-tools/kdev/internal/devcode"
-	"github.com/kdev-tools/kdev/internal/diag"
-	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 // listing says which kernels a report prints a line for.
@@ -96,11 +96,11 @@ func some(names []string) string {
 }
 
 // worthPrinting is a failed kernel's first error, or the first warnings of one that was just built.
-func worthPrinting(k *model.Kernel) []diag.Diagnostic {
+func worthPrinting(k *model.Kernel) []compilerlog.Diagnostic {
 	const maxWarnings = 3
-	switch first := diag.FirstError(k.Diagnostics); {
+	switch first := compilerlog.FirstError(k.Diagnostics); {
 	case k.State == model.Failed && first != nil:
-		return []diag.Diagnostic{*first}
+		return []compilerlog.Diagnostic{*first}
 	case k.State == model.Fresh && k.Outcome != engine.Hit:
 		return k.Diagnostics[:min(len(k.Diagnostics), maxWarnings)]
 	}
@@ -111,7 +111,7 @@ func describe(k *model.Kernel) string {
 	text := k.Reason
 	if k.State == model.Fresh {
 		if text = string(k.Outcome) + ": " + text; k.Outcome != engine.Hit && len(k.Functions) > 0 {
-			text += "; " + devcode.Summarize(k.Functions)
+			text += "; " + gpubin.Summarize(k.Functions)
 		}
 	}
 	notes := slices.Clone(k.Notes)

@@ -10,8 +10,8 @@ import (
 
 	"github.com/mattn/go-isatty"
 
-	"github.com/kdev-tools/kdev/internal/diag"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 // colour is an SGR parameter.
@@ -77,10 +77,10 @@ func seconds(d time.Duration) string {
 }
 
 // printDiagnostic prints a message with the start of its excerpt or backtrace.
-func (a *app) printDiagnostic(d diag.Diagnostic) {
+func (a *app) printDiagnostic(d compilerlog.Diagnostic) {
 	const maxDetail = 6
 	c := yellow
-	if d.Severity == diag.Error {
+	if d.Severity == compilerlog.Error {
 		c = red
 	}
 	a.printf("  %s\n", a.paint(c, printable(d.String())))

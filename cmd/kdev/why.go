@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kdev-tools/kdev/internal/diagnose"
+	"github.com/kdev-tools/kdev/internal/explain/why"
 	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/rebuild"
 )
@@ -19,7 +19,7 @@ import (
 func init() { commands = append(commands, whyCommand) }
 
 func whyCommand(a *app) *cobra.Command {
-	var opts diagnose.Options
+	var opts why.Options
 	cmd := &cobra.Command{
 		Use:   "why FILE[:LINE]|KERNEL",
 		Short: "Say what the last edit did, or why it did nothing",
@@ -52,13 +52,13 @@ func whyCommand(a *app) *cobra.Command {
 	return a.projectFlags(cmd)
 }
 
-func (a *app) why(ctx context.Context, ws *workspace.Workspace, args []string, opts diagnose.Options) (*diagnose.Report, error) {
+func (a *app) why(ctx context.Context, ws *workspace.Workspace, args []string, opts why.Options) (*why.Report, error) {
 	if len(args) == 0 {
 		kernels := ws.Named(a.dir, opts.Kernels[0])
 		if len(kernels) == 0 {
 			return nil, ws.NoMatch(a.dir, opts.Kernels[0])
 		}
-		return diagnose.Variants(ctx, ws, kernels)
+		return why.Variants(ctx, ws, kernels)
 	}
 	given := opts.Kernels
 	opts.Kernels = nil
@@ -80,34 +80,34 @@ func (a *app) why(ctx context.Context, ws *workspace.Workspace, args []string, o
 		// Compilers and editors add a column.
 		if parts := regexp.MustCompile(`^(.+?):(\d{1,9})(:\d+)?:?$`).FindStringSubmatch(args[0]); parts != nil {
 			line, _ := strconv.Atoi(parts[2]) // Nine digits fit.
-			return diagnose.Line(ctx, ws, ws.Locate(a.dir, parts[1]), line, opts)
+			return why.Line(ctx, ws, ws.Locate(a.dir, parts[1]), line, opts)
 		}
 		if kernels := ws.Named(a.dir, args[0]); len(kernels) > 0 {
-			return diagnose.Variants(ctx, ws, kernels)
+			return why.Variants(ctx, ws, kernels)
 		} else if kernels, _ := ws.Partly(a.dir, args[0]); len(kernels) > 0 {
 			return nil, ws.NoMatch(a.dir, args[0])
 		}
 	}
-	return diagnose.File(ctx, ws, path, opts)
+	return why.File(ctx, ws, path, opts)
 }
 
-func (a *app) verdict(v diagnose.Verdict) string {
+func (a *app) verdict(v why.Verdict) string {
 	c := yellow
-	if v == diagnose.Effective {
+	if v == why.Effective {
 		c = green
-	} else if slices.Contains([]diagnose.Verdict{diagnose.CompileFailed, diagnose.StaleConsumer, diagnose.StaleProcess}, v) {
+	} else if slices.Contains([]why.Verdict{why.CompileFailed, why.StaleConsumer, why.StaleProcess}, v) {
 		c = red
 	}
 	return a.paint(c, string(v))
 }
 
-func (a *app) printWhy(r *diagnose.Report) {
+func (a *app) printWhy(r *why.Report) {
 	a.printf("%s: %s\n", a.verdict(r.Verdict), printable(r.Summary))
 	for _, fact := range r.Evidence {
 		a.printf("  %s\n", printable(fact.String()))
 	}
 	const maxInstructions = 24
-	if i := slices.IndexFunc(r.Kernels, func(k diagnose.KernelReport) bool { return len(k.Code) > 0 }); i >= 0 {
+	if i := slices.IndexFunc(r.Kernels, func(k why.KernelReport) bool { return len(k.Code) > 0 }); i >= 0 {
 		code := r.Kernels[i].Code[0]
 		a.printf("%s\n", a.paint(bold, printable(strings.TrimSpace(code.Function+" "+code.Arch))))
 		for _, instruction := range code.Instructions[:min(len(code.Instructions), maxInstructions)] {
@@ -117,8 +117,8 @@ func (a *app) printWhy(r *diagnose.Report) {
 			a.printf("  %s\n", a.paint(dim, fmt.Sprintf("(%d more with --json)", more)))
 		}
 	}
-	if len(r.Regions) > 1 && slices.ContainsFunc(r.Regions, func(region diagnose.Region) bool {
-		return region.Verdict != r.Verdict || r.Verdict != diagnose.SameCode && r.Verdict != diagnose.CommentOnly
+	if len(r.Regions) > 1 && slices.ContainsFunc(r.Regions, func(region why.Region) bool {
+		return region.Verdict != r.Verdict || r.Verdict != why.SameCode && r.Verdict != why.CommentOnly
 	}) {
 		a.printf("%s\n", a.paint(bold, "by region:"))
 		for _, region := range r.Regions {
@@ -128,7 +128,7 @@ func (a *app) printWhy(r *diagnose.Report) {
 	if r.Fix != "" {
 		a.printf("%s %s\n", a.paint(bold, "fix:"), printable(r.Fix))
 	}
-	if b := r.Baseline; b != nil && len(r.Regions) > 0 && b.From == diagnose.FromGit {
+	if b := r.Baseline; b != nil && len(r.Regions) > 0 && b.From == why.FromGit {
 		a.printf("%s\n", a.paint(dim, "(compared with git's HEAD)"))
 	} else if b != nil && len(r.Regions) > 0 {
 		a.printf("%s\n", a.paint(dim, "(compared with the content that kdev saw on "+b.Seen.Local().Format("Jan 2 15:04:05")+")"))

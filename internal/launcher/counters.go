@@ -3,9 +3,9 @@ package launcher
 import (
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/cache"
-	"github.com/kdev-tools/kdev/internal/digest"
-	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
 const unchangedPrefix = "ran unchanged: "

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/digest"
-	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/project/recorded"
-	"github.com/kdev-tools/kdev/internal/record"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
 )

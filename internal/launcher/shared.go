@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/build/remote"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/trust"
-	"github.com/kdev-tools/kdev/internal/remote"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 

@@ -5,10 +5,10 @@ package model
 import (
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/devcode"
-	"github.com/kdev-tools/kdev/internal/diag"
-	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 // State is where a kernel stands.
@@ -37,22 +37,22 @@ type Kernel struct {
 	Outcome engine.Outcome `json:"outcome"` // "" while there is no result
 	Reason  string         `json:"reason"`
 	// Artifact is absolute, and set only while the kernel is fresh.
-	Artifact    string            `json:"artifact"`
-	Diagnostics []diag.Diagnostic `json:"diagnostics"`
+	Artifact    string                   `json:"artifact"`
+	Diagnostics []compilerlog.Diagnostic `json:"diagnostics"`
 	// Functions compare the last good build with the one before it.
-	Functions []devcode.Delta `json:"functions"`
+	Functions []gpubin.Delta `json:"functions"`
 	// Notes qualify the result, such as "guessed flags", "check only" or "not linked".
 	Notes []string `json:"notes,omitempty"`
 	// Undefined are the device symbols that a relocatable kernel needs from others.
-	Undefined []devcode.Symbol `json:"undefined,omitempty"`
-	Published string           `json:"published,omitempty"`
+	Undefined []gpubin.Symbol `json:"undefined,omitempty"`
+	Published string          `json:"published,omitempty"`
 	// Optional says that nothing is left old if it cannot be built: it was only discovered, or is a bundle without publish.
 	Optional bool   `json:"optional,omitempty"`
 	Pinned   bool   `json:"pinned,omitempty"`
 	Where    string `json:"where,omitempty"` // where it is or was compiled, if not here
 
-	Defined     []devcode.Symbol `json:"-"`
-	CodeChanged bool             `json:"-"` // also where no entry point shows it
+	Defined     []gpubin.Symbol `json:"-"`
+	CodeChanged bool            `json:"-"` // also where no entry point shows it
 	// Early labels Functions and Diagnostics that come from a compile which has not ended.
 	Early   Early         `json:"-"`
 	Command string        `json:"-"` // ready to paste into a shell

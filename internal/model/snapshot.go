@@ -5,9 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/gpu"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/trust"
+	"github.com/kdev-tools/kdev/internal/sys/gpu"
 )
 
 // Snapshot is the whole state at one moment. Nothing in it ever changes, and a kernel or save

@@ -3,11 +3,11 @@ package model
 import (
 	"slices"
 
-	"github.com/kdev-tools/kdev/internal/devcode"
-	"github.com/kdev-tools/kdev/internal/diag"
-	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/trust"
+	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 // Status is the JSON of build, status, wait and GET /api/status.
@@ -69,20 +69,20 @@ func (k Kernel) report(latestSave int) *Kernel {
 		k.Functions, k.Diagnostics = nil, nil
 	}
 	if k.Functions == nil {
-		k.Functions = []devcode.Delta{}
+		k.Functions = []gpubin.Delta{}
 	}
 	if k.Diagnostics == nil {
-		k.Diagnostics = []diag.Diagnostic{}
+		k.Diagnostics = []compilerlog.Diagnostic{}
 	}
 	return &k
 }
 
 // Unchanged returns the functions that exist, each compared with itself.
-func Unchanged(deltas []devcode.Delta) []devcode.Delta {
-	var same []devcode.Delta
+func Unchanged(deltas []gpubin.Delta) []gpubin.Delta {
+	var same []gpubin.Delta
 	for _, d := range deltas {
-		if d.Change != devcode.Removed {
-			same = append(same, devcode.Delta{Function: d.Function, Change: devcode.Same})
+		if d.Change != gpubin.Removed {
+			same = append(same, gpubin.Delta{Function: d.Function, Change: gpubin.Same})
 		}
 	}
 	return same

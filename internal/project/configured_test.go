@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/kdev-tools/kdev/depgraph"
-	"github.com/kdev-tools/kdev/internal/gpu"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/sys/gpu"
 )
 
 func TestAnEntryExpands(t *testing.T) {

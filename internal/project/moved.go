@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/kdev-tools/kdev/internal/record"
+	"github.com/kdev-tools/kdev/internal/build/record"
 )
 
 // Moved reports, from the disk alone, whether Load may now find other sources or commands. It reads

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/depgraph"
-	"github.com/kdev-tools/kdev/internal/bundle"
+	"github.com/kdev-tools/kdev/internal/project/bundle"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/project/trust"
 	"github.com/kdev-tools/kdev/internal/toolchain"

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/record"
+	"github.com/kdev-tools/kdev/internal/build/record"
 )
 
 func TestOrdinaryChangesDoNotReload(t *testing.T) {

@@ -3,8 +3,8 @@ package project
 import (
 	"slices"
 
-	"github.com/kdev-tools/kdev/internal/gpu"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/sys/gpu"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 

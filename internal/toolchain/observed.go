@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/observe"
+	"github.com/kdev-tools/kdev/internal/sys/ptrace"
 )
 
 // Driver is how a compiler's driver was started, behind any wrapper scripts.
@@ -16,9 +16,9 @@ type Driver struct {
 }
 
 // FindDriver finds the last program of a run that was given flag. It fails if that ran in another folder than cmd.
-func FindDriver(cmd Command, run observe.Report, flag string) (Driver, error) {
+func FindDriver(cmd Command, run ptrace.Report, flag string) (Driver, error) {
 	// It may be escaped, inside a line for a shell.
-	given := func(started observe.Exec) bool {
+	given := func(started ptrace.Exec) bool {
 		return slices.ContainsFunc(started.Args, func(arg string) bool { return strings.Contains(strings.ReplaceAll(arg, `\`, ""), flag) })
 	}
 	last := -1
@@ -36,7 +36,7 @@ func FindDriver(cmd Command, run observe.Report, flag string) (Driver, error) {
 	}
 	return Driver{
 		Changes:  ChangesTo(cmd.Env, run.Execs[last].Env),
-		Consults: slices.ContainsFunc(run.Execs[:last], func(started observe.Exec) bool { return !slices.Contains(passers, started.Executable) }),
+		Consults: slices.ContainsFunc(run.Execs[:last], func(started ptrace.Exec) bool { return !slices.Contains(passers, started.Executable) }),
 	}, nil
 }
 

@@ -1,6 +1,6 @@
 package toolchain
 
-import "github.com/kdev-tools/kdev/internal/proc"
+import "github.com/kdev-tools/kdev/internal/sys/proc"
 
 // Programs remembers where PATH led, so that loading a thousand kernels does not search it a
 // thousand times. A nil one remembers nothing. Being a function, it is never sent to a node.

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/kdev-tools/kdev/internal/digest"
-	"github.com/kdev-tools/kdev/internal/observe"
-	"github.com/kdev-tools/kdev/internal/proc"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/proc"
+	"github.com/kdev-tools/kdev/internal/sys/ptrace"
 )
 
 // Session is one attempt to build a job. Preprocess comes first; Compile follows only when
@@ -35,8 +35,8 @@ type Workspace struct {
 	Memo     Memo
 	Shelf    Shelf // nil where nothing is to be precompiled
 	// Overlay takes what the programs write in the user's folders. Observed is told what each of them did.
-	Overlay  *observe.Overlay
-	Observed func(run observe.Report)
+	Overlay  *ptrace.Overlay
+	Observed func(run ptrace.Report)
 	// DeviceCode is called with the device binaries as soon as they exist, if more work follows.
 	DeviceCode func(paths []string)
 }
@@ -46,7 +46,7 @@ type Memo interface {
 	// Recall returns what Remember stored, if nothing that its run used has changed since.
 	// The compile then depends on the same things.
 	Recall(key digest.Sum) ([]byte, bool)
-	Remember(key digest.Sum, data []byte, madeBy observe.Report)
+	Remember(key digest.Sum, data []byte, madeBy ptrace.Report)
 }
 
 // Shelf keeps files that are slow to make and that many compiles share: precompiled headers.
@@ -142,7 +142,7 @@ type View struct {
 
 // IsDerived reports whether a path is in the folder Derived.
 func (v *View) IsDerived(path string) bool {
-	return v.Derived != "" && observe.Within(filepath.Clean(path), v.Derived)
+	return v.Derived != "" && ptrace.Within(filepath.Clean(path), v.Derived)
 }
 
 // Sensitivity is how much of a source file can reach the result, beyond what View.Tokens covers.
@@ -160,7 +160,7 @@ type Outcome struct {
 	Exit           proc.Exit
 	Stdout, Stderr []byte
 	// Run is what the program did, if the outcome is that of one.
-	Run observe.Report
+	Run ptrace.Report
 	// Unsteady means that the compile read other files than the View lists.
 	Unsteady bool
 }

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/diag"
-	"github.com/kdev-tools/kdev/internal/diagnose"
+	"github.com/kdev-tools/kdev/internal/explain/why"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 // linesAtOnce keeps a generated table of a million lines from freezing the browser.
@@ -19,9 +19,9 @@ type File struct {
 	Text    Answer[*[]Line]
 	Reach   Reach
 	Kernel  *model.Kernel // whose compiler's view is shown; nil if no kernel reads the file
-	Marks   Answer[*diagnose.Source]
+	Marks   Answer[*why.Source]
 	Asked   int // the line that Why is about, or 0
-	Why     Answer[*diagnose.Report]
+	Why     Answer[*why.Report]
 }
 
 func (v *File) heading() (Path, string) { return KernelsPath, Base(v.Name) }
@@ -80,9 +80,9 @@ func (r Reach) Choose(name string) *model.Kernel {
 // Row is a line as the chosen kernel's compiler sees it.
 type Row struct {
 	Line
-	State        diagnose.LineState // "" until it is known
+	State        why.LineState // "" until it is known
 	Instructions int
-	Messages     []diag.Diagnostic
+	Messages     []compilerlog.Diagnostic
 }
 
 // Window is the part of a file that is shown. Before and After are the first lines of its neighbours, or 0.
@@ -105,7 +105,7 @@ func (v *File) Window() (w Window) {
 	if lines.More > 0 {
 		w.After = start + linesAtOnce + 1
 	}
-	messages := map[int][]diag.Diagnostic{}
+	messages := map[int][]compilerlog.Diagnostic{}
 	if v.Kernel != nil {
 		for _, d := range v.Kernel.Diagnostics {
 			if d.File == v.Name {

@@ -4,23 +4,23 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kdev-tools/kdev/internal/devcode"
-	"github.com/kdev-tools/kdev/internal/diag"
-	"github.com/kdev-tools/kdev/internal/diagnose"
-	"github.com/kdev-tools/kdev/internal/history"
+	"github.com/kdev-tools/kdev/internal/build/history"
+	"github.com/kdev-tools/kdev/internal/explain/why"
+	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 // Kernel is the view of one kernel.
 type Kernel struct {
 	*model.Kernel
 	Address  Address
-	Bundle   bool              // its Source is then no file
-	Messages []diag.Diagnostic // parsed from the log so far, while it compiles
+	Bundle   bool                     // its Source is then no file
+	Messages []compilerlog.Diagnostic // parsed from the log so far, while it compiles
 	Log      Answer[*Log]
 	Past     Answer[*Past]
 	Includes Answer[*Includes]
-	Diff     Answer[*diagnose.BuildDiff]
+	Diff     Answer[*why.BuildDiff]
 }
 
 func (v *Kernel) heading() (Path, string) { return KernelsPath, Base(v.Name) }
@@ -28,7 +28,7 @@ func (v *Kernel) heading() (Path, string) { return KernelsPath, Base(v.Name) }
 // Past is a kernel's good builds, oldest first, and the code of those that still have it.
 type Past struct {
 	Builds []history.Build
-	Code   []*devcode.Binary
+	Code   []*gpubin.Binary
 }
 
 // Includes is what a kernel reads.
@@ -46,9 +46,9 @@ type Unresolved struct {
 }
 
 // FunctionRows lists the functions, those that differ first.
-func (v *Kernel) FunctionRows() Few[devcode.Delta] {
+func (v *Kernel) FunctionRows() Few[gpubin.Delta] {
 	rows := slices.Clone(v.Functions)
-	slices.SortStableFunc(rows, func(a, b devcode.Delta) int { return trueFirst(a.Change != devcode.Same, b.Change != devcode.Same) })
+	slices.SortStableFunc(rows, func(a, b gpubin.Delta) int { return trueFirst(a.Change != gpubin.Same, b.Change != gpubin.Same) })
 	return First(rows, max(v.Address.Number("functions"), 25))
 }
 
@@ -61,7 +61,7 @@ func (v *Kernel) Plotted() Resource {
 }
 
 // Plot follows a function across the builds.
-func (v *Kernel) Plot(d devcode.Delta) Plot {
+func (v *Kernel) Plot(d gpubin.Delta) Plot {
 	if v.Past.Value == nil {
 		return Plot{}
 	}
@@ -84,7 +84,7 @@ func reversed[T any](all []T) []T {
 
 // Listing is a function's assembly diff. One that is not chosen has no rows.
 type Listing struct {
-	devcode.FunctionDiff
+	gpubin.FunctionDiff
 	Chosen  bool
 	Hidden  int // rows past the end
 	Address Address
@@ -98,7 +98,7 @@ func (l Listing) Longer() Address { return l.Address.WithNumber("rows", len(l.Ro
 func listingName(symbol, arch string) string { return symbol + "@" + arch }
 
 // Compared names the two sides of a diff.
-func Compared(d *diagnose.BuildDiff) string {
+func Compared(d *why.BuildDiff) string {
 	switch {
 	case d.From == nil:
 		return fmt.Sprintf("build %d", d.To.Number)

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/diag"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 // maxLogBytes is how much of a log's end a page holds. The whole is at LogPath.
@@ -23,7 +23,7 @@ type Log struct {
 type LogLine struct {
 	Offset   int
 	Text     string
-	Severity diag.Severity // "" for most
+	Severity compilerlog.Severity // "" for most
 }
 
 // NewLog keeps the last lines of a log. Its cost does not grow with the log.
@@ -36,7 +36,7 @@ func NewLog(kernel string, log model.Log, maxLines int) *Log {
 	v := &Log{Kernel: kernel, Live: log.Live}
 	for i, line := range raw {
 		if i >= len(raw)-maxLines && len(log.Text) > 0 {
-			text := strings.ToValidUTF8(strings.TrimRight(diag.Plain(line), "\r\n"), "\uFFFD")
+			text := strings.ToValidUTF8(strings.TrimRight(compilerlog.Plain(line), "\r\n"), "\uFFFD")
 			v.Lines = append(v.Lines, LogLine{start, text, severityOf(text)})
 		}
 		start += len(line)
@@ -48,8 +48,8 @@ func NewLog(kernel string, log model.Log, maxLines int) *Log {
 }
 
 // severityOf only chooses a colour, so a wrong guess costs little.
-func severityOf(line string) diag.Severity {
-	for _, severity := range []diag.Severity{diag.Error, diag.Warning} {
+func severityOf(line string) compilerlog.Severity {
+	for _, severity := range []compilerlog.Severity{compilerlog.Error, compilerlog.Warning} {
 		if strings.Contains(line, string(severity)+":") || strings.Contains(line, ": "+string(severity)) {
 			return severity
 		}
@@ -58,6 +58,6 @@ func severityOf(line string) diag.Severity {
 }
 
 // SeverityMark is a diagnostic's icon.
-func SeverityMark(s diag.Severity) Mark {
-	return map[diag.Severity]Mark{diag.Error: Bad, diag.Warning: Warning, diag.Note: Info}[s]
+func SeverityMark(s compilerlog.Severity) Mark {
+	return map[compilerlog.Severity]Mark{compilerlog.Error: Bad, compilerlog.Warning: Warning, compilerlog.Note: Info}[s]
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/model"
 )
 

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/devcode"
-	"github.com/kdev-tools/kdev/internal/diag"
-	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 // StateOf is a kernel's state.
@@ -26,7 +26,7 @@ func Variant(k *model.Kernel) string {
 // Registers is the most that one of a kernel's functions takes.
 func Registers(k *model.Kernel) (most int) {
 	for _, d := range k.Functions {
-		if d.Change != devcode.Removed {
+		if d.Change != gpubin.Removed {
 			most = max(most, d.Registers)
 		}
 	}
@@ -42,7 +42,7 @@ func (p *Page) Result(k *model.Kernel) string {
 	case k.State == model.Failed && k.Outcome != engine.Compiled:
 		return "remembered"
 	case k.State == model.Failed:
-		return model.Plural(len(slices.DeleteFunc(slices.Clone(k.Diagnostics), func(d diag.Diagnostic) bool { return d.Severity != diag.Error })), "error")
+		return model.Plural(len(slices.DeleteFunc(slices.Clone(k.Diagnostics), func(d compilerlog.Diagnostic) bool { return d.Severity != compilerlog.Error })), "error")
 	case k.State == model.Fresh && k.CodeChanged && k.Save > 0 && k.Save == p.LastSave().Number:
 		return string(k.Outcome) + ", new code"
 	}
@@ -59,7 +59,7 @@ func Origin(k *model.Kernel) string {
 
 // Trouble is a failed kernel's first error, and any other's reason.
 func Trouble(k *model.Kernel) string {
-	if first := diag.FirstError(k.Diagnostics); first != nil && k.State == model.Failed {
+	if first := compilerlog.FirstError(k.Diagnostics); first != nil && k.State == model.Failed {
 		return first.String()
 	}
 	return k.Reason

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/cpp"
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
 )
 
 // Line is one line of a source file.

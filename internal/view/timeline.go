@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/devcode"
+	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
@@ -47,7 +47,7 @@ func ExecStatus(e *model.Exec) Status {
 
 // DiffLine is a line of a unified diff. Its Change is "" for a heading.
 type DiffLine struct {
-	Change devcode.Change
+	Change gpubin.Change
 	Text   string
 }
 
@@ -58,7 +58,7 @@ func DiffLines(diff string) (lines []DiffLine) {
 		if file, ok := strings.CutPrefix(raw[i], "--- "); ok && i+1 < len(raw) && raw[i+1] == "+++ "+file {
 			lines, i = append(lines, DiffLine{Text: file}), i+1
 		} else if raw[i] != "" {
-			lines = append(lines, DiffLine{map[byte]devcode.Change{'+': devcode.Added, '-': devcode.Removed, ' ': devcode.Same}[raw[i][0]], raw[i]})
+			lines = append(lines, DiffLine{map[byte]gpubin.Change{'+': gpubin.Added, '-': gpubin.Removed, ' ': gpubin.Same}[raw[i][0]], raw[i]})
 		}
 	}
 	return lines
@@ -70,7 +70,7 @@ func Fate(k model.Reached) string {
 	case k.State != model.Fresh:
 		return string(k.State)
 	case len(k.Changes) > 0:
-		return string(k.Outcome) + ", " + devcode.Summarize(k.Changes)
+		return string(k.Outcome) + ", " + gpubin.Summarize(k.Changes)
 	}
 	return string(k.Outcome)
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/diagnose"
+	"github.com/kdev-tools/kdev/internal/explain/why"
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
@@ -13,7 +13,7 @@ import (
 type Why struct {
 	Picker
 	Subject string // "" while none is chosen
-	Answer  Answer[*diagnose.Report]
+	Answer  Answer[*why.Report]
 }
 
 func (*Why) heading() (Path, string) { return WhyPath, "Why" }
@@ -77,15 +77,15 @@ func (c Choice) saveNumber() int {
 }
 
 // VerdictMark is a verdict's icon.
-func VerdictMark(verdict diagnose.Verdict) Mark {
+func VerdictMark(verdict why.Verdict) Mark {
 	switch verdict {
-	case diagnose.Effective:
+	case why.Effective:
 		return Good
-	case diagnose.CompileFailed:
+	case why.CompileFailed:
 		return Bad
-	case diagnose.Unknown:
+	case why.Unknown:
 		return Unknown
-	case diagnose.Unchanged, diagnose.CommentOnly, diagnose.SameCode:
+	case why.Unchanged, why.CommentOnly, why.SameCode:
 		return Same
 	default:
 		return Warning
@@ -93,13 +93,13 @@ func VerdictMark(verdict diagnose.Verdict) Mark {
 }
 
 // StepStatus is how an edit fared at a step.
-func StepStatus(state diagnose.StepState) Status {
+func StepStatus(state why.StepState) Status {
 	switch state {
-	case diagnose.Passed:
+	case why.Passed:
 		return Status{Good, "passed"}
-	case diagnose.Died:
+	case why.Died:
 		return Status{Bad, "stopped here"}
-	case diagnose.Unjudged:
+	case why.Unjudged:
 		return Status{Unknown, "unknown"}
 	default:
 		return Status{Absent, "not reached"}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/kdev-tools/kdev/depgraph"
-	"github.com/kdev-tools/kdev/internal/generate"
+	"github.com/kdev-tools/kdev/internal/project/generate"
 )
 
 // Generators returns the project's [[generate]] entries.

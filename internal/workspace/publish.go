@@ -9,12 +9,12 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"github.com/kdev-tools/kdev/internal/cache"
-	"github.com/kdev-tools/kdev/internal/digest"
-	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
-	"github.com/kdev-tools/kdev/internal/record"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
 // Publish renames a fresh kernel's artifact into its publish path, unless it is there.

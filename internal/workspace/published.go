@@ -12,11 +12,11 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"github.com/kdev-tools/kdev/internal/cache"
-	"github.com/kdev-tools/kdev/internal/devcode"
-	"github.com/kdev-tools/kdev/internal/digest"
-	"github.com/kdev-tools/kdev/internal/history"
+	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/build/history"
+	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
 const receiptFormat = 1
@@ -92,8 +92,8 @@ func checkReplaceable(k *project.Kernel, target string, there digest.Sum, last r
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	head, err := io.ReadAll(io.LimitReader(file, devcode.HeadSize))
-	if err != nil || devcode.IsCompilerOutput(head) {
+	head, err := io.ReadAll(io.LimitReader(file, gpubin.HeadSize))
+	if err != nil || gpubin.IsCompilerOutput(head) {
 		return err
 	}
 	return fmt.Errorf("kdev did not write what is there, and it is no GPU binary or object; move it away, or change publish at %s", k.PublishSetting())

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/digest"
-	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/project"
-	"github.com/kdev-tools/kdev/internal/record"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
 // reason says what changed since the kernel's latest attempt. The engine compares with the latest

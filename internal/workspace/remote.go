@@ -5,7 +5,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/remote"
+	"github.com/kdev-tools/kdev/internal/build/remote"
 )
 
 // connect sets Shared as the configuration says, if the user allows that. previous is the workspace that this one replaces.

@@ -5,13 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/devcode"
-	"github.com/kdev-tools/kdev/internal/diag"
-	"github.com/kdev-tools/kdev/internal/engine"
-	"github.com/kdev-tools/kdev/internal/history"
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/build/history"
+	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 // finish words a report for people.
@@ -40,23 +40,23 @@ func (w *Workspace) finish(look *engine.Look, k *project.Kernel, r *Report) *Rep
 }
 
 // Diagnostics parses a kernel's log.
-func (w *Workspace) Diagnostics(k *project.Kernel, log []byte) []diag.Diagnostic {
+func (w *Workspace) Diagnostics(k *project.Kernel, log []byte) []compilerlog.Diagnostic {
 	if len(log) == 0 {
 		return nil
 	}
-	return diag.Parse(log, func(file string) string { return w.Show(k.Job.Command.Abs(file)) })
+	return compilerlog.Parse(log, func(file string) string { return w.Show(k.Job.Command.Abs(file)) })
 }
 
 // Producer says how far the layout of a kernel's output is known.
-func Producer(k *project.Kernel) devcode.Producer {
+func Producer(k *project.Kernel) gpubin.Producer {
 	if _, known := k.Job.Family.(toolchain.Inspector); known {
-		return devcode.KnownCompiler
+		return gpubin.KnownCompiler
 	}
-	return devcode.UnknownCommand
+	return gpubin.UnknownCommand
 }
 
 // Code returns the device code of one of a kernel's builds, or nil for no build.
-func (w *Workspace) Code(k *project.Kernel, b *history.Build) (*devcode.Binary, error) {
+func (w *Workspace) Code(k *project.Kernel, b *history.Build) (*gpubin.Binary, error) {
 	if b == nil {
 		return nil, nil
 	}
@@ -72,8 +72,8 @@ func (w *Workspace) compare(k *project.Kernel, r *Report) {
 		return
 	}
 	before, _ := w.Code(k, previous) // One that is lost equals nothing.
-	m.CodeChanged, m.Functions = !devcode.Equal(before, now), devcode.Compare(before, now)
-	if note := devcode.UnreadNote(now); note != "" {
+	m.CodeChanged, m.Functions = !gpubin.Equal(before, now), gpubin.Compare(before, now)
+	if note := gpubin.UnreadNote(now); note != "" {
 		m.Notes = append(m.Notes, note)
 	}
 	if now.Relocatable && !k.Job.CheckOnly() { // or else a driver links it
@@ -83,13 +83,13 @@ func (w *Workspace) compare(k *project.Kernel, r *Report) {
 
 func (w *Workspace) explainFailure(k *project.Kernel, r *Report) {
 	m := &r.Kernel
-	first := diag.FirstError(m.Diagnostics)
+	first := compilerlog.FirstError(m.Diagnostics)
 	if first == nil {
-		line, _, _ := strings.Cut(strings.TrimSpace(diag.Plain(r.Result.Log())), "\n")
+		line, _, _ := strings.Cut(strings.TrimSpace(compilerlog.Plain(r.Result.Log())), "\n")
 		if r.Result.Exit.Killed() {
 			line = "the compiler was killed, perhaps for want of memory"
 		}
-		m.Diagnostics = append(m.Diagnostics, diag.Diagnostic{Severity: diag.Error, Message: cmp.Or(line, "the compiler failed without a message")})
+		m.Diagnostics = append(m.Diagnostics, compilerlog.Diagnostic{Severity: compilerlog.Error, Message: cmp.Or(line, "the compiler failed without a message")})
 		first = &m.Diagnostics[len(m.Diagnostics)-1]
 	}
 	m.State, m.Reason = model.Failed, cmp.Or(m.Reason, "it does not compile")
@@ -99,7 +99,7 @@ func (w *Workspace) explainFailure(k *project.Kernel, r *Report) {
 }
 
 // needsFlags tells an error that a header, macro or flag would mend from a plain one in the source.
-func needsFlags(d diag.Diagnostic) bool {
+func needsFlags(d compilerlog.Diagnostic) bool {
 	message := strings.ToLower(d.Message)
 	if slices.ContainsFunc([]string{
 		"no such file", "file not found", "cannot open source file", "cannot find or open include", "#error", "#include expects", "expected \"filename\"",

@@ -3,7 +3,7 @@ package workspace
 import (
 	"context"
 
-	"github.com/kdev-tools/kdev/internal/devcode"
+	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -19,12 +19,12 @@ func (w *Workspace) Verify(ctx context.Context, k *project.Kernel, reported *mod
 		case !fresh && outcome.Exit.OK():
 			difference = "a clean compile succeeds"
 		case fresh:
-			cached, err := devcode.ReadOutput(reported.Artifact, Producer(k))
+			cached, err := gpubin.ReadOutput(reported.Artifact, Producer(k))
 			if err != nil {
 				return err
 			}
-			clean, err := devcode.ReadOutput(output, Producer(k))
-			if !devcode.Equal(cached, clean) {
+			clean, err := gpubin.ReadOutput(output, Producer(k))
+			if !gpubin.Equal(cached, clean) {
 				difference = "a clean compile gives other machine code"
 			}
 			return err

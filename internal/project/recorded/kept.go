@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/cpp"
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
 )
 
 // keptGrace spares a copy whose command is yet to be saved.

@@ -6,12 +6,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/toolchain"
-	"github.com/kdev-tools/kdev/internal/toolchain/trial"
+	"github.com/kdev-tools/kdev/internal/toolchain/toolchaintest"
 )
 
-func TestMain(m *testing.M) { trial.Main(m) }
+func TestMain(m *testing.M) { toolchaintest.Main(m) }
 
 // Without the runtime's headers a compile takes a quarter of the time.
 const (
@@ -29,13 +29,13 @@ func kernel(top, body string) string {
 	return top + "\n__attribute__((global)) void scale(float *x) {\n" + body + "\n}\n"
 }
 
-func newTree(t testing.TB, files trial.Files) *trial.Tree {
-	tree := trial.New(t, files)
+func newTree(t testing.TB, files toolchaintest.Files) *toolchaintest.Tree {
+	tree := toolchaintest.New(t, files)
 	tree.Env = append(tree.Env, "HIP_PLATFORM=amd")
 	return tree
 }
 
-func jobOf(tree *trial.Tree, line string) *toolchain.Job {
+func jobOf(tree *toolchaintest.Tree, line string) *toolchain.Job {
 	if strings.HasPrefix(line, "hipcc") {
 		return tree.Job(HIPCC{}, tree.Command(line))
 	}
@@ -59,7 +59,7 @@ func TestStepsGiveWhatTheCompilerGives(t *testing.T) {
 		"unknown flag":     {bareHIP + device + "--nonsense", kernel("", "")},
 	} {
 		t.Run(name, func(t *testing.T) {
-			tree := newTree(t, trial.Files{"k.hip": c.source, "inc dir/v.h": "\xef\xbb\xbf// caf\xe9\r\n#define V 2\r\n", "flags": "-DFROM_FILE=3\n"})
+			tree := newTree(t, toolchaintest.Files{"k.hip": c.source, "inc dir/v.h": "\xef\xbb\xbf// caf\xe9\r\n#define V 2\r\n", "flags": "-DFROM_FILE=3\n"})
 			job := jobOf(tree, c.line)
 			result := tree.Build(job, engine.Compiled)
 			if tree.Agrees(job, result); result.Status == engine.Failed {
@@ -76,29 +76,29 @@ func TestEdits(t *testing.T) {
 	const loop = "#pragma unroll V\nfor (int i = 0; i < x[99]; i++) x[i] *= 3;"
 	for name, c := range map[string]struct {
 		flags, source string
-		before, edit  trial.Files
+		before, edit  toolchaintest.Files
 		want          engine.Outcome
 	}{
-		"unused macro":   {"", uses(`#include "v.h"`), nil, trial.Files{"v.h": "#define V 2\n#define W 1"}, engine.Cutoff},
-		"earlier folder": {"-Inew -I.", uses("#include <v.h>"), nil, trial.Files{"new/v.h": "#define V 3"}, engine.Compiled},
-		"forced include": {"-Ilib -include f.h", uses(""), trial.Files{"lib/f.h": "#define V 2"}, trial.Files{"f.h": "#define V 3"}, engine.Compiled},
-		"system header":  {"-isystem . -MMD", uses("#include <v.h>"), nil, trial.Files{"v.h": "#define V 3"}, engine.Compiled},
+		"unused macro":   {"", uses(`#include "v.h"`), nil, toolchaintest.Files{"v.h": "#define V 2\n#define W 1"}, engine.Cutoff},
+		"earlier folder": {"-Inew -I.", uses("#include <v.h>"), nil, toolchaintest.Files{"new/v.h": "#define V 3"}, engine.Compiled},
+		"forced include": {"-Ilib -include f.h", uses(""), toolchaintest.Files{"lib/f.h": "#define V 2"}, toolchaintest.Files{"f.h": "#define V 3"}, engine.Compiled},
+		"system header":  {"-isystem . -MMD", uses("#include <v.h>"), nil, toolchaintest.Files{"v.h": "#define V 3"}, engine.Compiled},
 		"include_next": {
-			"-Ia -Ib -I.", uses("#include <v.h>"), trial.Files{"a/v.h": "#include_next <v.h>"}, trial.Files{"b/v.h": "#define V 3"}, engine.Compiled,
+			"-Ia -Ib -I.", uses("#include <v.h>"), toolchaintest.Files{"a/v.h": "#include_next <v.h>"}, toolchaintest.Files{"b/v.h": "#define V 3"}, engine.Compiled,
 		},
-		"macro in a pragma": {"", kernel(`#include "v.h"`, loop), nil, trial.Files{"v.h": "#define V 4"}, engine.Compiled},
+		"macro in a pragma": {"", kernel(`#include "v.h"`, loop), nil, toolchaintest.Files{"v.h": "#define V 4"}, engine.Compiled},
 		"column": {
-			"", uses(`#include "v.h"`), trial.Files{"v.h": "const int V = __builtin_COLUMN();"}, trial.Files{"v.h": "const int V =   __builtin_COLUMN();"}, engine.Compiled,
+			"", uses(`#include "v.h"`), toolchaintest.Files{"v.h": "const int V = __builtin_COLUMN();"}, toolchaintest.Files{"v.h": "const int V =   __builtin_COLUMN();"}, engine.Compiled,
 		},
-		"line tables": {"-g", kernel("", "*x = 1;"), nil, trial.Files{"k.hip": kernel("\n", "*x = 1;")}, engine.Compiled},
+		"line tables": {"-g", kernel("", "*x = 1;"), nil, toolchaintest.Files{"k.hip": kernel("\n", "*x = 1;")}, engine.Compiled},
 		"second target": {
-			"--offload-arch=gfx906", uses("#ifdef __gfx906__\n#include \"v.h\"\n#else\n#define V 1\n#endif"), nil, trial.Files{"v.h": "#define V 3"}, engine.Compiled,
+			"--offload-arch=gfx906", uses("#ifdef __gfx906__\n#include \"v.h\"\n#else\n#define V 1\n#endif"), nil, toolchaintest.Files{"v.h": "#define V 3"}, engine.Compiled,
 		},
-		"response file": {"@flags", uses(""), trial.Files{"flags": "-DV=2"}, trial.Files{"flags": "-DV=3"}, engine.Compiled},
-		"config file":   {"--config ./my.cfg", uses(""), trial.Files{"my.cfg": "-DV=2"}, trial.Files{"my.cfg": "-DV=3"}, engine.Compiled},
+		"response file": {"@flags", uses(""), toolchaintest.Files{"flags": "-DV=2"}, toolchaintest.Files{"flags": "-DV=3"}, engine.Compiled},
+		"config file":   {"--config ./my.cfg", uses(""), toolchaintest.Files{"my.cfg": "-DV=2"}, toolchaintest.Files{"my.cfg": "-DV=3"}, engine.Compiled},
 	} {
 		t.Run(name, func(t *testing.T) {
-			tree := newTree(t, trial.Files{"k.hip": c.source, "v.h": "#define V 2"})
+			tree := newTree(t, toolchaintest.Files{"k.hip": c.source, "v.h": "#define V 2"})
 			tree.Write(c.before)
 			tree.Build(jobOf(tree, bareHIP+device+c.flags), engine.Compiled)
 			tree.Write(c.edit)
@@ -111,17 +111,17 @@ func TestEdits(t *testing.T) {
 }
 
 func TestHostOnlyEditRecompilesAnObject(t *testing.T) {
-	tree := newTree(t, trial.Files{"k.hip": kernel(launch+"#ifndef __HIP_DEVICE_COMPILE__\n#include \"host.h\"\n#endif", ""), "host.h": "int y = 1;"})
+	tree := newTree(t, toolchaintest.Files{"k.hip": kernel(launch+"#ifndef __HIP_DEVICE_COMPILE__\n#include \"host.h\"\n#endif", ""), "host.h": "int y = 1;"})
 	job := jobOf(tree, bareHIP+"-c k.hip")
 	before := tree.Build(job, engine.Compiled)
-	tree.Write(trial.Files{"host.h": "int y = 2;"})
+	tree.Write(toolchaintest.Files{"host.h": "int y = 2;"})
 	if after := tree.Build(job, engine.Compiled); after.Artifact == before.Artifact {
 		t.Error("the object is the same")
 	}
 }
 
 func TestClangBehindHIPCCIsReplaced(t *testing.T) {
-	tree := newTree(t, trial.Files{"k.hip": kernel("", "*x *= V;")})
+	tree := newTree(t, toolchaintest.Files{"k.hip": kernel("", "*x *= V;")})
 	folder := t.TempDir() // hipcc cannot take a space here.
 	tree.Env = append(tree.Env, "HIP_CLANG_PATH="+folder)
 	for _, value := range []string{"2", "3"} {
@@ -134,19 +134,19 @@ func TestClangBehindHIPCCIsReplaced(t *testing.T) {
 }
 
 func TestVariantsKeepTheirOwnUnitID(t *testing.T) {
-	tree := newTree(t, trial.Files{"k.hip": "static int unused;"})
+	tree := newTree(t, toolchaintest.Files{"k.hip": "static int unused;"})
 	for _, part := range []string{"-DPART=1", "-DPART=2"} {
 		tree.Artifact(tree.Build(jobOf(tree, "clang++-19 -nogpuinc -nogpulib --offload-arch=gfx90a --cuda-host-only -c -o out k.hip "+part), engine.Compiled))
 	}
 }
 
 func TestHeaderThatCameAndWent(t *testing.T) {
-	tree := newTree(t, trial.Files{"k.hip": kernel("#include <v.h>", "*x *= V;"), "v.h": "#define V 2"})
+	tree := newTree(t, toolchaintest.Files{"k.hip": kernel("#include <v.h>", "*x *= V;"), "v.h": "#define V 2"})
 	job := jobOf(tree, bareHIP+device+"-Inew -I.")
 	compiles := 0
 	spyOn(job, func(_ *session, compile func()) {
 		if compiles++; compiles == 1 {
-			tree.Write(trial.Files{"new/v.h": "#define V 3"})
+			tree.Write(toolchaintest.Files{"new/v.h": "#define V 3"})
 			defer func() { tree.Check(os.RemoveAll(tree.Root + "/new")) }()
 		}
 		compile()
@@ -155,7 +155,7 @@ func TestHeaderThatCameAndWent(t *testing.T) {
 }
 
 func TestHIPOnNVIDIA(t *testing.T) {
-	tree := newTree(t, trial.Files{"k.hip": kernel("", "*x *= 2;")})
+	tree := newTree(t, toolchaintest.Files{"k.hip": kernel("", "*x *= 2;")})
 	tree.Env = HIPCC{}.Default(tree.Root, tree.Env, toolchain.Spec{Source: "k.hip", Arch: "sm_90"}).Env
 	job := jobOf(tree, "hipcc --genco -arch=sm_90 -x cu k.hip -o out")
 	result := tree.Build(job, engine.Compiled)
@@ -167,7 +167,7 @@ func TestHIPOnNVIDIA(t *testing.T) {
 
 // Clang 19 wants two headers that it barely uses: CUDA 13 dropped one, and the other is cuRAND's.
 func TestCUDAWithTheToolkitsHeaders(t *testing.T) {
-	tree := newTree(t, trial.Files{
+	tree := newTree(t, toolchaintest.Files{
 		"k.cu": "__global__ void wave(float *x) { x[threadIdx.x] = sinf(*x); }", "old/texture_fetch_functions.h": "", "old/curand_mtgp32_kernel.h": "",
 	})
 	spec := toolchain.Spec{Language: toolchain.CUDA, Source: "k.cu", Output: "out", Arch: "sm_90", Flags: []string{"-isystem", "old"}}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/digest"
-	"github.com/kdev-tools/kdev/internal/observe"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/ptrace"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -58,7 +58,7 @@ func (s *session) judgeHeadStart(header *precompiled) {
 		s.ahead = nil
 	}
 	if header != nil {
-		s.ws.Memo.Remember(s.lastPrefixKey(), []byte(strings.Join(header.prefix, " ")), observe.Report{})
+		s.ws.Memo.Remember(s.lastPrefixKey(), []byte(strings.Join(header.prefix, " ")), ptrace.Report{})
 	}
 }
 

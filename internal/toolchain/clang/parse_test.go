@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/kdev-tools/kdev/internal/toolchain"
-	"github.com/kdev-tools/kdev/internal/toolchain/trial"
+	"github.com/kdev-tools/kdev/internal/toolchain/toolchaintest"
 )
 
 func parseLine(line string, env ...string) (*toolchain.Job, error) {
@@ -61,9 +61,9 @@ func TestCommandsThatCompileNoKernel(t *testing.T) {
 
 func TestEveryJobKeysThePlatform(t *testing.T) {
 	for programs, want := range map[string]platform{"": amd, "bin/nvcc": nvidia, "bin/nvcc bin/clang++": amd, "bin/nvcc llvm/bin/clang++": amd, "cuda/bin/nvcc": nvidia} {
-		tree := trial.New(t, nil)
+		tree := toolchaintest.New(t, nil)
 		for name := range strings.FieldsSeq(programs + " bin/hipcc") {
-			tree.Write(trial.Files{name: ""})
+			tree.Write(toolchaintest.Files{name: ""})
 		}
 		tree.Env = []string{"PATH=" + tree.Root + "/bin", "CUDA_PATH=" + tree.Root + "/cuda"}
 		if job := jobOf(tree, "hipcc -c a.cpp"); !slices.Contains(job.Env, "HIP_PLATFORM="+string(want)) {
@@ -73,7 +73,7 @@ func TestEveryJobKeysThePlatform(t *testing.T) {
 }
 
 func TestDefaultCommands(t *testing.T) {
-	tree := trial.New(t, trial.Files{"clang-15": "", "clang-19": "", "clang++": "", "hipcc": ""})
+	tree := toolchaintest.New(t, toolchaintest.Files{"clang-15": "", "clang-19": "", "clang++": "", "hipcc": ""})
 	for want, c := range map[string]struct {
 		family toolchain.Family
 		spec   toolchain.Spec

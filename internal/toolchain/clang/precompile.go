@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/kdev-tools/kdev/internal/digest"
-	"github.com/kdev-tools/kdev/internal/observe"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/ptrace"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/trace"
 )
@@ -113,7 +113,7 @@ func (s *session) compileWith(ctx context.Context, i int, header *precompiled) (
 		return nil, err
 	}
 	if moves && (!moved.ok || moved.tokens != p.tokens || moved.warnings != p.warnings) {
-		s.ws.Memo.Remember(s.misfitKey(prefix), []byte("misfit"), observe.Report{})
+		s.ws.Memo.Remember(s.misfitKey(prefix), []byte("misfit"), ptrace.Report{})
 		return nil, nil
 	}
 	if !out.Exit.OK() || s.readOthers(i) || namesSystemHeader(out.Stderr, p.entered) {

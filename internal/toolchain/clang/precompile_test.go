@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/digest"
-	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/toolchain"
-	"github.com/kdev-tools/kdev/internal/toolchain/trial"
+	"github.com/kdev-tools/kdev/internal/toolchain/toolchaintest"
 )
 
 // spy is a family whose compiles run inside a test's function.
@@ -41,7 +41,7 @@ func (s spySession) Compile(ctx context.Context) (out *toolchain.Outcome, err er
 
 // editor saves and builds kernels, and tells whether the compile that counted had to parse a header.
 type editor struct {
-	*trial.Tree
+	*toolchaintest.Tree
 	line, header string // the command without its source, and the header to look out for
 	saves        int
 	ahead        bool // the last compile began beside the preprocessor
@@ -50,7 +50,7 @@ type editor struct {
 func (e *editor) save(name, source string) (job *toolchain.Job, result *engine.Result, parsed bool) {
 	e.Helper()
 	e.saves++
-	e.Write(trial.Files{name: source + "__attribute__((global)) void mark(int *x) { *x = " + strconv.Itoa(e.saves) + "; }\n"})
+	e.Write(toolchaintest.Files{name: source + "__attribute__((global)) void mark(int *x) { *x = " + strconv.Itoa(e.saves) + "; }\n"})
 	job = jobOf(e.Tree, e.line+" "+name)
 	spyOn(job, func(s *session, compile func()) {
 		compile()
@@ -79,7 +79,7 @@ const (
 
 // newEditor gives a project a small standard library. Two compiles of source have ordered its header.
 func newEditor(t *testing.T, text, source string) *editor {
-	e := &editor{Tree: newTree(t, trial.Files{"sys/stdlibrary": text, "five.h": "#define FACTOR 5"}), line: bareHIP + "--cuda-device-only -c -Wall -Ifirst -isystem sys -o out -MD", header: "stdlibrary"}
+	e := &editor{Tree: newTree(t, toolchaintest.Files{"sys/stdlibrary": text, "five.h": "#define FACTOR 5"}), line: bareHIP + "--cuda-device-only -c -Wall -Ifirst -isystem sys -o out -MD", header: "stdlibrary"}
 	for range 2 {
 		if _, _, parsed := e.save("k.hip", source); !parsed {
 			t.Fatal("the header was precompiled before anyone asked twice")
@@ -97,18 +97,18 @@ func TestPrecompiledHeaderFollowsTheDisk(t *testing.T) {
 	}
 
 	// The same size, and Clang itself does not look at the time.
-	e.Write(trial.Files{"sys/stdlibrary": strings.Replace(library, "FACTOR 2", "FACTOR 3", 1)})
+	e.Write(toolchaintest.Files{"sys/stdlibrary": strings.Replace(library, "FACTOR 2", "FACTOR 3", 1)})
 	e.expect(source, false)
 	e.expect(source, true)
 
-	e.Write(trial.Files{"first/stdlibrary": strings.Replace(library, "FACTOR 2", "FACTOR 4", 1)})
+	e.Write(toolchaintest.Files{"first/stdlibrary": strings.Replace(library, "FACTOR 2", "FACTOR 4", 1)})
 	e.expect(source, false)
 	e.expect(source, false)
 }
 
 func TestPrecompiledHeaderChangesNothing(t *testing.T) {
 	e := newEditor(t, library, kernel(includeLibrary, grows))
-	e.Write(trial.Files{"own.h": "#ifndef OWN_H\n#define OWN_H\n" + includeLibrary + "#endif\n", "sys/stdmore": "const int more = 1;"})
+	e.Write(toolchaintest.Files{"own.h": "#ifndef OWN_H\n#define OWN_H\n" + includeLibrary + "#endif\n", "sys/stdmore": "const int more = 1;"})
 	if _, _, parsed := e.save("other.hip", kernel(`#include "own.h"`, grows)); parsed {
 		t.Error("another kernel, which includes it through a header, does not share it")
 	}
@@ -174,7 +174,7 @@ func TestServerPrecompilesWhenIdle(t *testing.T) {
 	defer e.Engine.UseIdleTime()()
 	const source = "#include <hip/hip_runtime.h>\n__global__ void sum(float *x) { __shared__ float s[64]; s[threadIdx.x] = expf(*x);\n" +
 		"__syncthreads(); assert(*x); atomicAdd(x, __shfl_down(s[3], 1)); }\n"
-	e.Write(trial.Files{"k.hip": source})
+	e.Write(toolchaintest.Files{"k.hip": source})
 	job := jobOf(e.Tree, e.line+" k.hip")
 	shelf := &shelfSpy{Family: job.Family}
 	job.Family = shelf

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/cpp"
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
 )
 
 // prefix is the toolchain's headers that the user's files include before their first token.

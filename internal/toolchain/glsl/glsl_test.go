@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 

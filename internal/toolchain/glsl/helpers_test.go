@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kdev-tools/kdev/internal/cache"
-	"github.com/kdev-tools/kdev/internal/engine"
-	"github.com/kdev-tools/kdev/internal/record"
+	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"os"
 
-	"github.com/kdev-tools/kdev/internal/cpp"
-	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 

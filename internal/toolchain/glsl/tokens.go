@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/cpp"
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
 )
 
 // hashForm covers what C takes for white space, and the shading languages may not.

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/toolchain"
-	"github.com/kdev-tools/kdev/internal/toolchain/trial"
+	"github.com/kdev-tools/kdev/internal/toolchain/toolchaintest"
 )
 
-func TestMain(m *testing.M) { trial.Main(m) }
+func TestMain(m *testing.M) { toolchaintest.Main(m) }
 
 // xcrun stands for Apple's tools: its metal is a preprocessor, and its metallib adds a header.
 const xcrun = `#!/bin/sh
@@ -24,12 +24,12 @@ metallib) { echo MTLB; cat "$1"; } >"$3" ;;
 esac
 `
 
-func defaultCommand(tree *trial.Tree) toolchain.Command {
+func defaultCommand(tree *toolchaintest.Tree) toolchain.Command {
 	return Family{}.Default(tree.Root, tree.Env, toolchain.Spec{Source: "k.metal", Output: "out", Flags: []string{"-I", "inc"}})
 }
 
 func TestLibraryIsBuiltInTwoStepsAndNeverReused(t *testing.T) {
-	tree := trial.New(t, trial.Files{"bin/xcrun": xcrun, "k.metal": "#include <v.h>\nV", "inc/v.h": "#define V two"})
+	tree := toolchaintest.New(t, toolchaintest.Files{"bin/xcrun": xcrun, "k.metal": "#include <v.h>\nV", "inc/v.h": "#define V two"})
 	tree.Env = append(tree.Env, "PATH="+tree.Root+"/bin:"+os.Getenv("PATH"))
 	expect := func(cmd toolchain.Command, want string) {
 		t.Helper()
@@ -44,14 +44,14 @@ func TestLibraryIsBuiltInTwoStepsAndNeverReused(t *testing.T) {
 		t.Error("the compile wrote a depfile into the tree")
 	}
 
-	tree.Write(trial.Files{"inc/v.h": "#error broken"})
+	tree.Write(toolchaintest.Files{"inc/v.h": "#error broken"})
 	if got := tree.FirstError(tree.Build(tree.Job(Family{}, defaultCommand(tree)), engine.Compiled)); got != "inc/v.h:1:2: error: broken" {
 		t.Errorf("the error is %s", got)
 	}
 }
 
 func TestWithoutTheCompilerTheGraphHasItsSearchPath(t *testing.T) {
-	tree := trial.New(t, nil)
+	tree := toolchaintest.New(t, nil)
 	tree.Env = []string{"PATH=" + tree.Root}
 	job, err := Family{}.Parse(defaultCommand(tree))
 	tree.Check(err)
@@ -61,7 +61,7 @@ func TestWithoutTheCompilerTheGraphHasItsSearchPath(t *testing.T) {
 }
 
 func TestCommandsThatCompileNoKernel(t *testing.T) {
-	tree := trial.New(t, nil)
+	tree := toolchaintest.New(t, nil)
 	for _, line := range []string{"xcrun", "xcrun -sdk", "xcrun --find metal", "xcrun clang -c a.metal", "xcrun metallib a.air", "metal a.air -o a.metallib", "metal -E a.metal"} {
 		if _, err := (Family{}).Parse(tree.Command(line)); !errors.Is(err, toolchain.ErrNotKernel) {
 			t.Errorf("%s: %v", line, err)

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/observe"
+	"github.com/kdev-tools/kdev/internal/sys/ptrace"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -51,7 +51,7 @@ func (m *moduleID) runHost(ctx context.Context, st step) (*toolchain.Outcome, er
 	id, err := os.ReadFile(file)
 	if err == nil && !bytes.Equal(id, m.guess) {
 		m.wrong = m.guess != nil
-		m.ws.Memo.Remember(m.memoKey("module id"), id, observe.Report{})
+		m.ws.Memo.Remember(m.memoKey("module id"), id, ptrace.Report{})
 	}
 	return out, err
 }

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kdev-tools/kdev/internal/diag"
-	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 func TestAnEditCompilesOnlyIfItCanMatter(t *testing.T) {
@@ -84,7 +84,7 @@ func TestACrashCostsOneCompile(t *testing.T) {
 	for range 2 {
 		result, err := builder.Build(t.Context(), engine.Request{Job: job})
 		tr.check(err)
-		first := diag.FirstError(diag.Parse(result.Log(), diag.Tail))
+		first := compilerlog.FirstError(compilerlog.Parse(result.Log(), compilerlog.Tail))
 		if result.Status != engine.Failed || result.Outcome != engine.Compiled || first == nil || !strings.Contains(first.Message, "the NVRTC worker ended") {
 			t.Fatalf("status %v, outcome %s:\n%s", result.Status, result.Outcome, result.Log())
 		}

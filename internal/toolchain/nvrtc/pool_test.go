@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kdev-tools/kdev/internal/devcode"
-	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/toolchain/nvcc"
 )
 
@@ -70,14 +70,14 @@ func TestAStandInTakesNVCCsOptions(t *testing.T) {
 		"-DN=3", "--use_fast_math", "-fmad", "false", "-O3", "-Xcompiler", "-Wall", "-std=c++20")
 	job, pool := tr.job(nvcc.Family{}, "k.cu"), tr.withPool()
 	tr.run(job.Command.Args...)
-	want, err := devcode.ReadFile(filepath.Join(tr.root, "k.cubin"))
+	want, err := gpubin.ReadFile(filepath.Join(tr.root, "k.cubin"))
 	tr.check(err)
 	if pool.Draft(t.Context(), job) != nil {
 		t.Error("a draft came from no warm worker")
 	}
 	pool.Prepare(t.Context(), job)
 	draft := pool.Draft(t.Context(), job)
-	got, err := devcode.Read(draft.Binary)
+	got, err := gpubin.Read(draft.Binary)
 	if err != nil || got.Functions[0].Hash != want.Functions[0].Hash {
 		t.Errorf("the draft has other code than nvcc: %v\n%s", err, draft.Log)
 	}

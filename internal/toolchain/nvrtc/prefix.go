@@ -10,8 +10,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/cpp"
-	"github.com/kdev-tools/kdev/internal/record"
+	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 

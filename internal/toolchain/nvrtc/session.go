@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/kdev-tools/kdev/internal/proc"
+	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 

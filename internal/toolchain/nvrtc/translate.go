@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kdev-tools/kdev/internal/cpp"
-	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
 // translator rewrites a listing in the form of -E -dI, with the tokens from both before and after

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/digest"
-	"github.com/kdev-tools/kdev/internal/observe"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/ptrace"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/steps"
 )
@@ -53,9 +53,9 @@ func (s *session) findDriver(ctx context.Context, into *toolchain.Footprint) (*a
 			return nil, err
 		}
 		text, _ = json.Marshal(found) // Plain data cannot fail.
-		loaded := observe.Report{Paths: map[string]observe.Use{}}
+		loaded := ptrace.Report{Paths: map[string]ptrace.Use{}}
 		for _, library := range found.Loaded {
-			loaded.Paths[library] = observe.Read
+			loaded.Paths[library] = ptrace.Read
 		}
 		s.ws.Memo.Remember(key, text, loaded)
 	}

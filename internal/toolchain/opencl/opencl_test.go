@@ -6,19 +6,19 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kdev-tools/kdev/internal/engine"
+	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/toolchain"
-	"github.com/kdev-tools/kdev/internal/toolchain/trial"
+	"github.com/kdev-tools/kdev/internal/toolchain/toolchaintest"
 )
 
 func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == DriverCommand {
 		os.Exit(DriverMain(os.Args[2:]))
 	}
-	trial.Main(m)
+	toolchaintest.Main(m)
 }
 
-func jobOf(tree *trial.Tree, flags ...string) *toolchain.Job {
+func jobOf(tree *toolchaintest.Tree, flags ...string) *toolchain.Job {
 	return tree.Job(Family{}, Family{}.Default(tree.Root, tree.Env, toolchain.Spec{Source: "k.cl", Output: "out", Flags: flags}))
 }
 
@@ -30,7 +30,7 @@ const (
 
 func TestTheDriverGetsTheCommandsMacrosAndFolders(t *testing.T) {
 	home := t.TempDir()
-	tree := trial.New(t, trial.Files{"k.cl": "\xef\xbb\xbf#include M2S(FOLDER/v.h)\r\n#include <w.h>\n" + kernels, "a b/w.h": "", "inc/v.h": "#define V (2 * SUM)"})
+	tree := toolchaintest.New(t, toolchaintest.Files{"k.cl": "\xef\xbb\xbf#include M2S(FOLDER/v.h)\r\n#include <w.h>\n" + kernels, "a b/w.h": "", "inc/v.h": "#define V (2 * SUM)"})
 	tree.Env = append(tree.Env, "HOME="+home, "POCL_CACHE_DIR="+home)
 	job := jobOf(tree, "-DXM2S(x)=#x", "-DM2S(x)=XM2S(x)", "-DFOLDER=inc", "-DSUM=1 + 2", "-Ia b", "-cl-std=CL3.0")
 	if tree.Agrees(job, tree.Build(job, engine.Compiled)); !job.CheckOnly() {
@@ -42,11 +42,11 @@ func TestTheDriverGetsTheCommandsMacrosAndFolders(t *testing.T) {
 }
 
 func TestWhatOnlyTheDriverIncludes(t *testing.T) {
-	tree := trial.New(t, trial.Files{"k.cl": "#define V 2\n#ifndef __SPIR__\n#include <device.h>\n#endif\n" + kernels, "a b/device.h": ""})
+	tree := toolchaintest.New(t, toolchaintest.Files{"k.cl": "#define V 2\n#ifndef __SPIR__\n#include <device.h>\n#endif\n" + kernels, "a b/device.h": ""})
 	job := jobOf(tree, "-Ifirst", "-Ia b")
 	tree.Artifact(tree.Build(job, engine.Compiled))
 	for _, name := range []string{"a b/device.h", "first/device.h"} {
-		tree.Write(trial.Files{name: "\n#error not in " + name})
+		tree.Write(toolchaintest.Files{name: "\n#error not in " + name})
 		if got, want := tree.FirstError(tree.Build(job, engine.Compiled)), name+":2:2: error: not in "+name; got != want {
 			t.Errorf(" got %s\nwant %s", got, want)
 		}
@@ -54,21 +54,21 @@ func TestWhatOnlyTheDriverIncludes(t *testing.T) {
 }
 
 func TestInstallingADriver(t *testing.T) {
-	tree := trial.New(t, trial.Files{"k.cl": unlinkable})
+	tree := toolchaintest.New(t, toolchaintest.Files{"k.cl": unlinkable})
 	tree.Env = append(tree.Env, "OCL_ICD_VENDORS="+tree.Root+"/vendors")
 	job := jobOf(tree)
 	tree.Agrees(job, tree.Build(job, engine.Compiled))
 
 	pocl, err := os.ReadFile("/etc/OpenCL/vendors/pocl.icd")
 	tree.Check(err)
-	tree.Write(trial.Files{"vendors/broken.icd": "libnothing.so", "vendors/pocl.icd": string(pocl)})
+	tree.Write(toolchaintest.Files{"vendors/broken.icd": "libnothing.so", "vendors/pocl.icd": string(pocl)})
 	if got := tree.FirstError(tree.Build(job, engine.Compiled)); !strings.HasPrefix(got, "k.cl:1: error: Clang accepts this kernel, but the OpenCL driver") {
 		t.Errorf("the error is %s", got)
 	}
 }
 
 func TestNamedTargetIsNotTheDriversConcern(t *testing.T) {
-	tree := trial.New(t, trial.Files{"k.cl": unlinkable})
+	tree := toolchaintest.New(t, toolchaintest.Files{"k.cl": unlinkable})
 	job := jobOf(tree, "--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib")
 	if tree.Agrees(job, tree.Build(job, engine.Compiled)); job.CheckOnly() {
 		t.Error("code for gfx90a is check only")
@@ -76,7 +76,7 @@ func TestNamedTargetIsNotTheDriversConcern(t *testing.T) {
 }
 
 func TestDriverThatCrashes(t *testing.T) {
-	tree := trial.New(t, trial.Files{"k.cl": "#define V 2\n" + kernels})
+	tree := toolchaintest.New(t, toolchaintest.Files{"k.cl": "#define V 2\n" + kernels})
 	out, err := exec.CommandContext(t.Context(), "gcc", "-shared", "-fPIC", "testdata/crash.c", "-o", tree.Root+"/libcrash.so").CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v: %s", err, out)

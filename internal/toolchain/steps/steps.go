@@ -11,8 +11,8 @@ import (
 	"os"
 	"sync"
 
-	"github.com/kdev-tools/kdev/internal/observe"
-	"github.com/kdev-tools/kdev/internal/proc"
+	"github.com/kdev-tools/kdev/internal/sys/proc"
+	"github.com/kdev-tools/kdev/internal/sys/ptrace"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -30,7 +30,7 @@ type Runner struct {
 // since ptxas, cicc and fatbinary exit 0 over a file that they could not finish.
 func (r Runner) Run(ctx context.Context, args []string) (*toolchain.Outcome, error) {
 	stdout, stderr := &capped{live: r.Live}, &capped{live: r.Live}
-	exit, run, err := r.start(ctx, args, stdout, stderr, observe.Options{})
+	exit, run, err := r.start(ctx, args, stdout, stderr, ptrace.Options{})
 	if err == nil {
 		err = CheckRoom(r.Scratch)
 	}
@@ -49,16 +49,16 @@ func CheckRoom(dir string) error {
 
 // Capture runs one program whose standard output is data, and not for people.
 func (r Runner) Capture(ctx context.Context, args []string) (*toolchain.Outcome, error) {
-	return r.capture(ctx, args, func([]byte) {}, observe.Options{})
+	return r.capture(ctx, args, func([]byte) {}, ptrace.Options{})
 }
 
 // Follow is Capture for a preprocessor, and calls grown with the output so far whenever there is more.
 // That output tells what was read, so only writes are observed.
 func (r Runner) Follow(ctx context.Context, args []string, grown func(text []byte)) (*toolchain.Outcome, error) {
-	return r.capture(ctx, args, grown, observe.Options{WritesOnly: true})
+	return r.capture(ctx, args, grown, ptrace.Options{WritesOnly: true})
 }
 
-func (r Runner) capture(ctx context.Context, args []string, grown func(text []byte), options observe.Options) (*toolchain.Outcome, error) {
+func (r Runner) capture(ctx context.Context, args []string, grown func(text []byte), options ptrace.Options) (*toolchain.Outcome, error) {
 	stdout, stderr := &bounded{limit: maxText, grown: grown}, &capped{}
 	exit, run, err := r.start(ctx, args, stdout, stderr, options)
 	return &toolchain.Outcome{Exit: exit, Stdout: stdout.text.Bytes(), Stderr: stderr.Bytes(), Run: run}, err
@@ -83,10 +83,10 @@ func (b *bounded) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (r Runner) start(ctx context.Context, args []string, stdout, stderr io.Writer, options observe.Options) (proc.Exit, observe.Report, error) {
+func (r Runner) start(ctx context.Context, args []string, stdout, stderr io.Writer, options ptrace.Options) (proc.Exit, ptrace.Report, error) {
 	path, _ := proc.LookPath(args[0], r.Dir, toolchain.Command{Env: r.Env}.Getenv("PATH"))
 	if path == "" {
-		return proc.Exit{}, observe.Report{}, fmt.Errorf("cannot find %s, which the compiler needs", args[0])
+		return proc.Exit{}, ptrace.Report{}, fmt.Errorf("cannot find %s, which the compiler needs", args[0])
 	}
 	options.Overlay = r.Overlay
 	exit, run, err := r.Group.Observe(ctx, proc.Spec{Path: path, Args: args, Dir: r.Dir, Env: r.Env, Stdout: stdout, Stderr: stderr}, options)

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kdev-tools/kdev/internal/observe"
-	"github.com/kdev-tools/kdev/internal/proc"
+	"github.com/kdev-tools/kdev/internal/sys/proc"
+	"github.com/kdev-tools/kdev/internal/sys/ptrace"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -18,7 +18,7 @@ func newRunner(t *testing.T) Runner {
 }
 
 func TestEndlessTextIsRefused(t *testing.T) {
-	_, _, err := newRunner(t).start(t.Context(), []string{"yes"}, &bounded{limit: 1 << 20, grown: func([]byte) {}}, &capped{}, observe.Options{})
+	_, _, err := newRunner(t).start(t.Context(), []string{"yes"}, &bounded{limit: 1 << 20, grown: func([]byte) {}}, &capped{}, ptrace.Options{})
 	if err == nil || !strings.Contains(err.Error(), "limit of 1 MiB") {
 		t.Errorf("got %v", err)
 	}

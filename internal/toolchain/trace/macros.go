@@ -3,8 +3,8 @@ package trace
 import (
 	"bytes"
 
-	"github.com/kdev-tools/kdev/internal/cpp"
-	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
 // macroTable follows the definitions that -dD prints. Clang's -E leaves the N of

@@ -12,8 +12,8 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/kdev-tools/kdev/internal/cpp"
-	"github.com/kdev-tools/kdev/internal/digest"
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 

@@ -1,0 +1,162 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/build/record"
+)
+
+// Check finds the result that a record proves, by file status, content or one file's tokens.
+// It runs no program.
+func (l *Look) Check(req Request) *Result {
+	key := req.manifestKey()
+	candidates, err := l.candidates(key)
+	if _, damaged := errors.AsType[*cache.DamagedError](err); damaged {
+		return &Result{Miss: lost(err)}
+	}
+	return l.choose(context.Background(), req, key, candidates, local)
+}
+
+// match is a candidate that was checked against the disk.
+type match struct {
+	candidate
+	inside, outside *section
+	first           bool
+}
+
+func (m match) level() record.Level { return max(m.inside.Level, m.outside.Level) }
+
+func (m match) record() *record.Record {
+	return &record.Record{Inside: m.inside.Now, Outside: m.outside.Now}
+}
+
+// choose takes a candidate with the same content if there is one, and else one with the same tokens.
+func (l *Look) choose(ctx context.Context, req Request, key cache.Key, candidates []candidate, stamps trust) *Result {
+	missing := &Result{Miss: Miss{Cause: NewCommand, Reason: "not built before"}}
+	candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return !req.isAt(c.Home) })
+	var best *match
+	for i, c := range candidates {
+		m := match{candidate: c, first: i == 0, inside: l.compare(&section{}, c.Inside, req, stamps), outside: &section{}}
+		if m.first || m.inside.Level < record.Changed {
+			m.outside = l.compareOutside(c.Outside, req, stamps)
+		}
+		err := cmp.Or(m.inside.err, m.outside.err)
+		if m.first {
+			if missing.Miss = m.miss(req, err); missing.Cause != ToolChanged {
+				missing.SideEffect = c.SideEffect
+			}
+		}
+		if err == nil && c.Unproven == "" && (!c.OtherLayout || !req.ForBuild) && m.level() < record.Changed && (best == nil || m.level() < record.Cosmetic) {
+			if best = &m; m.level() < record.Cosmetic {
+				break
+			}
+		}
+	}
+	if best == nil {
+		return missing
+	}
+	result, err := l.serve(ctx, req, best, stamps)
+	if err != nil {
+		return &Result{Miss: lost(err)}
+	}
+	if result.Miss = missing.Miss; stamps == foreign {
+		if s, err := l.stored(best.Result); err == nil {
+			_ = l.listByView(s) // Without it, an edit that keeps the tokens costs a compile.
+		}
+	}
+	_ = l.refresh(req, key, best) // A cache that cannot be written still serves.
+	return result
+}
+
+func (m match) miss(req Request, err error) Miss {
+	changes := slices.Concat(m.inside.Changes, m.outside.Changes)
+	switch {
+	case err != nil:
+		return lost(err)
+	case len(changes) > 0:
+		return Explain(req.Places.Root, changes)
+	case m.Unproven != "":
+		return Miss{Cause: Unprovable, Reason: m.Unproven}
+	case m.OtherLayout && req.ForBuild:
+		return Miss{Cause: InputEdited, Reason: "its layout changed, which can change the compiler's warnings"}
+	}
+	return Miss{}
+}
+
+// Explain is the miss that changes on the disk cause.
+func Explain(root string, changes []record.Change) Miss {
+	miss := Miss{Cause: InputEdited, Reason: record.Explain(root, changes), Changes: changes}
+	if slices.ContainsFunc(changes, func(c record.Change) bool { return c.Verb == record.Replaced || c.Verb == record.Moved }) {
+		miss.Cause = ToolChanged
+	}
+	return miss
+}
+
+func lost(err error) Miss {
+	if errors.Is(err, cache.ErrNotFound) {
+		return Miss{Cause: Lost, Reason: "its result is no longer in the cache"}
+	}
+	return Miss{Cause: Lost, Reason: err.Error()}
+}
+
+func (l *Look) serve(ctx context.Context, req Request, m *match, stamps trust) (*Result, error) {
+	if stamps == local {
+		req.Shared = nil
+	}
+	result, err := l.load(ctx, req, m.Result, nil)
+	if err != nil {
+		return nil, err
+	}
+	if m.Depfile != nil {
+		text, err := l.store.ReadBlob(*m.Depfile)
+		if err != nil {
+			return nil, err
+		}
+		result.Depfile = []byte(req.Places.Local(string(text)))
+	}
+	if result.Outcome, result.Record = Hit, m.record(); m.level() == record.Cosmetic {
+		result.Outcome = Cutoff
+	}
+	return result, nil
+}
+
+// refresh stores today's stamps and hashes, so that the next check stops at the first rung.
+func (l *Look) refresh(req Request, key cache.Key, m *match) error {
+	if m.first && m.level() == record.Same {
+		return nil
+	}
+	now := m.candidate
+	var errInside, errOutside error
+	now.Inside, errInside = l.refreshed(m.inside, req.Places)
+	now.Outside, errOutside = l.refreshed(m.outside, req.Places)
+	switch {
+	case errInside != nil || errOutside != nil:
+		return cmp.Or(errInside, errOutside)
+	case m.level() == record.Cosmetic:
+		return l.promote(key, now) // The old one stays, so that undoing the edit is a hit.
+	}
+	return l.promote(key, now, m.candidate)
+}
+
+func (e *Engine) lacks(blob cache.Blob) bool {
+	_, err := os.Stat(e.store.Path(blob))
+	return err != nil
+}
+
+// Intact checks a stored file, without reading it again while its status stays the same.
+func (l *Look) Intact(blob cache.Blob) error {
+	if sum, err := l.Sum(l.store.Path(blob)); err == nil && sum == blob.Sum {
+		return nil
+	}
+	return l.store.CheckBlob(blob)
+}
+
+// Refs lists the entries that eviction must spare for a result to stay current.
+func (r Request) Refs(result cache.Key) []cache.Ref {
+	return []cache.Ref{{Kind: cache.Manifest, Key: r.manifestKey()}, {Kind: cache.Result, Key: result}}
+}

@@ -1,0 +1,136 @@
+// Package engine gives the result of one compile command: from the cache where a record proves that
+// it still holds, and from the compiler otherwise. The server, one-shot commands and the launcher
+// all use it, on one cache folder, and it knows no compiler by name.
+package engine
+
+import (
+	"io"
+	"sync"
+	"time"
+
+	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/sys/proc"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// Engine is safe for concurrent use.
+type Engine struct {
+	store  *cache.Store
+	disk   *record.Disk
+	orders orderBook
+}
+
+// New returns an engine over a cache.
+func New(store *cache.Store) *Engine {
+	return &Engine{store: store, disk: record.NewDisk(memory{store})}
+}
+
+// Request asks for the result of a job.
+type Request struct {
+	Job    *toolchain.Job
+	Places record.Places
+	Deps   []string // absolute globs of inputs that no compiler reports
+
+	// Force compiles even if there is a result.
+	Force bool
+	// NoCompile allows preprocessing, and no more.
+	NoCompile bool
+	// OnlyProvable gives a Missing result, with Cause Unprovable, in place of a compile that could not be reused.
+	OnlyProvable bool
+	// ForBuild says that the result stands in for the compiler. It must then have the very log that the
+	// compiler would give, and a command that is known to have side effects is Missing, as if unprovable.
+	ForBuild bool
+	// Shared, if set, is asked before compiling, and offered each good result.
+	Shared Shared
+
+	Priority   proc.Priority
+	Hurry      <-chan struct{} // closed when someone starts waiting for a background build
+	Timeout    time.Duration   // for each run of the compiler; 0 is none
+	Parallel   int             // how many of the compile's steps may run side by side
+	Live       io.Writer       // gets the compiler's output as it is written
+	DeviceCode func(paths []string)
+}
+
+// Status says what a Result holds.
+type Status uint8
+
+// The statuses.
+const (
+	Missing Status = iota // no result; Reason says why
+	Good
+	Failed
+)
+
+// Outcome says how a result was had.
+type Outcome string
+
+// The outcomes.
+const (
+	Hit      Outcome = "hit"      // the inputs are those of an earlier compile
+	Cutoff   Outcome = "cutoff"   // they changed, in a way that cannot matter
+	Compiled Outcome = "compiled" // the compiler ran
+)
+
+// Cause is the kind of thing that made a miss.
+type Cause string
+
+// The causes.
+const (
+	NewCommand  Cause = "new command"
+	InputEdited Cause = "input changed"
+	ToolChanged Cause = "compiler changed"
+	Lost        Cause = "result lost"
+	Unprovable  Cause = "inputs not provable"
+	Forced      Cause = "forced"
+)
+
+// Miss says why the most recent result of a command no longer serves. It is zero when that result does.
+type Miss struct {
+	Cause   Cause
+	Reason  string
+	Changes []record.Change
+}
+
+// Result is what a job gives now.
+type Result struct {
+	Status  Status
+	Outcome Outcome
+	Miss
+
+	Key      cache.Key  // of the stored result; zero for a failure that is not remembered
+	Artifact cache.Blob // see cache.Store.Path
+	Exit     proc.Exit
+	Stdout   []byte
+	Stderr   []byte
+	Depfile  []byte
+
+	// Record lists what the result depends on. It is nil if kdev cannot see that.
+	Record *record.Record
+	// Unproven says why the record alone cannot show that the result still holds.
+	Unproven string
+	// SideEffect says what the compiler does beyond writing the artifact and the depfile, or is "".
+	SideEffect string
+	// Incomplete says that preprocessing failed, so the record stops short.
+	Incomplete bool
+
+	Duration   time.Duration // of the compile that made it
+	Background bool          // a server compiled it ahead of need
+	Where      string        // where it came from, if not from this machine
+}
+
+// Log is all that the compiler printed.
+func (r *Result) Log() []byte { return append(r.Stdout[:len(r.Stdout):len(r.Stdout)], r.Stderr...) }
+
+// Look is one look at the disk, which the checks of many kernels can share. It is safe for concurrent use.
+type Look struct {
+	*Engine
+	*record.Sight
+	outside sync.Map // of a blob's and an environment's digest.Sum to *section
+}
+
+// Look starts a new look. What it has seen of a path stands for as long as it is used.
+func (e *Engine) Look() *Look { return &Look{Engine: e, Sight: e.disk.Look()} }
+
+// Obeys reports whether a compiler or wrapper of any record that this engine has seen names one of the variables.
+func (e *Engine) Obeys(names []string) bool { return e.disk.Obeys(names) }

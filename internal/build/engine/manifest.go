@@ -1,0 +1,148 @@
+package engine
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+)
+
+// format is the version of the payloads that this package stores.
+const format = 1
+
+var errFormat = errors.New("the cache entry is of another format")
+
+// maxCandidates bounds the work of a miss. An older state costs one run of the preprocessor.
+const maxCandidates = 16
+
+// manifest lists the records that one command has had, the last used first.
+type manifest struct {
+	Format     int         `json:"format"`
+	Candidates []candidate `json:"candidates"`
+}
+
+// candidate ties a record to its result.
+type candidate struct {
+	Inside  cache.Blob  `json:"inside"`
+	Outside cache.Blob  `json:"outside"`
+	Depfile *cache.Blob `json:"depfile,omitempty"`
+	Result  cache.Key   `json:"result"`
+	// Home is set when the record holds for one checkout only.
+	Home     string `json:"home,omitempty"`
+	Unproven string `json:"unproven,omitempty"`
+	// OtherLayout says that the result was compiled from the same tokens, spread differently over their lines.
+	OtherLayout bool   `json:"other_layout,omitempty"`
+	SideEffect  string `json:"side_effect,omitempty"`
+	// Layout is set in the manifest of a view. See toolchain.View.
+	Layout digest.Sum `json:"layout,omitzero"`
+}
+
+func (c candidate) blobs() []cache.Blob {
+	if c.Depfile != nil {
+		return []cache.Blob{c.Inside, c.Outside, *c.Depfile}
+	}
+	return []cache.Blob{c.Inside, c.Outside}
+}
+
+func (c candidate) sameRecord(other candidate) bool {
+	return c.Inside == other.Inside && c.Outside == other.Outside && c.Home == other.Home && c.Layout == other.Layout
+}
+
+func decodeManifest(entry cache.Entry) ([]candidate, error) {
+	var m manifest
+	if json.Unmarshal(entry.Data, &m) != nil || m.Format != format {
+		return nil, errFormat
+	}
+	return m.Candidates, nil
+}
+
+func encodeManifest(candidates []candidate) cache.Entry {
+	var entry cache.Entry
+	entry.Data, _ = json.Marshal(manifest{format, candidates}) // Plain data cannot fail.
+	for _, c := range candidates {
+		entry.Blobs = append(entry.Blobs, c.blobs()...)
+	}
+	return entry
+}
+
+func (e *Engine) candidates(key cache.Key) ([]candidate, error) {
+	entry, err := e.store.Get(cache.Manifest, key)
+	if err != nil {
+		return nil, err
+	}
+	return decodeManifest(entry)
+}
+
+// promote puts c first, in place of the candidates that it outdates. If two processes race,
+// one's candidate is lost, which costs one run of the preprocessor.
+func (e *Engine) promote(key cache.Key, c candidate, outdated ...candidate) error {
+	others, _ := e.candidates(key)
+	others = slices.DeleteFunc(others, func(other candidate) bool {
+		return other.Unproven != "" || c.sameRecord(other) || slices.ContainsFunc(outdated, other.sameRecord) ||
+			slices.ContainsFunc(other.blobs(), e.lacks)
+	})
+	return e.store.Put(cache.Manifest, key, encodeManifest(append([]candidate{c}, others[:min(len(others), maxCandidates-1)]...)))
+}
+
+// section is one half of a record, checked against the disk.
+type section struct {
+	once sync.Once
+	blob cache.Blob
+	err  error
+	record.Difference
+
+	stored   sync.Once
+	storeErr error
+}
+
+// trust says whether the stamps in a record were taken on this machine's disk.
+type trust bool
+
+const (
+	local   trust = true
+	foreign trust = false
+)
+
+func (l *Look) compare(s *section, blob cache.Blob, req Request, stamps trust) *section {
+	s.once.Do(func() {
+		s.blob = blob
+		var data []byte
+		var facts []record.Fact
+		if data, s.err = l.store.ReadBlob(blob); s.err != nil {
+			return
+		}
+		if facts, s.err = record.Decode(data, req.Places); s.err != nil {
+			return
+		}
+		for i := 0; stamps == foreign && i < len(facts); i++ {
+			facts[i].Stamp = record.Stamp{}
+		}
+		if s.Difference = l.Compare(facts, req.Job.Command); stamps == foreign {
+			s.Level = max(s.Level, record.Restamped)
+		}
+	})
+	return s
+}
+
+// compareOutside checks the system's headers and tools once for all the kernels that share them.
+func (l *Look) compareOutside(blob cache.Blob, req Request, stamps trust) *section {
+	if stamps == foreign {
+		return l.compare(&section{}, blob, req, stamps)
+	}
+	known, _ := l.outside.LoadOrStore([2]digest.Sum{blob.Sum, digest.OfFields(req.Job.Command.Env...)}, &section{})
+	return l.compare(known.(*section), blob, req, stamps)
+}
+
+// refreshed returns a blob that holds the section's facts as they are today.
+func (l *Look) refreshed(s *section, places record.Places) (cache.Blob, error) {
+	s.stored.Do(func() {
+		if s.Level != record.Same {
+			s.blob, s.storeErr = l.store.PutBlob(record.Encode(s.Now, places), "")
+		}
+	})
+	return s.blob, s.storeErr
+}

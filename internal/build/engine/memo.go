@@ -1,0 +1,78 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/ptrace"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// memo implements toolchain.Memo for one round.
+type memo struct{ *round }
+
+func (m memo) Recall(key digest.Sum) ([]byte, bool) {
+	if m.Force {
+		return nil, false
+	}
+	blobs, facts, _ := m.Look().stage(key, m.Job.Command)
+	if len(blobs) != 1 {
+		return nil, false
+	}
+	data, err := m.store.ReadBlob(blobs[0])
+	if err == nil {
+		m.observer.add(record.FootprintOf(facts))
+	}
+	return data, err == nil
+}
+
+func (m memo) Remember(key digest.Sum, data []byte, madeBy ptrace.Report) {
+	if madeBy.Partial || m.observer.sideEffect() != "" { // A recall would not repeat it.
+		return
+	}
+	if blob, err := m.store.PutBlob(data, ""); err == nil {
+		sight := m.disk.Look()
+		m.keepStage(key, sight, m.since, []cache.Blob{blob}, sight.DescribeTools(m.beyondView(m.observer.inputsOf(madeBy)), m.Job.Command.Env, record.Places{}))
+	}
+}
+
+// stage returns the blobs of a by-product and what it was made from, if that is still the same.
+func (l *Look) stage(key digest.Sum, cmd toolchain.Command) (blobs []cache.Blob, facts []record.Fact, holds bool) {
+	entry, err := l.store.Get(cache.Stage, stageKey(key))
+	if err != nil {
+		return nil, nil, false
+	}
+	if facts, err = record.Decode(entry.Data, record.Places{}); err != nil || l.Compare(facts, cmd).Level > record.Restamped {
+		return nil, nil, false
+	}
+	return entry.Blobs, facts, true
+}
+
+func stageKey(key digest.Sum) cache.Key { return cache.Key(digest.OfFields(keyVersion, key.String())) }
+
+// keepStage stores a by-product, unless what it was made from has moved since the work began.
+func (e *Engine) keepStage(key digest.Sum, sight *record.Sight, since time.Time, blobs []cache.Blob, madeFrom ...*record.Description) {
+	var facts []record.Fact
+	for _, description := range madeFrom {
+		if description.Volatile != "" || description.Stirred(since, sight, record.Reread) != (record.Stir{}) {
+			return
+		}
+		facts = slices.Concat(facts, description.Inside, description.Outside)
+	}
+	_ = e.store.Put(cache.Stage, stageKey(key), cache.Entry{Data: record.Encode(facts, record.Places{}), Blobs: blobs}) // Losing it only costs time.
+}
+
+// memory implements record.Memory.
+type memory struct{ store *cache.Store }
+
+func (m memory) Load(key digest.Sum) ([]byte, bool) {
+	entry, err := m.store.Get(cache.Memo, cache.Key(key))
+	return entry.Data, err == nil
+}
+
+func (m memory) Store(key digest.Sum, data []byte) {
+	_ = m.store.Put(cache.Memo, cache.Key(key), cache.Entry{Data: data}) // Losing it only costs time.
+}

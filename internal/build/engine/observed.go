@@ -1,0 +1,163 @@
+package engine
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/sys/proc"
+	"github.com/kdev-tools/kdev/internal/sys/ptrace"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// observer turns what a compile's programs did into inputs and side effects. It is safe for concurrent use.
+type observer struct {
+	cmd     toolchain.Command
+	places  record.Places
+	folder  *workFolder
+	blobs   string // the cache's stored files, which have records of their own
+	overlay *ptrace.Overlay
+	// outputs are the paths that the command names for its results. A driver that only prints its plan may look at them.
+	outputs []string
+
+	mu      sync.Mutex
+	inputs  toolchain.Footprint // since the last take
+	written map[string]ptrace.Use
+	// partial says that some program was not observed.
+	partial bool
+	// seeksOutput says that a program looked for a file named after the output.
+	seeksOutput bool
+}
+
+func (e *Engine) newObserver(job *toolchain.Job, places record.Places, folder *workFolder) *observer {
+	o := &observer{
+		cmd: job.Command, places: places, folder: folder, blobs: e.store.BlobDir(), outputs: []string{job.Output, job.Depfile},
+		written: map[string]ptrace.Use{},
+	}
+	o.overlay = ptrace.NewOverlay(folder.Dir, filepath.Join(folder.Dir, "overlay"), append(places.Folders(), job.Command.Dir)...)
+	return o
+}
+
+// note takes in one run.
+func (o *observer) note(run ptrace.Report) {
+	inputs := o.inputsOf(run)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.inputs.Add(inputs)
+	o.partial = o.partial || run.Partial
+	for path, use := range run.Paths {
+		if use >= ptrace.Written && !ptrace.IsVirtual(path) && !o.folder.holds(path) && !slices.Contains(o.outputs, path) {
+			o.written[path] |= use
+		}
+		o.seeksOutput = o.seeksOutput || use == ptrace.Missed && strings.Contains(filepath.Base(path), outputName) && path != o.folder.output(o.outputs[0])
+	}
+}
+
+// add takes in the inputs of a run that the cache stood in for.
+func (o *observer) add(inputs toolchain.Footprint) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.inputs.Add(inputs)
+}
+
+// take returns the inputs since it was last called.
+func (o *observer) take() toolchain.Footprint {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	inputs := o.inputs
+	o.inputs = toolchain.Footprint{}
+	return inputs.Without(func(path string) bool { return o.written[path] != 0 })
+}
+
+// unobserved says why the inputs may be incomplete, or is "".
+func (o *observer) unobserved() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.partial {
+		return ptrace.ErrUnavailable.Error()
+	}
+	return ""
+}
+
+// inputsOf sorts what a run read or looked for, and did not write itself.
+func (o *observer) inputsOf(run ptrace.Report) (inputs toolchain.Footprint) {
+	programs := map[string]bool{}
+	for _, started := range run.Execs {
+		programs[started.Path], programs[started.Executable] = true, true
+	}
+	path := filepath.SplitList(o.cmd.Getenv("PATH"))
+	for _, name := range slices.Sorted(maps.Keys(run.Paths)) {
+		use := run.Paths[name]
+		if use >= ptrace.Written || o.isIncidental(name, use) {
+			continue
+		}
+		// A search of PATH is one fact, which holds under any PATH that leads to the same program.
+		if slices.ContainsFunc(path, func(folder string) bool { return filepath.Clean(folder) == filepath.Dir(name) }) && use == ptrace.Missed {
+			if found, tried := proc.LookPath(filepath.Base(name), o.cmd.Dir, o.cmd.Getenv("PATH")); slices.Contains(tried, name) {
+				inputs.Programs = append(inputs.Programs, toolchain.Program{Name: filepath.Base(name), Path: found})
+				continue
+			}
+		}
+		if found, _ := proc.LookPath(filepath.Base(name), o.cmd.Dir, o.cmd.Getenv("PATH")); use&ptrace.Searched != 0 && found == name {
+			inputs.Programs = append(inputs.Programs, toolchain.Program{Name: filepath.Base(name), Path: found})
+		}
+		if use&ptrace.Followed != 0 {
+			inputs.Links = append(inputs.Links, name)
+		}
+		switch {
+		case use&ptrace.Read != 0 && o.places.Holds(name) && !programs[name]:
+			inputs.Data = append(inputs.Data, name)
+		case use&ptrace.Read != 0:
+			inputs.Tools = append(inputs.Tools, name)
+		case use&ptrace.Listed != 0:
+			inputs.Listings = append(inputs.Listings, name)
+		case use&ptrace.Probed != 0:
+			inputs.Probed = append(inputs.Probed, name)
+		case use&ptrace.Missed != 0:
+			inputs.Absent = append(inputs.Absent, name)
+		}
+	}
+	return inputs
+}
+
+// systemState lists what the C library reads for any program. It differs between like machines, and changes
+// with each installed package. The libraries that it leads to are inputs, and so are the locale's variables.
+var systemState = []string{"/etc/ld.so.cache", "/etc/localtime", "/etc/nsswitch.conf", "/etc/passwd", "/etc/group", "/usr/lib/locale", "/usr/share/locale", "/usr/share/zoneinfo"}
+
+// isIncidental tells the paths that say where a compile runs, and not what it makes.
+func (o *observer) isIncidental(path string, use ptrace.Use) bool {
+	above := func(dir string) bool { return ptrace.Within(dir, path) }
+	if use&^(ptrace.Probed|ptrace.Followed) == 0 && slices.ContainsFunc(append(o.places.Folders(), o.cmd.Dir, o.folder.Dir, o.folder.scratch.Dir), above) ||
+		use&^ptrace.Missed&^ptrace.Probed == 0 && (path == o.cmd.Getenv("PWD") || path == o.cmd.Getenv("OLDPWD") || path == o.cmd.Getenv("TMPDIR")) {
+		return true
+	}
+	below := func(dir string) bool { return ptrace.Within(path, dir) }
+	return ptrace.IsVirtual(path) || o.folder.holds(path) || below(o.blobs) || above(o.blobs) && use&ptrace.Listed == 0 ||
+		slices.Contains(o.outputs, path) || slices.ContainsFunc(systemState, below) || strings.Contains(path, "/gconv/")
+}
+
+// sideEffect says what the compile did beyond writing its output, or is "". A build that needs that must run the compiler itself.
+// A log outside the project and a tool's own cache do not count.
+func (o *observer) sideEffect() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	home := o.cmd.Getenv("HOME")
+	caches := cmp.Or(o.cmd.Getenv("XDG_CACHE_HOME"), home+"/.cache")
+	for path, use := range o.written {
+		private := strings.HasPrefix(path, home+"/.") || ptrace.Within(path, caches)
+		if left := o.overlay.Resolve(path); left != path && exists(left) || use&ptrace.Written != 0 && !private && isFile(left) {
+			return "it writes more files than its output"
+		}
+	}
+	switch {
+	case o.folder.hasSideOutputs(o.outputs[0]):
+		return "it writes more files than its output"
+	case o.seeksOutput:
+		return "it reads files that are named after its output"
+	}
+	return ""
+}

@@ -1,0 +1,95 @@
+package engine
+
+import (
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
+)
+
+// keepMentioned stores what it takes to mend a log's positions after an edit.
+func (e *Engine) keepMentioned(req Request, s *stored, log []byte, view *toolchain.View) error {
+	positions := compilerlog.Positions(log)
+	if len(positions) == 0 {
+		return nil
+	}
+	s.Anchors = anchors(req, positions, view)
+	tails := map[string]bool{}
+	for _, p := range positions {
+		tails[p.Tail] = true
+	}
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(view.Sources))) {
+		if tails[compilerlog.Tail(path)] {
+			text, err := e.store.PutFile(path, "")
+			if err != nil {
+				return err
+			}
+			s.Mentioned = append(s.Mentioned, mention{[]byte(req.Places.Portable(path)), text})
+		}
+	}
+	return nil
+}
+
+func anchors(req Request, positions []compilerlog.Position, view *toolchain.View) digest.Sum {
+	named := map[compilerlog.Position]bool{}
+	for _, p := range positions {
+		named[p] = true
+	}
+	var hash digest.Stream
+	for _, pass := range view.Lines {
+		for _, line := range pass {
+			if named[compilerlog.Position{Tail: compilerlog.Tail(line.File), Line: line.Number}] {
+				hash.Text(req.Places.Portable(line.File))
+				hash.Int(line.Token)
+			}
+		}
+	}
+	return hash.Sum()
+}
+
+// fits reports whether a mended log points at the tokens that it did, which may now come from
+// another file or another branch of an #if.
+func (s *stored) fits(req Request, result *Result, view *toolchain.View) bool {
+	unread := func(m mention) bool { return !slices.Contains(view.Sources, req.Places.Local(string(m.Path))) }
+	return s.Anchors.IsZero() || !slices.ContainsFunc(s.Mentioned, unread) && s.Anchors == anchors(req, compilerlog.Positions(result.Log()), view)
+}
+
+var errReshaped = errors.New("a line that its log points at was edited")
+
+func (l *Look) relocate(req Request, result *Result, mentioned []mention) error {
+	edits, count := map[string]compilerlog.Edit{}, map[string]int{}
+	for _, m := range mentioned {
+		path := req.Places.Local(string(m.Path))
+		count[compilerlog.Tail(path)]++
+		if sum, _ := l.Sum(path); sum == m.Text.Sum {
+			continue
+		}
+		before, err := l.store.ReadBlob(m.Text)
+		if err != nil { // A shared result comes without it.
+			return errReshaped
+		}
+		after, err := os.ReadFile(path)
+		if err != nil {
+			return errReshaped
+		}
+		edits[compilerlog.Tail(path)] = compilerlog.Edit{Before: before, After: after}
+	}
+	for tail := range edits {
+		if count[tail] > 1 { // The log does not say which of them it means.
+			return errReshaped
+		}
+	}
+	if len(edits) == 0 {
+		return nil
+	}
+	for _, log := range []*[]byte{&result.Stdout, &result.Stderr} {
+		var sure bool
+		if *log, sure = compilerlog.Relocate(*log, edits); !sure {
+			return errReshaped
+		}
+	}
+	return nil
+}

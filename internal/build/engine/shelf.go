@@ -1,0 +1,109 @@
+package engine
+
+import (
+	"context"
+	"io"
+	"path/filepath"
+	"time"
+
+	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/proc"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// shelf implements toolchain.Shelf for one command.
+type shelf struct {
+	*Engine
+	job    *toolchain.Job
+	places record.Places
+}
+
+// shelf returns nil for a forced compile, which takes nothing from the cache.
+func (r *round) shelf() toolchain.Shelf {
+	if r.Force {
+		return nil
+	}
+	return shelf{r.Engine, r.Job, r.Places}
+}
+
+func (s shelf) Find(key digest.Sum) (path string, found bool) {
+	look := s.Look()
+	blobs, _, holds := look.stage(key, s.job.Command)
+	switch {
+	case len(blobs) == 0:
+		return "", holds
+	case look.Intact(blobs[0]) != nil:
+		return "", false
+	}
+	return s.store.Path(blobs[0]), true
+}
+
+// Order leaves a first request for idle time, since most never come again. A second shows
+// that the file will pay, and starts it at once.
+func (s shelf) Order(ctx context.Context, key digest.Sum, recipe toolchain.Recipe) (beside func()) {
+	mark := cache.Key(digest.OfFields("ordered", key.String()))
+	_, err := s.store.Get(cache.Memo, mark)
+	again := err == nil
+	if !again {
+		_ = s.store.Put(cache.Memo, mark, cache.Entry{}) // Without it, the next request counts as the first.
+	}
+	o := order{shelf: s, key: key, recipe: recipe, urgent: again}
+	if s.orders.add(o) || !again {
+		return func() {}
+	}
+	// This process will not live to see idle time.
+	return func() { o.fill(ctx, proc.Foreground) }
+}
+
+// order is a request to make a file for the shelf.
+type order struct {
+	shelf
+	key    digest.Sum
+	recipe toolchain.Recipe
+	urgent bool
+}
+
+// recipeTimeout is far above the few seconds that the largest headers take.
+const recipeTimeout = 2 * time.Minute
+
+// fill runs the recipe, unless someone else does or did. A failure leaves the shelf as it was.
+func (o order) fill(ctx context.Context, priority proc.Priority) {
+	ctx, cancel := context.WithTimeout(ctx, recipeTimeout)
+	defer cancel()
+	lock, err := o.store.Lock(ctx, cache.Key(o.key), cancel)
+	if err != nil {
+		return
+	}
+	defer lock.Unlock()
+	if _, found := o.Find(o.key); found {
+		return
+	}
+	scratch, err := o.workFolder()
+	if err != nil {
+		return
+	}
+	defer scratch.Remove()
+	group := proc.NewGroup(priority)
+	defer group.Close()
+	since, output, observer := time.Now(), filepath.Join(scratch.Dir, "out"), o.newObserver(o.job, o.places, scratch)
+	view, err := o.recipe(ctx, toolchain.Workspace{
+		Scratch: scratch.Dir, Output: output, Group: group, Parallel: 1, Live: io.Discard, Overlay: observer.overlay, Observed: observer.note,
+	})
+	if err != nil || view.Unsteady || observer.unobserved() != "" {
+		return
+	}
+	var blobs []cache.Blob
+	if exists(output) {
+		blob, err := o.store.PutFile(output, "")
+		if err != nil {
+			return
+		}
+		blobs = append(blobs, blob)
+	}
+	sight := o.disk.Look()
+	headers := sight.Describe(view, nil, record.Places{})
+	tools := sight.DescribeTools(observer.take().Without(headers.Covers()), o.job.Command.Env, record.Places{})
+	o.keepStage(o.key, sight, since, blobs, headers, tools)
+}

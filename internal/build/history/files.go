@@ -1,0 +1,92 @@
+package history
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+)
+
+const (
+	maxVersions = 20
+	// maxTextSize keeps generated tables from crowding out the sources that people edit.
+	maxTextSize = 8 << 20
+)
+
+// Version is one content that a file had.
+type Version struct {
+	Text cache.Blob `json:"text"`
+	Seen time.Time  `json:"seen"` // first
+}
+
+type versions []Version
+
+// Versions lists the contents that kdev saw at a real, absolute path, oldest first. Neighbours differ.
+func (h *History) Versions(path string) []Version {
+	all, _ := get[versions](h, fileKind, key(path))
+	return all
+}
+
+// Baseline returns the most recent version that differs from a content.
+func (h *History) Baseline(path string, now digest.Sum) (Version, bool) {
+	for _, v := range slices.Backward(h.Versions(path)) {
+		if v.Text.Sum != now {
+			return v, true
+		}
+	}
+	return Version{}, false
+}
+
+// See notes what a file holds now. It reports false for one that is missing or too large to keep.
+func (h *History) See(path string) (now Version, ok bool) {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxTextSize {
+		return Version{}, false
+	}
+	// Reading under the lock keeps an older content from being filed after a newer one.
+	err := h.locked(key(path), func() error {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		all := h.Versions(path)
+		if now.Text, ok = h.stored(digest.Of(text)); ok && len(all) > 0 && all[len(all)-1].Text == now.Text {
+			now = all[len(all)-1]
+			return nil
+		}
+		if now.Text, err = h.store.PutBlob(text, ""); err != nil {
+			return err
+		}
+		now.Seen = time.Now()
+		all = slices.CompactFunc(append(all[max(len(all)+1-maxVersions, 0):], now), func(a, b Version) bool { return a.Text == b.Text })
+		blobs := make([]cache.Blob, len(all))
+		for i, v := range all {
+			blobs[i] = v.Text
+		}
+		return put(h, fileKind, key(path), versions(all), blobs)
+	})
+	return now, err == nil
+}
+
+// keep returns the stored text of a file that had the content sum, noting it if it is new.
+func (h *History) keep(path string, sum digest.Sum) (cache.Blob, bool) {
+	if all := h.Versions(path); len(all) > 0 && all[len(all)-1].Text.Sum == sum {
+		if blob, ok := h.stored(sum); ok {
+			return blob, true
+		}
+	}
+	if now, ok := h.See(path); ok && now.Text.Sum == sum {
+		return now.Text, true
+	}
+	return h.stored(sum)
+}
+
+// Real is the path under which the history knows a file.
+func Real(path string) string {
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		return real
+	}
+	return filepath.Clean(path)
+}

@@ -1,0 +1,290 @@
+package record
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// Description is a record with what was learnt while making it.
+type Description struct {
+	Record
+	// Volatile is why the record cannot prove a result alone; "" when it can.
+	Volatile string
+	// IncludesHome says that a source includes a file of the project by its absolute path.
+	IncludesHome bool
+	// probed holds the paths whose absence no trace confirms, such as those that only __has_include tested.
+	probed []string
+	// ownProbes are those among them that the project's sources test.
+	ownProbes []string
+	// vanished is a source that the compiler read, and that was gone before it could be described.
+	vanished string
+	places   Places
+}
+
+// describer builds a record.
+type describer struct {
+	*Sight
+	facts  []Fact
+	absent map[string][]string // names by folder
+	Description
+}
+
+// Describe turns what a compiler saw into facts. deps are globs of further inputs.
+func (s *Sight) Describe(view *toolchain.View, deps []string, places Places) *Description {
+	d := describer{Sight: s, absent: map[string][]string{}}
+	d.Volatile, d.places = view.Volatile, places
+	d.addSources(view)
+	for _, glob := range deps {
+		d.facts = append(d.facts, Fact{Kind: Listing, Path: glob, Sum: digest.OfFields(matches(glob)...)})
+		d.addFiles(Data, Expand(glob))
+	}
+	d.addFiles(Data, slices.Concat(view.Data, view.Options))
+	d.addFiles(Tool, view.Tools)
+	for _, path := range distinct(view.Absent) {
+		d.addAbsent(path)
+	}
+	for _, path := range distinct(view.Probed) {
+		d.addType(path)
+	}
+	for _, path := range distinct(view.Links) {
+		d.facts = append(d.facts, Fact{Kind: Link, Path: path, Value: s.real(path)})
+	}
+	for _, path := range distinct(view.Listings) {
+		d.facts = append(d.facts, Fact{Kind: Listing, Path: path + "/*", Sum: digest.OfFields(matches(path + "/*")...)})
+	}
+	for _, program := range view.Programs {
+		d.facts = append(d.facts, Fact{Kind: Program, Path: program.Name, Value: program.Path})
+	}
+	return d.finish()
+}
+
+// DescribeTools turns what programs were seen to use into facts, with the variables of env that those files name.
+func (s *Sight) DescribeTools(used toolchain.Footprint, env []string, places Places) *Description {
+	var hashing errgroup.Group
+	hashing.SetLimit(runtime.GOMAXPROCS(0))
+	for _, path := range distinct(used.Tools) {
+		hashing.Go(func() error {
+			_, _ = s.Sum(path) // Describe says what cannot be read.
+			return nil
+		})
+	}
+	_ = hashing.Wait()
+	d := s.Describe(&toolchain.View{Footprint: used}, nil, places)
+	for _, path := range slices.Concat(used.Tools, used.Data) {
+		if s.stat(path).fileType == none {
+			d.vanished = path
+		}
+	}
+	for _, section := range []*[]Fact{&d.Inside, &d.Outside} {
+		if slices.ContainsFunc(*section, func(f Fact) bool { return f.IsFile() }) {
+			*section = slices.Insert(*section, 0, s.variablesFact(*section, env, places.Root))
+		}
+	}
+	return d
+}
+
+// Covers returns a test for the paths that preprocessing accounts for: the sources, the places
+// where they were looked for, and the folders on the way.
+func (r *Record) Covers() func(path string) bool {
+	sources, folders, absent := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for f := range r.Facts() {
+		switch f.Kind {
+		case Absent:
+			for name := range strings.SplitSeq(f.Value, "/") {
+				absent[strings.TrimSuffix(f.Path, "/")+"/"+name] = true
+			}
+		case Source, Type, Link:
+			sources[f.Path], sources[f.Value] = true, true
+		default:
+			continue
+		}
+		for dir := f.Path; dir != "" && !folders[dir]; dir = dir[:max(strings.LastIndexByte(dir, '/'), 0)] {
+			folders[dir] = true
+		}
+	}
+	return func(path string) bool {
+		if sources[path] || folders[path] {
+			return true
+		}
+		for ; path != ""; path = path[:max(strings.LastIndexByte(path, '/'), 0)] {
+			if absent[path] {
+				return true
+			}
+		}
+		return false
+	}
+}
+
+func distinct(paths []string) []string { return slices.Compact(slices.Sorted(slices.Values(paths))) }
+
+func (d *describer) finish() *Description {
+	for _, dir := range slices.Sorted(maps.Keys(d.absent)) {
+		st := d.stat(dir)
+		d.facts = append(d.facts, Fact{Kind: Absent, Path: dir, Value: strings.Join(distinct(d.absent[dir]), "/"), Stamp: st.Stamp, recent: st.isRecent()})
+	}
+	seen := map[Fact]bool{}
+	for _, f := range d.facts {
+		switch {
+		case seen[f]:
+		// What PATH resolves to belongs to one command, so it cannot be among the shared facts.
+		case d.places.Holds(f.Path) || f.Kind == Program || f.Kind != Absent && d.places.Holds(f.Value):
+			d.Inside = append(d.Inside, f)
+		default:
+			d.Outside = append(d.Outside, f)
+		}
+		seen[f] = true
+	}
+	return &d.Description
+}
+
+func (d *describer) addFiles(kind Kind, paths []string) {
+	for _, path := range distinct(paths) {
+		c, err := d.read(path, need{})
+		d.addFile(kind, path, c, err)
+	}
+}
+
+func (d *describer) addFile(kind Kind, path string, c content, err error) {
+	switch t := d.stat(path).fileType; {
+	case t == none || t == folder || t == broken:
+		if d.addAbsent(path); kind == Source {
+			d.vanished = path
+		} else if kind == Data { // It may have been there for the compiler.
+			d.probed = append(d.probed, path)
+		}
+	case path == "/dev/null":
+	case err != nil:
+		d.Volatile = "it reads " + path + ", which kdev cannot"
+	default:
+		f := Fact{Kind: kind, Path: path, Sum: c.sum, Stamp: c.stamp, recent: c.recent}
+		if kind == Source {
+			f.Tokens, f.Value = c.tokens, d.target(path)
+		}
+		d.facts = append(d.facts, f)
+	}
+}
+
+func (d *describer) addSources(view *toolchain.View) {
+	paths := distinct(view.Sources)
+	contents, errs := make([]content, len(paths)), make([]error, len(paths))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, path := range paths {
+		group.Go(func() error {
+			// Nobody rewords comments in system headers, so those are not worth tokenizing.
+			tokens := d.places.Holds(path) && view.Sensitivity < toolchain.SourceBytes
+			if contents[i], errs[i] = d.read(path, need{tokens: tokens, scan: true}); !tokens {
+				contents[i].tokens = digest.Sum{}
+			}
+			return nil
+		})
+	}
+	_ = group.Wait()
+	scans := make([]*cpp.File, len(paths))
+	for i, path := range paths {
+		d.addFile(Source, path, contents[i], errs[i])
+		if scans[i] = contents[i].scan; scans[i] == nil && errs[i] == nil {
+			d.Volatile = path + " is too large to scan"
+		} else if scans[i] != nil {
+			d.noteIncludes(scans[i].Includes)
+		}
+	}
+	d.addTwins(paths, contents)
+	d.addProbes(view, paths, scans)
+}
+
+func (d *describer) noteIncludes(includes []cpp.Include) {
+	for _, inc := range includes {
+		if inc.Embed && !inc.Dead {
+			d.Volatile = "it uses #embed"
+		}
+		d.IncludesHome = d.IncludesHome || d.places.Holds(inc.Name)
+	}
+}
+
+// addTwins pairs the #pragma once files that are identical, or that a comment edit could make so.
+func (d *describer) addTwins(paths []string, contents []content) {
+	once := map[digest.Sum][]string{}
+	for i, c := range contents {
+		if c.scan == nil || !c.scan.Once {
+			continue
+		}
+		partners := slices.Concat(once[c.sum], once[c.tokens])
+		for _, earlier := range distinct(partners) {
+			d.facts = append(d.facts, Fact{Kind: Twin, Path: earlier, Value: paths[i], Sum: d.likeness(earlier, paths[i])})
+		}
+		if once[c.sum] = append(once[c.sum], paths[i]); !c.tokens.IsZero() {
+			once[c.tokens] = append(once[c.tokens], paths[i])
+		}
+	}
+}
+
+// addProbes covers every place where a __has_include could have looked.
+func (d *describer) addProbes(view *toolchain.View, paths []string, scans []*cpp.File) {
+	probes, complete := cpp.Probes(scans, view.Defines)
+	if !complete {
+		d.Volatile = cmp.Or(d.Volatile, "kdev cannot tell what a __has_include in it looks for")
+	}
+	chain := distinct(view.Chain)
+	for _, probe := range probes {
+		tried := candidates(probe, paths[probe.File], chain)
+		if d.probed = append(d.probed, tried...); d.places.Holds(paths[probe.File]) {
+			d.ownProbes = append(d.ownProbes, tried...)
+		}
+	}
+	d.probed = distinct(d.probed)
+	for _, path := range d.probed {
+		d.addAbsent(path)
+	}
+}
+
+func candidates(probe cpp.Probe, source string, chain []string) (paths []string) {
+	if filepath.IsAbs(probe.Name) {
+		return []string{toolchain.Tidy(probe.Name)}
+	}
+	for _, dir := range chain {
+		paths = append(paths, toolchain.Tidy(dir+"/"+probe.Name))
+	}
+	if !probe.Angled {
+		beside, _ := filepath.Split(source)
+		paths = append(paths, toolchain.Tidy(beside+probe.Name))
+	}
+	return paths
+}
+
+func (d *describer) addType(path string) {
+	d.facts = append(d.facts, Fact{Kind: Type, Path: path, Value: string(d.stat(path).fileType)})
+}
+
+// addAbsent notes the first element of path that is missing, which covers all below it.
+func (d *describer) addAbsent(path string) {
+	dir, name := d.firstMissing(path)
+	if name == "" {
+		d.addType(path)
+		return
+	}
+	d.absent[dir] = append(d.absent[dir], name)
+}
+
+// firstMissing returns the deepest folder of path, and the name that it lacks. The name is ""
+// where something is there: a file, or a link that dangles and could come alive unseen.
+func (s *Sight) firstMissing(path string) (dir, name string) {
+	for dir = path; s.stat(dir).fileType == none && dir != "/"; {
+		cut := strings.LastIndexByte(dir, '/')
+		dir, name = cmp.Or(dir[:cut], "/"), dir[cut+1:]
+	}
+	if name == "" || s.stat(dir).fileType != folder || stat(dir+"/"+name, false).fileType != none {
+		return dir, ""
+	}
+	return dir, name
+}

@@ -1,0 +1,216 @@
+// Package record describes all that one compile depended on, as labelled facts about the file
+// system, and checks whether those facts still hold.
+package record
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// Kind labels a fact.
+type Kind string
+
+// The kinds of fact.
+const (
+	Source  Kind = "source"  // a file with content Sum, of which only Tokens matters if that is set; a link leads to Value
+	Data    Kind = "data"    // a file with content Sum
+	Tool    Kind = "tool"    // the same, for a part of the compiler
+	Absent  Kind = "absent"  // a folder without the names in Value, which slashes separate
+	Type    Kind = "type"    // a path that is a "file", a "folder", "broken" or "none"
+	Link    Kind = "link"    // a path whose real path is Value
+	Listing Kind = "listing" // a glob whose matches hash to Sum
+	Program Kind = "program" // a name that PATH resolves to Value
+	Twin    Kind = "twin"    // a #pragma once file whose likeness to the file Value hashes to Sum
+	// Variables lists as Value, with hashes of their values, the variables that are set and that the files after it name.
+	Variables Kind = "variables"
+)
+
+// Fact is one thing that was true of the file system during a compile.
+type Fact struct {
+	Kind   Kind
+	Path   string
+	Value  string
+	Sum    digest.Sum
+	Tokens digest.Sum
+	Stamp  Stamp // lets a check skip reading
+	// recent says that the file was too new for Stamp to prove anything later.
+	recent bool
+}
+
+// IsFile reports whether the fact is about a file's content.
+func (f *Fact) IsFile() bool { return f.Kind == Source || f.Kind == Data || f.Kind == Tool }
+
+// Record is all that one compile depended on. The facts about paths outside the project are
+// the same for many kernels, so they are kept, and checked, apart.
+type Record struct {
+	Inside, Outside []Fact
+}
+
+// Facts yields every fact.
+func (r *Record) Facts() iter.Seq[*Fact] {
+	return func(yield func(*Fact) bool) {
+		for _, section := range [][]Fact{r.Inside, r.Outside} {
+			for i := range section {
+				if !yield(&section[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Paths lists the files that were read, and the other paths at which a change would matter.
+func (r *Record) Paths() (read, watched []string) {
+	for f := range r.Facts() {
+		switch f.Kind {
+		case Source, Data, Tool:
+			read = append(read, f.Path)
+		case Absent:
+			for name := range strings.SplitSeq(f.Value, "/") {
+				watched = append(watched, strings.TrimSuffix(f.Path, "/")+"/"+name)
+			}
+		case Type, Link:
+			watched = append(watched, f.Path)
+		case Listing, Program, Twin, Variables:
+		}
+	}
+	return read, watched
+}
+
+// Add appends the facts of another record.
+func (r *Record) Add(other Record) {
+	r.Inside, r.Outside = slices.Concat(r.Inside, other.Inside), slices.Concat(r.Outside, other.Outside)
+}
+
+// FootprintOf returns the paths that facts about tools are about.
+func FootprintOf(facts []Fact) (footprint toolchain.Footprint) {
+	for _, f := range facts {
+		switch f.Kind {
+		case Data:
+			footprint.Data = append(footprint.Data, f.Path)
+		case Tool:
+			footprint.Tools = append(footprint.Tools, f.Path)
+		case Absent:
+			_, names := (&Record{Inside: []Fact{f}}).Paths()
+			footprint.Absent = append(footprint.Absent, names...)
+		case Type:
+			footprint.Probed = append(footprint.Probed, f.Path)
+		case Link:
+			footprint.Links = append(footprint.Links, f.Path)
+		case Listing:
+			footprint.Listings = append(footprint.Listings, strings.TrimSuffix(f.Path, "/*"))
+		case Program:
+			footprint.Programs = append(footprint.Programs, toolchain.Program{Name: f.Path, Path: f.Value})
+		case Source, Twin, Variables:
+		}
+	}
+	return footprint
+}
+
+// Identity hashes the facts without their stamps.
+func (r *Record) Identity() digest.Sum {
+	var hash digest.Stream
+	for f := range r.Facts() {
+		hash.Text(string(f.Kind))
+		hash.Text(f.Path)
+		hash.Text(f.Value)
+		hash.Bytes(f.Sum[:])
+	}
+	return hash.Sum()
+}
+
+// header starts every stored section, and names its format.
+const header = "kdev record 1\n"
+
+// ErrFormat means that stored facts cannot be read.
+var ErrFormat = errors.New("the record is damaged or of another format")
+
+// Encode writes facts one to a line, as kind, path, value, sum, tokens and stamp between tabs.
+func Encode(facts []Fact, places Places) []byte {
+	text := []byte(header)
+	for _, f := range facts {
+		if f.Kind != Absent {
+			f.Value = places.portablePath(f.Value)
+		}
+		text = append(append(text, f.Kind...), '\t')
+		for _, field := range []string{places.portablePath(f.Path), f.Value} {
+			if strings.ContainsAny(field, "\t\n\"") {
+				field = strconv.Quote(field)
+			}
+			text = append(append(text, field...), '\t')
+		}
+		for _, sum := range []digest.Sum{f.Sum, f.Tokens} {
+			if !sum.IsZero() {
+				text = append(text, sum.String()...)
+			}
+			text = append(text, '\t')
+		}
+		if !f.recent && f.Stamp != (Stamp{}) {
+			text = fmt.Appendf(text, "%x %x %x %x", f.Stamp.Size, f.Stamp.Modified, f.Stamp.Changed, f.Stamp.Inode)
+		}
+		text = append(text, '\n')
+	}
+	return text
+}
+
+// Decode reads what Encode wrote.
+func Decode(data []byte, places Places) ([]Fact, error) {
+	text, ok := strings.CutPrefix(string(data), header)
+	if !ok {
+		return nil, ErrFormat
+	}
+	facts := make([]Fact, 0, strings.Count(text, "\n"))
+	for line := range strings.Lines(text) {
+		var fields [5]string
+		for i := range fields {
+			if fields[i], line, ok = strings.Cut(line, "\t"); !ok {
+				return nil, ErrFormat
+			}
+			if strings.HasPrefix(fields[i], `"`) {
+				fields[i], _ = strconv.Unquote(fields[i])
+			}
+		}
+		f := Fact{Kind: Kind(fields[0]), Path: places.Local(fields[1]), Value: places.Local(fields[2]), Stamp: parseStamp(line)}
+		if fields[3] != "" && f.Sum.UnmarshalText([]byte(fields[3])) != nil || fields[4] != "" && f.Tokens.UnmarshalText([]byte(fields[4])) != nil {
+			return nil, ErrFormat
+		}
+		facts = append(facts, f)
+	}
+	return facts, nil
+}
+
+// parseStamp yields the zero stamp, which proves nothing, for text that it cannot read.
+func parseStamp(text string) Stamp {
+	var numbers [4]int64
+	text = strings.TrimSuffix(text, "\n")
+	for i := range numbers {
+		var field string
+		var err error
+		if field, text, _ = strings.Cut(text, " "); field == "" {
+			return Stamp{}
+		}
+		if numbers[i], err = strconv.ParseInt(field, 16, 64); err != nil {
+			return Stamp{}
+		}
+	}
+	return Stamp{Size: numbers[0], Modified: numbers[1], Changed: numbers[2], Inode: numbers[3]}
+}
+
+// Show returns a path as people know it: real, and from the root if it is below it.
+func Show(root, path string) string {
+	if strings.Contains(path, "/../") {
+		dir, name := filepath.Split(path)
+		if real, err := filepath.EvalSymlinks(dir); err == nil {
+			path = filepath.Join(real, name)
+		}
+	}
+	return strings.TrimPrefix(filepath.Clean(path), strings.TrimSuffix(root, "/")+"/")
+}

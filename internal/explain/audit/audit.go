@@ -1,0 +1,133 @@
+// Package audit judges binaries that others built, and those that processes have loaded,
+// against the builds of a project's kernels. It only reads them.
+//
+// A file is stale only on proof. What merely looks old is unknown, with the grounds for suspicion.
+package audit
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+// Request says what to audit. No path and no process means the loads files, the JIT caches and covers.
+type Request struct {
+	Paths []string // absolute files and folders
+	PID   int
+	// Progress is told of each kernel before it is brought up to date, from any goroutine.
+	Progress func(kernel string)
+}
+
+// Report is the result of an audit.
+type Report struct {
+	Findings []model.Finding `json:"findings"`
+	// Notes say what was left out.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// auditor holds one audit.
+type auditor struct {
+	w       *workspace.Workspace
+	kernels []*lineage
+	loaders map[string][]*lineage // by real path
+	caches  []*jit
+	// compile allows compiling earlier sources, and with other commands.
+	compile bool
+	// watched is since when a server has seen every save; zero if none runs.
+	watched time.Time
+	targets []*target
+	byPath  map[string]*target
+	notes   []string
+}
+
+func newAuditor(w *workspace.Workspace, kernels []*project.Kernel) *auditor {
+	a := &auditor{w: w, compile: true, caches: knownCaches(w.Env, w.Root), byPath: map[string]*target{}}
+	for _, k := range kernels {
+		a.kernels = append(a.kernels, newLineage(w, k))
+	}
+	a.loaders = a.findLoaders()
+	if server, running := workspace.FindServer(w.Store, w.Root); running {
+		a.watched = startOf(server.PID)
+	}
+	return a
+}
+
+// Run audits files, and first builds the kernels that they may hold. It uses the workspace's graph.
+func Run(ctx context.Context, w *workspace.Workspace, req Request) (*Report, error) {
+	a := newAuditor(w, w.Project.Kernels)
+	for _, l := range a.kernels {
+		l.scanned, _ = w.Graph.Files(l.Name)
+	}
+	for _, path := range req.Paths {
+		a.addPath(path)
+	}
+	if req.PID != 0 {
+		if err := a.addProcess(req.PID, a.worthReading); err != nil {
+			return nil, err
+		}
+	}
+	everything := len(req.Paths) == 0 && req.PID == 0
+	if everything {
+		a.addLoads()
+		a.addCaches()
+	}
+	a.read(nil)
+	if err := a.build(ctx, everything, req.Progress); err != nil {
+		return nil, err
+	}
+	findings := a.judgeAll(ctx)
+	if everything {
+		findings = append(findings, a.uncovered()...)
+	}
+	return &Report{Findings: sorted(findings), Notes: a.notes}, ctx.Err()
+}
+
+// Trail is what became of a kernel's code after it was built.
+type Trail struct {
+	// Files are the findings for its loads files, and for the JIT cache entries that hold it.
+	Files []model.Finding
+	// Processes are the findings for the user's processes that have such a file, or the published one, mapped or open.
+	Processes []model.Finding
+}
+
+// Follow audits the consumers of a kernel that was just built. earlier is its code before the
+// edit in question, which the history may lack; it may be nil.
+func Follow(ctx context.Context, w *workspace.Workspace, k *project.Kernel, earlier *gpubin.Binary) (Trail, error) {
+	// A file that is old for one variant may be the current build of another.
+	variants := slices.DeleteFunc(slices.Clone(w.Project.Kernels), func(other *project.Kernel) bool { return other.Source != k.Source })
+	a := newAuditor(w, variants)
+	for _, l := range a.kernels {
+		if l.Name == k.Name {
+			l.fresh, l.earlier = l.history.Last() != nil, earlier
+		}
+	}
+	judge := func() []model.Finding {
+		a.read(nil)
+		return sorted(slices.DeleteFunc(a.judgeAll(ctx), func(f model.Finding) bool { return f.Kernel != k.Name }))
+	}
+	a.addLoads()
+	a.addCaches()
+	trail := Trail{Files: judge()}
+	a.targets = nil
+	consumed := func(t *target) bool { return len(t.loaders) > 0 || t.cache != nil }
+	for _, pid := range processes() {
+		_ = a.addProcess(pid, consumed) // It has ended, or is another user's.
+	}
+	trail.Processes = judge()
+	return trail, ctx.Err()
+}
+
+// sorted puts trouble first, and never returns nil.
+func sorted(findings []model.Finding) []model.Finding {
+	order := []model.AuditVerdict{model.AuditStale, model.AuditUnknown, model.AuditWillRebuild, model.AuditCurrent, model.AuditOrphan}
+	slices.SortStableFunc(findings, func(a, b model.Finding) int {
+		return cmp.Or(slices.Index(order, a.Verdict)-slices.Index(order, b.Verdict), cmp.Compare(a.Path, b.Path))
+	})
+	return append([]model.Finding{}, slices.Compact(findings)...)
+}

@@ -1,0 +1,144 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// byCode rules on the kernels whose builds, old or new, the file's code matches.
+// It tries the history first, which costs nothing, and compiles only for what that leaves open.
+func (a *auditor) byCode(ctx context.Context, t *target, kernels []*lineage) map[*lineage]*ruling {
+	rulings := map[*lineage]*ruling{}
+	if t.code == nil {
+		return rulings
+	}
+	c := newComparison(t.code)
+	kernels = keep(kernels, func(l *lineage) bool { return l.lastCode() != nil })
+	for _, l := range kernels {
+		c.addToday(l.lastCode())
+	}
+	isOpen := func(l *lineage) bool { return rulings[l] == nil && !t.explained(l, rulings) }
+	isFresh := func(l *lineage) bool { return l.fresh }
+	for _, l := range keep(kernels, isFresh) {
+		// A cache has its own flags, so a change of ours says nothing of it.
+		past := keep(l.builds(), func(v *version) bool { return t.cache == nil || v.sameCommand })
+		past = append(past, &version{name: "the build before it", code: l.earlier})
+		if r := c.rule(l, l.lastCode(), past, func(v *version) *gpubin.Binary { return v.code }); r != nil {
+			rulings[l] = r
+		}
+	}
+	for _, speak := range []dialect{adapted, native} {
+		undecided := keep(kernels, isOpen)
+		if !a.compile || !slices.ContainsFunc(undecided, isFresh) {
+			break
+		}
+		jobs := map[*lineage]*toolchain.Job{}
+		for _, l := range undecided {
+			job := speak(l, t)
+			if now := l.codeOf(ctx, job, nil); now != nil {
+				c.addToday(now)
+				jobs[l] = job
+			}
+		}
+		for _, l := range undecided {
+			if job := jobs[l]; job != nil && l.fresh && isOpen(l) {
+				if r := c.recompile(ctx, t, l, job); r != nil {
+					rulings[l] = r
+				}
+			}
+		}
+	}
+	for _, l := range keep(kernels, isOpen) {
+		if l.fresh && c.fit(l.lastCode()).agrees() {
+			rulings[l] = &ruling{verdict: model.AuditCurrent, evidence: model.ByCode, detail: "the functions that it has match the current build", matched: l.lastCode()}
+		}
+	}
+	for l, r := range rulings {
+		if doubt := a.uncompared(c, t, l, r.matched); doubt != nil {
+			rulings[l] = doubt
+		}
+	}
+	return rulings
+}
+
+// uncompared doubts a file that matched a build, but has the kernel's code for more targets, or lacks some of its
+// functions: an edit since the file was written may have changed only those.
+func (a *auditor) uncompared(c *comparison, t *target, l *lineage, matched *gpubin.Binary) *ruling {
+	if matched == nil {
+		return nil
+	}
+	symbols := map[string]bool{}
+	for _, f := range slices.Concat(matched.Functions, t.code.Unread) {
+		symbols[f.Symbol] = true
+	}
+	targets := t.code.TargetsBeyond(matched, func(f gpubin.Function) bool { return symbols[f.Symbol] && f.Arch != "" })
+	gap := "kdev has no build to compare with its code for " + strings.Join(targets, ", ")
+	if missing := c.fit(matched).missing; missing > 0 {
+		gap = "it lacks " + model.Plural(missing, "function") + " of the current build"
+	} else if len(targets) == 0 {
+		return nil
+	}
+	for _, path := range l.files() {
+		if a.tokensEdited(path, t.modified) {
+			return suspicion(fmt.Sprintf("possibly old: %s was edited after it, and %s; the rest matches", a.w.Show(path), gap))
+		}
+	}
+	return nil
+}
+
+// recompile compares the file with what a job gives for today's sources, and for earlier ones.
+func (c *comparison) recompile(ctx context.Context, t *target, l *lineage, job *toolchain.Job) *ruling {
+	now := l.codeOf(ctx, job, nil)
+	if c.fit(now) == (fit{}) && len(t.code.Functions) > 0 {
+		return nil
+	}
+	var past []*version
+	if !c.fit(now).whole() {
+		past = append(l.likelyBuilds(t), l.committed(ctx)...)
+	}
+	r := c.rule(l, now, past, func(v *version) *gpubin.Binary { return l.codeOf(ctx, job, v) })
+	if r != nil && job != l.Job {
+		how := "for " + l.archOf(t)
+		if t.cache != nil && t.cache.flags != nil {
+			how = "as " + t.cache.name + " does"
+		}
+		r.detail += " (compiled " + how + ")"
+	}
+	return r
+}
+
+// maxRecompiles bounds the builds of the history that are compiled again under another command.
+const maxRecompiles = 3
+
+// likelyBuilds returns the builds with other code that the file most likely stems from.
+func (l *lineage) likelyBuilds(t *target) (likely []*version) {
+	seen := map[digest.Sum]bool{l.lastCode().Hash: true}
+	for _, v := range append([]*version{l.buildAt(t.modified)}, l.builds()...) {
+		if v != nil && v.code != nil && len(v.changes) > 0 && !seen[v.code.Hash] && len(likely) < maxRecompiles {
+			seen[v.code.Hash], likely = true, append(likely, v)
+		}
+	}
+	return likely
+}
+
+// rule returns nil if the file matches neither a past version nor all of now.
+func (c *comparison) rule(l *lineage, now *gpubin.Binary, past []*version, codeOf func(*version) *gpubin.Binary) *ruling {
+	for _, v := range past {
+		if function, is := c.outdated(codeOf(v), now); is {
+			detail := fmt.Sprintf("it lacks %s: %s matches %s, not the current sources", l.lacks(v), cmp.Or(function, "its code"), v.name)
+			return &ruling{verdict: model.AuditStale, evidence: model.ByCode, detail: detail, lacks: v.changes}
+		}
+	}
+	if c.fit(now).whole() || gpubin.Equal(c.file, now) {
+		return &ruling{verdict: model.AuditCurrent, evidence: model.ByCode, detail: "its code matches the current sources", matched: now}
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+package audit
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/kdev-tools/kdev/internal/explain/sandbox"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+)
+
+// byContent rules on a file that is, byte for byte, an artifact or a source of the kernel,
+// or that has the copies of the sources it was built from beside it.
+func (a *auditor) byContent(ctx context.Context, t *target, l *lineage) *ruling {
+	if t.code == nil && isFile(t.file) {
+		if sum, err := digest.OfFile(t.file); err == nil {
+			if r := a.byBytes(ctx, sum, l.fileCalled(filepath.Base(t.path)), l); r != nil {
+				return r
+			}
+		}
+	}
+	var found *ruling
+	if t.cache != nil && t.cache.folder != nil {
+		_ = filepath.WalkDir(t.cache.folder(t.path), func(copied string, entry fs.DirEntry, err error) error {
+			if err != nil || !entry.Type().IsRegular() || found != nil {
+				return nil
+			}
+			if original := l.fileCalled(entry.Name()); original != "" {
+				sum, _ := digest.OfFile(copied)
+				found = a.oldCopy(ctx, sum, original, l, "it was built from an old copy, "+a.w.Show(copied)+", which")
+			}
+			return nil
+		})
+	}
+	return found
+}
+
+// byBytes takes the hash of a file, and the source of the same name, if there is one.
+func (a *auditor) byBytes(ctx context.Context, sum digest.Sum, original string, l *lineage) *ruling {
+	current := func(what string) *ruling {
+		return &ruling{verdict: model.AuditCurrent, evidence: model.ByContent, detail: "it is the same as " + what}
+	}
+	if l.Bundle != nil {
+		if text, err := l.Bundle.Text(); err == nil && digest.Of(text) == sum {
+			return current("the joined source")
+		}
+	}
+	if now, err := digest.OfFile(original); err == nil && now == sum {
+		return current(a.w.Show(original))
+	} else if err == nil {
+		return a.oldCopy(ctx, sum, original, l, "it is an old copy, which")
+	}
+	if !l.fresh {
+		return nil
+	}
+	if l.history.Last().Artifact.Sum == sum {
+		return current("the current build")
+	}
+	for _, v := range l.builds() {
+		if v.build.Artifact.Sum == sum {
+			detail := fmt.Sprintf("it lacks %s: it is the same as %s", l.lacks(v), v.name)
+			return &ruling{verdict: model.AuditStale, evidence: model.ByContent, detail: detail, lacks: v.changes}
+		}
+	}
+	return nil
+}
+
+// oldCopy rules on a copy of a source, if it holds what the original once did, and other tokens than that has now.
+func (a *auditor) oldCopy(ctx context.Context, sum digest.Sum, original string, l *lineage, subject string) *ruling {
+	var texts [][]byte
+	for _, v := range a.w.History.Versions(original) {
+		if v.Text.Sum == sum {
+			text, _ := a.w.History.Text(v.Text)
+			texts = append(texts, text)
+		}
+	}
+	for _, v := range l.committed(ctx) {
+		texts = append(texts, v.changes[original])
+	}
+	for _, text := range texts {
+		if text == nil || digest.Of(text) != sum {
+			continue
+		}
+		if edit := editIn(a.w.Show(original), text, original); edit != "" {
+			return &ruling{verdict: model.AuditStale, evidence: model.ByContent, detail: subject + " lacks the edit at " + edit, lacks: sandbox.Changes{original: text}}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,126 @@
+package audit
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/kdev-tools/kdev/internal/explain/sandbox"
+	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/sys/gpu"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/families"
+)
+
+// dialect returns a job that may compile a kernel as a file's maker did, or nil.
+// Code can be compared only under one command: another target, or one flag, changes every hash.
+type dialect func(l *lineage, t *target) *toolchain.Job
+
+// adapted is the kernel's own command, for the file's target and with its cache's flags.
+func adapted(l *lineage, t *target) *toolchain.Job {
+	cmd, arch := l.Job.Command, l.archOf(t)
+	cmd.Args = slices.Clone(cmd.Args)
+	if arch != "" && len(l.Job.Targets) == 1 && arch != l.lastCode().Functions[0].Arch {
+		retarget(cmd.Args[1:], l.Job.Targets[0], arch)
+	}
+	if t.cache != nil && (t.cache.compiler == "" || l.Job.Language == toolchain.CUDA) {
+		cmd.Args = append(cmd.Args, t.cache.flags...)
+	}
+	if slices.Equal(cmd.Args, l.Job.Command.Args) {
+		return l.Job
+	}
+	job, _ := l.Job.Family.Parse(cmd)
+	return job
+}
+
+var nvidiaTarget = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(sm|compute)_\w+`) })
+
+func retarget(args []string, from, to string) {
+	kind, capability, nvidia := strings.Cut(to, "_")
+	for i, arg := range args {
+		switch {
+		case !nvidia:
+			args[i] = strings.ReplaceAll(arg, from, to)
+		case arg == "-cubin" && kind == "compute":
+			args[i] = "-ptx"
+		case !strings.Contains(arg, "/"):
+			args[i] = nvidiaTarget().ReplaceAllString(arg, "${1}_"+capability)
+		}
+	}
+}
+
+// native is the plain command of the cache's own compiler, with the kernel's folders and macros.
+func native(l *lineage, t *target) *toolchain.Job {
+	if t.cache == nil || t.cache.compiler == "" || l.Job.Language != toolchain.CUDA {
+		return nil
+	}
+	flags := append([]string{"--device-as-default-execution-space"}, t.cache.flags...)
+	for _, folder := range slices.Concat(l.Job.Search.Quote, l.Job.Search.Angle) {
+		flags = append(flags, "-I"+folder.Path)
+	}
+	for _, macro := range l.Job.Search.Defines {
+		flags = append(flags, "-D"+macro)
+	}
+	family, err := families.Choose(l.Job.Language, t.cache.compiler, l.Job.Command.Env)
+	if err != nil {
+		return nil
+	}
+	spec := toolchain.Spec{Language: l.Job.Language, Source: l.Job.Source, Output: l.Job.Output, Arch: l.archOf(t), Flags: flags}
+	job, _ := family.Parse(family.Default(l.Job.Command.Dir, l.Job.Command.Env, spec))
+	return job
+}
+
+// archOf returns the target for which the file has the kernel's functions: the kernel's own if it can.
+func (l *lineage) archOf(t *target) (arch string) {
+	for _, ours := range l.lastCode().Functions {
+		for _, theirs := range t.code.Functions {
+			vendor, _ := gpu.VendorOf(theirs.Arch)
+			if ourVendor, _ := gpu.VendorOf(ours.Arch); ours.Symbol != theirs.Symbol || vendor != ourVendor {
+				continue
+			}
+			if arch = theirs.Arch; arch == ours.Arch {
+				return arch
+			}
+		}
+	}
+	return arch
+}
+
+type trialKey struct {
+	command string
+	version *version
+}
+
+// codeOf returns what a job gives for a version of the kernel, or for today's if v is nil. It is nil on any failure.
+func (l *lineage) codeOf(ctx context.Context, job *toolchain.Job, v *version) *gpubin.Binary {
+	switch {
+	case job == nil || job.Program == "":
+		return nil
+	case job == l.Job && v == nil:
+		return l.lastCode()
+	case job == l.Job && v.sameCommand:
+		return v.code
+	}
+	key := trialKey{strings.Join(job.Command.Args, "\x00"), v}
+	if code, tried := l.compiled[key]; tried {
+		return code
+	}
+	l.compiled[key] = nil
+	variant := *l.Kernel
+	variant.Job = job
+	lab, err := sandbox.Open(ctx, l.w, &variant, l.files())
+	if err != nil {
+		return nil
+	}
+	defer lab.Close()
+	var changes sandbox.Changes
+	if v != nil {
+		changes = v.changes
+	}
+	if trial, err := lab.Compile(ctx, changes); err == nil {
+		l.compiled[key] = trial.Code
+	}
+	return l.compiled[key]
+}

@@ -1,0 +1,93 @@
+package audit
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/build/history"
+	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+func (a *auditor) finding(r *ruling) model.Finding {
+	t := r.target
+	f := model.Finding{Path: a.w.Show(t.path), Kernel: r.kernel.Name, Verdict: r.verdict, Evidence: r.evidence, Detail: r.detail}
+	f.LooksOld = r.suspect && (t.named || len(t.loaders) > 0 || within(a.w.Root, t.path)) &&
+		slices.ContainsFunc(r.kernel.files(), func(path string) bool { return a.tokensEdited(path, t.modified) })
+	if r.old() {
+		f.Fix = a.fix(r)
+	}
+	if t.cache != nil && t.holder == nil && r.verdict == model.AuditStale && len(r.lacks) > 0 {
+		f.Detail += "; " + t.cache.name + " will not notice"
+	}
+	if lock := filepath.Join(filepath.Dir(t.path), "lock"); t.ninja != nil && t.holder == nil && isFile(lock) {
+		f.Detail += "; unless a build is running, the lock beside it will hang the next one"
+		f.Fix = strings.TrimSuffix(workspace.Quote("rm", lock)+" && "+f.Fix, " && ")
+	}
+	if t.holder != nil {
+		f.Detail = "in " + t.holder.String() + ": " + f.Detail
+	}
+	return f
+}
+
+// fix returns the narrowest command that rids the program of an old file.
+func (a *auditor) fix(r *ruling) string {
+	t, l := r.target, r.kernel
+	if h := t.holder; h != nil && (h.replaced && !h.hidden || r.evidence == model.ByTime) {
+		return "restart " + h.String()
+	}
+	command := []string{"rm", t.path}
+	switch original := l.fileCalled(filepath.Base(t.path)); {
+	case l.Publish != "" && history.Real(l.Publish) == t.path:
+		command = []string{"kdev", "build", l.Name}
+	case t.code == nil && original != "":
+		command = []string{"cp", original, t.path}
+	case t.ninja != nil: // Else ninja would link the old object again.
+		command = append(command, record.Expand(config.QuoteGlob(filepath.Dir(t.path))+"/{,*_}"+config.QuoteGlob(stem(l.Source))+"{,.*}.o")...)
+	case t.cache != nil && t.cache.folder != nil:
+		if folder := t.cache.folder(t.path); within(folder, t.path) {
+			command = []string{"rm", "-r", folder}
+		} else if statusOf(folder).fault == nil {
+			command = []string{"rm", "-r", t.path, folder}
+		}
+	case t.cache == nil && l.objectIsOld() && history.Real(l.Job.Output) != t.path:
+		command = append(command, l.Job.Output)
+	}
+	if t.holder != nil {
+		return workspace.Quote(command...) + " # then restart " + t.holder.String()
+	}
+	return workspace.Quote(command...)
+}
+
+// objectIsOld reports whether the user's build has an object of the kernel with other code than today's.
+func (l *lineage) objectIsOld() bool {
+	if l.Origin != project.Imported && l.Origin != project.Recorded || !l.fresh || l.lastCode() == nil {
+		return false
+	}
+	code, err := gpubin.ReadOutput(l.Job.Output, workspace.Producer(l.Kernel))
+	return err == nil && !gpubin.Equal(code, l.lastCode())
+}
+
+// uncovered lists the files that a kernel reads and its program's own key misses.
+func (a *auditor) uncovered() (findings []model.Finding) {
+	for _, l := range a.kernels {
+		if len(l.Covers) == 0 {
+			continue
+		}
+		for _, path := range l.files() {
+			if !workspace.MatchesAny(l.Covers, path) && within(a.w.Root, path) {
+				findings = append(findings, model.Finding{
+					Path: a.w.Show(path), Kernel: l.Name, Verdict: model.AuditUnknown, Evidence: model.ByContent,
+					Detail: "the kernel reads it, but the program's key does not cover it, so an edit here would go unnoticed",
+					Fix:    "add " + workspace.Quote(a.w.Show(path)) + " to the program's cache key, and to covers",
+				})
+			}
+		}
+	}
+	return findings
+}

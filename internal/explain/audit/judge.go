@@ -1,0 +1,147 @@
+package audit
+
+import (
+	"context"
+	"maps"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/kdev-tools/kdev/internal/explain/sandbox"
+	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+// ruling is a finding in the making.
+type ruling struct {
+	target   *target
+	kernel   *lineage
+	verdict  model.AuditVerdict
+	evidence model.Evidence
+	detail   string
+	lacks    sandbox.Changes // for a stale file, its sources as far as they differ from today's
+	matched  *gpubin.Binary  // for a file that is current by code, the build that shows it
+	suspect  bool            // it is unknown, but looks old
+}
+
+func (r *ruling) old() bool { return r.verdict == model.AuditStale || r.suspect }
+
+func (a *auditor) judgeAll(ctx context.Context) (findings []model.Finding) {
+	var rulings []*ruling
+	for _, t := range a.targets {
+		found := a.judge(ctx, t)
+		if rulings = append(rulings, found...); len(found) == 0 && (t.named || len(t.loaders) > 0) {
+			findings = append(findings, a.stranger(t))
+		}
+	}
+	for _, r := range rulings {
+		if r.old() && r.target.holder == nil {
+			a.excuse(r)
+		}
+	}
+	for _, r := range rulings {
+		if r.old() && r.target.holder == nil {
+			a.supersede(r, rulings)
+		}
+	}
+	for _, r := range rulings {
+		findings = append(findings, a.finding(r))
+	}
+	return findings
+}
+
+// judge rules on a file for each kernel that it holds, by the strongest evidence there is.
+func (a *auditor) judge(ctx context.Context, t *target) (rulings []*ruling) {
+	kernels, sure := a.related(t)
+	byCode := a.byCode(ctx, t, kernels)
+	for _, l := range kernels {
+		r := byCode[l]
+		if r == nil && t.explained(l, byCode) {
+			continue
+		}
+		if r == nil {
+			r = a.byContent(ctx, t, l)
+		}
+		if r == nil {
+			r = a.byTime(t, l, sure)
+		}
+		if h := t.holder; h != nil && h.hidden && r.verdict != model.AuditStale {
+			r = a.byStart(ctx, t, l)
+		} else if h != nil && r.verdict == model.AuditCurrent && a.overwritten(t, l) {
+			r = suspicion("it is current, but was written after the process started, which may have loaded it earlier")
+		}
+		r.target, r.kernel = t, l
+		rulings = append(rulings, r)
+	}
+	return rulings
+}
+
+// stranger is the finding for a file that holds no kernel of the project.
+func (a *auditor) stranger(t *target) model.Finding {
+	f := model.Finding{Path: a.w.Show(t.path), Verdict: model.AuditUnknown, Evidence: model.ByCode, Detail: "it has no function of a kernel that kdev could build"}
+	if len(t.loaders) > 0 {
+		f.Kernel, f.Detail = t.loaders[0].Name, "it has no function of the kernels that name it"
+	}
+	if t.code == nil {
+		f.Evidence, f.Detail = model.ByContent, a.unreadable(t)
+	}
+	return f
+}
+
+// excuse clears an old file whose program will notice that by itself.
+func (a *auditor) excuse(r *ruling) {
+	t, l := r.target, r.kernel
+	for _, path := range l.files() {
+		edited := func() bool { return a.edited(path, t.modified, r.lacks[path] != nil) }
+		switch {
+		case t.ninja != nil && t.ninja.inputs[path] && statusOf(path).modified.After(t.modified):
+			r.become(model.AuditWillRebuild, "ninja knows that "+a.w.Show(path)+" is newer, so "+t.cache.name+" rebuilds it at the next start")
+		case len(l.Covers) == 0 && t.cache != nil && t.cache.hashes != nil && t.cache.hashes(l.source(), path) && edited():
+			r.become(model.AuditOrphan, t.cache.name+"'s key covers "+a.w.Show(path)+", which has changed, so it no longer loads this entry")
+		case workspace.MatchesAny(l.Covers, path) && edited():
+			r.become(model.AuditWillRebuild, "the program's key covers "+a.w.Show(path)+", which has changed")
+		default:
+			continue
+		}
+		return
+	}
+}
+
+func (r *ruling) become(verdict model.AuditVerdict, detail string) {
+	r.verdict, r.detail, r.suspect = verdict, detail, false
+}
+
+// hashInPath takes a short run of digits for a size, not a hash.
+var hashInPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)[0-9a-f]{8,}|\b[0-9a-f]{6,}\b`) })
+
+// supersede clears an old entry of a content-keyed cache that has a later one in use.
+func (a *auditor) supersede(r *ruling, all []*ruling) {
+	t := r.target
+	if t.cache != nil && !t.cache.generations || t.cache == nil && len(t.loaders) == 0 {
+		return
+	}
+	for _, other := range all {
+		o := other.target
+		inUse := other.verdict != model.AuditOrphan && other.verdict != model.AuditWillRebuild
+		if other.kernel == r.kernel && o.holder == nil && inUse && o.modified.After(t.modified) && siblings(t, o) {
+			r.become(model.AuditOrphan, "a later entry has taken its place: "+a.w.Show(o.path))
+			return
+		}
+	}
+}
+
+// siblings reports whether two files differ in one hash of their paths, and have code for the same targets.
+func siblings(x, y *target) bool {
+	if hashInPath().ReplaceAllString(x.path, "\x00") != hashInPath().ReplaceAllString(y.path, "\x00") {
+		return false
+	}
+	ours, theirs := strings.Split(x.path, "/"), strings.Split(y.path, "/")
+	differing := 0
+	for i := range ours {
+		if ours[i] != theirs[i] {
+			differing++
+		}
+	}
+	return differing == 1 && (x.code == nil || y.code == nil || maps.Equal(newComparison(x.code).archs, newComparison(y.code).archs))
+}

@@ -1,0 +1,92 @@
+package audit
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+// Effort says how much work an audit of the loads files may do.
+type Effort uint8
+
+// The efforts.
+const (
+	// Glance compiles nothing, and gives the last answer if no kernel or file has changed since.
+	Glance Effort = iota
+	// Refresh is Glance that may compile.
+	Refresh
+	// Thorough trusts no earlier answer.
+	Thorough
+)
+
+// Loads audits a project's loads files and covers time after time. It is safe for concurrent use.
+type Loads struct {
+	mu       sync.Mutex
+	contents map[string]content // by real path
+	state    digest.Sum
+	findings []model.Finding
+}
+
+// Audited reports whether Loads has anything to say of a kernel.
+func Audited(k *project.Kernel) bool { return len(k.Loads)+len(k.Covers) > 0 }
+
+// Audit judges the files against the kernels as a snapshot has them. It builds no kernel.
+func (m *Loads) Audit(ctx context.Context, w *workspace.Workspace, s *model.Snapshot, effort Effort) []model.Finding {
+	kernels := keep(w.Project.Kernels, func(k *project.Kernel) bool { return Audited(k) && s.Kernel(k.Name) != nil })
+	if len(kernels) == 0 {
+		return nil
+	}
+	state := stateOf(kernels, s)
+	m.mu.Lock()
+	known, findings, same := m.contents, m.findings, m.state == state
+	m.mu.Unlock()
+	if same && effort != Thorough {
+		return findings
+	}
+	a := newAuditor(w, kernels)
+	a.compile = effort != Glance
+	for _, l := range a.kernels {
+		l.stands(s.Kernel(l.Name))
+	}
+	a.addLoads()
+	a.read(known)
+	findings = sorted(append(a.judgeAll(ctx), a.uncovered()...))
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.contents = map[string]content{}
+	for _, t := range a.targets {
+		m.contents[t.path] = t.content
+	}
+	if a.compile && ctx.Err() == nil {
+		m.state, m.findings = state, findings
+	}
+	return findings
+}
+
+// stateOf changes when an audit might.
+func stateOf(kernels []*project.Kernel, s *model.Snapshot) digest.Sum {
+	var fields []string
+	seen := map[string]bool{}
+	for _, k := range kernels {
+		shown := s.Kernel(k.Name)
+		fields = append(fields, fmt.Sprint(k.Name, k.Loads, k.Covers, shown.State, shown.Artifact, shown.Save))
+		for _, glob := range k.Loads {
+			if seen[glob] {
+				continue
+			}
+			seen[glob] = true
+			for _, path := range record.Expand(glob) {
+				status := statusOf(path)
+				fields = append(fields, fmt.Sprint(path, status.size, status.changed.UnixNano()))
+			}
+		}
+	}
+	return digest.OfFields(fields...)
+}

@@ -1,0 +1,154 @@
+package audit
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
+)
+
+// related returns the kernels that a file may hold. sure is false if only a shared loads glob says so.
+func (a *auditor) related(t *target) (kernels []*lineage, sure bool) {
+	pool := a.kernels
+	if len(t.loaders) > 0 {
+		pool = t.loaders
+	}
+	if kernels = keep(pool, t.holds); len(kernels) > 0 {
+		return kernels, true
+	}
+	if kernels = keep(pool, t.namedAfter); len(kernels) > 0 {
+		return kernels, true
+	}
+	kernels = keep(t.loaders, func(l *lineage) bool { return t.code == nil || l.lastCode() == nil })
+	return kernels, !slices.ContainsFunc(t.loaders, func(l *lineage) bool { return l.Source != t.loaders[0].Source })
+}
+
+func keep[T comparable](all []T, wanted func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(one T) bool { return !wanted(one) })
+}
+
+// holds reports whether the file has a function of some build of a kernel, or was built from its source.
+func (t *target) holds(l *lineage) bool {
+	if t.ninja != nil && t.ninja.sources[l.source()] {
+		return true
+	}
+	return t.code != nil && slices.ContainsFunc(append(slices.Clip(l.allCode()), l.earlier), func(code *gpubin.Binary) bool {
+		return code != nil && (code.Hash == t.code.Hash || slices.ContainsFunc(code.Functions, t.hasSymbol))
+	})
+}
+
+func (t *target) hasSymbol(f gpubin.Function) bool { return t.symbols[f.Symbol] }
+
+// namedAfter reports whether the file's name ties it to a kernel.
+func (t *target) namedAfter(l *lineage) bool {
+	if t.cache != nil && !t.cache.named || t.cache == nil && !t.named && len(t.loaders) == 0 {
+		return false
+	}
+	name := filepath.Base(t.path)
+	return strings.HasPrefix(name, stem(l.Source)+".") || t.code == nil && t.cache == nil && l.fileCalled(name) != ""
+}
+
+// fileCalled returns the one file of the kernel that has a name, or "".
+func (l *lineage) fileCalled(name string) string {
+	if found := keep(l.files(), func(path string) bool { return filepath.Base(path) == name }); len(found) == 1 {
+		return found[0]
+	}
+	return ""
+}
+
+// maxGuesses is how many kernels are built only in the hope that a file holds them.
+const maxGuesses = 12
+
+// build brings the kernels that the targets may hold up to date, and with covered those that have covers.
+func (a *auditor) build(ctx context.Context, covered bool, progress func(kernel string)) error {
+	wanted := map[*lineage]bool{}
+	for _, t := range a.targets {
+		kernels, _ := a.related(t)
+		for _, l := range kernels {
+			// A cache's entry without readable code is judged by time, for which no build is needed.
+			wanted[l] = wanted[l] || t.code != nil || t.cache == nil
+		}
+	}
+	for _, l := range a.kernels {
+		wanted[l] = wanted[l] || covered && len(l.Covers) > 0
+	}
+	guesses := a.guess(wanted)
+	if over := len(guesses) - maxGuesses; over > 0 {
+		a.notes = append(a.notes, fmt.Sprintf("left out %s that these files may hold, such as %s; `kdev build` them, and audit again",
+			model.Plural(over, "kernel"), guesses[maxGuesses].Name))
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(a.w.Slots())
+	for _, l := range append(keep(a.kernels, func(l *lineage) bool { return wanted[l] }), guesses[:min(len(guesses), maxGuesses)]...) {
+		group.Go(func() error {
+			progress(l.Name)
+			report, err := a.w.Build(ctx, l.Kernel, a.w.Request(l.Kernel), l.scanned)
+			if err == nil {
+				l.accept(report)
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+// guess returns the stale kernels whose files mention a function of a target, the likeliest first.
+// Names that macros paste together are mentioned nowhere, so a small project is taken whole for a file that the user gave.
+func (a *auditor) guess(wanted map[*lineage]bool) []*lineage {
+	names, whole := map[string]bool{}, false
+	for _, t := range a.targets {
+		if t.code != nil {
+			whole = whole || len(a.kernels) <= maxGuesses && (t.named || len(t.loaders) > 0) && !slices.ContainsFunc(a.kernels, t.holds)
+			for _, f := range t.code.Functions {
+				names[f.ShortName()] = true
+			}
+		}
+	}
+	if len(names) == 0 && !whole {
+		return nil
+	}
+	mentions := map[string]int{}
+	count := func(path string) int {
+		if _, counted := mentions[path]; !counted {
+			mentions[path] = countDeclared(path, names)
+		}
+		return mentions[path]
+	}
+	look := a.w.Engine.Look()
+	guesses := keep(a.kernels, func(l *lineage) bool {
+		likely := whole || slices.ContainsFunc(l.scanned, func(path string) bool { return within(a.w.Root, path) && count(path) > 0 })
+		if wanted[l] || !likely {
+			return false
+		}
+		report := a.w.Check(look, l.Kernel)
+		l.accept(report)
+		return report.Kernel.State == model.Stale
+	})
+	slices.SortStableFunc(guesses, func(x, y *lineage) int { return cmp.Compare(count(y.source()), count(x.source())) })
+	return guesses
+}
+
+// countDeclared counts the names that closely follow "void", as those of entry points do.
+func countDeclared(path string, names map[string]bool) (count int) {
+	const reach = 8 // allows for __launch_bounds__ and its arguments
+	text, _ := os.ReadFile(path)
+	left := 0
+	for word := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		if left--; string(word) == "void" {
+			left = reach
+		} else if left > 0 && names[string(word)] {
+			count++
+		}
+	}
+	return count
+}

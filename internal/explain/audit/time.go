@@ -1,0 +1,179 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kdev-tools/kdev/internal/build/history"
+	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+)
+
+// byTime rules on a file that neither code nor content explains. sure says that it does hold the kernel.
+func (a *auditor) byTime(t *target, l *lineage, sure bool) *ruling {
+	doubt := a.doubt(t, l)
+	inUse := len(t.loaders) > 0 || t.cache != nil
+	if v := a.predated(t, l); v != nil && sure && inUse {
+		detail := fmt.Sprintf("probably old: it was written before %s, which changed the code; only times show that, as %s", l.lacks(v), doubt)
+		return &ruling{verdict: model.AuditStale, evidence: model.ByTime, detail: detail, lacks: v.changes}
+	}
+	if newer := a.savedAfter(l, t.modified); newer != "" {
+		return suspicion(fmt.Sprintf("possibly old, but that is only a suspicion: %s was saved after it, and %s", a.w.Show(newer), doubt))
+	}
+	r := &ruling{verdict: model.AuditUnknown, evidence: model.ByTime, detail: doubt + "; no source has changed since it was written"}
+	if t.code != nil && l.fresh {
+		r.evidence = model.ByCode
+	}
+	return r
+}
+
+// doubt says why code could not settle the matter.
+func (a *auditor) doubt(t *target, l *lineage) string {
+	switch {
+	case t.code == nil:
+		return a.unreadable(t)
+	case !l.fresh && l.trouble != "":
+		return "the kernel has no current build (" + l.trouble + ")"
+	case !l.fresh:
+		return "the kernel has no current build"
+	}
+	return "its code matches no build of kdev's, as happens with other flags or another compiler"
+}
+
+func (a *auditor) unreadable(t *target) string {
+	if errors.Is(t.fault, gpubin.ErrNoDeviceCode) {
+		return "kdev finds no device code in it"
+	}
+	return "kdev cannot read it (" + a.w.Explain(t.fault) + ")"
+}
+
+// predated returns the build whose sources were certainly on disk when the file was written, if its code differs from today's.
+func (a *auditor) predated(t *target, l *lineage) *version {
+	if !l.fresh || t.size == 0 {
+		return nil
+	}
+	for _, v := range l.builds() {
+		if len(v.changes) > 0 && differs(t, v.code, l.lastCode()) && a.stood(v, t.changed) {
+			return v
+		}
+	}
+	return nil
+}
+
+// differs reports whether two builds differ in a function that the file has, as far as all three can be read.
+func differs(t *target, old, now *gpubin.Binary) bool {
+	if old == nil || now == nil {
+		return true
+	}
+	if t.code == nil || len(now.Unread) > 0 {
+		return !gpubin.Equal(old, now)
+	}
+	return slices.ContainsFunc(gpubin.Compare(old, now), func(d gpubin.Delta) bool {
+		return d.Change != gpubin.Same && (t.hasSymbol(d.Function) || d.Before != nil && t.hasSymbol(*d.Before))
+	})
+}
+
+// stood reports whether a version's files are known to have been on disk at a moment: a build saw them
+// afterwards, untouched since before it, or a server was watching.
+func (a *auditor) stood(v *version, moment time.Time) bool {
+	if v.build.Time.After(moment) {
+		in, _ := a.w.History.Inputs(v.build.Inputs)
+		rec, err := a.w.History.Record(in)
+		// Had it ended earlier, the compile might have read them before the moment.
+		return err == nil && v.build.Time.Add(-v.build.Duration).After(moment) && !slices.ContainsFunc(rec.Inside, func(f record.Fact) bool {
+			return v.changes[history.Real(f.Path)] != nil && (f.Stamp.Changed == 0 || f.Stamp.Changed > moment.UnixNano())
+		})
+	}
+	for path, text := range v.changes {
+		if was, known := a.contentAt(path, moment); !known || was != digest.Of(text) || !statusOf(path).modified.After(moment) {
+			return false
+		}
+	}
+	return !a.watched.IsZero() && a.watched.Before(moment)
+}
+
+// contentAt returns the hash of what kdev had last seen in a file at a moment.
+func (a *auditor) contentAt(path string, moment time.Time) (sum digest.Sum, known bool) {
+	for _, v := range a.w.History.Versions(path) {
+		if !v.Seen.After(moment) {
+			sum, known = v.Text.Sum, true
+		}
+	}
+	return sum, known
+}
+
+// edited reports whether a file was saved after a moment, with other content as far as kdev can tell.
+// Where it had not seen the file by then, the answer is unseen.
+func (a *auditor) edited(path string, moment time.Time, unseen bool) bool {
+	if !statusOf(path).modified.After(moment) {
+		return false
+	}
+	was, known := a.contentAt(path, moment)
+	if !known {
+		return unseen
+	}
+	now, _ := digest.OfFile(path)
+	return was != now
+}
+
+// tokensEdited is edited, for more than comments and spacing.
+func (a *auditor) tokensEdited(path string, moment time.Time) bool {
+	if !a.edited(path, moment, true) {
+		return false
+	}
+	was, _ := a.contentAt(path, moment)
+	for _, v := range a.w.History.Versions(path) {
+		if v.Text.Sum == was {
+			text, err := a.w.History.Text(v.Text)
+			return err != nil || editIn(path, text, path) != ""
+		}
+	}
+	return true
+}
+
+// savedAfter returns the kernel's file that was edited last, if that was after a moment.
+func (a *auditor) savedAfter(l *lineage, moment time.Time) string {
+	edited := keep(l.files(), func(path string) bool { return a.edited(path, moment, true) })
+	if len(edited) == 0 {
+		return ""
+	}
+	return slices.MaxFunc(edited, func(x, y string) int { return statusOf(x).modified.Compare(statusOf(y).modified) })
+}
+
+// overwritten reports whether an edit, and then the file itself, came after its holder started.
+func (a *auditor) overwritten(t *target, l *lineage) bool {
+	return !t.holder.replaced && t.modified.After(t.holder.started) && a.savedAfter(l, t.holder.started) != ""
+}
+
+// byStart rules on a process whose copy of a file cannot be read, by whether it started before the code changed.
+func (a *auditor) byStart(ctx context.Context, t *target, l *lineage) *ruling {
+	r := suspicion("it has been replaced on disk, and only root may read the process's copy")
+	if !l.fresh || a.savedAfter(l, t.holder.started) == "" {
+		return r
+	}
+	for _, v := range slices.Concat([]*version{l.buildAt(t.holder.started)}, l.committed(ctx), []*version{{code: l.earlier}}) {
+		if v == nil || v.changes != nil && !slices.ContainsFunc(l.files(), func(path string) bool {
+			return v.changes[path] != nil && a.edited(path, t.holder.started, true)
+		}) {
+			continue
+		}
+		old := v.code
+		if old == nil && v.changes != nil {
+			old = l.codeOf(ctx, l.Job, v)
+		}
+		if old != nil && differs(t, old, l.lastCode()) {
+			r.verdict, r.detail = model.AuditStale, "probably old: the process started before "+l.lacks(v)+", which changed the code; "+r.detail
+			break
+		}
+	}
+	return r
+}
+
+func suspicion(detail string) *ruling {
+	return &ruling{verdict: model.AuditUnknown, evidence: model.ByTime, detail: detail, suspect: true}
+}

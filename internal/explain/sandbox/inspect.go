@@ -1,0 +1,110 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/kdev-tools/kdev/internal/build/history"
+	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/project/bundle"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/proc"
+	"github.com/kdev-tools/kdev/internal/sys/ptrace"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+func inspectorOf(job *toolchain.Job) (toolchain.Inspector, error) {
+	if inspector, ok := job.Family.(toolchain.Inspector); ok {
+		return inspector, nil
+	}
+	return nil, fmt.Errorf("kdev cannot look inside %s", filepath.Base(job.Command.Args[0]))
+}
+
+// Expand runs only the kernel's preprocessor, with some files changed.
+func (l *Lab) Expand(ctx context.Context, c Changes) ([]toolchain.Pass, error) {
+	job, joined, err := l.arrange(c, nil)
+	if err != nil {
+		return nil, err
+	}
+	inspector, err := inspectorOf(job)
+	if err != nil {
+		return nil, err
+	}
+	if joined != nil {
+		text, err := joined.Text()
+		if err = errors.Join(err, os.MkdirAll(filepath.Dir(joined.Path), 0o700), os.WriteFile(joined.Path, text, 0o600)); err != nil {
+			return nil, err
+		}
+	}
+	scratch, err := l.w.Store.Scratch()
+	if err != nil {
+		return nil, err
+	}
+	defer scratch.Remove()
+	group := proc.NewGroup(proc.Foreground)
+	defer group.Close()
+	return inspector.Expand(ctx, job, toolchain.Workspace{
+		Scratch: scratch.Dir, Output: filepath.Join(scratch.Dir, "out"+filepath.Ext(job.Output)),
+		Overlay: ptrace.NewOverlay(scratch.Dir, filepath.Join(scratch.Dir, "overlay"), l.w.Root), Group: group, Parallel: 1, Live: io.Discard, Memo: noMemo{}, DeviceCode: func([]string) {},
+	})
+}
+
+// noMemo is a toolchain.Memo that keeps nothing.
+type noMemo struct{}
+
+func (noMemo) Recall(digest.Sum) ([]byte, bool)           { return nil, false }
+func (noMemo) Remember(digest.Sum, []byte, ptrace.Report) {}
+
+// Lines compiles the kernel with line tables, and returns the instructions that come from one file, by its real path.
+func (l *Lab) Lines(ctx context.Context, path string) ([]gpubin.LineCode, error) {
+	job, joined, err := l.arrange(nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	inspector, err := inspectorOf(job)
+	if err != nil {
+		return nil, err
+	}
+	trial, err := l.Compile(ctx, nil, inspector.LineTables(job)...)
+	if err != nil {
+		return nil, err
+	} else if trial.Code == nil {
+		return nil, fmt.Errorf("it does not compile: %s", trial.Failure)
+	}
+	if len(trial.Code.Unread) > 0 && len(trial.Code.Functions) == 0 {
+		return nil, errors.New("kdev cannot read " + trial.Code.Unread[0].Name)
+	}
+	all, err := gpubin.SourceLines(ctx, trial.Artifact, ListingOptions(l.kernel))
+	if errors.Is(err, gpubin.ErrNoDeviceCode) {
+		return nil, nil
+	}
+	var origins []bundle.Origin
+	if joined != nil && err == nil {
+		origins, err = joined.Origins()
+	}
+	var own []gpubin.LineCode
+	matches := map[string]bool{}
+	for _, code := range all {
+		if code.Line >= 1 && code.Line <= len(origins) && code.File == joined.Path {
+			code.File, code.Line = origins[code.Line-1].Path, origins[code.Line-1].Line
+		}
+		if _, known := matches[code.File]; !known {
+			matches[code.File] = history.Real(l.kernel.Job.Command.Abs(l.tree.outOf(code.File))) == path
+		}
+		if matches[code.File] {
+			code.File = l.w.Show(path)
+			own = append(own, code)
+		}
+	}
+	return own, err
+}
+
+// ListingOptions finds the disassembler that goes with a kernel's compiler.
+func ListingOptions(k *project.Kernel) gpubin.ListingOptions {
+	return gpubin.ListingOptions{Env: k.Job.Command.Env, ToolDirs: []string{filepath.Dir(k.Job.Program), filepath.Dir(history.Real(k.Job.Program))}}
+}

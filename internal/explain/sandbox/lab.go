@@ -1,0 +1,200 @@
+// Package sandbox compiles a kernel as it would be if some files held other contents. It never writes in the user's tree.
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/build/history"
+	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/project/bundle"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+// Changes gives files other contents, by real path. A nil content removes the file.
+type Changes map[string][]byte
+
+// Lab compiles variations of one kernel, one at a time. They all happen at one path, so that
+// __FILE__ is the same in each, and the engine finds them again for the next question.
+type Lab struct {
+	// Files holds what the kernel may read of the project, by real path, as it was when the lab opened.
+	Files map[string][]byte
+
+	w       *workspace.Workspace
+	kernel  *project.Kernel
+	tree    *tree
+	lock    *cache.Lock
+	changes Changes // what the tree holds in place of Files
+}
+
+// Open waits until no other lab has a kernel of this name. files are those that it may read. Of these,
+// the ones in the project can be changed, and so can the real paths in also, wherever they are.
+func Open(ctx context.Context, w *workspace.Workspace, k *project.Kernel, files []string, also ...string) (*Lab, error) {
+	if k.Blocked != "" {
+		return nil, fmt.Errorf("%s: %s", k.Name, k.Blocked)
+	}
+	l := &Lab{w: w, kernel: k, Files: map[string][]byte{}}
+	id := digest.OfFields("mirror", w.Root, k.Name)
+	var err error
+	if l.lock, err = w.Store.Lock(ctx, cache.Key(id), nil); err != nil {
+		return nil, err
+	}
+	if l.tree, err = newTree(filepath.Join(w.StateDir, "mirror", id.Short())); err == nil {
+		err = l.fill(files, also)
+	}
+	if err != nil {
+		l.Close()
+		return nil, fmt.Errorf("cannot mirror the tree in the cache: %w", err)
+	}
+	return l, nil
+}
+
+// fill copies the files, because GCC follows a link to a system header back out of the mirror.
+func (l *Lab) fill(files, also []string) error {
+	job := l.kernel.Job
+	outside := slices.DeleteFunc(slices.Clone(also), func(path string) bool { return within(l.w.Root, path) })
+	if err := l.tree.adopt(job, l.w.Root, outside); err != nil {
+		return err
+	}
+	for _, path := range slices.Concat([]string{job.Source}, also, files) {
+		real := history.Real(path)
+		beside := slices.ContainsFunc(outside, func(other string) bool { return within(filepath.Dir(other), real) })
+		if path != job.Source && !within(l.w.Root, real) && !beside {
+			continue
+		}
+		if _, err := l.tree.reach(path); err != nil {
+			return err
+		}
+		if _, known := l.Files[real]; known || slices.Contains(job.OptionFiles, path) {
+			continue
+		}
+		if content, err := os.ReadFile(real); err == nil {
+			l.Files[real] = content
+			if err := l.tree.put(real, content); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Sources lists the source files that a compile read, as the compiler spelled them.
+func Sources(result *engine.Result) (paths []string) {
+	if result.Record != nil {
+		for fact := range result.Record.Facts() {
+			if fact.Kind == record.Source {
+				paths = append(paths, fact.Path)
+			}
+		}
+	}
+	return paths
+}
+
+// Close removes the mirror.
+func (l *Lab) Close() {
+	if l.tree != nil {
+		l.tree.remove()
+	}
+	l.lock.Unlock()
+	// The engine explains its next miss by the record that it used last, which must be the user's.
+	l.w.Engine.Look().Check(l.w.Request(l.kernel))
+}
+
+// arrange makes the mirror differ from the project in just these ways, and returns the kernel's job there.
+// For a bundle, that job compiles the joined source, and still has to be wrapped.
+func (l *Lab) arrange(c Changes, flags []string) (*toolchain.Job, *bundle.Bundle, error) {
+	contents := Changes{}
+	for path := range l.changes {
+		if contents[path] = l.Files[path]; contents[path] == nil {
+			contents[path], _ = os.ReadFile(path)
+		}
+	}
+	maps.Copy(contents, c)
+	l.changes = maps.Clone(c)
+	for path, content := range contents {
+		if content != nil && slices.Contains(l.kernel.Job.OptionFiles, path) {
+			content = []byte(l.tree.into(string(content)))
+		}
+		if err := l.tree.put(path, content); err != nil {
+			return nil, nil, err
+		}
+	}
+	if l.kernel.Bundle == nil {
+		job, err := l.tree.job(l.kernel.Job, flags)
+		if err == nil && slices.ContainsFunc(l.kernel.Job.OptionFiles, func(path string) bool { return c[path] != nil }) {
+			err = l.w.Project.CheckOptionFiles(job)
+		}
+		return job, nil, err
+	}
+	joined, job := *l.kernel.Bundle, *l.kernel.Job
+	joined.Root, joined.Path = l.tree.base+joined.Root, filepath.Join(l.tree.base, ".kdev-bundle", filepath.Base(joined.Path))
+	job.Command.Args = slices.Clone(job.Command.Args)
+	const placeholder = "\x00" // The joined source may be in the project, whose paths are about to move.
+	replace := func(args []string, old, new string) {
+		for i := range args {
+			args[i] = strings.ReplaceAll(args[i], old, new)
+		}
+	}
+	replace(job.Command.Args, l.kernel.Bundle.Path, placeholder)
+	cmd := l.tree.command(&job, flags)
+	replace(cmd.Args, placeholder, joined.Path)
+	inner, err := job.Family.Parse(cmd)
+	return inner, &joined, err
+}
+
+// Trial is the result of compiling a variation.
+type Trial struct {
+	Code     *gpubin.Binary // nil if it did not compile
+	Artifact string
+	Failure  compilerlog.Diagnostic
+	// Blind says that kdev cannot see which files the compiler read, so it may have read the originals.
+	Blind bool
+}
+
+// Compile builds the kernel with some files changed, and with more flags.
+func (l *Lab) Compile(ctx context.Context, c Changes, flags ...string) (*Trial, error) {
+	job, joined, err := l.arrange(c, flags)
+	if err != nil {
+		return nil, err
+	}
+	req := l.w.Request(l.kernel)
+	req.Job, req.Places, req.Shared, req.Deps = job, record.Places{Root: l.tree.base + l.w.Root}, nil, slices.Clone(req.Deps)
+	if joined != nil {
+		req.Job = joined.Wrap(job)
+	}
+	for i, glob := range req.Deps {
+		req.Deps[i] = l.tree.into(glob)
+	}
+	result, err := l.w.Engine.Build(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	t := &Trial{Blind: result.Record == nil}
+	for _, path := range Sources(result) {
+		if _, changed := c[history.Real(path)]; changed {
+			return nil, fmt.Errorf("the command reads %s by a path that kdev cannot redirect", l.w.Show(path))
+		}
+	}
+	if result.Status != engine.Good {
+		t.Failure.Message = "the compiler failed"
+		if first := compilerlog.FirstError(l.w.Diagnostics(l.kernel, []byte(l.tree.outOf(string(result.Log()))))); first != nil {
+			t.Failure = *first
+		}
+		return t, nil
+	}
+	t.Artifact = l.w.Store.Path(result.Artifact)
+	t.Code, err = l.w.History.Code(result.Artifact, t.Artifact, workspace.Producer(l.kernel))
+	return t, err
+}

@@ -1,0 +1,210 @@
+package sandbox
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/build/history"
+	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// tree is a second view of the file system, in which files can be replaced without a write in
+// the user's tree. base+path stands for path. The folders on the way to a file of interest are
+// real, and all else is a link to the original, so every relative path leads where it did.
+type tree struct {
+	base   string
+	opened map[string]bool
+	// moved are the folders whose paths a command must spell inside the mirror.
+	moved []string
+}
+
+func newTree(base string) (*tree, error) {
+	if err := os.RemoveAll(base); err != nil { // A killed kdev may have left one.
+		return nil, err
+	}
+	if err := os.MkdirAll(base, 0o700); err != nil {
+		return nil, err
+	}
+	return &tree{base: history.Real(base), opened: map[string]bool{}}, nil
+}
+
+func (m *tree) remove() { _ = os.RemoveAll(m.base) } // The next one clears what is left.
+
+// open makes a real folder in the mirror for a real folder outside, whose parent is open.
+func (m *tree) open(dir string) error {
+	if m.opened[dir] {
+		return nil
+	}
+	if dir != "/" {
+		_ = os.Remove(m.base + dir) // Mkdir reports a link that stayed.
+		if err := os.Mkdir(m.base+dir, 0o700); err != nil {
+			return err
+		}
+	}
+	m.opened[dir] = true
+	entries, _ := os.ReadDir(dir) // One that cannot be listed can still be passed through.
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		target := path
+		if entry.Type() == fs.ModeSymlink {
+			if target, _ = os.Readlink(path); filepath.IsAbs(target) || target == "" {
+				target = m.base + target
+			}
+		}
+		if err := os.Symlink(target, m.base+path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// maxLinks is where Linux gives up on a path.
+const maxLinks = 40
+
+// reach opens every folder on the way to a path, through links too, and returns its real path.
+func (m *tree) reach(path string) (string, error) {
+	real, rest := "/", strings.Split(path, "/")
+	for links := 0; len(rest) > 0; {
+		if err := m.open(real); err != nil {
+			return "", err
+		}
+		next := filepath.Join(real, rest[0])
+		target, err := os.Readlink(next)
+		if rest = rest[1:]; err != nil {
+			real = next
+			continue
+		}
+		if links++; links > maxLinks {
+			return "", &fs.PathError{Op: "follow", Path: path, Err: errors.New("too many links")}
+		}
+		if rest = append(strings.Split(target, "/"), rest...); filepath.IsAbs(target) {
+			real = "/"
+		}
+	}
+	return real, nil
+}
+
+// put replaces a file in the mirror; nil content removes it.
+func (m *tree) put(path string, content []byte) error {
+	real, err := m.reach(path)
+	if err != nil {
+		return err
+	}
+	if err := os.Remove(m.base + real); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if content == nil {
+		return nil
+	}
+	for _, dir := range m.moved {
+		for _, opener := range []string{`include "`, `include <`} {
+			content = bytes.ReplaceAll(content, []byte(opener+dir+"/"), []byte(opener+m.base+dir+"/"))
+		}
+	}
+	// O_EXCL follows no link, so this can never write to the original.
+	file, err := os.OpenFile(m.base+real, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	// GCC takes identical #pragma once files for one if their times match.
+	if info, err := os.Stat(real); err == nil {
+		return os.Chtimes(m.base+real, info.ModTime(), info.ModTime())
+	}
+	return nil
+}
+
+// into respells the paths in an argument for the mirror.
+func (m *tree) into(text string) string {
+	for _, dir := range m.moved {
+		text = record.Places{Root: m.base + dir}.Local(record.Places{Root: dir}.Portable(text))
+	}
+	return text
+}
+
+// outOf undoes into.
+func (m *tree) outOf(text string) string { return strings.ReplaceAll(text, m.base+"/", "/") }
+
+// adopt prepares the mirror for a job. The root moves, and any other folder through which the job can find a file in it, or one of outside.
+func (m *tree) adopt(job *toolchain.Job, root string, outside []string) error {
+	m.moved = []string{root}
+	folders := []string{job.Command.Dir, filepath.Dir(job.Source)}
+	for _, path := range outside {
+		folders = append(folders, filepath.Dir(path))
+	}
+	for _, folder := range slices.Concat(job.Search.Quote, job.Search.Angle) {
+		folders = append(folders, folder.Path)
+	}
+	for i, dir := range folders {
+		real := history.Real(dir)
+		leads := within(root, real) || slices.ContainsFunc(outside, func(path string) bool { return within(real, path) })
+		if _, err := os.Stat(dir); err != nil || i > 0 && !leads {
+			continue
+		}
+		if _, err := m.reach(dir + "/."); err != nil {
+			return err
+		}
+		if !within(root, dir) {
+			m.move(dir)
+		}
+	}
+	for _, path := range job.OptionFiles {
+		options, err := os.ReadFile(path)
+		if err == nil {
+			err = m.put(path, []byte(m.into(string(options))))
+		}
+		if err != nil {
+			return err
+		}
+		m.move(path)
+	}
+	return nil
+}
+
+// command is a job's command in the mirror, with more flags.
+func (m *tree) command(job *toolchain.Job, flags []string) toolchain.Command {
+	cmd := toolchain.Command{Dir: filepath.Clean(m.base + job.Command.Dir), Args: slices.Concat(job.Command.Args, flags), Env: slices.Clone(job.Command.Env)}
+	for i := 1; i < len(cmd.Args); i++ {
+		cmd.Args[i] = m.into(cmd.Args[i])
+	}
+	for i, variable := range cmd.Env {
+		if slices.Contains(job.Env, variable) {
+			cmd.Env[i] = m.into(variable)
+		}
+	}
+	return cmd
+}
+
+// job is the same job in the mirror, with more flags.
+func (m *tree) job(job *toolchain.Job, flags []string) (*toolchain.Job, error) {
+	cmd := m.command(job, flags)
+	moved, err := job.Family.Parse(cmd)
+	if errors.Is(err, toolchain.ErrNotKernel) { // Only the configuration understands it.
+		given := *job
+		given.Command, given.Args, given.OutputArg = cmd, cmd.Args[1:], m.into(job.OutputArg)
+		given.Source, given.Output = m.into(job.Source), m.into(job.Output)
+		return &given, nil
+	}
+	if err == nil {
+		moved.Program = job.Program
+	}
+	return moved, err
+}
+
+// within reports whether path is dir or below it.
+func within(dir, path string) bool { return record.Places{Root: dir}.Holds(path) }
+
+func (m *tree) move(path string) {
+	if !slices.Contains(m.moved, path) {
+		m.moved = append(m.moved, path)
+	}
+}

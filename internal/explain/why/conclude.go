@@ -1,0 +1,161 @@
+package why
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project"
+)
+
+// maxFacts bounds each list within the evidence.
+const maxFacts = 4
+
+// conclude gives one verdict for all the kernels that were judged.
+func (q *inquiry) conclude(r *Report) {
+	slices.SortFunc(r.Kernels, func(a, b KernelReport) int { return cmp.Compare(a.Name, b.Name) })
+	counted := slices.DeleteFunc(slices.Clone(r.Kernels), func(k KernelReport) bool { return k.aside })
+	if len(counted) == 0 {
+		counted = r.Kernels
+	}
+	best := slices.MaxFunc(counted, func(a, b KernelReport) int { return a.Verdict.weight() - b.Verdict.weight() })
+	r.Finding, r.Evidence = best.Finding, slices.Clone(best.Evidence)
+	if q.edit != nil {
+		q.mergeEffects(r, best, counted)
+		q.mergeRegions(r, counted)
+	}
+	byVerdict := map[Verdict][]string{}
+	var verdicts []Verdict
+	for _, k := range counted {
+		verdicts, byVerdict[k.Verdict] = appendNew(verdicts, k.Verdict), append(byVerdict[k.Verdict], k.Name)
+	}
+	for _, verdict := range verdicts {
+		if len(r.Kernels) > 1 {
+			r.Evidence = append(r.Evidence, Evidence{Text: fmt.Sprintf("%s in %s", verdict, list(byVerdict[verdict]))})
+		}
+	}
+	if apart := len(r.Kernels) - len(counted); apart > 0 {
+		r.Summary += fmt.Sprintf(" (%s could not be judged)", kernelCount(apart))
+		r.Evidence = append(r.Evidence, Evidence{Text: r.Kernels[slices.IndexFunc(r.Kernels, func(k KernelReport) bool { return k.aside })].Summary})
+	}
+	if k := q.w.Kernel(best.Name); k.Origin == project.Guessed && r.Verdict != CommentOnly {
+		r.Evidence = append(r.Evidence, Evidence{Text: "kdev guessed the flags of " + k.Name + "; if your build has others, run it once under `kdev run`"})
+	}
+	if len(r.NotJudged) == 0 {
+		return
+	}
+	r.Evidence = append(r.Evidence, Evidence{Text: "there was no time for " + list(r.NotJudged) + "; --all judges them too"})
+	if !r.conclusive() {
+		r.Finding = unknown(Changed, fmt.Sprintf("no effect in %s, but %d more were not judged; so far, %s", kernelCount(len(r.Kernels)), len(r.NotJudged), r.Summary),
+			"ask again to go on from here, name a kernel with --kernel, or give --all", r.Evidence...)
+	}
+}
+
+// mergeEffects makes the sentence speak for every kernel that changed.
+func (q *inquiry) mergeEffects(r *Report, best KernelReport, kernels []KernelReport) {
+	var all []gpubin.Delta
+	changed := 0
+	for _, k := range kernels {
+		if k.Verdict != Effective {
+			continue
+		}
+		r.delivered, r.loaded = r.delivered && k.delivered, r.loaded && k.loaded
+		if all, changed = append(all, k.Functions...), changed+1; r.Verdict == Effective && changed <= maxFacts {
+			r.Evidence = appendNew(r.Evidence, k.Evidence...)
+		}
+	}
+	if r.Verdict != Effective {
+		return
+	}
+	if changed > 1 {
+		// A kernel's sentence may go on to say more. That holds for all only if they agree.
+		rest := func(k KernelReport) string { return strings.Replace(k.Summary, effect(k.Functions), "\x00", 1) }
+		sentence := rest(best)
+		if slices.ContainsFunc(kernels, func(k KernelReport) bool { return k.Verdict == Effective && rest(k) != sentence }) {
+			sentence = "the edit \x00"
+		}
+		r.Summary = strings.Replace(sentence, "\x00", effect(all)+" in "+kernelCount(changed), 1)
+	}
+	if r.delivered {
+		r.Fix = cmp.Or(r.Fix, "nothing: the program gets the new code when it next loads it")
+	}
+	r.Fix = cmp.Or(r.Fix, "if the program still acts as before, rebuild and restart it; `kdev audit PATH` checks the binary that it loads")
+}
+
+// mergeRegions gives each region the verdict that it earned in any kernel.
+func (q *inquiry) mergeRegions(r *Report, kernels []KernelReport) {
+	for _, k := range kernels {
+		for i, region := range k.Regions {
+			if i == len(r.Regions) {
+				r.Regions = append(r.Regions, region)
+			} else if region.Verdict.weight() > r.Regions[i].Verdict.weight() {
+				r.Regions[i] = region
+			}
+		}
+	}
+	idle := 0
+	for i, region := range r.Regions {
+		if i < maxFacts {
+			r.Evidence = slices.Insert(r.Evidence, i, Evidence{q.shown, region.Line, region.change()})
+		}
+		if region.Verdict.weight() < Unknown.weight() {
+			idle++
+		}
+	}
+	if idle > 0 && idle < len(r.Regions) && r.Verdict.weight() >= Effective.weight() {
+		r.Summary += fmt.Sprintf("; %d of its %s had no effect", idle, model.Plural(len(r.Regions), "region"))
+	} else if idle > 1 && idle == len(r.Regions) && r.Verdict.weight() < Unknown.weight() {
+		r.Summary += "; the rest of the edit had no effect either"
+	}
+	if len(r.Regions) > 0 || r.Verdict == CommentOnly {
+		r.Regions = sortRegions(append(r.Regions, q.cosmeticRegions()...))
+	}
+}
+
+// change words a region's edit on one line, which starts shortly before the first difference.
+func (r Region) change() string {
+	const lead = 6 // words
+	before, after := strings.Fields(strings.Join(r.Before, " ")), strings.Fields(strings.Join(r.After, " "))
+	shared := 0
+	for shared < min(len(before), len(after)) && before[shared] == after[shared] {
+		shared++
+	}
+	join := func(words []string) string {
+		if shared > lead+1 {
+			words = slices.Concat([]string{"…"}, words[shared-lead:])
+		}
+		return quoted(shorten(strings.Join(words, " ")))
+	}
+	switch {
+	case slices.Equal(before, after):
+		return "its spacing changed"
+	case len(before) == 0:
+		return join(after) + " was added"
+	case len(after) == 0:
+		return join(before) + " was removed"
+	}
+	return join(before) + " became " + join(after)
+}
+
+// finish lays out the steps, and leaves no list of evidence null.
+func (r *Report) finish() *Report {
+	r.Steps = stepsOf(r.Finding)
+	findings := []*Finding{&r.Finding}
+	note := func(regions []Region) {
+		for i := range regions {
+			findings = append(findings, &regions[i].Finding)
+		}
+	}
+	note(r.Regions)
+	for i := range r.Kernels {
+		findings = append(findings, &r.Kernels[i].Finding)
+		note(r.Kernels[i].Regions)
+	}
+	for _, f := range findings {
+		f.Evidence = append([]Evidence{}, f.Evidence...)
+	}
+	return r
+}

@@ -1,0 +1,201 @@
+package why
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/explain/sandbox"
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+// File judges the last edit of a file. It builds, and publishes, the kernels that it needs.
+func File(ctx context.Context, w *workspace.Workspace, path string, opts Options) (*Report, error) {
+	q, err := newInquiry(w, path, opts)
+	if err != nil {
+		return nil, err
+	}
+	r := &Report{Subject: q.shown}
+	if err := q.judgeFile(ctx, r); err != nil {
+		return nil, err
+	}
+	return r.finish(), nil
+}
+
+func (q *inquiry) judgeFile(ctx context.Context, r *Report) error {
+	now, err := os.ReadFile(q.path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	before, err := q.baseline(ctx, r, now)
+	if err != nil {
+		return err
+	} else if now == nil && before == nil {
+		return q.w.NoMatch(q.w.Root, q.shown)
+	}
+	if f, found := q.overwritten(); found {
+		r.Finding = f
+		return nil
+	}
+	kernels, shadowed := q.reach()
+	outputs := slices.Sorted(maps.Keys(q.w.Generators().Reach(q.path)))
+	same := before != nil && now != nil && bytes.Equal(before, now)
+	recorded := asItWas
+	if r.Baseline == nil {
+		recorded = q.pastOf(kernels, digest.Of(now))
+	}
+	switch {
+	case len(kernels)+len(outputs) == 0:
+		r.Kernels, r.Finding = shadowed, q.unreached(shadowed)
+	case recorded == rewritten:
+		if err = q.judgeAll(ctx, r, kernels, q.judgeByRecords); err == nil {
+			q.conclude(r)
+		}
+	case same || r.Baseline == nil && recorded != neverRead:
+		r.Finding = q.unedited(r.Baseline, recorded, kernels)
+	case len(kernels) == 0:
+		r.Finding = sameOutputs(q.shown)
+	default:
+		err = q.judgeChange(ctx, r, before, now, kernels, shadowed)
+	}
+	if err == nil && len(outputs) > 0 && !same && now != nil {
+		err = q.judgeOutputs(ctx, r, outputs, len(kernels) == 0)
+	}
+	return err
+}
+
+func (q *inquiry) judgeChange(ctx context.Context, r *Report, before, now []byte, kernels []*project.Kernel, shadowed []KernelReport) error {
+	q.edit = newEdit(newText(q.path, before), newText(q.path, now))
+	if before != nil && now != nil && cpp.Fingerprint(before) == cpp.Fingerprint(now) && !slices.ContainsFunc(kernels, q.readsBytes) {
+		r.Finding, r.Regions = q.edit.commentOnly(q.shown), q.cosmeticRegions()
+		r.Evidence = append(r.Evidence, q.standing(kernels)...)
+		return nil
+	}
+	if err := q.judgeAll(ctx, r, kernels, q.judgeEdit); err != nil {
+		return err
+	}
+	r.Kernels = append(r.Kernels, shadowed...)
+	q.conclude(r)
+	r.Evidence = append(r.Evidence, q.laterRebuild()...)
+	return nil
+}
+
+// baseline sets r.Baseline if there is one, and returns its content, which is nil for a file that was not there.
+func (q *inquiry) baseline(ctx context.Context, r *Report, now []byte) ([]byte, error) {
+	var sum digest.Sum
+	if q.w.History.See(q.path); now != nil {
+		sum = digest.Of(now)
+	}
+	if version, found := q.w.History.Baseline(q.path, sum); found {
+		content, err := q.w.History.Text(version.Text)
+		r.Baseline, q.baselineSeen = &Baseline{From: FromHistory, Seen: version.Seen}, version.Seen
+		return append([]byte{}, content...), err
+	}
+	content, known := sandbox.AtHead(ctx, q.path)
+	if known {
+		r.Baseline = &Baseline{From: FromGit}
+	}
+	return content, ctx.Err()
+}
+
+// readsBytes reports whether more of the file than its tokens may reach a kernel.
+func (q *inquiry) readsBytes(k *project.Kernel) bool {
+	return k.Bundle != nil || k.Job.Uncacheable != "" || q.isData(k, q.w.Check(q.w.Engine.Look(), k)) ||
+		!slices.Contains(q.scanned(k), q.path) || !looksLikeSource(q.path)
+}
+
+// isData reports whether a kernel reads the file as something other than source.
+func (q *inquiry) isData(k *project.Kernel, built *workspace.Report) bool {
+	if rec := built.Result.Record; rec != nil && !built.Result.Incomplete && k.Bundle == nil {
+		for fact := range rec.Facts() {
+			if fact.Kind == record.Data && fact.Path == q.path && !looksLikeSource(q.path) {
+				return true
+			}
+		}
+	}
+	return slices.Contains(k.Job.OptionFiles, q.path) || workspace.MatchesAny(k.Deps, q.path) && !looksLikeSource(q.path)
+}
+
+func (e *edit) commentOnly(file string) Finding {
+	f := Finding{Verdict: CommentOnly, Summary: "the edit to " + file + " changes only comments or spacing", Fix: "if you meant to change code, check that it is not inside a comment, and that you saved it"}
+	for _, region := range e.cosmetic[:min(len(e.cosmetic), maxFacts)] {
+		f.Evidence = append(f.Evidence, Evidence{file, region.Line, region.change()})
+	}
+	if len(f.Evidence) == 0 {
+		f.Evidence = []Evidence{{File: file, Text: "only its line endings or encoding differ"}}
+	}
+	return f
+}
+
+func (q *inquiry) cosmeticRegions() []Region {
+	regions := slices.Clone(q.edit.cosmetic)
+	for i := range regions {
+		regions[i].Finding = Finding{Verdict: CommentOnly, Summary: "only comments or spacing changed", Evidence: []Evidence{}}
+	}
+	return regions
+}
+
+// unedited is the finding for a file with no other content than today's. It compiles nothing.
+func (q *inquiry) unedited(baseline *Baseline, recorded past, kernels []*project.Kernel) Finding {
+	f := Finding{Verdict: Unchanged, Summary: q.shown + " is the same as in git's HEAD"}
+	f.Fix = fmt.Sprintf("save it, and check that your editor has %s open and not a copy; for an older edit, ask `kdev why %s:LINE`", q.path, workspace.Quote(q.shown))
+	if recorded == neverBuilt {
+		f = unknown(Saved, "neither kdev nor git has an earlier version of "+q.shown+" to compare with",
+			fmt.Sprintf("ask about the edited line with `kdev why %s:LINE`, or edit the file and ask again", workspace.Quote(q.shown)))
+	} else if baseline == nil {
+		f.Summary = q.shown + " has not changed since kdev first saw it"
+	}
+	if info, err := os.Stat(q.path); err == nil {
+		f.Evidence = []Evidence{{File: q.shown, Text: "last written on " + clock(info.ModTime())}}
+	}
+	dir, name := filepath.Split(q.path)
+	for _, unsaved := range []string{"." + name + ".swp", ".#" + name, "#" + name + "#"} {
+		if _, err := os.Lstat(dir + unsaved); err == nil {
+			f.Evidence = append(f.Evidence, Evidence{File: q.w.Show(dir + unsaved), Text: "an editor has the file open, perhaps with unsaved changes"})
+		}
+	}
+	// A kernel has its source's name, so the question may be about the kernel.
+	own := slices.DeleteFunc(slices.Clone(kernels), func(k *project.Kernel) bool { return k.Source != q.shown })
+	for i, k := range own[:min(len(own), maxFacts)] {
+		built := q.w.Check(q.w.Engine.Look(), k)
+		story := q.story(k, built)
+		if story.Verdict == CompileFailed || story.Verdict == GeneratorDrift || story.Verdict == GeneratedFile {
+			return story
+		}
+		if f.Evidence = append(f.Evidence, story.Evidence...); i == 0 && story.Verdict != Unchanged {
+			f.Summary, f.Fix = f.Summary+"; "+story.Summary, story.Fix
+		}
+	}
+	if len(own) == 0 {
+		f.Evidence = append(f.Evidence, q.standing(kernels)...)
+	}
+	return f
+}
+
+// standing names the kernels that are known to be broken, whatever the edit did.
+func (q *inquiry) standing(kernels []*project.Kernel) (facts []Evidence) {
+	look := q.w.Engine.Look()
+	for _, k := range kernels {
+		if len(facts) == maxFacts || q.w.History.Kernel(k.Name).Failure == nil {
+			continue
+		}
+		if built := q.w.Check(look, k); built.Result.Status == engine.Failed && built.Kernel.State == model.Failed {
+			fact := firstError(built)
+			fact.Text = k.Name + " does not compile: " + fact.Text
+			facts = append(facts, fact)
+		}
+	}
+	return facts
+}

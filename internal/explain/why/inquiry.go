@@ -1,0 +1,264 @@
+package why
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kdev-tools/kdev/depgraph"
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/build/history"
+	"github.com/kdev-tools/kdev/internal/explain/sandbox"
+	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+const (
+	// brief is how long further kernels and regions are judged once the verdict is certain.
+	brief = 20 * time.Second
+	// patience is how long kernels are judged while it is not: "no effect" must hold for all.
+	patience = 2 * time.Minute
+	// maxTrials bounds the regions that are compiled one by one.
+	maxTrials = 8
+)
+
+// inquiry is one question about one file.
+type inquiry struct {
+	w       *workspace.Workspace // with a graph of its own
+	opts    Options
+	started time.Time
+	path    string // real
+	shown   string
+	edit    *edit // nil unless the question is about one
+	// baselineSeen is when kdev first saw the edit's baseline; zero for git's.
+	baselineSeen time.Time
+
+	mu    sync.Mutex // guards w.Graph once kernels are being judged, and texts
+	texts map[string]*text
+}
+
+// newInquiry scans some kernels. Its graph has both the scan and what the compiler read, so it errs toward too many edges.
+func newInquiry(w *workspace.Workspace, path string, opts Options) (*inquiry, error) {
+	own := *w
+	own.Graph = depgraph.New()
+	q := &inquiry{w: &own, opts: opts, started: time.Now(), path: history.Real(path), texts: map[string]*text{}}
+	if q.shown = w.Show(q.path); isFolder(q.path) {
+		return nil, &workspace.NoMatchError{Message: q.shown + " is a folder; name a file in it"}
+	}
+	kernels := w.Project.Kernels
+	if len(opts.Kernels) > 0 {
+		kernels = nil
+	}
+	for _, name := range opts.Kernels {
+		if kernels = append(kernels, w.Kernel(name)); w.Kernel(name) == nil {
+			return nil, w.NoMatch(w.Root, name)
+		}
+	}
+	chosen := *w.Project
+	chosen.Kernels = slices.Compact(slices.SortedFunc(slices.Values(kernels), func(a, b *project.Kernel) int { return cmp.Compare(a.Name, b.Name) }))
+	own.Project = &chosen
+	units := map[string]depgraph.Unit{}
+	for _, k := range kernels {
+		units[k.Name] = unitOf(k)
+	}
+	own.Graph.Set(units)
+	own.Correct()
+	for _, k := range kernels {
+		own.Graph.Doubt(k.Name)
+	}
+	return q, nil
+}
+
+func unitOf(k *project.Kernel) depgraph.Unit {
+	return depgraph.Unit{Source: k.Job.Source, Dir: k.Job.Command.Dir, Search: k.Job.Search}
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// parse shares the work on a header between kernels.
+func (q *inquiry) parse(path string, content []byte) *text {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if t := q.texts[path]; t == nil || string(t.src) != string(content) {
+		q.texts[path] = newText(path, content)
+	}
+	return q.texts[path]
+}
+
+func (q *inquiry) scanned(k *project.Kernel) []string {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	read, _ := q.w.Graph.Files(k.Name)
+	return read
+}
+
+// hurried reports whether the time for detail is over.
+func (q *inquiry) hurried(limit time.Duration) bool {
+	return !q.opts.All && time.Since(q.started) > limit
+}
+
+// byPromise orders kernels so that those most likely to settle the question come first.
+func (q *inquiry) byPromise(kernels []*project.Kernel) {
+	stem := func(path string) string { return path[:len(path)-len(filepath.Ext(path))] }
+	var suspects Suspects
+	if q.edit != nil && len(kernels) > 1 {
+		suspects = q.edit.suspects()
+	}
+	appear := map[string]bool{q.path: false}
+	mentions := func(path string) bool {
+		if _, known := appear[path]; !known {
+			appear[path] = suspects.AppearIn(path)
+		}
+		return appear[path]
+	}
+	ranks, pins := map[*project.Kernel]int{}, q.w.Pins()
+	for _, k := range kernels {
+		switch {
+		case stem(k.Job.Source) == stem(q.path) || slices.Contains(pins, k.Name):
+		case mentions(k.Job.Source):
+			ranks[k] = 1
+		case slices.ContainsFunc(q.scanned(k), mentions):
+			ranks[k] = 2
+		default:
+			ranks[k] = 3
+		}
+	}
+	slices.SortStableFunc(kernels, func(a, b *project.Kernel) int { return ranks[a] - ranks[b] })
+}
+
+// judgeAll judges kernels side by side until the time is up, and lists the rest.
+func (q *inquiry) judgeAll(ctx context.Context, r *Report, kernels []*project.Kernel, judge func(context.Context, *project.Kernel) (KernelReport, error)) error {
+	q.byPromise(kernels)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(q.w.Slots())
+	var mu sync.Mutex
+	limit := patience
+	for _, k := range kernels {
+		group.Go(func() error {
+			mu.Lock()
+			late := len(r.Kernels) > 0 && q.hurried(limit)
+			if late {
+				r.NotJudged = append(r.NotJudged, k.Name)
+			}
+			mu.Unlock()
+			if late || ctx.Err() != nil {
+				return ctx.Err()
+			}
+			if q.opts.Progress != nil {
+				q.opts.Progress(k.Name)
+			}
+			report, err := judge(ctx, k)
+			if ctx.Err() != nil {
+				return ctx.Err()
+			} else if err != nil {
+				report.Finding = unknown(Compiled, fmt.Sprintf("cannot judge %s: %s", k.Name, q.w.Explain(err)), "run `kdev build`, and then `kdev diff "+workspace.Quote(k.Name)+"`")
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			if report.Name = k.Name; report.conclusive() {
+				limit = brief
+			}
+			r.Kernels = append(r.Kernels, report)
+			return nil
+		})
+	}
+	err := group.Wait()
+	slices.Sort(r.NotJudged)
+	return err
+}
+
+// conclusive reports whether a finding for one kernel stands, whatever the others do.
+func (f Finding) conclusive() bool {
+	return !f.aside && (f.Verdict.weight() >= Effective.weight() || f.Verdict == CommentOnly)
+}
+
+// build brings a kernel up to date as `kdev build` would.
+func (q *inquiry) build(ctx context.Context, k *project.Kernel) (*workspace.Report, error) {
+	built, err := q.w.Build(ctx, k, q.w.Request(k), q.scanned(k))
+	if err == nil {
+		q.w.Publish(q.w.Engine.Look(), k, built)
+	}
+	return built, err
+}
+
+// unavailable is the finding for a kernel that cannot be compiled here.
+func unavailable(k *project.Kernel, built *workspace.Report) Finding {
+	f := unknown(Compiled, fmt.Sprintf("%s cannot be compiled here: %s", k.Name, built.Kernel.Reason), "give its flags under [[kernel]] in kdev.toml, or run your build once under `kdev run`")
+	if f.aside = true; k.Blocked != "" {
+		f.Fix = "see `kdev doctor`"
+	} else if k.Job.Program == "" {
+		f.Fix = k.Job.Family.Info().Install
+	}
+	return f
+}
+
+// lab is the work on one kernel.
+type lab struct {
+	*inquiry
+	*sandbox.Lab
+	kernel  *project.Kernel
+	built   *workspace.Report
+	surveys map[*text]*survey
+	// edit is the inquiry's, unless this kernel needs an older baseline.
+	edit *edit
+}
+
+// open takes a kernel that was just built.
+func (q *inquiry) open(ctx context.Context, k *project.Kernel, built *workspace.Report) (*lab, error) {
+	m, err := sandbox.Open(ctx, q.w, k, slices.Concat(q.scanned(k), sandbox.Sources(built.Result)), q.path)
+	return &lab{q, m, k, built, map[*text]*survey{}, q.edit}, err
+}
+
+// compileWith compiles the kernel with another content for the file in question.
+func (l *lab) compileWith(ctx context.Context, content []byte) (*sandbox.Trial, error) {
+	return l.Compile(ctx, sandbox.Changes{l.path: content})
+}
+
+// reads reports whether a result may depend on what a file holds.
+func reads(result *engine.Result, real string) bool {
+	if result.Record == nil || result.Incomplete || result.Unproven != "" {
+		return true
+	}
+	read, _ := result.Record.Paths()
+	return slices.ContainsFunc(read, func(path string) bool { return history.Real(path) == real })
+}
+
+// differing lists the entry points that are not the same in two binaries.
+func differing(before, after *gpubin.Binary) []gpubin.Delta {
+	return slices.DeleteFunc(gpubin.Compare(before, after), unchangedFunction)
+}
+
+func unchangedFunction(d gpubin.Delta) bool { return d.Change == gpubin.Same }
+
+// contrast returns the entry points that differ, and whether the two binaries run alike.
+func (l *lab) contrast(ctx context.Context, a, b *sandbox.Trial) (deltas []gpubin.Delta, alike bool) {
+	if gpubin.Equal(a.Code, b.Code) {
+		return nil, true
+	}
+	if deltas = differing(a.Code, b.Code); a.Code == nil || b.Code == nil {
+		return deltas, false
+	}
+	if l.kernel.Job.CheckOnly() {
+		deltas = l.narrow(ctx, deltas, a, b)
+	}
+	return deltas, len(deltas) == 0 && a.Code.Closed() && b.Code.Closed()
+}
+
+func (l *lab) alike(ctx context.Context, a, b *sandbox.Trial) bool {
+	_, alike := l.contrast(ctx, a, b)
+	return alike
+}
+
+func kernelCount(n int) string { return model.Plural(n, "kernel") }

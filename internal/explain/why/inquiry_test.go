@@ -1,0 +1,88 @@
+package why
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/build/history"
+	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+func openProject(t *testing.T, files map[string]string) *workspace.Workspace {
+	t.Helper()
+	root := history.Real(t.TempDir())
+	for name, content := range files {
+		if err := os.WriteFile(filepath.Join(root, name), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	store, err := cache.Open(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	w, err := workspace.Open(workspace.Options{Root: root, Store: store, Env: append(os.Environ(), "KDEV_TRUST=1"), Arch: []string{"sm_90"}, Jobs: 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return w
+}
+
+func TestNoEffectIsUnknownUntilEveryKernelIsJudged(t *testing.T) {
+	w := openProject(t, map[string]string{"a.cu": "#include \"c.h\"\n", "b.cu": "#include \"c.h\"\n", "c.h": "int c;\n"})
+	for _, c := range []struct {
+		all        bool
+		each, want Verdict
+		left       int
+	}{{false, UnusedCode, Unknown, 1}, {false, Effective, Effective, 1}, {true, UnusedCode, UnusedCode, 0}} {
+		q, err := newInquiry(w, w.Abs("c.h"), Options{All: c.all})
+		if err != nil {
+			t.Fatal(err)
+		}
+		q.started = q.started.Add(-2 * patience)
+		kernels, _ := q.reach()
+		var r Report
+		err = q.judgeAll(t.Context(), &r, kernels, func(context.Context, *project.Kernel) (KernelReport, error) {
+			return KernelReport{Finding: Finding{Verdict: c.each}}, nil
+		})
+		if q.conclude(&r); err != nil || r.Verdict != c.want || len(r.NotJudged) != c.left {
+			t.Errorf("%+v: got %s, with %v not judged: %v", c, r.Verdict, r.NotJudged, err)
+		}
+	}
+}
+
+func TestViewMarksEachLine(t *testing.T) {
+	lines := []struct {
+		text  string
+		state LineState
+		code  bool
+	}{
+		{"__global__ void scale(float* p) {", LineActive, true},
+		{"#if __CUDA_ARCH__ >= 800", LineActive, false},
+		{"  p[0] *= 3;", LineActive, true},
+		{"#elif 0", LineActive, false},
+		{"  // never", LineInactive, false},
+		{"  p[0] *= 4;", LineInactive, false},
+		{"#else", LineActive, false},
+		{"  p[0] *= 5;", LineHostOnly, false},
+		{"#endif", LineActive, false},
+		{"}", LineActive, true},
+	}
+	source := ""
+	for _, line := range lines {
+		source += line.text + "\r\n"
+	}
+	w := openProject(t, map[string]string{"a.cu": source})
+	view, err := View(t.Context(), w, w.Abs("a.cu"), "a.cu")
+	if err != nil || len(view.Notes) > 0 {
+		t.Fatal(err, view)
+	}
+	for i, want := range lines {
+		if got := view.Lines[i]; got.Text != want.text || got.State != want.state || got.Instructions > 0 != want.code {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	}
+}

@@ -1,0 +1,347 @@
+package why
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/build/history"
+	"github.com/kdev-tools/kdev/internal/explain/sandbox"
+	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+// judgeEdit gives the edit's verdict for one kernel. Machine code decides whether there was an
+// effect; all else only says why there was none.
+func (q *inquiry) judgeEdit(ctx context.Context, k *project.Kernel) (r KernelReport, err error) {
+	built, err := q.build(ctx, k)
+	if err != nil {
+		return r, err
+	}
+	if built.Result.Status == engine.Missing {
+		if r.Finding = unavailable(k, built); len(q.edit.hunks) == 0 && looksLikeSource(q.path) {
+			r.Finding = q.edit.commentOnly(q.shown)
+		}
+		return r, nil
+	}
+	l, err := q.open(ctx, k, built)
+	if err != nil {
+		return r, err
+	}
+	r, earlier, err := l.compare(ctx)
+	if l.Close(); err == nil && r.Verdict == Effective {
+		err = q.follow(ctx, k, built, earlier, &r.Finding)
+	}
+	return r, err
+}
+
+// compare also returns the machine code of the baseline, if it has any.
+func (l *lab) compare(ctx context.Context) (r KernelReport, earlier *gpubin.Binary, err error) {
+	e := l.edit
+	if e.after.src != nil && !reads(l.built.Result, l.path) && l.built.Result.Status == engine.Good {
+		if f, found := l.shadow(l.kernel, l.scanned(l.kernel)); found {
+			return KernelReport{Finding: f}, nil, nil
+		}
+		if r = l.explainAll(ctx); e.before.src == nil { // Nobody knows which of its lines are new.
+			r.Regions = nil
+		}
+		return r, nil, nil
+	}
+	before, err := l.compileWith(ctx, e.before.src)
+	if err != nil {
+		return r, nil, err
+	}
+	if l.built.Result.Status == engine.Failed {
+		r.Finding = l.broken(before)
+		if !r.aside && !l.isData(l.kernel, l.built) {
+			r.Regions = l.brokenRegions(r.Finding)
+		}
+		return r, nil, nil
+	}
+	after, err := l.compileWith(ctx, e.after.src)
+	if err != nil {
+		return r, nil, err
+	} else if after.Code == nil {
+		return r, nil, fmt.Errorf("it compiles in the project, but not in kdev's mirror of it: %s", after.Failure)
+	}
+	if before.Code == nil {
+		return l.inseparable(ctx, before, after)
+	}
+	deltas, alike := l.contrast(ctx, before, after)
+	switch plain := !e.binary && !l.isData(l.kernel, l.built) && e.before.src != nil && e.after.src != nil; {
+	case !alike:
+		if r = effective(l.kernel, deltas, after.Code); len(deltas) == 0 && len(after.Code.Unread) > 0 && l.unsteady(ctx, after) {
+			return r, nil, fmt.Errorf("kdev cannot read what its command writes, and that differs from run to run")
+		} else if plain && !after.Blind { // An unknown command may write beside its output, so today's content must be its last.
+			err = l.locate(ctx, &r, after)
+		}
+		return r, before.Code, err
+	case after.Blind && (!plain || len(e.hunks) > 0 && !l.obeysMirror(ctx)):
+		r.Finding = unknown(Preprocessed, "the machine code of "+l.kernel.Name+" seems the same, but kdev cannot see which files its command reads",
+			"compare two builds with `kdev diff "+workspace.Quote(l.kernel.Name)+"`")
+	case plain:
+		r = l.explainAll(ctx)
+	default:
+		r.Finding = sameCode(l.kernel.Name + " was compiled with and without the change to " + l.shown + ", and gave the same machine code")
+	}
+	if !gpubin.Equal(before.Code, after.Code) {
+		r.Evidence = append(r.Evidence, Evidence{Text: "the binary of " + l.kernel.Name + " changed, but only in code or data that no entry point uses"})
+	}
+	return r, nil, nil
+}
+
+// obeysMirror reports whether a command that kdev cannot see into reads the mirror's copy of the file.
+func (l *lab) obeysMirror(ctx context.Context) bool {
+	broken, err := l.compileWith(ctx, []byte("#error kdev checks that this copy is read\n"))
+	return err == nil && broken.Code == nil
+}
+
+// unsteady reports whether compiling the same sources again gives other bytes.
+func (l *lab) unsteady(ctx context.Context, first *sandbox.Trial) bool {
+	again, err := l.compileWith(ctx, l.edit.after.src)
+	return err != nil || !l.alike(ctx, first, again)
+}
+
+func firstError(built *workspace.Report) Evidence {
+	if d := compilerlog.FirstError(built.Kernel.Diagnostics); d != nil {
+		return Evidence{d.File, d.Line, d.Message}
+	}
+	return Evidence{Text: built.Kernel.Reason}
+}
+
+// failed is the finding for a kernel that does not compile.
+func failed(k *project.Kernel, built *workspace.Report) Finding {
+	f := Finding{
+		Verdict: CompileFailed, Summary: k.Name + " does not compile", Evidence: []Evidence{firstError(built)},
+		Fix: "mend the error; `kdev log " + workspace.Quote(k.Name) + "` has all that the compiler said",
+	}
+	if last := built.History.Last(); last != nil {
+		f.Evidence = append(f.Evidence, Evidence{Text: "its last good build is from " + clock(last.Time)})
+	}
+	return f
+}
+
+func (l *lab) broken(before *sandbox.Trial) Finding {
+	f := failed(l.kernel, l.built)
+	switch {
+	case before.Code != nil:
+		f.Summary = "the edit broke " + l.kernel.Name + ", so whatever loads it still gets the last good binary"
+	case l.built.Kernel.State == model.Unavailable:
+		return unavailable(l.kernel, l.built)
+	default:
+		f.Summary, f.aside = l.kernel.Name+" does not compile, with or without this edit, so whatever loads it still gets the last good binary", true
+	}
+	return f
+}
+
+// brokenRegions blames the only region, or the one that holds the first error.
+func (l *lab) brokenRegions(broken Finding) (regions []Region) {
+	for _, h := range l.edit.hunks {
+		region, at := l.edit.region(h), broken.Evidence[0]
+		region.Finding = unknown(Compiled, "it cannot be judged until "+l.kernel.Name+" compiles", "")
+		if len(l.edit.hunks) == 1 || at.File == l.shown && region.Line <= at.Line && at.Line <= region.EndLine {
+			region.Finding = broken
+		}
+		regions = append(regions, region)
+	}
+	return regions
+}
+
+// inseparable judges an edit without which the kernel does not compile: it mends an error, or goes with edits to other files.
+func (l *lab) inseparable(ctx context.Context, before, after *sandbox.Trial) (r KernelReport, earlier *gpubin.Binary, err error) {
+	if l.edit.before.src == nil && history.Real(l.kernel.Job.Source) == l.path {
+		r = effective(l.kernel, differing(nil, after.Code), after.Code)
+		r.Summary = l.shown + " is a new kernel, so it " + effect(r.Functions)
+		return r, nil, nil
+	}
+	needed := Evidence{Text: "with only " + l.shown + " as it was, " + l.kernel.Name + " does not compile: " + before.Failure.String()}
+	changes, since := l.lastGood(), "the last good build"
+	if changes == nil {
+		if changes, since = l.Committed(ctx), "git's HEAD"; len(changes) == 0 {
+			changes = nil
+		}
+	}
+	if changes != nil {
+		if before, err = l.Compile(ctx, changes); err != nil {
+			return r, nil, err
+		}
+	}
+	if before.Code == nil {
+		r = effective(l.kernel, differing(nil, after.Code), after.Code)
+		r.Summary, r.Evidence = l.kernel.Name+" compiles only with this edit", append(r.Evidence, needed)
+		return r, nil, nil
+	}
+	files := []string{l.shown}
+	for path := range changes {
+		files = appendNew(files, l.w.Show(path))
+	}
+	slices.Sort(files)
+	subject := fmt.Sprintf("the edits to %s since %s", list(files), since)
+	switch deltas, alike := l.contrast(ctx, before, after); {
+	case !alike:
+		r = effective(l.kernel, deltas, after.Code)
+		r.Summary = subject + " " + effect(r.Functions)
+	case len(changes) == 1 && changes[l.path] != nil && !bytes.Equal(changes[l.path], l.edit.after.src):
+		l.edit = newEdit(newText(l.path, changes[l.path]), l.edit.after)
+		r.Finding = l.explainAll(ctx).Finding
+		r.Evidence = append(r.Evidence, Evidence{Text: "the verdict is on " + subject})
+	case len(changes) == 0:
+		r.Finding = sameCode("the edit mends " + l.kernel.Name + ", whose machine code is again that of its last good build")
+		r.Fix = "nothing"
+	default:
+		r.Finding = sameCode(subject + " give the same machine code")
+	}
+	r.Evidence = append(r.Evidence, needed)
+	return r, before.Code, nil
+}
+
+// lastGood returns the changes that lead back to the latest good build from before the edit, or nil.
+func (l *lab) lastGood() sandbox.Changes {
+	for _, build := range slices.Backward(l.built.History.Builds) {
+		inputs, known := l.w.History.Inputs(build.Inputs)
+		changes := sandbox.Changes{}
+		for path, blob := range inputs.Sources {
+			if now, _ := digest.OfFile(path); now == blob.Sum {
+				continue
+			}
+			if content, err := l.w.History.Text(blob); err == nil {
+				changes[path] = append([]byte{}, content...)
+			}
+		}
+		// One with today's content is older than the edit only if the edit undid another.
+		if _, had := inputs.Sources[l.path]; known && (!had || changes[l.path] != nil || build.Time.Before(l.baselineSeen)) {
+			return changes
+		}
+	}
+	return nil
+}
+
+// effect words what an edit did, after its subject.
+func effect(deltas []gpubin.Delta) string {
+	names := map[gpubin.Change][]string{}
+	for _, d := range deltas {
+		names[d.Change] = appendNew(names[d.Change], d.ShortName())
+	}
+	var parts []string
+	for _, change := range []gpubin.Change{gpubin.Changed, gpubin.Added, gpubin.Removed} {
+		if len(names[change]) > 0 {
+			parts = append(parts, string(change)+" "+list(names[change]))
+		}
+	}
+	if len(parts) == 0 {
+		return "changed the machine code"
+	}
+	if spills := gpubin.NewSpills(deltas); len(spills) > 0 {
+		return list(parts) + " (" + strings.Join(spills, ", ") + ")"
+	}
+	return list(parts)
+}
+
+func effective(k *project.Kernel, deltas []gpubin.Delta, now *gpubin.Binary) KernelReport {
+	r := KernelReport{Functions: deltas}
+	r.Finding = Finding{Verdict: Effective, Summary: "the edit " + effect(r.Functions), Evidence: functionFacts(k.Name, r.Functions)}
+	if note := gpubin.UnreadNote(now); note != "" {
+		r.Evidence = append(r.Evidence, Evidence{File: k.Name, Text: note})
+	} else if len(r.Functions) == 0 {
+		r.Evidence = []Evidence{{File: k.Name, Text: "no entry point of its own changed, but other code can link to what did"}}
+	}
+	return r
+}
+
+// functionFacts puts the functions with new spills first.
+func functionFacts(kernel string, deltas []gpubin.Delta) (facts []Evidence) {
+	names := gpubin.NewLabeler(deltas)
+	spillsMore := gpubin.Delta.SpillsMore
+	deltas = slices.Concat(slices.DeleteFunc(slices.Clone(deltas), func(d gpubin.Delta) bool { return !spillsMore(d) }), slices.DeleteFunc(slices.Clone(deltas), spillsMore))
+	for _, d := range deltas[:min(len(deltas), maxFacts)] {
+		text := names.Pair(cmp.Or(d.Before, &d.Function).Name, d.Name) + " " + string(d.Change)
+		facts = appendNew(facts, Evidence{File: kernel, Text: strings.Join(append([]string{text}, d.Moves()...), ", ")})
+	}
+	if more := len(deltas) - maxFacts; more > 0 {
+		facts = append(facts, Evidence{File: kernel, Text: fmt.Sprintf("and %d more", more)})
+	}
+	return facts
+}
+
+// explainAll words an edit that left the machine code alone.
+func (l *lab) explainAll(ctx context.Context) (r KernelReport) {
+	if len(l.edit.hunks) == 0 {
+		return KernelReport{Finding: l.edit.commentOnly(l.shown)}
+	}
+	var findings []Finding
+	for _, h := range l.edit.hunks {
+		region := l.edit.region(h)
+		region.Finding = l.explainHunk(ctx, h)
+		r.Regions, findings = append(r.Regions, region), append(findings, region.Finding)
+	}
+	r.Finding = furthest(findings)
+	return r
+}
+
+// setAsideMoved leaves the edit only the functions that differ from unmoved, which has the old text at today's line numbers.
+func (l *lab) setAsideMoved(ctx context.Context, r *KernelReport, unmoved, after *sandbox.Trial) {
+	edited, _ := l.contrast(ctx, unmoved, after)
+	var own []gpubin.Delta
+	var moved []string
+	for _, d := range r.Functions {
+		if d.Change != gpubin.Changed || slices.ContainsFunc(edited, func(e gpubin.Delta) bool { return e.Symbol == d.Symbol }) {
+			own = append(own, d)
+		} else {
+			moved = appendNew(moved, d.ShortName())
+		}
+	}
+	if len(moved) > 0 {
+		*r = effective(l.kernel, own, after.Code)
+		r.Evidence = append(r.Evidence, Evidence{File: l.kernel.Name, Text: "in " + list(moved) + " only a line number moved, which `assert` or `__LINE__` puts in the code"})
+	}
+}
+
+// locate finds the regions that changed the machine code, by taking each back alone.
+func (l *lab) locate(ctx context.Context, r *KernelReport, after *sandbox.Trial) error {
+	e := l.edit
+	if e.movesLines() {
+		unmoved, err := l.compileWith(ctx, e.undo(e.hunks...))
+		if err != nil {
+			return err
+		}
+		if l.alike(ctx, unmoved, after) {
+			own := l.explainAll(ctx)
+			r.Regions, r.Summary = own.Regions, r.Summary+", but only by moving lines: `__LINE__` or `assert` puts their numbers in the code"
+			r.Evidence, r.Fix = append(r.Evidence, Evidence{Text: "apart from that, " + own.Summary}), own.Fix
+			return nil
+		}
+		if unmoved.Code != nil {
+			l.setAsideMoved(ctx, r, unmoved, after)
+		}
+	}
+	for i, h := range e.hunks {
+		region := e.region(h)
+		region.Finding = unknown(Changed, "there was no time to compile this region alone", "ask again with --all")
+		if len(e.hunks) == 1 {
+			region.Finding = r.Finding
+		} else if l.opts.All || i < maxTrials && !l.hurried(patience) {
+			without, err := l.compileWith(ctx, e.undo(h))
+			if err != nil {
+				return err
+			}
+			switch deltas, alike := l.contrast(ctx, without, after); {
+			case alike:
+				region.Finding = l.explainHunk(ctx, h)
+			case without.Code != nil:
+				region.Finding = effective(l.kernel, deltas, after.Code).Finding
+			default:
+				region.Finding = unknown(Compiled, "it cannot be judged alone, because the rest of the edit does not compile without it", "")
+			}
+		}
+		r.Regions = append(r.Regions, region)
+	}
+	return nil
+}

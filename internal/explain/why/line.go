@@ -1,0 +1,197 @@
+package why
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+// Line says whether a line is compiled, for which kernels, and which instructions come from it. It needs no history.
+func Line(ctx context.Context, w *workspace.Workspace, path string, line int, opts Options) (*Report, error) {
+	q, t, err := openText(w, path, opts)
+	if err != nil {
+		return nil, err
+	}
+	lines := splitLines(t.src)
+	if line < 1 || line > len(lines) {
+		return nil, &workspace.NoMatchError{Message: fmt.Sprintf("%s has %s, so there is no line %d", q.shown, model.Plural(len(lines), "line"), line)}
+	}
+	r := &Report{Subject: fmt.Sprintf("%s:%d", q.shown, line)}
+	kernels, shadowed := q.reach()
+	generated, isGenerated := q.overwritten()
+	switch tokens := t.tokensAt(line); {
+	case isGenerated:
+		r.Finding = generated
+	case len(kernels) == 0:
+		r.Kernels, r.Finding = shadowed, q.unreached(shadowed)
+	case tokens.empty():
+		r.Finding = Finding{Verdict: CommentOnly, Summary: r.Subject + " is blank or a comment", Fix: "ask about a line of code"}
+	default:
+		if err := q.judgeAll(ctx, r, kernels, func(ctx context.Context, k *project.Kernel) (KernelReport, error) {
+			return q.judgeLine(ctx, k, t, line, tokens)
+		}); err != nil {
+			return nil, err
+		}
+		r.Kernels = append(r.Kernels, shadowed...)
+		q.conclude(r)
+	}
+	r.Evidence = slices.Insert(r.Evidence, 0, Evidence{q.shown, line, quoted(shorten(strings.TrimSpace(lines[line-1])))})
+	return r.finish(), nil
+}
+
+func openText(w *workspace.Workspace, path string, opts Options) (*inquiry, *text, error) {
+	q, err := newInquiry(w, path, opts)
+	if err != nil {
+		return nil, nil, err
+	}
+	content, err := os.ReadFile(q.path)
+	if os.IsNotExist(err) {
+		err = w.NoMatch(w.Root, q.shown)
+	}
+	return q, q.parse(q.path, content), err
+}
+
+func (t *text) tokensAt(line int) span {
+	from := func(line int) int {
+		return sort.Search(len(t.tokens), func(i int) bool { return t.tokens[i].Line >= line })
+	}
+	return span{from(line), from(line + 1)}
+}
+
+func (q *inquiry) judgeLine(ctx context.Context, k *project.Kernel, t *text, line int, tokens span) (r KernelReport, err error) {
+	built, err := q.build(ctx, k)
+	if err != nil {
+		return r, err
+	} else if built.Kernel.State == model.Unavailable {
+		return KernelReport{Finding: unavailable(k, built)}, nil
+	}
+	l, err := q.open(ctx, k, built)
+	if err != nil {
+		return r, err
+	}
+	defer l.Close()
+	if !reads(built.Result, q.path) {
+		if f, found := q.shadow(k, q.scanned(k)); found {
+			return KernelReport{Finding: f}, nil
+		}
+	}
+	s, err := l.survey(ctx, t)
+	at := t.siteOf(tokens.first)
+	switch {
+	case err == nil && s.lineState(at) != LineActive:
+		return KernelReport{Finding: s.explain(ctx, tokens)}, nil
+	case built.Result.Status == engine.Failed:
+		r.Finding = failed(k, built)
+		r.aside = true
+		return r, nil
+	case err != nil:
+		return r, err
+	}
+	where := fmt.Sprintf("%s:%d", q.shown, line)
+	code, blind := l.Lines(ctx, q.path)
+	if r.Code = slices.DeleteFunc(code, func(c gpubin.LineCode) bool { return c.Line != line }); len(r.Code) > 0 {
+		r.Finding = yields(where, k, r.Code)
+		return r, nil
+	}
+	if r.Finding = s.explain(ctx, tokens); !r.live {
+		return r, nil
+	}
+	r.Verdict, r.Summary = Effective, where+" is active, and has no instruction of its own"
+	r.Fix = fmt.Sprintf("edit it, and `kdev why %s` says what that changed", workspace.Quote(q.shown))
+	if blind != nil {
+		r.Summary, r.Evidence = where+" is active", append(r.Evidence, Evidence{Text: "kdev cannot list its instructions: " + q.w.Explain(blind)})
+	} else if at.unit().directive == "" {
+		r.Evidence = append(r.Evidence, Evidence{Text: "it only declares something, or the compiler merged it into other lines or dropped it"})
+	}
+	return r, nil
+}
+
+// lineState counts a condition as read where its group is evaluated.
+func (s *survey) lineState(at site) LineState {
+	if u := at.unit(); u.opens != nil {
+		return s.state(at.before(u.opens))
+	} else if u.directive == "endif" {
+		return s.state(site{at.text, u.end})
+	}
+	return s.state(at)
+}
+
+func yields(where string, k *project.Kernel, code []gpubin.LineCode) Finding {
+	f := Finding{Verdict: Effective, Fix: "nothing: an edit here reaches the machine code"}
+	var names []string
+	total, labels := 0, gpubin.Labeler{}
+	for _, c := range code {
+		labels.Add(c.Function)
+	}
+	for i, c := range code {
+		names, total = appendNew(names, gpubin.Function{Name: c.Function}.ShortName()), total+len(c.Instructions)
+		if i < maxFacts {
+			f.Evidence = append(f.Evidence, Evidence{File: k.Name, Text: fmt.Sprintf("%s in %s", model.Plural(len(c.Instructions), "instruction"), labels.Label(c.Function))})
+		}
+	}
+	f.Summary = fmt.Sprintf("%s is active, and gives %s in %s", where, model.Plural(total, "instruction"), list(names))
+	return f
+}
+
+// View returns a file's lines as one kernel's compiler sees them.
+func View(ctx context.Context, w *workspace.Workspace, path, kernel string) (*Source, error) {
+	q, t, err := openText(w, path, Options{Kernels: []string{kernel}})
+	if err != nil {
+		return nil, err
+	}
+	source := &Source{File: q.shown, Kernel: kernel, Lines: []SourceLine{}}
+	for i, line := range splitLines(t.src) {
+		source.Lines = append(source.Lines, SourceLine{Number: i + 1, Text: line, State: LineUnknown})
+	}
+	if err := q.annotate(ctx, source, t, w.Kernel(kernel)); ctx.Err() != nil {
+		return nil, ctx.Err()
+	} else if err != nil {
+		source.Notes = append(source.Notes, w.Explain(err))
+	}
+	return source, nil
+}
+
+func (q *inquiry) annotate(ctx context.Context, source *Source, t *text, k *project.Kernel) error {
+	built, err := q.build(ctx, k)
+	if err != nil {
+		return err
+	} else if built.Result.Status == engine.Missing {
+		return fmt.Errorf("%s cannot be compiled here: %s", k.Name, built.Kernel.Reason)
+	}
+	l, err := q.open(ctx, k, built)
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	s, err := l.survey(ctx, t)
+	if err != nil {
+		return fmt.Errorf("kdev cannot tell which lines are active: %w", err)
+	}
+	for i := range source.Lines {
+		// A line without tokens shares the fate of the place before the next one.
+		if tokens := t.tokensAt(i + 1); tokens.empty() {
+			source.Lines[i].State = s.state(t.siteOf(tokens.first))
+		} else {
+			source.Lines[i].State = s.lineState(t.siteOf(tokens.first))
+		}
+	}
+	code, err := l.Lines(ctx, q.path)
+	if err != nil {
+		return fmt.Errorf("kdev cannot tell which lines give instructions: %w", err)
+	}
+	for _, c := range code {
+		if c.Line >= 1 && c.Line <= len(source.Lines) {
+			source.Lines[c.Line-1].Instructions += len(c.Instructions)
+		}
+	}
+	return nil
+}

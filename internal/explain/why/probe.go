@@ -1,0 +1,110 @@
+package why
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/explain/sandbox"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// probed is what a test edit did to the entry points.
+type probed uint8
+
+const (
+	undecided probed = iota // it was not tried, or did not compile
+	inert
+	potent
+)
+
+// maxProbes bounds the compiles that one kernel spends on wording a verdict.
+const maxProbes = 8
+
+// probe compiles the kernel with some text inserted at a site.
+func (s *survey) probe(ctx context.Context, at site, insertion string) probed {
+	return s.replace(ctx, at, at, insertion)
+}
+
+// replace is probe, and also leaves out the source up to end. Later lines keep their numbers.
+func (s *survey) replace(ctx context.Context, at, end site, insertion string) probed {
+	if result, known := s.probes[at]; known || insertion == "" || len(s.probes) >= maxProbes && !s.opts.All {
+		return result
+	}
+	if strings.Contains(insertion, "\n") {
+		insertion += fmt.Sprintf("#line %d\n", end.line())
+	}
+	changes := sandbox.Changes{s.path: s.subject.src}
+	changes[at.path] = slices.Concat(at.src[:at.offset()], []byte(insertion), at.src[end.offset():])
+	s.probes[at] = undecided
+	with, err := s.Compile(ctx, changes)
+	if err != nil || with.Code == nil {
+		return undecided
+	}
+	if without, err := s.compileWith(ctx, s.subject.src); err == nil && s.alike(ctx, with, without) {
+		s.probes[at] = inert
+	} else if err == nil {
+		s.probes[at] = potent
+	}
+	return s.probes[at]
+}
+
+// store is a statement that no compiler may drop from code that can run. A shader has none.
+func (s *survey) store() string {
+	switch {
+	case s.hosted():
+		return " *(volatile int *)8 = 1; "
+	case s.kernel.Job.Language == toolchain.OpenCL:
+		return " *(volatile __global int *)8 = 1; "
+	}
+	return ""
+}
+
+// probeBody tells whether a function's code is in an entry point.
+func (s *survey) probeBody(ctx context.Context, d *declaration) probed {
+	t, open := d.body.text, d.body.token-1
+	for open >= 0 && t.unitOf(open).directive != "" {
+		open = t.unitOf(open).first - 1
+	}
+	if open < 0 || !t.tokens[open].Is("{") || t.unitOf(open).branch != d.site.unit().branch && t == d.site.text {
+		return undecided
+	}
+	at := site{t, open + 1}
+	if at.unit().directive != "" {
+		return s.probe(ctx, at, s.store()+"\n")
+	}
+	return s.probe(ctx, at, s.store())
+}
+
+// probeStatement tells whether the statement at a site can run in an entry point.
+func (s *survey) probeStatement(ctx context.Context, d *declaration, at site) probed {
+	starts := at.text == d.body.text && at.token >= d.body.token && at.unit().directive == "" && endsStatement(at.tokens[at.token-1])
+	// A label is reached from elsewhere than the line before it.
+	if !starts || at.token+1 == len(at.tokens) || at.tokens[at.token+1].Is(":") || slices.Contains([]string{"case", "else", "}"}, at.tokens[at.token].Text()) {
+		return undecided
+	}
+	return s.probe(ctx, at, s.store())
+}
+
+// probeMembers tells whether anything needs the members of a class, by leaving them out.
+func (s *survey) probeMembers(ctx context.Context, d *declaration) probed {
+	t, open, depth := d.site.text, 0, 0
+	for i := d.site.token; i < len(t.tokens) && t.unitOf(i).directive == ""; i++ {
+		switch token := t.tokens[i]; {
+		case token.Is("{"):
+			if depth++; depth == 1 {
+				open = i + 1
+			}
+		case token.Is("}"):
+			if depth--; depth == 0 && open < i {
+				return s.replace(ctx, site{t, open}, site{t, i}, "\n")
+			} else if depth <= 0 {
+				return undecided
+			}
+		case token.Is(";") && depth == 0:
+			return undecided
+		}
+	}
+	return undecided
+}

@@ -1,0 +1,217 @@
+package why
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/build/history"
+	"github.com/kdev-tools/kdev/internal/explain/sandbox"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// survey is what a kernel's preprocessor makes of the project's files.
+type survey struct {
+	*lab
+	subject *text
+	texts   []*text
+	passes  []*pass // those for devices first
+	// hasHost says that the compiler has a pass for the host, even if that failed here.
+	hasHost bool
+	// probes holds what each insertion did to the machine code: see probe.
+	probes map[site]probed
+}
+
+// pass is one run of the preprocessor.
+type pass struct {
+	host   bool
+	target string
+	order  []site       // as it met them
+	met    map[site]int // where in order it first did
+	// values holds, for the site of an #if, the tested macros that were defined when it was first met.
+	values map[site]map[string]string
+	*outline
+	// forDevice and forHost are the declarations that entry points and host functions may use.
+	forDevice, forHost map[*declaration]bool
+}
+
+func (p *pass) passed(s site) bool {
+	_, met := p.met[s]
+	return met
+}
+
+// surveyFormat changes with the marks, or with what is stored of a pass.
+const surveyFormat = "1"
+
+// survey preprocesses the kernel with subject in place of the file that the question is about.
+func (l *lab) survey(ctx context.Context, subject *text) (*survey, error) {
+	if s := l.surveys[subject]; s != nil {
+		return s, nil
+	}
+	s := &survey{lab: l, subject: subject, texts: []*text{subject}, probes: map[site]probed{}}
+	for _, path := range slices.Sorted(maps.Keys(l.Files)) {
+		if path != subject.path {
+			s.texts = append(s.texts, l.parse(path, l.Files[path]))
+		}
+	}
+	passes, err := s.recall(ctx)
+	if err != nil {
+		return nil, err
+	}
+	last := l.kernel.Job.Source
+	if b := l.kernel.Bundle; b != nil {
+		last = l.w.Abs(b.Parts[len(b.Parts)-1].Src)
+	}
+	last = history.Real(last)
+	source := s.texts[max(slices.IndexFunc(s.texts, func(t *text) bool { return t.path == last }), 0)]
+	for _, host := range []bool{false, true} {
+		for _, given := range passes {
+			if given.Host != host {
+				continue
+			}
+			s.hasHost = s.hasHost || host
+			// A command for the device alone may have no host pass that works.
+			if p := s.read(given); p.passed(site{source, len(source.tokens)}) {
+				s.passes = append(s.passes, p)
+			} else if !host {
+				return nil, errors.New("the preprocessor stopped before the end of the source")
+			}
+		}
+	}
+	if len(s.passes) == 0 {
+		return nil, errors.New("the compiler ran no preprocessor")
+	}
+	l.surveys[subject] = s
+	return s, nil
+}
+
+// recall returns the passes that an earlier question found for the same inputs, or runs them.
+func (s *survey) recall(ctx context.Context) (passes []toolchain.Pass, err error) {
+	fields := []string{"survey", surveyFormat, s.built.Inputs.String()}
+	for _, t := range s.texts {
+		fields = append(fields, t.path, digest.Of(t.src).String())
+	}
+	key, lasts := cache.Key(digest.OfFields(fields...)), !s.built.Result.Incomplete && s.built.Result.Unproven == ""
+	if entry, err := s.w.Store.Get(cache.Stage, key); lasts && err == nil && len(entry.Blobs) == 1 {
+		if data, err := s.w.Store.ReadBlob(entry.Blobs[0]); err == nil && json.Unmarshal(data, &passes) == nil {
+			return passes, nil
+		}
+	}
+	if passes, err = s.expand(ctx); err != nil {
+		return nil, err
+	}
+	data, _ := json.Marshal(passes) // Plain data cannot fail.
+	if blob, err := s.w.Store.PutBlob(data, ""); err == nil && lasts {
+		_ = s.w.Store.Put(cache.Stage, key, cache.Entry{Blobs: []cache.Blob{blob}}) // Losing it only costs time.
+	}
+	return passes, nil
+}
+
+func (s *survey) expand(ctx context.Context) ([]toolchain.Pass, error) {
+	marked := sandbox.Changes{}
+	for i, t := range s.texts {
+		marked[t.path] = t.marked(i)
+	}
+	passes, err := s.Expand(ctx, marked)
+	for i := range passes {
+		passes[i].Text = ownWords(passes[i].Text, s.texts)
+	}
+	return passes, err
+}
+
+func (s *survey) read(given toolchain.Pass) *pass {
+	p := &pass{host: given.Host, target: given.Target, met: map[site]int{}, values: map[site]map[string]string{}}
+	var code []word
+	at, first := site{}, false
+	for words := strings.Split(strings.TrimSuffix(string(given.Text), "\n"), "\n"); len(words) > 0; words = words[1:] {
+		if marked, ok := parseMark(words[0], s.texts); ok {
+			if at, first = marked, !p.passed(marked); first {
+				p.met[at] = len(p.order)
+			}
+			p.order = append(p.order, at)
+		} else if name, ok := strings.CutPrefix(words[0], valueMark); ok && slices.Contains(words, endMark) {
+			end := slices.Index(words, endMark)
+			if first {
+				if p.values[at] == nil {
+					p.values[at] = map[string]string{}
+				}
+				p.values[at][name] = strings.Join(words[1:end], " ")
+			}
+			words = words[end:]
+		} else if at.text != nil {
+			code = append(code, word{words[0], at})
+		}
+	}
+	p.outline = outlineOf(code, s.hosted())
+	return p
+}
+
+// hosted reports whether the kernel's language has code for the host too.
+func (l *lab) hosted() bool {
+	language := l.kernel.Job.Language
+	return language == toolchain.CUDA || language == toolchain.HIP
+}
+
+// state says which passes read a site.
+func (s *survey) state(at site) LineState {
+	state := LineInactive
+	for _, p := range s.passes {
+		if p.passed(at) && !p.host {
+			return LineActive
+		} else if p.passed(at) {
+			state = LineHostOnly
+		}
+	}
+	return state
+}
+
+// reader returns the first pass that reads a site, or nil.
+func (s *survey) reader(at site) *pass {
+	if i := slices.IndexFunc(s.passes, func(p *pass) bool { return p.passed(at) }); i >= 0 {
+		return s.passes[i]
+	}
+	return nil
+}
+
+// name is how people know a device's pass.
+func (p *pass) name() string { return cmp.Or(p.target, "the device") }
+
+// today finds a site of the baseline in today's file. It reports false for one that the edit removed.
+func (s *survey) today(at site) (site, bool) {
+	if s.edit == nil || at.text != s.edit.before {
+		return at, true
+	}
+	shift := 0
+	for _, h := range s.edit.hunks {
+		if at.token >= h.removed.end {
+			shift = h.added.end - h.removed.end
+		} else if at.token >= h.removed.first {
+			return at, false
+		}
+	}
+	return site{s.edit.after, at.token + shift}, true
+}
+
+// fact places a sentence at a site.
+func (s *survey) fact(at site, text string) Evidence {
+	at, stays := s.today(at)
+	if !stays {
+		return Evidence{File: s.w.Show(at.path), Text: fmt.Sprintf("%s (line %d before the edit)", text, at.line())}
+	}
+	return Evidence{File: s.w.Show(at.path), Line: at.line(), Text: text}
+}
+
+// where names a site within a sentence.
+func (s *survey) where(at site) string {
+	if _, stays := s.today(at); !stays {
+		return fmt.Sprintf("the old line %d of %s", at.line(), s.w.Show(at.path))
+	}
+	return s.fact(at, "").Place()
+}

@@ -1,0 +1,82 @@
+package why
+
+import (
+	"bytes"
+	"os"
+	"slices"
+
+	"github.com/kdev-tools/kdev/internal/gpubin"
+)
+
+// Suspects are the names of the functions, types and macros that an edit touched, and of those
+// in the same file that use them. They come from the text alone, so they only ever order work.
+type Suspects []string
+
+// maxSuspects is where an edit is so wide that any kernel may be involved.
+const maxSuspects = 64
+
+// SuspectsOf compares two contents of a file. It runs no compiler.
+func SuspectsOf(before, after []byte) Suspects {
+	return newEdit(newText("", before), newText("", after)).suspects()
+}
+
+func (e *edit) suspects() (names Suspects) {
+	t := e.after
+	var words []word
+	var macros []*declaration
+	for i := range t.units {
+		u := &t.units[i]
+		for _, token := range t.tokens[u.first:u.end] {
+			if u.directive == "" {
+				words = append(words, word{token.Text(), site{t, u.first}})
+			}
+		}
+		if name := t.macro(u); name != "" {
+			macros = append(macros, &declaration{site: site{t, u.first}, names: []string{name}, uses: t.identifiers(u.first+3, u.end)})
+		}
+	}
+	o := outlineOf(words, true)
+	for _, macro := range macros {
+		o.all, o.at[macro.site] = append(o.all, macro), []*declaration{macro}
+	}
+	for _, h := range e.hunks {
+		// A deletion belongs to the line after it.
+		for _, u := range t.units[h.units.ReplStart:min(max(h.units.ReplEnd, h.units.ReplStart+1), len(t.units))] {
+			for _, d := range o.at[site{t, u.first}] {
+				names = appendNew(names, d.names...)
+			}
+		}
+	}
+	for i := 0; i < len(names) && len(names) < maxSuspects; i++ {
+		for _, d := range o.all {
+			if slices.Contains(d.uses, names[i]) {
+				names = appendNew(names, d.names...)
+			}
+		}
+	}
+	return names[:min(len(names), maxSuspects)]
+}
+
+// Name reports whether one of a kernel's entry points is a suspect.
+func (s Suspects) Name(functions []gpubin.Delta) bool {
+	return slices.ContainsFunc(functions, func(f gpubin.Delta) bool { return slices.Contains(s, f.ShortName()) })
+}
+
+// AppearIn reports whether a file mentions a suspect.
+func (s Suspects) AppearIn(path string) bool {
+	if len(s) == 0 {
+		return false
+	}
+	src, _ := os.ReadFile(path) // One that is gone mentions nothing.
+	inName := func(i int) bool {
+		return i >= 0 && i < len(src) && (isName(string(src[i])) || '0' <= src[i] && src[i] <= '9')
+	}
+	return slices.ContainsFunc(s, func(name string) bool {
+		for from := 0; ; {
+			i := bytes.Index(src[from:], []byte(name))
+			if from += i + len(name); i < 0 || !inName(from-len(name)-1) && !inName(from) {
+				return i >= 0
+			}
+		}
+	})
+}

@@ -1,0 +1,205 @@
+package why
+
+import (
+	"bytes"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
+)
+
+// text is one content of a source file. It never changes.
+type text struct {
+	path   string // real
+	src    []byte
+	tokens []cpp.Token
+	units  []unit
+	// sites are the tokens before which a mark may stand, in order: see marked.
+	sites []int
+}
+
+// unit is a whole directive, or the tokens of one line of code.
+type unit struct {
+	first, end int    // tokens
+	directive  string // its name; "#" for one without, and "" for code
+	branch     *branch
+	// opens is the branch that a conditional directive starts.
+	opens *branch
+}
+
+// branch is what stands between one conditional directive and the next of its group.
+type branch struct {
+	parent   *branch
+	previous *branch // in the same group
+	head     int     // the unit of its directive
+	last     int     // the unit of the directive that ends it
+}
+
+// group lists the branches from the #if up to b.
+func (b *branch) group() []*branch {
+	if b.previous == nil {
+		return []*branch{b}
+	}
+	return append(b.previous.group(), b)
+}
+
+func (u *unit) conditional() bool { return u.opens != nil || u.directive == "endif" }
+
+func (u *unit) includes() bool {
+	return u.directive == "include" || u.directive == "include_next" || u.directive == "import"
+}
+
+func newText(path string, src []byte) *text {
+	t := &text{path: path, src: src}
+	lexer := cpp.NewLexer(src)
+	for token := lexer.Next(); token.Kind != cpp.EOF; token = lexer.Next() {
+		i := len(t.tokens)
+		t.tokens = append(t.tokens, token)
+		if i == 0 || token.First || t.units[len(t.units)-1].directive == "" && token.Line != t.tokens[i-1].Line {
+			t.units = append(t.units, unit{first: i})
+		}
+		u := &t.units[len(t.units)-1]
+		if u.end = i + 1; token.StartsDirective() {
+			u.directive = "#"
+		} else if u.directive == "#" && i == u.first+1 {
+			u.directive = token.Text()
+		}
+	}
+	t.nest()
+	t.placeSites()
+	return t
+}
+
+func (t *text) nest() {
+	var open *branch
+	for i := range t.units {
+		u := &t.units[i]
+		u.branch = open
+		switch u.directive {
+		case "if", "ifdef", "ifndef":
+			open = &branch{parent: open, head: i, last: len(t.units)}
+			u.opens = open
+		case "elif", "elifdef", "elifndef", "else", "endif":
+			if open == nil {
+				continue
+			}
+			closed := open
+			if closed.last, u.branch, open = i, closed.parent, closed.parent; u.directive != "endif" {
+				open = &branch{parent: closed.parent, previous: closed, head: i, last: len(t.units)}
+				u.opens = open
+			}
+		}
+	}
+}
+
+// placeSites picks each directive, what follows it, and each start of a line or statement that cannot be in a macro's arguments.
+func (t *text) placeSites() {
+	depth, depthAt := 0, map[*branch]int{}
+	for i, u := range t.units {
+		if u.opens != nil && u.opens.previous != nil { // Each branch may open the same parenthesis.
+			depth = depthAt[u.opens.previous]
+		}
+		depthAt[u.opens] = depth
+		if u.directive != "" {
+			if u.directive != "version" { // GLSL allows nothing before it.
+				t.sites = append(t.sites, u.first)
+			}
+			continue
+		}
+		for j := u.first; j < u.end; j++ {
+			follows := j == 0 || j == u.first && t.units[i-1].directive != ""
+			if follows || depth == 0 && !t.tokens[j].Is("(") && (j == u.first || endsStatement(t.tokens[j-1])) {
+				t.sites = append(t.sites, j)
+			}
+			if t.tokens[j].Is("(") {
+				depth++
+			} else if t.tokens[j].Is(")") {
+				depth = max(depth-1, 0)
+			}
+		}
+	}
+	t.sites = append(t.sites, len(t.tokens))
+}
+
+func endsStatement(token cpp.Token) bool { return token.Is(";") || token.Is("{") || token.Is("}") }
+
+// site is a place in a file that the preprocessor either passes or skips.
+type site struct {
+	*text
+	token int
+}
+
+// siteOf returns the last site at or before a token. No conditional lies between them.
+func (t *text) siteOf(token int) site {
+	return site{t, t.sites[max(sort.SearchInts(t.sites, token+1)-1, 0)]}
+}
+
+// inside returns the first site of a branch.
+func (t *text) inside(b *branch) site { return site{t, t.units[b.head].end} }
+
+// before returns the site at which a branch's group is evaluated.
+func (t *text) before(b *branch) site { return site{t, t.units[b.group()[0].head].first} }
+
+func (t *text) unitOf(token int) *unit {
+	return &t.units[max(sort.Search(len(t.units), func(i int) bool { return t.units[i].first > token })-1, 0)]
+}
+
+func (s site) unit() *unit { return s.unitOf(s.token) }
+
+func (s site) line() int {
+	if s.token < len(s.tokens) {
+		return s.tokens[s.token].Line
+	}
+	return len(splitLines(s.src)) + 1
+}
+
+func (s site) offset() int {
+	if s.token < len(s.tokens) {
+		return s.tokens[s.token].Offset
+	}
+	return len(s.src)
+}
+
+// macro is the name that a #define or #undef is about, or "".
+func (t *text) macro(u *unit) string {
+	if (u.directive == "define" || u.directive == "undef") && u.end-u.first > 2 {
+		return t.tokens[u.first+2].Text()
+	}
+	return ""
+}
+
+// spell joins tokens as they were written, without comments and line breaks.
+func (t *text) spell(first, end int) string {
+	var out strings.Builder
+	for i, token := range t.tokens[first:end] {
+		if i > 0 && token.SpaceBefore {
+			out.WriteByte(' ')
+		}
+		out.WriteString(token.Text())
+	}
+	return out.String()
+}
+
+// quote is a unit, for people.
+func (t *text) quote(u *unit) string { return shorten(t.spell(u.first, u.end)) }
+
+// identifiers lists the different names among some tokens.
+func (t *text) identifiers(first, end int) []string {
+	var names []string
+	for _, token := range t.tokens[first:end] {
+		if token.Kind == cpp.Identifier && !slices.Contains(names, token.Text()) {
+			names = append(names, token.Text())
+		}
+	}
+	return names
+}
+
+// splitLines splits at what a compiler takes for a line's end, and gives valid UTF-8.
+func splitLines(src []byte) []string {
+	all := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(bytes.TrimPrefix(src, []byte("\xef\xbb\xbf"))))
+	if all == "" {
+		return nil
+	}
+	return strings.Split(strings.TrimSuffix(strings.ToValidUTF8(all, "\ufffd"), "\n"), "\n")
+}

@@ -1,0 +1,54 @@
+package why
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// shorten keeps quoted source to about a terminal line.
+func shorten(s string) string { return clip(s, 100) }
+
+func clip(s string, width int) string {
+	if runes := []rune(s); len(runes) > width {
+		return string(runes[:width-1]) + "…"
+	}
+	return strings.ToValidUTF8(s, "\ufffd")
+}
+
+// list words some names: "a", "a and b", or "a, b, c and 4 more".
+func list(names []string) string {
+	const shown = 3
+	switch n := len(names); {
+	case n <= 1:
+		return strings.Join(names, "")
+	case n <= shown+1:
+		return strings.Join(names[:n-1], ", ") + " and " + names[n-1]
+	default:
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), n-shown)
+	}
+}
+
+func quoted(code string) string { return "`" + code + "`" }
+
+func clock(t time.Time) string { return t.Local().Format("Jan 2 15:04:05") }
+
+// appendNew appends those items that all lacks.
+func appendNew[T comparable](all []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(all, item) {
+			all = append(all, item)
+		}
+	}
+	return all
+}
+
+func unknown(stage Stage, summary, fix string, evidence ...Evidence) Finding {
+	return Finding{Verdict: Unknown, Summary: summary, Evidence: evidence, Fix: fix, stuck: stage}
+}
+
+// furthest returns the first of the findings that weigh most.
+func furthest(findings []Finding) Finding {
+	return slices.MaxFunc(findings, func(a, b Finding) int { return a.Verdict.weight() - b.Verdict.weight() })
+}

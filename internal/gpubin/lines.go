@@ -1,0 +1,58 @@
+package gpubin
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+)
+
+// LineCode is the instructions that one source line gave in one function, for one target.
+type LineCode struct {
+	File         string   `json:"file"` // as the compiler recorded it: absolute, but for SPIR-V
+	Line         int      `json:"line"`
+	Function     string   `json:"function"` // demangled: the function that holds the code, after inlining
+	Symbol       string   `json:"symbol"`
+	Arch         string   `json:"arch"`
+	Instructions []string `json:"instructions"`
+}
+
+type sourcePlace struct {
+	file string
+	line int
+}
+
+// SourceLines maps source lines to instructions, sorted by file and line. Inlined code counts for each line of its
+// chain. A binary built without line tables (-lineinfo, -gline-tables-only, -g) gives none.
+func SourceLines(ctx context.Context, path string, opts ListingOptions) ([]LineCode, error) {
+	var table []LineCode
+	err := eachAssembly(ctx, path, opts, true, func(m *module, functions []assembly, _ []*node) {
+		for _, f := range functions {
+			table = append(table, f.byPlace(m.arch)...)
+		}
+	})
+	slices.SortStableFunc(table, func(a, b LineCode) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Function, b.Function), cmp.Compare(a.Arch, b.Arch))
+	})
+	return table, err
+}
+
+func (f assembly) byPlace(arch string) (table []LineCode) {
+	name, rows := demangled(f.symbol), map[sourcePlace]int{}
+	for _, line := range f.lines {
+		var counted []sourcePlace
+		for _, place := range line.places {
+			if place.file = filepath.Clean(place.file); place.line == 0 || slices.Contains(counted, place) {
+				continue
+			}
+			counted = append(counted, place)
+			row, ok := rows[place]
+			if !ok {
+				row, rows[place] = len(table), len(table)
+				table = append(table, LineCode{File: place.file, Line: place.line, Function: name, Symbol: f.symbol, Arch: arch})
+			}
+			table[row].Instructions = append(table[row].Instructions, line.text)
+		}
+	}
+	return table
+}

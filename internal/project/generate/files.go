@@ -1,0 +1,134 @@
+package generate
+
+import (
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/sys/unix"
+
+	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+)
+
+// sums holds the content of files, by their names from the root.
+type sums map[string]digest.Sum
+
+func (s sums) names() []string { return slices.Sorted(maps.Keys(s)) }
+
+// differences returns the sorted names of the files that are not the same in both.
+func (s sums) differences(other sums) []string {
+	names := slices.Concat(s.names(), other.names())
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return s[name] == other[name] })
+}
+
+// sight is a generator's files at one moment.
+type sight struct {
+	Inputs  sums `json:"inputs"`
+	Outputs sums `json:"outputs"`
+	// Written is when the newest output was, in nanoseconds.
+	Written int64 `json:"written"`
+}
+
+// see reads a generator's files. found are the inputs that only its runs have shown.
+func (s *Set) see(g *config.Generator, found []string) sight {
+	now := sight{Inputs: hash(s.Root, slices.Concat(s.inputs(g), found)), Outputs: hash(s.Root, s.outputs(g))}
+	for name := range now.Outputs {
+		st := status(abs(s.Root, name))
+		now.Written = max(now.Written, min(st.Mtim.Nano(), st.Ctim.Nano())) // An mtime can be set to the future.
+	}
+	return now
+}
+
+// inputs lists the files that a generator declares, or that its command names.
+func (s *Set) inputs(g *config.Generator) []string {
+	named := slices.DeleteFunc(s.named(g), func(name string) bool { return !isFile(abs(s.Root, name)) })
+	return append(expand(s.Root, g.Inputs, g.Reads), named...)
+}
+
+func (s *Set) outputs(g *config.Generator) []string { return expand(s.Root, g.Outputs, g.Writes) }
+
+// words returns a generator's command, with {root} filled in. Other braces are the command's own.
+func (s *Set) words(g *config.Generator) (words []string) {
+	for _, word := range g.Cmd {
+		words = append(words, strings.ReplaceAll(word, "{root}", s.Root))
+	}
+	return words
+}
+
+// named takes each word of a command for a file of the project, so that the script need not be listed.
+func (s *Set) named(g *config.Generator) (names []string) {
+	for _, word := range s.words(g) {
+		if name := s.name(abs(s.Root, word)); filepath.IsLocal(name) && !g.Writes(name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// expand lists the files below root that globs match. A folder stands for all that is in it.
+func expand(root string, globs config.Globs, wanted func(name string) bool) (names []string) {
+	for _, glob := range globs.Positive() {
+		if isFile(abs(root, glob)) {
+			names = append(names, glob)
+			continue
+		}
+		if !config.IsGlob(glob) {
+			glob += "/**"
+		}
+		base, rest := doublestar.SplitPattern(glob)
+		// A bad pattern is refused with the configuration.
+		matches, _ := doublestar.Glob(os.DirFS(abs(root, base)), rest, doublestar.WithFilesOnly(), doublestar.WithNoHidden())
+		for _, match := range matches {
+			if name := path.Join(base, match); !isLitter(match) && isFile(abs(root, name)) {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !wanted(name) })
+}
+
+// isLitter knows what editors and Python leave beside a source.
+func isLitter(name string) bool {
+	return strings.HasSuffix(name, "~") || strings.Contains(name, "__pycache__/")
+}
+
+// hash leaves out the files that cannot be read.
+func hash(root string, names []string) sums {
+	all := sums{}
+	for _, name := range names {
+		if sum, err := digest.OfFile(abs(root, name)); err == nil {
+			all[name] = sum
+		}
+	}
+	return all
+}
+
+func abs(root, name string) string {
+	if filepath.IsAbs(name) {
+		return filepath.Clean(name)
+	}
+	return filepath.Join(root, name)
+}
+
+// name undoes abs.
+func (s *Set) name(path string) string {
+	name, _ := filepath.Rel(s.Root, path) // Both are absolute.
+	return name
+}
+
+// status is zero for a missing file.
+func status(path string) (st unix.Stat_t) {
+	_ = unix.Stat(path, &st)
+	return st
+}
+
+func isFile(path string) bool { return status(path).Mode&unix.S_IFMT == unix.S_IFREG }
+
+func isFolder(path string) bool { return status(path).Mode&unix.S_IFMT == unix.S_IFDIR }

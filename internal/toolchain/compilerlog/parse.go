@@ -1,0 +1,157 @@
+package compilerlog
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// MaxDiagnostics and maxDetail bound what is kept of a runaway log. The log itself stays whole.
+const (
+	MaxDiagnostics = 200
+	maxDetail      = 200
+)
+
+// formats match the first line of a diagnostic. Each has the groups that it can fill.
+var formats = sync.OnceValue(func() []*regexp.Regexp {
+	const severity = `(?P<severity>(?:fatal |catastrophic |internal )?error|[Ee]rror|fatal|[Ww]arning|note|remark)`
+	return []*regexp.Regexp{
+		// nvcc's front end
+		regexp.MustCompile(`^(?P<file>\S.*?)\((?P<line>\d+)\): ` + severity + `(?: #\d+(?:-D)?)?: (?P<message>.*)`),
+		// glslang
+		regexp.MustCompile(`^(?P<severity>ERROR|WARNING): (?P<file>.+?):(?P<line>\d+):(?:(?P<column>\d+):)? (?P<message>.*)`),
+		// GCC, Clang and glslc
+		regexp.MustCompile(`^(?P<file>\S.*?):(?P<line>\d+)(?::(?P<column>\d+))?: ` + severity + `: (?P<message>.*)`),
+		// ptxas, about a temporary file
+		regexp.MustCompile(`^ptxas .*, line \d+; ` + severity + ` *: (?P<message>.*)`),
+		// drivers and linkers
+		regexp.MustCompile(`^(?:[^\s:]+:? +)?` + severity + ` *: (?P<message>.*)`),
+	}
+})
+
+var colours = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;]*[mK]") })
+
+// Plain is a log as text, without terminal colours.
+func Plain(log []byte) string {
+	if bytes.IndexByte(log, 0x1b) >= 0 {
+		log = colours().ReplaceAll(log, nil)
+	}
+	return strings.ToValidUTF8(string(log), "\uFFFD")
+}
+
+// Parse finds the diagnostics in a log. locate turns a file name as the compiler spells it
+// into the one to show. What several passes repeat is reported once.
+func Parse(log []byte, locate func(file string) string) []Diagnostic {
+	var all []Diagnostic
+	var lead []string // GCC prints the context before the message
+	open := false     // lines still belong to the last diagnostic
+	for line := range strings.Lines(Plain(log)) {
+		line = strings.TrimRight(line, "\r\n")
+		d, found := parseLine(line)
+		switch {
+		case found && d.Severity != Note:
+			if d.File != "" {
+				d.File = locate(d.File)
+			}
+			d.Detail, lead = lead, nil
+			open = !slices.ContainsFunc(all, d.same) && (len(all) < MaxDiagnostics || d.Severity == Error && FirstError(all) == nil)
+			if open {
+				all = append(all, d)
+			}
+		case strings.HasPrefix(line, "In file included from ") || strings.Contains(line, ": In ") || lead != nil:
+			lead = append(lead[:min(len(lead), maxDetail)], line)
+		case open && (found || strings.HasPrefix(line, " ") || !isSummary(line)):
+			all[len(all)-1].addDetail(line)
+		default:
+			open = open && line == ""
+		}
+	}
+	return all
+}
+
+func isSummary(line string) bool {
+	return line == "" || strings.HasPrefix(line, "Remark: ") || strings.HasPrefix(line, "compilation terminated") ||
+		strings.HasPrefix(line, "ptxas info") || strings.Contains(line, " generated") || strings.Contains(line, " detected in the compilation")
+}
+
+func parseLine(line string) (Diagnostic, bool) {
+	// Most lines of a long log are backtraces, and need no regular expression.
+	if !slices.ContainsFunc([]string{"rror", "arning", "note", "remark", "fatal", "ERROR", "WARNING"}, func(word string) bool { return strings.Contains(line, word) }) {
+		return Diagnostic{}, false
+	}
+	for _, format := range formats() {
+		match := format.FindStringSubmatch(line)
+		if match == nil {
+			continue
+		}
+		group := func(name string) string {
+			if i := format.SubexpIndex(name); i >= 0 {
+				return match[i]
+			}
+			return ""
+		}
+		d := Diagnostic{File: group("file"), Message: strings.TrimSpace(group("message")), Severity: Error}
+		d.Line, _ = strconv.Atoi(group("line"))
+		d.Column, _ = strconv.Atoi(group("column"))
+		switch strings.ToLower(group("severity")) {
+		case "warning":
+			d.Severity = Warning
+		case "note", "remark":
+			d.Severity = Note
+		}
+		return d, true
+	}
+	return Diagnostic{}, false
+}
+
+func (d Diagnostic) same(other Diagnostic) bool {
+	return d.File == other.File && d.Line == other.Line && d.Severity == other.Severity && d.Message == other.Message &&
+		(d.Column == 0 || d.Column == other.Column)
+}
+
+func (d *Diagnostic) addDetail(line string) {
+	// nvcc's front end gives the column only as a caret, under an excerpt indented by two.
+	if d.Column == 0 && d.Line > 0 && len(d.Detail) == 1 && strings.TrimSpace(line) == "^" {
+		d.Column = max(strings.IndexByte(line, '^')-1, 1)
+	}
+	if len(d.Detail) < maxDetail {
+		d.Detail = append(d.Detail, line)
+	}
+}
+
+// FirstError returns the first error, or nil.
+func FirstError(all []Diagnostic) *Diagnostic {
+	if i := slices.IndexFunc(all, func(d Diagnostic) bool { return d.Severity == Error }); i >= 0 {
+		return &all[i]
+	}
+	return nil
+}
+
+// String is the diagnostic on one line, in the form that editors follow.
+func (d Diagnostic) String() string {
+	place := ""
+	if d.File != "" {
+		if place = d.File + ":"; d.Line > 0 {
+			place += strconv.Itoa(d.Line) + ":"
+		}
+		if d.Column > 0 {
+			place += strconv.Itoa(d.Column) + ":"
+		}
+		place += " "
+	}
+	return place + string(d.Severity) + ": " + d.Message
+}
+
+// BlamesMachine reports whether a log shows trouble that the same inputs need not cause again.
+// Compilers that run out of memory or disk often exit as they do for a syntax error.
+func BlamesMachine(log []byte) bool {
+	lower := bytes.ToLower(log)
+	return slices.ContainsFunc([]string{
+		"out of memory", "cannot allocate", "memory exhausted", "memory allocation", "bad_alloc", "no space left", "quota exceeded",
+		"catastrophic error", "internal error", "internal compiler error", "killed", "segmentation fault", "llvm error",
+		"input/output error", "too many open files", "resource temporarily unavailable", "permission denied", "error writing",
+	}, func(sign string) bool { return bytes.Contains(lower, []byte(sign)) })
+}
