@@ -8,8 +8,9 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/toolchain/families"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/watcher"
 )
 
@@ -121,8 +122,6 @@ func (l *Loop) outdate(w *wave, entries []*entry, reason func(*entry) string) {
 
 // isSource reports whether a file of the project looks like one that a kernel could include.
 func (l *Loop) isSource(path string) bool {
-	_, isKernel := families.LanguageOf(path)
-	isHeader := slices.Contains([]string{".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".ipp", ".tpp", ".glsl", ".hlsli"}, filepath.Ext(path))
-	return (isKernel || isHeader) && strings.HasPrefix(path, l.ws.Root+"/") && !strings.HasPrefix(filepath.Base(path), ".") &&
+	return lang.IsSource(path) && filesys.Within(path, l.ws.Root) && !strings.HasPrefix(filepath.Base(path), ".") &&
 		!l.ws.Project.SkipFolder(filepath.Dir(path))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
@@ -152,7 +153,7 @@ func (l *Loop) describe(w *wave) {
 		const maxDiff = 32 << 10
 		var diff string
 		for _, path := range paths {
-			path = history.Real(path)
+			path = filesys.Real(path)
 			// A version from well before the save means that the file was only touched.
 			if now, ok := ws.History.See(path); ok && len(diff) < maxDiff && now.Seen.After(saved.Add(-time.Second)) {
 				diff += diffSince(ws, path, now)

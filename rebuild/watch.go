@@ -10,8 +10,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/watcher"
@@ -107,7 +107,7 @@ func (l *Loop) watchPrograms() {
 			found, absent := proc.LookPath(s.name, s.dir, s.path)
 			for _, path := range append(absent, found) {
 				if path != "" {
-					l.programs[filepath.Join(history.Real(filepath.Dir(path)), filepath.Base(path))] = true
+					l.programs[filepath.Join(filesys.Real(filepath.Dir(path)), filepath.Base(path))] = true
 				}
 			}
 		}

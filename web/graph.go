@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/build/history"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/view"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
@@ -65,7 +65,7 @@ func (s *server) headersOf(ctx context.Context, kernel string) (*view.Tree, erro
 	var source string
 	includes := map[string][]string{}
 	err := s.inspectEach(ctx, []string{kernel}, func(ws *workspace.Workspace, _ string) {
-		source = ws.Show(history.Real(ws.Kernel(kernel).Job.Source))
+		source = ws.Show(filesys.Real(ws.Kernel(kernel).Job.Source))
 		for _, edge := range ws.Graph.Edges(kernel) {
 			includes[ws.Show(edge.From)] = append(includes[ws.Show(edge.From)], ws.Show(edge.To))
 		}

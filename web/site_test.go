@@ -21,8 +21,8 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
-	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain/nvrtc"
 	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/rebuild"
@@ -68,7 +68,7 @@ func newSite(t testing.TB, tree files) *site {
 }
 
 func newStoppedSite(t testing.TB, tree files) *site {
-	s := &site{TB: t, root: filepath.Join(history.Real(t.TempDir()), "my café"), host: "127.0.0.1:0", options: rebuild.Options{Watch: true}}
+	s := &site{TB: t, root: filepath.Join(filesys.Real(t.TempDir()), "my café"), host: "127.0.0.1:0", options: rebuild.Options{Watch: true}}
 	s.token = url.QueryEscape(filepath.Base(filepath.Dir(filepath.Dir(s.root))))
 	s.must(os.Mkdir(s.root, 0o700))
 	for name, text := range tree {

@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/explain/why"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/view"
 )
 
@@ -77,5 +77,5 @@ func splitLine(subject string) (file string, line int) {
 // inProject reports whether a path is a file that really lies below the root.
 func (s *server) inProject(path string) bool {
 	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && !filepath.IsAbs(s.loop.Workspace().Show(history.Real(path)))
+	return err == nil && info.Mode().IsRegular() && !filepath.IsAbs(s.loop.Workspace().Show(filesys.Real(path)))
 }

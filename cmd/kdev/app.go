@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
-	"github.com/kdev-tools/kdev/internal/build/history"
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
-	"github.com/kdev-tools/kdev/internal/toolchain/families"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -83,7 +83,7 @@ func (a *app) locate() error {
 	if err != nil {
 		return err
 	}
-	a.dir = history.Real(dir)
+	a.dir = filesys.Real(dir)
 	a.options = workspace.Options{Root: workspace.FindRoot(store, a.dir), Store: store, Env: a.env, Arch: a.arch, Jobs: a.jobs}
 	if server, running := workspace.FindServer(store, a.options.Root); running {
 		if a.server = &server; len(a.arch) == 0 {
@@ -101,18 +101,13 @@ func (a *app) open(args ...string) (*workspace.Workspace, error) {
 	options := a.options
 	for _, arg := range args {
 		path := toolchain.Command{Dir: a.dir}.Abs(arg)
-		if _, isKernel := families.LanguageOf(path); isKernel && isFile(path) {
-			options.Extra = append(options.Extra, history.Real(path))
+		if _, isKernel := lang.Of(path); isKernel && filesys.IsFile(path) {
+			options.Extra = append(options.Extra, filesys.Real(path))
 		}
 	}
 	var err error
 	a.opened, err = workspace.Open(options)
 	return a.opened, err
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
 }
 
 // serverAgrees reports whether a server runs for the targets that this command would build.

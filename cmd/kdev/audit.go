@@ -87,7 +87,7 @@ func (a *app) printAudit(report *audit.Report, request audit.Request) {
 		}
 		a.printf("%s %s\n", a.paint(colours[f.Verdict], string(f.Verdict)), printable(f.Path))
 		if kernels = slices.DeleteFunc(kernels, func(name string) bool { return name == "" }); len(kernels) > 0 {
-			a.printf("  kernel: %s\n", some(kernels))
+			a.printf("  kernel: %s\n", printable(model.Some(kernels, 3)))
 		}
 		a.printf("  by %s: %s\n", f.Evidence, printable(f.Detail))
 		if f.Fix != "" {

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 var killPoints = flag.Int("kills", 6, "how often the stress test kills kdev")
@@ -121,7 +122,7 @@ func TestAKillAtAnyMomentLosesNothing(t *testing.T) {
 		victim := r.command(victims[n%len(victims)]...)
 		r.check(victim.Start())
 		if hangs {
-			r.until("the compiler hangs", func() bool { return isFile(r.root + "/../hung") })
+			r.until("the compiler hangs", func() bool { return filesys.IsFile(r.root + "/../hung") })
 		} else {
 			time.Sleep(time.Duration(random.Int64N(int64(span))))
 		}

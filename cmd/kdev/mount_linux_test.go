@@ -6,6 +6,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 var mayMount = flag.Bool("mounts", false, "run the tests that mount file systems; start the tests with `unshare -Urm`")
@@ -82,7 +84,7 @@ func TestMountedShortMemory(t *testing.T) {
 	r.mount(r.root+"/../meminfo", "/proc/meminfo", "", syscall.MS_BIND, "")
 	r.write("../hang", "")
 	r.serve("-j", "2")
-	r.until("the compiler hangs", func() bool { return isFile(r.root + "/../hung") })
+	r.until("the compiler hangs", func() bool { return filesys.IsFile(r.root + "/../hung") })
 	if all := r.ask("status"); all[0].State != "compiling" || all[1].State != "queued" {
 		t.Errorf("with 100 MB free, the kernels are %s and %s", all[0].State, all[1].State)
 	}

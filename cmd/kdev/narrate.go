@@ -48,7 +48,7 @@ func (n *narrator) introduce(s *model.Snapshot) {
 		n.printf("%s\n", n.paint(dim, line))
 	}
 	if len(s.Setup.Imports) > 0 {
-		n.printf("%s\n", n.paint(dim, "commands from "+some(s.Setup.Imports)))
+		n.printf("%s\n", n.paint(dim, "commands from "+printable(model.Some(s.Setup.Imports, 3))))
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 func init() { scriptCommands["nginx"] = nginxScript }
@@ -55,7 +57,7 @@ func startNginx(dir string) (url string, stop func(), err error) {
 		_ = cmd.Wait()
 		close(ended)
 	}()
-	for tick := time.Tick(20 * time.Millisecond); !isFile(filepath.Join(dir, "nginx.pid")); { // It listens by then.
+	for tick := time.Tick(20 * time.Millisecond); !filesys.IsFile(filepath.Join(dir, "nginx.pid")); { // It listens by then.
 		select {
 		case <-tick:
 		case <-ended:

@@ -81,18 +81,9 @@ func (a *app) printStatus(status *model.Status, listed listing) {
 		}
 	}
 	if n := len(status.LeftOut); n > 0 {
-		a.printf("%s\n", a.paint(dim, "the imported build leaves out "+some(status.LeftOut)))
+		a.printf("%s\n", a.paint(dim, "the imported build leaves out "+printable(model.Some(status.LeftOut, 3))))
 	}
 	a.printf("%s\n", a.paint(bold, summarize(status.Kernels)))
-}
-
-// some names the first few of a list.
-func some(names []string) string {
-	const few = 3
-	if len(names) <= few {
-		return printable(strings.Join(names, ", "))
-	}
-	return printable(fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few))
 }
 
 // worthPrinting is a failed kernel's first error, or the first warnings of one that was just built.
@@ -145,7 +136,7 @@ func summarize(kernels []*model.Kernel) string {
 	}
 	text := model.Plural(len(kernels), "kernel")
 	if len(archs) > 0 {
-		text += " for " + some(archs)
+		text += " for " + printable(model.Some(archs, 3))
 	}
 	if len(parts) > 0 {
 		text += ": " + strings.Join(parts, ", ")

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kdev-tools/kdev/internal/explain/why"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/rebuild"
 )
@@ -76,7 +77,7 @@ func (a *app) why(ctx context.Context, ws *workspace.Workspace, args []string, o
 		defer a.warnf("\r\x1b[K")
 	}
 	path := ws.Locate(a.dir, args[0])
-	if !isFile(path) {
+	if !filesys.IsFile(path) {
 		// Compilers and editors add a column.
 		if parts := regexp.MustCompile(`^(.+?):(\d{1,9})(:\d+)?:?$`).FindStringSubmatch(args[0]); parts != nil {
 			line, _ := strconv.Atoi(parts[2]) // Nine digits fit.

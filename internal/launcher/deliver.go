@@ -7,15 +7,14 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strconv"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -35,7 +34,7 @@ func replaceable(path string) bool {
 // deliver writes a result's files. A failure leaves the old output, as compilers do.
 func deliver(store *cache.Store, job *toolchain.Job, result *engine.Result) error {
 	if job.Depfile != "" && len(result.Depfile) > 0 {
-		if err := install(job.Depfile, bytes.NewReader(result.Depfile), compiledMode); err != nil {
+		if err := filesys.Replace(job.Depfile, bytes.NewReader(result.Depfile), compiledMode); err != nil {
 			return err
 		}
 	}
@@ -47,7 +46,7 @@ func deliver(store *cache.Store, job *toolchain.Job, result *engine.Result) erro
 		return err
 	}
 	defer func() { _ = artifact.Close() }()
-	return install(job.Output, artifact, modeOf(artifact))
+	return filesys.Replace(job.Output, artifact, modeOf(artifact))
 }
 
 // modeOf knows that a bare AMD code object is a shared library, which a linker wrote.
@@ -58,22 +57,4 @@ func modeOf(artifact io.ReaderAt) fs.FileMode {
 		return linkedMode
 	}
 	return compiledMode
-}
-
-// install renames a copy into place, so that no reader sees half a file, and a process that has
-// loaded the old one keeps it. It does not sync, as compilers do not.
-func install(path string, content io.Reader, mode fs.FileMode) error {
-	dir, _ := filepath.Split(path)
-	f, err := os.OpenFile(dir+".kdev-"+strconv.FormatUint(rand.Uint64(), 36), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(f, content)
-	if err = errors.Join(err, f.Close()); err == nil {
-		err = replace(f.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(f.Name())
-	}
-	return err
 }

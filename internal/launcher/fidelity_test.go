@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 const (
@@ -166,7 +167,7 @@ func TestAnIgnoreListIsAnInput(t *testing.T) {
 
 func TestAnEmptyOutputIsNoSuccess(t *testing.T) {
 	tr := newTree(t, files{"k.comp": shader, "bin/glslc": "#!/bin/sh\nwhile [ $1 != -o ]; do shift; done; : > \"$2\"\n"})
-	if got, _ := tr.launch(tr.command("bin/glslc k.comp -o k.spv")); got.status != 1 || !strings.Contains(got.stderr, "it is empty") || exists(tr.path("k.spv")) {
+	if got, _ := tr.launch(tr.command("bin/glslc k.comp -o k.spv")); got.status != 1 || !strings.Contains(got.stderr, "it is empty") || filesys.Exists(tr.path("k.spv")) {
 		t.Errorf("got %+v", got)
 	}
 }

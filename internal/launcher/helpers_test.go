@@ -13,6 +13,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/project/recorded"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
@@ -37,7 +38,7 @@ type tree struct {
 func newTree(t *testing.T, content files) *tree {
 	t.Helper()
 	t.Parallel()
-	home := realPath(t.TempDir())
+	home := filesys.Real(t.TempDir())
 	tr := &tree{T: t, root: filepath.Join(home, "the projéct")}
 	tr.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "KDEV_CACHE_DIR=" + filepath.Join(home, "cache"), "HIP_PLATFORM=amd", "KDEV_TRUST=1"}
 	var err error

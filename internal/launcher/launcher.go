@@ -14,6 +14,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
 	"github.com/kdev-tools/kdev/internal/workspace"
@@ -61,7 +62,7 @@ func Launch(cmd toolchain.Command, stdout, stderr io.Writer) (Ending, error) {
 	case err != nil:
 		countUnchanged(store, "kdev cannot read the command")
 		return unchanged, nil
-	case within(job.Output, store.Dir()): // kdev itself is compiling, and found a link to itself.
+	case filesys.Within(job.Output, store.Dir()): // kdev itself is compiling, and found a link to itself.
 		return unchanged, nil
 	}
 	l := &launch{store: store, job: job, site: locate(store, job)}
@@ -186,11 +187,6 @@ func (l *launch) collectGarbage() {
 	if limit, err := workspace.CacheLimit(l.job.Command.Env, cfg); err == nil {
 		l.store.MaybeGC(limit)
 	}
-}
-
-// within reports whether path is dir or below it.
-func within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }
 
 // isPlainFile is false for /dev/stdin and its like, which lead elsewhere in each process.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/project/recorded"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -68,7 +69,7 @@ func logMiss(stateDir string, miss Miss) {
 	}
 	miss.Time = time.Now()
 	data, _ := json.Marshal(missLog{missFormat, append([]Miss{miss}, log.Misses[:min(len(log.Misses), maxMisses-1)]...)}) // Plain data cannot fail.
-	_ = install(missFile(stateDir), bytes.NewReader(data), 0o600)
+	_ = filesys.Replace(missFile(stateDir), bytes.NewReader(data), 0o600)
 }
 
 // explain says why a command missed. The engine knows only the past of this very recipe, so a

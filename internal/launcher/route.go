@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
@@ -85,10 +86,10 @@ func (r *router) setHooks() {
 	nvcc, hipcc := r.find("nvcc"), r.find("hipcc")
 	// This is the order in which those tools look.
 	cuda := inToolkit("nvcc", cmp.Or(r.Getenv("CUDA_HOME"), r.Getenv("CUDA_PATH"), toolkitOf(nvcc), "/usr/local/cuda"))
-	rocm := inToolkit("hipcc", cmp.Or(r.Getenv("ROCM_HOME"), r.Getenv("ROCM_PATH"), toolkitOf(realPath(hipcc)), "/opt/rocm"))
+	rocm := inToolkit("hipcc", cmp.Or(r.Getenv("ROCM_HOME"), r.Getenv("ROCM_PATH"), toolkitOf(filesys.Real(hipcc)), "/opt/rocm"))
 	torch := cuda
 	// PyTorch has one hook for both vendors.
-	if cuda == "" || rocm != "" && exists("/dev/kfd") && !exists("/dev/nvidiactl") {
+	if cuda == "" || rocm != "" && filesys.Exists("/dev/kfd") && !filesys.Exists("/dev/nvidiactl") {
 		torch = rocm
 	}
 	// It goes into build.ninja as it is, and from there to a shell.

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -20,7 +21,7 @@ func (tr *tree) route(env ...string) toolchain.Command {
 
 func TestARouteNeverChangesWhichCompilerRuns(t *testing.T) {
 	tr := newTree(t, files{"../a/bin/nvcc": "", "../a/bin/hipcc": "", "../b/bin/nvcc": ""})
-	a, b := realPath(tr.path("../a")), realPath(tr.path("../b"))
+	a, b := filesys.Real(tr.path("../a")), filesys.Real(tr.path("../b"))
 	for _, c := range []struct{ given, variable, want string }{
 		{"", "PYTORCH_NVCC", a + "/bin/nvcc"},
 		{"", "MORI_JIT_HIPCC", a + "/bin/hipcc"},

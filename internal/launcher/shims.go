@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 )
 
@@ -84,7 +85,7 @@ func (s shims) write(path, compiler string) error {
 	if old, _ := os.ReadFile(path); string(old) == script {
 		return nil
 	}
-	return install(path, strings.NewReader(script), 0o700)
+	return filesys.Replace(path, strings.NewReader(script), 0o700)
 }
 
 func compilersIn(dir string) (names []string) {

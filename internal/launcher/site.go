@@ -2,7 +2,6 @@ package launcher
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
@@ -28,7 +28,7 @@ func locate(store *cache.Store, job *toolchain.Job) site {
 	own := markedRoot(store, filepath.Dir(job.Source))
 	root := own
 	if given := job.Command.Getenv(rootVariable); given != "" {
-		root = realPath(job.Command.Abs(given))
+		root = filesys.Real(job.Command.Abs(given))
 	} else if root == "" {
 		root = strayRoot(store, job, temps)
 	}
@@ -38,7 +38,7 @@ func locate(store *cache.Store, job *toolchain.Job) site {
 // markedRoot returns the root that a kdev.toml, a server or git gives a folder, or "".
 func markedRoot(store *cache.Store, dir string) string {
 	root := workspace.FindRoot(store, dir)
-	if root != realPath(dir) || exists(filepath.Join(root, config.FileName)) || exists(filepath.Join(root, ".git")) {
+	if root != filesys.Real(dir) || filesys.Exists(filepath.Join(root, config.FileName)) || filesys.Exists(filepath.Join(root, ".git")) {
 		return root
 	}
 	if _, serving := workspace.FindServer(store, root); serving {
@@ -49,7 +49,7 @@ func markedRoot(store *cache.Store, dir string) string {
 
 // strayRoot finds the project of a source that lies in no marked one.
 func strayRoot(store *cache.Store, job *toolchain.Job, temps tempFolders) string {
-	dir, source := realPath(job.Command.Dir), realPath(filepath.Dir(job.Source))
+	dir, source := filesys.Real(job.Command.Dir), filesys.Real(filepath.Dir(job.Source))
 	hints := []string{dir}
 	if temps.above(source) != "" { // A JIT's source includes the project's headers.
 		for _, folder := range slices.Concat(job.Search.Quote, job.Search.Angle) {
@@ -66,7 +66,7 @@ func strayRoot(store *cache.Store, job *toolchain.Job, temps tempFolders) string
 	}
 	// A build folder usually lies inside its project.
 	for common := dir; common != "/" && common != job.Command.Getenv("HOME") && !temps.has(common); common = filepath.Dir(common) {
-		if within(source, common) {
+		if filesys.Within(source, common) {
 			return common
 		}
 	}
@@ -116,7 +116,7 @@ func (t tempFolders) rendering(job *toolchain.Job, root string) string {
 		return ""
 	}
 	folder, madeUp := dir, false
-	for f := dir; f != temp && !within(root, realPath(f)); f = filepath.Dir(f) {
+	for f := dir; f != temp && !filesys.Within(root, filesys.Real(f)); f = filepath.Dir(f) {
 		if madeUp = isMadeUp(filepath.Base(f)); madeUp {
 			folder = f
 			break
@@ -124,11 +124,11 @@ func (t tempFolders) rendering(job *toolchain.Job, root string) string {
 	}
 	first, _, _ := strings.Cut(dir[len(temp)+1:], "/")
 	var rendered bool
-	switch inTree, ok := strings.CutPrefix(realPath(temp), root+"/"); {
+	switch inTree, ok := strings.CutPrefix(filesys.Real(temp), root+"/"); {
 	case ok: // A plain tmp in the tree holds the user's experiments.
 		rendered = slices.Contains(t, temp) || strings.Contains("/"+inTree, "/.")
-	case within(realPath(dir), root):
-	case within(root, realPath(filepath.Join(temp, first))): // The project itself lives there, and this lies beside it.
+	case filesys.Within(filesys.Real(dir), root):
+	case filesys.Within(root, filesys.Real(filepath.Join(temp, first))): // The project itself lives there, and this lies beside it.
 		rendered = madeUp || filepath.Dir(job.Output) == dir
 	default:
 		rendered = true
@@ -143,16 +143,4 @@ func (t tempFolders) rendering(job *toolchain.Job, root string) string {
 func isMadeUp(name string) bool {
 	const shortest = 6
 	return len(name) >= shortest && (strings.HasPrefix(name, "tmp") || strings.ContainsAny(name, "0123456789"))
-}
-
-func realPath(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return path
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
 )
@@ -32,7 +33,7 @@ func TestWhichSourcesAreTemporary(t *testing.T) {
 
 func TestWhichProjectACommandBelongsTo(t *testing.T) {
 	tr := newTree(t, files{"src/a.cu": "", "../bare/src/a.cu": "", "../bare/build/Makefile": "", "../jit-4711/a.cu": ""})
-	bare, jit := realPath(tr.path("../bare")), realPath(tr.path("../jit-4711"))
+	bare, jit := filesys.Real(tr.path("../bare")), filesys.Real(tr.path("../jit-4711"))
 	for _, c := range []struct {
 		name, dir, variable string
 		args                []string

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/project/recorded"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
 )
@@ -19,7 +20,7 @@ func (l *loader) adoptRecorded() error {
 	if l.StateDir == "" {
 		return nil
 	}
-	l.watch.recorded = realPath(recorded.Folder(l.StateDir))
+	l.watch.recorded = filesys.Real(recorded.Folder(l.StateDir))
 	_ = os.MkdirAll(l.watch.recorded, 0o700) // only so that it can be watched
 	l.watch.folder(l.watch.recorded)
 	commands, notices := recorded.List(l.StateDir)
@@ -56,7 +57,7 @@ func (l *loader) recordedKernel(c recorded.Command, source string) *Kernel {
 	}
 	cmd.Env = append(cmd.Env, c.Env...)
 	job, err := families.Parse(cmd)
-	if err != nil || !isFolder(c.Dir) {
+	if err != nil || !filesys.IsFolder(c.Dir) {
 		// The build folder or its option files are gone, and the next build records the command anew.
 		if missing, ok := errors.AsType[*os.PathError](err); ok {
 			l.watch.content(cmd.Abs(missing.Path))
@@ -72,12 +73,12 @@ func (k *Kernel) replaces(other *Kernel) bool {
 	if other.Origin == Recorded {
 		return k.sameCommand(other)
 	}
-	return realPath(k.Job.Output) == realPath(other.Job.Output) || slices.Equal(k.Job.Args, other.Job.Args)
+	return filesys.Real(k.Job.Output) == filesys.Real(other.Job.Output) || slices.Equal(k.Job.Args, other.Job.Args)
 }
 
 // outdatedBy reports whether a database has since given other arguments, or another compiler, for the output of the recorded k.
 func (k *Kernel) outdatedBy(other *Kernel) bool {
 	a, b := k.Job, other.Job
 	differs := !slices.Equal(a.Args, b.Args) || a.Program != b.Program && filepath.IsAbs(b.Command.Args[0])
-	return other.Origin == Imported && other.given.After(k.given) && differs && realPath(a.Output) == realPath(b.Output)
+	return other.Origin == Imported && other.given.After(k.given) && differs && filesys.Real(a.Output) == filesys.Real(b.Output)
 }

@@ -5,17 +5,17 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/project/bundle"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
-	"github.com/kdev-tools/kdev/internal/toolchain/families"
 )
 
 // addBundles adds the kernels of each [[bundle]] entry. Its files and its joined source get no guess.
 func (l *loader) addBundles() error {
 	for i := range l.Config.Bundles {
 		entry := &l.Config.Bundles[i]
-		if language, _ := families.LanguageOf(entry.Name); language == "" && entry.Compiler == "" {
+		if language, _ := lang.Of(entry.Name); language == "" && entry.Compiler == "" {
 			return l.Config.Errorf(entry.Line, "the name %q does not tell the bundle's language; end it in .cu, .hip, .cl, .metal or a shader's stage", entry.Name)
 		}
 		// A flag or a path is plain text here, and may look like a placeholder.

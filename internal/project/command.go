@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
 )
@@ -16,7 +18,7 @@ import (
 type recipe struct {
 	entry    *config.Kernel // empty for a source that was discovered
 	source   string
-	language toolchain.Language
+	language lang.Language
 	family   toolchain.Family
 	guessed  bool     // nobody gave flags
 	roots    []string // inferred, in search order
@@ -108,7 +110,7 @@ func (l *loader) unusable(k *Kernel, cmd toolchain.Command, source, output strin
 
 // shownOutput is never written, as the engine redirects the output. It lets a user paste the command.
 func shownOutput(source, extension string) string {
-	return filepath.Join(os.TempDir(), stem(source)+extension)
+	return filepath.Join(os.TempDir(), filesys.Stem(source)+extension)
 }
 
 // outputExtension is the ending of {out} in a cmd. It only helps people: no compiler goes by it.

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
 )
@@ -56,11 +58,11 @@ func (l *loader) configureSource(entry *config.Kernel, source string) error {
 }
 
 type familyKey struct {
-	language toolchain.Language
+	language lang.Language
 	compiler string
 }
 
-func (l *loader) choose(language toolchain.Language, compiler string) (family toolchain.Family, err error) {
+func (l *loader) choose(language lang.Language, compiler string) (family toolchain.Family, err error) {
 	key := familyKey{language, compiler}
 	if family = l.families[key]; family == nil {
 		family, err = families.Choose(language, compiler, l.Env)
@@ -70,8 +72,8 @@ func (l *loader) choose(language toolchain.Language, compiler string) (family to
 }
 
 // compilerFor returns no family for an entry with cmd, and then no language if that is unknown.
-func (l *loader) compilerFor(entry *config.Kernel, source string) (toolchain.Language, toolchain.Family, error) {
-	language, known := families.LanguageOf(source)
+func (l *loader) compilerFor(entry *config.Kernel, source string) (lang.Language, toolchain.Family, error) {
+	language, known := lang.Of(source)
 	if entry.Cmd != nil {
 		return l.languageOfCmd(entry, source, language), nil, nil
 	}
@@ -94,7 +96,7 @@ func (l *loader) compilerFor(entry *config.Kernel, source string) (toolchain.Lan
 }
 
 // languageOfCmd asks the command, which knows better than the extension: hipcc also compiles .cu files.
-func (l *loader) languageOfCmd(entry *config.Kernel, source string, byName toolchain.Language) toolchain.Language {
+func (l *loader) languageOfCmd(entry *config.Kernel, source string, byName lang.Language) lang.Language {
 	if !config.Uses(entry.Cmd, "arch") {
 		return byName
 	}
@@ -119,7 +121,7 @@ func (l *loader) placeholders(k *Kernel, out string, quote func(string) string) 
 		case "file":
 			value = filepath.Base(k.Source)
 		case "stem":
-			value = stem(k.Source)
+			value = filesys.Stem(k.Source)
 		case "out":
 			value = out
 		case "arch":
@@ -159,7 +161,7 @@ func (l *loader) checkPublish() error {
 		switch first := owners[path]; {
 		case l.decided[path] || l.bundled[path] || k.Bundle == nil && isSourceName(path) || path == l.Config.Path:
 			return l.Config.Errorf(line, "publish would overwrite the source %s; give it another name, such as out/%s", l.relative(path), example)
-		case isFolder(path) || strings.HasSuffix(k.entry.Publish, "/"):
+		case filesys.IsFolder(path) || strings.HasSuffix(k.entry.Publish, "/"):
 			return l.Config.Errorf(line, "publish names the folder %s; add a file name, such as %s", l.relative(path), example)
 		case first == nil || k.Bundle != nil && k.Bundle == first.Bundle: // A joined source is the same for each target.
 			owners[path] = k
@@ -194,8 +196,6 @@ func each(texts []string, change func(string) string) (changed []string) {
 	}
 	return changed
 }
-
-func stem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
 
 // asArgument keeps a compiler from taking a file's name for an option or an option file.
 func asArgument(path string) string {

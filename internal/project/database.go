@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -81,7 +82,7 @@ func (l *loader) findDatabases() (paths []string, err error) {
 		return append(paths, l.probe(l.tree.passed)...), nil
 	}
 	for _, glob := range l.Config.Import {
-		if isFolder(l.absolute(glob)) {
+		if filesys.IsFolder(l.absolute(glob)) {
 			glob += "/" + databaseName
 		}
 		found, err := l.glob(glob, false)
@@ -106,9 +107,9 @@ func (l *loader) probe(dirs []string) (found []string) {
 				return found
 			}
 			l.watch.folder(dir)
-			if path := filepath.Join(dir, databaseName); isFile(path) {
+			if path := filepath.Join(dir, databaseName); filesys.IsFile(path) {
 				found = append(found, path)
-			} else if depth < probeDepth && !exists(filepath.Join(dir, "CMakeCache.txt")) {
+			} else if depth < probeDepth && !filesys.Exists(filepath.Join(dir, "CMakeCache.txt")) {
 				l.watch.probed[dir] = true
 				if inside, err := walk([]string{dir}, maxProbedEntries, func(string) bool { return true }); err == nil {
 					next = append(next, inside.passed...)

@@ -4,8 +4,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/project/config"
-	"github.com/kdev-tools/kdev/internal/toolchain/families"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // guess is a source whose flags nobody gave, so kdev infers its include roots.
@@ -27,13 +28,13 @@ func (l *loader) discover() error {
 		}
 	}
 	l.optional = map[string]string{}
-	named := slices.DeleteFunc(each(l.Named, l.realFile), func(path string) bool { return !isFile(path) })
+	named := slices.DeleteFunc(each(l.Named, l.realFile), func(path string) bool { return !filesys.IsFile(path) })
 	found := slices.DeleteFunc(slices.Clone(l.tree.files), func(path string) bool { return !l.filter.discovers(path) })
 	noEntry := &config.Kernel{}
 	for i, source := range slices.Concat(named, found) {
 		isNamed := i < len(named)
 		l.watch.present[source] = true
-		language, known := families.LanguageOf(source)
+		language, known := lang.Of(source)
 		if !known || l.decided[source] || l.bundled[source] || l.joined[source] || l.refused[source] && !isNamed {
 			continue
 		}

@@ -2,7 +2,6 @@ package project
 
 import (
 	"context"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,8 +10,10 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/project/config"
-	"github.com/kdev-tools/kdev/internal/toolchain/families"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/git"
 )
 
 // gitTimeout lets discovery go on without git when its file system hangs.
@@ -42,9 +43,9 @@ func NewFilter(opts Options) *Filter {
 		f.exclude = opts.Config.Exclude
 	}
 	for _, dir := range opts.Skip {
-		f.skip = append(f.skip, realPath(dir))
+		f.skip = append(f.skip, filesys.Real(dir))
 	}
-	repository, inGit := nearest(f.root, func(dir string) bool { return exists(filepath.Join(dir, ".git")) })
+	repository, inGit := nearest(f.root, func(dir string) bool { return filesys.Exists(filepath.Join(dir, ".git")) })
 	f.tracked = func() map[string]bool { return nil }
 	if inGit {
 		f.tracked = sync.OnceValue(f.trackedSources)
@@ -74,9 +75,7 @@ func (f *Filter) outerRules(repository, dir string) *ignoreFile {
 func (f *Filter) trackedSources() map[string]bool {
 	ctx, cancel := context.WithTimeout(context.Background(), gitTimeout)
 	defer cancel()
-	// A repository's own config could name a script as its file monitor.
-	git := exec.CommandContext(ctx, "git", "-C", f.root, "-c", "core.fsmonitor=false", "ls-files", "-z", "--recurse-submodules")
-	names, _ := git.Output() // Without git, the ignore files alone decide.
+	names, _ := git.Run(ctx, f.root, "", "ls-files", "-z", "--recurse-submodules") // Without git, the ignore files alone decide.
 	tracked := map[string]bool{f.root: true}
 	for name := range strings.SplitSeq(string(names), "\x00") {
 		if isSourceName(name) {
@@ -110,14 +109,14 @@ func (f *Filter) rules(dir string) *folderRules {
 func isForeign(dir string) bool {
 	name := filepath.Base(dir)
 	return name[0] == '.' || slices.Contains([]string{"CMakeFiles", "node_modules", "site-packages", "__pycache__"}, name) ||
-		exists(dir+"/pyvenv.cfg") || exists(dir+"/conda-meta")
+		filesys.Exists(dir+"/pyvenv.cfg") || filesys.Exists(dir+"/conda-meta")
 }
 
-func (f *Filter) foreign(dir string) bool { return within(dir, f.root) && f.rules(dir).foreign }
+func (f *Filter) foreign(dir string) bool { return filesys.Within(dir, f.root) && f.rules(dir).foreign }
 
 // SkipFolder reports whether discovery stays out of a folder, given as a clean absolute path.
 func (f *Filter) SkipFolder(dir string) bool {
-	if dir == f.root || !within(dir, f.root) {
+	if dir == f.root || !filesys.Within(dir, f.root) {
 		return false
 	}
 	rules := f.rules(dir)
@@ -134,13 +133,13 @@ func (f *Filter) excludesAllOf(dir string) bool {
 		glob, negated := strings.CutPrefix(glob, "!")
 		base, _ := doublestar.SplitPattern(glob)
 		base = filepath.Join(f.root, base)
-		return negated && (within(base, dir) || within(dir, base))
+		return negated && (filesys.Within(base, dir) || filesys.Within(dir, base))
 	})
 }
 
 // discovers reports whether a file at path would be found as a source.
 func (f *Filter) discovers(path string) bool {
-	if !isSourceName(path) || !within(path, f.root) || f.excluded(path) {
+	if !isSourceName(path) || !filesys.Within(path, f.root) || f.excluded(path) {
 		return false
 	}
 	rules := f.rules(filepath.Dir(path))
@@ -149,7 +148,7 @@ func (f *Filter) discovers(path string) bool {
 }
 
 func isSourceName(path string) bool {
-	_, known := families.LanguageOf(path)
+	_, known := lang.Of(path)
 	return known && !isHidden(path)
 }
 

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 const ignoreFileName = ".gitignore"
@@ -25,7 +27,7 @@ type ignoreRule struct {
 
 // extend adds the rules in the file at path, which apply below dir. f may be nil.
 func (f *ignoreFile) extend(dir, path string) *ignoreFile {
-	if !isFile(path) {
+	if !filesys.IsFile(path) {
 		return f
 	}
 	data, _ := os.ReadFile(path) // Like git, take a file that cannot be read as empty.

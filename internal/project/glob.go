@@ -8,6 +8,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // absolute resolves a path from kdev.toml.
@@ -35,7 +36,7 @@ type pattern struct {
 }
 
 func (p pattern) matches(path string, filter *Filter) bool {
-	if !within(path, p.base) || !doublestar.MatchUnvalidated(p.rest, fromRoot(p.base, path)) || isHidden(path) {
+	if !filesys.Within(path, p.base) || !doublestar.MatchUnvalidated(p.rest, fromRoot(p.base, path)) || isHidden(path) {
 		return false
 	}
 	return !p.filtered || !filter.excluded(path) && !filter.SkipFolder(filepath.Dir(path))
@@ -48,7 +49,7 @@ func (p pattern) tooDeep(dir string) bool {
 
 // glob returns the files that one glob names, and arranges to hear of those that come and go.
 func (l *loader) glob(glob string, filtered bool) ([]string, error) {
-	if path := l.absolute(glob); !config.IsGlob(glob) || isFile(path) {
+	if path := l.absolute(glob); !config.IsGlob(glob) || filesys.IsFile(path) {
 		if l.watch.presence(path) {
 			return []string{path}, nil
 		}

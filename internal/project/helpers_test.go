@@ -10,6 +10,7 @@ import (
 
 	"github.com/kdev-tools/kdev/depgraph"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 type files map[string]string
@@ -23,7 +24,7 @@ type tree struct {
 
 func newTree(t testing.TB, content files) *tree {
 	t.Helper()
-	tr := &tree{TB: t, Options: Options{Root: realPath(t.TempDir()), Env: append(os.Environ(), "KDEV_TRUST=1"), Graph: depgraph.New(), StateDir: t.TempDir()}}
+	tr := &tree{TB: t, Options: Options{Root: filesys.Real(t.TempDir()), Env: append(os.Environ(), "KDEV_TRUST=1"), Graph: depgraph.New(), StateDir: t.TempDir()}}
 	tr.write(content)
 	return tr
 }
@@ -60,7 +61,7 @@ func (t *tree) run(args ...string) string {
 }
 
 func (t *tree) tryLoad() (err error) {
-	if t.Config = nil; exists(t.path(config.FileName)) {
+	if t.Config = nil; filesys.Exists(t.path(config.FileName)) {
 		if t.Config, err = config.Load(t.path(config.FileName)); err != nil {
 			return err
 		}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
 )
@@ -15,7 +17,7 @@ import (
 // buildScope is the folder of an imported build, and the languages that it compiles there.
 type buildScope struct {
 	dir       string
-	languages map[toolchain.Language]bool
+	languages map[lang.Language]bool
 	// unreadable are sources that the build does compile, by a command that kdev cannot use.
 	unreadable map[string]bool
 }
@@ -36,13 +38,13 @@ func (l *loader) importCommands() error {
 	paths, err := l.findDatabases()
 	l.databases = map[string][]databaseEntry{}
 	for _, path := range paths {
-		target := realPath(path)
+		target := filesys.Real(path)
 		l.watch.content(path)
 		l.watch.content(target)
 		if _, done := l.databases[target]; done {
 			continue
 		}
-		im := importer{loader: l, path: path, scope: buildScope{filepath.Dir(path), map[toolchain.Language]bool{}, map[string]bool{}}}
+		im := importer{loader: l, path: path, scope: buildScope{filepath.Dir(path), map[lang.Language]bool{}, map[string]bool{}}}
 		if info, err := os.Stat(path); err == nil {
 			im.written = info.ModTime()
 		}
@@ -106,7 +108,7 @@ func (im *importer) take(entry databaseEntry, databaseDir string) {
 		k.Arch, k.request = strings.Join(job.Targets, ","), im.compilerRequest(job, job.Command.Args[1:], true, im.relative(im.path))
 	}
 	im.scope.languages[k.Job.Language] = true
-	for within(source, im.Root) && !within(source, im.scope.dir) {
+	for filesys.Within(source, im.Root) && !filesys.Within(source, im.scope.dir) {
 		im.scope.dir = filepath.Dir(im.scope.dir)
 	}
 	if !slices.ContainsFunc(im.commands[source], k.sameCommand) {
@@ -118,7 +120,7 @@ func (im *importer) wanted(source, databaseDir string) bool {
 	switch {
 	case im.filter.excluded(source):
 		return false
-	case im.Config.Import == nil && !within(source, im.Root) && !within(source, databaseDir):
+	case im.Config.Import == nil && !filesys.Within(source, im.Root) && !filesys.Within(source, databaseDir):
 		// A build folder that was copied with its tree still compiles the old tree.
 		im.outside = append(im.outside, source)
 		return false
@@ -157,12 +159,12 @@ func (k *Kernel) sameCommand(other *Kernel) bool {
 }
 
 // leftOut reports whether an imported build covers the source's folder and language, and so chose not to compile it.
-func (l *loader) leftOut(source string, language toolchain.Language) bool {
-	return slices.ContainsFunc(l.builds, func(b buildScope) bool { return b.languages[language] && within(source, b.dir) }) &&
+func (l *loader) leftOut(source string, language lang.Language) bool {
+	return slices.ContainsFunc(l.builds, func(b buildScope) bool { return b.languages[language] && filesys.Within(source, b.dir) }) &&
 		!slices.ContainsFunc(l.builds, func(b buildScope) bool { return b.unreadable[source] })
 }
 
 // MayHaveCommand reports whether the build may have a command for a guessed kernel that kdev could not read.
 func (p *Project) MayHaveCommand(k *Kernel) bool {
-	return len(p.Doubts) > 0 || p.uncertain[realPath(k.Job.Source)] || p.uncertain[k.Job.Source]
+	return len(p.Doubts) > 0 || p.uncertain[filesys.Real(k.Job.Source)] || p.uncertain[k.Job.Source]
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/kdev-tools/kdev/internal/project/recorded"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // database has an entry for each command line, run in the root. The source is its last word.
@@ -100,7 +101,7 @@ func TestPrecedence(t *testing.T) {
 			Dir: tr.Root, Args: []string{"nvcc", "-c", flag, "-o", output, source}, Env: []string{"CPATH=/x"},
 			Source: tr.path(source), Output: tr.path(output),
 		}))
-		if !tr.changed(realPath(recorded.Folder(tr.StateDir)) + "/any.cmd") {
+		if !tr.changed(filesys.Real(recorded.Folder(tr.StateDir)) + "/any.cmd") {
 			t.Error("a recorded command does not reload")
 		}
 	}

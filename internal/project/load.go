@@ -9,6 +9,7 @@ import (
 	"github.com/kdev-tools/kdev/depgraph"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/project/trust"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/sys/gpu"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
@@ -147,7 +148,7 @@ func (l *loader) finish() {
 func (l *loader) realFile(path string) string {
 	dir, base := filepath.Split(path)
 	if _, ok := l.realDirs[dir]; !ok {
-		l.realDirs[dir] = realPath(dir)
+		l.realDirs[dir] = filesys.Real(dir)
 	}
 	return filepath.Join(l.realDirs[dir], base)
 }

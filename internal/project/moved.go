@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // Moved reports, from the disk alone, whether Load may now find other sources or commands. It reads
@@ -14,7 +15,7 @@ func (p *Project) Moved() bool {
 	w := p.watch
 	changed := func(path string) bool { return record.ChangedSince(path, w.began) }
 	for path, was := range w.existed {
-		if exists(path) != was || w.contents[path] && was && changed(path) {
+		if filesys.Exists(path) != was || w.contents[path] && was && changed(path) {
 			return true
 		}
 	}
@@ -35,7 +36,7 @@ func (p *Project) Moved() bool {
 		}
 	}
 	for path, was := range w.present {
-		if relisted[filepath.Dir(path)] && isFile(path) != was {
+		if relisted[filepath.Dir(path)] && filesys.IsFile(path) != was {
 			return true
 		}
 	}
@@ -46,7 +47,7 @@ func (p *Project) Moved() bool {
 func (w *watchSet) noteExistence() {
 	for _, paths := range []map[string]bool{w.contents, w.extra} {
 		for path := range paths {
-			w.existed[path] = exists(path)
+			w.existed[path] = filesys.Exists(path)
 		}
 	}
 }

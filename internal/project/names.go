@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // maxLabel keeps a name short enough to read in a list, and to type.
@@ -72,7 +74,7 @@ func variantLabels(k *Kernel) (labels []string) {
 func tellApart(kernels []*Kernel) []string {
 	// A JIT makes up a new folder for each run, which would rename its kernel every time.
 	dir := kernels[0].Job.Command.Dir
-	madeUp := slices.ContainsFunc(kernels, func(k *Kernel) bool { return k.Origin == Recorded && !within(k.Job.Output, dir) })
+	madeUp := slices.ContainsFunc(kernels, func(k *Kernel) bool { return k.Origin == Recorded && !filesys.Within(k.Job.Output, dir) })
 	byOutput, outputsDiffer := differences(kernels, "/", func(k *Kernel) []string { return strings.Split(k.Job.Output, "/") })
 	if outputsDiffer && !madeUp {
 		return byOutput

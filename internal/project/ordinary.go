@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
 )
@@ -158,7 +159,7 @@ func isPlainValue(cmd toolchain.Command, text string) bool {
 		return false
 	}
 	return !slices.ContainsFunc(strings.FieldsFunc(text, func(c rune) bool { return c == '=' || c == ',' }), func(part string) bool {
-		return part[0] != '-' && exists(cmd.Abs(part))
+		return part[0] != '-' && filesys.Exists(cmd.Abs(part))
 	})
 }
 
@@ -172,8 +173,8 @@ func (l *loader) sameOwn(path, own string) bool {
 	if path == filepath.Clean(own) {
 		return true
 	}
-	return !within(path, l.Root) && !strings.Contains(path, "/../") && !strings.HasPrefix(path, "/proc/") &&
-		(l.realFile(path) == l.realFile(own) || l.realFile(path) == realPath(own))
+	return !filesys.Within(path, l.Root) && !strings.Contains(path, "/../") && !strings.HasPrefix(path, "/proc/") &&
+		(l.realFile(path) == l.realFile(own) || l.realFile(path) == filesys.Real(own))
 }
 
 // isOwnProgram reports whether an absolute path is a program in a folder of the user's PATH.
@@ -181,7 +182,7 @@ func (l *loader) isOwnProgram(path string) bool {
 	own, known := l.ownPrograms[path]
 	if !known {
 		own = slices.ContainsFunc(l.ownFolders(), func(dir string) bool {
-			return isFile(filepath.Join(dir, filepath.Base(path))) && l.sameOwn(path, filepath.Join(dir, filepath.Base(path)))
+			return filesys.IsFile(filepath.Join(dir, filepath.Base(path))) && l.sameOwn(path, filepath.Join(dir, filepath.Base(path)))
 		})
 		l.ownPrograms[path] = own
 	}
@@ -191,7 +192,7 @@ func (l *loader) isOwnProgram(path string) bool {
 // isOwnToolkit reports whether a value names a host compiler on the user's PATH, a folder of that PATH, or the one above it.
 func (l *loader) isOwnToolkit(cmd toolchain.Command, value string) bool {
 	path := cmd.Abs(value)
-	if hostCompiler.MatchString(filepath.Base(value)) && !isFolder(path) {
+	if hostCompiler.MatchString(filepath.Base(value)) && !filesys.IsFolder(path) {
 		return isPlainValue(cmd, value) || l.isOwnProgram(path)
 	}
 	return filepath.IsAbs(value) && slices.ContainsFunc(l.ownFolders(), func(dir string) bool {
@@ -225,7 +226,7 @@ func (l *loader) shadowingPrograms(dir string) []string {
 		for _, entry := range entries {
 			name := entry.Name()
 			_, isCompiler := families.Of(name)
-			shadows := func(own string) bool { return isFile(filepath.Join(own, name)) }
+			shadows := func(own string) bool { return filesys.IsFile(filepath.Join(own, name)) }
 			if isProgram(filepath.Join(folder, name)) && (isCompiler || hostCompiler.MatchString(name) || slices.ContainsFunc(l.ownFolders(), shadows)) {
 				found = append(found, l.relative(filepath.Join(folder, name)))
 			}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/project/recorded"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // watchSet is what Load observed, absent files included.
@@ -37,7 +38,7 @@ func newWatchSet(filter *Filter) *watchSet {
 	}
 	w.contents[filepath.Join(filter.root, config.FileName)] = true
 	for _, path := range filter.outer {
-		if w.contents[path] = true; isFile(path) {
+		if w.contents[path] = true; filesys.IsFile(path) {
 			w.extra[filepath.Dir(path)] = true
 		}
 	}
@@ -51,14 +52,14 @@ func (w *watchSet) folder(dir string) {
 	}
 	nearest(dir, func(dir string) bool {
 		w.extra[dir] = true
-		return isFolder(dir)
+		return filesys.IsFolder(dir)
 	})
-	w.extra[realPath(dir)] = true
+	w.extra[filesys.Real(dir)] = true
 }
 
 func (w *watchSet) content(path string) {
 	if !w.contents[path] {
-		w.contents[path], w.contents[realPath(path)] = true, true
+		w.contents[path], w.contents[filesys.Real(path)] = true, true
 		w.folder(filepath.Dir(path))
 	}
 }
@@ -66,7 +67,7 @@ func (w *watchSet) content(path string) {
 // presence reports whether a file is there, and watches for that to change.
 func (w *watchSet) presence(path string) bool {
 	if _, known := w.present[path]; !known {
-		w.present[path] = isFile(path)
+		w.present[path] = filesys.IsFile(path)
 		w.folder(filepath.Dir(path))
 	}
 	return w.present[path]
@@ -78,7 +79,7 @@ func (w *watchSet) kernel(k *Kernel) {
 	}
 	if k.Publish != "" {
 		w.published[k.Publish] = true
-		for dir := filepath.Dir(k.Publish); !w.published[dir] && !w.walked[dir] && !exists(dir); dir = filepath.Dir(dir) {
+		for dir := filepath.Dir(k.Publish); !w.published[dir] && !w.walked[dir] && !filesys.Exists(dir); dir = filepath.Dir(dir) {
 			w.published[dir] = true
 		}
 	}
@@ -101,7 +102,7 @@ func (p *Project) SkipFolder(dir string) bool { return p.filter.SkipFolder(dir) 
 // Folders returns the folders to watch for Reloads, each by itself, besides the root's that are not skipped.
 func (p *Project) Folders() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.watch.extra)), func(dir string) bool {
-		return p.watch.walked[dir] || !isFolder(dir)
+		return p.watch.walked[dir] || !filesys.IsFolder(dir)
 	})
 }
 
@@ -133,7 +134,7 @@ func (w *watchSet) disturbedBy(path string) bool {
 		return was != isFile
 	}
 	if isFile {
-		return w.filter.discovers(path) || w.headerNames[base] && within(path, w.filter.root) && !w.filter.foreign(dir) ||
+		return w.filter.discovers(path) || w.headerNames[base] && filesys.Within(path, w.filter.root) && !w.filter.foreign(dir) ||
 			slices.ContainsFunc(w.patterns, func(p pattern) bool { return p.matches(path, w.filter) })
 	}
 	return err == nil && info.IsDir() && w.entersFolder(path)
@@ -141,11 +142,11 @@ func (w *watchSet) disturbedBy(path string) bool {
 
 // entersFolder reports whether Load would look into a new folder.
 func (w *watchSet) entersFolder(dir string) bool {
-	if slices.ContainsFunc(w.patterns, func(p pattern) bool { return within(dir, p.base) && !p.filtered && !p.tooDeep(dir) }) {
+	if slices.ContainsFunc(w.patterns, func(p pattern) bool { return filesys.Within(dir, p.base) && !p.filtered && !p.tooDeep(dir) }) {
 		return true
 	}
 	parent := filepath.Dir(dir)
-	if !within(dir, w.filter.root) || w.filter.foreign(dir) {
+	if !filesys.Within(dir, w.filter.root) || w.filter.foreign(dir) {
 		return false
 	}
 	return !w.filter.SkipFolder(dir) || w.findsDatabases && (w.walked[parent] || w.probed[parent])

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/project/trust"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -27,7 +28,7 @@ func (p *Project) PublishTarget(k *Kernel) (string, error) {
 	if slices.Contains(strings.Split(strings.ToLower(fromRoot(p.root, target)), "/"), ".git") {
 		return "", fmt.Errorf("it is among git's own files; change publish at %s", k.PublishSetting())
 	}
-	if !within(target, p.root) && !p.Consent.Allows(publishRequest(k, target)) {
+	if !filesys.Within(target, p.root) && !p.Consent.Allows(publishRequest(k, target)) {
 		return "", fmt.Errorf("%s is outside the project; `kdev trust` allows that", filepath.Dir(target))
 	}
 	return target, nil
@@ -157,7 +158,7 @@ func (l *loader) applyConsent() {
 			job := *k.Job
 			job.Program, k.Job = "", &job
 		}
-		if k.Publish != "" && !within(linkTarget(k.Publish), l.Root) {
+		if k.Publish != "" && !filesys.Within(linkTarget(k.Publish), l.Root) {
 			ask(publishRequest(k, linkTarget(k.Publish)))
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/depgraph"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // need is an include that only an inferred root resolves.
@@ -85,7 +86,7 @@ func (in *inferrer) extend(g *guess) bool {
 // nearer orders folders by the steps up from the source to reach them, then by the steps down.
 func (g *guess) nearer(a, b string) int {
 	steps := func(dir string) (up, down int) {
-		common, _ := nearest(filepath.Dir(g.source), func(at string) bool { return within(dir, at) })
+		common, _ := nearest(filepath.Dir(g.source), func(at string) bool { return filesys.Within(dir, at) })
 		return -len(common), strings.Count(dir[len(common):], "/")
 	}
 	upA, downA := steps(a)
@@ -100,7 +101,7 @@ func (in *inferrer) candidates(name string) []string {
 		if !known {
 			for _, path := range index.byBase[filepath.Base(name)] {
 				in.watch.present[path] = true
-				if root, ok := strings.CutSuffix(path, "/"+filepath.Clean(name)); ok && within(root, in.Root) && in.harmless(root, name) {
+				if root, ok := strings.CutSuffix(path, "/"+filepath.Clean(name)); ok && filesys.Within(root, in.Root) && in.harmless(root, name) {
 					roots = append(roots, root)
 				}
 			}
@@ -140,7 +141,7 @@ const maxPassedEntries = 50_000
 func (in *inferrer) harmless(root, wantedFor string) bool {
 	stub, known := in.hijacks[root]
 	if !known {
-		if i := slices.IndexFunc(basicHeaders, func(name string) bool { return isFile(filepath.Join(root, name)) }); i >= 0 {
+		if i := slices.IndexFunc(basicHeaders, func(name string) bool { return filesys.IsFile(filepath.Join(root, name)) }); i >= 0 {
 			stub = basicHeaders[i]
 			in.noticef("%s has %s, but is not used as an include root, as its %s would replace the compiler's; to use it, give flags in kdev.toml",
 				in.relative(root), wantedFor, stub)

@@ -3,6 +3,7 @@ package project
 import (
 	"slices"
 
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/gpu"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -26,12 +27,12 @@ func (l *loader) checkArch() error {
 }
 
 // targetsFor returns one empty target for a language that has none.
-func (l *loader) targetsFor(language toolchain.Language) []Target {
+func (l *loader) targetsFor(language lang.Language) []Target {
 	var vendor gpu.Vendor
 	switch language {
-	case toolchain.CUDA:
+	case lang.CUDA:
 		vendor = gpu.NVIDIA
-	case toolchain.HIP:
+	case lang.HIP:
 		if vendor = gpu.AMD; slices.Contains([]string{"nvidia", "nvcc"}, l.getenv("HIP_PLATFORM")) {
 			vendor = gpu.NVIDIA
 		}

@@ -112,13 +112,3 @@ func (w *walker) read(dir string) ([]fs.DirEntry, error) {
 		}
 	}
 }
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}

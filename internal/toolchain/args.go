@@ -37,11 +37,6 @@ func (j *Job) Obey(names ...string) {
 	j.Env = slices.Compact(j.Env)
 }
 
-// Stem is a path's last element without its extension.
-func Stem(path string) string {
-	return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
-}
-
 // MaxOptionDepth stops option files that include each other.
 const MaxOptionDepth = 16
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/sys/ptrace"
 )
@@ -142,7 +143,7 @@ type View struct {
 
 // IsDerived reports whether a path is in the folder Derived.
 func (v *View) IsDerived(path string) bool {
-	return v.Derived != "" && ptrace.Within(filepath.Clean(path), v.Derived)
+	return v.Derived != "" && filesys.Within(filepath.Clean(path), v.Derived)
 }
 
 // Sensitivity is how much of a source file can reach the result, beyond what View.Tokens covers.

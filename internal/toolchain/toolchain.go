@@ -7,19 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-)
 
-// Language is a kernel language.
-type Language string
-
-// The kernel languages.
-const (
-	CUDA   Language = "cuda"
-	HIP    Language = "hip"
-	OpenCL Language = "opencl"
-	GLSL   Language = "glsl"
-	HLSL   Language = "hlsl"
-	Metal  Language = "metal"
+	"github.com/kdev-tools/kdev/internal/lang"
 )
 
 // Command is a program to run, exactly as a build would run it.
@@ -77,7 +66,7 @@ type Job struct {
 	Family   Family
 	Command  Command
 	Program  string // absolute path of the compiler; "" when it is not installed
-	Language Language
+	Language lang.Language
 	Source   string // absolute
 	Output   string // absolute
 	Depfile  string // absolute; "" when the command writes none
@@ -115,7 +104,7 @@ var ErrNotKernel = errors.New("the command compiles no kernel")
 
 // Spec asks a family for its default command, which compiles device code only.
 type Spec struct {
-	Language Language
+	Language lang.Language
 	Source   string // as it should appear in the command
 	Output   string
 	Arch     string
@@ -126,9 +115,9 @@ type Spec struct {
 
 // Info describes a family.
 type Info struct {
-	Name      string     // the value of the compiler key in kdev.toml
-	Languages []Language // what it compiles
-	Install   string     // how to get it, for the notice when it is missing
+	Name      string          // the value of the compiler key in kdev.toml
+	Languages []lang.Language // what it compiles
+	Install   string          // how to get it, for the notice when it is missing
 }
 
 // Family is one kind of compiler.
@@ -139,7 +128,7 @@ type Family interface {
 	// Default returns the device-only command for spec. The compiler need not be installed.
 	Default(dir string, env []string, spec Spec) Command
 	// Extension is the usual ending of what Default's command writes, with the dot.
-	Extension(language Language) string
+	Extension(language lang.Language) string
 	// Parse understands a command, or returns ErrNotKernel.
 	Parse(cmd Command) (*Job, error)
 	// Open starts an attempt to build a job that Parse returned.

@@ -91,24 +91,17 @@ func (p *Page) Delivery(s *model.Save) Status {
 	}
 	switch {
 	case found[model.AuditStale] != nil:
-		return Status{Warning, "Your program does not have it: it loads the old " + some(found[model.AuditStale])}
+		return Status{Warning, "Your program does not have it: it loads the old " + model.Some(found[model.AuditStale], 1)}
 	case found[model.AuditUnknown] != nil:
-		return Status{Unknown, "kdev cannot tell whether your program has it, in " + some(found[model.AuditUnknown])}
+		return Status{Unknown, "kdev cannot tell whether your program has it, in " + model.Some(found[model.AuditUnknown], 1)}
 	case found[model.AuditWillRebuild] != nil:
-		return Status{Info, "Your program will rebuild " + some(found[model.AuditWillRebuild]) + " when it next runs"}
+		return Status{Info, "Your program will rebuild " + model.Some(found[model.AuditWillRebuild], 1) + " when it next runs"}
 	case found[model.AuditCurrent] != nil:
-		return Status{Good, "The new code is in what your program loads: " + some(found[model.AuditCurrent])}
+		return Status{Good, "The new code is in what your program loads: " + model.Some(found[model.AuditCurrent], 1)}
 	case published != nil:
-		return Status{Good, "Published " + some(published)}
+		return Status{Good, "Published " + model.Some(published, 1)}
 	}
 	return Status{Unknown, "kdev cannot tell whether your program has the new code: set publish or loads in kdev.toml"}
-}
-
-func some(names []string) string {
-	if len(names) > 1 {
-		return names[0] + " and " + Number(len(names)-1) + " more"
-	}
-	return names[0]
 }
 
 // Problem is the first error, once for all the kernels that have it.

@@ -31,7 +31,7 @@ func SaveName(s *model.Save) string {
 	if len(s.Files) == 0 {
 		return "Start"
 	}
-	return Base(some(s.Files))
+	return Base(model.Some(s.Files, 1))
 }
 
 // ExecStatus is how a run of the --exec command went.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -30,7 +30,7 @@ func (w *Workspace) Locate(dir, arg string) string {
 			path = w.Abs(arg)
 		}
 	}
-	return filepath.Join(history.Real(filepath.Dir(path)), filepath.Base(path))
+	return filepath.Join(filesys.Real(filepath.Dir(path)), filepath.Base(path))
 }
 
 // Correct tells Graph what the compiler read for each kernel that was built before. Where that may

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
@@ -111,7 +112,7 @@ func (w *Workspace) Version(ctx context.Context, program string) string {
 // Compilers lists those that the kernels need, and then those for CUDA and HIP if none does.
 func (w *Workspace) Compilers() []model.Compiler {
 	all := w.Setup().Compilers
-	for _, language := range []toolchain.Language{toolchain.CUDA, toolchain.HIP} {
+	for _, language := range []lang.Language{lang.CUDA, lang.HIP} {
 		family, err := families.Choose(language, "", w.Env)
 		if err != nil {
 			continue

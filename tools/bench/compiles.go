@@ -4,11 +4,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/lang"
 )
 
 func launcherHit(l *lab) {
-	args := compile(l.pick(l.open(), toolchain.CUDA), object, l.scratch+"/k.o")
+	args := compile(l.pick(l.open(), lang.CUDA), object, l.scratch+"/k.o")
 	ours, theirs := l.timer(slices.Concat([]string{l.kdev, "cc"}, args)...), l.timer(append([]string{"ccache"}, args...)...)
 	ours()
 	theirs()
@@ -18,7 +18,7 @@ func launcherHit(l *lab) {
 }
 
 func launcherMiss(l *lab) {
-	k := l.pick(l.open(), toolchain.CUDA)
+	k := l.pick(l.open(), lang.CUDA)
 	args, save := compile(k, deviceCode, l.scratch+"/k.cubin"), l.editor(k.Source, newCode)
 	m := medians(15, func() time.Duration {
 		save()
@@ -29,7 +29,7 @@ func launcherMiss(l *lab) {
 
 // saves measures a server with one kernel: until it names the functions that changed, and until the
 // artifact is there. plain is the time of the kernel's own command.
-func saves(l *lab, language toolchain.Language, p product) (verdict, whole, plain time.Duration) {
+func saves(l *lab, language lang.Language, p product) (verdict, whole, plain time.Duration) {
 	k := l.pick(l.open(), language)
 	l.isolate(k, p)
 	save := l.editor(k.Source, newCode)
@@ -53,18 +53,18 @@ func saves(l *lab, language toolchain.Language, p product) (verdict, whole, plai
 }
 
 func saveToCubin(l *lab) {
-	verdict, whole, plain := saves(l, toolchain.CUDA, deviceCode)
+	verdict, whole, plain := saves(l, lang.CUDA, deviceCode)
 	faster(5, "save → new machine code (preview), CUB", "`nvcc -cubin`", verdict, plain)
 	row("save → nvcc's own cubin, CUB", show(whole), "`nvcc -cubin`", show(plain), ratio(whole, plain), "", true)
 }
 
 func saveToCodeObject(l *lab) {
-	_, whole, plain := saves(l, toolchain.HIP, deviceCode)
+	_, whole, plain := saves(l, lang.HIP, deviceCode)
 	faster(3, "save → new machine code, HIP", "`hipcc --genco`", whole, plain)
 }
 
 func saveToObject(l *lab) {
-	verdict, whole, plain := saves(l, toolchain.CUDA, object)
+	verdict, whole, plain := saves(l, lang.CUDA, object)
 	faster(2.5, "save → verdict on functions, built with `-c`", "`nvcc -c`", verdict, plain)
 	faster(1.3, "save → that whole object", "`nvcc -c`", whole, plain)
 }

@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/project"
-	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -119,7 +119,7 @@ func (l *lab) open() *workspace.Workspace {
 }
 
 // pick returns the kernel to work on. Any language will do if none is given.
-func (l *lab) pick(ws *workspace.Workspace, language toolchain.Language) *project.Kernel {
+func (l *lab) pick(ws *workspace.Workspace, language lang.Language) *project.Kernel {
 	for _, k := range ws.Project.Kernels {
 		if (language == "" || k.Job.Language == language) && (l.kernel == "" || l.kernel == k.Source) {
 			return k

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -55,7 +55,7 @@ func coldGraph(l *lab) {
 	toolkit, _ := filepath.Glob(filepath.Dir(nvcc) + "/../targets/*/include")
 	for _, k := range ws.Project.Kernels {
 		args := []string{"clang-19", "-x", "cl", "-cl-no-stdinc"}
-		if k.Job.Language != toolchain.OpenCL {
+		if k.Job.Language != lang.OpenCL {
 			args = []string{"clang-19", "-x", "c++", "-std=c++17"}
 			for _, folder := range toolkit {
 				args = append(args, "-I"+folder, "-I"+folder+"/cccl")

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/sys/ptrace"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -130,12 +131,12 @@ var systemState = []string{"/etc/ld.so.cache", "/etc/localtime", "/etc/nsswitch.
 
 // isIncidental tells the paths that say where a compile runs, and not what it makes.
 func (o *observer) isIncidental(path string, use ptrace.Use) bool {
-	above := func(dir string) bool { return ptrace.Within(dir, path) }
+	above := func(dir string) bool { return filesys.Within(dir, path) }
 	if use&^(ptrace.Probed|ptrace.Followed) == 0 && slices.ContainsFunc(append(o.places.Folders(), o.cmd.Dir, o.folder.Dir, o.folder.scratch.Dir), above) ||
 		use&^ptrace.Missed&^ptrace.Probed == 0 && (path == o.cmd.Getenv("PWD") || path == o.cmd.Getenv("OLDPWD") || path == o.cmd.Getenv("TMPDIR")) {
 		return true
 	}
-	below := func(dir string) bool { return ptrace.Within(path, dir) }
+	below := func(dir string) bool { return filesys.Within(path, dir) }
 	return ptrace.IsVirtual(path) || o.folder.holds(path) || below(o.blobs) || above(o.blobs) && use&ptrace.Listed == 0 ||
 		slices.Contains(o.outputs, path) || slices.ContainsFunc(systemState, below) || strings.Contains(path, "/gconv/")
 }
@@ -148,8 +149,8 @@ func (o *observer) sideEffect() string {
 	home := o.cmd.Getenv("HOME")
 	caches := cmp.Or(o.cmd.Getenv("XDG_CACHE_HOME"), home+"/.cache")
 	for path, use := range o.written {
-		private := strings.HasPrefix(path, home+"/.") || ptrace.Within(path, caches)
-		if left := o.overlay.Resolve(path); left != path && exists(left) || use&ptrace.Written != 0 && !private && isFile(left) {
+		private := strings.HasPrefix(path, home+"/.") || filesys.Within(path, caches)
+		if left := o.overlay.Resolve(path); left != path && filesys.Exists(left) || use&ptrace.Written != 0 && !private && filesys.IsFile(left) {
 			return "it writes more files than its output"
 		}
 	}

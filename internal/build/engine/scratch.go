@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
-	"github.com/kdev-tools/kdev/internal/sys/ptrace"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // outputName is the stem of the output, and the name of its folder. It is found nowhere by
@@ -54,7 +54,7 @@ func (w *workFolder) output(path string) string {
 
 func (w *workFolder) holds(path string) bool {
 	// A compiler may spell it by its real path. The folder's own name is random.
-	return ptrace.Within(path, w.Dir) || slices.Contains(strings.Split(path, "/"), filepath.Base(w.scratch.Dir))
+	return filesys.Within(path, w.Dir) || slices.Contains(strings.Split(path, "/"), filepath.Base(w.scratch.Dir))
 }
 
 // hasSideOutputs reports whether the compile wrote beside its output, or named another file after it.
@@ -70,14 +70,4 @@ func (w *workFolder) hasSideOutputs(path string) bool {
 // namesOutput reports whether an artifact or a log holds the path that kdev gave the output.
 func namesOutput(texts ...[]byte) bool {
 	return slices.ContainsFunc(texts, func(text []byte) bool { return bytes.Contains(text, []byte(outputName)) })
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-func isFile(path string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && info.Mode().IsRegular()
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
@@ -95,7 +96,7 @@ func (o order) fill(ctx context.Context, priority proc.Priority) {
 		return
 	}
 	var blobs []cache.Blob
-	if exists(output) {
+	if filesys.Exists(output) {
 		blob, err := o.store.PutFile(output, "")
 		if err != nil {
 			return

@@ -11,6 +11,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // maxBuilds is about an afternoon of tuning one kernel.
@@ -108,7 +109,7 @@ func (h *History) KeepInputs(recipe []string, rec *record.Record) (err error) {
 	in := Inputs{Recipe: recipe, Sources: map[string]cache.Blob{}}
 	for _, f := range rec.Inside {
 		if f.Kind == record.Source || f.Kind == record.Data {
-			path := Real(f.Path)
+			path := filesys.Real(f.Path)
 			if text, ok := h.keep(path, f.Sum); ok {
 				in.Sources[path] = text
 			}

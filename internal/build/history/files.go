@@ -2,7 +2,6 @@ package history
 
 import (
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -81,12 +80,4 @@ func (h *History) keep(path string, sum digest.Sum) (cache.Blob, bool) {
 		return now.Text, true
 	}
 	return h.stored(sum)
-}
-
-// Real is the path under which the history knows a file.
-func Real(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
-	}
-	return filepath.Clean(path)
 }

@@ -6,9 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/build/history"
-	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -38,7 +37,7 @@ func knownCaches(env []string, root string) []*jit {
 	in := func(dir string, patterns ...string) (globs []string) {
 		if dir, err := filepath.Abs(dir); err == nil {
 			for _, pattern := range patterns {
-				globs = append(globs, config.QuoteGlob(history.Real(dir))+"/"+pattern)
+				globs = append(globs, config.QuoteGlob(filesys.Real(dir))+"/"+pattern)
 			}
 		}
 		return globs
@@ -61,14 +60,14 @@ func knownCaches(env []string, root string) []*jit {
 		{
 			name:   "aiter",
 			globs:  slices.Concat(in(cmp.Or(getenv("AITER_JIT_DIR"), home+"/.aiter/jit"), "*.so"), in(root+"/aiter/jit", "*.so")),
-			folder: func(entry string) string { return filepath.Join(filepath.Dir(entry), "build", stem(entry)) },
+			folder: func(entry string) string { return filepath.Join(filepath.Dir(entry), "build", filesys.Stem(entry)) },
 		},
 		{name: "aiter", globs: in(cmp.Or(getenv("AITER_ROOT_DIR"), home+"/.aiter"), "build/*/lib.so"), folder: filepath.Dir},
 		{
 			name: "mori", globs: in(cmp.Or(getenv("MORI_JIT_CACHE_DIR"), home+"/.mori/jit"), "*/*/*.hsaco"), named: true, generations: true,
 			flags: []string{"-std=c++17", "-O2", "-DHIP_ENABLE_WARP_SYNC_BUILTINS"},
 			hashes: func(source, file string) bool {
-				hashed := within(filepath.Dir(filepath.Dir(source)), file) || within(root+"/include/mori", file)
+				hashed := filesys.Within(file, filepath.Dir(filepath.Dir(source))) || filesys.Within(file, root+"/include/mori")
 				return hashed && slices.Contains([]string{".hpp", ".h", ".cpp", ".hip"}, filepath.Ext(file))
 			},
 		},
@@ -82,7 +81,3 @@ func knownCaches(env []string, root string) []*jit {
 		},
 	}
 }
-
-func within(dir, path string) bool { return record.Places{Root: dir}.Holds(path) }
-
-func stem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }

@@ -9,12 +9,13 @@ import (
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // byContent rules on a file that is, byte for byte, an artifact or a source of the kernel,
 // or that has the copies of the sources it was built from beside it.
 func (a *auditor) byContent(ctx context.Context, t *target, l *lineage) *ruling {
-	if t.code == nil && isFile(t.file) {
+	if t.code == nil && filesys.IsFile(t.file) {
 		if sum, err := digest.OfFile(t.file); err == nil {
 			if r := a.byBytes(ctx, sum, l.fileCalled(filepath.Base(t.path)), l); r != nil {
 				return r

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
 	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/sys/gpu"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
@@ -25,7 +26,7 @@ func adapted(l *lineage, t *target) *toolchain.Job {
 	if arch != "" && len(l.Job.Targets) == 1 && arch != l.lastCode().Functions[0].Arch {
 		retarget(cmd.Args[1:], l.Job.Targets[0], arch)
 	}
-	if t.cache != nil && (t.cache.compiler == "" || l.Job.Language == toolchain.CUDA) {
+	if t.cache != nil && (t.cache.compiler == "" || l.Job.Language == lang.CUDA) {
 		cmd.Args = append(cmd.Args, t.cache.flags...)
 	}
 	if slices.Equal(cmd.Args, l.Job.Command.Args) {
@@ -53,7 +54,7 @@ func retarget(args []string, from, to string) {
 
 // native is the plain command of the cache's own compiler, with the kernel's folders and macros.
 func native(l *lineage, t *target) *toolchain.Job {
-	if t.cache == nil || t.cache.compiler == "" || l.Job.Language != toolchain.CUDA {
+	if t.cache == nil || t.cache.compiler == "" || l.Job.Language != lang.CUDA {
 		return nil
 	}
 	flags := append([]string{"--device-as-default-execution-space"}, t.cache.flags...)

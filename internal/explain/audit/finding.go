@@ -5,19 +5,19 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
 func (a *auditor) finding(r *ruling) model.Finding {
 	t := r.target
 	f := model.Finding{Path: a.w.Show(t.path), Kernel: r.kernel.Name, Verdict: r.verdict, Evidence: r.evidence, Detail: r.detail}
-	f.LooksOld = r.suspect && (t.named || len(t.loaders) > 0 || within(a.w.Root, t.path)) &&
+	f.LooksOld = r.suspect && (t.named || len(t.loaders) > 0 || filesys.Within(t.path, a.w.Root)) &&
 		slices.ContainsFunc(r.kernel.files(), func(path string) bool { return a.tokensEdited(path, t.modified) })
 	if r.old() {
 		f.Fix = a.fix(r)
@@ -25,7 +25,7 @@ func (a *auditor) finding(r *ruling) model.Finding {
 	if t.cache != nil && t.holder == nil && r.verdict == model.AuditStale && len(r.lacks) > 0 {
 		f.Detail += "; " + t.cache.name + " will not notice"
 	}
-	if lock := filepath.Join(filepath.Dir(t.path), "lock"); t.ninja != nil && t.holder == nil && isFile(lock) {
+	if lock := filepath.Join(filepath.Dir(t.path), "lock"); t.ninja != nil && t.holder == nil && filesys.IsFile(lock) {
 		f.Detail += "; unless a build is running, the lock beside it will hang the next one"
 		f.Fix = strings.TrimSuffix(workspace.Quote("rm", lock)+" && "+f.Fix, " && ")
 	}
@@ -43,19 +43,19 @@ func (a *auditor) fix(r *ruling) string {
 	}
 	command := []string{"rm", t.path}
 	switch original := l.fileCalled(filepath.Base(t.path)); {
-	case l.Publish != "" && history.Real(l.Publish) == t.path:
+	case l.Publish != "" && filesys.Real(l.Publish) == t.path:
 		command = []string{"kdev", "build", l.Name}
 	case t.code == nil && original != "":
 		command = []string{"cp", original, t.path}
 	case t.ninja != nil: // Else ninja would link the old object again.
-		command = append(command, record.Expand(config.QuoteGlob(filepath.Dir(t.path))+"/{,*_}"+config.QuoteGlob(stem(l.Source))+"{,.*}.o")...)
+		command = append(command, record.Expand(config.QuoteGlob(filepath.Dir(t.path))+"/{,*_}"+config.QuoteGlob(filesys.Stem(l.Source))+"{,.*}.o")...)
 	case t.cache != nil && t.cache.folder != nil:
-		if folder := t.cache.folder(t.path); within(folder, t.path) {
+		if folder := t.cache.folder(t.path); filesys.Within(t.path, folder) {
 			command = []string{"rm", "-r", folder}
 		} else if statusOf(folder).fault == nil {
 			command = []string{"rm", "-r", t.path, folder}
 		}
-	case t.cache == nil && l.objectIsOld() && history.Real(l.Job.Output) != t.path:
+	case t.cache == nil && l.objectIsOld() && filesys.Real(l.Job.Output) != t.path:
 		command = append(command, l.Job.Output)
 	}
 	if t.holder != nil {
@@ -80,7 +80,7 @@ func (a *auditor) uncovered() (findings []model.Finding) {
 			continue
 		}
 		for _, path := range l.files() {
-			if !workspace.MatchesAny(l.Covers, path) && within(a.w.Root, path) {
+			if !workspace.MatchesAny(l.Covers, path) && filesys.Within(path, a.w.Root) {
 				findings = append(findings, model.Finding{
 					Path: a.w.Show(path), Kernel: l.Name, Verdict: model.AuditUnknown, Evidence: model.ByContent,
 					Detail: "the kernel reads it, but the program's key does not cover it, so an edit here would go unnoticed",

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
+	"github.com/kdev-tools/kdev/internal/sys/git"
 )
 
 // maxCommits bounds how far back an audit compiles. It allows for an edit that is already committed.
@@ -27,21 +27,15 @@ func commitsOf(ctx context.Context, root string, files []string) []*version {
 			names = append(names, name)
 		}
 	}
-	// These two commands run none of the repository's filters or hooks.
-	git := func(input string, args ...string) []byte {
-		cmd := exec.CommandContext(ctx, "git", append([]string{"-C", root, "--literal-pathspecs"}, args...)...)
-		cmd.Stdin = strings.NewReader(input)
-		out, _ := cmd.Output()
-		return out
-	}
 	versions := []*version{}
-	commits := git("", slices.Concat([]string{"rev-list", "--abbrev-commit", fmt.Sprint("-n", maxCommits), "HEAD", "--"}, names)...)
+	commits, _ := git.Run(ctx, root, "", slices.Concat([]string{"rev-list", "--abbrev-commit", fmt.Sprint("-n", maxCommits), "HEAD", "--"}, names)...)
 	for i, commit := range strings.Fields(string(commits)) {
 		v := &version{name: "commit " + commit, changes: sandbox.Changes{}}
 		if i == 0 {
 			v.name = "git's HEAD"
 		}
-		blobs := bufio.NewReader(bytes.NewReader(git(commit+":./"+strings.Join(names, "\n"+commit+":./")+"\n", "cat-file", "--batch=%(objectsize)")))
+		batch, _ := git.Run(ctx, root, commit+":./"+strings.Join(names, "\n"+commit+":./")+"\n", "cat-file", "--batch=%(objectsize)")
+		blobs := bufio.NewReader(bytes.NewReader(batch))
 		for _, name := range names {
 			header, _ := blobs.ReadString('\n')
 			size, err := strconv.Atoi(strings.TrimSpace(header))

@@ -16,6 +16,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -101,7 +102,7 @@ func (l *lineage) files() []string {
 		l.read = slices.Collect(maps.Keys(in.Sources))
 	}
 	for _, path := range l.scanned {
-		if !l.fresh && within(l.w.Root, path) {
+		if !l.fresh && filesys.Within(path, l.w.Root) {
 			l.read = append(l.read, path)
 		}
 	}
@@ -113,7 +114,7 @@ func (l *lineage) files() []string {
 	return l.read
 }
 
-func (l *lineage) source() string { return history.Real(l.Job.Source) }
+func (l *lineage) source() string { return filesys.Real(l.Job.Source) }
 
 // builds returns the builds before the last, newest first.
 func (l *lineage) builds() []*version {

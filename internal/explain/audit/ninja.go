@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/build/history"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -30,10 +30,10 @@ func readNinja(dir, root string) *ninjaBuild {
 		for _, path := range paths {
 			folder, name := filepath.Split(toolchain.Command{Dir: dir}.Abs(path))
 			if realFolders[folder] == "" {
-				realFolders[folder] = history.Real(folder)
+				realFolders[folder] = filesys.Real(folder)
 			}
-			if path := filepath.Join(realFolders[folder], name); within(root, path) {
-				found[history.Real(path)] = true
+			if path := filepath.Join(realFolders[folder], name); filesys.Within(path, root) {
+				found[filesys.Real(path)] = true
 			}
 		}
 		return found

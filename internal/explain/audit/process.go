@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // ProcessError means that a process cannot be looked at.
@@ -20,7 +22,7 @@ func (e *ProcessError) Error() string {
 	switch {
 	case errors.Is(e.Err, fs.ErrPermission):
 		return fmt.Sprintf("process %d cannot be read; run kdev as its user", e.PID)
-	case !isFile("/proc/self/maps"):
+	case !filesys.IsFile("/proc/self/maps"):
 		return "--pid needs the /proc of Linux"
 	}
 	return fmt.Sprintf("there is no process %d", e.PID)
@@ -67,9 +69,9 @@ func (a *auditor) addProcess(pid int, wanted func(*target) bool) error {
 		}
 		command, _ := os.ReadFile(dir + "/comm")
 		t.holder = &holder{pid: pid, name: strings.Join(strings.Fields(string(command)), " "), started: startOf(pid), replaced: replaced}
-		if isFile(handle) {
+		if filesys.IsFile(handle) {
 			t.file = handle
-		} else if t.holder.hidden = replaced; !isFile(path) {
+		} else if t.holder.hidden = replaced; !filesys.IsFile(path) {
 			continue
 		}
 		a.targets = append(a.targets, t)
@@ -110,7 +112,7 @@ const maxLibrary = 128 << 20
 
 // worthReading leaves out the huge files that nothing ties to the project.
 func (a *auditor) worthReading(t *target) bool {
-	if len(t.loaders) > 0 || t.cache != nil || within(a.w.Root, t.path) || statusOf(t.path).size <= maxLibrary {
+	if len(t.loaders) > 0 || t.cache != nil || filesys.Within(t.path, a.w.Root) || statusOf(t.path).size <= maxLibrary {
 		return true
 	}
 	a.notes = append(a.notes, t.path+" is large, and was not read; give its path to audit it")

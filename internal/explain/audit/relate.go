@@ -15,6 +15,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // related returns the kernels that a file may hold. sure is false if only a shared loads glob says so.
@@ -55,7 +56,7 @@ func (t *target) namedAfter(l *lineage) bool {
 		return false
 	}
 	name := filepath.Base(t.path)
-	return strings.HasPrefix(name, stem(l.Source)+".") || t.code == nil && t.cache == nil && l.fileCalled(name) != ""
+	return strings.HasPrefix(name, filesys.Stem(l.Source)+".") || t.code == nil && t.cache == nil && l.fileCalled(name) != ""
 }
 
 // fileCalled returns the one file of the kernel that has a name, or "".
@@ -126,7 +127,7 @@ func (a *auditor) guess(wanted map[*lineage]bool) []*lineage {
 	}
 	look := a.w.Engine.Look()
 	guesses := keep(a.kernels, func(l *lineage) bool {
-		likely := whole || slices.ContainsFunc(l.scanned, func(path string) bool { return within(a.w.Root, path) && count(path) > 0 })
+		likely := whole || slices.ContainsFunc(l.scanned, func(path string) bool { return filesys.Within(path, a.w.Root) && count(path) > 0 })
 		if wanted[l] || !likely {
 			return false
 		}

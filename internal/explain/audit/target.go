@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -41,7 +41,7 @@ type content struct {
 
 // add makes a file a target, once however many links lead to it.
 func (a *auditor) add(path string) *target {
-	real := history.Real(path)
+	real := filesys.Real(path)
 	if a.byPath[real] == nil {
 		a.byPath[real] = a.describe(real)
 		a.targets = append(a.targets, a.byPath[real])
@@ -75,7 +75,7 @@ func (a *auditor) findLoaders() map[string][]*lineage {
 			paths = append(slices.Clip(paths), l.Publish)
 		}
 		for _, path := range paths {
-			if real := history.Real(path); !slices.Contains(loaders[real], l) {
+			if real := filesys.Real(path); !slices.Contains(loaders[real], l) {
 				loaders[real] = append(loaders[real], l)
 			}
 		}
@@ -88,22 +88,17 @@ func (a *auditor) addPath(path string) {
 		a.add(path).named = true
 		return
 	}
-	_ = filepath.WalkDir(history.Real(path), func(path string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(filesys.Real(path), func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			a.notes = append(a.notes, a.w.Explain(err))
-		case path == history.Real(a.w.Store.Dir()) || entry.Name() == ".git" && entry.IsDir():
+		case path == filesys.Real(a.w.Store.Dir()) || entry.Name() == ".git" && entry.IsDir():
 			return filepath.SkipDir
-		case isFile(path):
+		case filesys.IsFile(path):
 			a.add(path)
 		}
 		return nil
 	})
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
 }
 
 func (a *auditor) addLoads() {

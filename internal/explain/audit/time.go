@@ -7,11 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // byTime rules on a file that neither code nor content explains. sure says that it does hold the kernel.
@@ -86,7 +86,7 @@ func (a *auditor) stood(v *version, moment time.Time) bool {
 		rec, err := a.w.History.Record(in)
 		// Had it ended earlier, the compile might have read them before the moment.
 		return err == nil && v.build.Time.Add(-v.build.Duration).After(moment) && !slices.ContainsFunc(rec.Inside, func(f record.Fact) bool {
-			return v.changes[history.Real(f.Path)] != nil && (f.Stamp.Changed == 0 || f.Stamp.Changed > moment.UnixNano())
+			return v.changes[filesys.Real(f.Path)] != nil && (f.Stamp.Changed == 0 || f.Stamp.Changed > moment.UnixNano())
 		})
 	}
 	for path, text := range v.changes {

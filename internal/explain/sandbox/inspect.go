@@ -8,11 +8,11 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/bundle"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/sys/ptrace"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -94,7 +94,7 @@ func (l *Lab) Lines(ctx context.Context, path string) ([]gpubin.LineCode, error)
 			code.File, code.Line = origins[code.Line-1].Path, origins[code.Line-1].Line
 		}
 		if _, known := matches[code.File]; !known {
-			matches[code.File] = history.Real(l.kernel.Job.Command.Abs(l.tree.outOf(code.File))) == path
+			matches[code.File] = filesys.Real(l.kernel.Job.Command.Abs(l.tree.outOf(code.File))) == path
 		}
 		if matches[code.File] {
 			code.File = l.w.Show(path)
@@ -106,5 +106,5 @@ func (l *Lab) Lines(ctx context.Context, path string) ([]gpubin.LineCode, error)
 
 // ListingOptions finds the disassembler that goes with a kernel's compiler.
 func ListingOptions(k *project.Kernel) gpubin.ListingOptions {
-	return gpubin.ListingOptions{Env: k.Job.Command.Env, ToolDirs: []string{filepath.Dir(k.Job.Program), filepath.Dir(history.Real(k.Job.Program))}}
+	return gpubin.ListingOptions{Env: k.Job.Command.Env, ToolDirs: []string{filepath.Dir(k.Job.Program), filepath.Dir(filesys.Real(k.Job.Program))}}
 }

@@ -12,12 +12,12 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/engine"
-	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/bundle"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 	"github.com/kdev-tools/kdev/internal/workspace"
@@ -64,14 +64,14 @@ func Open(ctx context.Context, w *workspace.Workspace, k *project.Kernel, files 
 // fill copies the files, because GCC follows a link to a system header back out of the mirror.
 func (l *Lab) fill(files, also []string) error {
 	job := l.kernel.Job
-	outside := slices.DeleteFunc(slices.Clone(also), func(path string) bool { return within(l.w.Root, path) })
+	outside := slices.DeleteFunc(slices.Clone(also), func(path string) bool { return filesys.Within(path, l.w.Root) })
 	if err := l.tree.adopt(job, l.w.Root, outside); err != nil {
 		return err
 	}
 	for _, path := range slices.Concat([]string{job.Source}, also, files) {
-		real := history.Real(path)
-		beside := slices.ContainsFunc(outside, func(other string) bool { return within(filepath.Dir(other), real) })
-		if path != job.Source && !within(l.w.Root, real) && !beside {
+		real := filesys.Real(path)
+		beside := slices.ContainsFunc(outside, func(other string) bool { return filesys.Within(real, filepath.Dir(other)) })
+		if path != job.Source && !filesys.Within(real, l.w.Root) && !beside {
 			continue
 		}
 		if _, err := l.tree.reach(path); err != nil {
@@ -183,7 +183,7 @@ func (l *Lab) Compile(ctx context.Context, c Changes, flags ...string) (*Trial, 
 	}
 	t := &Trial{Blind: result.Record == nil}
 	for _, path := range Sources(result) {
-		if _, changed := c[history.Real(path)]; changed {
+		if _, changed := c[filesys.Real(path)]; changed {
 			return nil, fmt.Errorf("the command reads %s by a path that kdev cannot redirect", l.w.Show(path))
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -31,7 +31,7 @@ func newTree(base string) (*tree, error) {
 	if err := os.MkdirAll(base, 0o700); err != nil {
 		return nil, err
 	}
-	return &tree{base: history.Real(base), opened: map[string]bool{}}, nil
+	return &tree{base: filesys.Real(base), opened: map[string]bool{}}, nil
 }
 
 func (m *tree) remove() { _ = os.RemoveAll(m.base) } // The next one clears what is left.
@@ -145,15 +145,15 @@ func (m *tree) adopt(job *toolchain.Job, root string, outside []string) error {
 		folders = append(folders, folder.Path)
 	}
 	for i, dir := range folders {
-		real := history.Real(dir)
-		leads := within(root, real) || slices.ContainsFunc(outside, func(path string) bool { return within(real, path) })
+		real := filesys.Real(dir)
+		leads := filesys.Within(real, root) || slices.ContainsFunc(outside, func(path string) bool { return filesys.Within(path, real) })
 		if _, err := os.Stat(dir); err != nil || i > 0 && !leads {
 			continue
 		}
 		if _, err := m.reach(dir + "/."); err != nil {
 			return err
 		}
-		if !within(root, dir) {
+		if !filesys.Within(dir, root) {
 			m.move(dir)
 		}
 	}
@@ -199,9 +199,6 @@ func (m *tree) job(job *toolchain.Job, flags []string) (*toolchain.Job, error) {
 	}
 	return moved, err
 }
-
-// within reports whether path is dir or below it.
-func within(dir, path string) bool { return record.Places{Root: dir}.Holds(path) }
 
 func (m *tree) move(path string) {
 	if !slices.Contains(m.moved, path) {

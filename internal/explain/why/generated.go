@@ -6,9 +6,9 @@ import (
 	"os"
 	"slices"
 
-	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/project/generate"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 func generated(e *generate.Explanation) Finding {
@@ -25,7 +25,7 @@ func (q *inquiry) overwritten() (Finding, bool) {
 		return generated(e), true
 	}
 	for _, k := range q.w.Project.Kernels {
-		if k.Bundle == nil || k.Publish == "" || history.Real(k.Publish) != q.path {
+		if k.Bundle == nil || k.Publish == "" || filesys.Real(k.Publish) != q.path {
 			continue
 		}
 		var parts []string
@@ -55,7 +55,7 @@ func (q *inquiry) judgeOutputs(ctx context.Context, r *Report, outputs []string,
 		return err
 	}
 	for _, output := range outputs {
-		if now, seen := q.w.History.See(history.Real(output)); !seen || now.Seen.Before(input.ModTime()) {
+		if now, seen := q.w.History.See(filesys.Real(output)); !seen || now.Seen.Before(input.ModTime()) {
 			continue // It already had this content.
 		}
 		made, err := File(ctx, q.w, output, q.opts)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -14,11 +13,11 @@ import (
 
 	"github.com/kdev-tools/kdev/depgraph"
 	"github.com/kdev-tools/kdev/internal/build/engine"
-	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -50,8 +49,8 @@ type inquiry struct {
 func newInquiry(w *workspace.Workspace, path string, opts Options) (*inquiry, error) {
 	own := *w
 	own.Graph = depgraph.New()
-	q := &inquiry{w: &own, opts: opts, started: time.Now(), path: history.Real(path), texts: map[string]*text{}}
-	if q.shown = w.Show(q.path); isFolder(q.path) {
+	q := &inquiry{w: &own, opts: opts, started: time.Now(), path: filesys.Real(path), texts: map[string]*text{}}
+	if q.shown = w.Show(q.path); filesys.IsFolder(q.path) {
 		return nil, &workspace.NoMatchError{Message: q.shown + " is a folder; name a file in it"}
 	}
 	kernels := w.Project.Kernels
@@ -80,11 +79,6 @@ func newInquiry(w *workspace.Workspace, path string, opts Options) (*inquiry, er
 
 func unitOf(k *project.Kernel) depgraph.Unit {
 	return depgraph.Unit{Source: k.Job.Source, Dir: k.Job.Command.Dir, Search: k.Job.Search}
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 // parse shares the work on a header between kernels.
@@ -232,7 +226,7 @@ func reads(result *engine.Result, real string) bool {
 		return true
 	}
 	read, _ := result.Record.Paths()
-	return slices.ContainsFunc(read, func(path string) bool { return history.Real(path) == real })
+	return slices.ContainsFunc(read, func(path string) bool { return filesys.Real(path) == real })
 }
 
 // differing lists the entry points that are not the same in two binaries.

@@ -7,14 +7,14 @@ import (
 	"testing"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
-	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
 func openProject(t *testing.T, files map[string]string) *workspace.Workspace {
 	t.Helper()
-	root := history.Real(t.TempDir())
+	root := filesys.Real(t.TempDir())
 	for name, content := range files {
 		if err := os.WriteFile(filepath.Join(root, name), []byte(content), 0o600); err != nil {
 			t.Fatal(err)

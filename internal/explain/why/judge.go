@@ -9,12 +9,12 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
-	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
@@ -157,7 +157,7 @@ func (l *lab) brokenRegions(broken Finding) (regions []Region) {
 
 // inseparable judges an edit without which the kernel does not compile: it mends an error, or goes with edits to other files.
 func (l *lab) inseparable(ctx context.Context, before, after *sandbox.Trial) (r KernelReport, earlier *gpubin.Binary, err error) {
-	if l.edit.before.src == nil && history.Real(l.kernel.Job.Source) == l.path {
+	if l.edit.before.src == nil && filesys.Real(l.kernel.Job.Source) == l.path {
 		r = effective(l.kernel, differing(nil, after.Code), after.Code)
 		r.Summary = l.shown + " is a new kernel, so it " + effect(r.Functions)
 		return r, nil, nil

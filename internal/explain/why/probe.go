@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
-	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/lang"
 )
 
 // probed is what a test edit did to the entry points.
@@ -55,7 +55,7 @@ func (s *survey) store() string {
 	switch {
 	case s.hosted():
 		return " *(volatile int *)8 = 1; "
-	case s.kernel.Job.Language == toolchain.OpenCL:
+	case s.kernel.Job.Language == lang.OpenCL:
 		return " *(volatile __global int *)8 = 1; "
 	}
 	return ""

@@ -9,19 +9,16 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/depgraph"
-	"github.com/kdev-tools/kdev/internal/build/history"
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
-	"github.com/kdev-tools/kdev/internal/toolchain/families"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
-func looksLikeSource(path string) bool {
-	_, isKernel := families.LanguageOf(path)
-	return isKernel || slices.Contains([]string{".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".ipp", ".tpp", ".c", ".cc", ".cpp", ".glsl", ".hlsli"}, filepath.Ext(path))
-}
+func looksLikeSource(path string) bool { return lang.IsSource(path) || lang.IsHostSource(path) }
 
 // reach returns the kernels that may read the file, and the reports of those that find another in its place.
 func (q *inquiry) reach() (kernels []*project.Kernel, shadowed []KernelReport) {
@@ -85,7 +82,7 @@ func (q *inquiry) shadow(k *project.Kernel, read []string) (Finding, bool) {
 				folders, spelled = slices.Concat([]toolchain.Folder{{Path: filepath.Dir(edge.From)}}, k.Job.Search.Quote, folders), `"`+include.Name+`"`
 			}
 			leadsTo := func(path string) int {
-				return slices.IndexFunc(folders, func(f toolchain.Folder) bool { return history.Real(f.Path+"/"+include.Name) == path })
+				return slices.IndexFunc(folders, func(f toolchain.Folder) bool { return filesys.Real(f.Path+"/"+include.Name) == path })
 			}
 			if won, lost := leadsTo(edge.To), leadsTo(q.path); won >= 0 && lost > won {
 				return q.shadowed(edge, spelled, folders[won], folders[lost]), true
@@ -125,7 +122,7 @@ func (q *inquiry) unreached(shadowed []KernelReport) Finding {
 		f.Evidence[0].Text = "kdev found no kernel in " + q.w.Root
 	}
 	_, gone := os.Stat(q.path)
-	_, isKernel := families.LanguageOf(q.path)
+	_, isKernel := lang.Of(q.path)
 	switch ext := filepath.Ext(q.path); {
 	case gone != nil:
 		f.Summary, f.Fix = q.shown+" was deleted, and no kernel looks for it", "restore it, if that was a mistake"

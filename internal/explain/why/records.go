@@ -12,6 +12,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -30,7 +31,7 @@ func (q *inquiry) sumIn(build history.Build) digest.Sum {
 	inputs, _ := q.w.History.Inputs(build.Inputs)
 	if rec, err := q.w.History.Record(inputs); err == nil {
 		for fact := range rec.Facts() {
-			if fact.IsFile() && (fact.Value != "" || filepath.Base(fact.Path) == filepath.Base(q.path)) && history.Real(fact.Path) == q.path {
+			if fact.IsFile() && (fact.Value != "" || filepath.Base(fact.Path) == filepath.Base(q.path)) && filesys.Real(fact.Path) == q.path {
 				return fact.Sum
 			}
 		}
@@ -80,7 +81,7 @@ func (q *inquiry) judgeByRecords(ctx context.Context, k *project.Kernel) (r Kern
 	for i > 0 && q.sumIn(builds[i-1]) == now {
 		i--
 	}
-	if i == 0 || slices.ContainsFunc(q.causes(builds[i-1], builds[i]), func(cause Evidence) bool { return history.Real(q.w.Abs(cause.File)) != q.path }) {
+	if i == 0 || slices.ContainsFunc(q.causes(builds[i-1], builds[i]), func(cause Evidence) bool { return filesys.Real(q.w.Abs(cause.File)) != q.path }) {
 		return r, nil
 	}
 	var code [2]*gpubin.Binary

@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
-	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -69,7 +69,7 @@ func (l *lab) survey(ctx context.Context, subject *text) (*survey, error) {
 	if b := l.kernel.Bundle; b != nil {
 		last = l.w.Abs(b.Parts[len(b.Parts)-1].Src)
 	}
-	last = history.Real(last)
+	last = filesys.Real(last)
 	source := s.texts[max(slices.IndexFunc(s.texts, func(t *text) bool { return t.path == last }), 0)]
 	for _, host := range []bool{false, true} {
 		for _, given := range passes {
@@ -156,7 +156,7 @@ func (s *survey) read(given toolchain.Pass) *pass {
 // hosted reports whether the kernel's language has code for the host too.
 func (l *lab) hosted() bool {
 	language := l.kernel.Job.Language
-	return language == toolchain.CUDA || language == toolchain.HIP
+	return language.Traits().HasHostCode
 }
 
 // state says which passes read a site.

@@ -1,10 +1,11 @@
 package why
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // shorten keeps quoted source to about a terminal line.
@@ -26,7 +27,7 @@ func list(names []string) string {
 	case n <= shown+1:
 		return strings.Join(names[:n-1], ", ") + " and " + names[n-1]
 	default:
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), n-shown)
+		return model.Some(names, shown)
 	}
 }
 

@@ -15,16 +15,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
-	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
 // Bundle is one [[bundle]] entry.
 type Bundle struct {
 	*config.Bundle
 	Root     string
-	Language toolchain.Language
+	Language lang.Language
 	// Path is where the joined source is put for the compiler. It stays the same from build to
 	// build, since compilers name internal symbols after it.
 	Path string
@@ -121,7 +121,7 @@ func (b *Bundle) join() (*joined, error) {
 		}
 		j.lines = append(j.lines, lines...)
 	}
-	if b.Language == toolchain.GLSL {
+	if b.Language.Traits().VersionFirst {
 		j.hoistVersion()
 	}
 	return j, nil

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/project/bundle"
 	"github.com/kdev-tools/kdev/internal/project/config"
-	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
 type files map[string]string
@@ -33,7 +33,7 @@ func part(src, value string, helpers ...string) config.Part {
 }
 
 // render joins parts, and names the guards A, B, ... in their order.
-func render(t *testing.T, language toolchain.Language, tree files, parts ...config.Part) string {
+func render(t *testing.T, language lang.Language, tree files, parts ...config.Part) string {
 	t.Helper()
 	b := &bundle.Bundle{Bundle: &config.Bundle{Name: "ops", Parts: parts}, Root: t.TempDir(), Language: language}
 	tree.write(t, b.Root)
@@ -69,7 +69,7 @@ func TestJoining(t *testing.T) {
 		"an empty helper leaves nothing":      {[]config.Part{part("a", "half", "empty")}, "a half\n"},
 		"no line runs into the next file":     {[]config.Part{{Src: "b"}, {Src: "open"}, {Src: "a"}}, "b TYPE\n#define X \\\n\na TYPE\n"},
 	} {
-		if got := render(t, toolchain.Metal, tree, c.parts...); got != c.want {
+		if got := render(t, lang.Metal, tree, c.parts...); got != c.want {
 			t.Errorf("%s: got\n%s\nwant\n%s", name, got, c.want)
 		}
 	}
@@ -82,7 +82,7 @@ func TestAShaderGetsOneVersionAtTheTop(t *testing.T) {
 		"// a\n#version 450\na\nb\n":                                     {{Src: "a"}, {Src: "b"}},
 		"#version 450\n#ifndef A\n#define A\nutil\n#endif\n// a\na\nb\n": {part("a", "", "util"), {Src: "b"}},
 	} {
-		if got := render(t, toolchain.GLSL, tree, parts...); got != want {
+		if got := render(t, lang.GLSL, tree, parts...); got != want {
 			t.Errorf("got\n%s\nwant\n%s", got, want)
 		}
 	}
@@ -109,7 +109,7 @@ func TestSubstitution(t *testing.T) {
 		"a[N] a{{op}}b":                "a[TYPE] a+b",
 		"n int row_n":                  "8 int row_n",
 	} {
-		if got := strings.TrimSpace(render(t, toolchain.Metal, files{"a": text}, config.Part{Src: "a", Subst: subst})); got != want {
+		if got := strings.TrimSpace(render(t, lang.Metal, files{"a": text}, config.Part{Src: "a", Subst: subst})); got != want {
 			t.Errorf("%s became %s, want %s", text, got, want)
 		}
 	}

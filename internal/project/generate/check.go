@@ -10,6 +10,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 func (s *Set) check(g *config.Generator) (r *Report) {
@@ -35,7 +36,7 @@ func (s *Set) judge(g *config.Generator, m *memory) *Report {
 			r.Log = f.Log
 		}
 		if len(r.causes) > 0 {
-			r.Reason = some(r.causes) + " changed, and " + f.Reason
+			r.Reason = model.Some(r.causes, maxNames) + " changed, and " + f.Reason
 		}
 	case known != nil:
 		s.compare(r, known)
@@ -72,15 +73,15 @@ func (s *Set) compare(r *Report, known *run) {
 	}
 	switch {
 	case len(wrong) > 0 && len(r.causes) > 0:
-		r.drift("%s changed, and a run would change %s", some(r.causes), some(wrong))
+		r.drift("%s changed, and a run would change %s", model.Some(r.causes, maxNames), model.Some(wrong, maxNames))
 	case len(r.edited) > 0:
-		r.drift("a hand edit changed %s", some(r.edited))
+		r.drift("a hand edit changed %s", model.Some(r.edited, maxNames))
 		r.settled = len(r.edited) == len(wrong)
 	case len(wrong) > 0:
 		r.causes = s.newestFirst(r.now.Inputs.names())
-		r.drift("a run on %s would change %s", cmp.Or(some(r.causes), "its inputs"), some(wrong))
+		r.drift("a run on %s would change %s", cmp.Or(model.Some(r.causes, maxNames), "its inputs"), model.Some(wrong, maxNames))
 	case len(added) > 0:
-		r.unknown("%s appeared among its outputs", some(added))
+		r.unknown("%s appeared among its outputs", model.Some(added, maxNames))
 	default:
 		r.State, r.Reason = model.InStep, "its outputs match its inputs"
 	}
@@ -96,11 +97,11 @@ func (s *Set) presume(r *Report) {
 	switch absent := missing(r.entry, r.now.Outputs); {
 	case len(absent) > 0:
 		r.causes = s.newestFirst(r.now.Inputs.names())
-		r.drift("the generator has not made %s", some(absent))
+		r.drift("the generator has not made %s", model.Some(absent, maxNames))
 	case len(r.causes) == 0 || s.rewritten(r):
 		r.unknown("not compared with its inputs yet")
 	default:
-		r.drift("%s changed, and the generator has not run since", some(r.causes))
+		r.drift("%s changed, and the generator has not run since", model.Some(r.causes, maxNames))
 	}
 }
 
@@ -132,7 +133,7 @@ func (s *Set) rewritten(r *Report) bool {
 
 // changedAt goes by the ctime, which copying a file with its old mtime does not keep.
 func (s *Set) changedAt(name string) int64 {
-	st := status(abs(s.Root, name))
+	st := status(filesys.Abs(s.Root, name))
 	return st.Ctim.Nano()
 }
 
@@ -170,10 +171,3 @@ func (r *Report) waitFor(up *Report) {
 
 // maxNames keeps a reason to one line.
 const maxNames = 4
-
-func some(names []string) string {
-	if len(names) > maxNames {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNames-1], ", "), len(names)-maxNames+1)
-	}
-	return strings.Join(names, ", ")
-}

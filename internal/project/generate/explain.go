@@ -7,6 +7,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // Verdict is how a generator keeps an edit from taking effect.
@@ -43,7 +44,7 @@ func (s *Set) explain(paths []string, counts func(*Report, string) bool) *Explan
 			for _, name := range s.aliases(r, paths) {
 				if e := explain(r, reports, name); e != nil && counts(r, name) {
 					e.Evidence = append(e.Evidence, fmt.Sprintf("%s:%d: `%s` makes %s from %s",
-						config.FileName, r.entry.Line, r.Command, some(r.Outputs), some(r.now.Inputs.names())))
+						config.FileName, r.entry.Line, r.Command, model.Some(r.Outputs, maxNames), model.Some(r.now.Inputs.names(), maxNames)))
 					return e
 				}
 			}
@@ -59,14 +60,14 @@ func (s *Set) Reach(path string) map[string]string {
 	for _, r := range s.Check() {
 		inputs := slices.Concat(r.now.Inputs.names(), r.causes)
 		i := slices.IndexFunc(inputs, func(name string) bool {
-			input := abs(s.Root, name)
-			return from[input] != "" || within(input, path) || within(followed(input), path)
+			input := filesys.Abs(s.Root, name)
+			return from[input] != "" || filesys.Within(input, path) || filesys.Within(filesys.Real(input), path)
 		})
 		if i < 0 {
 			continue
 		}
 		for _, name := range slices.Concat(r.now.Outputs.names(), missing(r.entry, r.now.Outputs)) {
-			from[abs(s.Root, name)] = abs(s.Root, inputs[i])
+			from[filesys.Abs(s.Root, name)] = filesys.Abs(s.Root, inputs[i])
 		}
 	}
 	return from
@@ -75,12 +76,12 @@ func (s *Set) Reach(path string) map[string]string {
 // aliases returns the names under which a generator knows some paths.
 func (s *Set) aliases(r *Report, paths []string) []string {
 	return slices.DeleteFunc(slices.Concat(r.causes, r.now.Inputs.names(), r.now.Outputs.names()), func(name string) bool {
-		return !slices.Contains(paths, abs(s.Root, name)) && !slices.Contains(paths, followed(abs(s.Root, name)))
+		return !slices.Contains(paths, filesys.Abs(s.Root, name)) && !slices.Contains(paths, filesys.Real(filesys.Abs(s.Root, name)))
 	})
 }
 
 func (r *Report) explainEdit(_ []*Report, name string) *Explanation {
-	e := &Explanation{Verdict: GeneratedFile, Fix: fmt.Sprintf("make the change in %s, and run `%s`", some(r.now.Inputs.names()), r.Command)}
+	e := &Explanation{Verdict: GeneratedFile, Fix: fmt.Sprintf("make the change in %s, and run `%s`", model.Some(r.now.Inputs.names(), maxNames), r.Command)}
 	saved := r.memory.Saved
 	switch {
 	case slices.Contains(r.edited, name):
@@ -107,7 +108,7 @@ func (r *Report) explainDrift(all []*Report, name string) *Explanation {
 	if !r.Behind() || !slices.Contains(r.causes, name) && !r.entry.Writes(name) || len(r.causes) == 0 && r.after == nil && r.State != model.GeneratorFailed {
 		return nil
 	}
-	e := &Explanation{Verdict: Drift, Summary: some(r.Outputs) + " drifted: " + r.Reason}
+	e := &Explanation{Verdict: Drift, Summary: model.Some(r.Outputs, maxNames) + " drifted: " + r.Reason}
 	var commands []string
 	for _, other := range all {
 		if other.follows(r) || r.follows(other) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // sums holds the content of files, by their names from the root.
@@ -39,7 +40,7 @@ type sight struct {
 func (s *Set) see(g *config.Generator, found []string) sight {
 	now := sight{Inputs: hash(s.Root, slices.Concat(s.inputs(g), found)), Outputs: hash(s.Root, s.outputs(g))}
 	for name := range now.Outputs {
-		st := status(abs(s.Root, name))
+		st := status(filesys.Abs(s.Root, name))
 		now.Written = max(now.Written, min(st.Mtim.Nano(), st.Ctim.Nano())) // An mtime can be set to the future.
 	}
 	return now
@@ -47,7 +48,7 @@ func (s *Set) see(g *config.Generator, found []string) sight {
 
 // inputs lists the files that a generator declares, or that its command names.
 func (s *Set) inputs(g *config.Generator) []string {
-	named := slices.DeleteFunc(s.named(g), func(name string) bool { return !isFile(abs(s.Root, name)) })
+	named := slices.DeleteFunc(s.named(g), func(name string) bool { return !filesys.IsFile(filesys.Abs(s.Root, name)) })
 	return append(expand(s.Root, g.Inputs, g.Reads), named...)
 }
 
@@ -64,7 +65,7 @@ func (s *Set) words(g *config.Generator) (words []string) {
 // named takes each word of a command for a file of the project, so that the script need not be listed.
 func (s *Set) named(g *config.Generator) (names []string) {
 	for _, word := range s.words(g) {
-		if name := s.name(abs(s.Root, word)); filepath.IsLocal(name) && !g.Writes(name) {
+		if name := s.name(filesys.Abs(s.Root, word)); filepath.IsLocal(name) && !g.Writes(name) {
 			names = append(names, name)
 		}
 	}
@@ -74,7 +75,7 @@ func (s *Set) named(g *config.Generator) (names []string) {
 // expand lists the files below root that globs match. A folder stands for all that is in it.
 func expand(root string, globs config.Globs, wanted func(name string) bool) (names []string) {
 	for _, glob := range globs.Positive() {
-		if isFile(abs(root, glob)) {
+		if filesys.IsFile(filesys.Abs(root, glob)) {
 			names = append(names, glob)
 			continue
 		}
@@ -83,9 +84,9 @@ func expand(root string, globs config.Globs, wanted func(name string) bool) (nam
 		}
 		base, rest := doublestar.SplitPattern(glob)
 		// A bad pattern is refused with the configuration.
-		matches, _ := doublestar.Glob(os.DirFS(abs(root, base)), rest, doublestar.WithFilesOnly(), doublestar.WithNoHidden())
+		matches, _ := doublestar.Glob(os.DirFS(filesys.Abs(root, base)), rest, doublestar.WithFilesOnly(), doublestar.WithNoHidden())
 		for _, match := range matches {
-			if name := path.Join(base, match); !isLitter(match) && isFile(abs(root, name)) {
+			if name := path.Join(base, match); !isLitter(match) && filesys.IsFile(filesys.Abs(root, name)) {
 				names = append(names, name)
 			}
 		}
@@ -103,18 +104,11 @@ func isLitter(name string) bool {
 func hash(root string, names []string) sums {
 	all := sums{}
 	for _, name := range names {
-		if sum, err := digest.OfFile(abs(root, name)); err == nil {
+		if sum, err := digest.OfFile(filesys.Abs(root, name)); err == nil {
 			all[name] = sum
 		}
 	}
 	return all
-}
-
-func abs(root, name string) string {
-	if filepath.IsAbs(name) {
-		return filepath.Clean(name)
-	}
-	return filepath.Join(root, name)
 }
 
 // name undoes abs.
@@ -128,7 +122,3 @@ func status(path string) (st unix.Stat_t) {
 	_ = unix.Stat(path, &st)
 	return st
 }
-
-func isFile(path string) bool { return status(path).Mode&unix.S_IFMT == unix.S_IFREG }
-
-func isFolder(path string) bool { return status(path).Mode&unix.S_IFMT == unix.S_IFDIR }

@@ -133,7 +133,7 @@ func (r *Report) due(mode Mode) bool {
 func News(reports []*Report) (written, saved []string) {
 	for _, r := range reports {
 		if len(r.written) > 0 {
-			written = append(written, fmt.Sprintf("`%s` regenerated %s", r.Command, some(r.written)))
+			written = append(written, fmt.Sprintf("`%s` regenerated %s", r.Command, model.Some(r.written, maxNames)))
 		}
 		if len(r.saved.Files) > 0 {
 			saved = append(saved, r.saved.String())

@@ -8,7 +8,9 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // installation is what a run did to the tree.
@@ -31,7 +33,7 @@ func (s *Set) install(m *memory, a *attempt) (done installation, err error) {
 	var changed []string
 	pending := map[string]*renameio.PendingFile{}
 	for _, name := range a.Outputs.names() {
-		path := followed(abs(s.Root, name))
+		path := filesys.Real(filesys.Abs(s.Root, name))
 		if digestOf(path) == a.Outputs[name] {
 			continue
 		}
@@ -52,7 +54,7 @@ func (s *Set) install(m *memory, a *attempt) (done installation, err error) {
 		if file := pending[name]; file != nil {
 			err = file.CloseAtomicallyReplace()
 		} else {
-			err = os.Remove(abs(s.Root, name))
+			err = os.Remove(filesys.Abs(s.Root, name))
 		}
 		if err != nil {
 			return done, fmt.Errorf("%s cannot be replaced: %w", name, err)
@@ -81,7 +83,7 @@ func (p product) stage(path string) (*renameio.PendingFile, error) {
 // putAside saves those of some outputs that the generator is not known to have made as they are.
 func (s *Set) putAside(m *memory, names []string) (saved copies, err error) {
 	for _, name := range names {
-		text, err := os.ReadFile(abs(s.Root, name))
+		text, err := os.ReadFile(filesys.Abs(s.Root, name))
 		if os.IsNotExist(err) || err == nil && m.made(name, digest.Of(text)) {
 			continue
 		} else if err != nil {
@@ -113,5 +115,5 @@ func (c copies) String() string {
 	if len(c.Files) > 1 {
 		where = c.Dir
 	}
-	return what + some(c.Files) + " is saved in " + where
+	return what + model.Some(c.Files, maxNames) + " is saved in " + where
 }

@@ -8,8 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/sys/ptrace"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -93,7 +95,7 @@ func (s *Set) attempt(ctx context.Context, g *config.Generator, found []string, 
 		return err
 	}
 	defer folder.Remove()
-	c := &scratch{Set: s, entry: g, dir: followed(folder.Dir)}
+	c := &scratch{Set: s, entry: g, dir: filesys.Real(folder.Dir)}
 	if err := c.fill(ctx, found); err != nil {
 		return fmt.Errorf("the project cannot be copied for it: %w", err)
 	}
@@ -113,7 +115,7 @@ func (s *Set) attempt(ctx context.Context, g *config.Generator, found []string, 
 	present := maps.Clone(a.Outputs)
 	maps.DeleteFunc(present, func(name string, _ digest.Sum) bool { return a.Outputs[name].IsZero() })
 	if absent := missing(g, present); len(absent) > 0 {
-		return fmt.Errorf("it did not write %s; correct outputs at line %d of %s, or the command", some(absent), g.Line, config.FileName)
+		return fmt.Errorf("it did not write %s; correct outputs at line %d of %s, or the command", model.Some(absent, maxNames), g.Line, config.FileName)
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // maxBystander is the size past which an undeclared file is not copied: it is data or a binary.
@@ -59,7 +60,7 @@ func (c *scratch) fill(ctx context.Context, found []string) error {
 			return filepath.SkipDir
 		case entry.IsDir():
 			return os.MkdirAll(c.dir+path, 0o700)
-		case c.inputs[name].IsZero() && c.outputs[name].IsZero() && isFile(path) && status(path).Size <= maxBystander:
+		case c.inputs[name].IsZero() && c.outputs[name].IsZero() && filesys.IsFile(path) && status(path).Size <= maxBystander:
 			return c.copy(name, c.bystanders)
 		}
 		return nil
@@ -68,7 +69,7 @@ func (c *scratch) fill(ctx context.Context, found []string) error {
 
 // copy follows links, so that no write can lead back into the project.
 func (c *scratch) copy(name string, into sums) error {
-	from := abs(c.Root, name)
+	from := filesys.Abs(c.Root, name)
 	text, err := os.ReadFile(from)
 	if err != nil {
 		return nil // It has just gone, or may not be read.
@@ -96,7 +97,7 @@ func (c *scratch) command() []string {
 		args = append(args, inside.ReplaceAllStringFunc(word, func(match string) string { return c.dir + match }))
 	}
 	// A virtual environment's Python is a link to the system's, and finds its packages by the link's place.
-	if program := abs(c.Root, words[0]); strings.Contains(args[0], "/") && !filepath.IsLocal(c.name(followed(program))) {
+	if program := filesys.Abs(c.Root, words[0]); strings.Contains(args[0], "/") && !filepath.IsLocal(c.name(filesys.Real(program))) {
 		args[0] = program
 	}
 	return args
@@ -109,7 +110,7 @@ func (c *scratch) restore(text []byte) []byte { return bytes.ReplaceAll(text, []
 func (c *scratch) read() sums {
 	read := sums{}
 	for name, sum := range c.bystanders {
-		if st := status(abs(c.root(), name)); st.Atim.Nano() > longAgo().UnixNano() && digestOf(abs(c.root(), name)) == sum {
+		if st := status(filesys.Abs(c.root(), name)); st.Atim.Nano() > longAgo().UnixNano() && digestOf(filesys.Abs(c.root(), name)) == sum {
 			read[name] = sum
 		}
 	}
@@ -119,7 +120,7 @@ func (c *scratch) read() sums {
 // ignoredOutputs reports whether there were outputs, and the generator neither read nor wrote any.
 func (c *scratch) ignoredOutputs() bool {
 	for name := range c.outputs {
-		if st := status(abs(c.root(), name)); st.Atim.Nano() != longAgo().UnixNano() || st.Mtim.Nano() != longAgo().UnixNano() {
+		if st := status(filesys.Abs(c.root(), name)); st.Atim.Nano() != longAgo().UnixNano() || st.Mtim.Nano() != longAgo().UnixNano() {
 			return false
 		}
 	}
@@ -128,7 +129,7 @@ func (c *scratch) ignoredOutputs() bool {
 
 func (c *scratch) removeOutputs() {
 	for name := range c.outputs {
-		_ = os.Remove(abs(c.root(), name)) // It is kdev's own copy.
+		_ = os.Remove(filesys.Abs(c.root(), name)) // It is kdev's own copy.
 	}
 	clear(c.outputs)
 }
@@ -151,7 +152,7 @@ func (c *scratch) collect() (map[string]product, sums, error) {
 		made[name] = digest.Sum{}
 	}
 	for _, name := range expand(c.root(), c.entry.Outputs, c.entry.Writes) {
-		path := abs(c.root(), name)
+		path := filesys.Abs(c.root(), name)
 		st := status(path)
 		if st.Mtim.Nano() == longAgo().UnixNano() && c.shared(c.entry, name) {
 			delete(made, name) // It is the other generator's.
@@ -162,7 +163,7 @@ func (c *scratch) collect() (map[string]product, sums, error) {
 			return nil, nil, err
 		}
 		if text = c.restore(text); !c.entry.Run {
-			text = asCheckedIn(text, abs(c.Root, name))
+			text = asCheckedIn(text, filesys.Abs(c.Root, name))
 		}
 		products[name], made[name] = product{text, fs.FileMode(st.Mode) & fs.ModePerm}, digest.Of(text)
 	}

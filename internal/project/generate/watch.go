@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // Files is what a watcher needs to know of some reports. The zero value has none.
@@ -22,7 +24,7 @@ func (s *Set) Files(reports []*Report) Files {
 	f := Files{set: s, inputs: map[string]bool{}, outputs: map[string]bool{}}
 	add := func(to map[string]bool, files sums) {
 		for name := range files {
-			for _, path := range []string{abs(s.Root, name), followed(abs(s.Root, name))} {
+			for _, path := range []string{filesys.Abs(s.Root, name), filesys.Real(filesys.Abs(s.Root, name))} {
 				to[path], f.Folders = true, append(f.Folders, filepath.Dir(path))
 			}
 		}
@@ -32,7 +34,7 @@ func (s *Set) Files(reports []*Report) Files {
 		add(f.outputs, r.now.Outputs)
 		for _, glob := range slices.Concat(r.entry.Inputs.Positive(), r.entry.Outputs.Positive()) {
 			dir := s.base(glob)
-			for !isFolder(dir) && dir != "/" {
+			for !filesys.IsFolder(dir) && dir != "/" {
 				dir = filepath.Dir(dir)
 			}
 			f.Folders = append(f.Folders, dir)
@@ -45,10 +47,10 @@ func (s *Set) Files(reports []*Report) Files {
 
 // base returns the folder that holds all the matches of a glob.
 func (s *Set) base(glob string) string {
-	if !isFolder(abs(s.Root, glob)) {
+	if !filesys.IsFolder(filesys.Abs(s.Root, glob)) {
 		glob, _ = doublestar.SplitPattern(glob)
 	}
-	return abs(s.Root, glob)
+	return filesys.Abs(s.Root, glob)
 }
 
 // IsSource reports whether an absolute path is an input that no generator writes.
@@ -61,23 +63,9 @@ func (f Files) Concern(path string) bool {
 	}
 	name := f.set.name(path)
 	for _, g := range f.set.entries() {
-		if g.Reads(name) || g.Reads(path) || g.Writes(name) || slices.Contains(f.set.named(g), name) || isFolder(path) {
+		if g.Reads(name) || g.Reads(path) || g.Writes(name) || slices.Contains(f.set.named(g), name) || filesys.IsFolder(path) {
 			return true
 		}
 	}
-	return f.inputs[path] || f.outputs[path] || slices.ContainsFunc(f.Folders, func(dir string) bool { return within(dir, path) })
-}
-
-// within reports whether path is dir, or lies below it.
-func within(path, dir string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
-}
-
-// followed resolves the links in a path that exists.
-func followed(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	}
-	return path
+	return f.inputs[path] || f.outputs[path] || slices.ContainsFunc(f.Folders, func(dir string) bool { return filesys.Within(dir, path) })
 }

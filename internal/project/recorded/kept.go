@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // keptGrace spares a copy whose command is yet to be saved.
@@ -50,7 +51,7 @@ func Keep(stateDir, from string, names []string) (string, error) {
 	for name, text := range texts {
 		path := filepath.Join(folder, name)
 		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-			if err := write(path, text); err != nil {
+			if err := filesys.ReplacePrivate(path, text); err != nil {
 				return "", err
 			}
 		}

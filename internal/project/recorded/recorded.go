@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 const (
@@ -82,7 +83,7 @@ func store(stateDir string, c Command, serves func(old []byte) bool) error {
 	if _, err := decode(old); errors.Is(err, errNewer) {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	if err := write(path, encode(c)); err != nil {
+	if err := filesys.ReplacePrivate(path, encode(c)); err != nil {
 		return err
 	}
 	if replaced, err := decode(old); err == nil && replaced.outputLink(stateDir) != link {

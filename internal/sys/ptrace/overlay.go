@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // Overlay redirects writes below some folders to copies, so that the folders stay as they were.
@@ -24,9 +26,9 @@ type Overlay struct {
 
 // NewOverlay protects folders, except for one that may lie below them. dir gets each copy, at the original's real path below it.
 func NewOverlay(except, dir string, protected ...string) *Overlay {
-	o := &Overlay{except: realPath(except, true, 0), dir: realPath(dir, true, 0)}
+	o := &Overlay{except: filesys.Real(except), dir: filesys.Real(dir)}
 	for _, folder := range protected {
-		o.protected = append(o.protected, realPath(folder, true, 0))
+		o.protected = append(o.protected, filesys.Real(folder))
 	}
 	return o
 }
@@ -34,25 +36,20 @@ func NewOverlay(except, dir string, protected ...string) *Overlay {
 // Resolve returns the path that a process under the overlay reaches by a name.
 func (o *Overlay) Resolve(path string) string { return cmp.Or(o.redirect(path, false, true), path) }
 
-// Within reports whether path is dir or below it.
-func Within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
-}
-
 // IsVirtual reports whether a path belongs to the kernel and not to a disk.
 func IsVirtual(path string) bool {
-	return Within(path, "/proc") || Within(path, "/sys") || Within(path, "/dev") && !Within(path, "/dev/shm")
+	return filesys.Within(path, "/proc") || filesys.Within(path, "/sys") || filesys.Within(path, "/dev") && !filesys.Within(path, "/dev/shm")
 }
 
 // redirect returns the copy to use in place of path, or "". follow says that a link at its end is followed.
 func (o *Overlay) redirect(path string, writes, follow bool) string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if !writes && len(o.written) == 0 || IsVirtual(path) || Within(path, o.except) && !strings.Contains(path, "/..") {
+	if !writes && len(o.written) == 0 || IsVirtual(path) || filesys.Within(path, o.except) && !strings.Contains(path, "/..") {
 		return ""
 	}
-	path = realPath(path, follow, 0)
-	holds := func(dir string) bool { return Within(path, dir) }
+	path = realPath(path, follow)
+	holds := func(dir string) bool { return filesys.Within(path, dir) }
 	switch {
 	case slices.ContainsFunc(o.written, holds):
 	case !writes || holds(o.except) || IsVirtual(path) || !slices.ContainsFunc(o.protected, holds):
@@ -73,25 +70,21 @@ func (o *Overlay) redirect(path string, writes, follow bool) string {
 // maxLinks is the kernel's own limit.
 const maxLinks = 40
 
-// realPath resolves the links of a path whose end need not exist.
-func realPath(path string, follow bool, depth int) string {
-	dir, name := filepath.Split(strings.TrimRight(path, "/"))
-	if dir == "" {
-		return "/"
+// realPath is filesys.Real, except at the path's end: a link there is followed only if asked, and then even if it dangles.
+func realPath(path string, follow bool) string {
+	for range maxLinks {
+		dir, name := filepath.Split(path)
+		path = filepath.Join(filesys.Real(dir), name)
+		target, err := os.Readlink(path)
+		if !follow || err != nil {
+			break
+		}
+		if !filepath.IsAbs(target) {
+			target = filepath.Dir(path) + "/" + target
+		}
+		path = target
 	}
-	real, err := filepath.EvalSymlinks(dir)
-	if err != nil && depth < maxLinks {
-		real = realPath(dir, true, depth+1)
-	}
-	path = filepath.Join(real, name)
-	target, err := os.Readlink(path)
-	if !follow || err != nil || depth >= maxLinks {
-		return path
-	}
-	if !filepath.IsAbs(target) {
-		target = real + "/" + target
-	}
-	return realPath(target, true, depth+1)
+	return path
 }
 
 // copyUp gives the copy what the original holds, unless there is a copy already. If that fails,

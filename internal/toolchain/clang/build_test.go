@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/toolchaintest"
 )
@@ -160,7 +161,7 @@ func TestHIPOnNVIDIA(t *testing.T) {
 	job := jobOf(tree, "hipcc --genco -arch=sm_90 -x cu k.hip -o out")
 	result := tree.Build(job, engine.Compiled)
 	tree.Agrees(job, result)
-	if read, _ := result.Record.Paths(); !slices.Contains(read, job.Program) || job.Language != toolchain.HIP {
+	if read, _ := result.Record.Paths(); !slices.Contains(read, job.Program) || job.Language != lang.HIP {
 		t.Errorf("the language is %s, or the record lacks %s", job.Language, job.Program)
 	}
 }
@@ -170,7 +171,7 @@ func TestCUDAWithTheToolkitsHeaders(t *testing.T) {
 	tree := newTree(t, toolchaintest.Files{
 		"k.cu": "__global__ void wave(float *x) { x[threadIdx.x] = sinf(*x); }", "old/texture_fetch_functions.h": "", "old/curand_mtgp32_kernel.h": "",
 	})
-	spec := toolchain.Spec{Language: toolchain.CUDA, Source: "k.cu", Output: "out", Arch: "sm_90", Flags: []string{"-isystem", "old"}}
+	spec := toolchain.Spec{Language: lang.CUDA, Source: "k.cu", Output: "out", Arch: "sm_90", Flags: []string{"-isystem", "old"}}
 	job := tree.Job(Family{}, Family{}.Default(tree.Root, tree.Env, spec))
 	tree.Build(job, engine.Compiled)
 	if name := tree.Code(tree.Build(job, engine.Hit)).Functions[0].Name; name != "wave(float*)" {

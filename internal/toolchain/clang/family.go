@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -19,7 +21,7 @@ type Family struct{}
 func (Family) Info() toolchain.Info {
 	return toolchain.Info{
 		Name:      "clang",
-		Languages: []toolchain.Language{toolchain.HIP, toolchain.CUDA, toolchain.OpenCL},
+		Languages: []lang.Language{lang.HIP, lang.CUDA, lang.OpenCL},
 		Install:   "install Clang and put it on PATH",
 	}
 }
@@ -32,11 +34,11 @@ func (Family) Recognises(name string) bool {
 }
 
 // Extension implements toolchain.Family.
-func (Family) Extension(language toolchain.Language) string {
+func (Family) Extension(language lang.Language) string {
 	switch language {
-	case toolchain.CUDA:
+	case lang.CUDA:
 		return ".cubin"
-	case toolchain.OpenCL:
+	case lang.OpenCL:
 		return ".bc"
 	default:
 		return ".hsaco"
@@ -47,18 +49,18 @@ func (Family) Extension(language toolchain.Language) string {
 func (Family) Default(dir string, env []string, spec toolchain.Spec) toolchain.Command {
 	cmd := toolchain.Command{Dir: dir, Env: env, Programs: spec.Programs}
 	given := scan(cmd, spec.Flags)
-	if spec.Language == toolchain.OpenCL {
+	if spec.Language == lang.OpenCL {
 		cmd.Args = []string{installed(cmd, "clang"), "-x", "cl", "-c"}
 		if given.triple == "" {
 			cmd.Args = append(cmd.Args, "--target="+portableTriple, "-emit-llvm")
 		}
 	} else {
-		language := cmp.Or(spec.Language, toolchain.HIP)
+		language := cmp.Or(spec.Language, lang.HIP)
 		cmd.Args = []string{installed(cmd, "clang++"), "-x", string(language), "--cuda-device-only", "-c", "-O3"}
 		if len(given.job.Targets) == 0 && spec.Arch != "" {
 			cmd.Args = append(cmd.Args, "--offload-arch="+spec.Arch)
 		}
-		if language == toolchain.CUDA && !slices.ContainsFunc(spec.Flags, func(flag string) bool { return strings.HasPrefix(flag, "--cuda-path") }) {
+		if language == lang.CUDA && !slices.ContainsFunc(spec.Flags, func(flag string) bool { return strings.HasPrefix(flag, "--cuda-path") }) {
 			cmd.Args = append(cmd.Args, toolkitFlags(cmd)...)
 		}
 	}
@@ -94,7 +96,7 @@ func toolkitFlags(cmd toolchain.Command) []string {
 	}
 	targets, _ := filepath.Glob(filepath.Join(home, "targets", "*"))
 	for _, folder := range append([]string{home}, targets...) {
-		if exists(filepath.Join(folder, "include", "cuda.h")) && exists(filepath.Join(folder, "nvvm")) {
+		if filesys.Exists(filepath.Join(folder, "include", "cuda.h")) && filesys.Exists(filepath.Join(folder, "nvvm")) {
 			return []string{"--cuda-path=" + folder}
 		}
 	}

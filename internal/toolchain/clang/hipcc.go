@@ -2,10 +2,11 @@ package clang
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/nvcc"
 )
@@ -17,7 +18,7 @@ type HIPCC struct{}
 func (HIPCC) Info() toolchain.Info {
 	return toolchain.Info{
 		Name:      "hipcc",
-		Languages: []toolchain.Language{toolchain.HIP},
+		Languages: []lang.Language{lang.HIP},
 		Install:   "install ROCm (on Debian: hipcc libamdhip64-dev rocm-device-libs) and put hipcc on PATH",
 	}
 }
@@ -28,7 +29,7 @@ func (HIPCC) Recognises(name string) bool {
 }
 
 // Extension implements toolchain.Family.
-func (HIPCC) Extension(toolchain.Language) string { return ".hsaco" }
+func (HIPCC) Extension(lang.Language) string { return ".hsaco" }
 
 // Default implements toolchain.Family. The target decides the platform.
 func (HIPCC) Default(dir string, env []string, spec toolchain.Spec) toolchain.Command {
@@ -61,7 +62,7 @@ func installedHIPCC(cmd toolchain.Command) string {
 		return "hipcc"
 	}
 	for _, home := range []string{cmd.Getenv("ROCM_PATH"), "/opt/rocm"} {
-		if path := filepath.Join(home, "bin", "hipcc"); filepath.IsAbs(path) && exists(path) {
+		if path := filepath.Join(home, "bin", "hipcc"); filepath.IsAbs(path) && filesys.Exists(path) {
 			return path
 		}
 	}
@@ -116,7 +117,7 @@ func platformOf(cmd toolchain.Command) platform {
 		return amd
 	}
 	installed := func(name string, folders ...string) bool {
-		return slices.ContainsFunc(folders, func(folder string) bool { return exists(cmd.Abs(folder + "/" + name)) }) || lookPath(cmd, name) != ""
+		return slices.ContainsFunc(folders, func(folder string) bool { return filesys.Exists(cmd.Abs(folder + "/" + name)) }) || lookPath(cmd, name) != ""
 	}
 	if !installed("clang++", clangFolders(cmd)...) && installed("nvcc", cmp.Or(cmd.Getenv("CUDA_PATH"), "/usr/local/cuda")+"/bin") {
 		return nvidia
@@ -140,8 +141,3 @@ func clangFolders(cmd toolchain.Command) []string {
 }
 
 func lookPath(cmd toolchain.Command, name string) string { return cmd.Programs.Find(cmd, name) }
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/nvcc"
 )
@@ -46,7 +47,7 @@ func expandWithHost(ctx context.Context, s *session) ([]toolchain.Pass, error) {
 			cmd.Args[i] = "-c"
 		}
 	}
-	if job, err := s.job.Family.Parse(cmd); err == nil && job.Language != toolchain.OpenCL {
+	if job, err := s.job.Family.Parse(cmd); err == nil && job.Language != lang.OpenCL {
 		whole := session{job: job, ws: s.ws}
 		if passes, err := whole.expand(ctx); !errors.Is(err, toolchain.ErrUnknownPlan) {
 			return passes, err
@@ -69,7 +70,7 @@ func (s *session) expand(ctx context.Context) ([]toolchain.Pass, error) {
 		if err != nil {
 			return nil, err
 		}
-		pass := toolchain.Pass{Host: s.job.Language != toolchain.OpenCL && !slices.Contains(st, "-fcuda-is-device"), Text: out.Stdout}
+		pass := toolchain.Pass{Host: s.job.Language != lang.OpenCL && !slices.Contains(st, "-fcuda-is-device"), Text: out.Stdout}
 		if !pass.Host {
 			pass.Target = st.after("-target-cpu")
 		}

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/nvcc"
 )
@@ -43,7 +44,7 @@ func parseOnNVIDIA(family toolchain.Family, cmd toolchain.Command) (*toolchain.J
 	if err != nil {
 		return nil, err
 	}
-	job.Family, job.Command.Args, job.Language = family, cmd.Args, toolchain.HIP
+	job.Family, job.Command.Args, job.Language = family, cmd.Args, lang.HIP
 	job.Obey("CUDA_PATH")
 	if job.Getenv("HIPCC_COMPILE_FLAGS_APPEND") != "" {
 		job.Bypass = "HIPCC_COMPILE_FLAGS_APPEND may ask for more than the output"

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -40,7 +42,7 @@ func parse(family toolchain.Family, cmd toolchain.Command, hipcc bool) (*toolcha
 	search := toolchain.SearchBuilder{Command: cmd}
 	search.AddAll(p.expanded)
 	job.Search = search.Search()
-	if job.Language == toolchain.OpenCL && p.triple != portableTriple && p.triple != "spir" && !strings.HasPrefix(p.triple, portableTriple+"-") {
+	if job.Language == lang.OpenCL && p.triple != portableTriple && p.triple != "spir" && !strings.HasPrefix(p.triple, portableTriple+"-") {
 		job.Targets = []string{cmp.Or(p.processor, p.triple, "host")}
 	}
 	slices.Sort(job.Targets)
@@ -196,27 +198,27 @@ func (p *parser) noteInput(arg string) bool {
 	return true
 }
 
-func (p *parser) languageOf(input string) toolchain.Language {
+func (p *parser) languageOf(input string) lang.Language {
 	ext := filepath.Ext(input)
 	switch {
 	case ext == ".o" || ext == ".a" || ext == ".so":
 		return ""
 	case p.forced == "hip":
-		return toolchain.HIP
+		return lang.HIP
 	case p.forced == "cuda":
-		return toolchain.CUDA
+		return lang.CUDA
 	case p.forced == "cl" || p.forced == "clcpp":
-		return toolchain.OpenCL
+		return lang.OpenCL
 	case p.forced != "" && p.forced != "none":
 		return ""
 	case ext == ".hip":
-		return toolchain.HIP
+		return lang.HIP
 	case ext == ".cl" || ext == ".clcpp":
-		return toolchain.OpenCL
+		return lang.OpenCL
 	case p.hipcc && (ext == ".cu" || ext == ".cuh" || isCXX(input)) && p.job.Getenv("HIP_COMPILE_CXX_AS_HIP") != "0":
-		return toolchain.HIP
+		return lang.HIP
 	case ext == ".cu":
-		return toolchain.CUDA
+		return lang.CUDA
 	}
 	return ""
 }
@@ -239,7 +241,7 @@ func (p *parser) placeOutputs() {
 		p.output == "" && slices.ContainsFunc(job.Args, func(arg string) bool { return strings.HasSuffix(arg, "-only") || arg == "-emit-llvm" }):
 		job.Bypass = "the compiler names its outputs"
 	}
-	job.OutputArg = cmp.Or(p.output, toolchain.Stem(job.Source)+".o")
+	job.OutputArg = cmp.Or(p.output, filesys.Stem(job.Source)+".o")
 	job.Output = job.Command.Abs(job.OutputArg)
 	if p.wantsDepfile {
 		job.Depfile = job.Command.Abs(cmp.Or(p.depfile, strings.TrimSuffix(job.OutputArg, filepath.Ext(job.OutputArg))+".d"))

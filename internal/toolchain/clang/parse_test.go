@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/toolchaintest"
 )
@@ -81,9 +82,9 @@ func TestDefaultCommands(t *testing.T) {
 		"hipcc --genco --offload-arch=gfx90a a.hip":                        {HIPCC{}, toolchain.Spec{Source: "a.hip", Arch: "gfx90a"}},
 		"hipcc -x hip -c --offload-arch=gfx906 a.h":                        {HIPCC{}, toolchain.Spec{Source: "a.h", Arch: "gfx90a", Flags: []string{"-c", "--offload-arch=gfx906"}}},
 		"hipcc -cubin -arch=sm_90 -x cu a.hip":                             {HIPCC{}, toolchain.Spec{Source: "a.hip", Arch: "sm_90"}},
-		"clang-19 -x cl -c --target=spir64 -emit-llvm a":                   {Family{}, toolchain.Spec{Source: "a", Language: toolchain.OpenCL}},
-		"clang-19 -x cl -c -target spirv64 a":                              {Family{}, toolchain.Spec{Source: "a", Language: toolchain.OpenCL, Flags: []string{"-target", "spirv64"}}},
-		"clang++ -x cuda --cuda-device-only -c -O3 --offload-arch=sm_80 a": {Family{}, toolchain.Spec{Source: "a", Language: toolchain.CUDA, Arch: "sm_80"}},
+		"clang-19 -x cl -c --target=spir64 -emit-llvm a":                   {Family{}, toolchain.Spec{Source: "a", Language: lang.OpenCL}},
+		"clang-19 -x cl -c -target spirv64 a":                              {Family{}, toolchain.Spec{Source: "a", Language: lang.OpenCL, Flags: []string{"-target", "spirv64"}}},
+		"clang++ -x cuda --cuda-device-only -c -O3 --offload-arch=sm_80 a": {Family{}, toolchain.Spec{Source: "a", Language: lang.CUDA, Arch: "sm_80"}},
 	} {
 		c.spec.Output = "out"
 		if got := strings.Join(c.family.Default("/p", []string{"PATH=" + tree.Root}, c.spec).Args, " "); got != want+" -o out" {

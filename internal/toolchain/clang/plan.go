@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/steps"
@@ -132,7 +133,7 @@ func (p *plan) key(job *toolchain.Job, scratch string, debug bool) (key []string
 		key = append(append(key, strconv.Itoa(i), st[0]), numbered...)
 	}
 	// Newer versions export a symbol named after the flags, so variants with the same tokens must not share an object.
-	if version, _ := strconv.Atoi(p.version); version >= firstToExportID && job.Language == toolchain.HIP && slices.ContainsFunc(p.steps, isHostPass) {
+	if version, _ := strconv.Atoi(p.version); version >= firstToExportID && job.Language == lang.HIP && slices.ContainsFunc(p.steps, isHostPass) {
 		key = append(key, job.Search.Defines...)
 	}
 	needs[len(needs)-1] = steps.Before(len(needs) - 1)

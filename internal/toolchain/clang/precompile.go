@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/ptrace"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -24,7 +25,7 @@ import (
 // suitsPrecompiling rules out the jobs that would put the user's files into a precompiled header,
 // or whose output tells of what is in it.
 func suitsPrecompiling(job *toolchain.Job, p *plan) bool {
-	return job.Language != toolchain.OpenCL && len(job.Search.Forced) == 0 && !p.has(func(w string) bool {
+	return job.Language != lang.OpenCL && len(job.Search.Forced) == 0 && !p.has(func(w string) bool {
 		return toolchain.HasPrefix(w, "-Wsystem-headers", "-Weverything", "-Wunused-macros", "-load", "-fplugin", "-add-plugin", "-imacros")
 	})
 }

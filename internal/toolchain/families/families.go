@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/clang"
 	"github.com/kdev-tools/kdev/internal/toolchain/glsl"
@@ -36,22 +37,6 @@ func All() []toolchain.Family {
 // NewWarm returns the compilers that a server keeps loaded.
 func NewWarm(store *cache.Store) toolchain.Warm { return nvrtc.NewPool(store) }
 
-// LanguageOf tells a kernel source by its extension. For a shader without a stage in its name,
-// it returns the language and false.
-func LanguageOf(path string) (toolchain.Language, bool) {
-	switch filepath.Ext(path) {
-	case ".cu":
-		return toolchain.CUDA, true
-	case ".hip":
-		return toolchain.HIP, true
-	case ".cl":
-		return toolchain.OpenCL, true
-	case ".metal":
-		return toolchain.Metal, true
-	}
-	return glsl.LanguageOf(path)
-}
-
 // ErrUnknownCompiler means that no family recognises a command's program.
 var ErrUnknownCompiler = errors.New("kdev does not know this compiler")
 
@@ -78,13 +63,13 @@ func Parse(cmd toolchain.Command) (*toolchain.Job, error) {
 // Opaque describes a configured command of an unknown program.
 func Opaque(cmd toolchain.Command, source, output string) *toolchain.Job {
 	job := opaque.Job(cmd, source, output)
-	job.Language, _ = LanguageOf(source)
+	job.Language, _ = lang.Of(source)
 	return job
 }
 
 // Choose returns the family called compiler, or the language's default when compiler is "".
-func Choose(language toolchain.Language, compiler string, env []string) (toolchain.Family, error) {
-	if compiler == "" && (language == toolchain.GLSL || language == toolchain.HLSL) {
+func Choose(language lang.Language, compiler string, env []string) (toolchain.Family, error) {
+	if compiler == "" && (language == lang.GLSL || language == lang.HLSL) {
 		return glsl.Installed(env), nil
 	}
 	var able []string

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/lang"
 )
 
 func TestShadersGoToTheCompilerThatIsInstalled(t *testing.T) {
@@ -16,7 +16,7 @@ func TestShadersGoToTheCompilerThatIsInstalled(t *testing.T) {
 		t.Fatal("cannot link glslangValidator:", err)
 	}
 	for path, want := range map[string]string{os.Getenv("PATH"): "glslc", dir: "glslang", t.TempDir(): "glslc"} {
-		family, err := Choose(toolchain.HLSL, "", []string{"PATH=" + path})
+		family, err := Choose(lang.HLSL, "", []string{"PATH=" + path})
 		if err != nil || family.Info().Name != want {
 			t.Errorf("with PATH=%s: got %v, %v; want %s", path, family, err, want)
 		}

@@ -10,38 +10,16 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
-	"strings"
 
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
-// stageOf returns the stage that a name such as a.comp or a.comp.hlsl tells, or "".
-func stageOf(path string) string {
-	switch stage := strings.TrimPrefix(filepath.Ext(strings.TrimSuffix(strings.TrimSuffix(path, ".glsl"), ".hlsl")), "."); stage {
-	case "vert", "tesc", "tese", "geom", "frag", "comp", "mesh", "task", "rgen", "rint", "rahit", "rchit", "rmiss", "rcall":
-		return stage
-	}
-	return ""
-}
-
-// LanguageOf tells a shader's language by its name. A name without a stage is that of a header,
-// unless someone gives a command for it.
-func LanguageOf(path string) (language toolchain.Language, hasStage bool) {
-	hasStage = stageOf(path) != ""
-	switch ext := filepath.Ext(path); {
-	case ext == ".hlsl":
-		return toolchain.HLSL, hasStage
-	case ext == ".glsl" || hasStage:
-		return toolchain.GLSL, hasStage
-	}
-	return "", false
-}
-
 // guessedTarget allows subgroups, mesh shaders and ray tracing, which the compilers' default refuses.
 // From HLSL's buffers they make code that Vulkan 1.2 no longer allows.
-func guessedTarget(language toolchain.Language) string {
-	if language == toolchain.HLSL {
+func guessedTarget(language lang.Language) string {
+	if language == lang.HLSL {
 		return "vulkan1.1"
 	}
 	return "vulkan1.2"
@@ -50,7 +28,7 @@ func guessedTarget(language toolchain.Language) string {
 func info(name, install string) toolchain.Info {
 	return toolchain.Info{
 		Name:      name,
-		Languages: []toolchain.Language{toolchain.GLSL, toolchain.HLSL},
+		Languages: []lang.Language{lang.GLSL, lang.HLSL},
 		Install:   "install the Vulkan SDK (on Debian: " + install + ") and put it on PATH",
 	}
 }
@@ -92,14 +70,14 @@ func (GLSLC) Info() toolchain.Info { return info("glslc", "glslc") }
 func (GLSLC) Recognises(name string) bool { return name == "glslc" }
 
 // Extension implements toolchain.Family.
-func (GLSLC) Extension(toolchain.Language) string { return ".spv" }
+func (GLSLC) Extension(lang.Language) string { return ".spv" }
 
 // Default implements toolchain.Family.
 func (GLSLC) Default(dir string, env []string, spec toolchain.Spec) toolchain.Command {
 	cmd := toolchain.Command{Dir: dir, Env: env, Programs: spec.Programs}
 	cmd.Args = []string{cmp.Or(find(cmd, "glslc"), "glslc")}
 	// glslc does not see the stage in a.comp.glsl.
-	if stage := stageOf(spec.Source); stage != "" && filepath.Ext(spec.Source) != "."+stage && !hasFlag(spec.Flags, "-fshader-stage=") {
+	if stage := lang.ShaderStage(spec.Source); stage != "" && filepath.Ext(spec.Source) != "."+stage && !hasFlag(spec.Flags, "-fshader-stage=") {
 		cmd.Args = append(cmd.Args, "-fshader-stage="+stage)
 	}
 	if spec.Guessed {
@@ -129,7 +107,7 @@ func (Glslang) Info() toolchain.Info { return info("glslang", "glslang-tools") }
 func (Glslang) Recognises(name string) bool { return name == "glslangValidator" || name == "glslang" }
 
 // Extension implements toolchain.Family.
-func (Glslang) Extension(toolchain.Language) string { return ".spv" }
+func (Glslang) Extension(lang.Language) string { return ".spv" }
 
 // Default implements toolchain.Family.
 func (Glslang) Default(dir string, env []string, spec toolchain.Spec) toolchain.Command {
@@ -141,7 +119,7 @@ func (Glslang) Default(dir string, env []string, spec toolchain.Spec) toolchain.
 	case !parseGlslang(toolchain.Command{Args: append([]string{""}, spec.Flags...)}).generates:
 		cmd.Args = append(cmd.Args, "-V")
 	}
-	if spec.Language == toolchain.HLSL {
+	if spec.Language == lang.HLSL {
 		cmd.Args = append(cmd.Args, "-D")
 		if !hasFlag(spec.Flags, "-e", "--entry-point") {
 			cmd.Args = append(cmd.Args, "-e", "main")

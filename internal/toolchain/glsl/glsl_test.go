@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -184,7 +185,7 @@ func TestOnlyANameWithAStageIsAKernel(t *testing.T) {
 		"a.comp": "glsl true", "a.rgen": "glsl true", "a.frag.glsl": "glsl true", "a.vert.hlsl": "hlsl true",
 		"a.glsl": "glsl false", "comp.hlsl": "hlsl false", "a.comp.spv": " false",
 	} {
-		if language, kernel := LanguageOf(name); fmt.Sprint(language, " ", kernel) != want {
+		if language, kernel := lang.Of(name); fmt.Sprint(language, " ", kernel) != want {
 			t.Errorf("%s: got %s %v, want %s", name, language, kernel, want)
 		}
 	}

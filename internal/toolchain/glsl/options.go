@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -78,8 +80,8 @@ func (o *options) finish(family toolchain.Family) (*toolchain.Job, error) {
 	job.Source, job.Others, job.Args = o.cmd.Abs(o.sources[0]), o.sources[1:], o.args
 	job.Output, job.OutputArg = o.cmd.Abs(o.output), o.output
 	job.Targets = []string{cmp.Or(o.target, "vulkan1.0")}
-	if job.Language = toolchain.GLSL; o.hlsl || filepath.Ext(job.Source) == ".hlsl" {
-		job.Language = toolchain.HLSL
+	if job.Language = lang.GLSL; o.hlsl || filepath.Ext(job.Source) == ".hlsl" {
+		job.Language = lang.HLSL
 	}
 	if job.DepArgs = o.depArgs; o.depfile != "" {
 		job.Depfile = o.cmd.Abs(o.depfile)
@@ -127,7 +129,7 @@ func parseGLSLC(cmd toolchain.Command) *options {
 	if o.output == "" && ending != "" && len(o.sources) > 0 {
 		name := filepath.Base(o.sources[0])
 		if !slices.Contains([]string{".vert", ".frag", ".tesc", ".tese", ".geom", ".comp"}, filepath.Ext(name)) {
-			name = toolchain.Stem(name)
+			name = filesys.Stem(name)
 		}
 		o.output = name + ending
 	}
@@ -182,7 +184,7 @@ func parseGlslang(cmd toolchain.Command) *options {
 		}
 	}
 	if o.output == "" && len(o.sources) > 0 {
-		o.output = cmp.Or(o.stage, stageOf(o.sources[0])) + ".spv"
+		o.output = cmp.Or(o.stage, lang.ShaderStage(o.sources[0])) + ".spv"
 	}
 	o.generates = o.generates && !informs
 	return o

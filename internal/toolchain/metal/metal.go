@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -19,7 +21,7 @@ type Family struct{}
 func (Family) Info() toolchain.Info {
 	return toolchain.Info{
 		Name:      "metal",
-		Languages: []toolchain.Language{toolchain.Metal},
+		Languages: []lang.Language{lang.Metal},
 		Install:   "Metal compiles only on macOS: install Xcode, then run xcodebuild -downloadComponent MetalToolchain",
 	}
 }
@@ -28,7 +30,7 @@ func (Family) Info() toolchain.Info {
 func (Family) Recognises(name string) bool { return name == "xcrun" || name == "metal" }
 
 // Extension implements toolchain.Family.
-func (Family) Extension(toolchain.Language) string { return ".metallib" }
+func (Family) Extension(lang.Language) string { return ".metallib" }
 
 // Default implements toolchain.Family.
 func (Family) Default(dir string, env []string, spec toolchain.Spec) toolchain.Command {
@@ -63,14 +65,14 @@ func (f Family) Parse(cmd toolchain.Command) (*toolchain.Job, error) {
 		return nil, toolchain.ErrNotKernel
 	}
 	job := toolchain.NewJob(f, cmd)
-	job.Language, job.Args = toolchain.Metal, slices.Clone(cmd.Args[1:tool+1])
+	job.Language, job.Args = lang.Metal, slices.Clone(cmd.Args[1:tool+1])
 	job.Uncacheable = "kdev cannot see all that the Metal compiler reads"
 	job.Bypass = job.Uncacheable
 	if !readArgs(job, cmd.Args[tool+1:]) || job.Source == "" {
 		return nil, toolchain.ErrNotKernel
 	}
 	if job.OutputArg == "" && slices.Contains(job.Args, "-c") {
-		job.OutputArg = toolchain.Stem(job.Source) + ".air"
+		job.OutputArg = filesys.Stem(job.Source) + ".air"
 	}
 	job.OutputArg = cmp.Or(job.OutputArg, "default.metallib")
 	job.Output = cmd.Abs(job.OutputArg)

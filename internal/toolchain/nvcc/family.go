@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -17,7 +18,7 @@ type Family struct{}
 func (Family) Info() toolchain.Info {
 	return toolchain.Info{
 		Name:      "nvcc",
-		Languages: []toolchain.Language{toolchain.CUDA},
+		Languages: []lang.Language{lang.CUDA},
 		Install:   "install the CUDA toolkit (or conda-forge's cuda-nvcc) and put nvcc on PATH",
 	}
 }
@@ -26,7 +27,7 @@ func (Family) Info() toolchain.Info {
 func (Family) Recognises(name string) bool { return name == "nvcc" }
 
 // Extension implements toolchain.Family.
-func (Family) Extension(toolchain.Language) string { return ".cubin" }
+func (Family) Extension(lang.Language) string { return ".cubin" }
 
 // Default implements toolchain.Family.
 func (Family) Default(dir string, env []string, spec toolchain.Spec) toolchain.Command {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -42,7 +44,7 @@ func (f Family) Parse(cmd toolchain.Command) (*toolchain.Job, error) {
 		return nil, toolchain.ErrNotKernel
 	}
 	p.search.AddAll(p.host)
-	job.Language, job.Search, job.Targets = toolchain.CUDA, p.search.Search(), p.targets()
+	job.Language, job.Search, job.Targets = lang.CUDA, p.search.Search(), p.targets()
 	job.Native = job.Native || p.arch == "native"
 	p.placeOutputs()
 	p.noteShellUse()
@@ -233,14 +235,14 @@ func (p *parser) placeOutputs() {
 	if p.mode == "-c" || p.mode == "-dc" || p.mode == "-dw" {
 		ext = ".o"
 	}
-	job.OutputArg = cmp.Or(p.output, toolchain.Stem(job.Source)+ext)
+	job.OutputArg = cmp.Or(p.output, filesys.Stem(job.Source)+ext)
 	if p.odir != "" {
 		job.Bypass = cmp.Or(job.Bypass, "-odir moves its outputs")
 	}
 	job.Output = job.Command.Abs(job.OutputArg)
 	if p.wantsDepfile {
 		if p.output == "" { // nvcc then names an object in the depfile, whatever it writes.
-			job.DepArgs = append([]string{"-MT", toolchain.Stem(job.Source) + ".o"}, job.DepArgs...)
+			job.DepArgs = append([]string{"-MT", filesys.Stem(job.Source) + ".o"}, job.DepArgs...)
 		}
 		job.Depfile = job.Command.Abs(cmp.Or(p.depfile, strings.TrimSuffix(job.OutputArg, filepath.Ext(job.OutputArg))+".d"))
 	} else {

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -23,7 +25,7 @@ type Family struct {
 func (Family) Info() toolchain.Info {
 	return toolchain.Info{
 		Name:      "nvrtc",
-		Languages: []toolchain.Language{toolchain.CUDA},
+		Languages: []lang.Language{lang.CUDA},
 		Install:   "install the CUDA toolkit (or conda-forge's cuda-nvrtc), and put nvcc on PATH or libnvrtc.so on LD_LIBRARY_PATH",
 	}
 }
@@ -32,7 +34,7 @@ func (Family) Info() toolchain.Info {
 func (Family) Recognises(name string) bool { return name == "nvrtc" }
 
 // Extension implements toolchain.Family.
-func (Family) Extension(toolchain.Language) string { return ".cubin" }
+func (Family) Extension(lang.Language) string { return ".cubin" }
 
 // Default implements toolchain.Family.
 func (Family) Default(dir string, env []string, spec toolchain.Spec) toolchain.Command {
@@ -47,7 +49,7 @@ func (Family) Default(dir string, env []string, spec toolchain.Spec) toolchain.C
 // Parse implements toolchain.Family.
 func (f Family) Parse(cmd toolchain.Command) (*toolchain.Job, error) {
 	job := toolchain.NewJob(f, cmd)
-	job.Program, job.Language, job.Bypass = findLibrary(cmd), toolchain.CUDA, ""
+	job.Program, job.Language, job.Bypass = findLibrary(cmd), lang.CUDA, ""
 	search := toolchain.SearchBuilder{Command: toolchain.Command{Dir: cmd.Dir}} // NVRTC ignores CPATH.
 	source := ""
 	for name, value := range options(cmd.Args[1:]) {
@@ -139,7 +141,7 @@ func toolkitFolders(library string) (flags []string) {
 	real, _ := filepath.EvalSymlinks(library)
 	include := filepath.Join(filepath.Dir(filepath.Dir(real)), "include")
 	for _, folder := range []string{include, filepath.Join(include, "cccl")} {
-		if exists(folder) {
+		if filesys.Exists(folder) {
 			flags = append(flags, "-I"+folder)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -39,13 +40,13 @@ func libraryFolders(home string) (folders []string) {
 // firstLibrary returns the newest NVRTC in the first folder that has one.
 func firstLibrary(folders []string) string {
 	const newest, oldest = 16, 11 // Trying names costs less than listing /usr/lib.
-	for _, folder := range slices.DeleteFunc(folders, func(f string) bool { return !filepath.IsAbs(f) || !exists(f) }) {
+	for _, folder := range slices.DeleteFunc(folders, func(f string) bool { return !filepath.IsAbs(f) || !filesys.Exists(f) }) {
 		for major := newest; major >= oldest; major-- {
 			name := "libnvrtc.so." + strconv.Itoa(major)
 			if major == oldest {
 				name += ".2"
 			}
-			if path := filepath.Join(folder, name); exists(path) {
+			if path := filepath.Join(folder, name); filesys.Exists(path) {
 				return path
 			}
 		}
@@ -63,9 +64,4 @@ func builtins(library string) (paths []string) {
 		}
 	}
 	return paths
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -128,7 +129,7 @@ func precompile(ctx context.Context, w *worker, u unit, roots []string, disk *re
 		return nil, err
 	}
 	// Warnings from the headers would not be repeated by a later compile.
-	if !made.OK || len(made.Log) > 0 || !exists(p.file) || p.view.Volatile != "" {
+	if !made.OK || len(made.Log) > 0 || !filesys.Exists(p.file) || p.view.Volatile != "" {
 		return nil, errLight
 	}
 	described := p.view

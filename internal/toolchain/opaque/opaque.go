@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/steps"
 )
@@ -40,7 +41,7 @@ func (Family) Default(dir string, env []string, _ toolchain.Spec) toolchain.Comm
 }
 
 // Extension implements toolchain.Family.
-func (Family) Extension(toolchain.Language) string { return ".bin" }
+func (Family) Extension(lang.Language) string { return ".bin" }
 
 // Parse implements toolchain.Family. Only the configuration can say what the source is.
 func (Family) Parse(toolchain.Command) (*toolchain.Job, error) { return nil, toolchain.ErrNotKernel }

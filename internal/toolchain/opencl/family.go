@@ -3,6 +3,7 @@
 package opencl
 
 import (
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/clang"
 )
@@ -14,7 +15,7 @@ type Family struct{ clang.Family }
 // Info implements toolchain.Family.
 func (f Family) Info() toolchain.Info {
 	info := f.Family.Info()
-	info.Name, info.Languages = "opencl", []toolchain.Language{toolchain.OpenCL}
+	info.Name, info.Languages = "opencl", []lang.Language{lang.OpenCL}
 	return info
 }
 
@@ -22,11 +23,11 @@ func (f Family) Info() toolchain.Info {
 func (Family) Recognises(string) bool { return false }
 
 // Extension implements toolchain.Family.
-func (f Family) Extension(toolchain.Language) string { return f.Family.Extension(toolchain.OpenCL) }
+func (f Family) Extension(lang.Language) string { return f.Family.Extension(lang.OpenCL) }
 
 // Default implements toolchain.Family.
 func (f Family) Default(dir string, env []string, spec toolchain.Spec) toolchain.Command {
-	spec.Language = toolchain.OpenCL
+	spec.Language = lang.OpenCL
 	return f.Family.Default(dir, env, spec)
 }
 

@@ -1,4 +1,4 @@
-package launcher
+package filesys
 
 import (
 	"os"
@@ -6,9 +6,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// replace is os.Rename for a plain file. ext4 writes a file to the disk when it is renamed over
+// rename is os.Rename for a plain file. ext4 writes a file to the disk when it is renamed over
 // another, which a hit would wait for; a swap is as atomic, and is spared that.
-func replace(from, to string) error {
+func rename(from, to string) error {
 	if unix.Renameat2(unix.AT_FDCWD, from, unix.AT_FDCWD, to, unix.RENAME_EXCHANGE) != nil {
 		return os.Rename(from, to) // There is no old file, or the file system cannot swap.
 	}

@@ -1,0 +1,89 @@
+// Package lang is the one table of what kdev knows about each kernel language.
+package lang
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Language is a kernel language.
+type Language string
+
+// The kernel languages.
+const (
+	CUDA   Language = "cuda"
+	HIP    Language = "hip"
+	OpenCL Language = "opencl"
+	GLSL   Language = "glsl"
+	HLSL   Language = "hlsl"
+	Metal  Language = "metal"
+)
+
+// Traits are what sets a language apart, outside its compilers.
+type Traits struct {
+	// Extension is that of its sources.
+	Extension string
+	// Staged says that a source is a kernel only if its name holds a shader stage, as blur.comp.hlsl does.
+	Staged bool
+	// HasHostCode says that one source holds code for the host too, and launches its own functions.
+	HasHostCode bool
+	// VersionFirst says that #version must come before all else.
+	VersionFirst bool
+}
+
+// Traits returns the language's row of the table. It is zero for an unknown one.
+func (l Language) Traits() Traits {
+	switch l {
+	case CUDA:
+		return Traits{Extension: ".cu", HasHostCode: true}
+	case HIP:
+		return Traits{Extension: ".hip", HasHostCode: true}
+	case OpenCL:
+		return Traits{Extension: ".cl"}
+	case GLSL:
+		return Traits{Extension: ".glsl", Staged: true, VersionFirst: true}
+	case HLSL:
+		return Traits{Extension: ".hlsl", Staged: true}
+	case Metal:
+		return Traits{Extension: ".metal"}
+	}
+	return Traits{}
+}
+
+// All lists the languages.
+func All() []Language { return []Language{CUDA, HIP, OpenCL, GLSL, HLSL, Metal} }
+
+// Of tells a file's language by its name, and whether the name is that of a kernel. A shader
+// without a stage in its name counts as a header, unless someone gives a command for it.
+func Of(path string) (language Language, isKernel bool) {
+	for _, language := range All() {
+		if traits := language.Traits(); filepath.Ext(path) == traits.Extension {
+			return language, !traits.Staged || ShaderStage(path) != ""
+		}
+	}
+	if ShaderStage(path) != "" {
+		return GLSL, true
+	}
+	return "", false
+}
+
+// ShaderStage returns the stage in a shader's name, such as "comp", or "".
+func ShaderStage(path string) string {
+	switch stage := strings.TrimPrefix(filepath.Ext(strings.TrimSuffix(strings.TrimSuffix(path, ".glsl"), ".hlsl")), "."); stage {
+	case "vert", "tesc", "tese", "geom", "frag", "comp", "mesh", "task", "rgen", "rint", "rahit", "rchit", "rmiss", "rcall":
+		return stage
+	}
+	return ""
+}
+
+// IsSource reports whether a file's name is that of a kernel, or of a header that one could include.
+func IsSource(path string) bool {
+	language, _ := Of(path)
+	return language != "" || slices.Contains([]string{".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".ipp", ".tpp", ".hlsli"}, filepath.Ext(path))
+}
+
+// IsHostSource reports whether a file's name is that of a C or C++ source, which a kernel may include or a GPU compiler be given.
+func IsHostSource(path string) bool {
+	return slices.Contains([]string{".c", ".cc", ".cpp", ".cxx", ".C"}, filepath.Ext(path))
+}
