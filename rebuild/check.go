@@ -45,7 +45,7 @@ func (l *Loop) check(entries []*entry, w *wave) {
 	if l.checks += len(questions); w == nil {
 		w = l.newWave(nil)
 	}
-	ws, look := l.ws, l.ws.Engine.Look()
+	ws, look := l.ws, l.ws.Engine.NewChecker()
 	turns := make([]chan struct{}, len(questions)+1)
 	for i := range turns {
 		turns[i] = make(chan struct{})
@@ -69,7 +69,7 @@ func (l *Loop) check(entries []*entry, w *wave) {
 	}
 }
 
-func (q *question) answer(ws *workspace.Workspace, look *engine.Look) {
+func (q *question) answer(ws *workspace.Workspace, look *engine.Checker) {
 	q.report = ws.Check(look, q.kernel)
 	if last := q.report.History.Last(); q.report.Result.Status == engine.Missing && q.settled != nil && q.settled.unproven != "" && last != nil {
 		_, q.holds = ws.Holds(look, q.kernel, q.settled.inputs)

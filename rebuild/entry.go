@@ -115,7 +115,7 @@ func (l *Loop) settle(e *entry, r *workspace.Report, loud bool) {
 	}
 	l.noteHistory(e, r)
 	l.correct(e, r)
-	l.needsTidying(r.New || r.Result.Outcome == engine.Compiled)
+	l.needsTidying(r.New || r.Result.Outcome == model.Compiled)
 	e.settled = &settled{shown: r.Kernel, inputs: r.Inputs, unproven: r.Result.Unproven, blind: r.Result.Incomplete}
 	l.restore(e)
 	l.loads.settled(l, e)

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
@@ -43,7 +42,7 @@ func (l *Loop) noteChanges() {
 		k := e.shown
 		if last, known := l.artifacts[k.Name]; k.State == model.Fresh && k.Artifact != last {
 			// A new kernel that is already built may be one that the command itself has just compiled.
-			l.owed = l.owed || k.CodeChanged && (known || k.Outcome == engine.Compiled)
+			l.owed = l.owed || k.CodeChanged && (known || k.Outcome == model.Compiled)
 			l.artifacts[k.Name] = k.Artifact
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/project/generate"
-	"github.com/kdev-tools/kdev/internal/project/trust"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -24,7 +23,7 @@ type generators struct {
 
 	// The rest belongs to the loop's goroutine.
 	entries   []config.Generator
-	untrusted []trust.Request
+	untrusted []model.TrustRequest
 	reports   []*generate.Report
 	files     generate.Files
 	looks     int           // those under way, but for queries'

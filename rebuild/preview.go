@@ -10,7 +10,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/toolchain"
-	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
@@ -19,10 +18,10 @@ import (
 // trial, in idle time: for the kernel as it stands, it must agree with the real one.
 // A preview that turns out wrong calls for a new trial, and a failed trial ends the kernel's previews.
 type previews struct {
-	warm      toolchain.Warm // nil until a server compiles something
+	warm      toolchain.CompilerPool // nil until a server compiles something
 	standings map[string]standing
 	twins     map[string]twins
-	drafts    map[*task]*toolchain.Draft
+	drafts    map[*task]*toolchain.Preview
 	trials    []trial // for the next idle time
 	due, busy bool    // idle work is waiting; it is under way
 }
@@ -42,7 +41,7 @@ type trial struct {
 	save      int
 	rank      rank
 	inputs    digest.Sum
-	functions []gpubin.Delta
+	functions []model.Delta
 }
 
 // maxTrials is how many kernels of one save are prepared. Each may keep a large process alive.
@@ -54,11 +53,11 @@ func (p *previews) start(l *Loop, t *task) {
 		return
 	}
 	if p.warm == nil {
-		p.warm, p.drafts = families.NewWarm(l.ws.Store), map[*task]*toolchain.Draft{}
+		p.warm, p.drafts = families.NewCompilerPool(l.ws.Store), map[*task]*toolchain.Preview{}
 		p.standings, p.twins = map[string]standing{}, map[string]twins{}
 	}
 	if !t.request.Force {
-		t.request.Job = p.warm.Lend(t.request.Job)
+		t.request.Job = p.warm.Attach(t.request.Job)
 	}
 	if p.standings[t.kernel.Name] == trusted {
 		known := p.twins[t.kernel.Name]
@@ -68,7 +67,7 @@ func (p *previews) start(l *Loop, t *task) {
 
 // preview runs beside the real compile.
 func (p *previews) preview(l *Loop, t *task, known twins) {
-	draft := p.warm.Draft(t.ctx, t.kernel.Job)
+	draft := p.warm.Preview(t.ctx, t.kernel.Job)
 	if draft == nil {
 		return
 	}
@@ -79,7 +78,7 @@ func (p *previews) preview(l *Loop, t *task, known twins) {
 	})
 	diagnostics := t.ws.Diagnostics(t.kernel, draft.Log)
 	if draft.Binary == nil {
-		if compilerlog.FirstError(diagnostics) != nil {
+		if model.FirstError(diagnostics) != nil {
 			l.announce(t, model.Preview, nil, diagnostics)
 		}
 		return
@@ -118,7 +117,7 @@ func (p *previews) confirm(l *Loop, t *task, r *workspace.Report) {
 }
 
 // agrees reports whether a draft of a kernel says what the real compiler said, and learns from it if so.
-func (p *previews) agrees(name string, draft *toolchain.Draft, good bool, functions []gpubin.Delta) (agree bool) {
+func (p *previews) agrees(name string, draft *toolchain.Preview, good bool, functions []model.Delta) (agree bool) {
 	if draft.Binary == nil || !good {
 		return draft.Binary == nil && !good
 	}
@@ -148,11 +147,11 @@ func (p *previews) useIdleTime(l *Loop) {
 
 func (p *previews) try(l *Loop, ws *workspace.Workspace, t trial) {
 	p.warm.Prepare(l.ctx, t.kernel.Job)
-	draft := p.warm.Draft(l.ctx, t.kernel.Job)
+	draft := p.warm.Preview(l.ctx, t.kernel.Job)
 	if draft == nil {
 		return
 	}
-	if _, holds := ws.Holds(ws.Engine.Look(), t.kernel, t.inputs); !holds {
+	if _, holds := ws.Holds(ws.Engine.NewChecker(), t.kernel, t.inputs); !holds {
 		return // A save came between, so the two compilers saw different text.
 	}
 	verdict := dropped

@@ -68,7 +68,7 @@ func (l *Loop) Sync(ctx context.Context, q Query) (*model.Status, error) {
 	var status *model.Status
 	var builder *engine.Engine
 	err := l.do(func() { status, builder = l.status(q), l.ws.Engine })
-	if err == nil && len(q.Differing) > 0 && builder.Obeys(q.Differing) {
+	if err == nil && len(q.Differing) > 0 && builder.ReadsAnyVariable(q.Differing) {
 		return nil, ErrOtherVariables
 	}
 	return status, err

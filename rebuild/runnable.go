@@ -12,7 +12,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/explain/audit"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/gpu"
-	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 const (
@@ -32,7 +31,7 @@ type runnable struct {
 type result struct {
 	settled     *settled
 	notes       []string // as the compile left them
-	diagnostics []compilerlog.Diagnostic
+	diagnostics []model.Diagnostic
 	load        gpu.LoadResult
 	loadDue     bool
 }
@@ -41,7 +40,7 @@ func (r *runnable) noteResult(l *Loop, e *entry) {
 	k := &e.settled.shown
 	arch, _, _ := strings.Cut(k.Arch, ",")
 	vendor, _ := gpu.VendorOf(arch)
-	loadable := l.options.LoadCheck && vendor == gpu.NVIDIA && !e.kernel.Job.Relocatable
+	loadable := l.options.LoadCheck && vendor == model.NVIDIA && !e.kernel.Job.Relocatable
 	if delete(r.results, e); k.State == model.Fresh && (loadable || len(k.Undefined) > 0) {
 		if r.results == nil {
 			r.results = map[*entry]*result{}
@@ -145,7 +144,7 @@ func (r *runnable) remark(l *Loop) {
 			notes = append(notes, "for another GPU")
 		case one.load.Status == gpu.Failed:
 			notes, unloadable = append(notes, "does not load"), append(unloadable, e.kernel.Name+" compiles, but does not load: "+one.load.Detail)
-			diagnostics = append(diagnostics, compilerlog.Diagnostic{Severity: compilerlog.Error, Message: "the driver cannot load " + e.kernel.Name + ": " + one.load.Detail})
+			diagnostics = append(diagnostics, model.Diagnostic{Severity: model.Error, Message: "the driver cannot load " + e.kernel.Name + ": " + one.load.Detail})
 		}
 		e.settled.shown.Notes, e.settled.shown.Diagnostics = notes, diagnostics
 		if !slices.Equal(e.shown.Notes, notes) || !reflect.DeepEqual(e.shown.Diagnostics, diagnostics) {

@@ -14,7 +14,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
-	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -53,7 +52,7 @@ func (l *Loop) start(e *entry, where site) {
 
 	t.request = l.ws.Request(e.kernel)
 	req := &t.request
-	req.Force, req.NoCompile, req.Live, req.Hurry = e.force, e.probe, t.log, hurried
+	req.Force, req.NoCompile, req.Live, req.Boost = e.force, e.probe, t.log, hurried
 	// A kernel's steps use the slots that no other kernel needs.
 	req.Parallel = max(l.ws.Slots()/(len(l.tasks)+len(l.queue)-1), 1)
 	if l.options.Watch {
@@ -81,7 +80,7 @@ func (l *Loop) start(e *entry, where site) {
 			report, err = t.ws.Build(t.ctx, t.kernel, *req, scanned)
 		}
 		if err == nil && t.ctx.Err() == nil {
-			t.ws.Publish(t.ws.Engine.Look(), t.kernel, report)
+			t.ws.Publish(t.ws.Engine.NewChecker(), t.kernel, report)
 		}
 		l.post(func() { l.onBuilt(t, report, err) })
 	})
@@ -132,8 +131,8 @@ func (t *task) lastCode() *gpubin.Binary {
 }
 
 // announce shows functions, or only diagnostics, while a task still runs.
-func (l *Loop) announce(t *task, from model.Early, now *gpubin.Binary, diagnostics []compilerlog.Diagnostic) {
-	var functions []gpubin.Delta
+func (l *Loop) announce(t *task, from model.Early, now *gpubin.Binary, diagnostics []model.Diagnostic) {
+	var functions []model.Delta
 	if now != nil {
 		last := t.lastCode()
 		if functions = gpubin.Compare(last, now); len(changes(functions)) == 0 && (t.kernel.Job.Relocatable || !gpubin.Covers(now, last)) {
@@ -149,6 +148,6 @@ func (l *Loop) announce(t *task, from model.Early, now *gpubin.Binary, diagnosti
 	})
 }
 
-func changes(functions []gpubin.Delta) []gpubin.Delta {
-	return slices.DeleteFunc(slices.Clone(functions), func(d gpubin.Delta) bool { return d.Change == gpubin.Same })
+func changes(functions []model.Delta) []model.Delta {
+	return slices.DeleteFunc(slices.Clone(functions), func(d model.Delta) bool { return d.Change == model.Same })
 }

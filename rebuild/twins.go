@@ -27,7 +27,7 @@ func (t twins) hasReal(hash digest.Sum) bool {
 
 // with adds the functions of one source from both compilers. They agree if they have the same
 // resources, and each changed just when the other did.
-func (t twins) with(drafted *gpubin.Binary, real []gpubin.Delta) (more twins, agree bool) {
+func (t twins) with(drafted *gpubin.Binary, real []model.Delta) (more twins, agree bool) {
 	if real = model.Unchanged(real); len(real) != len(drafted.Functions) {
 		return t, false
 	}
@@ -50,7 +50,7 @@ func (t twins) with(drafted *gpubin.Binary, real []gpubin.Delta) (more twins, ag
 // translate makes a draft comparable with the real build before it. It cannot if that build has a
 // function which the faster compiler never saw.
 func (t twins) translate(drafted, before *gpubin.Binary) (now *gpubin.Binary, comparable bool) {
-	if before == nil || slices.ContainsFunc(before.Functions, func(f gpubin.Function) bool { return !t.hasReal(f.Hash) }) {
+	if before == nil || slices.ContainsFunc(before.Functions, func(f model.Function) bool { return !t.hasReal(f.Hash) }) {
 		return nil, false
 	}
 	now = &gpubin.Binary{Functions: slices.Clone(drafted.Functions)}

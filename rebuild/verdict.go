@@ -9,12 +9,10 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
-	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -58,7 +56,7 @@ func (l *Loop) judge(w *wave) *model.Save {
 
 // totals is what a wave's kernels add up to, beyond what a Save holds.
 type totals struct {
-	changes              []gpubin.Delta
+	changes              []model.Delta
 	early, unavailable   int
 	codeChanged, preview bool
 }
@@ -78,17 +76,17 @@ func (t *totals) add(s *model.Save, m *member) {
 		if s.Left, known = s.Left+1, false; k.State == model.Unavailable {
 			t.unavailable++
 		}
-	case k.Outcome == engine.Compiled:
+	case k.Outcome == model.Compiled:
 		s.Compiles++
-	case k.Outcome == engine.Cutoff:
+	case k.Outcome == model.Cutoff:
 		s.Cutoffs++
 	default:
 		s.Hits++
 	}
 	reached := model.Reached{Name: k.Name, State: k.State, Outcome: k.Outcome}
 	if known && s.Error == nil {
-		if s.Error = compilerlog.FirstError(k.Diagnostics); s.Error == nil && k.State == model.Failed {
-			s.Error = &compilerlog.Diagnostic{Severity: compilerlog.Error, Message: k.Reason}
+		if s.Error = model.FirstError(k.Diagnostics); s.Error == nil && k.State == model.Failed {
+			s.Error = &model.Diagnostic{Severity: model.Error, Message: k.Reason}
 		}
 	}
 	if known && k.CodeChanged && k.State != model.Failed {

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
@@ -83,7 +82,7 @@ func (l *Loop) leave(e *entry) {
 	}
 	w := m.wave
 	e.place, m.final, w.dirty, l.dirty = nil, e.shown, true, true
-	if m.hasTurn && (e.shown.Outcome == engine.Hit || e.shown.Outcome == engine.Cutoff) {
+	if m.hasTurn && (e.shown.Outcome == model.Hit || e.shown.Outcome == model.Cutoff) {
 		w.turns++
 		l.passTurn(w)
 	}

@@ -7,18 +7,16 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/launcher"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/sys/gpu"
-	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 	"github.com/kdev-tools/kdev/internal/view"
 )
 
 // The browser tests in web see what a real loop gives on any machine. These states need more than that.
 func TestRareStatesAreShown(t *testing.T) {
 	snapshot := &model.Snapshot{
-		Setup: &model.Setup{Devices: []gpu.Device{{Name: "H100", Driver: "580"}}, Polling: true, PollReason: "it is on NFS"},
+		Setup: &model.Setup{Devices: []model.Device{{Name: "H100", Driver: "580"}}, Polling: true, PollReason: "it is on NFS"},
 		Saves: []*model.Save{{Number: 1, Files: []string{"a.cu"}}},
 		Kernels: []*model.Kernel{
-			{Name: "a.cu", State: model.Compiling, Early: model.Preview, Usual: 4 * time.Second, Diagnostics: []compilerlog.Diagnostic{{Severity: compilerlog.Error, Message: "early news"}}},
+			{Name: "a.cu", State: model.Compiling, Early: model.Preview, Usual: 4 * time.Second, Diagnostics: []model.Diagnostic{{Severity: model.Error, Message: "early news"}}},
 			{Name: "b.cu", State: model.Fresh, Where: "node17"},
 		},
 		Generators: []model.Generator{{Command: "python3 gen.py", State: model.Drifted, Reason: "api.h changed"}},

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/rebuild"
@@ -68,7 +67,7 @@ func (a *app) verify(ctx context.Context, ws *workspace.Workspace, status *model
 		}
 		group.Go(func() error {
 			difference, err := ws.Verify(ctx, ws.Kernel(k.Name), k)
-			if k.Outcome = engine.Compiled; difference == "" {
+			if k.Outcome = model.Compiled; difference == "" {
 				k.Notes = append(slices.Clip(k.Notes), "verified")
 			} else {
 				k.State, k.Artifact = model.Failed, ""

@@ -12,12 +12,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/explain/why"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/project"
-	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 // compilerRow is one way to compile a language: a row of the table in docs/languages.md.
@@ -171,7 +168,7 @@ func (s *story) see(a ability, held bool, what string) {
 }
 
 // build expects a fresh kernel, with some outcome.
-func (s *story) build(want engine.Outcome, after string) *model.Kernel {
+func (s *story) build(want model.Outcome, after string) *model.Kernel {
 	s.Helper()
 	k := s.ask("build").Kernels[0]
 	s.see(canCache, k.State == model.Fresh && k.Outcome == want, fmt.Sprintf("%s after %s, but %+v", want, after, k))
@@ -182,10 +179,10 @@ func (s *story) build(want engine.Outcome, after string) *model.Kernel {
 func (s *story) change(name, text string) {
 	s.Helper()
 	s.write(name, text)
-	functions := s.build(engine.Compiled, "a new "+name).Functions
+	functions := s.build(model.Compiled, "a new "+name).Functions
 	s.see(canList, len(functions) == strings.Count(s.row.source, "void"), fmt.Sprint("all functions in ", functions))
 	for _, f := range functions {
-		s.see(canList, (f.Change == gpubin.Same) == strings.HasPrefix(f.Name, "zero"), fmt.Sprintf("%s is %s after a new %s", f.Name, f.Change, name))
+		s.see(canList, (f.Change == model.Same) == strings.HasPrefix(f.Name, "zero"), fmt.Sprintf("%s is %s after a new %s", f.Name, f.Change, name))
 	}
 }
 
@@ -200,8 +197,8 @@ func (s *story) fails(file string, line int, word string) {
 	s.Helper()
 	k := s.ask("build").Kernels[0]
 	s.see(canCache, k.State == model.Failed, "a failure, but "+string(k.State))
-	s.see(canDiagnose, slices.ContainsFunc(k.Diagnostics, func(d compilerlog.Diagnostic) bool {
-		return d.Severity == compilerlog.Error && d.File == file && d.Line == line && strings.Contains(d.Message, word)
+	s.see(canDiagnose, slices.ContainsFunc(k.Diagnostics, func(d model.Diagnostic) bool {
+		return d.Severity == model.Error && d.File == file && d.Line == line && strings.Contains(d.Message, word)
 	}), fmt.Sprintf("%s at %s:%d in %+v", word, file, line, k.Diagnostics))
 }
 
@@ -211,7 +208,7 @@ func (s *story) find() bool {
 	if len(kernels) != 1 || kernels[0].Name != s.kernel {
 		s.Fatalf("the kernels are %+v", kernels)
 	}
-	if s.cells[canDiscover] = "yes"; kernels[0].Origin != project.Guessed {
+	if s.cells[canDiscover] = "yes"; kernels[0].Origin != model.Guessed {
 		s.cells[canDiscover] = "by `compiler`"
 	}
 	for header, want := range map[string]string{"inc/v.h": s.kernel + "\n", "inc/unused.h": ""} {
@@ -225,10 +222,10 @@ func (s *story) find() bool {
 }
 
 func (s *story) edit() {
-	s.build(engine.Compiled, "nothing")
-	s.build(engine.Hit, "no edit")
+	s.build(model.Compiled, "nothing")
+	s.build(model.Hit, "no edit")
 	s.write("inc/v.h", "// caf\xe9\n\n#define V 2")
-	s.build(engine.Cutoff, "a comment")
+	s.build(model.Cutoff, "a comment")
 	s.why("inc/v.h", why.CommentOnly)
 
 	s.change("inc/v.h", "#define V 3")
@@ -249,7 +246,7 @@ func (s *story) edit() {
 func (s *story) lookElsewhere() {
 	s.change("src/v.h", "#define V 5")
 	s.write("inc/v.h", "#define V 6")
-	s.build(engine.Hit, "an edit to a shadowed header")
+	s.build(model.Hit, "an edit to a shadowed header")
 	s.why("inc/v.h", why.Shadowed)
 
 	s.write("src/v.h", "\n#include \"late.h\"")

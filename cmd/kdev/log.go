@@ -10,11 +10,11 @@ import (
 func init() { commands = append(commands, logCommand) }
 
 type logReport struct {
-	Name        string                   `json:"name"`
-	State       model.State              `json:"state"`
-	Command     string                   `json:"command"`
-	Log         string                   `json:"log"`
-	Diagnostics []compilerlog.Diagnostic `json:"diagnostics"`
+	Name        string             `json:"name"`
+	State       model.State        `json:"state"`
+	Command     string             `json:"command"`
+	Log         string             `json:"log"`
+	Diagnostics []model.Diagnostic `json:"diagnostics"`
 }
 
 func logCommand(a *app) *cobra.Command {
@@ -33,10 +33,10 @@ func logCommand(a *app) *cobra.Command {
 			}
 			var reports []logReport
 			for _, k := range kernels {
-				report := ws.Check(ws.Engine.Look(), k)
+				report := ws.Check(ws.Engine.NewChecker(), k)
 				log, name := ws.Log(k, report), printable(k.Name)
 				if a.json {
-					reports = append(reports, logReport{k.Name, report.Kernel.State, report.Kernel.Command, compilerlog.Plain(log), append([]compilerlog.Diagnostic{}, ws.Diagnostics(k, log)...)})
+					reports = append(reports, logReport{k.Name, report.Kernel.State, report.Kernel.Command, compilerlog.Plain(log), append([]model.Diagnostic{}, ws.Diagnostics(k, log)...)})
 					continue
 				}
 				switch {

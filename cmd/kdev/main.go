@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/signal"
 	"strconv"
@@ -36,6 +37,7 @@ type usageError struct{ error }
 var commands []func(*app) *cobra.Command
 
 func execute(args []string) int {
+	startLog()
 	if status, handled := child(args); handled {
 		return status
 	}
@@ -69,6 +71,13 @@ func execute(args []string) int {
 	}
 	a.fail(err)
 	return int(statusOf(err))
+}
+
+// startLog shows kdev's own decisions on stderr under KDEV_LOG=debug. Everything is logged at that level, which is otherwise off.
+func startLog() {
+	if os.Getenv("KDEV_LOG") == "debug" {
+		slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelDebug})).With("pid", os.Getpid()))
+	}
 }
 
 func statusOf(err error) exitStatus {

@@ -6,12 +6,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/config"
-	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 // listing says which kernels a report prints a line for.
@@ -19,7 +16,7 @@ type listing func(*model.Kernel) bool
 
 func everyKernel(*model.Kernel) bool { return true }
 
-func allButHits(k *model.Kernel) bool { return k.State != model.Fresh || k.Outcome != engine.Hit }
+func allButHits(k *model.Kernel) bool { return k.State != model.Fresh || k.Outcome != model.Hit }
 
 // conclude prints a status, and returns the exit status that it stands for.
 func (a *app) conclude(status *model.Status, listed listing, good bool) error {
@@ -87,12 +84,12 @@ func (a *app) printStatus(status *model.Status, listed listing) {
 }
 
 // worthPrinting is a failed kernel's first error, or the first warnings of one that was just built.
-func worthPrinting(k *model.Kernel) []compilerlog.Diagnostic {
+func worthPrinting(k *model.Kernel) []model.Diagnostic {
 	const maxWarnings = 3
-	switch first := compilerlog.FirstError(k.Diagnostics); {
+	switch first := model.FirstError(k.Diagnostics); {
 	case k.State == model.Failed && first != nil:
-		return []compilerlog.Diagnostic{*first}
-	case k.State == model.Fresh && k.Outcome != engine.Hit:
+		return []model.Diagnostic{*first}
+	case k.State == model.Fresh && k.Outcome != model.Hit:
 		return k.Diagnostics[:min(len(k.Diagnostics), maxWarnings)]
 	}
 	return nil
@@ -101,7 +98,7 @@ func worthPrinting(k *model.Kernel) []compilerlog.Diagnostic {
 func describe(k *model.Kernel) string {
 	text := k.Reason
 	if k.State == model.Fresh {
-		if text = string(k.Outcome) + ": " + text; k.Outcome != engine.Hit && len(k.Functions) > 0 {
+		if text = string(k.Outcome) + ": " + text; k.Outcome != model.Hit && len(k.Functions) > 0 {
 			text += "; " + gpubin.Summarize(k.Functions)
 		}
 	}
@@ -119,7 +116,7 @@ func describe(k *model.Kernel) string {
 }
 
 func summarize(kernels []*model.Kernel) string {
-	counts, outcomes := model.Count(kernels), map[engine.Outcome]int{}
+	counts, outcomes := model.Count(kernels), map[model.Outcome]int{}
 	var archs, parts []string
 	for _, k := range kernels {
 		if k.State == model.Fresh {
@@ -142,13 +139,13 @@ func summarize(kernels []*model.Kernel) string {
 		text += ": " + strings.Join(parts, ", ")
 	}
 	if counts[model.Fresh] > 0 {
-		text += fmt.Sprintf(" (%d compiled, %d cutoff, %d hit)", outcomes[engine.Compiled], outcomes[engine.Cutoff], outcomes[engine.Hit])
+		text += fmt.Sprintf(" (%d compiled, %d cutoff, %d hit)", outcomes[model.Compiled], outcomes[model.Cutoff], outcomes[model.Hit])
 	}
 	return text
 }
 
 // guesses words what kdev had to choose by itself.
-func guesses(defaultTargets []string, roots []project.InferredRoot) []string {
+func guesses(defaultTargets []string, roots []model.InferredRoot) []string {
 	var lines []string
 	if len(defaultTargets) > 0 {
 		lines = append(lines, "found no matching GPU, so compiling for the default target "+strings.Join(defaultTargets, " and ")+"; choose one with --arch")

@@ -17,7 +17,7 @@ import (
 func (a *app) printStats(stats []why.FunctionStat, all bool) {
 	same := 0
 	for _, stat := range stats {
-		if stat.Change == gpubin.Same && !all {
+		if stat.Change == model.Same && !all {
 			same++
 			continue
 		}

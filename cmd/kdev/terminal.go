@@ -11,7 +11,6 @@ import (
 	"github.com/mattn/go-isatty"
 
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 // colour is an SGR parameter.
@@ -77,10 +76,10 @@ func seconds(d time.Duration) string {
 }
 
 // printDiagnostic prints a message with the start of its excerpt or backtrace.
-func (a *app) printDiagnostic(d compilerlog.Diagnostic) {
+func (a *app) printDiagnostic(d model.Diagnostic) {
 	const maxDetail = 6
 	c := yellow
-	if d.Severity == compilerlog.Error {
+	if d.Severity == model.Error {
 		c = red
 	}
 	a.printf("  %s\n", a.paint(c, printable(d.String())))

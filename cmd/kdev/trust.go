@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/trust"
 	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/rebuild"
@@ -18,9 +19,9 @@ import (
 func init() { commands = append(commands, trustCommand) }
 
 type trustReport struct {
-	Root     string          `json:"root"`
-	Trusted  bool            `json:"trusted"`
-	Requests []trust.Request `json:"requests"`
+	Root     string               `json:"root"`
+	Trusted  bool                 `json:"trusted"`
+	Requests []model.TrustRequest `json:"requests"`
 }
 
 func trustCommand(a *app) *cobra.Command {
@@ -63,7 +64,7 @@ func (a *app) grantTrust() (trustReport, error) {
 	if err != nil {
 		return trustReport{}, err
 	}
-	report := trustReport{Root: ws.Root, Trusted: true, Requests: append([]trust.Request{}, ws.Project.Requests...)}
+	report := trustReport{Root: ws.Root, Trusted: true, Requests: append([]model.TrustRequest{}, ws.Project.Requests...)}
 	if len(report.Requests) == 0 {
 		return report, ws.Project.Consent.Revoke()
 	}
@@ -75,10 +76,10 @@ func (a *app) revokeTrust() (trustReport, error) {
 	if err := a.locate(); err != nil {
 		return trustReport{}, err
 	}
-	return trustReport{Root: a.options.Root, Requests: []trust.Request{}}, trust.Load(a.options.Root, a.getenv).Revoke()
+	return trustReport{Root: a.options.Root, Requests: []model.TrustRequest{}}, trust.Load(a.options.Root, a.getenv).Revoke()
 }
 
-func listRequests(requests []trust.Request) string {
+func listRequests(requests []model.TrustRequest) string {
 	var lines strings.Builder
 	for _, r := range requests {
 		lines.WriteString(printable("  " + r.Where + ": " + string(r.Kind) + " " + r.Setting + "\n"))

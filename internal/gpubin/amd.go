@@ -5,6 +5,8 @@ import (
 	"debug/elf"
 	"slices"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 type codeObject struct {
@@ -239,8 +241,8 @@ func (o *codeObject) readKernels(metadata packed) error {
 	return nil
 }
 
-func (o *codeObject) describe(kernel packed, size int) *Function {
-	f := &Function{
+func (o *codeObject) describe(kernel packed, size int) *model.Function {
+	f := &model.Function{
 		Registers: kernel.count(".vgpr_count"), ScalarRegisters: kernel.count(".sgpr_count"), Size: size,
 		Spills: 4 * kernel.count(".vgpr_spill_count"), Shared: kernel.count(".group_segment_fixed_size"),
 		Stack: kernel.count(".private_segment_fixed_size"), MaxThreads: kernel.count(".max_flat_workgroup_size"),

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 const bitcodeMagic = "BC\xc0\xde"
@@ -160,7 +162,7 @@ func (m *irModule) visitModuleRecord(operands []uint64) {
 	if code == irFunction && g.defined {
 		if isKernelConvention(operands[4]) {
 			g.kernel = m.add("", codeNode)
-			g.kernel.entry = &Function{}
+			g.kernel.entry = &model.Function{}
 			g.kernel.use(m.common)
 			m.kernels.use(g.kernel)
 		}

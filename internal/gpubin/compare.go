@@ -4,32 +4,16 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
-
-// Change says how a function differs from an earlier build.
-type Change string
-
-// The changes.
-const (
-	Same    Change = "same"
-	Changed Change = "changed"
-	Added   Change = "added"
-	Removed Change = "removed"
-)
-
-// Delta is a function as it is now (as it was, if Removed) with its change.
-type Delta struct {
-	Function
-	Change Change    `json:"change"`
-	Before *Function `json:"before,omitempty"` // nil if Added
-}
 
 // functionKey identifies a function across builds.
 type functionKey struct{ symbol, arch string }
 
-func (f *Function) key() functionKey { return functionKey{f.Symbol, f.Arch} }
+func keyOf(f *model.Function) functionKey { return functionKey{f.Symbol, f.Arch} }
 
-func compareFunctions(a, b Function) int {
+func compareFunctions(a, b model.Function) int {
 	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Arch, b.Arch), cmp.Compare(a.Symbol, b.Symbol))
 }
 
@@ -38,21 +22,21 @@ func compareFunctions(a, b Function) int {
 // one delta, with another symbol in Before. Either binary may be nil.
 //
 // That no delta has a change does not make the binaries the same: see Equal and Closed.
-func Compare(before, after *Binary) []Delta {
+func Compare(before, after *Binary) []model.Delta {
 	before, after = cmp.Or(before, &Binary{}), cmp.Or(after, &Binary{})
 	deltas := compareLists(before.Functions, after.Functions)
 	if !before.cubinsOnly() && !after.cubinsOnly() { // A preview gives only those, and says nothing of the PTX.
 		shown := map[string]bool{}
 		for _, d := range deltas {
-			shown[d.Symbol] = shown[d.Symbol] || d.Change != Same
+			shown[d.Symbol] = shown[d.Symbol] || d.Change != model.Same
 		}
 		for _, d := range compareLists(before.Secondary, after.Secondary) {
-			if d.Change != Same && !shown[d.Symbol] {
+			if d.Change != model.Same && !shown[d.Symbol] {
 				deltas = append(deltas, d)
 			}
 		}
 	}
-	slices.SortFunc(deltas, func(a, b Delta) int { return compareFunctions(a.Function, b.Function) })
+	slices.SortFunc(deltas, func(a, b model.Delta) int { return compareFunctions(a.Function, b.Function) })
 	return deltas
 }
 
@@ -60,17 +44,17 @@ func (b *Binary) cubinsOnly() bool {
 	return len(b.Secondary) == 0 && len(b.Functions) > 0 && strings.HasPrefix(b.Functions[0].Arch, "sm_")
 }
 
-func compareLists(before, after []Function) (deltas []Delta) {
-	for _, p := range pairUp(slices.Clone(before), after, (*Function).key) {
+func compareLists(before, after []model.Function) (deltas []model.Delta) {
+	for _, p := range pairUp(slices.Clone(before), after, keyOf) {
 		switch {
 		case p.after == nil:
-			deltas = append(deltas, Delta{*p.before, Removed, p.before})
+			deltas = append(deltas, model.Delta{Function: *p.before, Change: model.Removed, Before: p.before})
 		case p.before == nil:
-			deltas = append(deltas, Delta{*p.after, Added, nil})
+			deltas = append(deltas, model.Delta{Function: *p.after, Change: model.Added, Before: nil})
 		case p.before.Hash == p.after.Hash && p.before.Symbol == p.after.Symbol:
-			deltas = append(deltas, Delta{*p.after, Same, p.before})
+			deltas = append(deltas, model.Delta{Function: *p.after, Change: model.Same, Before: p.before})
 		default:
-			deltas = append(deltas, Delta{*p.after, Changed, p.before})
+			deltas = append(deltas, model.Delta{Function: *p.after, Change: model.Changed, Before: p.before})
 		}
 	}
 	return deltas

@@ -4,17 +4,18 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
 func TestSummaries(t *testing.T) {
-	f := func(symbol, arch string, registers, spills int) Function {
-		return Function{
+	f := func(symbol, arch string, registers, spills int) model.Function {
+		return model.Function{
 			Name: demangled(symbol), Symbol: symbol, Arch: arch, Registers: registers, Spills: spills,
 			Hash: digest.Of([]byte{byte(registers), byte(spills)}),
 		}
 	}
-	of := func(functions ...Function) *Binary { return &Binary{Functions: functions} }
+	of := func(functions ...model.Function) *Binary { return &Binary{Functions: functions} }
 	const softmax = "_ZN2nn7softmaxIfLi4EEEvPT_"
 	long := strings.Repeat("x", 500)
 	before := of(f(softmax, "sm_80", 32, 0), f(softmax, "sm_90", 32, 0), f("scale", "sm_90", 8, 0))

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 const (
@@ -119,7 +121,7 @@ func (c *cubin) readFunctions() error {
 		if p, ok := c.function(s.section); ok && s.kind == elf.STT_FUNC && s.name == p.name {
 			p.addInts(uint64(s.bind), uint64(s.other))
 			if s.other&cudaEntry != 0 {
-				p.entry = &Function{Size: len(p.body), Registers: int(c.sections[s.section].info >> 24)}
+				p.entry = &model.Function{Size: len(p.body), Registers: int(c.sections[s.section].info >> 24)}
 			}
 		}
 	}

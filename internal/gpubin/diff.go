@@ -7,33 +7,35 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/aymanbagabas/go-udiff/lcs"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // FunctionDiff is how one listing differs between two builds.
 type FunctionDiff struct {
-	Name    string    `json:"name"`
-	Symbol  string    `json:"symbol"`
-	Was     string    `json:"was,omitempty"` // the name before, if its template arguments or parameters changed
-	Label   string    `json:"label"`         // Was and Name, shortened if they are long
-	Arch    string    `json:"arch"`
-	Data    bool      `json:"data,omitempty"` // it is a variable
-	Change  Change    `json:"change"`
-	Added   int       `json:"added"` // lines
-	Removed int       `json:"removed"`
-	Renamed int       `json:"renamed"` // lines that differ only in the names of registers or ids, and count as equal
-	Moved   int       `json:"moved"`   // lines that were scheduled elsewhere in their block, and count as equal
-	Unified string    `json:"unified"`
-	Rows    []DiffRow `json:"rows"` // the changed lines and their context
+	Name    string       `json:"name"`
+	Symbol  string       `json:"symbol"`
+	Was     string       `json:"was,omitempty"` // the name before, if its template arguments or parameters changed
+	Label   string       `json:"label"`         // Was and Name, shortened if they are long
+	Arch    string       `json:"arch"`
+	Data    bool         `json:"data,omitempty"` // it is a variable
+	Change  model.Change `json:"change"`
+	Added   int          `json:"added"` // lines
+	Removed int          `json:"removed"`
+	Renamed int          `json:"renamed"` // lines that differ only in the names of registers or ids, and count as equal
+	Moved   int          `json:"moved"`   // lines that were scheduled elsewhere in their block, and count as equal
+	Unified string       `json:"unified"`
+	Rows    []DiffRow    `json:"rows"` // the changed lines and their context
 }
 
 // DiffRow is one row of a side-by-side view. A line number is 0 on a side that has no line.
 type DiffRow struct {
-	Change     Change `json:"change"`
-	Before     string `json:"before"`
-	After      string `json:"after"`
-	BeforeLine int    `json:"before_line"`
-	AfterLine  int    `json:"after_line"`
-	Skipped    int    `json:"skipped,omitempty"` // how many equal rows are left out before this one
+	Change     model.Change `json:"change"`
+	Before     string       `json:"before"`
+	After      string       `json:"after"`
+	BeforeLine int          `json:"before_line"`
+	AfterLine  int          `json:"after_line"`
+	Skipped    int          `json:"skipped,omitempty"` // how many equal rows are left out before this one
 }
 
 // Diff compares listings, and gives those that differ, in the order of Disassemble. It pairs them as Compare does.
@@ -49,12 +51,12 @@ func Diff(before, after []Listing) []FunctionDiff {
 	var diffs []FunctionDiff
 	for _, p := range pairs {
 		l := cmp.Or(p.after, p.before)
-		d := FunctionDiff{Name: l.Name, Symbol: l.Symbol, Arch: l.Arch, Data: l.Data, Change: Changed}
+		d := FunctionDiff{Name: l.Name, Symbol: l.Symbol, Arch: l.Arch, Data: l.Data, Change: model.Changed}
 		switch {
 		case p.before == nil:
-			d.Change = Added
+			d.Change = model.Added
 		case p.after == nil:
-			d.Change = Removed
+			d.Change = model.Removed
 		case p.before.Symbol != l.Symbol:
 			d.Was = p.before.Name
 		case slices.Equal(p.before.Lines, l.Lines):
@@ -88,11 +90,11 @@ func (d *FunctionDiff) fill(before, after []string, names Labeler) {
 	d.Moved = a.moved
 	var base []string // The context of the unified text has today's names.
 	for _, row := range rows {
-		if row.Change == Same {
+		if row.Change == model.Same {
 			if base = append(base, row.After); row.Before != row.After {
 				d.Renamed++
 			}
-		} else if row.Change != Added {
+		} else if row.Change != model.Added {
 			base = append(base, row.Before)
 		}
 	}
@@ -120,32 +122,32 @@ func joinLines(lines []string) string {
 
 func alignRows(before, after []string, hunks []lcs.Diff) (rows []DiffRow) {
 	b, a := 0, 0
-	add := func(change Change) {
+	add := func(change model.Change) {
 		row := DiffRow{Change: change}
-		if change != Added {
+		if change != model.Added {
 			row.Before, row.BeforeLine, b = before[b], b+1, b+1
 		}
-		if change != Removed {
+		if change != model.Removed {
 			row.After, row.AfterLine, a = after[a], a+1, a+1
 		}
 		rows = append(rows, row)
 	}
 	for _, h := range hunks {
 		for b < h.Start {
-			add(Same)
+			add(model.Same)
 		}
 		for b < h.End && a < h.ReplEnd {
-			add(Changed)
+			add(model.Changed)
 		}
 		for b < h.End {
-			add(Removed)
+			add(model.Removed)
 		}
 		for a < h.ReplEnd {
-			add(Added)
+			add(model.Added)
 		}
 	}
 	for b < len(before) {
-		add(Same)
+		add(model.Same)
 	}
 	return rows
 }
@@ -155,7 +157,7 @@ func withContextOnly(rows []DiffRow) (kept []DiffRow) {
 	skipped := 0
 	for i, row := range rows {
 		near := rows[max(0, i-context):min(len(rows), i+context+1)]
-		if !slices.ContainsFunc(near, func(r DiffRow) bool { return r.Change != Same }) {
+		if !slices.ContainsFunc(near, func(r DiffRow) bool { return r.Change != model.Same }) {
 			skipped++
 			continue
 		}

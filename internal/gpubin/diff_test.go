@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 func TestOnlyRealChangesShow(t *testing.T) {
@@ -43,7 +45,7 @@ func TestInstancesArePairedWithTheNearest(t *testing.T) {
 		b := &Binary{}
 		for _, a := range arguments {
 			symbol := "_Z1kI" + a + "Evv"
-			b.Functions = append(b.Functions, Function{Name: demangled(symbol), Symbol: symbol})
+			b.Functions = append(b.Functions, model.Function{Name: demangled(symbol), Symbol: symbol})
 		}
 		return b
 	}
@@ -81,10 +83,10 @@ func TestLongNamesKeepWhatDiffers(t *testing.T) {
 }
 
 func TestNewSpillsAreNeverLeftOut(t *testing.T) {
-	spill := func(name string, before, after int) Delta {
-		return Delta{Function{Name: name, Symbol: name, Spills: after}, Changed, &Function{Spills: before}}
+	spill := func(name string, before, after int) model.Delta {
+		return model.Delta{Function: model.Function{Name: name, Symbol: name, Spills: after}, Change: model.Changed, Before: &model.Function{Spills: before}}
 	}
-	got := Summarize([]Delta{spill("a", 900, 0), spill("b", 800, 0), spill("c", 0, 4), spill("d", 4, 12), {Function{Name: "e", Symbol: "e", Spills: 16}, Added, nil}})
+	got := Summarize([]model.Delta{spill("a", 900, 0), spill("b", 800, 0), spill("c", 0, 4), spill("d", 4, 12), {Function: model.Function{Name: "e", Symbol: "e", Spills: 16}, Change: model.Added}})
 	if want := "4 functions changed, 1 added, e 0 → 16 bytes spilled, d 4 → 12 bytes spilled, new spills in 1 more"; got != want {
 		t.Errorf("got %s", got)
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
@@ -102,9 +103,9 @@ func compile(t testing.TB, source, script string) *Binary {
 	return mustRead(t, build(t, source, script))
 }
 
-func function(t testing.TB, b *Binary, name, arch string) Function {
+func function(t testing.TB, b *Binary, name, arch string) model.Function {
 	t.Helper()
-	i := slices.IndexFunc(b.Functions, func(f Function) bool { return f.ShortName() == name && f.Arch == arch })
+	i := slices.IndexFunc(b.Functions, func(f model.Function) bool { return ShortName(f) == name && f.Arch == arch })
 	if i < 0 {
 		t.Fatalf("no %s for %s among %v", name, arch, b.Functions)
 	}
@@ -117,8 +118,8 @@ func wantChanges(t *testing.T, before, after *Binary, want string) {
 	changed := map[string][]string{}
 	for _, d := range Compare(before, after) {
 		changed[d.Arch] = append(changed[d.Arch], "")
-		if d.Change != Same {
-			changed[d.Arch] = append(changed[d.Arch], d.ShortName())
+		if d.Change != model.Same {
+			changed[d.Arch] = append(changed[d.Arch], ShortName(d.Function))
 		}
 	}
 	if len(changed) == 0 {
@@ -148,7 +149,7 @@ func wantChanged(t *testing.T, before, after *Binary, want string) {
 	}
 }
 
-func names(symbols []Symbol) string {
+func names(symbols []model.Symbol) string {
 	var list []string
 	for _, s := range symbols {
 		list = append(list, s.Name)

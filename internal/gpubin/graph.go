@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
@@ -29,7 +30,7 @@ const (
 type node struct {
 	name  string
 	kind  nodeKind
-	entry *Function
+	entry *model.Function
 	facts []byte // delimited fields that the hash covers
 	uses  []*node
 

@@ -3,6 +3,8 @@ package gpubin
 import (
 	"slices"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // maxLabel is the length up to which a full name is easier to read than a shortened one.
@@ -12,7 +14,7 @@ const maxLabel = 72
 type Labeler map[string][]term // by the name before the template arguments
 
 // NewLabeler takes the functions of some deltas, as they are and as they were.
-func NewLabeler(deltas []Delta) Labeler {
+func NewLabeler(deltas []model.Delta) Labeler {
 	l := Labeler{}
 	for _, d := range deltas {
 		if l.Add(d.Name); d.Before != nil {

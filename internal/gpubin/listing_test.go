@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 func list(t *testing.T, path string, only ...string) []Listing {
@@ -29,7 +31,7 @@ func TestADiffShowsTheEditAndNoAddresses(t *testing.T) {
 			if d.Added+d.Removed > 6 || d.Name == "loop(int*, int)" && !strings.Contains(strings.ToLower(d.Unified), "bar") {
 				t.Errorf("%s:\n%s", command, d.Unified)
 			}
-			if d.Change == Changed {
+			if d.Change == model.Changed {
 				changed = append(changed, d.Name)
 			}
 		}
@@ -125,12 +127,12 @@ func TestSideBySideRows(t *testing.T) {
 		[]Listing{listing("f", "a b c d e f g"), listing("gone", "x"), listing("same", "y")},
 		[]Listing{listing("f", "a b c d e F new g"), listing("same", "y")},
 	)
-	if len(diffs) != 2 || diffs[1].Change != Removed || !strings.HasSuffix(diffs[0].Unified, " e\n-f\n+F\n+new\n g\n") {
+	if len(diffs) != 2 || diffs[1].Change != model.Removed || !strings.HasSuffix(diffs[0].Unified, " e\n-f\n+F\n+new\n g\n") {
 		t.Fatalf("got %+v", diffs)
 	}
 	want := []DiffRow{
-		{Same, "c", "c", 3, 3, 2}, {Same, "d", "d", 4, 4, 0}, {Same, "e", "e", 5, 5, 0},
-		{Changed, "f", "F", 6, 6, 0}, {Added, "", "new", 0, 7, 0}, {Same, "g", "g", 7, 8, 0},
+		{model.Same, "c", "c", 3, 3, 2}, {model.Same, "d", "d", 4, 4, 0}, {model.Same, "e", "e", 5, 5, 0},
+		{model.Changed, "f", "F", 6, 6, 0}, {model.Added, "", "new", 0, 7, 0}, {model.Same, "g", "g", 7, 8, 0},
 	}
 	if !reflect.DeepEqual(diffs[0].Rows, want) {
 		t.Errorf("got %+v", diffs[0].Rows)

@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/ianlancetaylor/demangle"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 var (
@@ -119,7 +121,7 @@ func demangled(symbol string, options ...demangle.Option) (name string) {
 const maxShortName = 32
 
 // ShortName is the name without scope, template arguments or parameters: "scale".
-func (f Function) ShortName() string {
+func ShortName(f model.Function) string {
 	name := demangled(f.Symbol, demangle.NoParams, demangle.NoTemplateParams)
 	if name == f.Symbol && f.Name != "" {
 		name, _, _ = strings.Cut(f.Name, "(")

@@ -1,6 +1,10 @@
 package gpubin
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/model"
+)
 
 const (
 	nvidiaWarp         = 32
@@ -34,7 +38,7 @@ func nvidiaLimits(sm int) (warps, blocks, sharedKiB int) {
 }
 
 // nvidiaOccupancy is for the block size of the launch bounds, else for the best one, with no dynamic shared memory.
-func nvidiaOccupancy(sm int, f *Function) float64 {
+func nvidiaOccupancy(sm int, f *model.Function) float64 {
 	const registerFile, registerUnit = 64 << 10, 256
 	maxWarps, maxBlocks, sharedKiB := nvidiaLimits(sm)
 	if maxWarps == 0 || f.Registers == 0 {
@@ -91,7 +95,7 @@ func amdLimits(arch string) amdUnit {
 	return amdUnit{}
 }
 
-func amdOccupancy(arch string, waveSize int, f *Function) float64 {
+func amdOccupancy(arch string, waveSize int, f *model.Function) float64 {
 	const simds = 4
 	unit := amdLimits(arch)
 	if unit.waves == 0 || waveSize != 32 && waveSize != 64 {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
@@ -40,7 +41,7 @@ func ReadOutput(path string, by Producer) (binary *Binary, err error) {
 			what = describeUnknown(head)
 		}
 		sum, err := digest.OfFile(path)
-		binary = &Binary{Functions: []Function{}, Hash: sum, Unread: []Function{{Name: what, Symbol: unreadSymbol, Hash: sum}}}
+		binary = &Binary{Functions: []model.Function{}, Hash: sum, Unread: []model.Function{{Name: what, Symbol: unreadSymbol, Hash: sum}}}
 		return err
 	})
 	if err != nil {
@@ -78,12 +79,12 @@ func (b *Binary) Closed() bool { return !b.Relocatable && len(b.Unread) == 0 }
 // Covers reports whether comparing the entry points of early, which are all that a compile has given so far, with
 // those of last would show any change. The PTX that a cubin was made from is taken to change with it.
 func Covers(early, last *Binary) bool {
-	return last != nil && last.Closed() && len(last.TargetsBeyond(early, func(Function) bool { return true })) == 0
+	return last != nil && last.Closed() && len(last.TargetsBeyond(early, func(model.Function) bool { return true })) == 0
 }
 
 // TargetsBeyond lists the targets for which b has a chosen function and other has no code. The PTX of compute_90
 // does not count where other has sm_90, since the compiler sees the same source for both.
-func (b *Binary) TargetsBeyond(other *Binary, chosen func(Function) bool) (targets []string) {
+func (b *Binary) TargetsBeyond(other *Binary, chosen func(model.Function) bool) (targets []string) {
 	known := map[string]bool{}
 	for _, f := range other.Parts() {
 		known[f.Arch], known[strings.Replace(f.Arch, "sm_", "compute_", 1)] = true, true
@@ -97,7 +98,7 @@ func (b *Binary) TargetsBeyond(other *Binary, chosen func(Function) bool) (targe
 }
 
 // Parts lists all that has a hash of its own: the entry points, Secondary and Unread.
-func (b *Binary) Parts() []Function { return slices.Concat(b.Functions, b.Secondary, b.Unread) }
+func (b *Binary) Parts() []model.Function { return slices.Concat(b.Functions, b.Secondary, b.Unread) }
 
 // UnreadNote says which part of some binaries was compared by its bytes. It is "" if all was read.
 func UnreadNote(binaries ...*Binary) string {

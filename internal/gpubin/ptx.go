@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // looksLikePTX reports whether the first thing after comments is a .version directive.
@@ -191,7 +193,7 @@ func (item *ptxItem) declare(m *module, byName map[string]*node, common, callabl
 	case function && item.tokens[len(item.tokens)-1].text == ";": // The definition follows.
 		return
 	case has(".entry"):
-		n.kind, n.entry = codeNode, &Function{}
+		n.kind, n.entry = codeNode, &model.Function{}
 		n.use(common)
 	case function:
 		n.kind = codeNode

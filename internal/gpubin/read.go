@@ -9,6 +9,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
@@ -88,11 +89,11 @@ func (im image) parse() (*module, error) {
 const unreadSymbol = "(unread)"
 
 // definitions holds the copies of each function.
-type definitions map[functionKey][]Function
+type definitions map[functionKey][]model.Function
 
-func (d definitions) add(f Function) { d[f.key()] = append(d[f.key()], f) }
+func (d definitions) add(f model.Function) { d[keyOf(&f)] = append(d[keyOf(&f)], f) }
 
-func (d definitions) merged() (functions []Function) {
+func (d definitions) merged() (functions []model.Function) {
 	for _, copies := range d {
 		functions = append(functions, mergeCopies(copies))
 	}
@@ -114,7 +115,7 @@ func read(s span, u unpacker) (*Binary, error) {
 			exported[name] = true
 		}
 		for _, n := range m.nodes {
-			f := *cmp.Or(n.entry, &Function{})
+			f := *cmp.Or(n.entry, &model.Function{})
 			switch f.Symbol, f.Arch, f.Hash = n.name, m.arch, n.sum; {
 			case im.format == ltoFormat, im.format == unknownFormat:
 				f.Name, f.Symbol = string(im.format), unreadSymbol
@@ -139,14 +140,14 @@ func read(s span, u unpacker) (*Binary, error) {
 	}
 	maps.DeleteFunc(undefined, func(name string, _ bool) bool { return defined[name] })
 	binary.Hash, binary.Defined, binary.Undefined = sumOfSet(sums), symbolList(defined), symbolList(undefined)
-	binary.Functions, binary.Secondary, binary.Unread = append([]Function{}, entries.merged()...), secondary.merged(), unread.merged()
+	binary.Functions, binary.Secondary, binary.Unread = append([]model.Function{}, entries.merged()...), secondary.merged(), unread.merged()
 	return binary, nil
 }
 
 // mergeCopies makes one function of those that several sources define under one name.
-func mergeCopies(copies []Function) Function {
-	slices.SortFunc(copies, func(a, b Function) int { return compareSums(a.Hash, b.Hash) })
-	copies = slices.CompactFunc(copies, func(a, b Function) bool { return a.Hash == b.Hash })
+func mergeCopies(copies []model.Function) model.Function {
+	slices.SortFunc(copies, func(a, b model.Function) int { return compareSums(a.Hash, b.Hash) })
+	copies = slices.CompactFunc(copies, func(a, b model.Function) bool { return a.Hash == b.Hash })
 	f := copies[0]
 	f.Name = cmp.Or(f.Name, demangled(f.Symbol))
 	if len(copies) > 1 {
@@ -158,11 +159,11 @@ func mergeCopies(copies []Function) Function {
 	return f
 }
 
-func symbolList(names map[string]bool) []Symbol {
-	var list []Symbol
+func symbolList(names map[string]bool) []model.Symbol {
+	var list []model.Symbol
 	for _, name := range slices.Sorted(maps.Keys(names)) {
 		if !suppliedByRuntime(name) {
-			list = append(list, Symbol{Name: demangled(name), Mangled: name})
+			list = append(list, model.Symbol{Name: demangled(name), Mangled: name})
 		}
 	}
 	return list

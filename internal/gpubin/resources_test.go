@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // figure finds the number that a pattern captures, or 0.
@@ -49,7 +51,7 @@ func TestResourcesMatchPtxas(t *testing.T) {
 func TestNvidiaOccupancyMatchesTheToolkit(t *testing.T) {
 	type question struct {
 		sm int
-		f  Function
+		f  model.Function
 	}
 	var questions []question
 	var input strings.Builder
@@ -58,7 +60,7 @@ func TestNvidiaOccupancyMatchesTheToolkit(t *testing.T) {
 		for _, registers := range []int{16, 33, 72, 129, 255} {
 			for _, shared := range []int{0, 3000, 20000} {
 				for _, threads := range []int{32, 96, 256, 1024} {
-					questions = append(questions, question{sm, Function{Registers: registers, Shared: shared, MaxThreads: threads}})
+					questions = append(questions, question{sm, model.Function{Registers: registers, Shared: shared, MaxThreads: threads}})
 					fmt.Fprintln(&input, sm, warps*nvidiaWarp, sharedKiB<<10, registers, shared, threads)
 				}
 			}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 const (
@@ -101,7 +103,7 @@ func parseSPIRV(data []byte) (*module, error) {
 			return nil, errBadIndex
 		}
 		n := s.add(op.text(2), codeNode)
-		n.entry = &Function{Size: s.sizes[op.word(1)], MaxThreads: s.threads[op.word(1)]}
+		n.entry = &model.Function{Size: s.sizes[op.word(1)], MaxThreads: s.threads[op.word(1)]}
 		n.use(s.common)
 		s.describe(n, []spirvOp{op})
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // maxHighlights keeps a summary to one terminal line.
@@ -12,9 +14,9 @@ const maxHighlights = 2
 
 // Summarize words deltas in one short line: "2 functions changed, softmax 32 → 40 registers".
 // A function built for several targets counts once. New spills are always in it.
-func Summarize(deltas []Delta) string {
+func Summarize(deltas []model.Delta) string {
 	var parts []string
-	for _, change := range []Change{Changed, Added, Removed} {
+	for _, change := range []model.Change{model.Changed, model.Added, model.Removed} {
 		symbols := map[string]bool{}
 		for _, d := range deltas {
 			if d.Change == change {
@@ -39,31 +41,33 @@ func Summarize(deltas []Delta) string {
 
 type resource struct {
 	unit string
-	of   func(*Function) int
+	of   func(*model.Function) int
 }
 
 // resources are in the order of what they cost.
 var resources = []resource{
-	{"bytes spilled", func(f *Function) int { return f.Spills }},
-	{"registers", func(f *Function) int { return f.Registers }},
-	{"bytes shared", func(f *Function) int { return f.Shared }},
-	{"bytes of stack", func(f *Function) int { return f.Stack }},
+	{"bytes spilled", func(f *model.Function) int { return f.Spills }},
+	{"registers", func(f *model.Function) int { return f.Registers }},
+	{"bytes shared", func(f *model.Function) int { return f.Shared }},
+	{"bytes of stack", func(f *model.Function) int { return f.Stack }},
 }
 
 // growth counts an added function from zero.
-func (r resource) growth(d Delta) int { return r.of(&d.Function) - r.of(cmp.Or(d.Before, &Function{})) }
+func (r resource) growth(d model.Delta) int {
+	return r.of(&d.Function) - r.of(cmp.Or(d.Before, &model.Function{}))
+}
 
-func (r resource) move(d Delta) string {
+func (r resource) move(d model.Delta) string {
 	return fmt.Sprintf("%d → %d %s", r.of(&d.Function)-r.growth(d), r.of(&d.Function), r.unit)
 }
 
 // SpillsMore reports whether a function spills more than before, or is new and spills.
-func (d Delta) SpillsMore() bool { return resources[0].growth(d) > 0 }
+func SpillsMore(d model.Delta) bool { return resources[0].growth(d) > 0 }
 
 // Moves words each resource that changed, such as "32 → 40 registers". Of a new function it gives only spills.
-func (d Delta) Moves() (moves []string) {
+func Moves(d model.Delta) (moves []string) {
 	for i, r := range resources {
-		if r.growth(d) != 0 && (i == 0 || d.Change == Changed) {
+		if r.growth(d) != 0 && (i == 0 || d.Change == model.Changed) {
 			moves = append(moves, r.move(d))
 		}
 	}
@@ -71,10 +75,10 @@ func (d Delta) Moves() (moves []string) {
 }
 
 // NewSpills names the functions that spill more than before, the worst first, and counts those that do not fit a line.
-func NewSpills(deltas []Delta) []string {
+func NewSpills(deltas []model.Delta) []string {
 	spills, names := resources[0], currentNames(deltas)
-	worse := slices.DeleteFunc(slices.Clone(deltas), func(d Delta) bool { return !d.SpillsMore() })
-	slices.SortStableFunc(worse, func(a, b Delta) int { return spills.growth(b) - spills.growth(a) })
+	worse := slices.DeleteFunc(slices.Clone(deltas), func(d model.Delta) bool { return !SpillsMore(d) })
+	slices.SortStableFunc(worse, func(a, b model.Delta) int { return spills.growth(b) - spills.growth(a) })
 	var lines []string
 	seen := map[string]bool{}
 	for _, d := range worse {
@@ -89,7 +93,7 @@ func NewSpills(deltas []Delta) []string {
 	return lines
 }
 
-func currentNames(deltas []Delta) Labeler {
+func currentNames(deltas []model.Delta) Labeler {
 	names := Labeler{}
 	for _, d := range deltas {
 		names.Add(d.Name)
@@ -98,14 +102,14 @@ func currentNames(deltas []Delta) Labeler {
 }
 
 // highlights names the new spills, and then the largest moves in resources.
-func highlights(deltas []Delta) []string {
+func highlights(deltas []model.Delta) []string {
 	lines, names := NewSpills(deltas), currentNames(deltas)
 	for i, r := range resources {
-		size := func(d Delta) int { return max(r.growth(d), -r.growth(d)) }
-		moved := slices.DeleteFunc(slices.Clone(deltas), func(d Delta) bool {
-			return d.Change != Changed || size(d) == 0 || i == 0 && d.SpillsMore()
+		size := func(d model.Delta) int { return max(r.growth(d), -r.growth(d)) }
+		moved := slices.DeleteFunc(slices.Clone(deltas), func(d model.Delta) bool {
+			return d.Change != model.Changed || size(d) == 0 || i == 0 && SpillsMore(d)
 		})
-		slices.SortStableFunc(moved, func(a, b Delta) int { return size(b) - size(a) })
+		slices.SortStableFunc(moved, func(a, b model.Delta) int { return size(b) - size(a) })
 		for _, d := range moved {
 			if len(lines) >= maxHighlights {
 				return lines

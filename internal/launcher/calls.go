@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"os"
 
-	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -14,10 +14,10 @@ const callsVariable = "KDEV_CALLS"
 
 // Call is what the launcher did with one kernel's command.
 type Call struct {
-	Source     string         `json:"source"`
-	Outcome    engine.Outcome `json:"outcome"` // "" if the command ran unchanged
-	Reason     string         `json:"reason"`  // why it compiled, or ran unchanged
-	Background bool           `json:"background"`
+	Source     string        `json:"source"`
+	Outcome    model.Outcome `json:"outcome"` // "" if the command ran unchanged
+	Reason     string        `json:"reason"`  // why it compiled, or ran unchanged
+	Background bool          `json:"background"`
 }
 
 // tell reports to the Route that cmd runs under, if there is one and it still listens.

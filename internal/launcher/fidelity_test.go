@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
@@ -56,7 +56,7 @@ func TestAMissAndAHitGiveWhatTheCompilerGives(t *testing.T) {
 			if failed := want.status != 0; failed != strings.Contains(name, "error") {
 				t.Fatalf("the compiler gave %+v", want)
 			}
-			for _, outcome := range []engine.Outcome{engine.Compiled, engine.Hit} {
+			for _, outcome := range []model.Outcome{model.Compiled, model.Hit} {
 				got, call := tr.launch(tr.command(line))
 				if got != want || call.Outcome != outcome {
 					t.Errorf("got %+v and %+v\nwant %s and %+v", call, got, outcome, want)

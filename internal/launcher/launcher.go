@@ -14,6 +14,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
@@ -91,7 +92,7 @@ type launch struct {
 }
 
 func (l *launch) request(job *toolchain.Job) engine.Request {
-	return engine.Request{Job: job, Places: l.Places, Parallel: parallel, OnlyProvable: true, ForBuild: true}
+	return engine.Request{Job: job, Paths: l.PathMap, Parallel: parallel, OnlyProvable: true, ForBuild: true}
 }
 
 // obtain puts a result's files in place, or says why the command must run unchanged.
@@ -121,7 +122,7 @@ func (l *launch) obtain() (*engine.Result, string) {
 
 // trouble words an error without its paths, so that the same trouble adds to one counter.
 func trouble(err error) string {
-	if _, restless := errors.AsType[*engine.RestlessError](err); restless {
+	if _, restless := errors.AsType[*engine.InputsChangedError](err); restless {
 		return "its inputs kept changing"
 	}
 	if _, unwritable := errors.AsType[*cache.WriteError](err); unwritable {
@@ -158,7 +159,7 @@ func (l *launch) pass(reason string) {
 func (l *launch) finish(result *engine.Result) {
 	call := Call{Source: l.sourceName(), Outcome: result.Outcome, Background: result.Background}
 	command, replayable := l.command(result)
-	if result.Outcome == engine.Compiled {
+	if result.Outcome == model.Compiled {
 		if call.Reason = l.explain(command, result); l.notice != "" {
 			call.Reason += "; " + l.notice
 		}
@@ -172,7 +173,7 @@ func (l *launch) finish(result *engine.Result) {
 	}
 	countResult(l.store, result)
 	call.tell(l.job.Command)
-	if result.Outcome == engine.Compiled {
+	if result.Outcome == model.Compiled {
 		l.collectGarbage()
 	}
 }

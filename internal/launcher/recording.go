@@ -8,6 +8,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/recorded"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -30,7 +31,7 @@ func (l *launch) describe(job *toolchain.Job) recorded.Command {
 // For a command that kdev did not run, those are the ones that its compiler names.
 func (l *launch) variables() (entries []string) {
 	if l.seen == nil {
-		return engine.New(l.store).Look().NamedBy(l.job.Program, l.job.Command.Env)
+		return engine.New(l.store).NewChecker().NamedBy(l.job.Program, l.job.Command.Env)
 	}
 	for _, name := range l.seen.Variables() {
 		entries = append(entries, name+"="+l.job.Command.Getenv(name))
@@ -70,7 +71,7 @@ func (l *launch) keep(c recorded.Command, rec *record.Record) (recorded.Command,
 		return c, false
 	}
 	move := func(text string) string {
-		return record.Places{Temp: folder}.Local(record.Places{Temp: l.Temp}.Portable(text))
+		return record.PathMap{Temp: folder}.Expand(record.PathMap{Temp: l.Temp}.Normalize(text))
 	}
 	moveAll := func(texts []string) (moved []string) {
 		for _, text := range texts {
@@ -91,8 +92,8 @@ func (l *launch) keep(c recorded.Command, rec *record.Record) (recorded.Command,
 }
 
 // record is best effort: a command that is not recorded only misses the next time.
-func (l *launch) record(c recorded.Command, outcome engine.Outcome) {
-	if outcome == engine.Compiled {
+func (l *launch) record(c recorded.Command, outcome model.Outcome) {
+	if outcome == model.Compiled {
 		_ = recorded.Save(l.stateDir, c)
 	} else {
 		_ = recorded.Renew(l.stateDir, c)
@@ -103,7 +104,7 @@ func (l *launch) record(c recorded.Command, outcome engine.Outcome) {
 // been outgrown, and no edit could mend them. One that is still in use is recorded again.
 func (l *launch) forgetBrokenRenderings() {
 	commands, _ := recorded.List(l.stateDir)
-	look := engine.New(l.store).Look()
+	checker := engine.New(l.store).NewChecker()
 	for _, c := range commands {
 		folder := recorded.KeptFolder(l.stateDir, c.Source)
 		if folder == "" {
@@ -113,7 +114,7 @@ func (l *launch) forgetBrokenRenderings() {
 		if err != nil {
 			continue
 		}
-		found := look.Check(engine.Request{Job: job, Places: record.Places{Root: l.Root, Temp: folder}})
+		found := checker.Check(engine.Request{Job: job, Paths: record.PathMap{Root: l.Root, Temp: folder}})
 		lacksHeader := slices.ContainsFunc(found.Changes, func(c record.Change) bool { return c.Verb == record.Vanished })
 		if found.Status == engine.Failed || found.Status == engine.Missing && lacksHeader {
 			recorded.Forget(l.stateDir, c)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
@@ -68,9 +68,9 @@ func TestAWrapperThatCallsBackGetsTheNextCompiler(t *testing.T) {
 }
 
 func TestALongSummaryIsCutShort(t *testing.T) {
-	calls := []Call{{Outcome: engine.Hit, Background: true}, {Outcome: engine.Cutoff}, {Source: "z.cu", Reason: "it also links"}}
+	calls := []Call{{Outcome: model.Hit, Background: true}, {Outcome: model.Cutoff}, {Source: "z.cu", Reason: "it also links"}}
 	for _, name := range "abcdefgh" {
-		calls = append(calls, Call{Source: string(name) + ".cu", Outcome: engine.Compiled, Reason: "c.h changed"})
+		calls = append(calls, Call{Source: string(name) + ".cu", Outcome: model.Compiled, Reason: "c.h changed"})
 	}
 	lines := strings.Split(Summarize(calls), "\n")
 	if lines[0] != "kdev: saw 11 GPU compiles: 2 from the cache (1 built in the background), 8 compiled, 1 ran unchanged" ||

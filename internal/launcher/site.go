@@ -19,7 +19,7 @@ const rootVariable = "KDEV_ROOT"
 
 // site is the project that a job belongs to.
 type site struct {
-	record.Places
+	record.PathMap
 	stateDir string
 }
 
@@ -32,7 +32,7 @@ func locate(store *cache.Store, job *toolchain.Job) site {
 	} else if root == "" {
 		root = strayRoot(store, job, temps)
 	}
-	return site{record.Places{Root: root, Temp: temps.rendering(job, cmp.Or(own, root))}, workspace.StateDir(store, root)}
+	return site{record.PathMap{Root: root, Temp: temps.rendering(job, cmp.Or(own, root))}, workspace.StateDir(store, root)}
 }
 
 // markedRoot returns the root that a kdev.toml, a server or git gives a folder, or "".

@@ -37,18 +37,18 @@ func TestWhichProjectACommandBelongsTo(t *testing.T) {
 	for _, c := range []struct {
 		name, dir, variable string
 		args                []string
-		want                record.Places
+		want                record.PathMap
 	}{
-		{"by the source", "/", "", []string{tr.path("src/a.cu")}, record.Places{Root: tr.root}},
-		{"by the variable", tr.root, "KDEV_ROOT=../bare", []string{"src/a.cu"}, record.Places{Root: bare}},
-		{"by the current folder", bare, "", []string{"src/a.cu"}, record.Places{Root: bare}},
-		{"above the build folder", bare + "/build", "", []string{bare + "/src/a.cu"}, record.Places{Root: bare}},
-		{"a JIT's, by its folder", bare, "", []string{jit + "/a.cu"}, record.Places{Root: bare, Temp: jit}},
-		{"a JIT's, by its headers", jit, "", []string{"a.cu", "-I", tr.path("src")}, record.Places{Root: tr.root, Temp: jit}},
+		{"by the source", "/", "", []string{tr.path("src/a.cu")}, record.PathMap{Root: tr.root}},
+		{"by the variable", tr.root, "KDEV_ROOT=../bare", []string{"src/a.cu"}, record.PathMap{Root: bare}},
+		{"by the current folder", bare, "", []string{"src/a.cu"}, record.PathMap{Root: bare}},
+		{"above the build folder", bare + "/build", "", []string{bare + "/src/a.cu"}, record.PathMap{Root: bare}},
+		{"a JIT's, by its folder", bare, "", []string{jit + "/a.cu"}, record.PathMap{Root: bare, Temp: jit}},
+		{"a JIT's, by its headers", jit, "", []string{"a.cu", "-I", tr.path("src")}, record.PathMap{Root: tr.root, Temp: jit}},
 	} {
 		job, err := families.Parse(toolchain.Command{Dir: c.dir, Args: append([]string{"nvcc", "-c"}, c.args...), Env: []string{c.variable}})
 		tr.must(err)
-		if got := locate(tr.store, job).Places; got != c.want {
+		if got := locate(tr.store, job).PathMap; got != c.want {
 			t.Errorf("%s: got %+v, want %+v", c.name, got, c.want)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // maxListed keeps the report of a first build to a few lines.
@@ -25,11 +25,11 @@ func Summarize(calls []Call) string {
 	var lines []string
 	for _, call := range calls {
 		switch call.Outcome {
-		case engine.Hit, engine.Cutoff:
+		case model.Hit, model.Cutoff:
 			if cached++; call.Background {
 				background++
 			}
-		case engine.Compiled:
+		case model.Compiled:
 			compiled, lines = compiled+1, append(lines, fmt.Sprintf("  compiled %s: %s\n", call.Source, call.Reason))
 		default:
 			unchanged, lines = unchanged+1, append(lines, fmt.Sprintf("  ran unchanged for %s: %s\n", call.Source, call.Reason))

@@ -4,11 +4,6 @@ package model
 
 import (
 	"time"
-
-	"github.com/kdev-tools/kdev/internal/build/engine"
-	"github.com/kdev-tools/kdev/internal/gpubin"
-	"github.com/kdev-tools/kdev/internal/project"
-	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 // State is where a kernel stands.
@@ -29,30 +24,30 @@ func States() []State { return []State{Failed, Compiling, Queued, Stale, Unavail
 
 // Kernel is one compile command and what is known of its result.
 type Kernel struct {
-	Name    string         `json:"name"`
-	Source  string         `json:"source"`
-	Arch    string         `json:"arch"`
-	Origin  project.Origin `json:"origin"`
-	State   State          `json:"state"`
-	Outcome engine.Outcome `json:"outcome"` // "" while there is no result
-	Reason  string         `json:"reason"`
+	Name    string  `json:"name"`
+	Source  string  `json:"source"`
+	Arch    string  `json:"arch"`
+	Origin  Origin  `json:"origin"`
+	State   State   `json:"state"`
+	Outcome Outcome `json:"outcome"` // "" while there is no result
+	Reason  string  `json:"reason"`
 	// Artifact is absolute, and set only while the kernel is fresh.
-	Artifact    string                   `json:"artifact"`
-	Diagnostics []compilerlog.Diagnostic `json:"diagnostics"`
+	Artifact    string       `json:"artifact"`
+	Diagnostics []Diagnostic `json:"diagnostics"`
 	// Functions compare the last good build with the one before it.
-	Functions []gpubin.Delta `json:"functions"`
+	Functions []Delta `json:"functions"`
 	// Notes qualify the result, such as "guessed flags", "check only" or "not linked".
 	Notes []string `json:"notes,omitempty"`
 	// Undefined are the device symbols that a relocatable kernel needs from others.
-	Undefined []gpubin.Symbol `json:"undefined,omitempty"`
-	Published string          `json:"published,omitempty"`
+	Undefined []Symbol `json:"undefined,omitempty"`
+	Published string   `json:"published,omitempty"`
 	// Optional says that nothing is left old if it cannot be built: it was only discovered, or is a bundle without publish.
 	Optional bool   `json:"optional,omitempty"`
 	Pinned   bool   `json:"pinned,omitempty"`
 	Where    string `json:"where,omitempty"` // where it is or was compiled, if not here
 
-	Defined     []gpubin.Symbol `json:"-"`
-	CodeChanged bool            `json:"-"` // also where no entry point shows it
+	Defined     []Symbol `json:"-"`
+	CodeChanged bool     `json:"-"` // also where no entry point shows it
 	// Early labels Functions and Diagnostics that come from a compile which has not ended.
 	Early   Early         `json:"-"`
 	Command string        `json:"-"` // ready to paste into a shell
@@ -68,4 +63,25 @@ type Early string
 const (
 	DevicePass Early = "device code" // final, but the host's pass still runs
 	Preview    Early = "preview"     // from another compiler, and never served
+)
+
+// Outcome says how a result was had.
+type Outcome string
+
+// The outcomes.
+const (
+	Hit      Outcome = "hit"      // the inputs are those of an earlier compile
+	Cutoff   Outcome = "cutoff"   // they changed, in a way that cannot matter
+	Compiled Outcome = "compiled" // the compiler ran
+)
+
+// Origin says where a kernel's command came from.
+type Origin string
+
+// The origins, strongest first.
+const (
+	Configured Origin = "configured"
+	Recorded   Origin = "recorded"
+	Imported   Origin = "imported"
+	Guessed    Origin = "guessed"
 )

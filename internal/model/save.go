@@ -2,10 +2,6 @@ package model
 
 import (
 	"time"
-
-	"github.com/kdev-tools/kdev/internal/build/engine"
-	"github.com/kdev-tools/kdev/internal/gpubin"
-	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 // Save is one batch of changes, and what came of it.
@@ -26,11 +22,11 @@ type Save struct {
 	Left     int `json:"left"`    // still stale: past the cap, cancelled or unavailable
 	Pending  int `json:"pending"` // being checked, queued or compiling
 
-	Kernels  []Reached               `json:"kernels"`
-	Error    *compilerlog.Diagnostic `json:"error,omitempty"` // the first
-	Diff     string                  `json:"diff,omitempty"`  // of the sources, unified, and cut short if long
-	Duration time.Duration           `json:"duration"`        // until it was Done
-	Exec     *Exec                   `json:"exec,omitempty"`
+	Kernels  []Reached     `json:"kernels"`
+	Error    *Diagnostic   `json:"error,omitempty"` // the first
+	Diff     string        `json:"diff,omitempty"`  // of the sources, unified, and cut short if long
+	Duration time.Duration `json:"duration"`        // until it was Done
+	Exec     *Exec         `json:"exec,omitempty"`
 }
 
 // Stage is how far the work on a save has come.
@@ -57,10 +53,10 @@ const (
 
 // Reached is what a save did to one kernel.
 type Reached struct {
-	Name    string         `json:"name"`
-	State   State          `json:"state"`
-	Outcome engine.Outcome `json:"outcome"`
-	Changes []gpubin.Delta `json:"changes,omitempty"` // without the functions that stayed the same
+	Name    string  `json:"name"`
+	State   State   `json:"state"`
+	Outcome Outcome `json:"outcome"`
+	Changes []Delta `json:"changes,omitempty"` // without the functions that stayed the same
 }
 
 // Exec is one run of the --exec command.

@@ -4,10 +4,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/kdev-tools/kdev/internal/project"
-	"github.com/kdev-tools/kdev/internal/project/trust"
-	"github.com/kdev-tools/kdev/internal/sys/gpu"
 )
 
 // Snapshot is the whole state at one moment. Nothing in it ever changes, and a kernel or save
@@ -51,14 +47,14 @@ func Count(kernels []*Kernel) map[State]int {
 
 // Setup is the machine, and how the kernels were found.
 type Setup struct {
-	Devices       []gpu.Device
-	Targets       []project.Target
+	Devices       []Device
+	Targets       []Target
 	Compilers     []Compiler
-	IncludeRoots  []project.InferredRoot
+	IncludeRoots  []InferredRoot
 	Imports       []string
 	LeftOut       []string // sources that the imported build leaves out
-	Fragments     []project.Fragment
-	Untrusted     []trust.Request
+	Fragments     []Fragment
+	Untrusted     []TrustRequest
 	Variables     map[string]string // see Status
 	Polling       bool
 	PollReason    string
@@ -72,7 +68,7 @@ type Setup struct {
 // DefaultTargets returns the targets that nobody named, and that no local GPU has.
 func (s *Setup) DefaultTargets() (archs []string) {
 	for _, target := range s.Targets {
-		if target.From == project.FromDefault {
+		if target.From == FromDefault {
 			archs = append(archs, target.Arch)
 		}
 	}

@@ -2,12 +2,6 @@ package model
 
 import (
 	"slices"
-
-	"github.com/kdev-tools/kdev/internal/build/engine"
-	"github.com/kdev-tools/kdev/internal/gpubin"
-	"github.com/kdev-tools/kdev/internal/project"
-	"github.com/kdev-tools/kdev/internal/project/trust"
-	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 // Status is the JSON of build, status, wait and GET /api/status.
@@ -20,12 +14,12 @@ type Status struct {
 	LastSave   *Save       `json:"last_save,omitempty"`
 	Paused     bool        `json:"paused,omitempty"`
 	// Untrusted is what the project asks for, and is off for want of consent.
-	Untrusted []trust.Request `json:"untrusted,omitempty"`
+	Untrusted []TrustRequest `json:"untrusted,omitempty"`
 	// Variables are those that some kernel obeys beyond what its compiler always does.
 	Variables map[string]string `json:"variables,omitempty"`
 	// IncludeRoots and DefaultTargets are what kdev had to choose by itself.
-	IncludeRoots   []project.InferredRoot `json:"include_roots,omitempty"`
-	DefaultTargets []string               `json:"default_targets,omitempty"`
+	IncludeRoots   []InferredRoot `json:"include_roots,omitempty"`
+	DefaultTargets []string       `json:"default_targets,omitempty"`
 }
 
 // Status reports on the named kernels, or on all if names is empty.
@@ -63,26 +57,26 @@ func (s *Snapshot) Status(names []string) *Status {
 // report is the kernel as JSON gives it: lists are never null, and the outcome is that of the latest save.
 func (k Kernel) report(latestSave int) *Kernel {
 	if k.Save < latestSave && k.State == Fresh {
-		k.Outcome, k.Reason, k.Functions = engine.Hit, "no input changed", Unchanged(k.Functions)
+		k.Outcome, k.Reason, k.Functions = Hit, "no input changed", Unchanged(k.Functions)
 	}
 	if k.Early == Preview {
 		k.Functions, k.Diagnostics = nil, nil
 	}
 	if k.Functions == nil {
-		k.Functions = []gpubin.Delta{}
+		k.Functions = []Delta{}
 	}
 	if k.Diagnostics == nil {
-		k.Diagnostics = []compilerlog.Diagnostic{}
+		k.Diagnostics = []Diagnostic{}
 	}
 	return &k
 }
 
 // Unchanged returns the functions that exist, each compared with itself.
-func Unchanged(deltas []gpubin.Delta) []gpubin.Delta {
-	var same []gpubin.Delta
+func Unchanged(deltas []Delta) []Delta {
+	var same []Delta
 	for _, d := range deltas {
-		if d.Change != gpubin.Removed {
-			same = append(same, gpubin.Delta{Function: d.Function, Change: gpubin.Same})
+		if d.Change != Removed {
+			same = append(same, Delta{Function: d.Function, Change: Same})
 		}
 	}
 	return same

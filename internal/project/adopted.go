@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/recorded"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -65,12 +66,12 @@ func (l *loader) recordedKernel(c recorded.Command, source string) *Kernel {
 		l.watch.folder(c.Dir)
 		return nil
 	}
-	return &Kernel{Source: l.relative(source), Arch: strings.Join(job.Targets, ","), Origin: Recorded, Job: job, alias: c.Name}
+	return &Kernel{Source: l.relative(source), Arch: strings.Join(job.Targets, ","), Origin: model.Recorded, Job: job, alias: c.Name}
 }
 
 // replaces reports whether the recorded k makes another command for its source needless.
 func (k *Kernel) replaces(other *Kernel) bool {
-	if other.Origin == Recorded {
+	if other.Origin == model.Recorded {
 		return k.sameCommand(other)
 	}
 	return filesys.Real(k.Job.Output) == filesys.Real(other.Job.Output) || slices.Equal(k.Job.Args, other.Job.Args)
@@ -80,5 +81,5 @@ func (k *Kernel) replaces(other *Kernel) bool {
 func (k *Kernel) outdatedBy(other *Kernel) bool {
 	a, b := k.Job, other.Job
 	differs := !slices.Equal(a.Args, b.Args) || a.Program != b.Program && filepath.IsAbs(b.Command.Args[0])
-	return other.Origin == Imported && other.given.After(k.given) && differs && filesys.Real(a.Output) == filesys.Real(b.Output)
+	return other.Origin == model.Imported && other.given.After(k.given) && differs && filesys.Real(a.Output) == filesys.Real(b.Output)
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/bundle"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
@@ -28,7 +29,7 @@ func (l *loader) addBundles() error {
 		folder := filepath.Join(cmp.Or(l.StateDir, os.TempDir()), "bundles", digest.OfFields(l.Root, entry.Name).Short())
 		b := &bundle.Bundle{Bundle: entry, Root: l.Root, Language: language, Path: filepath.Join(folder, filepath.Base(entry.Name))}
 		own.Flags = append(each(b.Folders(), func(dir string) string { return config.Literal("-I" + asArgument(l.relative(dir))) }), own.Flags...)
-		kernels := l.expand(recipe{entry: own, source: b.Path, language: language, family: family}, Configured)
+		kernels := l.expand(recipe{entry: own, source: b.Path, language: language, family: family}, model.Configured)
 		for _, k := range kernels {
 			k.Source, k.Bundle, k.Job = filepath.Clean(entry.Name), b, b.Wrap(k.Job)
 		}

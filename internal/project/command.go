@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -25,8 +26,8 @@ type recipe struct {
 }
 
 // expand returns a kernel for each variant and target.
-func (l *loader) expand(r recipe, origin Origin) (kernels []*Kernel) {
-	targets := []Target{{}}
+func (l *loader) expand(r recipe, origin model.Origin) (kernels []*Kernel) {
+	targets := []model.Target{{}}
 	if r.entry.Cmd == nil || config.Uses(r.entry.Cmd, "arch") {
 		targets = l.targetsFor(r.language)
 	}
@@ -72,7 +73,7 @@ func (l *loader) defaultCommand(r recipe, k *Kernel) *toolchain.Job {
 	if err != nil {
 		return l.unusable(k, cmd, r.source, spec.Output, err)
 	}
-	if k.Origin == Guessed && slices.ContainsFunc(cmd.Args, runsShell) {
+	if k.Origin == model.Guessed && slices.ContainsFunc(cmd.Args, runsShell) {
 		k.Blocked = "the compiler would run part of a path as a shell command; rename the file or folder"
 	}
 	where := k.Source

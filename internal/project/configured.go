@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -50,7 +51,7 @@ func (l *loader) configureSource(entry *config.Kernel, source string) error {
 		return err
 	}
 	r := recipe{entry: entry, source: source, language: language, family: family, guessed: bare}
-	kernels := l.expand(r, Configured)
+	kernels := l.expand(r, model.Configured)
 	if bare {
 		l.guesses = append(l.guesses, &guess{recipe: r, kernels: kernels})
 	}
@@ -165,7 +166,7 @@ func (l *loader) checkPublish() error {
 			return l.Config.Errorf(line, "publish names the folder %s; add a file name, such as %s", l.relative(path), example)
 		case first == nil || k.Bundle != nil && k.Bundle == first.Bundle: // A joined source is the same for each target.
 			owners[path] = k
-		case first.Origin == Configured && k.Origin == Configured:
+		case first.Origin == model.Configured && k.Origin == model.Configured:
 			return l.Config.Errorf(line, "two kernels would publish to %s; %s", l.relative(path), publishRemedy(first, k))
 		default: // The build has gained a command, which must not make the config unusable.
 			l.noticeAt(line, "several commands of the build would publish to %s, and only the one for %s does; choose with flags or cmd",

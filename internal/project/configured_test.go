@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/kdev-tools/kdev/depgraph"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
-	"github.com/kdev-tools/kdev/internal/sys/gpu"
 )
 
 func TestAnEntryExpands(t *testing.T) {
@@ -38,7 +38,7 @@ covers = ["{src}"]`})
 func TestTargets(t *testing.T) {
 	tr := newTree(t, files{"a.cu": "", "b.hip": ""})
 	calls := 0
-	tr.Devices = func() []gpu.Device { calls++; return []gpu.Device{{Vendor: gpu.NVIDIA, Arch: "sm_90a"}} }
+	tr.Devices = func() []model.Device { calls++; return []model.Device{{Vendor: model.NVIDIA, Arch: "sm_90a"}} }
 	want := func(text string, wantCalls int) {
 		t.Helper()
 		calls = 0

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
@@ -50,7 +51,7 @@ func (l *loader) discover() error {
 			return err
 		}
 		g := &guess{recipe: recipe{entry: noEntry, source: source, language: language, family: family, guessed: true}}
-		g.kernels = l.expand(g.recipe, Guessed)
+		g.kernels = l.expand(g.recipe, model.Guessed)
 		l.guesses = append(l.guesses, g)
 		if err := l.add(g.kernels...); err != nil {
 			return err

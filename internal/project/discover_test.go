@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 const kernelText = "__global__ void k(float* x) { x[0] = 1; }\n"
@@ -91,8 +93,8 @@ func TestFragments(t *testing.T) {
 
 	tr.write(files{".gitignore": "scratch/", "scratch/s.cu": ""})
 	tr.Named = []string{tr.path("part.cu"), tr.path("scratch/s.cu")}
-	tr.load().wantOrigin("part.cu", Guessed)
-	tr.wantOrigin("scratch/s.cu", Guessed)
+	tr.load().wantOrigin("part.cu", model.Guessed)
+	tr.wantOrigin("scratch/s.cu", model.Guessed)
 }
 
 func TestIncludeRoots(t *testing.T) {
@@ -105,7 +107,7 @@ func TestIncludeRoots(t *testing.T) {
 	}).load()
 	tr.wantIncludes("one/k.cu", "-Ione/inc", "-Iinclude", "-Ibuild/gen", "-Ithird_party/dep/include")
 	tr.wantIncludes("two/k.cu", "-Itwo/inc", "-Icommon")
-	if want := (InferredRoot{"build/gen", "third_party/dep/include/dep/dep.h includes made.h"}); tr.IncludeRoots[0] != want {
+	if want := (model.InferredRoot{Path: "build/gen", Because: "third_party/dep/include/dep/dep.h includes made.h"}); tr.IncludeRoots[0] != want {
 		t.Errorf("got %v, want %v", tr.IncludeRoots[0], want)
 	}
 	args := slices.Clone(tr.kernel("one/k.cu").Job.Command.Args)
@@ -146,6 +148,6 @@ func TestInitKeepsTheCommands(t *testing.T) {
 	tr.same("commands", tr.load().commands(), before...)
 	tr.same("notices", tr.Notices)
 	for _, k := range tr.Kernels {
-		tr.wantOrigin(k.Name, Configured)
+		tr.wantOrigin(k.Name, model.Configured)
 	}
 }

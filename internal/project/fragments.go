@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // includers returns the kernels whose including source makes it a fragment.
@@ -63,10 +65,10 @@ func (l *loader) dropFragments() {
 			delete(included, source)
 			continue
 		}
-		l.Fragments = append(l.Fragments, Fragment{source, included[source][i].Source})
+		l.Fragments = append(l.Fragments, model.Fragment{Source: source, IncludedBy: included[source][i].Source})
 		l.optional[filepath.Join(l.Root, source)] = included[source][i].Name
 	}
-	slices.SortFunc(l.Fragments, func(a, b Fragment) int { return cmp.Compare(a.Source, b.Source) })
+	slices.SortFunc(l.Fragments, func(a, b model.Fragment) int { return cmp.Compare(a.Source, b.Source) })
 	l.LeftOut = slices.DeleteFunc(l.LeftOut, isFragment)
 	l.guesses = slices.DeleteFunc(l.guesses, func(g *guess) bool { return isFragment(l.relative(g.source)) })
 	l.Kernels = slices.DeleteFunc(l.Kernels, func(k *Kernel) bool { return isFragment(k.Source) })

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/kdev-tools/kdev/depgraph"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
@@ -118,7 +119,7 @@ func (t *tree) kernel(name string) *Kernel {
 	return t.byName[name]
 }
 
-func (t *tree) wantOrigin(name string, want Origin) {
+func (t *tree) wantOrigin(name string, want model.Origin) {
 	t.Helper()
 	if got := t.kernel(name).Origin; got != want {
 		t.Errorf("%s is %s, want %s", name, got, want)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
@@ -101,7 +102,7 @@ func (im *importer) take(entry databaseEntry, databaseDir string) {
 		}
 		return
 	}
-	k := &Kernel{Source: im.relative(source), Origin: Imported, Job: job, given: im.written}
+	k := &Kernel{Source: im.relative(source), Origin: model.Imported, Job: job, given: im.written}
 	if err != nil {
 		k.Job = im.unusable(k, cmd, source, cmd.Abs(entry.Output), err)
 	} else {

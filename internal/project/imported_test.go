@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/recorded"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
@@ -40,7 +41,7 @@ set_source_files_properties(b.cpp PROPERTIES COMPILE_DEFINITIONS "TEXT=\"a b\"")
 set_source_files_properties("my src/a.cu" PROPERTIES COMPILE_DEFINITIONS "IN=$<TARGET_PROPERTY:NAME>")
 `,
 	}).load()
-	tr.wantOrigin("unused.cu", Guessed)
+	tr.wantOrigin("unused.cu", model.Guessed)
 	tr.run("cmake", "-S", ".", "-B", "out/build/make", "-G", "Unix Makefiles")
 	tr.changed(tr.path("out"))
 	tr.wantKernels("amd.hip", "b.cpp[sm_80,one.dir]", "b.cpp[sm_80,two.dir]", "my src/a.cu[sm_80,one.dir]", "my src/a.cu[sm_80,two.dir]")
@@ -56,9 +57,9 @@ set_source_files_properties("my src/a.cu" PROPERTIES COMPILE_DEFINITIONS "IN=$<T
 	tr.run("cmake", "-S", ".", "-B", "out/ninja", "-G", "Ninja Multi-Config", "-DCMAKE_CONFIGURATION_TYPES=Debug;Release")
 	tr.write(files{"kdev.toml": `import = "out/ninja"`})
 	tr.Named = []string{tr.path("unused.cu")}
-	tr.load().wantOrigin("b.cpp[sm_80,Debug]", Imported)
-	tr.wantOrigin("my src/a.cu[sm_80,two.dir/Release]", Imported)
-	tr.wantOrigin("unused.cu", Guessed)
+	tr.load().wantOrigin("b.cpp[sm_80,Debug]", model.Imported)
+	tr.wantOrigin("my src/a.cu[sm_80,two.dir/Release]", model.Imported)
+	tr.wantOrigin("unused.cu", model.Guessed)
 }
 
 func TestImportTakesOnlyWhatItCanUse(t *testing.T) {
@@ -70,15 +71,15 @@ func TestImportTakesOnlyWhatItCanUse(t *testing.T) {
 	})
 	tr.must(os.Symlink("build/compile_commands.json", tr.path("lib/compile_commands.json")))
 	tr.load().wantKernels("app/free.cu", "lib/a.cu", "lib/wrapped.cu")
-	tr.wantOrigin("lib/a.cu", Imported)
+	tr.wantOrigin("lib/a.cu", model.Imported)
 	tr.same("left out", tr.LeftOut, "lib/unused.cu")
 	for _, part := range []string{"does not know the compiler mpicxx", "lib/gone.cu, not on disk", "moved.cu, outside the project"} {
 		tr.wantNotice(part)
 	}
 	tr.save("lib/gone.cu", "")
-	tr.wantOrigin("lib/gone.cu", Imported)
+	tr.wantOrigin("lib/gone.cu", model.Imported)
 	tr.save("kdev.toml", "import = []")
-	tr.wantOrigin("lib/a.cu", Guessed)
+	tr.wantOrigin("lib/a.cu", model.Guessed)
 }
 
 func TestABrokenDatabaseKeepsItsLastCommands(t *testing.T) {
@@ -87,10 +88,10 @@ func TestABrokenDatabaseKeepsItsLastCommands(t *testing.T) {
 	for text, line := range map[string]string{whole[:strings.Index(whole, `"file"`)]: ":4: ", "": ":1: ", "[\n{\"arguments\": 7}]": ":2: "} {
 		tr.save(databaseName, text)
 		tr.wantNotice(databaseName + line)
-		tr.wantOrigin("a.cu", Imported)
+		tr.wantOrigin("a.cu", model.Imported)
 	}
 	tr.Project = nil
-	tr.load().wantOrigin("a.cu", Guessed)
+	tr.load().wantOrigin("a.cu", model.Guessed)
 }
 
 func TestPrecedence(t *testing.T) {
@@ -109,14 +110,14 @@ func TestPrecedence(t *testing.T) {
 	record("a.cu", "a.o", "-O2")
 	record("b.cu", "b.o", "-O2")
 	tr.wantKernels("a.cu[a.o]", "a.cu[debug.o]", "b.cu")
-	tr.wantOrigin("a.cu[debug.o]", Imported)
-	tr.wantOrigin("a.cu[a.o]", Recorded)
+	tr.wantOrigin("a.cu[debug.o]", model.Imported)
+	tr.wantOrigin("a.cu[a.o]", model.Recorded)
 	tr.same("recorded environment", tr.kernel("b.cu").Job.Env, "CPATH=/x")
 
 	tr.save("kdev.toml", `kernel = [{ src = "a.cu", flags = [] }, { src = "b.cu", publish = "b.bin" }]`)
 	tr.wantKernels("a.cu", "b.cu")
-	tr.wantOrigin("a.cu", Configured)
-	tr.wantOrigin("b.cu", Recorded)
+	tr.wantOrigin("a.cu", model.Configured)
+	tr.wantOrigin("b.cu", model.Recorded)
 	tr.same("publish", []string{tr.kernel("b.cu").Publish}, tr.path("b.bin"))
 	record("b.cu", "b2.o", "-O3")
 	tr.wantNotice("only the one for b.o does")

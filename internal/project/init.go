@@ -8,6 +8,7 @@ import (
 
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
 )
 
@@ -25,7 +26,7 @@ func Init(p *Project, root string) []byte {
 	var order []string
 	sources := map[string][]string{}
 	for _, k := range p.Kernels {
-		if g := p.inferred[k.Name]; g != nil && k.Origin == Guessed {
+		if g := p.inferred[k.Name]; g != nil && k.Origin == model.Guessed {
 			flags := tomlList(each(g.flags(p, k), config.Literal))
 			key := "# " + string(g.language) + "\n[[kernel]]\nsrc = %s\nflags = " + strings.ReplaceAll(flags, "%", "%%") + "\n"
 			if sources[key] == nil {
@@ -51,10 +52,10 @@ const initExample = `
 `
 
 // writeArch fixes only targets that somebody chose, so that the file also suits another machine.
-func writeArch(out *bytes.Buffer, targets []Target) {
+func writeArch(out *bytes.Buffer, targets []model.Target) {
 	var chosen, found []string
 	for _, t := range targets {
-		if found = append(found, t.Arch); t.From == FromFlag || t.From == FromConfig {
+		if found = append(found, t.Arch); t.From == model.FromFlag || t.From == model.FromConfig {
 			chosen = append(chosen, t.Arch)
 		}
 	}

@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/kdev-tools/kdev/depgraph"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/project/trust"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
-	"github.com/kdev-tools/kdev/internal/sys/gpu"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -19,10 +19,10 @@ const maxKernels = 100_000
 
 // Options is what Load needs to know.
 type Options struct {
-	Root     string              // a real path, as from FindRoot
-	Config   *config.Config      // nil: there is none
-	Arch     []string            // from the flag or KDEV_ARCH; beats the config
-	Devices  func() []gpu.Device // called at most once, and only if a kernel needs a target
+	Root     string                // a real path, as from FindRoot
+	Config   *config.Config        // nil: there is none
+	Arch     []string              // from the flag or KDEV_ARCH; beats the config
+	Devices  func() []model.Device // called at most once, and only if a kernel needs a target
 	Env      []string
 	Graph    *depgraph.Graph
 	StateDir string   // holds the recorded commands; "" for none

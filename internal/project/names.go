@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
@@ -74,7 +75,7 @@ func variantLabels(k *Kernel) (labels []string) {
 func tellApart(kernels []*Kernel) []string {
 	// A JIT makes up a new folder for each run, which would rename its kernel every time.
 	dir := kernels[0].Job.Command.Dir
-	madeUp := slices.ContainsFunc(kernels, func(k *Kernel) bool { return k.Origin == Recorded && !filesys.Within(k.Job.Output, dir) })
+	madeUp := slices.ContainsFunc(kernels, func(k *Kernel) bool { return k.Origin == model.Recorded && !filesys.Within(k.Job.Output, dir) })
 	byOutput, outputsDiffer := differences(kernels, "/", func(k *Kernel) []string { return strings.Split(k.Job.Output, "/") })
 	if outputsDiffer && !madeUp {
 		return byOutput

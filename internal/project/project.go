@@ -5,35 +5,25 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/depgraph"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/bundle"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/project/trust"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
-// Origin says where a kernel's command came from.
-type Origin string
-
-// The origins, strongest first.
-const (
-	Configured Origin = "configured"
-	Recorded   Origin = "recorded"
-	Imported   Origin = "imported"
-	Guessed    Origin = "guessed"
-)
-
 // Project is what Load found. It never changes afterwards.
 type Project struct {
 	Kernels      []*Kernel // sorted by name
-	Fragments    []Fragment
+	Fragments    []model.Fragment
 	LeftOut      []string // sources that the imported build leaves out, from the root
-	IncludeRoots []InferredRoot
-	Targets      []Target // those that kdev chose for some kernel
-	Imports      []string // the compile databases in use, from the root
+	IncludeRoots []model.InferredRoot
+	Targets      []model.Target // those that kdev chose for some kernel
+	Imports      []string       // the compile databases in use, from the root
 	Notices      []string
 	// Doubts say why the commands may not be the build's own, each with its remedy. While there is one, no result can be vouched for.
 	Doubts   []string
-	Requests []trust.Request // all that it asks for, allowed or not
+	Requests []model.TrustRequest // all that it asks for, allowed or not
 	Consent  trust.Consent
 	Remote   config.Remote // the parts of [remote] that are allowed
 
@@ -54,7 +44,7 @@ type Kernel struct {
 	Name    string
 	Source  string // from the root, with slashes; absolute when outside it
 	Arch    string // the job's targets, joined by commas; "" for a language that has none
-	Origin  Origin
+	Origin  model.Origin
 	Variant map[string]string
 	Job     *toolchain.Job // never nil
 	Deps    []string       // absolute globs
@@ -68,37 +58,8 @@ type Kernel struct {
 	Bundle *bundle.Bundle
 
 	entry   *config.Kernel
-	request *trust.Request // what its command needs consent for; nil if nothing
-	given   time.Time      // when the build last gave its command, if that is recorded or imported
-	target  string         // the one that kdev chose
-	alias   string         // stands for Source in the name
+	request *model.TrustRequest // what its command needs consent for; nil if nothing
+	given   time.Time           // when the build last gave its command, if that is recorded or imported
+	target  string              // the one that kdev chose
+	alias   string              // stands for Source in the name
 }
-
-// Fragment is a source that is no kernel, because a kernel includes it. Both paths are from the root.
-type Fragment struct {
-	Source     string
-	IncludedBy string
-}
-
-// InferredRoot is a folder that kdev added to the search path of guessed commands.
-type InferredRoot struct {
-	Path    string `json:"path"`    // from the root
-	Because string `json:"because"` // the include that needed it
-}
-
-// Target is a GPU architecture that kernels are compiled for.
-type Target struct {
-	Arch string
-	From TargetSource
-}
-
-// TargetSource says who chose a target.
-type TargetSource string
-
-// The sources of a target, strongest first.
-const (
-	FromFlag    TargetSource = "flag"
-	FromConfig  TargetSource = "config"
-	FromGPU     TargetSource = "GPU"
-	FromDefault TargetSource = "default"
-)

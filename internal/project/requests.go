@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/project/trust"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
@@ -14,7 +15,7 @@ import (
 )
 
 // Untrusted returns the requests that the user has not consented to.
-func (p *Project) Untrusted() []trust.Request {
+func (p *Project) Untrusted() []model.TrustRequest {
 	return slices.DeleteFunc(slices.Clone(p.Requests), p.Consent.Allows)
 }
 
@@ -58,34 +59,34 @@ func AllowedRemote(r config.Remote, consent trust.Consent) config.Remote {
 	return r
 }
 
-func cacheRequest(r config.Remote) trust.Request {
+func cacheRequest(r config.Remote) model.TrustRequest {
 	use := " (download and upload)"
 	if r.ReadOnly {
 		use = " (download)"
 	}
-	return trust.Request{Kind: trust.RemoteCache, Setting: spell(r.Cache) + use, Where: at(r.CacheLine)}
+	return model.TrustRequest{Kind: model.RemoteCache, Setting: spell(r.Cache) + use, Where: at(r.CacheLine)}
 }
 
-func execRequest(r config.Remote) trust.Request {
-	return trust.Request{Kind: trust.RemoteExec, Setting: spell(r.Exec...), Where: at(r.ExecLine)}
+func execRequest(r config.Remote) model.TrustRequest {
+	return model.TrustRequest{Kind: model.RemoteExec, Setting: spell(r.Exec...), Where: at(r.ExecLine)}
 }
 
-func generatorRequest(g *config.Generator) trust.Request {
+func generatorRequest(g *config.Generator) model.TrustRequest {
 	use := "compares"
 	if g.Run {
 		use = "rewrites"
 	}
 	setting := fmt.Sprintf("%s (reads %s; %s %s)", spell(g.Cmd...), spell(g.Inputs...), use, spell(g.Outputs...))
-	return trust.Request{Kind: trust.Generator, Setting: setting, Where: at(g.Line)}
+	return model.TrustRequest{Kind: model.RunGenerator, Setting: setting, Where: at(g.Line)}
 }
 
 // publishRequest names the real folder, so that a link which now leads elsewhere asks again.
-func publishRequest(k *Kernel, target string) trust.Request {
+func publishRequest(k *Kernel, target string) model.TrustRequest {
 	name := filepath.Base(target)
 	if name == filepath.Base(k.Publish) {
 		name = filepath.Base(k.entry.Publish) // With its placeholders, it also covers sources that are added later.
 	}
-	return trust.Request{Kind: trust.Publish, Setting: spell(filepath.Join(filepath.Dir(target), name)), Where: k.PublishSetting()}
+	return model.TrustRequest{Kind: model.PublishOutside, Setting: spell(filepath.Join(filepath.Dir(target), name)), Where: k.PublishSetting()}
 }
 
 func at(line int) string { return config.FileName + ":" + strconv.Itoa(line) }
@@ -101,18 +102,18 @@ func spell(words ...string) string {
 }
 
 // scriptRequest is for a cmd whose program kdev does not know, so that any word of it may matter.
-func scriptRequest(entry *config.Kernel) *trust.Request {
+func scriptRequest(entry *config.Kernel) *model.TrustRequest {
 	setting := spell(entry.Cmd...)
 	for _, axis := range entry.Matrix {
 		setting += fmt.Sprintf(" (%s: %s)", axis.Name, spell(axis.Values...))
 	}
-	return &trust.Request{Kind: trust.Command, Setting: setting, Where: at(entry.Line)}
+	return &model.TrustRequest{Kind: model.RunCommand, Setting: setting, Where: at(entry.Line)}
 }
 
 // compilerRequest returns nil for an ordinary command. args are the arguments that the project chose,
 // and named says that it chose the compiler too. The request leaves out all that is ordinary, so one
 // covers a whole build, and a new source or macro does not ask again.
-func (l *loader) compilerRequest(job *toolchain.Job, args []string, named bool, where string) *trust.Request {
+func (l *loader) compilerRequest(job *toolchain.Job, args []string, named bool, where string) *model.TrustRequest {
 	cmd := job.Command
 	program, variables, unusual := cmd.Args[0], l.unusualVariables(cmd), l.unusualArgs(job, args)
 	foreign := named && strings.Contains(program, "/") && job.Program != "" && !l.isOwnProgram(cmd.Abs(program))
@@ -131,7 +132,7 @@ func (l *loader) compilerRequest(job *toolchain.Job, args []string, named bool, 
 	if len(shadows) > 0 {
 		setting += " (a relative folder of PATH holds " + spell(shadows...) + ")"
 	}
-	return &trust.Request{Kind: trust.Command, Setting: setting, Where: where}
+	return &model.TrustRequest{Kind: model.RunCommand, Setting: setting, Where: where}
 }
 
 // mayBeRelative is false only for a toolkit's option, and for an absolute path by itself or as its value.
@@ -144,7 +145,7 @@ func mayBeRelative(arg string) bool {
 
 // applyConsent lists what the project asks for, and turns off what the user has not allowed.
 func (l *loader) applyConsent() {
-	ask := func(r trust.Request) bool {
+	ask := func(r model.TrustRequest) bool {
 		if !slices.ContainsFunc(l.Requests, r.Same) {
 			l.Requests = append(l.Requests, r)
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/recorded"
 )
 
@@ -45,7 +46,7 @@ func TestWhichCommandsNeedConsent(t *testing.T) {
 		tr, own := newCheckout(t, nil)
 		tr.write(files{databaseName: database(strings.ReplaceAll(line, "OWN", own) + " -c a.cu")})
 		k := tr.load().kernel("a.cu")
-		if got := strings.Contains(k.Blocked, "kdev trust") && k.Job.Program == ""; got != needs || k.Origin != Imported || !needs && k.Blocked != "" {
+		if got := strings.Contains(k.Blocked, "kdev trust") && k.Job.Program == ""; got != needs || k.Origin != model.Imported || !needs && k.Blocked != "" {
 			t.Errorf("%s: %s, and blocked by %q", line, k.Origin, k.Blocked)
 		}
 		if tr.grant(); tr.kernel("a.cu").Blocked != "" {
@@ -97,7 +98,7 @@ func TestRecordedCommandsNeedNoConsent(t *testing.T) {
 	tr.must(recorded.Save(tr.StateDir, recorded.Command{
 		Dir: tr.Root, Args: []string{"tools/nvcc", "-c", "-o", "a.o", "a.cu"}, Source: tr.path("a.cu"), Output: tr.path("a.o"),
 	}))
-	if tr.load().wantOrigin("a.cu", Recorded); len(tr.Requests) > 0 {
+	if tr.load().wantOrigin("a.cu", model.Recorded); len(tr.Requests) > 0 {
 		t.Errorf("it asks for %v", tr.Requests)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/depgraph"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
@@ -153,13 +154,13 @@ func (in *inferrer) harmless(root, wantedFor string) bool {
 
 // reportRoots lists the roots that the final kernels have, and keeps what Reloads needs to check them.
 func (l *loader) reportRoots() {
-	roots := map[string]InferredRoot{}
+	roots := map[string]model.InferredRoot{}
 	l.inferred = make(map[string]*guess, len(l.guesses))
 	for _, g := range l.guesses {
 		l.inferred[g.kernels[0].Name] = g
 		for _, n := range g.needs {
 			if _, known := roots[n.root]; !known {
-				roots[n.root] = InferredRoot{l.relative(n.root), l.relative(n.From) + " includes " + n.Name}
+				roots[n.root] = model.InferredRoot{Path: l.relative(n.root), Because: l.relative(n.From) + " includes " + n.Name}
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/gpu"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -11,10 +12,10 @@ import (
 
 // targetChooser remembers the targets of each vendor, and which of them some kernel has.
 type targetChooser struct {
-	devices  []gpu.Device
+	devices  []model.Device
 	detected bool
-	byVendor map[gpu.Vendor][]Target
-	used     []Target
+	byVendor map[model.Vendor][]model.Target
+	used     []model.Target
 }
 
 func (l *loader) checkArch() error {
@@ -27,20 +28,20 @@ func (l *loader) checkArch() error {
 }
 
 // targetsFor returns one empty target for a language that has none.
-func (l *loader) targetsFor(language lang.Language) []Target {
-	var vendor gpu.Vendor
+func (l *loader) targetsFor(language lang.Language) []model.Target {
+	var vendor model.Vendor
 	switch language {
 	case lang.CUDA:
-		vendor = gpu.NVIDIA
+		vendor = model.NVIDIA
 	case lang.HIP:
-		if vendor = gpu.AMD; slices.Contains([]string{"nvidia", "nvcc"}, l.getenv("HIP_PLATFORM")) {
-			vendor = gpu.NVIDIA
+		if vendor = model.AMD; slices.Contains([]string{"nvidia", "nvcc"}, l.getenv("HIP_PLATFORM")) {
+			vendor = model.NVIDIA
 		}
 	default:
-		return []Target{{}}
+		return []model.Target{{}}
 	}
 	if l.targets.byVendor == nil {
-		l.targets.byVendor = map[gpu.Vendor][]Target{}
+		l.targets.byVendor = map[model.Vendor][]model.Target{}
 	}
 	if l.targets.byVendor[vendor] == nil {
 		l.targets.byVendor[vendor] = l.chooseTargets(vendor)
@@ -48,11 +49,11 @@ func (l *loader) targetsFor(language lang.Language) []Target {
 	return l.targets.byVendor[vendor]
 }
 
-func (l *loader) chooseTargets(vendor gpu.Vendor) []Target {
-	if targets := targetsOf(vendor, l.Arch, FromFlag); targets != nil {
+func (l *loader) chooseTargets(vendor model.Vendor) []model.Target {
+	if targets := targetsOf(vendor, l.Arch, model.FromFlag); targets != nil {
 		return targets
 	}
-	if targets := targetsOf(vendor, l.Config.Arch, FromConfig); targets != nil {
+	if targets := targetsOf(vendor, l.Config.Arch, model.FromConfig); targets != nil {
 		return targets
 	}
 	if !l.targets.detected && l.Devices != nil {
@@ -60,22 +61,22 @@ func (l *loader) chooseTargets(vendor gpu.Vendor) []Target {
 	}
 	archs, isDefault := gpu.Targets(l.targets.devices, vendor)
 	if isDefault {
-		return targetsOf(vendor, archs, FromDefault)
+		return targetsOf(vendor, archs, model.FromDefault)
 	}
-	return targetsOf(vendor, archs, FromGPU)
+	return targetsOf(vendor, archs, model.FromGPU)
 }
 
-func targetsOf(vendor gpu.Vendor, archs []string, from TargetSource) (targets []Target) {
+func targetsOf(vendor model.Vendor, archs []string, from model.TargetSource) (targets []model.Target) {
 	for _, arch := range archs {
-		if owner, _ := gpu.VendorOf(arch); owner == vendor && !slices.Contains(targets, Target{arch, from}) {
-			targets = append(targets, Target{arch, from})
+		if owner, _ := gpu.VendorOf(arch); owner == vendor && !slices.Contains(targets, model.Target{Arch: arch, From: from}) {
+			targets = append(targets, model.Target{Arch: arch, From: from})
 		}
 	}
 	return targets
 }
 
 // use notes a target, unless the command's own flags have replaced it.
-func (t *targetChooser) use(target Target, job *toolchain.Job) {
+func (t *targetChooser) use(target model.Target, job *toolchain.Job) {
 	replaced := len(job.Targets) > 0 && !slices.Contains(job.Targets, target.Arch)
 	if target.Arch != "" && !replaced && !slices.Contains(t.used, target) {
 		t.used = append(t.used, target)

@@ -21,12 +21,12 @@ func NewJob(family Family, cmd Command) *Job {
 
 // Getenv returns a variable, and adds it to those that key the job.
 func (j *Job) Getenv(name string) string {
-	j.Obey(name)
+	j.KeyOn(name)
 	return j.Command.Getenv(name)
 }
 
-// Obey adds variables to those that key the job.
-func (j *Job) Obey(names ...string) {
+// KeyOn adds variables to those that key the job.
+func (j *Job) KeyOn(names ...string) {
 	j.Variables = append(j.Variables, names...)
 	for _, name := range names {
 		if value := j.Command.Getenv(name); value != "" {

@@ -70,7 +70,7 @@ func (d Driver) Environment(env []string) []string {
 
 // AddTo adds to a view what its steps' environment has beyond the job's. A value that only
 // extends the user's own, as PATH does, is keyed without that part.
-func (d Driver) AddTo(view *View, job *Job, stepEnv []string) {
+func (d Driver) AddTo(view *Preprocessed, job *Job, stepEnv []string) {
 	for _, change := range ChangesTo(job.Command.Env, stepEnv) {
 		name, _, _ := strings.Cut(change, "=")
 		if own := job.Command.Getenv(name); own != "" {

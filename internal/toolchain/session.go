@@ -17,7 +17,7 @@ import (
 // the cache has no result for the View. Preprocess may be called again, to confirm a View.
 type Session interface {
 	// Preprocess finds what the compiler sees now. It may return ErrUnknownPlan.
-	Preprocess(ctx context.Context) (*View, error)
+	Preprocess(ctx context.Context) (*Preprocessed, error)
 	// Compile writes Workspace.Output. After ErrUnknownPlan it runs the compiler as it is.
 	Compile(ctx context.Context) (*Outcome, error)
 }
@@ -25,8 +25,8 @@ type Session interface {
 // ErrUnknownPlan means that kdev cannot tell what the compiler will do, so nothing may be reused.
 var ErrUnknownPlan = errors.New("kdev does not recognise the steps that the compiler plans")
 
-// Workspace is what the engine lends to a session.
-type Workspace struct {
+// BuildEnv is what the engine lends to a session.
+type BuildEnv struct {
 	Scratch  string // an empty folder, removed afterwards
 	Output   string // where the artifact goes, inside Scratch
 	Group    *proc.Group
@@ -34,7 +34,7 @@ type Workspace struct {
 	Live     io.Writer // gets compiler output as it is written; safe for concurrent use
 	Roots    []string  // folders whose location must not matter, unless the output embeds it
 	Memo     Memo
-	Shelf    Shelf // nil where nothing is to be precompiled
+	PCHs     PCHCache // nil where nothing is to be precompiled
 	// Overlay takes what the programs write in the user's folders. Observed is told what each of them did.
 	Overlay  *ptrace.Overlay
 	Observed func(run ptrace.Report)
@@ -50,21 +50,21 @@ type Memo interface {
 	Remember(key digest.Sum, data []byte, madeBy ptrace.Report)
 }
 
-// Shelf keeps files that are slow to make and that many compiles share: precompiled headers.
-type Shelf interface {
+// PCHCache keeps files that are slow to make and that many compiles share: precompiled headers.
+type PCHCache interface {
 	// Find returns what key's recipe wrote, if all that it saw still holds. path is "" if it wrote nothing.
 	Find(key digest.Sum) (path string, found bool)
-	// Order has the recipe run when that costs least, which may be never. The caller runs beside,
+	// Request has the recipe run when that costs least, which may be never. The caller runs beside,
 	// which does the work if the time is now, next to its own.
-	Order(ctx context.Context, key digest.Sum, recipe Recipe) (beside func())
+	Request(ctx context.Context, key digest.Sum, recipe PCHRecipe) (beside func())
 }
 
-// Recipe writes Workspace.Output, or nothing, and returns what it saw.
-type Recipe func(ctx context.Context, ws Workspace) (*View, error)
+// PCHRecipe writes Workspace.Output, or nothing, and returns what it saw.
+type PCHRecipe func(ctx context.Context, ws BuildEnv) (*Preprocessed, error)
 
-// Footprint is all that a compiler took from the file system. Paths are absolute, and spelled
+// Inputs is all that a compiler took from the file system. Paths are absolute, and spelled
 // as the compiler would open them.
-type Footprint struct {
+type Inputs struct {
 	Sources  []string  // read as C-like source, so only their tokens matter
 	Data     []string  // read byte for byte, and able to change the result past the preprocessor
 	Options  []string  // read byte for byte, with all their effect visible in the View
@@ -77,12 +77,12 @@ type Footprint struct {
 }
 
 // lists returns the lists of paths.
-func (f *Footprint) lists() []*[]string {
+func (f *Inputs) lists() []*[]string {
 	return []*[]string{&f.Sources, &f.Data, &f.Options, &f.Tools, &f.Absent, &f.Probed, &f.Links, &f.Listings}
 }
 
 // Add appends another footprint.
-func (f *Footprint) Add(other Footprint) {
+func (f *Inputs) Add(other Inputs) {
 	for i, list := range f.lists() {
 		*list = append(slices.Clip(*list), *other.lists()[i]...)
 	}
@@ -90,7 +90,7 @@ func (f *Footprint) Add(other Footprint) {
 }
 
 // Without returns the footprint less the paths that match.
-func (f Footprint) Without(match func(path string) bool) Footprint {
+func (f Inputs) Without(match func(path string) bool) Inputs {
 	for _, list := range f.lists() {
 		*list = slices.DeleteFunc(slices.Clone(*list), match)
 	}
@@ -103,10 +103,10 @@ type Program struct {
 	Path string
 }
 
-// View is what the compiler sees of a job at one moment. Its footprint need not list what
+// Preprocessed is what the compiler sees of a job at one moment. Its footprint need not list what
 // Workspace.Observed was told.
-type View struct {
-	Footprint
+type Preprocessed struct {
+	Inputs
 	// Derived is a folder of files that kdev made from those of the footprint, so that they are no inputs of their own.
 	Derived string
 	// Chain and Defines let the engine find what __has_include may have probed.
@@ -127,8 +127,8 @@ type View struct {
 
 	// Failed means that preprocessing failed. The footprint is what was seen until then.
 	Failed bool
-	// Unsteady means that the disk no longer agrees with what the compiler found.
-	Unsteady bool
+	// InputsChanged means that the disk no longer agrees with what the compiler found.
+	InputsChanged bool
 	// Rereads means that Compile reads the sources again, so they must hold still until it ends.
 	Rereads bool
 	// Sensitivity says how much of the sources' form reaches the result.
@@ -142,7 +142,7 @@ type View struct {
 }
 
 // IsDerived reports whether a path is in the folder Derived.
-func (v *View) IsDerived(path string) bool {
+func (v *Preprocessed) IsDerived(path string) bool {
 	return v.Derived != "" && filesys.Within(filepath.Clean(path), v.Derived)
 }
 
@@ -151,7 +151,7 @@ type Sensitivity uint8
 
 // The sensitivities, from least to most.
 const (
-	Preprocessed Sensitivity = iota // nothing
+	TokensOnly   Sensitivity = iota // nothing
 	SourceTokens                    // every token and its position, even in inactive branches
 	SourceBytes                     // comments too
 )
@@ -162,6 +162,6 @@ type Outcome struct {
 	Stdout, Stderr []byte
 	// Run is what the program did, if the outcome is that of one.
 	Run ptrace.Report
-	// Unsteady means that the compile read other files than the View lists.
-	Unsteady bool
+	// InputsChanged means that the compile read other files than the View lists.
+	InputsChanged bool
 }

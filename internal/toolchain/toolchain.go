@@ -132,5 +132,5 @@ type Family interface {
 	// Parse understands a command, or returns ErrNotKernel.
 	Parse(cmd Command) (*Job, error)
 	// Open starts an attempt to build a job that Parse returned.
-	Open(job *Job, ws Workspace) Session
+	Open(job *Job, ws BuildEnv) Session
 }

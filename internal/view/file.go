@@ -6,7 +6,6 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/explain/why"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 // linesAtOnce keeps a generated table of a million lines from freezing the browser.
@@ -82,7 +81,7 @@ type Row struct {
 	Line
 	State        why.LineState // "" until it is known
 	Instructions int
-	Messages     []compilerlog.Diagnostic
+	Messages     []model.Diagnostic
 }
 
 // Window is the part of a file that is shown. Before and After are the first lines of its neighbours, or 0.
@@ -105,7 +104,7 @@ func (v *File) Window() (w Window) {
 	if lines.More > 0 {
 		w.After = start + linesAtOnce + 1
 	}
-	messages := map[int][]compilerlog.Diagnostic{}
+	messages := map[int][]model.Diagnostic{}
 	if v.Kernel != nil {
 		for _, d := range v.Kernel.Diagnostics {
 			if d.File == v.Name {

@@ -8,15 +8,14 @@ import (
 	"github.com/kdev-tools/kdev/internal/explain/why"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 // Kernel is the view of one kernel.
 type Kernel struct {
 	*model.Kernel
 	Address  Address
-	Bundle   bool                     // its Source is then no file
-	Messages []compilerlog.Diagnostic // parsed from the log so far, while it compiles
+	Bundle   bool               // its Source is then no file
+	Messages []model.Diagnostic // parsed from the log so far, while it compiles
 	Log      Answer[*Log]
 	Past     Answer[*Past]
 	Includes Answer[*Includes]
@@ -46,9 +45,9 @@ type Unresolved struct {
 }
 
 // FunctionRows lists the functions, those that differ first.
-func (v *Kernel) FunctionRows() Few[gpubin.Delta] {
+func (v *Kernel) FunctionRows() Few[model.Delta] {
 	rows := slices.Clone(v.Functions)
-	slices.SortStableFunc(rows, func(a, b gpubin.Delta) int { return trueFirst(a.Change != gpubin.Same, b.Change != gpubin.Same) })
+	slices.SortStableFunc(rows, func(a, b model.Delta) int { return trueFirst(a.Change != model.Same, b.Change != model.Same) })
 	return First(rows, max(v.Address.Number("functions"), 25))
 }
 
@@ -61,7 +60,7 @@ func (v *Kernel) Plotted() Resource {
 }
 
 // Plot follows a function across the builds.
-func (v *Kernel) Plot(d gpubin.Delta) Plot {
+func (v *Kernel) Plot(d model.Delta) Plot {
 	if v.Past.Value == nil {
 		return Plot{}
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
@@ -71,7 +70,7 @@ func NewKernels(p *Page, a Address) *Kernels {
 
 func mentions(k *model.Kernel, word string) bool {
 	has := func(text string) bool { return strings.Contains(strings.ToLower(text), word) }
-	return has(k.Name) || k.Arch == word || string(k.Origin) == word || slices.ContainsFunc(k.Functions, func(d gpubin.Delta) bool { return has(d.Name) })
+	return has(k.Name) || k.Arch == word || string(k.Origin) == word || slices.ContainsFunc(k.Functions, func(d model.Delta) bool { return has(d.Name) })
 }
 
 func (o Order) compare(a, b *model.Kernel) int {

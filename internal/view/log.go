@@ -23,7 +23,7 @@ type Log struct {
 type LogLine struct {
 	Offset   int
 	Text     string
-	Severity compilerlog.Severity // "" for most
+	Severity model.Severity // "" for most
 }
 
 // NewLog keeps the last lines of a log. Its cost does not grow with the log.
@@ -48,8 +48,8 @@ func NewLog(kernel string, log model.Log, maxLines int) *Log {
 }
 
 // severityOf only chooses a colour, so a wrong guess costs little.
-func severityOf(line string) compilerlog.Severity {
-	for _, severity := range []compilerlog.Severity{compilerlog.Error, compilerlog.Warning} {
+func severityOf(line string) model.Severity {
+	for _, severity := range []model.Severity{model.Error, model.Warning} {
 		if strings.Contains(line, string(severity)+":") || strings.Contains(line, ": "+string(severity)) {
 			return severity
 		}
@@ -58,6 +58,6 @@ func severityOf(line string) compilerlog.Severity {
 }
 
 // SeverityMark is a diagnostic's icon.
-func SeverityMark(s compilerlog.Severity) Mark {
-	return map[compilerlog.Severity]Mark{compilerlog.Error: Bad, compilerlog.Warning: Warning, compilerlog.Note: Info}[s]
+func SeverityMark(s model.Severity) Mark {
+	return map[model.Severity]Mark{model.Error: Bad, model.Warning: Warning, model.Note: Info}[s]
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // Resource is something that a function takes. Its value is its heading.
@@ -30,7 +31,7 @@ func Resources() []Resource {
 // MainResources lists those that a summary has room for.
 func MainResources() []Resource { return []Resource{RegisterCount, Spills, Occupancy, CodeSize} }
 
-func (r Resource) of(f *gpubin.Function) (n int, unit string) {
+func (r Resource) of(f *model.Function) (n int, unit string) {
 	switch r {
 	case RegisterCount:
 		return f.Registers, ""
@@ -64,7 +65,7 @@ type Measure struct {
 }
 
 // Measure compares a function with its earlier self.
-func (r Resource) Measure(d gpubin.Delta) Measure {
+func (r Resource) Measure(d model.Delta) Measure {
 	now, unit := r.of(&d.Function)
 	m, before := Measure{Now: Number(now) + unit, Trend: Steady}, now
 	if d.Before != nil {
@@ -98,10 +99,10 @@ type Plot struct {
 }
 
 // Plot follows a function through some builds, oldest first.
-func (r Resource) Plot(f gpubin.Function, builds []*gpubin.Binary) (plot Plot) {
+func (r Resource) Plot(f model.Function, builds []*gpubin.Binary) (plot Plot) {
 	var values []int
 	for _, b := range builds {
-		if i := slices.IndexFunc(b.Functions, func(g gpubin.Function) bool { return g.Symbol == f.Symbol && g.Arch == f.Arch }); i >= 0 {
+		if i := slices.IndexFunc(b.Functions, func(g model.Function) bool { return g.Symbol == f.Symbol && g.Arch == f.Arch }); i >= 0 {
 			n, _ := r.of(&b.Functions[i])
 			values = append(values, n)
 		}

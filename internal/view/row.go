@@ -5,11 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/build/engine"
-	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/project"
-	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 // StateOf is a kernel's state.
@@ -26,7 +22,7 @@ func Variant(k *model.Kernel) string {
 // Registers is the most that one of a kernel's functions takes.
 func Registers(k *model.Kernel) (most int) {
 	for _, d := range k.Functions {
-		if d.Change != gpubin.Removed {
+		if d.Change != model.Removed {
 			most = max(most, d.Registers)
 		}
 	}
@@ -39,10 +35,10 @@ func Busy(k *model.Kernel) bool { return k.State == model.Queued || k.State == m
 // Result words what a kernel's latest build came to.
 func (p *Page) Result(k *model.Kernel) string {
 	switch {
-	case k.State == model.Failed && k.Outcome != engine.Compiled:
+	case k.State == model.Failed && k.Outcome != model.Compiled:
 		return "remembered"
 	case k.State == model.Failed:
-		return model.Plural(len(slices.DeleteFunc(slices.Clone(k.Diagnostics), func(d compilerlog.Diagnostic) bool { return d.Severity != compilerlog.Error })), "error")
+		return model.Plural(len(slices.DeleteFunc(slices.Clone(k.Diagnostics), func(d model.Diagnostic) bool { return d.Severity != model.Error })), "error")
 	case k.State == model.Fresh && k.CodeChanged && k.Save > 0 && k.Save == p.LastSave().Number:
 		return string(k.Outcome) + ", new code"
 	}
@@ -51,7 +47,7 @@ func (p *Page) Result(k *model.Kernel) string {
 
 // Origin says where a kernel's command came from.
 func Origin(k *model.Kernel) string {
-	if k.Origin == project.Guessed {
+	if k.Origin == model.Guessed {
 		return "guessed flags"
 	}
 	return string(k.Origin)
@@ -59,7 +55,7 @@ func Origin(k *model.Kernel) string {
 
 // Trouble is a failed kernel's first error, and any other's reason.
 func Trouble(k *model.Kernel) string {
-	if first := compilerlog.FirstError(k.Diagnostics); first != nil && k.State == model.Failed {
+	if first := model.FirstError(k.Diagnostics); first != nil && k.State == model.Failed {
 		return first.String()
 	}
 	return k.Reason

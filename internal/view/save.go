@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 // SaveStatus is what a save did, in a word or two.
@@ -44,7 +42,7 @@ func Figures(s *model.Save) []Figure {
 // Change is a function that a save changed.
 type Change struct {
 	Kernel string
-	gpubin.Delta
+	model.Delta
 }
 
 // Address is that of its assembly diff.
@@ -106,7 +104,7 @@ func (p *Page) Delivery(s *model.Save) Status {
 
 // Problem is the first error, once for all the kernels that have it.
 type Problem struct {
-	compilerlog.Diagnostic
+	model.Diagnostic
 	Kernels []*model.Kernel
 	Others  int  // kernels that fail for another reason
 	Earlier bool // the last save did not reach it
@@ -116,16 +114,16 @@ type Problem struct {
 // FirstProblem returns the error of the most recently reached kernel that has one, or nil.
 func FirstProblem(s *model.Snapshot) *Problem {
 	broken := slices.DeleteFunc(slices.Clone(s.Kernels), func(k *model.Kernel) bool {
-		return k.State != model.Failed && k.Early == "" || compilerlog.FirstError(k.Diagnostics) == nil
+		return k.State != model.Failed && k.Early == "" || model.FirstError(k.Diagnostics) == nil
 	})
 	if len(broken) == 0 {
 		return nil
 	}
 	slices.SortStableFunc(broken, func(a, b *model.Kernel) int { return cmp.Compare(b.Save, a.Save) })
-	first := &Problem{Diagnostic: *compilerlog.FirstError(broken[0].Diagnostics), Earlier: s.LastSave() != nil && broken[0].Save < s.LastSave().Number}
+	first := &Problem{Diagnostic: *model.FirstError(broken[0].Diagnostics), Earlier: s.LastSave() != nil && broken[0].Save < s.LastSave().Number}
 	for _, k := range broken {
 		// Two compilers word one mistake differently.
-		if d := compilerlog.FirstError(k.Diagnostics); d.File == first.File && d.Line == first.Line && (d.File != "" || d.Message == first.Message) {
+		if d := model.FirstError(k.Diagnostics); d.File == first.File && d.Line == first.Line && (d.File != "" || d.Message == first.Message) {
 			first.Kernels = append(first.Kernels, k)
 		} else {
 			first.Others++

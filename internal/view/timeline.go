@@ -47,7 +47,7 @@ func ExecStatus(e *model.Exec) Status {
 
 // DiffLine is a line of a unified diff. Its Change is "" for a heading.
 type DiffLine struct {
-	Change gpubin.Change
+	Change model.Change
 	Text   string
 }
 
@@ -58,7 +58,7 @@ func DiffLines(diff string) (lines []DiffLine) {
 		if file, ok := strings.CutPrefix(raw[i], "--- "); ok && i+1 < len(raw) && raw[i+1] == "+++ "+file {
 			lines, i = append(lines, DiffLine{Text: file}), i+1
 		} else if raw[i] != "" {
-			lines = append(lines, DiffLine{map[byte]gpubin.Change{'+': gpubin.Added, '-': gpubin.Removed, ' ': gpubin.Same}[raw[i][0]], raw[i]})
+			lines = append(lines, DiffLine{map[byte]model.Change{'+': model.Added, '-': model.Removed, ' ': model.Same}[raw[i][0]], raw[i]})
 		}
 	}
 	return lines

@@ -11,7 +11,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/launcher"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/project"
 )
 
 // Cache is the view of the cache.
@@ -72,7 +71,7 @@ func (p *Page) Bypassed() []Bar { return bars(launcher.Unchanged(p.Tally)) }
 
 // Origins counts the kernels by where their commands came from.
 func (p *Page) Origins() []Bar {
-	counts := map[project.Origin]int64{}
+	counts := map[model.Origin]int64{}
 	for _, k := range p.Kernels {
 		counts[k.Origin]++
 	}
@@ -102,8 +101,8 @@ func NoticeMark(n model.Notice) Mark {
 }
 
 // TargetOrigin says who chose a target.
-func TargetOrigin(t project.Target) string {
-	return map[project.TargetSource]string{
-		project.FromFlag: "from --arch or KDEV_ARCH", project.FromConfig: "from kdev.toml", project.FromGPU: "from the GPU", project.FromDefault: "the default target",
+func TargetOrigin(t model.Target) string {
+	return map[model.TargetSource]string{
+		model.FromFlag: "from --arch or KDEV_ARCH", model.FromConfig: "from kdev.toml", model.FromGPU: "from the GPU", model.FromDefault: "the default target",
 	}[t.From]
 }

@@ -8,9 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 func pageOf(kernels ...*model.Kernel) *Page {
@@ -64,7 +62,7 @@ func TestEditorLinks(t *testing.T) {
 func TestALogKeepsItsEnd(t *testing.T) {
 	lines := func(text string, n int) []LogLine { return NewLog("k", model.Log{Text: []byte(text)}, n).Lines }
 	expect(t, "empty", lines("", 2), nil)
-	expect(t, "short", lines("a\r\nb\nx.cu(1): error: c", 2), []LogLine{{3, "b", ""}, {5, "x.cu(1): error: c", compilerlog.Error}})
+	expect(t, "short", lines("a\r\nb\nx.cu(1): error: c", 2), []LogLine{{3, "b", ""}, {5, "x.cu(1): error: c", model.Error}})
 	long := strings.Repeat("x", 2*maxLogBytes)
 	expect(t, "past the bound", lines(long+"\nend\n", 9), []LogLine{{len(long) + 1, "end", ""}})
 	expect(t, "one long line", len(lines(long+"\n", 9)[0].Text), maxLogBytes-1)
@@ -74,7 +72,7 @@ func TestTheTable(t *testing.T) {
 	p := pageOf(
 		&model.Kernel{Name: "a.cu[T=1]", Source: "a.cu", State: model.Stale, Usual: time.Second},
 		&model.Kernel{Name: "a.cu[T=2]", Source: "a.cu", State: model.Fresh, Save: 2},
-		&model.Kernel{Name: "b.cu", Source: "b.cu", State: model.Fresh, Pinned: true, Functions: []gpubin.Delta{{Function: gpubin.Function{Name: "Gemm()", Registers: 9}}}},
+		&model.Kernel{Name: "b.cu", Source: "b.cu", State: model.Fresh, Pinned: true, Functions: []model.Delta{{Function: model.Function{Name: "Gemm()", Registers: 9}}}},
 		&model.Kernel{Name: "c.cu", Source: "c.cu", State: model.Failed},
 	)
 	for query, want := range map[string]string{
@@ -157,7 +155,7 @@ func TestALongFileIsShownInWindows(t *testing.T) {
 func TestWords(t *testing.T) {
 	expect(t, "a template", FunctionName("void ns::f<void (*)(int), 2>(float*, void (*)())"), "ns::f<void (*)(int), 2>")
 	expect(t, "extern C", FunctionName("softmax"), "softmax")
-	moved := gpubin.Delta{Function: gpubin.Function{Spills: 1024, Occupancy: 0.5}, Before: &gpubin.Function{Occupancy: 0.25}}
+	moved := model.Delta{Function: model.Function{Spills: 1024, Occupancy: 0.5}, Before: &model.Function{Occupancy: 0.25}}
 	expect(t, "spills", Spills.Measure(moved), Measure{"0", "1,024 B", Worse})
 	expect(t, "occupancy", Occupancy.Measure(moved), Measure{"25", "50%", Better})
 	p := pageOf(&model.Kernel{Name: "a", Usual: 4 * time.Second}, &model.Kernel{Name: "b", Usual: 8 * time.Second}, &model.Kernel{Name: "c"})

@@ -34,7 +34,7 @@ type Report struct {
 // Describe returns what is known of a kernel before anything has been checked.
 func (w *Workspace) Describe(k *project.Kernel) model.Kernel {
 	m := model.Kernel{Name: k.Name, Source: k.Source, Arch: k.Arch, Origin: k.Origin, State: model.Stale, Command: w.commandLine(k)}
-	m.Optional = k.Blocked == "" && (k.Origin == project.Guessed || k.Bundle != nil && k.Publish == "")
+	m.Optional = k.Blocked == "" && (k.Origin == model.Guessed || k.Bundle != nil && k.Publish == "")
 	if k.GuessedFlags {
 		m.Notes = append(m.Notes, "guessed flags")
 	}
@@ -51,7 +51,7 @@ func (w *Workspace) Describe(k *project.Kernel) model.Kernel {
 }
 
 // Check reports on a kernel from the cache, the history and the disk. It runs no program.
-func (w *Workspace) Check(look *engine.Look, k *project.Kernel) *Report {
+func (w *Workspace) Check(look *engine.Checker, k *project.Kernel) *Report {
 	r := &Report{Kernel: w.Describe(k), Result: &engine.Result{}}
 	if r.Kernel.State == model.Unavailable {
 		return r
@@ -66,19 +66,19 @@ func (w *Workspace) Check(look *engine.Look, k *project.Kernel) *Report {
 }
 
 // recallFailure shows a failure that the cache does not keep, for as long as its inputs stay the same.
-func (w *Workspace) recallFailure(look *engine.Look, k *project.Kernel, r *Report) {
+func (w *Workspace) recallFailure(look *engine.Checker, k *project.Kernel, r *Report) {
 	failure := r.History.Failure
 	if failure == nil {
 		return
 	}
 	if rec, holds := w.Holds(look, k, failure.Inputs); holds {
-		r.Result = &engine.Result{Status: engine.Failed, Outcome: engine.Hit, Stderr: failure.Log, Record: rec, Incomplete: true}
+		r.Result = &engine.Result{Status: engine.Failed, Outcome: model.Hit, Stderr: failure.Log, Record: rec, Incomplete: true}
 		r.Result.Reason, r.Inputs, r.Retry = failure.Reason, failure.Inputs, true
 	}
 }
 
 // Holds reports whether all that an attempt is known to have depended on is as it was.
-func (w *Workspace) Holds(look *engine.Look, k *project.Kernel, inputs digest.Sum) (*record.Record, bool) {
+func (w *Workspace) Holds(look *engine.Checker, k *project.Kernel, inputs digest.Sum) (*record.Record, bool) {
 	in, _ := w.History.Inputs(inputs)
 	rec, err := w.History.Record(in)
 	if err != nil || history.Identify(w.Request(k).Recipe(), rec) != inputs {
@@ -95,8 +95,8 @@ func (w *Workspace) Build(ctx context.Context, k *project.Kernel, req engine.Req
 		return r, nil
 	}
 	// Made first, so that an edit during the compile outdates it.
-	guess := toolchain.Footprint{Data: append(scanned[:len(scanned):len(scanned)], k.Job.Source), Tools: []string{k.Job.Program}}
-	standIn := w.Engine.Look().Describe(&toolchain.View{Footprint: guess}, k.Deps, req.Places)
+	guess := toolchain.Inputs{Data: append(scanned[:len(scanned):len(scanned)], k.Job.Source), Tools: []string{k.Job.Program}}
+	standIn := w.Engine.NewChecker().Describe(&toolchain.Preprocessed{Inputs: guess}, k.Deps, req.Paths)
 	if req.Force {
 		defer w.endLulls()
 	}
@@ -105,10 +105,10 @@ func (w *Workspace) Build(ctx context.Context, k *project.Kernel, req engine.Req
 		if _, unwritable := errors.AsType[*cache.WriteError](err); unwritable || ctx.Err() != nil {
 			return nil, err
 		}
-		if _, restless := errors.AsType[*engine.RestlessError](err); restless {
+		if _, restless := errors.AsType[*engine.InputsChangedError](err); restless {
 			return nil, err
 		}
-		result = &engine.Result{Status: engine.Failed, Outcome: engine.Compiled, Stderr: fmt.Appendf(nil, "kdev: error: %v\n", err)}
+		result = &engine.Result{Status: engine.Failed, Outcome: model.Compiled, Stderr: fmt.Appendf(nil, "kdev: error: %v\n", err)}
 	}
 	if result.Record == nil && result.Status != engine.Missing {
 		result.Record, result.Incomplete = &standIn.Record, true
@@ -118,7 +118,7 @@ func (w *Workspace) Build(ctx context.Context, k *project.Kernel, req engine.Req
 
 // Accept reports on a result that the engine gave for a kernel, and adds it to the history.
 func (w *Workspace) Accept(k *project.Kernel, result *engine.Result) *Report {
-	r, look := &Report{Kernel: w.Describe(k), Result: result}, w.Engine.Look()
+	r, look := &Report{Kernel: w.Describe(k), Result: result}, w.Engine.NewChecker()
 	if result.Status == engine.Missing {
 		r.History = w.History.Kernel(k.Name)
 		return w.finish(look, k, r)
@@ -127,14 +127,14 @@ func (w *Workspace) Accept(k *project.Kernel, result *engine.Result) *Report {
 }
 
 // settle files a result in the history.
-func (w *Workspace) settle(look *engine.Look, k *project.Kernel, r *Report) *Report {
+func (w *Workspace) settle(look *engine.Checker, k *project.Kernel, r *Report) *Report {
 	result, recipe := r.Result, w.Request(k).Recipe()
 	r.Inputs, r.History = history.Identify(recipe, result.Record), w.History.Kernel(k.Name)
 	last, failure := r.History.Last(), r.History.Failure
 	switch {
 	case result.Status == engine.Good && failure == nil && last != nil && last.Inputs == r.Inputs && last.Key == result.Key && last.Artifact == result.Artifact:
 		return w.finish(look, k, r)
-	case result.Status == engine.Failed && failure != nil && failure.Inputs == r.Inputs && result.Outcome != engine.Compiled:
+	case result.Status == engine.Failed && failure != nil && failure.Inputs == r.Inputs && result.Outcome != model.Compiled:
 		result.Reason = failure.Reason
 		return w.finish(look, k, r)
 	}
@@ -164,7 +164,7 @@ func (w *Workspace) Log(k *project.Kernel, r *Report) []byte {
 	case r.History.Failure != nil:
 		return r.History.Failure.Log
 	case last != nil:
-		if result, err := w.Engine.Stored(last.Key, w.Request(k).Places); err == nil {
+		if result, err := w.Engine.Stored(last.Key, w.Request(k).Paths); err == nil {
 			return result.Log()
 		}
 	}

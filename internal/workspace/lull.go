@@ -74,10 +74,10 @@ func (l *Lull) Recall() (Answer, bool) {
 		return Answer{}, false
 	}
 	return s.Answer, s.Question == l.question && time.Since(s.Began) < lullLifetime && l.options.Agrees(s.Variables) &&
-		engine.New(l.options.Store).Look().Unbroken(s.Seal) && (s.GPUs == "" || s.GPUs == fmt.Sprint(l.options.detect()))
+		engine.New(l.options.Store).NewChecker().Unbroken(s.Seal) && (s.GPUs == "" || s.GPUs == fmt.Sprint(l.options.detect()))
 }
 
-func (o Options) detect() []gpu.Device {
+func (o Options) detect() []model.Device {
 	return gpu.DetectCached(context.Background(), o.Env, o.Store.StateDir("gpu"))
 }
 
@@ -95,7 +95,7 @@ func (l *Lull) Keep(w *Workspace, status *model.Status, answer Answer) {
 	for _, k := range status.Kernels {
 		kernel := w.Kernel(k.Name)
 		artifact, _ := l.covered.Load(k.Name)
-		hit := k.State == model.Fresh && k.Outcome == engine.Hit && artifact == k.Artifact
+		hit := k.State == model.Fresh && k.Outcome == model.Hit && artifact == k.Artifact
 		if !hit && (kernel.Job.Program != "" || kernel.Publish != "") || len(kernel.Loads) > 0 || kernel.Job.Native {
 			return
 		}
@@ -109,7 +109,7 @@ func (l *Lull) Keep(w *Workspace, status *model.Status, answer Answer) {
 	if s.Seal, sealed = l.sealer.Seal(l.began); !sealed {
 		return
 	}
-	if slices.ContainsFunc(w.Project.Targets, func(t project.Target) bool { return t.From == project.FromGPU || t.From == project.FromDefault }) {
+	if slices.ContainsFunc(w.Project.Targets, func(t model.Target) bool { return t.From == model.FromGPU || t.From == model.FromDefault }) {
 		s.GPUs = fmt.Sprint(w.Devices())
 	}
 	var payload bytes.Buffer

@@ -20,7 +20,7 @@ import (
 // Publish renames a fresh kernel's artifact into its publish path, unless it is there.
 // A kernel that cannot be published is failed, since its program would load old code.
 // A bundle publishes its joined source, also where there is no compiler to check it.
-func (w *Workspace) Publish(look *engine.Look, k *project.Kernel, r *Report) {
+func (w *Workspace) Publish(look *engine.Checker, k *project.Kernel, r *Report) {
 	if !hasPayload(k, r) {
 		return
 	}
@@ -32,7 +32,7 @@ func (w *Workspace) Publish(look *engine.Look, k *project.Kernel, r *Report) {
 }
 
 // CheckPublished is Publish that only looks: a kernel is stale while its program would load other code.
-func (w *Workspace) CheckPublished(look *engine.Look, k *project.Kernel, r *Report) {
+func (w *Workspace) CheckPublished(look *engine.Checker, k *project.Kernel, r *Report) {
 	if !hasPayload(k, r) {
 		return
 	}
@@ -101,7 +101,7 @@ func (w *Workspace) publish(k *project.Kernel, r *Report) error {
 		return err
 	}
 	// Another process may already have published the result of a newer save.
-	if r.Result.Record != nil && w.Engine.Look().Compare(r.Result.Record.Inside, k.Job.Command).Level == record.Changed {
+	if r.Result.Record != nil && w.Engine.NewChecker().Compare(r.Result.Record.Inside, k.Job.Command).Level == record.Changed {
 		return nil
 	}
 	next := receipt{Sums: []digest.Sum{p.want}, Origin: flagsOrigin(k)}

@@ -15,6 +15,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
@@ -28,7 +29,7 @@ type receipt struct {
 	// replaced, so after a kill the file holds one of the two.
 	Sums []digest.Sum `json:"sums"`
 	// Origin is that of the command, and Guessed also for an entry that gave no flags.
-	Origin project.Origin `json:"origin"`
+	Origin model.Origin `json:"origin"`
 }
 
 func (w *Workspace) receiptFile(target string) string {
@@ -57,9 +58,9 @@ func (w *Workspace) writeReceipt(target string, r receipt) error {
 	return renameio.WriteFile(w.receiptFile(target), data, 0o600)
 }
 
-func flagsOrigin(k *project.Kernel) project.Origin {
+func flagsOrigin(k *project.Kernel) model.Origin {
 	if k.GuessedFlags {
-		return project.Guessed
+		return model.Guessed
 	}
 	return k.Origin
 }
@@ -70,11 +71,11 @@ func (w *Workspace) checkGuess(k *project.Kernel, last receipt, exists bool) err
 	switch {
 	case !k.GuessedFlags:
 		return nil
-	case last.Origin == project.Imported:
+	case last.Origin == model.Imported:
 		return errors.New("its flags are guessed, as the compile database no longer gives its command; configure the build again, " + otherwise)
-	case last.Origin == project.Recorded:
+	case last.Origin == model.Recorded:
 		return errors.New("its flags are guessed, as its recorded command is gone; run the build under `kdev run` again, " + otherwise)
-	case last.Origin == project.Configured && exists:
+	case last.Origin == model.Configured && exists:
 		return errors.New("its flags are guessed, and the file was built with configured ones; delete the file, " + otherwise)
 	case w.Project.MayHaveCommand(k):
 		return errors.New("its flags are guessed, as kdev cannot read the build's own; mend the compile database, " + otherwise)

@@ -7,13 +7,14 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
 // reason says what changed since the kernel's latest attempt. The engine compares with the latest
 // record of the same command, which may be another process's or another checkout's, or none.
-func (w *Workspace) reason(look *engine.Look, k *project.Kernel, r *Report) string {
+func (w *Workspace) reason(look *engine.Checker, k *project.Kernel, r *Report) string {
 	var latest digest.Sum
 	if last := r.History.Last(); r.History.Failure != nil {
 		latest = r.History.Failure.Inputs
@@ -33,7 +34,7 @@ func (w *Workspace) reason(look *engine.Look, k *project.Kernel, r *Report) stri
 			}
 		}
 	}
-	switch found := r.Result.Status != engine.Missing && r.Result.Outcome != engine.Compiled; {
+	switch found := r.Result.Status != engine.Missing && r.Result.Outcome != model.Compiled; {
 	case !known && found:
 		return "the cache has a build of these inputs"
 	case r.History.Failure != nil && r.Result.Cause == engine.NewCommand:

@@ -15,7 +15,7 @@ import (
 )
 
 // finish words a report for people.
-func (w *Workspace) finish(look *engine.Look, k *project.Kernel, r *Report) *Report {
+func (w *Workspace) finish(look *engine.Checker, k *project.Kernel, r *Report) *Report {
 	m, result := &r.Kernel, r.Result
 	m.Outcome, m.Reason, m.Where = result.Outcome, result.Reason, result.Where
 	m.Diagnostics = w.Diagnostics(k, result.Log())
@@ -40,7 +40,7 @@ func (w *Workspace) finish(look *engine.Look, k *project.Kernel, r *Report) *Rep
 }
 
 // Diagnostics parses a kernel's log.
-func (w *Workspace) Diagnostics(k *project.Kernel, log []byte) []compilerlog.Diagnostic {
+func (w *Workspace) Diagnostics(k *project.Kernel, log []byte) []model.Diagnostic {
 	if len(log) == 0 {
 		return nil
 	}
@@ -83,23 +83,23 @@ func (w *Workspace) compare(k *project.Kernel, r *Report) {
 
 func (w *Workspace) explainFailure(k *project.Kernel, r *Report) {
 	m := &r.Kernel
-	first := compilerlog.FirstError(m.Diagnostics)
+	first := model.FirstError(m.Diagnostics)
 	if first == nil {
 		line, _, _ := strings.Cut(strings.TrimSpace(compilerlog.Plain(r.Result.Log())), "\n")
 		if r.Result.Exit.Killed() {
 			line = "the compiler was killed, perhaps for want of memory"
 		}
-		m.Diagnostics = append(m.Diagnostics, compilerlog.Diagnostic{Severity: compilerlog.Error, Message: cmp.Or(line, "the compiler failed without a message")})
+		m.Diagnostics = append(m.Diagnostics, model.Diagnostic{Severity: model.Error, Message: cmp.Or(line, "the compiler failed without a message")})
 		first = &m.Diagnostics[len(m.Diagnostics)-1]
 	}
 	m.State, m.Reason = model.Failed, cmp.Or(m.Reason, "it does not compile")
-	if k.Origin == project.Guessed && r.History.Last() == nil && needsFlags(*first) {
+	if k.Origin == model.Guessed && r.History.Last() == nil && needsFlags(*first) {
 		m.State, m.Reason = model.Unavailable, "needs flags: "+first.String()
 	}
 }
 
 // needsFlags tells an error that a header, macro or flag would mend from a plain one in the source.
-func needsFlags(d compilerlog.Diagnostic) bool {
+func needsFlags(d model.Diagnostic) bool {
 	message := strings.ToLower(d.Message)
 	if slices.ContainsFunc([]string{
 		"no such file", "file not found", "cannot open source file", "cannot find or open include", "#error", "#include expects", "expected \"filename\"",

@@ -36,7 +36,7 @@ func (w *Workspace) Locate(dir, arg string) string {
 // Correct tells Graph what the compiler read for each kernel that was built before. Where that may
 // have changed since, the scan counts too.
 func (w *Workspace) Correct() {
-	look := w.Engine.Look()
+	look := w.Engine.NewChecker()
 	for _, k := range w.Project.Kernels {
 		last := w.History.Kernel(k.Name).Last()
 		if last == nil || k.Job.Uncacheable != "" {

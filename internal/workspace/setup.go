@@ -12,7 +12,6 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
@@ -52,7 +51,7 @@ func (w *Workspace) variables() map[string]string {
 			names = append(slices.Clip(names), "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
 		}
 		for _, name := range names {
-			if k.Origin != project.Recorded {
+			if k.Origin != model.Recorded {
 				further[name] = getenv(name)
 			}
 		}

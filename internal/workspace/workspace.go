@@ -16,10 +16,10 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/project/recorded"
-	"github.com/kdev-tools/kdev/internal/sys/gpu"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -41,7 +41,7 @@ type Workspace struct {
 	StateDir string
 	Engine   *engine.Engine
 	History  *history.History
-	Devices  func() []gpu.Device
+	Devices  func() []model.Device
 
 	Config  *config.Config
 	Project *project.Project
@@ -129,7 +129,7 @@ func (w *Workspace) Kernel(name string) *project.Kernel {
 // Request asks the engine for a kernel, in the foreground.
 func (w *Workspace) Request(k *project.Kernel) engine.Request {
 	return engine.Request{
-		Job: k.Job, Places: record.Places{Root: w.Root, Temp: recorded.KeptFolder(w.StateDir, k.Job.Source)}, Deps: k.Deps, Shared: w.Shared,
+		Job: k.Job, Paths: record.PathMap{Root: w.Root, Temp: recorded.KeptFolder(w.StateDir, k.Job.Source)}, Deps: k.Deps, Shared: w.Shared,
 		Timeout: w.Config.Timeout, Parallel: w.Slots(),
 	}
 }

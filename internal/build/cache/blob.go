@@ -123,7 +123,7 @@ func (s *Store) storeBlob(b Blob, write func() (temp string, err error)) error {
 		err = s.install(temp, s.Path(b), blobMode)
 	}
 	if err != nil {
-		s.settle(b)
+		s.releaseClaim(b)
 		return s.writeError(err)
 	}
 	s.grew(b.Size)

@@ -54,8 +54,8 @@ func (s *Store) claim(b Blob) error {
 	})
 }
 
-// settle gives up a writer's claim, once its entry is written or cannot be.
-func (s *Store) settle(b Blob) {
+// releaseClaim gives up a writer's claim, once its entry is written or cannot be.
+func (s *Store) releaseClaim(b Blob) {
 	// Most of a manifest's blobs are old, and a lock for each would cost more than the entry.
 	if _, err := os.Lstat(s.path(claimsArea, b.name())); absent(err) {
 		touch(s.Path(b))

@@ -82,7 +82,7 @@ func (s *Store) Put(kind Kind, key Key, e Entry) error {
 		return s.writeError(err)
 	}
 	for _, b := range e.Blobs {
-		s.settle(b)
+		s.releaseClaim(b)
 	}
 	s.grew(int64(len(raw)))
 	return nil

@@ -44,7 +44,7 @@ func (s *Store) Lock(ctx context.Context, key Key, onWait func()) (*Lock, error)
 		if info, err := os.Stat(path); err == nil && info.Size() > 0 {
 			hurried = true
 		} else if hurried {
-			s.Hurry(key)
+			s.RequestBoost(key)
 		}
 		time.Sleep(pause)
 	}
@@ -68,7 +68,7 @@ func (s *Store) tryLock(path string) (*Lock, error) {
 			unlockAndClose(f)
 			continue
 		}
-		if lock.Hurried() {
+		if lock.BoostRequested() {
 			_ = f.Truncate(0) // The request was made to a holder that died.
 		}
 		return lock, nil
@@ -119,11 +119,11 @@ func (s *Store) Locked(key Key) bool {
 	return !got && err == nil
 }
 
-// Hurry tells the holder of key's lock, if there is one, that someone is waiting in the foreground.
-func (s *Store) Hurry(key Key) { _ = os.Truncate(s.lockPath(key), 1) }
+// RequestBoost tells the holder of key's lock, if there is one, that someone is waiting in the foreground.
+func (s *Store) RequestBoost(key Key) { _ = os.Truncate(s.lockPath(key), 1) }
 
-// Hurried reports whether Hurry was called while the lock was held.
-func (l *Lock) Hurried() bool {
+// BoostRequested reports whether Hurry was called while the lock was held.
+func (l *Lock) BoostRequested() bool {
 	info, err := l.file.Stat()
 	return err == nil && info.Size() > 0
 }

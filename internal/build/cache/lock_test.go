@@ -87,10 +87,10 @@ func TestALockDiesWithItsProcessThoughItsCompilerLives(t *testing.T) {
 	s.Sweep()
 	must(os.Stat(scratchDir))
 	equal(t, "locked", s.Locked(Key{}), true)
-	s.Hurry(Key{})
+	s.RequestBoost(Key{})
 	lock := must(s.Lock(t.Context(), Key{}, holder.kill))
 	defer lock.Unlock()
-	equal(t, "hurried by a request to the dead", lock.Hurried(), false)
+	equal(t, "hurried by a request to the dead", lock.BoostRequested(), false)
 
 	s.Sweep()
 	equal(t, "scratch folders left", len(s.names(scratchArea)), 0)
@@ -112,14 +112,14 @@ func TestAWaiterIsToldOnceAndCanGiveUp(t *testing.T) {
 
 func TestAForegroundWaiterHurriesTheHolder(t *testing.T) {
 	s := newStore(t)
-	s.Hurry(Key{})
+	s.RequestBoost(Key{})
 	holder := must(s.Lock(t.Context(), Key{}, nil))
-	equal(t, "hurried at first", holder.Hurried(), false)
+	equal(t, "hurried at first", holder.BoostRequested(), false)
 	next := make(chan *Lock)
-	go func() { next <- must(s.Lock(t.Context(), Key{}, func() { s.Hurry(Key{}) })) }()
-	eventually(t, "the holder is hurried", holder.Hurried)
+	go func() { next <- must(s.Lock(t.Context(), Key{}, func() { s.RequestBoost(Key{}) })) }()
+	eventually(t, "the holder is hurried", holder.BoostRequested)
 	holder.Unlock()
 	lock := <-next
 	defer lock.Unlock()
-	equal(t, "the waiter is hurried by itself", lock.Hurried(), false)
+	equal(t, "the waiter is hurried by itself", lock.BoostRequested(), false)
 }

@@ -9,11 +9,12 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // Check finds the result that a record proves, by file status, content or one file's tokens.
 // It runs no program.
-func (l *Look) Check(req Request) *Result {
+func (l *Checker) Check(req Request) *Result {
 	key := req.manifestKey()
 	candidates, err := l.candidates(key)
 	if _, damaged := errors.AsType[*cache.DamagedError](err); damaged {
@@ -36,7 +37,7 @@ func (m match) record() *record.Record {
 }
 
 // choose takes a candidate with the same content if there is one, and else one with the same tokens.
-func (l *Look) choose(ctx context.Context, req Request, key cache.Key, candidates []candidate, stamps trust) *Result {
+func (l *Checker) choose(ctx context.Context, req Request, key cache.Key, candidates []candidate, stamps stampSource) *Result {
 	missing := &Result{Miss: Miss{Cause: NewCommand, Reason: "not built before"}}
 	candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return !req.isAt(c.Home) })
 	var best *match
@@ -79,7 +80,7 @@ func (m match) miss(req Request, err error) Miss {
 	case err != nil:
 		return lost(err)
 	case len(changes) > 0:
-		return Explain(req.Places.Root, changes)
+		return Explain(req.Paths.Root, changes)
 	case m.Unproven != "":
 		return Miss{Cause: Unprovable, Reason: m.Unproven}
 	case m.OtherLayout && req.ForBuild:
@@ -104,7 +105,7 @@ func lost(err error) Miss {
 	return Miss{Cause: Lost, Reason: err.Error()}
 }
 
-func (l *Look) serve(ctx context.Context, req Request, m *match, stamps trust) (*Result, error) {
+func (l *Checker) serve(ctx context.Context, req Request, m *match, stamps stampSource) (*Result, error) {
 	if stamps == local {
 		req.Shared = nil
 	}
@@ -117,23 +118,23 @@ func (l *Look) serve(ctx context.Context, req Request, m *match, stamps trust) (
 		if err != nil {
 			return nil, err
 		}
-		result.Depfile = []byte(req.Places.Local(string(text)))
+		result.Depfile = []byte(req.Paths.Expand(string(text)))
 	}
-	if result.Outcome, result.Record = Hit, m.record(); m.level() == record.Cosmetic {
-		result.Outcome = Cutoff
+	if result.Outcome, result.Record = model.Hit, m.record(); m.level() == record.Cosmetic {
+		result.Outcome = model.Cutoff
 	}
 	return result, nil
 }
 
 // refresh stores today's stamps and hashes, so that the next check stops at the first rung.
-func (l *Look) refresh(req Request, key cache.Key, m *match) error {
+func (l *Checker) refresh(req Request, key cache.Key, m *match) error {
 	if m.first && m.level() == record.Same {
 		return nil
 	}
 	now := m.candidate
 	var errInside, errOutside error
-	now.Inside, errInside = l.refreshed(m.inside, req.Places)
-	now.Outside, errOutside = l.refreshed(m.outside, req.Places)
+	now.Inside, errInside = l.refreshed(m.inside, req.Paths)
+	now.Outside, errOutside = l.refreshed(m.outside, req.Paths)
 	switch {
 	case errInside != nil || errOutside != nil:
 		return cmp.Or(errInside, errOutside)
@@ -149,7 +150,7 @@ func (e *Engine) lacks(blob cache.Blob) bool {
 }
 
 // Intact checks a stored file, without reading it again while its status stays the same.
-func (l *Look) Intact(blob cache.Blob) error {
+func (l *Checker) Intact(blob cache.Blob) error {
 	if sum, err := l.Sum(l.store.Path(blob)); err == nil && sum == blob.Sum {
 		return nil
 	}

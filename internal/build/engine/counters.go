@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // The counters that all processes add to.
@@ -27,16 +28,16 @@ type Tally map[cache.Counter]int64
 // Add counts a result.
 func (t Tally) Add(result *Result) {
 	switch result.Outcome {
-	case Compiled:
+	case model.Compiled:
 		t[Compiles]++
 		t[MissCounter(result.Cause)]++
 		if result.Background {
 			t[BackgroundCompiles]++
 		}
-	case Hit:
+	case model.Hit:
 		t[Hits]++
 		t[SavedMilliseconds] += result.Duration.Milliseconds()
-	case Cutoff:
+	case model.Cutoff:
 		t[Cutoffs]++
 		t[SavedMilliseconds] += result.Duration.Milliseconds()
 	}

@@ -10,15 +10,16 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
 // Engine is safe for concurrent use.
 type Engine struct {
-	store  *cache.Store
-	disk   *record.Disk
-	orders orderBook
+	store    *cache.Store
+	disk     *record.Disk
+	pchQueue pchQueue
 }
 
 // New returns an engine over a cache.
@@ -28,9 +29,9 @@ func New(store *cache.Store) *Engine {
 
 // Request asks for the result of a job.
 type Request struct {
-	Job    *toolchain.Job
-	Places record.Places
-	Deps   []string // absolute globs of inputs that no compiler reports
+	Job   *toolchain.Job
+	Paths record.PathMap
+	Deps  []string // absolute globs of inputs that no compiler reports
 
 	// Force compiles even if there is a result.
 	Force bool
@@ -45,7 +46,7 @@ type Request struct {
 	Shared Shared
 
 	Priority   proc.Priority
-	Hurry      <-chan struct{} // closed when someone starts waiting for a background build
+	Boost      <-chan struct{} // closed when someone starts waiting for a background build
 	Timeout    time.Duration   // for each run of the compiler; 0 is none
 	Parallel   int             // how many of the compile's steps may run side by side
 	Live       io.Writer       // gets the compiler's output as it is written
@@ -60,16 +61,6 @@ const (
 	Missing Status = iota // no result; Reason says why
 	Good
 	Failed
-)
-
-// Outcome says how a result was had.
-type Outcome string
-
-// The outcomes.
-const (
-	Hit      Outcome = "hit"      // the inputs are those of an earlier compile
-	Cutoff   Outcome = "cutoff"   // they changed, in a way that cannot matter
-	Compiled Outcome = "compiled" // the compiler ran
 )
 
 // Cause is the kind of thing that made a miss.
@@ -95,7 +86,7 @@ type Miss struct {
 // Result is what a job gives now.
 type Result struct {
 	Status  Status
-	Outcome Outcome
+	Outcome model.Outcome
 	Miss
 
 	Key      cache.Key  // of the stored result; zero for a failure that is not remembered
@@ -122,15 +113,15 @@ type Result struct {
 // Log is all that the compiler printed.
 func (r *Result) Log() []byte { return append(r.Stdout[:len(r.Stdout):len(r.Stdout)], r.Stderr...) }
 
-// Look is one look at the disk, which the checks of many kernels can share. It is safe for concurrent use.
-type Look struct {
+// Checker is one look at the disk, which the checks of many kernels can share. It is safe for concurrent use.
+type Checker struct {
 	*Engine
-	*record.Sight
+	*record.StatCache
 	outside sync.Map // of a blob's and an environment's digest.Sum to *section
 }
 
-// Look starts a new look. What it has seen of a path stands for as long as it is used.
-func (e *Engine) Look() *Look { return &Look{Engine: e, Sight: e.disk.Look()} }
+// NewChecker starts a new look. What it has seen of a path stands for as long as it is used.
+func (e *Engine) NewChecker() *Checker { return &Checker{Engine: e, StatCache: e.disk.NewStatCache()} }
 
-// Obeys reports whether a compiler or wrapper of any record that this engine has seen names one of the variables.
-func (e *Engine) Obeys(names []string) bool { return e.disk.Obeys(names) }
+// ReadsAnyVariable reports whether a compiler or wrapper of any record that this engine has seen names one of the variables.
+func (e *Engine) ReadsAnyVariable(names []string) bool { return e.disk.ReadsAnyVariable(names) }

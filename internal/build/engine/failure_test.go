@@ -11,15 +11,16 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 func TestAnErrorInTheSourceIsRememberedUntilRetried(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, nvcc, files{"k.cu": kernel})
 	ran := l.withSpies()
-	first, again := l.build(), l.engine.Look().Check(l.request())
-	l.expect(first, engine.Failed, engine.Compiled)
-	l.expect(again, engine.Failed, engine.Hit)
+	first, again := l.build(), l.engine.NewChecker().Check(l.request())
+	l.expect(first, engine.Failed, model.Compiled)
+	l.expect(again, engine.Failed, model.Hit)
 	if !bytes.Equal(first.Log(), again.Log()) || first.Exit.Code != again.Exit.Code || ran() != "cicc" {
 		t.Errorf("it gave %d:\n%s\nand at first %d:\n%s", again.Exit.Code, again.Log(), first.Exit.Code, first.Log())
 	}
@@ -27,7 +28,7 @@ func TestAnErrorInTheSourceIsRememberedUntilRetried(t *testing.T) {
 	retry.Force = true
 	result, err := l.engine.Build(t.Context(), retry)
 	must(t, err)
-	if l.expect(result, engine.Failed, engine.Compiled); ran() != "cicc" {
+	if l.expect(result, engine.Failed, model.Compiled); ran() != "cicc" {
 		t.Error("the retry did not run cicc")
 	}
 }
@@ -64,7 +65,7 @@ func TestAFailureOfTheMachineIsNeverRemembered(t *testing.T) {
 				t.Fatalf("got %+v, %v", result, err)
 			}
 			l.shell("rm -f ../fault")
-			l.expect(l.build(), engine.Good, engine.Compiled)
+			l.expect(l.build(), engine.Good, model.Compiled)
 		})
 	}
 }
@@ -88,7 +89,7 @@ func TestAFailedPreprocessIsNeverRemembered(t *testing.T) {
 		if !result.Incomplete || !strings.Contains(strings.Join(watched, "\n"), l.root+"/c.h") {
 			t.Errorf("%s: the missing header is not among %q", c.name, watched)
 		}
-		l.expect(l.engine.Look().Check(l.request()), engine.Missing, "")
+		l.expect(l.engine.NewChecker().Check(l.request()), engine.Missing, "")
 	}
 }
 
@@ -118,14 +119,14 @@ func TestEveryDamagedFileIsAMissWithACause(t *testing.T) {
 	for _, pattern := range []string{"entries/manifest/*/*", "entries/result/*/*", "blobs/*/*"} {
 		for _, damage := range []string{"truncate -s -1 $f", "printf X | dd of=$f bs=1 seek=5 conv=notrunc"} {
 			l.shell("for f in ../cache/v1/" + pattern + "; do chmod u+w $f; " + damage + "; done")
-			miss := l.engine.Look().Check(l.request())
+			miss := l.engine.NewChecker().Check(l.request())
 			if miss.Status != engine.Missing || miss.Cause != engine.Lost || !strings.Contains(miss.Reason, "truncated") && !strings.Contains(miss.Reason, "altered") {
 				t.Errorf("%s, %s: got %+v", pattern, damage, miss.Miss)
 			}
 			if got := l.seen(l.build()); got != want {
 				t.Errorf("%s, %s: got %v, want %v", pattern, damage, got, want)
 			}
-			l.expect(l.engine.Look().Check(l.request()), engine.Good, engine.Hit)
+			l.expect(l.engine.NewChecker().Check(l.request()), engine.Good, model.Hit)
 		}
 	}
 }

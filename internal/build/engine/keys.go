@@ -18,13 +18,13 @@ const keyVersion = "2"
 
 // lines are labelled lines, so that two keys can be compared.
 type lines struct {
-	places record.Places
-	all    []string
+	paths record.PathMap
+	all   []string
 }
 
 func (l *lines) add(label string, values ...string) {
 	for _, value := range values {
-		l.all = append(l.all, label+" "+l.places.Portable(value))
+		l.all = append(l.all, label+" "+l.paths.Normalize(value))
 	}
 }
 
@@ -36,7 +36,7 @@ func (l *lines) key(kind cache.Kind) cache.Key {
 func (r Request) Recipe() []string {
 	l := r.recipe()
 	for i, line := range l.all {
-		l.all[i] = r.Places.Local(line)
+		l.all[i] = r.Paths.Expand(line)
 	}
 	return l.all
 }
@@ -56,7 +56,7 @@ func (r Request) recipe() *lines {
 
 // common holds what both keys need.
 func (r Request) common() *lines {
-	job, l := r.Job, &lines{places: r.Places}
+	job, l := r.Job, &lines{paths: r.Paths}
 	l.add("family", job.Family.Info().Name)
 	l.add("compiler", job.Program)
 	// Internal symbols are named after the source, so two sources never share a result.
@@ -80,7 +80,7 @@ func (r Request) manifestKey() cache.Key {
 		l.add("depfile", append([]string{r.Job.OutputArg}, r.Job.DepArgs...)...)
 	}
 	// A JIT renders any number of kernels under one name, and each needs a list of its own.
-	if r.Places.Temp != "" {
+	if r.Paths.Temp != "" {
 		text, _ := os.ReadFile(r.Job.Source) // The compiler will report it.
 		l.add("tokens", cpp.Fingerprint(text).String())
 	}
@@ -88,7 +88,7 @@ func (r Request) manifestKey() cache.Key {
 }
 
 // viewKey names the list of a view's results. It holds the preprocessed tokens in place of the sources.
-func (r Request) viewKey(view *toolchain.View, libraries []string, sight *record.Sight) cache.Key {
+func (r Request) viewKey(view *toolchain.Preprocessed, libraries []string, stats *record.StatCache) cache.Key {
 	l := r.common()
 	l.add("tokens", view.Tokens.String())
 	l.add("step", view.Plan...)
@@ -98,13 +98,13 @@ func (r Request) viewKey(view *toolchain.View, libraries []string, sight *record
 		data = append(data, record.Expand(glob)...)
 	}
 	l.add("library", libraries...)
-	l.addFiles("data", data, sight.Sum)
+	l.addFiles("data", data, stats.Sum)
 	switch view.Sensitivity {
 	case toolchain.SourceBytes:
-		l.addFiles("text", view.Sources, sight.Sum)
+		l.addFiles("text", view.Sources, stats.Sum)
 	case toolchain.SourceTokens:
-		l.addFiles("text", view.Sources, sight.Fingerprint)
-	case toolchain.Preprocessed:
+		l.addFiles("text", view.Sources, stats.Fingerprint)
+	case toolchain.TokensOnly:
 	}
 	if l.all = append(l.all, r.embedded(view)...); view.EmbedsFolder {
 		l.all = append(l.all, r.Job.Command.Dir)
@@ -114,7 +114,7 @@ func (r Request) viewKey(view *toolchain.View, libraries []string, sight *record
 
 // resultKey names what some tools made of a view.
 func (r Request) resultKey(viewKey cache.Key, layout digest.Sum, tools record.Record) cache.Key {
-	l := &lines{places: r.Places}
+	l := &lines{paths: r.Paths}
 	l.add("view", viewKey.String(), layout.String())
 	for f := range tools.Facts() {
 		l.add(string(f.Kind), f.Path+" "+f.Value+" "+f.Sum.String())
@@ -123,8 +123,8 @@ func (r Request) resultKey(viewKey cache.Key, layout digest.Sum, tools record.Re
 }
 
 // embedded lists those of the places that a view's result holds the path of.
-func (r Request) embedded(view *toolchain.View) []string {
-	return slices.DeleteFunc(r.Places.Folders(), func(folder string) bool { return !slices.Contains(view.Embeds, folder) })
+func (r Request) embedded(view *toolchain.Preprocessed) []string {
+	return slices.DeleteFunc(r.Paths.Folders(), func(folder string) bool { return !slices.Contains(view.Embeds, folder) })
 }
 
 func (l *lines) addFiles(label string, paths []string, hash func(string) (digest.Sum, error)) {
@@ -143,7 +143,7 @@ func home(folders []string) string { return strings.Join(folders, "\n") }
 
 // isAt reports whether the request has all the places that a record is bound to.
 func (r Request) isAt(home string) bool {
-	return !slices.ContainsFunc(strings.Split(home, "\n"), func(folder string) bool { return folder != "" && !slices.Contains(r.Places.Folders(), folder) })
+	return !slices.ContainsFunc(strings.Split(home, "\n"), func(folder string) bool { return folder != "" && !slices.Contains(r.Paths.Folders(), folder) })
 }
 
 // messages is a log without its positions, which are mended when it is replayed.

@@ -15,6 +15,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
@@ -102,7 +103,7 @@ func (l *lab) request() engine.Request {
 	l.t.Helper()
 	job, err := families.Parse(toolchain.Command{Dir: l.root, Args: l.argv(), Env: l.env})
 	must(l.t, err)
-	return engine.Request{Job: job, Places: record.Places{Root: l.root}, Deps: l.deps, Parallel: 2, Timeout: 5 * time.Minute}
+	return engine.Request{Job: job, Paths: record.PathMap{Root: l.root}, Deps: l.deps, Parallel: 2, Timeout: 5 * time.Minute}
 }
 
 func (l *lab) build() *engine.Result {
@@ -167,7 +168,7 @@ func (l *lab) judge(when string) (*engine.Result, verdict) {
 	return result, want
 }
 
-func (l *lab) expect(result *engine.Result, status engine.Status, outcome engine.Outcome) {
+func (l *lab) expect(result *engine.Result, status engine.Status, outcome model.Outcome) {
 	l.t.Helper()
 	if result.Status != status || result.Outcome != outcome {
 		l.t.Fatalf("got status %d, %q (%s; %s), want status %d, %q\n%s", result.Status, result.Outcome, result.Reason, result.Unproven, status, outcome, result.Log())

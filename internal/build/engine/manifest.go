@@ -37,7 +37,7 @@ type candidate struct {
 	// OtherLayout says that the result was compiled from the same tokens, spread differently over their lines.
 	OtherLayout bool   `json:"other_layout,omitempty"`
 	SideEffect  string `json:"side_effect,omitempty"`
-	// Layout is set in the manifest of a view. See toolchain.View.
+	// Layout is set in the manifest of a view. See toolchain.Preprocessed.
 	Layout digest.Sum `json:"layout,omitzero"`
 }
 
@@ -99,15 +99,15 @@ type section struct {
 	storeErr error
 }
 
-// trust says whether the stamps in a record were taken on this machine's disk.
-type trust bool
+// stampSource says whether the stamps in a record were taken on this machine's disk.
+type stampSource bool
 
 const (
-	local   trust = true
-	foreign trust = false
+	local   stampSource = true
+	foreign stampSource = false
 )
 
-func (l *Look) compare(s *section, blob cache.Blob, req Request, stamps trust) *section {
+func (l *Checker) compare(s *section, blob cache.Blob, req Request, stamps stampSource) *section {
 	s.once.Do(func() {
 		s.blob = blob
 		var data []byte
@@ -115,7 +115,7 @@ func (l *Look) compare(s *section, blob cache.Blob, req Request, stamps trust) *
 		if data, s.err = l.store.ReadBlob(blob); s.err != nil {
 			return
 		}
-		if facts, s.err = record.Decode(data, req.Places); s.err != nil {
+		if facts, s.err = record.Decode(data, req.Paths); s.err != nil {
 			return
 		}
 		for i := 0; stamps == foreign && i < len(facts); i++ {
@@ -129,7 +129,7 @@ func (l *Look) compare(s *section, blob cache.Blob, req Request, stamps trust) *
 }
 
 // compareOutside checks the system's headers and tools once for all the kernels that share them.
-func (l *Look) compareOutside(blob cache.Blob, req Request, stamps trust) *section {
+func (l *Checker) compareOutside(blob cache.Blob, req Request, stamps stampSource) *section {
 	if stamps == foreign {
 		return l.compare(&section{}, blob, req, stamps)
 	}
@@ -138,10 +138,10 @@ func (l *Look) compareOutside(blob cache.Blob, req Request, stamps trust) *secti
 }
 
 // refreshed returns a blob that holds the section's facts as they are today.
-func (l *Look) refreshed(s *section, places record.Places) (cache.Blob, error) {
+func (l *Checker) refreshed(s *section, paths record.PathMap) (cache.Blob, error) {
 	s.stored.Do(func() {
 		if s.Level != record.Same {
-			s.blob, s.storeErr = l.store.PutBlob(record.Encode(s.Now, places), "")
+			s.blob, s.storeErr = l.store.PutBlob(record.Encode(s.Now, paths), "")
 		}
 	})
 	return s.blob, s.storeErr

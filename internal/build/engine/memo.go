@@ -12,40 +12,40 @@ import (
 )
 
 // memo implements toolchain.Memo for one round.
-type memo struct{ *round }
+type memo struct{ *attempt }
 
 func (m memo) Recall(key digest.Sum) ([]byte, bool) {
 	if m.Force {
 		return nil, false
 	}
-	blobs, facts, _ := m.Look().stage(key, m.Job.Command)
+	blobs, facts, _ := m.NewChecker().stage(key, m.Job.Command)
 	if len(blobs) != 1 {
 		return nil, false
 	}
 	data, err := m.store.ReadBlob(blobs[0])
 	if err == nil {
-		m.observer.add(record.FootprintOf(facts))
+		m.accesses.add(record.InputsOf(facts))
 	}
 	return data, err == nil
 }
 
 func (m memo) Remember(key digest.Sum, data []byte, madeBy ptrace.Report) {
-	if madeBy.Partial || m.observer.sideEffect() != "" { // A recall would not repeat it.
+	if madeBy.Partial || m.accesses.sideEffect() != "" { // A recall would not repeat it.
 		return
 	}
 	if blob, err := m.store.PutBlob(data, ""); err == nil {
-		sight := m.disk.Look()
-		m.keepStage(key, sight, m.since, []cache.Blob{blob}, sight.DescribeTools(m.beyondView(m.observer.inputsOf(madeBy)), m.Job.Command.Env, record.Places{}))
+		stats := m.disk.NewStatCache()
+		m.storeStage(key, stats, m.since, []cache.Blob{blob}, stats.DescribeTools(m.beyondView(m.accesses.inputsOf(madeBy)), m.Job.Command.Env, record.PathMap{}))
 	}
 }
 
 // stage returns the blobs of a by-product and what it was made from, if that is still the same.
-func (l *Look) stage(key digest.Sum, cmd toolchain.Command) (blobs []cache.Blob, facts []record.Fact, holds bool) {
+func (l *Checker) stage(key digest.Sum, cmd toolchain.Command) (blobs []cache.Blob, facts []record.Fact, holds bool) {
 	entry, err := l.store.Get(cache.Stage, stageKey(key))
 	if err != nil {
 		return nil, nil, false
 	}
-	if facts, err = record.Decode(entry.Data, record.Places{}); err != nil || l.Compare(facts, cmd).Level > record.Restamped {
+	if facts, err = record.Decode(entry.Data, record.PathMap{}); err != nil || l.Compare(facts, cmd).Level > record.Restamped {
 		return nil, nil, false
 	}
 	return entry.Blobs, facts, true
@@ -53,16 +53,16 @@ func (l *Look) stage(key digest.Sum, cmd toolchain.Command) (blobs []cache.Blob,
 
 func stageKey(key digest.Sum) cache.Key { return cache.Key(digest.OfFields(keyVersion, key.String())) }
 
-// keepStage stores a by-product, unless what it was made from has moved since the work began.
-func (e *Engine) keepStage(key digest.Sum, sight *record.Sight, since time.Time, blobs []cache.Blob, madeFrom ...*record.Description) {
+// storeStage stores a by-product, unless what it was made from has moved since the work began.
+func (e *Engine) storeStage(key digest.Sum, stats *record.StatCache, since time.Time, blobs []cache.Blob, madeFrom ...*record.Description) {
 	var facts []record.Fact
 	for _, description := range madeFrom {
-		if description.Volatile != "" || description.Stirred(since, sight, record.Reread) != (record.Stir{}) {
+		if description.Volatile != "" || description.ModifiedSince(since, stats, record.Reread) != (record.Modification{}) {
 			return
 		}
 		facts = slices.Concat(facts, description.Inside, description.Outside)
 	}
-	_ = e.store.Put(cache.Stage, stageKey(key), cache.Entry{Data: record.Encode(facts, record.Places{}), Blobs: blobs}) // Losing it only costs time.
+	_ = e.store.Put(cache.Stage, stageKey(key), cache.Entry{Data: record.Encode(facts, record.PathMap{}), Blobs: blobs}) // Losing it only costs time.
 }
 
 // memory implements record.Memory.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 var (
@@ -67,7 +68,7 @@ func (w *world) step() string {
 		w.interrupt()
 	}
 	result, now := w.judge(strings.Join(w.diary, "\n"))
-	if edit.free && w.last.Status == engine.Good && result.Outcome == engine.Compiled {
+	if edit.free && w.last.Status == engine.Good && result.Outcome == model.Compiled {
 		w.t.Fatalf("a needless compile (%s) after\n%s", result.Reason, strings.Join(w.diary, "\n"))
 	}
 	before := w.code

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // These run with the toolkits' real headers, and compare depfiles byte for byte.
@@ -28,15 +29,15 @@ func TestEachKindOfOutputMatchesTheCompilers(t *testing.T) {
 				"../out/not.h": "",
 			}, "-isystem", "../out")
 			first, _ := l.judge("at first")
-			l.expect(first, engine.Good, engine.Compiled)
-			hit := l.engine.Look().Check(l.request())
-			l.expect(hit, engine.Good, engine.Hit)
+			l.expect(first, engine.Good, model.Compiled)
+			hit := l.engine.NewChecker().Check(l.request())
+			l.expect(hit, engine.Good, model.Hit)
 			want, _ := os.ReadFile(filepath.Join(l.root, "../k.d"))
 			if string(first.Depfile) != string(want) || string(hit.Depfile) != string(want) {
 				t.Errorf("the depfile is\n%s\nand the compiler's is\n%s", hit.Depfile, want)
 			}
 			l.write("my dír/c.h", "\n#define V 1\n")
-			l.expect(l.build(), engine.Good, engine.Cutoff)
+			l.expect(l.build(), engine.Good, model.Cutoff)
 		})
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -27,12 +28,12 @@ type meddler struct {
 	hook func(moment)
 }
 
-func (m meddler) Open(job *toolchain.Job, ws toolchain.Workspace) toolchain.Session {
+func (m meddler) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
 	m.Session = m.Family.Open(job, ws)
 	return m
 }
 
-func (m meddler) Preprocess(ctx context.Context) (*toolchain.View, error) {
+func (m meddler) Preprocess(ctx context.Context) (*toolchain.Preprocessed, error) {
 	m.hook(beforePreprocess)
 	defer m.hook(afterPreprocess)
 	return m.Session.Preprocess(ctx)
@@ -90,10 +91,10 @@ func TestAFileThatNeverRestsIsNamed(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, clang, files{"k.cu": including(`"c.h"`), "c.h": one})
 	_, err := l.meddle(func(moment) { l.shell("echo ';' >> c.h") })
-	if restless, ok := errors.AsType[*engine.RestlessError](err); !ok || restless.Path != "c.h" {
+	if restless, ok := errors.AsType[*engine.InputsChangedError](err); !ok || restless.Path != "c.h" {
 		t.Fatalf("got %v", err)
 	}
-	l.expect(l.build(), engine.Good, engine.Compiled)
+	l.expect(l.build(), engine.Good, model.Compiled)
 }
 
 func TestABusyFolderDoesNotStopABuild(t *testing.T) {
@@ -102,7 +103,7 @@ func TestABusyFolderDoesNotStopABuild(t *testing.T) {
 		l := newLab(t, c, files{"k.cu": choosing(`__has_include("flag.h")`)})
 		result, err := l.meddle(func(moment) { l.shell("mktemp -p .") })
 		must(t, err)
-		l.expect(result, engine.Good, engine.Compiled)
+		l.expect(result, engine.Good, model.Compiled)
 	}
 }
 

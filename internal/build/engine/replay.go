@@ -10,8 +10,8 @@ import (
 	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
-// keepMentioned stores what it takes to mend a log's positions after an edit.
-func (e *Engine) keepMentioned(req Request, s *stored, log []byte, view *toolchain.View) error {
+// storeMentioned stores what it takes to mend a log's positions after an edit.
+func (e *Engine) storeMentioned(req Request, s *stored, log []byte, view *toolchain.Preprocessed) error {
 	positions := compilerlog.Positions(log)
 	if len(positions) == 0 {
 		return nil
@@ -27,13 +27,13 @@ func (e *Engine) keepMentioned(req Request, s *stored, log []byte, view *toolcha
 			if err != nil {
 				return err
 			}
-			s.Mentioned = append(s.Mentioned, mention{[]byte(req.Places.Portable(path)), text})
+			s.Mentioned = append(s.Mentioned, mention{[]byte(req.Paths.Normalize(path)), text})
 		}
 	}
 	return nil
 }
 
-func anchors(req Request, positions []compilerlog.Position, view *toolchain.View) digest.Sum {
+func anchors(req Request, positions []compilerlog.Position, view *toolchain.Preprocessed) digest.Sum {
 	named := map[compilerlog.Position]bool{}
 	for _, p := range positions {
 		named[p] = true
@@ -42,7 +42,7 @@ func anchors(req Request, positions []compilerlog.Position, view *toolchain.View
 	for _, pass := range view.Lines {
 		for _, line := range pass {
 			if named[compilerlog.Position{Tail: compilerlog.Tail(line.File), Line: line.Number}] {
-				hash.Text(req.Places.Portable(line.File))
+				hash.Text(req.Paths.Normalize(line.File))
 				hash.Int(line.Token)
 			}
 		}
@@ -52,17 +52,17 @@ func anchors(req Request, positions []compilerlog.Position, view *toolchain.View
 
 // fits reports whether a mended log points at the tokens that it did, which may now come from
 // another file or another branch of an #if.
-func (s *stored) fits(req Request, result *Result, view *toolchain.View) bool {
-	unread := func(m mention) bool { return !slices.Contains(view.Sources, req.Places.Local(string(m.Path))) }
+func (s *stored) fits(req Request, result *Result, view *toolchain.Preprocessed) bool {
+	unread := func(m mention) bool { return !slices.Contains(view.Sources, req.Paths.Expand(string(m.Path))) }
 	return s.Anchors.IsZero() || !slices.ContainsFunc(s.Mentioned, unread) && s.Anchors == anchors(req, compilerlog.Positions(result.Log()), view)
 }
 
 var errReshaped = errors.New("a line that its log points at was edited")
 
-func (l *Look) relocate(req Request, result *Result, mentioned []mention) error {
+func (l *Checker) relocate(req Request, result *Result, mentioned []mention) error {
 	edits, count := map[string]compilerlog.Edit{}, map[string]int{}
 	for _, m := range mentioned {
-		path := req.Places.Local(string(m.Path))
+		path := req.Paths.Expand(string(m.Path))
 		count[compilerlog.Tail(path)]++
 		if sum, _ := l.Sum(path); sum == m.Text.Sum {
 			continue

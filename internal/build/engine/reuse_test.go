@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 func TestTheFirstThreeRungsRunNoProgram(t *testing.T) {
@@ -18,18 +19,18 @@ func TestTheFirstThreeRungsRunNoProgram(t *testing.T) {
 	l.build()
 	for _, step := range []struct {
 		edit    string
-		outcome engine.Outcome
+		outcome model.Outcome
 		reason  string
 	}{
-		{"touch c.h", engine.Hit, ""},
-		{"sed -i s/a$/b/ c.h", engine.Cutoff, "c.h changed only in comments"},
-		{"true", engine.Hit, ""},
+		{"touch c.h", model.Hit, ""},
+		{"sed -i s/a$/b/ c.h", model.Cutoff, "c.h changed only in comments"},
+		{"true", model.Hit, ""},
 		{"sed -i s/1/2/ c.h", "", "c.h changed"},
-		{"sed -i s/2/1/ c.h", engine.Hit, ""},
+		{"sed -i s/2/1/ c.h", model.Hit, ""},
 		{"rm c.h", "", "c.h is gone"},
 	} {
 		l.shell(step.edit)
-		if got := l.engine.Look().Check(l.request()); got.Outcome != step.outcome || got.Reason != step.reason {
+		if got := l.engine.NewChecker().Check(l.request()); got.Outcome != step.outcome || got.Reason != step.reason {
 			t.Errorf("%s: got %q, %q", step.edit, got.Outcome, got.Reason)
 		}
 	}
@@ -39,12 +40,12 @@ func TestACopiedCheckoutSharesResultsThatDoNotNameTheirHome(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
 		header, flag string
-		want         engine.Outcome
+		want         model.Outcome
 	}{
-		"plain":            {one, "-DA", engine.Hit},
-		"file macro":       {"constexpr int V = sizeof(__FILE__);\n", "-DA", engine.Compiled},
-		"line tables":      {one, "-lineinfo", engine.Compiled},
-		"absolute include": {`#include "ROOT/d.h"`, "-DA", engine.Compiled},
+		"plain":            {one, "-DA", model.Hit},
+		"file macro":       {"constexpr int V = sizeof(__FILE__);\n", "-DA", model.Compiled},
+		"line tables":      {one, "-lineinfo", model.Compiled},
+		"absolute include": {`#include "ROOT/d.h"`, "-DA", model.Compiled},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -66,11 +67,11 @@ func TestSourcesRenderedInNewFoldersShareResults(t *testing.T) {
 	l := newLab(t, nvcc, files{"c.h": one})
 	project := l.root
 	l.args = append(l.args, "-I"+project)
-	for i, want := range []engine.Outcome{engine.Compiled, engine.Hit} {
+	for i, want := range []model.Outcome{model.Compiled, model.Hit} {
 		l.root = filepath.Join(project, "..", "jit"+strings.Repeat("x", i))
 		l.write("k.cu", including("<c.h>"))
 		req := l.request()
-		req.Places.Root, req.Places.Temp = project, l.root
+		req.Paths.Root, req.Paths.Temp = project, l.root
 		result, err := l.engine.Build(t.Context(), req)
 		must(t, err)
 		l.expect(result, engine.Good, want)
@@ -103,7 +104,7 @@ func TestIncbin(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, compiler{"clang", []string{"clang++-19", "-x", "hip", "--cuda-host-only", "-c", "-nogpuinc", "-nogpulib", "--offload-arch=gfx90a", "-Iz"}},
 		files{"k.cu": `asm(".incbin \"" "table.bin" "\"");`, "z/table.bin": "first table"})
-	holds := func(text string, outcome engine.Outcome) {
+	holds := func(text string, outcome model.Outcome) {
 		t.Helper()
 		result := l.build()
 		l.expect(result, engine.Good, outcome)
@@ -111,12 +112,12 @@ func TestIncbin(t *testing.T) {
 			t.Errorf("the object lacks %q", text)
 		}
 	}
-	holds("first table", engine.Compiled)
-	holds("first table", engine.Hit)
+	holds("first table", model.Compiled)
+	holds("first table", model.Hit)
 	l.write("z/table.bin", "second table")
-	holds("second table", engine.Compiled)
+	holds("second table", model.Compiled)
 	l.write("table.bin", "nearer table")
-	holds("nearer table", engine.Compiled)
+	holds("nearer table", model.Compiled)
 }
 
 func TestEndlessIncludesAreRefused(t *testing.T) {

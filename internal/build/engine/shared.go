@@ -22,7 +22,7 @@ type Shared interface {
 const maxOffered = 4
 
 // CheckShared is Check for the records that req.Shared has.
-func (l *Look) CheckShared(ctx context.Context, req Request) *Result {
+func (l *Checker) CheckShared(ctx context.Context, req Request) *Result {
 	key := req.manifestKey()
 	entry, _ := req.Shared.Fetch(ctx, cache.Manifest, key)
 	candidates, _ := decodeManifest(entry)

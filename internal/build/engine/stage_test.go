@@ -9,6 +9,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // withSpies makes the real nvcc plan a cicc and a ptxas that note their runs. cicc first runs
@@ -60,7 +61,7 @@ func TestAnObjectGivesItsDeviceCodeEarlyAndKeepsItOverAHostEdit(t *testing.T) {
 	const source = "__global__ void k(int *o) { *o = 1; }\n#ifndef __CUDA_ARCH__\nextern \"C\" int puts(const char *);\nint main() { puts(\"first\"); }\n#endif\n"
 	l := newLab(t, compiler{"nvcc", []string{"nvcc", "-c", "-arch=sm_90"}}, files{"k.cu": source})
 	ran, req := l.withSpies(), l.request()
-	var early []gpubin.Function
+	var early []model.Function
 	req.DeviceCode = func(paths []string) {
 		if code, err := gpubin.ReadFile(paths[0]); err == nil {
 			early = code.Functions
@@ -72,7 +73,7 @@ func TestAnObjectGivesItsDeviceCodeEarlyAndKeepsItOverAHostEdit(t *testing.T) {
 	}
 	l.shell(`sed -i 's/puts("first");/\nputs("second");/' k.cu`)
 	result := l.build()
-	if l.expect(result, engine.Good, engine.Compiled); ran() != "" {
+	if l.expect(result, engine.Good, model.Compiled); ran() != "" {
 		t.Error("a device stage ran")
 	}
 	l.shell("cp " + l.store.Path(result.Artifact) + ` k.o; nvcc -arch=sm_90 --no-device-link k.o; [ "$(./a.out)" = second ]`)
@@ -107,7 +108,7 @@ func TestAnUnknownPlanRunsAsPlainNVCC(t *testing.T) {
 	l.shell("export PATH=$PWD/../bin:$PATH")
 	for range 2 {
 		result, _ := l.judge("with a new step")
-		if l.expect(result, engine.Good, engine.Compiled); result.Cause != engine.Unprovable {
+		if l.expect(result, engine.Good, model.Compiled); result.Cause != engine.Unprovable {
 			t.Errorf("the cause is %q", result.Cause)
 		}
 	}
@@ -121,5 +122,5 @@ func TestAFileThatAStageCutShortIsNotKept(t *testing.T) {
 	l.write("../bin/spy/inner", "#!/bin/sh\nptxas \"$@\" || exit\nfor out; do :; done\nif mkdir ../once 2>&-; then : > \"$out\"; fi\n")
 	l.shell("touch k.cu")
 	result, _ := l.judge("after the fault")
-	l.expect(result, engine.Good, engine.Compiled)
+	l.expect(result, engine.Good, model.Compiled)
 }

@@ -95,8 +95,8 @@ func Portable(kind cache.Kind, entry cache.Entry) bool {
 	}
 }
 
-// keep stores a result under its key. output is the file that the compiler wrote. s says how the result is listed.
-func (e *Engine) keep(req Request, result *Result, output string, view *toolchain.View, s stored) error {
+// storeResult stores a result under its key. output is the file that the compiler wrote. s says how the result is listed.
+func (e *Engine) storeResult(req Request, result *Result, output string, view *toolchain.Preprocessed, s stored) error {
 	s.Format, s.Exit, s.Duration, s.PeakMemory = format, result.Exit.Code, result.Duration, result.Exit.PeakMemory
 	s.Background, s.SideEffect = result.Background, result.SideEffect
 	var err error
@@ -110,14 +110,14 @@ func (e *Engine) keep(req Request, result *Result, output string, view *toolchai
 		}
 		s.Artifact = &result.Artifact
 	}
-	if s.Stdout, err = e.keepText(req, result.Stdout); err != nil {
+	if s.Stdout, err = e.storeText(req, result.Stdout); err != nil {
 		return err
 	}
-	if s.Stderr, err = e.keepText(req, result.Stderr); err != nil {
+	if s.Stderr, err = e.storeText(req, result.Stderr); err != nil {
 		return err
 	}
 	if view != nil {
-		if err := e.keepMentioned(req, &s, result.Log(), view); err != nil {
+		if err := e.storeMentioned(req, &s, result.Log(), view); err != nil {
 			return err
 		}
 	}
@@ -128,25 +128,25 @@ func (e *Engine) keep(req Request, result *Result, output string, view *toolchai
 	return e.listByView(&s)
 }
 
-func (e *Engine) keepText(req Request, text []byte) (*cache.Blob, error) {
+func (e *Engine) storeText(req Request, text []byte) (*cache.Blob, error) {
 	if len(text) == 0 {
 		return nil, nil
 	}
-	blob, err := e.store.PutBlob([]byte(req.Places.Portable(string(text))), "")
+	blob, err := e.store.PutBlob([]byte(req.Paths.Normalize(string(text))), "")
 	return &blob, err
 }
 
 // Stored returns a result as it was compiled, whether or not it still holds.
-func (e *Engine) Stored(key cache.Key, places record.Places) (*Result, error) {
+func (e *Engine) Stored(key cache.Key, paths record.PathMap) (*Result, error) {
 	entry, err := e.store.Get(cache.Result, key)
 	if err != nil {
 		return nil, err
 	}
-	result, _, err := e.open(key, entry, places)
+	result, _, err := e.open(key, entry, paths)
 	return result, err
 }
 
-func (e *Engine) open(key cache.Key, entry cache.Entry, places record.Places) (*Result, *stored, error) {
+func (e *Engine) open(key cache.Key, entry cache.Entry, paths record.PathMap) (*Result, *stored, error) {
 	s, err := decodeStored(entry)
 	if err != nil {
 		return nil, nil, err
@@ -161,14 +161,14 @@ func (e *Engine) open(key cache.Key, entry cache.Entry, places record.Places) (*
 			if err != nil {
 				return nil, nil, err
 			}
-			*text = []byte(places.Local(string(data)))
+			*text = []byte(paths.Expand(string(data)))
 		}
 	}
 	return result, s, nil
 }
 
 // load returns a whole result whose log points at today's lines. view is nil when a record vouches for that.
-func (l *Look) load(ctx context.Context, req Request, key cache.Key, view *toolchain.View) (*Result, error) {
+func (l *Checker) load(ctx context.Context, req Request, key cache.Key, view *toolchain.Preprocessed) (*Result, error) {
 	entry, err := l.store.Get(cache.Result, key)
 	where := ""
 	if err != nil && req.Shared != nil {
@@ -178,7 +178,7 @@ func (l *Look) load(ctx context.Context, req Request, key cache.Key, view *toolc
 	if err != nil {
 		return nil, err
 	}
-	result, s, err := l.open(key, entry, req.Places)
+	result, s, err := l.open(key, entry, req.Paths)
 	if err == nil && result.Status == Good {
 		err = l.Intact(result.Artifact)
 	}

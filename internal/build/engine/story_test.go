@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 var storyCompilers = flag.String("compilers", "nvcc,clang", "the compilers that play the stories: nvcc, hipcc, clang")
@@ -90,7 +91,7 @@ func changesTheCode(l *lab, edit string, _ *engine.Result, before, after verdict
 }
 
 func costsNoCompile(l *lab, edit string, result *engine.Result, _, _ verdict) {
-	if result.Outcome == engine.Compiled {
+	if result.Outcome == model.Compiled {
 		l.t.Errorf("%s: a needless compile (%s)", edit, result.Reason)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
@@ -17,14 +18,14 @@ import (
 
 var errTimedOut = errors.New("the compiler timed out")
 
-func (r *round) limited(ctx context.Context) (context.Context, context.CancelFunc) {
+func (r *attempt) limited(ctx context.Context) (context.Context, context.CancelFunc) {
 	if r.Timeout == 0 {
 		return context.WithCancel(ctx)
 	}
 	return context.WithTimeoutCause(ctx, r.Timeout, errTimedOut)
 }
 
-func (r *round) preprocess(ctx context.Context) (*toolchain.View, error) {
+func (r *attempt) preprocess(ctx context.Context) (*toolchain.Preprocessed, error) {
 	ctx, cancel := r.limited(ctx)
 	defer cancel()
 	view, err := r.session.Preprocess(ctx)
@@ -38,7 +39,7 @@ func (r *round) preprocess(ctx context.Context) (*toolchain.View, error) {
 	return view, err
 }
 
-func (r *round) runCompiler(ctx context.Context) (*toolchain.Outcome, error) {
+func (r *attempt) runCompiler(ctx context.Context) (*toolchain.Outcome, error) {
 	ctx, cancel := r.limited(ctx)
 	defer cancel()
 	outcome, err := r.session.Compile(ctx)
@@ -48,26 +49,26 @@ func (r *round) runCompiler(ctx context.Context) (*toolchain.Outcome, error) {
 	return outcome, err
 }
 
-func (r *round) timedOut() *Result {
+func (r *attempt) timedOut() *Result {
 	return &Result{
-		Status: Failed, Outcome: Compiled, Miss: r.miss, Duration: r.Timeout,
+		Status: Failed, Outcome: model.Compiled, Miss: r.miss, Duration: r.Timeout,
 		Exit:   proc.Exit{Code: 128 + int(syscall.SIGKILL), Signal: syscall.SIGKILL},
 		Stderr: fmt.Appendf(nil, "kdev: error: the compiler timed out after %v; if it needs longer, raise timeout in kdev.toml\n", r.Timeout),
 	}
 }
 
-// lasting reports whether a failure will recur for as long as the inputs stay the same.
-func (r *round) lasting(result *Result) bool {
+// isRepeatable reports whether a failure will recur for as long as the inputs stay the same.
+func (r *attempt) isRepeatable(result *Result) bool {
 	if r.view == nil || r.view.Failed || r.unseen() != "" || result.Exit.Killed() || compilerlog.BlamesMachine(result.Log()) {
 		return false
 	}
-	return slices.ContainsFunc(compilerlog.Parse(result.Log(), compilerlog.Tail), func(d compilerlog.Diagnostic) bool {
-		return d.Severity == compilerlog.Error && slices.ContainsFunc(r.view.Sources, func(path string) bool { return compilerlog.Tail(path) == d.File })
+	return slices.ContainsFunc(compilerlog.Parse(result.Log(), compilerlog.Tail), func(d model.Diagnostic) bool {
+		return d.Severity == model.Error && slices.ContainsFunc(r.view.Sources, func(path string) bool { return compilerlog.Tail(path) == d.File })
 	})
 }
 
-// blameDisk gives a refused write in a scratch folder the cache's own message.
-func (e *Engine) blameDisk(err error) error {
+// asWriteError gives a refused write in a scratch folder the cache's own message.
+func (e *Engine) asWriteError(err error) error {
 	cause, _ := errors.AsType[syscall.Errno](err)
 	if cause == syscall.ENOSPC || cause == syscall.EDQUOT || cause == syscall.EFBIG || cause == syscall.EROFS {
 		return &cache.WriteError{Dir: e.store.Dir(), Err: cause}
@@ -76,7 +77,7 @@ func (e *Engine) blameDisk(err error) error {
 }
 
 // diskTrouble tells a compile that ran out of room in the cache from one that failed by itself.
-func (r *round) diskTrouble(result *Result) error {
+func (r *attempt) diskTrouble(result *Result) error {
 	for line := range bytes.Lines(bytes.ToLower(result.Log())) {
 		for _, cause := range []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT} {
 			// An excerpt of the source would go on after these words.
@@ -91,20 +92,20 @@ func (r *round) diskTrouble(result *Result) error {
 // pollInterval is how soon a background compile learns that someone waits for it.
 const pollInterval = 50 * time.Millisecond
 
-// pester tells the holder of a lock when this build is in the foreground.
-func (r *round) pester(ctx context.Context, key cache.Key) {
+// requestBoost tells the holder of a lock when this build is in the foreground.
+func (r *attempt) requestBoost(ctx context.Context, key cache.Key) {
 	if r.Priority == proc.Background {
 		select {
-		case <-r.Hurry:
+		case <-r.Boost:
 		case <-ctx.Done():
 			return
 		}
 	}
-	r.store.Hurry(key)
+	r.store.RequestBoost(key)
 }
 
-// heed raises the compile to the foreground once someone waits for it, until stop is called.
-func (r *round) heed(lock *cache.Lock) (stop func()) {
+// watchBoost raises the compile to the foreground once someone waits for it, until stop is called.
+func (r *attempt) watchBoost(lock *cache.Lock) (stop func()) {
 	if r.Priority != proc.Background {
 		return func() {}
 	}
@@ -117,13 +118,13 @@ func (r *round) heed(lock *cache.Lock) (stop func()) {
 			select {
 			case <-quit:
 				return
-			case <-r.Hurry:
+			case <-r.Boost:
 				hurried = true
 			case <-ticker.C:
-				hurried = lock.Hurried()
+				hurried = lock.BoostRequested()
 			}
 		}
-		r.group.Hurry()
+		r.group.Boost()
 	}()
 	return func() {
 		close(quit)

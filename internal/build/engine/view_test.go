@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // choosing is a kernel whose V tells whether a condition holds.
@@ -128,7 +129,7 @@ func TestWhatOnlyAWrapperOrAStepReadsIsNoticed(t *testing.T) {
 func TestAVariableThatNoProgramNamesCostsNothing(t *testing.T) {
 	play(t, []story{{name: "unrelated", tree: files{"c.h": one}, edits: edits("export MY_DATASET=x", "export TERM=vt52", "export SOME_TOKEN=x", "export PATH=$PATH:/none")}},
 		func(l *lab, edit string, result *engine.Result, _, _ verdict) {
-			l.expect(result, engine.Good, engine.Hit)
+			l.expect(result, engine.Good, model.Hit)
 		})
 }
 

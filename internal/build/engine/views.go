@@ -13,7 +13,7 @@ import (
 // a manifest too, whose candidates each hold the facts about one compile's tools, and its result.
 
 // findByView returns a result that an earlier compile made of the same view, with tools that are still the same.
-func (r *round) findByView(ctx context.Context, key cache.Key) *Result {
+func (r *attempt) findByView(ctx context.Context, key cache.Key) *Result {
 	candidates, _ := r.candidates(key)
 	result := r.chooseByView(ctx, candidates, local)
 	if result == nil && r.Shared != nil {
@@ -24,19 +24,19 @@ func (r *round) findByView(ctx context.Context, key cache.Key) *Result {
 	return result
 }
 
-func (r *round) chooseByView(ctx context.Context, candidates []candidate, stamps trust) *Result {
-	look := r.Look()
+func (r *attempt) chooseByView(ctx context.Context, candidates []candidate, stamps stampSource) *Result {
+	checker := r.NewChecker()
 	// One with the same layout has the very warnings that a compile would give.
 	exact := slices.DeleteFunc(slices.Clone(candidates), func(c candidate) bool { return c.Layout != r.view.Layout })
 	if !r.ForBuild {
 		exact = append(exact, candidates...)
 	}
 	for _, c := range exact {
-		m := match{candidate: c, inside: look.compare(&section{}, c.Inside, r.Request, stamps), outside: look.compareOutside(c.Outside, r.Request, stamps)}
+		m := match{candidate: c, inside: checker.compare(&section{}, c.Inside, r.Request, stamps), outside: checker.compareOutside(c.Outside, r.Request, stamps)}
 		if m.inside.err != nil || m.outside.err != nil || m.level() > record.Restamped {
 			continue
 		}
-		if result, err := look.load(ctx, r.Request, c.Result, r.view); err == nil {
+		if result, err := checker.load(ctx, r.Request, c.Result, r.view); err == nil {
 			r.tools, r.otherLayout = *m.record(), c.Layout != r.view.Layout
 			return result
 		}
@@ -45,25 +45,25 @@ func (r *round) chooseByView(ctx context.Context, candidates []candidate, stamps
 }
 
 // beyondView drops the inputs that the view's own record covers. An edit to those need not be a change of tools.
-func (r *round) beyondView(inputs toolchain.Footprint) toolchain.Footprint {
-	if r.proof == nil || !r.proof.holds() {
+func (r *attempt) beyondView(inputs toolchain.Inputs) toolchain.Inputs {
+	if r.validation == nil || !r.validation.holds() {
 		return inputs
 	}
-	return inputs.Without(r.proof.covers).Without(r.view.IsDerived)
+	return inputs.Without(r.validation.covers).Without(r.view.IsDerived)
 }
 
 // describeTools makes the facts about what the compile's programs used, and checks that those held still.
-func (r *round) describeTools() error {
-	inputs := r.beyondView(r.observer.take())
+func (r *attempt) describeTools() error {
+	inputs := r.beyondView(r.accesses.take())
 	inputs.Tools = append(inputs.Tools, r.libraries...)
-	sight := r.disk.Look()
-	tools := sight.DescribeTools(inputs, r.Job.Command.Env, r.Places)
-	r.tools, r.toolStir, r.unreadable = tools.Record, tools.Stirred(r.since, r.earlier, record.Reread), tools.Volatile
+	stats := r.disk.NewStatCache()
+	tools := stats.DescribeTools(inputs, r.Job.Command.Env, r.Paths)
+	r.tools, r.toolModification, r.unreadable = tools.Record, tools.ModifiedSince(r.since, r.earlier, record.Reread), tools.Volatile
 	// The same activity in two rounds means that the clocks are wrong.
-	if r.toolStir != (record.Stir{}) && (r.previous == nil || r.previous.toolStir != r.toolStir) {
-		r.moved = r.toolStir.Path
-		sight.Settle()
-		return errMoved
+	if r.toolModification != (record.Modification{}) && (r.previous == nil || r.previous.toolModification != r.toolModification) {
+		r.changedPath = r.toolModification.Path
+		stats.WaitForClockTick()
+		return errInputsChanged
 	}
 	return nil
 }

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
-	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
@@ -44,11 +44,11 @@ func (k Kernel) back(n int) *Build {
 
 // Build is one good result.
 type Build struct {
-	Number  int            `json:"number"` // from 1
-	Time    time.Time      `json:"time"`
-	Outcome engine.Outcome `json:"outcome"`
-	Reason  string         `json:"reason"`
-	Inputs  digest.Sum     `json:"inputs"` // see History.Inputs
+	Number  int           `json:"number"` // from 1
+	Time    time.Time     `json:"time"`
+	Outcome model.Outcome `json:"outcome"`
+	Reason  string        `json:"reason"`
+	Inputs  digest.Sum    `json:"inputs"` // see History.Inputs
 	// Key and Artifact are in the main cache, which may have evicted them.
 	Key        cache.Key     `json:"key"`
 	Artifact   cache.Blob    `json:"artifact"`
@@ -95,7 +95,7 @@ func (h *History) Record(in Inputs) (*record.Record, error) {
 	for facts, blob := range map[*[]record.Fact]cache.Blob{&rec.Inside: in.Inside, &rec.Outside: in.Outside} {
 		data, err := h.store.ReadBlob(blob)
 		if err == nil {
-			*facts, err = record.Decode(data, record.Places{})
+			*facts, err = record.Decode(data, record.PathMap{})
 		}
 		if err != nil {
 			return nil, err
@@ -115,10 +115,10 @@ func (h *History) KeepInputs(recipe []string, rec *record.Record) (err error) {
 			}
 		}
 	}
-	if in.Inside, err = h.store.PutBlob(record.Encode(rec.Inside, record.Places{}), ""); err != nil {
+	if in.Inside, err = h.store.PutBlob(record.Encode(rec.Inside, record.PathMap{}), ""); err != nil {
 		return err
 	}
-	if in.Outside, err = h.store.PutBlob(record.Encode(rec.Outside, record.Places{}), ""); err != nil {
+	if in.Outside, err = h.store.PutBlob(record.Encode(rec.Outside, record.PathMap{}), ""); err != nil {
 		return err
 	}
 	return put(h, inputsKind, cache.Key(Identify(recipe, rec)), in, append(slices.Collect(maps.Values(in.Sources)), in.Inside, in.Outside))

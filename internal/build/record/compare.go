@@ -57,7 +57,7 @@ type Difference struct {
 }
 
 // Compare checks facts against the disk. cmd supplies the environment.
-func (s *Sight) Compare(facts []Fact, cmd toolchain.Command) Difference {
+func (s *StatCache) Compare(facts []Fact, cmd toolchain.Command) Difference {
 	d := Difference{Now: facts}
 	shared := true
 	for i := range facts {
@@ -84,7 +84,7 @@ func (s *Sight) Compare(facts []Fact, cmd toolchain.Command) Difference {
 	return d
 }
 
-func (s *Sight) check(f *Fact, cmd toolchain.Command) (Level, Change) {
+func (s *StatCache) check(f *Fact, cmd toolchain.Command) (Level, Change) {
 	holds, verb := false, Edited
 	switch f.Kind {
 	case Source, Data, Tool:
@@ -109,7 +109,7 @@ func (s *Sight) check(f *Fact, cmd toolchain.Command) (Level, Change) {
 		holds, verb = found == f.Value, Moved
 	case Variables:
 		holds = true // Compare checks it once its files are known to be the same.
-	case Twin:
+	case OnceDuplicate:
 		holds, verb = s.likeness(f.Path, f.Value) == f.Sum, Unpaired
 	}
 	if holds {
@@ -118,7 +118,7 @@ func (s *Sight) check(f *Fact, cmd toolchain.Command) (Level, Change) {
 	return Changed, Change{f.Path, verb}
 }
 
-func (s *Sight) checkFile(f *Fact) (Level, Change) {
+func (s *StatCache) checkFile(f *Fact) (Level, Change) {
 	st := s.stat(f.Path)
 	if st.fileType == file && st.Stamp == f.Stamp && !f.recent {
 		return Same, Change{}
@@ -147,7 +147,7 @@ func (s *Sight) checkFile(f *Fact) (Level, Change) {
 }
 
 // checkAbsent needs one call for all the names while the folder's stamp is the same.
-func (s *Sight) checkAbsent(f *Fact) (Level, Change) {
+func (s *StatCache) checkAbsent(f *Fact) (Level, Change) {
 	if st := s.stat(f.Path); st.fileType == folder && st.Stamp == f.Stamp && !f.recent {
 		return Same, Change{}
 	}
@@ -160,7 +160,7 @@ func (s *Sight) checkAbsent(f *Fact) (Level, Change) {
 }
 
 // real is filepath.EvalSymlinks, or "" where that fails. It resolves each folder once for all the paths below it.
-func (s *Sight) real(path string) string {
+func (s *StatCache) real(path string) string {
 	return once(s, s.reals, path, func() string {
 		if cut := strings.LastIndexByte(path, '/'); cut > 0 && !strings.HasSuffix(path, ".") && cut < len(path)-1 {
 			dir := s.real(path[:cut])
@@ -177,7 +177,7 @@ func (s *Sight) real(path string) string {
 }
 
 // target is where path leads if it is itself a link. A compiler may look beside that for the file's includes.
-func (s *Sight) target(path string) string {
+func (s *StatCache) target(path string) string {
 	if stat(path, false).fileType != symlink {
 		return ""
 	}
@@ -186,7 +186,7 @@ func (s *Sight) target(path string) string {
 
 // likeness covers how compilers decide that two #pragma once files are one: Clang by inode,
 // GCC by content and the second of modification.
-func (s *Sight) likeness(a, b string) digest.Sum {
+func (s *StatCache) likeness(a, b string) digest.Sum {
 	stA, stB := s.stat(a), s.stat(b)
 	sumA, _ := s.Sum(a)
 	sumB, _ := s.Sum(b)

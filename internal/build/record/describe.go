@@ -28,21 +28,21 @@ type Description struct {
 	ownProbes []string
 	// vanished is a source that the compiler read, and that was gone before it could be described.
 	vanished string
-	places   Places
+	roots    PathMap
 }
 
 // describer builds a record.
 type describer struct {
-	*Sight
+	*StatCache
 	facts  []Fact
 	absent map[string][]string // names by folder
 	Description
 }
 
 // Describe turns what a compiler saw into facts. deps are globs of further inputs.
-func (s *Sight) Describe(view *toolchain.View, deps []string, places Places) *Description {
-	d := describer{Sight: s, absent: map[string][]string{}}
-	d.Volatile, d.places = view.Volatile, places
+func (s *StatCache) Describe(view *toolchain.Preprocessed, deps []string, roots PathMap) *Description {
+	d := describer{StatCache: s, absent: map[string][]string{}}
+	d.Volatile, d.roots = view.Volatile, roots
 	d.addSources(view)
 	for _, glob := range deps {
 		d.facts = append(d.facts, Fact{Kind: Listing, Path: glob, Sum: digest.OfFields(matches(glob)...)})
@@ -69,7 +69,7 @@ func (s *Sight) Describe(view *toolchain.View, deps []string, places Places) *De
 }
 
 // DescribeTools turns what programs were seen to use into facts, with the variables of env that those files name.
-func (s *Sight) DescribeTools(used toolchain.Footprint, env []string, places Places) *Description {
+func (s *StatCache) DescribeTools(used toolchain.Inputs, env []string, roots PathMap) *Description {
 	var hashing errgroup.Group
 	hashing.SetLimit(runtime.GOMAXPROCS(0))
 	for _, path := range distinct(used.Tools) {
@@ -79,7 +79,7 @@ func (s *Sight) DescribeTools(used toolchain.Footprint, env []string, places Pla
 		})
 	}
 	_ = hashing.Wait()
-	d := s.Describe(&toolchain.View{Footprint: used}, nil, places)
+	d := s.Describe(&toolchain.Preprocessed{Inputs: used}, nil, roots)
 	for _, path := range slices.Concat(used.Tools, used.Data) {
 		if s.stat(path).fileType == none {
 			d.vanished = path
@@ -87,7 +87,7 @@ func (s *Sight) DescribeTools(used toolchain.Footprint, env []string, places Pla
 	}
 	for _, section := range []*[]Fact{&d.Inside, &d.Outside} {
 		if slices.ContainsFunc(*section, func(f Fact) bool { return f.IsFile() }) {
-			*section = slices.Insert(*section, 0, s.variablesFact(*section, env, places.Root))
+			*section = slices.Insert(*section, 0, s.variablesFact(*section, env, roots.Root))
 		}
 	}
 	return d
@@ -137,7 +137,7 @@ func (d *describer) finish() *Description {
 		switch {
 		case seen[f]:
 		// What PATH resolves to belongs to one command, so it cannot be among the shared facts.
-		case d.places.Holds(f.Path) || f.Kind == Program || f.Kind != Absent && d.places.Holds(f.Value):
+		case d.roots.Contains(f.Path) || f.Kind == Program || f.Kind != Absent && d.roots.Contains(f.Value):
 			d.Inside = append(d.Inside, f)
 		default:
 			d.Outside = append(d.Outside, f)
@@ -174,7 +174,7 @@ func (d *describer) addFile(kind Kind, path string, c content, err error) {
 	}
 }
 
-func (d *describer) addSources(view *toolchain.View) {
+func (d *describer) addSources(view *toolchain.Preprocessed) {
 	paths := distinct(view.Sources)
 	contents, errs := make([]content, len(paths)), make([]error, len(paths))
 	var group errgroup.Group
@@ -182,7 +182,7 @@ func (d *describer) addSources(view *toolchain.View) {
 	for i, path := range paths {
 		group.Go(func() error {
 			// Nobody rewords comments in system headers, so those are not worth tokenizing.
-			tokens := d.places.Holds(path) && view.Sensitivity < toolchain.SourceBytes
+			tokens := d.roots.Contains(path) && view.Sensitivity < toolchain.SourceBytes
 			if contents[i], errs[i] = d.read(path, need{tokens: tokens, scan: true}); !tokens {
 				contents[i].tokens = digest.Sum{}
 			}
@@ -199,7 +199,7 @@ func (d *describer) addSources(view *toolchain.View) {
 			d.noteIncludes(scans[i].Includes)
 		}
 	}
-	d.addTwins(paths, contents)
+	d.addOnceDuplicates(paths, contents)
 	d.addProbes(view, paths, scans)
 }
 
@@ -208,12 +208,12 @@ func (d *describer) noteIncludes(includes []cpp.Include) {
 		if inc.Embed && !inc.Dead {
 			d.Volatile = "it uses #embed"
 		}
-		d.IncludesHome = d.IncludesHome || d.places.Holds(inc.Name)
+		d.IncludesHome = d.IncludesHome || d.roots.Contains(inc.Name)
 	}
 }
 
-// addTwins pairs the #pragma once files that are identical, or that a comment edit could make so.
-func (d *describer) addTwins(paths []string, contents []content) {
+// addOnceDuplicates pairs the #pragma once files that are identical, or that a comment edit could make so.
+func (d *describer) addOnceDuplicates(paths []string, contents []content) {
 	once := map[digest.Sum][]string{}
 	for i, c := range contents {
 		if c.scan == nil || !c.scan.Once {
@@ -221,7 +221,7 @@ func (d *describer) addTwins(paths []string, contents []content) {
 		}
 		partners := slices.Concat(once[c.sum], once[c.tokens])
 		for _, earlier := range distinct(partners) {
-			d.facts = append(d.facts, Fact{Kind: Twin, Path: earlier, Value: paths[i], Sum: d.likeness(earlier, paths[i])})
+			d.facts = append(d.facts, Fact{Kind: OnceDuplicate, Path: earlier, Value: paths[i], Sum: d.likeness(earlier, paths[i])})
 		}
 		if once[c.sum] = append(once[c.sum], paths[i]); !c.tokens.IsZero() {
 			once[c.tokens] = append(once[c.tokens], paths[i])
@@ -230,7 +230,7 @@ func (d *describer) addTwins(paths []string, contents []content) {
 }
 
 // addProbes covers every place where a __has_include could have looked.
-func (d *describer) addProbes(view *toolchain.View, paths []string, scans []*cpp.File) {
+func (d *describer) addProbes(view *toolchain.Preprocessed, paths []string, scans []*cpp.File) {
 	probes, complete := cpp.Probes(scans, view.Defines)
 	if !complete {
 		d.Volatile = cmp.Or(d.Volatile, "kdev cannot tell what a __has_include in it looks for")
@@ -238,7 +238,7 @@ func (d *describer) addProbes(view *toolchain.View, paths []string, scans []*cpp
 	chain := distinct(view.Chain)
 	for _, probe := range probes {
 		tried := candidates(probe, paths[probe.File], chain)
-		if d.probed = append(d.probed, tried...); d.places.Holds(paths[probe.File]) {
+		if d.probed = append(d.probed, tried...); d.roots.Contains(paths[probe.File]) {
 			d.ownProbes = append(d.ownProbes, tried...)
 		}
 	}
@@ -278,7 +278,7 @@ func (d *describer) addAbsent(path string) {
 
 // firstMissing returns the deepest folder of path, and the name that it lacks. The name is ""
 // where something is there: a file, or a link that dangles and could come alive unseen.
-func (s *Sight) firstMissing(path string) (dir, name string) {
+func (s *StatCache) firstMissing(path string) (dir, name string) {
 	for dir = path; s.stat(dir).fileType == none && dir != "/"; {
 		cut := strings.LastIndexByte(dir, '/')
 		dir, name = cmp.Or(dir[:cut], "/"), dir[cut+1:]

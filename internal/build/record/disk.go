@@ -173,9 +173,9 @@ func (d *Disk) hashLarge(path string, c content) (digest.Sum, error) {
 	return sum, err
 }
 
-// Sight is one look at the disk, shared by the checks of many kernels: it asks about each path once.
+// StatCache is one look at the disk, shared by the checks of many kernels: it asks about each path once.
 // It is safe for concurrent use.
-type Sight struct {
+type StatCache struct {
 	disk     *Disk
 	mu       sync.Mutex
 	statuses map[string]status
@@ -185,13 +185,13 @@ type Sight struct {
 	newest   int64             // the latest change among the files that it read
 }
 
-// Look starts a new Sight.
-func (d *Disk) Look() *Sight {
-	return &Sight{disk: d, statuses: map[string]status{}, contents: map[string]content{}, reals: map[string]string{}, programs: map[string]string{}}
+// NewStatCache starts a new Sight.
+func (d *Disk) NewStatCache() *StatCache {
+	return &StatCache{disk: d, statuses: map[string]status{}, contents: map[string]content{}, reals: map[string]string{}, programs: map[string]string{}}
 }
 
 // once returns the table's value for key, and computes it outside the lock the first time.
-func once[V comparable](s *Sight, table map[string]V, key string, compute func() V) V {
+func once[V comparable](s *StatCache, table map[string]V, key string, compute func() V) V {
 	s.mu.Lock()
 	value, ok := table[key]
 	s.mu.Unlock()
@@ -204,11 +204,11 @@ func once[V comparable](s *Sight, table map[string]V, key string, compute func()
 	return value
 }
 
-func (s *Sight) stat(path string) status {
+func (s *StatCache) stat(path string) status {
 	return once(s, s.statuses, path, func() status { return stat(path, true) })
 }
 
-func (s *Sight) read(path string, n need) (content, error) {
+func (s *StatCache) read(path string, n need) (content, error) {
 	s.mu.Lock()
 	c, ok := s.contents[path]
 	s.mu.Unlock()
@@ -225,13 +225,13 @@ func (s *Sight) read(path string, n need) (content, error) {
 }
 
 // Sum returns the hash of a file.
-func (s *Sight) Sum(path string) (digest.Sum, error) {
+func (s *StatCache) Sum(path string) (digest.Sum, error) {
 	c, err := s.read(path, need{})
 	return c.sum, err
 }
 
 // Fingerprint returns the hash of a file's tokens and their positions.
-func (s *Sight) Fingerprint(path string) (digest.Sum, error) {
+func (s *StatCache) Fingerprint(path string) (digest.Sum, error) {
 	c, err := s.read(path, need{tokens: true})
 	return c.tokens, err
 }

@@ -20,15 +20,15 @@ type Kind string
 
 // The kinds of fact.
 const (
-	Source  Kind = "source"  // a file with content Sum, of which only Tokens matters if that is set; a link leads to Value
-	Data    Kind = "data"    // a file with content Sum
-	Tool    Kind = "tool"    // the same, for a part of the compiler
-	Absent  Kind = "absent"  // a folder without the names in Value, which slashes separate
-	Type    Kind = "type"    // a path that is a "file", a "folder", "broken" or "none"
-	Link    Kind = "link"    // a path whose real path is Value
-	Listing Kind = "listing" // a glob whose matches hash to Sum
-	Program Kind = "program" // a name that PATH resolves to Value
-	Twin    Kind = "twin"    // a #pragma once file whose likeness to the file Value hashes to Sum
+	Source        Kind = "source"  // a file with content Sum, of which only Tokens matters if that is set; a link leads to Value
+	Data          Kind = "data"    // a file with content Sum
+	Tool          Kind = "tool"    // the same, for a part of the compiler
+	Absent        Kind = "absent"  // a folder without the names in Value, which slashes separate
+	Type          Kind = "type"    // a path that is a "file", a "folder", "broken" or "none"
+	Link          Kind = "link"    // a path whose real path is Value
+	Listing       Kind = "listing" // a glob whose matches hash to Sum
+	Program       Kind = "program" // a name that PATH resolves to Value
+	OnceDuplicate Kind = "twin"    // a #pragma once file whose likeness to the file Value hashes to Sum
 	// Variables lists as Value, with hashes of their values, the variables that are set and that the files after it name.
 	Variables Kind = "variables"
 )
@@ -79,7 +79,7 @@ func (r *Record) Paths() (read, watched []string) {
 			}
 		case Type, Link:
 			watched = append(watched, f.Path)
-		case Listing, Program, Twin, Variables:
+		case Listing, Program, OnceDuplicate, Variables:
 		}
 	}
 	return read, watched
@@ -90,8 +90,8 @@ func (r *Record) Add(other Record) {
 	r.Inside, r.Outside = slices.Concat(r.Inside, other.Inside), slices.Concat(r.Outside, other.Outside)
 }
 
-// FootprintOf returns the paths that facts about tools are about.
-func FootprintOf(facts []Fact) (footprint toolchain.Footprint) {
+// InputsOf returns the paths that facts about tools are about.
+func InputsOf(facts []Fact) (footprint toolchain.Inputs) {
 	for _, f := range facts {
 		switch f.Kind {
 		case Data:
@@ -109,7 +109,7 @@ func FootprintOf(facts []Fact) (footprint toolchain.Footprint) {
 			footprint.Listings = append(footprint.Listings, strings.TrimSuffix(f.Path, "/*"))
 		case Program:
 			footprint.Programs = append(footprint.Programs, toolchain.Program{Name: f.Path, Path: f.Value})
-		case Source, Twin, Variables:
+		case Source, OnceDuplicate, Variables:
 		}
 	}
 	return footprint
@@ -134,14 +134,14 @@ const header = "kdev record 1\n"
 var ErrFormat = errors.New("the record is damaged or of another format")
 
 // Encode writes facts one to a line, as kind, path, value, sum, tokens and stamp between tabs.
-func Encode(facts []Fact, places Places) []byte {
+func Encode(facts []Fact, roots PathMap) []byte {
 	text := []byte(header)
 	for _, f := range facts {
 		if f.Kind != Absent {
-			f.Value = places.portablePath(f.Value)
+			f.Value = roots.normalizePath(f.Value)
 		}
 		text = append(append(text, f.Kind...), '\t')
-		for _, field := range []string{places.portablePath(f.Path), f.Value} {
+		for _, field := range []string{roots.normalizePath(f.Path), f.Value} {
 			if strings.ContainsAny(field, "\t\n\"") {
 				field = strconv.Quote(field)
 			}
@@ -162,7 +162,7 @@ func Encode(facts []Fact, places Places) []byte {
 }
 
 // Decode reads what Encode wrote.
-func Decode(data []byte, places Places) ([]Fact, error) {
+func Decode(data []byte, roots PathMap) ([]Fact, error) {
 	text, ok := strings.CutPrefix(string(data), header)
 	if !ok {
 		return nil, ErrFormat
@@ -178,7 +178,7 @@ func Decode(data []byte, places Places) ([]Fact, error) {
 				fields[i], _ = strconv.Unquote(fields[i])
 			}
 		}
-		f := Fact{Kind: Kind(fields[0]), Path: places.Local(fields[1]), Value: places.Local(fields[2]), Stamp: parseStamp(line)}
+		f := Fact{Kind: Kind(fields[0]), Path: roots.Expand(fields[1]), Value: roots.Expand(fields[2]), Stamp: parseStamp(line)}
 		if fields[3] != "" && f.Sum.UnmarshalText([]byte(fields[3])) != nil || fields[4] != "" && f.Tokens.UnmarshalText([]byte(fields[4])) != nil {
 			return nil, ErrFormat
 		}

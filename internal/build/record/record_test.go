@@ -12,7 +12,7 @@ func FuzzFactsSurviveStorage(f *testing.F) {
 	f.Add("/work/a/inc/c.h", "/work/ab", int64(7))
 	f.Add("/tmp/jit/\"tab\tline\ncaf\xe9", "", int64(-1))
 	f.Fuzz(func(t *testing.T, path, value string, number int64) {
-		places := Places{Root: "/work/a", Temp: "/tmp/jit"}
+		places := PathMap{Root: "/work/a", Temp: "/tmp/jit"}
 		_, _ = Decode([]byte(header+path), places)
 		facts := []Fact{{Kind: Source, Path: path, Value: value, Sum: digest.OfFields(path), Stamp: Stamp{1, number, number, number}}}
 		if got, err := Decode(Encode(facts, places), places); !slices.Equal(got, facts) && !strings.Contains(path+value, rootMark[:1]) {
@@ -28,7 +28,7 @@ func TestOnlyWholePathsMoveWithTheRoot(t *testing.T) {
 		"/work/a/k.cu(3): /work/a/b": "/moved/k.cu(3): /moved/b",
 		"/work/ab /old/work/a":       "/work/ab /old/work/a",
 	} {
-		if got := (Places{Root: "/moved"}).Local(Places{Root: "/work/a"}.Portable(text)); got != want {
+		if got := (PathMap{Root: "/moved"}).Expand(PathMap{Root: "/work/a"}.Normalize(text)); got != want {
 			t.Errorf("%s became %s", text, got)
 		}
 	}

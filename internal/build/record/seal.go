@@ -96,12 +96,12 @@ func (s *Sealer) Seal(began time.Time) (seal Seal, ok bool) {
 	for f := range s.facts {
 		facts = append(facts, f)
 	}
-	seal.Facts = Encode(facts, Places{})
+	seal.Facts = Encode(facts, PathMap{})
 	return seal, true
 }
 
 // Unbroken checks a seal against the disk.
-func (s *Sight) Unbroken(seal Seal) bool {
+func (s *StatCache) Unbroken(seal Seal) bool {
 	if len(seal.Paths) != len(seal.Stamps) {
 		return false
 	}
@@ -118,7 +118,7 @@ func (s *Sight) Unbroken(seal Seal) bool {
 		})
 	}
 	workers.Wait()
-	facts, err := Decode(seal.Facts, Places{})
+	facts, err := Decode(seal.Facts, PathMap{})
 	return err == nil && !broken.Load() && !slices.ContainsFunc(facts, func(f Fact) bool {
 		level, _ := s.check(&f, toolchain.Command{})
 		return level > Restamped

@@ -57,13 +57,13 @@ func variablesOf(env []string) map[string]string {
 // HashVariables returns "NAME=HASH" for each variable of env that could count, in order. It gives no value away.
 func HashVariables(env []string) []string {
 	values := variablesOf(env)
-	return hashed(slices.Sorted(maps.Keys(values)), values, Places{})
+	return hashed(slices.Sorted(maps.Keys(values)), values, PathMap{})
 }
 
-func hashed(names []string, values map[string]string, places Places) []string {
+func hashed(names []string, values map[string]string, roots PathMap) []string {
 	entries := make([]string, len(names))
 	for i, name := range names {
-		entries[i] = name + "=" + digest.OfFields(name, places.Portable(values[name])).Short()
+		entries[i] = name + "=" + digest.OfFields(name, roots.Normalize(values[name])).Short()
 	}
 	return entries
 }
@@ -89,14 +89,14 @@ func (r *Record) Variables() (names []string) {
 }
 
 // variablesFact states the variables that files name. Its path is the root, whose location in a value does not count.
-func (s *Sight) variablesFact(files []Fact, env []string, root string) Fact {
+func (s *StatCache) variablesFact(files []Fact, env []string, root string) Fact {
 	values := variablesOf(env)
 	names := s.disk.named(files, slices.Sorted(maps.Keys(values)))
-	return Fact{Kind: Variables, Path: root, Value: strings.Join(hashed(names, values, Places{Root: root}), " ")}
+	return Fact{Kind: Variables, Path: root, Value: strings.Join(hashed(names, values, PathMap{Root: root}), " ")}
 }
 
 // checkVariables checks the first of facts, which is of kind Variables.
-func (s *Sight) checkVariables(facts []Fact, env []string) (changes []Change) {
+func (s *StatCache) checkVariables(facts []Fact, env []string) (changes []Change) {
 	files := facts[1:]
 	if next := slices.IndexFunc(files, func(f Fact) bool { return f.Kind == Variables }); next >= 0 {
 		files = files[:next]
@@ -108,8 +108,8 @@ func (s *Sight) checkVariables(facts []Fact, env []string) (changes []Change) {
 	return changes
 }
 
-// Obeys reports whether a file of any record that this Disk has made or checked names one of the variables.
-func (d *Disk) Obeys(names []string) bool {
+// ReadsAnyVariable reports whether a file of any record that this Disk has made or checked names one of the variables.
+func (d *Disk) ReadsAnyVariable(names []string) bool {
 	d.mu.Lock()
 	files := slices.Collect(maps.Values(d.naming))
 	d.mu.Unlock()
@@ -118,7 +118,7 @@ func (d *Disk) Obeys(names []string) bool {
 }
 
 // NamedBy returns the entries of env that a program names.
-func (s *Sight) NamedBy(program string, env []string) (entries []string) {
+func (s *StatCache) NamedBy(program string, env []string) (entries []string) {
 	sum, _ := s.Sum(program)
 	values := variablesOf(env)
 	for _, name := range s.disk.named([]Fact{{Kind: Tool, Path: program, Sum: sum}}, slices.Sorted(maps.Keys(values))) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // BenchmarkRemoteCompile gives what srun, kdev on the node and the check at home add to a
@@ -27,7 +28,7 @@ func BenchmarkRemoteCompile(b *testing.B) {
 		start := time.Now()
 		result, err := build(c.request())
 		must(b, err)
-		c.expect(result, engine.Good, engine.Compiled, result.Where)
+		c.expect(result, engine.Good, model.Compiled, result.Where)
 		return time.Since(start)
 	}
 	here := func(req engine.Request) (*engine.Result, error) { return c.engine.Build(b.Context(), req) }

@@ -18,6 +18,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/remote"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
 )
 
@@ -90,12 +91,12 @@ func TestDownloadIsCheckedAgainstTheDisk(t *testing.T) {
 	shared := b.connect(s, forever)
 	b.write("v.h", "#define V 2\n")
 	result := b.buildWith(shared)
-	b.expect(result, engine.Good, engine.Compiled, "")
+	b.expect(result, engine.Good, model.Compiled, "")
 	b.judge(result)
 	// The upload has replaced the list of records, and the first result is still found by its tokens.
 	b.write("v.h", "#define V 1\n")
 	result = b.buildWith(shared)
-	b.expect(result, engine.Good, engine.Hit, "shared cache")
+	b.expect(result, engine.Good, model.Hit, "shared cache")
 	b.judge(result)
 }
 
@@ -136,9 +137,9 @@ func TestDamageIsAMissAndIsMended(t *testing.T) {
 				}
 			}
 			shared := b.connect(s, forever)
-			b.expect(b.buildWith(shared), engine.Good, engine.Compiled, "")
+			b.expect(b.buildWith(shared), engine.Good, model.Compiled, "")
 			contains(t, shared.Notice(), "sent damaged data")
-			c.expect(c.buildWith(c.connect(s, forever)), engine.Good, engine.Hit, "shared cache")
+			c.expect(c.buildWith(c.connect(s, forever)), engine.Good, model.Hit, "shared cache")
 		})
 	}
 }
@@ -151,7 +152,7 @@ func TestEvictedBlobIsAPlainMiss(t *testing.T) {
 		maps.DeleteFunc(s.files, func(path string, _ []byte) bool { return strings.HasPrefix(path, "/cas/") })
 	})
 	shared := b.connect(s, forever)
-	if b.expect(b.buildWith(shared), engine.Good, engine.Compiled, ""); shared.Notice() != "" {
+	if b.expect(b.buildWith(shared), engine.Good, model.Compiled, ""); shared.Notice() != "" {
 		t.Errorf("got the notice %q", shared.Notice())
 	}
 }
@@ -205,7 +206,7 @@ func TestBrokenServerCostsOneNoticeAndOneDelay(t *testing.T) {
 			c.env = append(c.env, "KDEV_REMOTE_TOKEN=hunter2")
 			shared, notices := c.connect(s, test.patience), 0
 			shared.OnNotice(func() { notices++ })
-			c.expect(c.buildWith(shared), engine.Good, engine.Compiled, "")
+			c.expect(c.buildWith(shared), engine.Good, model.Compiled, "")
 			if contains(t, shared.Notice(), test.want); strings.Contains(shared.Notice(), "hunter2") {
 				t.Errorf("the notice holds the token: %s", shared.Notice())
 			}
@@ -244,7 +245,7 @@ func TestStuckUploadHoldsUpNothing(t *testing.T) {
 	shared.Flush(over)
 	contains(t, shared.Notice(), "is too slow; kdev uploads nothing")
 	b.write("v.h", "#define V 1\n")
-	b.expect(b.buildWith(shared), engine.Good, engine.Hit, "shared cache")
+	b.expect(b.buildWith(shared), engine.Good, model.Hit, "shared cache")
 }
 
 func TestCancelledBuildIsNoFaultOfTheServer(t *testing.T) {
@@ -285,7 +286,7 @@ func TestAnUploadHoldsNoSource(t *testing.T) {
 	}
 	shared := b.connect(s, forever)
 	result := b.buildWith(shared)
-	b.expect(result, engine.Good, engine.Hit, "shared cache")
+	b.expect(result, engine.Good, model.Hit, "shared cache")
 	contains(t, string(result.Log()), "v.h:2")
 	b.write("v.h", "\n"+header)
 	contains(t, string(b.buildWith(shared).Log()), "v.h:3")

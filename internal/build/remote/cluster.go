@@ -11,6 +11,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
@@ -36,18 +37,18 @@ func MayLeave(job *toolchain.Job) bool {
 // is called with Result.Where once a node has the job. An error says nothing of the kernel: it
 // should be compiled here.
 func (c Cluster) Build(ctx context.Context, req engine.Request, inputs []string, started func(where string)) (*engine.Result, error) {
-	look, miss := c.Engine.Look(), engine.Miss{Cause: engine.Forced, Reason: "asked to compile again"}
+	checker, miss := c.Engine.NewChecker(), engine.Miss{Cause: engine.Forced, Reason: "asked to compile again"}
 	if !req.Force {
-		found := look.Check(req)
+		found := checker.Check(req)
 		if miss = found.Miss; found.Status == engine.Missing && req.Shared != nil {
-			found = look.CheckShared(ctx, req)
+			found = checker.CheckShared(ctx, req)
 		}
 		if found.Miss = miss; found.Status != engine.Missing {
 			return found, nil
 		}
 	}
 	j := &job{Cluster: c, req: req, started: started}
-	d, err := j.run(ctx, newOrder(look, req, inputs))
+	d, err := j.run(ctx, newOrder(checker, req, inputs))
 	if err != nil {
 		return nil, err
 	}
@@ -55,21 +56,21 @@ func (c Cluster) Build(ctx context.Context, req engine.Request, inputs []string,
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", j.where, err)
 	}
-	switch result.Miss, result.Outcome, result.Where = miss, engine.Hit, j.where; {
+	switch result.Miss, result.Outcome, result.Where = miss, model.Hit, j.where; {
 	case d.Compiled:
-		result.Outcome = engine.Compiled
+		result.Outcome = model.Compiled
 		c.Engine.Offer(req, result)
 	case j.fetched:
 		result.Where = req.Shared.Name()
 	case miss.Cause == engine.InputEdited:
-		result.Outcome = engine.Cutoff
+		result.Outcome = model.Cutoff
 	}
 	return result, nil
 }
 
-func newOrder(look *engine.Look, req engine.Request, inputs []string) *order {
+func newOrder(checker *engine.Checker, req engine.Request, inputs []string) *order {
 	o := &order{
-		Family: req.Job.Family.Info().Name, Command: req.Job.Command, Places: req.Places, Deps: req.Deps,
+		Family: req.Job.Family.Info().Name, Command: req.Job.Command, Places: req.Paths, Deps: req.Deps,
 		Recipe: req.Recipe(), Force: req.Force, Timeout: req.Timeout, Inputs: map[string]digest.Sum{},
 	}
 	o.Command.Env = withoutCredentials(o.Command.Env)
@@ -78,7 +79,7 @@ func newOrder(look *engine.Look, req engine.Request, inputs []string) *order {
 		inputs = append(inputs, record.Expand(glob)...)
 	}
 	for _, path := range inputs {
-		if sum, err := look.Sum(path); err == nil {
+		if sum, err := checker.Sum(path); err == nil {
 			o.Inputs[path] = sum
 		}
 	}
@@ -109,12 +110,12 @@ func (j *job) accept(ctx context.Context, d *delivery) (*engine.Result, error) {
 	}
 	req := j.req
 	req.Shared = d
-	result := j.Engine.Look().CheckShared(ctx, req)
+	result := j.Engine.NewChecker().CheckShared(ctx, req)
 	switch {
 	case result.Status != engine.Missing:
 		return result, nil
 	case len(result.Changes) > 0:
-		return nil, fmt.Errorf("does not see %s as this machine does", record.Show(req.Places.Root, result.Changes[0].Path))
+		return nil, fmt.Errorf("does not see %s as this machine does", record.Show(req.Paths.Root, result.Changes[0].Path))
 	}
 	return nil, fmt.Errorf("gave a result that cannot be used: %s", result.Reason)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/remote"
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // cluster runs its nodes through a shell script, in which "$@" is the node. That can inject what one Slurm node cannot.
@@ -42,18 +43,18 @@ func TestNodeGivesWhatACompileHereWould(t *testing.T) {
 	req := c.request()
 	req.Live = &live
 	result := c.buildOnNode(req)
-	c.expect(result, engine.Good, engine.Compiled, node)
+	c.expect(result, engine.Good, model.Compiled, node)
 	c.judge(result)
 	contains(t, string(result.Log()), "v.h:1:2: warning")
 	contains(t, live.String(), "v.h:1:2: warning")
-	c.expect(c.engine.Look().Check(req), engine.Good, engine.Hit, "")
+	c.expect(c.engine.NewChecker().Check(req), engine.Good, model.Hit, "")
 
 	req.Force = true
-	c.expect(c.buildOnNode(req), engine.Good, engine.Compiled, node)
+	c.expect(c.buildOnNode(req), engine.Good, model.Compiled, node)
 
 	c.write("v.h", "#define V missing\n")
 	result = c.buildOnNode(c.request())
-	c.expect(result, engine.Failed, engine.Compiled, node)
+	c.expect(result, engine.Failed, model.Compiled, node)
 	contains(t, string(result.Log()), "undeclared identifier 'missing'")
 }
 
@@ -64,7 +65,7 @@ func TestNodeDoesNotCompileTokensThatHomeHasCompiled(t *testing.T) {
 	must(t, err)
 	c.write("v.h", "#define V 1\n#define UNUSED\n")
 	after := c.buildOnNode(c.request())
-	if c.expect(after, engine.Good, engine.Cutoff, "node "+hostname(t)); after.Artifact != before.Artifact || after.Reason != "v.h changed" {
+	if c.expect(after, engine.Good, model.Cutoff, "node "+hostname(t)); after.Artifact != before.Artifact || after.Reason != "v.h changed" {
 		t.Errorf("got %v (%s), want %v", after.Artifact, after.Reason, before.Artifact)
 	}
 }
@@ -79,7 +80,7 @@ func TestNodesUseAndFillTheSharedCache(t *testing.T) {
 	b.write("v.h", "#define V 1\n#define UNUSED\n")
 	req = b.request()
 	req.Shared = b.connect(s, forever)
-	b.expect(b.buildOnNode(req), engine.Good, engine.Hit, "shared cache")
+	b.expect(b.buildOnNode(req), engine.Good, model.Hit, "shared cache")
 }
 
 func TestFaultOfANodeLeavesNoResult(t *testing.T) {
@@ -116,7 +117,7 @@ func TestFaultOfANodeLeavesNoResult(t *testing.T) {
 			}
 			_, err := c.send(t.Context(), c.cluster(test.script), c.request())
 			contains(t, fmt.Sprint(err), strings.ReplaceAll(test.want, "{home}", home))
-			c.expect(c.engine.Look().Check(c.request()), engine.Missing, "", "")
+			c.expect(c.engine.NewChecker().Check(c.request()), engine.Missing, "", "")
 		})
 	}
 }

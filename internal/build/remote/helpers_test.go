@@ -16,6 +16,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/build/remote"
 	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
 )
@@ -119,10 +120,10 @@ func (c *checkout) request() engine.Request {
 	c.t.Helper()
 	job, err := families.Parse(c.command())
 	must(c.t, err)
-	return engine.Request{Job: job, Places: record.Places{Root: c.root}, Timeout: forever}
+	return engine.Request{Job: job, Paths: record.PathMap{Root: c.root}, Timeout: forever}
 }
 
-func (c *checkout) expect(result *engine.Result, status engine.Status, outcome engine.Outcome, where string) {
+func (c *checkout) expect(result *engine.Result, status engine.Status, outcome model.Outcome, where string) {
 	c.t.Helper()
 	if result.Status != status || result.Outcome != outcome || result.Where != where {
 		c.t.Fatalf("got status %d, %q from %q (%s), want status %d, %q from %q\n%s",

@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/rebuild"
@@ -65,7 +64,7 @@ func (b *busyServer) fallsBack(why string) {
 	b.t.Helper()
 	must(b.t, b.slot.hold().Close())
 	k, notices := b.await(model.Fresh, "")
-	if contains(b.t, notices, "k.hip falls back to this machine: "+why); k.Outcome != engine.Compiled {
+	if contains(b.t, notices, "k.hip falls back to this machine: "+why); k.Outcome != model.Compiled {
 		b.t.Errorf("its outcome is %s", k.Outcome)
 	}
 }
@@ -92,7 +91,7 @@ func TestSlurm(t *testing.T) {
 
 	story("edited kernel stays here", func(t *testing.T, c *checkout) {
 		b := c.serve(s, "--ntasks=1")
-		if k, notices := b.await(model.Fresh, node); k.Outcome != engine.Compiled || len(k.Functions) != 1 || notices != "[]" {
+		if k, notices := b.await(model.Fresh, node); k.Outcome != model.Compiled || len(k.Functions) != 1 || notices != "[]" {
 			t.Fatalf("got %+v and %s", k, notices)
 		}
 		c.write("k.hip", strings.Replace(kernel, "= V", "= V + 1", 1))
@@ -106,7 +105,7 @@ func TestSlurm(t *testing.T) {
 		if _, notices := b.await(model.Fresh, node); notices != "[]" {
 			t.Error(notices)
 		}
-		c.judge(c.engine.Look().Check(b.Workspace().Request(b.Workspace().Kernel("k.hip"))))
+		c.judge(c.engine.NewChecker().Check(b.Workspace().Request(b.Workspace().Kernel("k.hip"))))
 		eventually(t, "the compiler's end", func() bool { return !g.hasReader() })
 	})
 	story("stop cancels", func(t *testing.T, c *checkout) {

@@ -18,6 +18,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
@@ -113,7 +114,7 @@ func (n *node) compile(ctx context.Context) (*delivery, error) {
 	if err := n.checkSettled(result.Record); err != nil {
 		return nil, err
 	}
-	d := &delivery{Compiled: result.Outcome == engine.Compiled, Key: result.Key}
+	d := &delivery{Compiled: result.Outcome == model.Compiled, Key: result.Key}
 	if d.Manifest, err = pack(n.store, n.manifest); err == nil {
 		d.Result, err = pack(n.store, cache.Ref{Kind: cache.Result, Key: result.Key})
 	}
@@ -141,14 +142,14 @@ func (n *node) openStore() (err error) {
 // checkInputs comes before the compiler reads anything. The record alone would miss a file that
 // a lagging file system brings up to date between the compiler's read and kdev's.
 func (n *node) checkInputs(e *engine.Engine) error {
-	look := e.Look()
+	checker := e.NewChecker()
 	for _, path := range slices.Sorted(maps.Keys(n.Inputs)) {
-		if sum, _ := look.Sum(path); sum == n.Inputs[path] {
+		if sum, _ := checker.Sum(path); sum == n.Inputs[path] {
 			continue
 		}
 		_, _ = os.ReadDir(filepath.Dir(path)) // Opening a folder makes NFS ask for its names again.
-		look = e.Look()
-		if sum, _ := look.Sum(path); sum == (digest.Sum{}) {
+		checker = e.NewChecker()
+		if sum, _ := checker.Sum(path); sum == (digest.Sum{}) {
 			return fmt.Errorf("cannot read %s", record.Show(n.Places.Root, path))
 		} else if sum != n.Inputs[path] {
 			return fmt.Errorf("sees another version of %s", record.Show(n.Places.Root, path))
@@ -182,7 +183,7 @@ func (n *node) request() (engine.Request, error) {
 		return engine.Request{}, fmt.Errorf("cannot read the command: %w", err)
 	}
 	req := engine.Request{
-		Job: job, Places: n.Places, Deps: n.Deps, Force: n.Force, Timeout: n.Timeout,
+		Job: job, Paths: n.Places, Deps: n.Deps, Force: n.Force, Timeout: n.Timeout,
 		OnlyProvable: true, Shared: n, Live: n, Parallel: runtime.GOMAXPROCS(0),
 	}
 	recipe := req.Recipe()

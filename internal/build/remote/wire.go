@@ -40,7 +40,7 @@ type message struct {
 type order struct {
 	Family  string
 	Command toolchain.Command
-	Places  record.Places
+	Places  record.PathMap
 	Deps    []string
 	Recipe  []string
 	Force   bool

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
@@ -19,7 +20,7 @@ func binaryOf(text string) *gpubin.Binary {
 	for word := range strings.FieldsSeq(text) {
 		word, arch, _ := strings.Cut(word, "@")
 		if name, body, isFunction := strings.Cut(word, "="); isFunction {
-			code.Functions = append(code.Functions, gpubin.Function{Name: name, Symbol: name, Arch: arch, Hash: digest.OfFields(body)})
+			code.Functions = append(code.Functions, model.Function{Name: name, Symbol: name, Arch: arch, Hash: digest.OfFields(body)})
 		}
 	}
 	return code

@@ -79,7 +79,7 @@ func (a *auditor) uncompared(c *comparison, t *target, l *lineage, matched *gpub
 	for _, f := range slices.Concat(matched.Functions, t.code.Unread) {
 		symbols[f.Symbol] = true
 	}
-	targets := t.code.TargetsBeyond(matched, func(f gpubin.Function) bool { return symbols[f.Symbol] && f.Arch != "" })
+	targets := t.code.TargetsBeyond(matched, func(f model.Function) bool { return symbols[f.Symbol] && f.Arch != "" })
 	gap := "kdev has no build to compare with its code for " + strings.Join(targets, ", ")
 	if missing := c.fit(matched).missing; missing > 0 {
 		gap = "it lacks " + model.Plural(missing, "function") + " of the current build"

@@ -8,7 +8,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/workspace"
@@ -66,7 +65,7 @@ func (a *auditor) fix(r *ruling) string {
 
 // objectIsOld reports whether the user's build has an object of the kernel with other code than today's.
 func (l *lineage) objectIsOld() bool {
-	if l.Origin != project.Imported && l.Origin != project.Recorded || !l.fresh || l.lastCode() == nil {
+	if l.Origin != model.Imported && l.Origin != model.Recorded || !l.fresh || l.lastCode() == nil {
 		return false
 	}
 	code, err := gpubin.ReadOutput(l.Job.Output, workspace.Producer(l.Kernel))

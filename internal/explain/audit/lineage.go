@@ -122,7 +122,7 @@ func (l *lineage) builds() []*version {
 	if l.built != nil || len(all) < 2 {
 		return l.built
 	}
-	look, recipe := l.w.Engine.Look(), l.w.Request(l.Kernel).Recipe()
+	look, recipe := l.w.Engine.NewChecker(), l.w.Request(l.Kernel).Recipe()
 	for i := len(all) - 2; i >= 0; i-- {
 		in, _ := l.w.History.Inputs(all[i].Inputs)
 		v := &version{

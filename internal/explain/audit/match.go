@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
@@ -11,7 +12,7 @@ import (
 type slot struct{ symbol, arch string }
 
 // functions indexes a binary.
-type functions map[slot]gpubin.Function
+type functions map[slot]model.Function
 
 func functionsOf(code *gpubin.Binary) functions {
 	index := functions{}
@@ -57,7 +58,7 @@ func (c *comparison) addToday(code *gpubin.Binary) {
 // within reports whether a build has every entry point of the file.
 func (c *comparison) within(code *gpubin.Binary) bool {
 	index := functionsOf(code)
-	return !slices.ContainsFunc(c.file.Functions, func(f gpubin.Function) bool { return !f.Has(index[slot{f.Symbol, f.Arch}].Hash) })
+	return !slices.ContainsFunc(c.file.Functions, func(f model.Function) bool { return !f.Has(index[slot{f.Symbol, f.Arch}].Hash) })
 }
 
 // fit counts a build's functions, for the file's targets, by how the file has them.
@@ -94,12 +95,12 @@ func (c *comparison) outdated(old, now *gpubin.Binary) (function string, is bool
 		at := slot{f.Symbol, f.Arch}
 		theirs, has := c.index[at]
 		if _, stays := current[at]; has && stays && theirs.Has(f.Hash) && !c.today[definition{at, f.Hash}] {
-			return f.ShortName(), true
+			return gpubin.ShortName(f), true
 		}
 	}
 	// A function that is gone may have moved to another source of a library, so only a whole match shows that.
 	gained := c.fit(old).whole() && c.fit(now).missing > 0
-	sameTargets := !slices.ContainsFunc(now.Functions, func(f gpubin.Function) bool { return len(c.archs) > 0 && !c.archs[f.Arch] })
+	sameTargets := !slices.ContainsFunc(now.Functions, func(f model.Function) bool { return len(c.archs) > 0 && !c.archs[f.Arch] })
 	return "", gained || gpubin.Equal(c.file, old) && sameTargets
 }
 
@@ -114,5 +115,5 @@ func (t *target) explained(l *lineage, rulings map[*lineage]*ruling) bool {
 			taken[f.Symbol] = true
 		}
 	}
-	return !slices.ContainsFunc(l.lastCode().Functions, func(f gpubin.Function) bool { return t.hasSymbol(f) && !taken[f.Symbol] })
+	return !slices.ContainsFunc(l.lastCode().Functions, func(f model.Function) bool { return t.hasSymbol(f) && !taken[f.Symbol] })
 }

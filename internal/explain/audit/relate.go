@@ -48,7 +48,7 @@ func (t *target) holds(l *lineage) bool {
 	})
 }
 
-func (t *target) hasSymbol(f gpubin.Function) bool { return t.symbols[f.Symbol] }
+func (t *target) hasSymbol(f model.Function) bool { return t.symbols[f.Symbol] }
 
 // namedAfter reports whether the file's name ties it to a kernel.
 func (t *target) namedAfter(l *lineage) bool {
@@ -111,7 +111,7 @@ func (a *auditor) guess(wanted map[*lineage]bool) []*lineage {
 		if t.code != nil {
 			whole = whole || len(a.kernels) <= maxGuesses && (t.named || len(t.loaders) > 0) && !slices.ContainsFunc(a.kernels, t.holds)
 			for _, f := range t.code.Functions {
-				names[f.ShortName()] = true
+				names[gpubin.ShortName(f)] = true
 			}
 		}
 	}
@@ -125,7 +125,7 @@ func (a *auditor) guess(wanted map[*lineage]bool) []*lineage {
 		}
 		return mentions[path]
 	}
-	look := a.w.Engine.Look()
+	look := a.w.Engine.NewChecker()
 	guesses := keep(a.kernels, func(l *lineage) bool {
 		likely := whole || slices.ContainsFunc(l.scanned, func(path string) bool { return filesys.Within(path, a.w.Root) && count(path) > 0 })
 		if wanted[l] || !likely {

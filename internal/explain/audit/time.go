@@ -73,8 +73,8 @@ func differs(t *target, old, now *gpubin.Binary) bool {
 	if t.code == nil || len(now.Unread) > 0 {
 		return !gpubin.Equal(old, now)
 	}
-	return slices.ContainsFunc(gpubin.Compare(old, now), func(d gpubin.Delta) bool {
-		return d.Change != gpubin.Same && (t.hasSymbol(d.Function) || d.Before != nil && t.hasSymbol(*d.Before))
+	return slices.ContainsFunc(gpubin.Compare(old, now), func(d model.Delta) bool {
+		return d.Change != model.Same && (t.hasSymbol(d.Function) || d.Before != nil && t.hasSymbol(*d.Before))
 	})
 }
 

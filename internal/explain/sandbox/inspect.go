@@ -48,7 +48,7 @@ func (l *Lab) Expand(ctx context.Context, c Changes) ([]toolchain.Pass, error) {
 	defer scratch.Remove()
 	group := proc.NewGroup(proc.Foreground)
 	defer group.Close()
-	return inspector.Expand(ctx, job, toolchain.Workspace{
+	return inspector.Expand(ctx, job, toolchain.BuildEnv{
 		Scratch: scratch.Dir, Output: filepath.Join(scratch.Dir, "out"+filepath.Ext(job.Output)),
 		Overlay: ptrace.NewOverlay(scratch.Dir, filepath.Join(scratch.Dir, "overlay"), l.w.Root), Group: group, Parallel: 1, Live: io.Discard, Memo: noMemo{}, DeviceCode: func([]string) {},
 	})

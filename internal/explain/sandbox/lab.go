@@ -14,12 +14,12 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/bundle"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
-	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -109,7 +109,7 @@ func (l *Lab) Close() {
 	}
 	l.lock.Unlock()
 	// The engine explains its next miss by the record that it used last, which must be the user's.
-	l.w.Engine.Look().Check(l.w.Request(l.kernel))
+	l.w.Engine.NewChecker().Check(l.w.Request(l.kernel))
 }
 
 // arrange makes the mirror differ from the project in just these ways, and returns the kernel's job there.
@@ -158,7 +158,7 @@ func (l *Lab) arrange(c Changes, flags []string) (*toolchain.Job, *bundle.Bundle
 type Trial struct {
 	Code     *gpubin.Binary // nil if it did not compile
 	Artifact string
-	Failure  compilerlog.Diagnostic
+	Failure  model.Diagnostic
 	// Blind says that kdev cannot see which files the compiler read, so it may have read the originals.
 	Blind bool
 }
@@ -170,7 +170,7 @@ func (l *Lab) Compile(ctx context.Context, c Changes, flags ...string) (*Trial, 
 		return nil, err
 	}
 	req := l.w.Request(l.kernel)
-	req.Job, req.Places, req.Shared, req.Deps = job, record.Places{Root: l.tree.base + l.w.Root}, nil, slices.Clone(req.Deps)
+	req.Job, req.Paths, req.Shared, req.Deps = job, record.PathMap{Root: l.tree.base + l.w.Root}, nil, slices.Clone(req.Deps)
 	if joined != nil {
 		req.Job = joined.Wrap(job)
 	}
@@ -189,7 +189,7 @@ func (l *Lab) Compile(ctx context.Context, c Changes, flags ...string) (*Trial, 
 	}
 	if result.Status != engine.Good {
 		t.Failure.Message = "the compiler failed"
-		if first := compilerlog.FirstError(l.w.Diagnostics(l.kernel, []byte(l.tree.outOf(string(result.Log()))))); first != nil {
+		if first := model.FirstError(l.w.Diagnostics(l.kernel, []byte(l.tree.outOf(string(result.Log()))))); first != nil {
 			t.Failure = *first
 		}
 		return t, nil

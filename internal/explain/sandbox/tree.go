@@ -126,7 +126,7 @@ func (m *tree) put(path string, content []byte) error {
 // into respells the paths in an argument for the mirror.
 func (m *tree) into(text string) string {
 	for _, dir := range m.moved {
-		text = record.Places{Root: m.base + dir}.Local(record.Places{Root: dir}.Portable(text))
+		text = record.PathMap{Root: m.base + dir}.Expand(record.PathMap{Root: dir}.Normalize(text))
 	}
 	return text
 }

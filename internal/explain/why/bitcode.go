@@ -8,11 +8,12 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
 	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // narrow drops the entry points of OpenCL bitcode that use nothing which changed. Their hashes
 // cannot tell, since they cover every helper in the file. In doubt, it drops none.
-func (l *lab) narrow(ctx context.Context, deltas []gpubin.Delta, before, after *sandbox.Trial) []gpubin.Delta {
+func (l *lab) narrow(ctx context.Context, deltas []model.Delta, before, after *sandbox.Trial) []model.Delta {
 	var texts [2]map[string]string
 	for i, t := range []*sandbox.Trial{before, after} {
 		listings, err := gpubin.Disassemble(ctx, t.Artifact, sandbox.ListingOptions(l.kernel))
@@ -31,7 +32,7 @@ func (l *lab) narrow(ctx context.Context, deltas []gpubin.Delta, before, after *
 		return deltas
 	}
 	mention := regexp.MustCompile(`[@%][A-Za-z_.$"][\w.$"-]*`)
-	return slices.DeleteFunc(deltas, func(d gpubin.Delta) bool {
+	return slices.DeleteFunc(deltas, func(d model.Delta) bool {
 		used := []string{"@" + d.Symbol}
 		for i := 0; i < len(used); i++ {
 			if changed(used[i]) {

@@ -6,9 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/project"
 )
 
 // maxFacts bounds each list within the evidence.
@@ -41,7 +39,7 @@ func (q *inquiry) conclude(r *Report) {
 		r.Summary += fmt.Sprintf(" (%s could not be judged)", kernelCount(apart))
 		r.Evidence = append(r.Evidence, Evidence{Text: r.Kernels[slices.IndexFunc(r.Kernels, func(k KernelReport) bool { return k.aside })].Summary})
 	}
-	if k := q.w.Kernel(best.Name); k.Origin == project.Guessed && r.Verdict != CommentOnly {
+	if k := q.w.Kernel(best.Name); k.Origin == model.Guessed && r.Verdict != CommentOnly {
 		r.Evidence = append(r.Evidence, Evidence{Text: "kdev guessed the flags of " + k.Name + "; if your build has others, run it once under `kdev run`"})
 	}
 	if len(r.NotJudged) == 0 {
@@ -56,7 +54,7 @@ func (q *inquiry) conclude(r *Report) {
 
 // mergeEffects makes the sentence speak for every kernel that changed.
 func (q *inquiry) mergeEffects(r *Report, best KernelReport, kernels []KernelReport) {
-	var all []gpubin.Delta
+	var all []model.Delta
 	changed := 0
 	for _, k := range kernels {
 		if k.Verdict != Effective {

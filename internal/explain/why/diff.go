@@ -12,6 +12,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
 	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
@@ -122,7 +123,7 @@ func (d *BuildDiff) suggest(w *workspace.Workspace, k *project.Kernel, earlier [
 }
 
 func (d *BuildDiff) fill(ctx context.Context, k *project.Kernel, before, after side, opts DiffOptions) error {
-	d.Functions, d.Listings = append([]gpubin.Delta{}, differing(before.code, after.code)...), []gpubin.FunctionDiff{}
+	d.Functions, d.Listings = append([]model.Delta{}, differing(before.code, after.code)...), []gpubin.FunctionDiff{}
 	switch note := gpubin.UnreadNote(after.code, before.code); {
 	case gpubin.Equal(before.code, after.code):
 		if d.Summary = "the machine code is the same"; !opts.Stat {
@@ -136,7 +137,7 @@ func (d *BuildDiff) fill(ctx context.Context, k *project.Kernel, before, after s
 		d.Summary = "no entry point changed"
 	}
 	options := sandbox.ListingOptions(k)
-	options.Fallbacks = slices.ContainsFunc(d.Functions, func(f gpubin.Delta) bool { return strings.HasPrefix(f.Arch, "compute_") })
+	options.Fallbacks = slices.ContainsFunc(d.Functions, func(f model.Delta) bool { return strings.HasPrefix(f.Arch, "compute_") })
 	var listings [2][]gpubin.Listing
 	for i, s := range []side{before, after} {
 		if s.artifact == "" {

@@ -112,7 +112,7 @@ func (q *inquiry) baseline(ctx context.Context, r *Report, now []byte) ([]byte, 
 
 // readsBytes reports whether more of the file than its tokens may reach a kernel.
 func (q *inquiry) readsBytes(k *project.Kernel) bool {
-	return k.Bundle != nil || k.Job.Uncacheable != "" || q.isData(k, q.w.Check(q.w.Engine.Look(), k)) ||
+	return k.Bundle != nil || k.Job.Uncacheable != "" || q.isData(k, q.w.Check(q.w.Engine.NewChecker(), k)) ||
 		!slices.Contains(q.scanned(k), q.path) || !looksLikeSource(q.path)
 }
 
@@ -169,7 +169,7 @@ func (q *inquiry) unedited(baseline *Baseline, recorded past, kernels []*project
 	// A kernel has its source's name, so the question may be about the kernel.
 	own := slices.DeleteFunc(slices.Clone(kernels), func(k *project.Kernel) bool { return k.Source != q.shown })
 	for i, k := range own[:min(len(own), maxFacts)] {
-		built := q.w.Check(q.w.Engine.Look(), k)
+		built := q.w.Check(q.w.Engine.NewChecker(), k)
 		story := q.story(k, built)
 		if story.Verdict == CompileFailed || story.Verdict == GeneratorDrift || story.Verdict == GeneratedFile {
 			return story
@@ -186,7 +186,7 @@ func (q *inquiry) unedited(baseline *Baseline, recorded past, kernels []*project
 
 // standing names the kernels that are known to be broken, whatever the edit did.
 func (q *inquiry) standing(kernels []*project.Kernel) (facts []Evidence) {
-	look := q.w.Engine.Look()
+	look := q.w.Engine.NewChecker()
 	for _, k := range kernels {
 		if len(facts) == maxFacts || q.w.History.Kernel(k.Name).Failure == nil {
 			continue

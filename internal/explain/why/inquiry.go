@@ -182,7 +182,7 @@ func (f Finding) conclusive() bool {
 func (q *inquiry) build(ctx context.Context, k *project.Kernel) (*workspace.Report, error) {
 	built, err := q.w.Build(ctx, k, q.w.Request(k), q.scanned(k))
 	if err == nil {
-		q.w.Publish(q.w.Engine.Look(), k, built)
+		q.w.Publish(q.w.Engine.NewChecker(), k, built)
 	}
 	return built, err
 }
@@ -230,14 +230,14 @@ func reads(result *engine.Result, real string) bool {
 }
 
 // differing lists the entry points that are not the same in two binaries.
-func differing(before, after *gpubin.Binary) []gpubin.Delta {
+func differing(before, after *gpubin.Binary) []model.Delta {
 	return slices.DeleteFunc(gpubin.Compare(before, after), unchangedFunction)
 }
 
-func unchangedFunction(d gpubin.Delta) bool { return d.Change == gpubin.Same }
+func unchangedFunction(d model.Delta) bool { return d.Change == model.Same }
 
 // contrast returns the entry points that differ, and whether the two binaries run alike.
-func (l *lab) contrast(ctx context.Context, a, b *sandbox.Trial) (deltas []gpubin.Delta, alike bool) {
+func (l *lab) contrast(ctx context.Context, a, b *sandbox.Trial) (deltas []model.Delta, alike bool) {
 	if gpubin.Equal(a.Code, b.Code) {
 		return nil, true
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
-	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -111,7 +110,7 @@ func (l *lab) unsteady(ctx context.Context, first *sandbox.Trial) bool {
 }
 
 func firstError(built *workspace.Report) Evidence {
-	if d := compilerlog.FirstError(built.Kernel.Diagnostics); d != nil {
+	if d := model.FirstError(built.Kernel.Diagnostics); d != nil {
 		return Evidence{d.File, d.Line, d.Message}
 	}
 	return Evidence{Text: built.Kernel.Reason}
@@ -225,13 +224,13 @@ func (l *lab) lastGood() sandbox.Changes {
 }
 
 // effect words what an edit did, after its subject.
-func effect(deltas []gpubin.Delta) string {
-	names := map[gpubin.Change][]string{}
+func effect(deltas []model.Delta) string {
+	names := map[model.Change][]string{}
 	for _, d := range deltas {
-		names[d.Change] = appendNew(names[d.Change], d.ShortName())
+		names[d.Change] = appendNew(names[d.Change], gpubin.ShortName(d.Function))
 	}
 	var parts []string
-	for _, change := range []gpubin.Change{gpubin.Changed, gpubin.Added, gpubin.Removed} {
+	for _, change := range []model.Change{model.Changed, model.Added, model.Removed} {
 		if len(names[change]) > 0 {
 			parts = append(parts, string(change)+" "+list(names[change]))
 		}
@@ -245,7 +244,7 @@ func effect(deltas []gpubin.Delta) string {
 	return list(parts)
 }
 
-func effective(k *project.Kernel, deltas []gpubin.Delta, now *gpubin.Binary) KernelReport {
+func effective(k *project.Kernel, deltas []model.Delta, now *gpubin.Binary) KernelReport {
 	r := KernelReport{Functions: deltas}
 	r.Finding = Finding{Verdict: Effective, Summary: "the edit " + effect(r.Functions), Evidence: functionFacts(k.Name, r.Functions)}
 	if note := gpubin.UnreadNote(now); note != "" {
@@ -257,13 +256,13 @@ func effective(k *project.Kernel, deltas []gpubin.Delta, now *gpubin.Binary) Ker
 }
 
 // functionFacts puts the functions with new spills first.
-func functionFacts(kernel string, deltas []gpubin.Delta) (facts []Evidence) {
+func functionFacts(kernel string, deltas []model.Delta) (facts []Evidence) {
 	names := gpubin.NewLabeler(deltas)
-	spillsMore := gpubin.Delta.SpillsMore
-	deltas = slices.Concat(slices.DeleteFunc(slices.Clone(deltas), func(d gpubin.Delta) bool { return !spillsMore(d) }), slices.DeleteFunc(slices.Clone(deltas), spillsMore))
+	spillsMore := gpubin.SpillsMore
+	deltas = slices.Concat(slices.DeleteFunc(slices.Clone(deltas), func(d model.Delta) bool { return !spillsMore(d) }), slices.DeleteFunc(slices.Clone(deltas), spillsMore))
 	for _, d := range deltas[:min(len(deltas), maxFacts)] {
 		text := names.Pair(cmp.Or(d.Before, &d.Function).Name, d.Name) + " " + string(d.Change)
-		facts = appendNew(facts, Evidence{File: kernel, Text: strings.Join(append([]string{text}, d.Moves()...), ", ")})
+		facts = appendNew(facts, Evidence{File: kernel, Text: strings.Join(append([]string{text}, gpubin.Moves(d)...), ", ")})
 	}
 	if more := len(deltas) - maxFacts; more > 0 {
 		facts = append(facts, Evidence{File: kernel, Text: fmt.Sprintf("and %d more", more)})
@@ -289,13 +288,13 @@ func (l *lab) explainAll(ctx context.Context) (r KernelReport) {
 // setAsideMoved leaves the edit only the functions that differ from unmoved, which has the old text at today's line numbers.
 func (l *lab) setAsideMoved(ctx context.Context, r *KernelReport, unmoved, after *sandbox.Trial) {
 	edited, _ := l.contrast(ctx, unmoved, after)
-	var own []gpubin.Delta
+	var own []model.Delta
 	var moved []string
 	for _, d := range r.Functions {
-		if d.Change != gpubin.Changed || slices.ContainsFunc(edited, func(e gpubin.Delta) bool { return e.Symbol == d.Symbol }) {
+		if d.Change != model.Changed || slices.ContainsFunc(edited, func(e model.Delta) bool { return e.Symbol == d.Symbol }) {
 			own = append(own, d)
 		} else {
-			moved = appendNew(moved, d.ShortName())
+			moved = appendNew(moved, gpubin.ShortName(d.Function))
 		}
 	}
 	if len(moved) > 0 {

@@ -90,7 +90,7 @@ func (q *inquiry) story(k *project.Kernel, built *workspace.Report) Finding {
 			Evidence: q.checked(k, built), Fix: "if it reads a file that no compiler reports, list that under `deps` in kdev.toml",
 		}
 	}
-	did := map[engine.Outcome]string{engine.Compiled: "rebuilt", engine.Cutoff: "rechecked, without a compile,", engine.Hit: "taken from the cache"}[last.Outcome]
+	did := map[model.Outcome]string{model.Compiled: "rebuilt", model.Cutoff: "rechecked, without a compile,", model.Hit: "taken from the cache"}[last.Outcome]
 	causes := q.causes(*previous, *last)
 	reason := last.Reason
 	if len(causes) > 0 { // Its own reason may compare with a failed attempt.

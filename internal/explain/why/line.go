@@ -133,7 +133,7 @@ func yields(where string, k *project.Kernel, code []gpubin.LineCode) Finding {
 		labels.Add(c.Function)
 	}
 	for i, c := range code {
-		names, total = appendNew(names, gpubin.Function{Name: c.Function}.ShortName()), total+len(c.Instructions)
+		names, total = appendNew(names, gpubin.ShortName(model.Function{Name: c.Function})), total+len(c.Instructions)
 		if i < maxFacts {
 			f.Evidence = append(f.Evidence, Evidence{File: k.Name, Text: fmt.Sprintf("%s in %s", model.Plural(len(c.Instructions), "instruction"), labels.Label(c.Function))})
 		}

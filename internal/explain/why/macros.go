@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
-	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
 )
 
@@ -64,7 +64,7 @@ func (s *survey) origin(p *pass, name string, before site) source {
 func (s *survey) flagPlace(name string) Evidence {
 	flag := regexp.MustCompile(`^[^#]*-D ?` + regexp.QuoteMeta(name) + `\b`)
 	files := slices.Clone(s.kernel.Job.OptionFiles)
-	if s.kernel.Origin == project.Configured {
+	if s.kernel.Origin == model.Configured {
 		files = append(files, s.w.Abs(config.FileName))
 	}
 	for _, file := range files {
@@ -81,7 +81,7 @@ func (s *survey) flagPlace(name string) Evidence {
 			return Evidence{File: s.w.Show(file)}
 		}
 	}
-	if s.kernel.Origin == project.Imported && len(s.w.Project.Imports) == 1 {
+	if s.kernel.Origin == model.Imported && len(s.w.Project.Imports) == 1 {
 		return Evidence{File: s.w.Project.Imports[0]}
 	}
 	return Evidence{}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // Report is the answer to one question.
@@ -101,8 +102,8 @@ type KernelReport struct {
 	Name string `json:"name"`
 	Finding
 	// Functions are those that differ.
-	Functions []gpubin.Delta `json:"functions,omitempty"`
-	Regions   []Region       `json:"regions,omitempty"`
+	Functions []model.Delta `json:"functions,omitempty"`
+	Regions   []Region      `json:"regions,omitempty"`
 	// Code holds the instructions that come from the line that was asked about.
 	Code []gpubin.LineCode `json:"code,omitempty"`
 }
@@ -151,7 +152,7 @@ type BuildDiff struct {
 	To      Build  `json:"to"`
 	Summary string `json:"summary"`
 	// Functions holds the entry points that differ, with their resources.
-	Functions []gpubin.Delta        `json:"functions"`
+	Functions []model.Delta         `json:"functions"`
 	Listings  []gpubin.FunctionDiff `json:"listings"`
 	// Stat holds every entry point, if DiffOptions asks for it. Listings is then empty.
 	Stat []FunctionStat `json:"stat,omitempty"`

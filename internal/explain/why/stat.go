@@ -5,26 +5,27 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // FunctionStat is an entry point's resources and instruction mix in two builds.
 type FunctionStat struct {
-	Name   string        `json:"name"`
-	Label  string        `json:"label"` // the name, shortened if it is long
-	Arch   string        `json:"arch"`
-	Change gpubin.Change `json:"change"`
-	Before *Figures      `json:"before"` // nil if it was added
-	After  *Figures      `json:"after"`  // nil if it was removed
+	Name   string       `json:"name"`
+	Label  string       `json:"label"` // the name, shortened if it is long
+	Arch   string       `json:"arch"`
+	Change model.Change `json:"change"`
+	Before *Figures     `json:"before"` // nil if it was added
+	After  *Figures     `json:"after"`  // nil if it was removed
 }
 
 // Figures describe one build of a function. Mix is nil if there is no listing.
 type Figures struct {
-	gpubin.Function
+	model.Function
 	Mix gpubin.Mix `json:"mix"`
 }
 
 // statsOf covers the functions that have some text in their name.
-func statsOf(deltas []gpubin.Delta, listings [2][]gpubin.Listing, only string) []FunctionStat {
+func statsOf(deltas []model.Delta, listings [2][]gpubin.Listing, only string) []FunctionStat {
 	type place struct {
 		side         int
 		symbol, arch string
@@ -35,7 +36,7 @@ func statsOf(deltas []gpubin.Delta, listings [2][]gpubin.Listing, only string) [
 			listed[place{side, l.Symbol, l.Arch}] = l
 		}
 	}
-	figures := func(side int, f gpubin.Function) *Figures {
+	figures := func(side int, f model.Function) *Figures {
 		if l, found := listed[place{side, f.Symbol, f.Arch}]; found {
 			return &Figures{f, gpubin.MixOf(l)}
 		}
@@ -51,7 +52,7 @@ func statsOf(deltas []gpubin.Delta, listings [2][]gpubin.Listing, only string) [
 		if d.Before != nil {
 			stat.Before = figures(0, *d.Before)
 		}
-		if d.Change != gpubin.Removed {
+		if d.Change != model.Removed {
 			stat.After = figures(1, d.Function)
 		}
 		stats = append(stats, stat)

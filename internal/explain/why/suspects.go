@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // Suspects are the names of the functions, types and macros that an edit touched, and of those
@@ -58,8 +59,8 @@ func (e *edit) suspects() (names Suspects) {
 }
 
 // Name reports whether one of a kernel's entry points is a suspect.
-func (s Suspects) Name(functions []gpubin.Delta) bool {
-	return slices.ContainsFunc(functions, func(f gpubin.Delta) bool { return slices.Contains(s, f.ShortName()) })
+func (s Suspects) Name(functions []model.Delta) bool {
+	return slices.ContainsFunc(functions, func(f model.Delta) bool { return slices.Contains(s, gpubin.ShortName(f.Function)) })
 }
 
 // AppearIn reports whether a file mentions a suspect.

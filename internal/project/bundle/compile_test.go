@@ -9,9 +9,7 @@ import (
 	"testing"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
-	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -83,7 +81,7 @@ func (l *library) edit(name, old, replacement string) {
 	files{name: strings.Replace(string(text), old, replacement, 1)}.write(l.T, l.root)
 }
 
-func (l *library) build(state model.State, outcome engine.Outcome) model.Kernel {
+func (l *library) build(state model.State, outcome model.Outcome) model.Kernel {
 	l.Helper()
 	ws, err := workspace.Open(workspace.Options{Root: l.root, Store: l.store, Env: append(os.Environ(), "KDEV_TRUST=1"), Arch: []string{"sm_80", "gfx90a"}})
 	if err != nil {
@@ -101,9 +99,9 @@ func (l *library) build(state model.State, outcome engine.Outcome) model.Kernel 
 	return r.Kernel
 }
 
-func (l *library) says(k model.Kernel, severity compilerlog.Severity, file string, line int, words string) {
+func (l *library) says(k model.Kernel, severity model.Severity, file string, line int, words string) {
 	l.Helper()
-	if !slices.ContainsFunc(k.Diagnostics, func(d compilerlog.Diagnostic) bool {
+	if !slices.ContainsFunc(k.Diagnostics, func(d model.Diagnostic) bool {
 		return d.Severity == severity && d.File == file && d.Line == line && strings.Contains(d.Message, words)
 	}) {
 		l.Fatalf("no %s at %s:%d says %q: %+v", severity, file, line, words, k.Diagnostics)
@@ -116,15 +114,15 @@ func TestEveryLanguage(t *testing.T) {
 		t.Run(d.name, func(t *testing.T) {
 			t.Parallel()
 			l := newLibrary(t, d)
-			l.build(model.Fresh, engine.Compiled)
+			l.build(model.Fresh, model.Compiled)
 
 			l.edit(helper, "x + x", "x + oops")
-			l.says(l.build(model.Failed, engine.Compiled), compilerlog.Error, helper, 2, "oops")
+			l.says(l.build(model.Failed, model.Compiled), model.Error, helper, 2, "oops")
 			l.edit(helper, "x + oops", "x + x")
-			l.build(model.Fresh, engine.Hit)
+			l.build(model.Fresh, model.Hit)
 
 			l.edit(last, "// spare", d.function+" int four_int(int x) { return x; }")
-			l.says(l.build(model.Failed, engine.Compiled), compilerlog.Error, last, 2,
+			l.says(l.build(model.Failed, model.Compiled), model.Error, last, 2,
 				"part 3 (other/b.inc[TYPE=int]) clashes with part 2 (my lib/a.inc[TYPE=int]) at my lib/a.inc:2")
 		})
 	}
@@ -136,14 +134,14 @@ func TestWhatMakesABundleStale(t *testing.T) {
 	files{"my lib/int.h": "#define ONE 1\n"}.write(t, l.root)
 	l.edit(last, "// spare", `#include "TYPE.h"`)
 	l.edit(last, "(1)", "(ONE)")
-	l.build(model.Fresh, engine.Compiled)
+	l.build(model.Fresh, model.Compiled)
 	for _, edit := range [][3]string{
 		{helper, "x + x", "x * x + x"},
 		{"my lib/int.h", "1", "2"},
 		{"kdev.toml", `TYPE = "float"`, `TYPE = "float", x = "y", twice_TYPE = "again"`},
 	} {
 		l.edit(edit[0], edit[1], edit[2])
-		if k := l.build(model.Fresh, engine.Compiled); edit[0] != "kdev.toml" && !strings.Contains(k.Reason, edit[0]) {
+		if k := l.build(model.Fresh, model.Compiled); edit[0] != "kdev.toml" && !strings.Contains(k.Reason, edit[0]) {
 			t.Errorf("after an edit to %s, the reason is %q", edit[0], k.Reason)
 		}
 	}
@@ -151,18 +149,18 @@ func TestWhatMakesABundleStale(t *testing.T) {
 	if err := os.Remove(filepath.Join(l.root, "my lib/int.h")); err != nil {
 		t.Fatal(err)
 	}
-	l.build(model.Fresh, engine.Compiled)
+	l.build(model.Fresh, model.Compiled)
 }
 
 func TestCheckoutsShareABundleUnlessItEmbedsItsPath(t *testing.T) {
 	t.Parallel()
 	one, other := newLibrary(t, dialects()[2]), newLibrary(t, dialects()[2])
 	other.store = one.store
-	one.build(model.Fresh, engine.Compiled)
-	other.build(model.Fresh, engine.Hit)
+	one.build(model.Fresh, model.Compiled)
+	other.build(model.Fresh, model.Hit)
 	for _, l := range []*library{one, other} {
 		l.edit(last, "// spare", "constant char where[] = __FILE__;")
-		l.build(model.Fresh, engine.Compiled)
+		l.build(model.Fresh, model.Compiled)
 	}
 }
 
@@ -170,10 +168,10 @@ func TestAWarningFollowsItsLine(t *testing.T) {
 	t.Parallel()
 	l := newLibrary(t, dialects()[2])
 	l.edit(last, "*p =", "1 == 2; *p =")
-	l.says(l.build(model.Fresh, engine.Compiled), compilerlog.Warning, last, 3, "unused")
+	l.says(l.build(model.Fresh, model.Compiled), model.Warning, last, 3, "unused")
 	l.edit(helper, "// caf", "// one\n// caf")
 	l.edit(last, "// spare", "// one\n// two\n// three")
-	l.says(l.build(model.Fresh, engine.Cutoff), compilerlog.Warning, last, 5, "unused")
+	l.says(l.build(model.Fresh, model.Cutoff), model.Warning, last, 5, "unused")
 }
 
 func TestAMissingPartIsAnErrorAtItsEntry(t *testing.T) {
@@ -183,9 +181,9 @@ func TestAMissingPartIsAnErrorAtItsEntry(t *testing.T) {
 	if err := os.Rename(filepath.Join(l.root, last), away); err != nil {
 		t.Fatal(err)
 	}
-	l.says(l.build(model.Failed, engine.Compiled), compilerlog.Error, "kdev.toml", 7, "cannot read other/b.inc")
+	l.says(l.build(model.Failed, model.Compiled), model.Error, "kdev.toml", 7, "cannot read other/b.inc")
 	if err := os.Rename(away, filepath.Join(l.root, last)); err != nil {
 		t.Fatal(err)
 	}
-	l.build(model.Fresh, engine.Compiled)
+	l.build(model.Fresh, model.Compiled)
 }

@@ -58,7 +58,7 @@ type family struct {
 }
 
 // Open implements toolchain.Family.
-func (f family) Open(_ *toolchain.Job, ws toolchain.Workspace) toolchain.Session {
+func (f family) Open(_ *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
 	s := &session{Bundle: f.bundle, live: ws.Live, roots: ws.Roots}
 	ws.Live = io.Discard // Its positions would be those of the joined source.
 	// Path goes with the checkout, and __FILE__ would embed it.

@@ -63,12 +63,12 @@ func (s *session) replaced() bool {
 }
 
 // Preprocess implements toolchain.Session.
-func (s *session) Preprocess(ctx context.Context) (*toolchain.View, error) {
+func (s *session) Preprocess(ctx context.Context) (*toolchain.Preprocessed, error) {
 	if err := s.place(); err != nil {
 		return nil, err
 	}
 	if s.fault != nil {
-		return &toolchain.View{Footprint: toolchain.Footprint{Options: s.Files()}, Failed: true}, nil
+		return &toolchain.Preprocessed{Inputs: toolchain.Inputs{Options: s.Files()}, Failed: true}, nil
 	}
 	inner, err := s.inner.Preprocess(ctx)
 	if err != nil {
@@ -76,7 +76,7 @@ func (s *session) Preprocess(ctx context.Context) (*toolchain.View, error) {
 	}
 	view := *inner
 	view.Derived = filepath.Dir(s.Path)
-	if view.Footprint = view.Without(view.IsDerived); len(view.Embeds) > 0 { // The joined source's path stands for the project's.
+	if view.Inputs = view.Without(view.IsDerived); len(view.Embeds) > 0 { // The joined source's path stands for the project's.
 		view.Embeds = s.roots
 	}
 	// As sources, the files are scanned and a replayed log follows their lines. But their tokens
@@ -86,13 +86,13 @@ func (s *session) Preprocess(ctx context.Context) (*toolchain.View, error) {
 	for _, part := range s.Parts { // A log names them.
 		view.Plan = append(append(view.Plan, describe(part)), part.Helpers...)
 	}
-	if view.Sensitivity > toolchain.Preprocessed {
+	if view.Sensitivity > toolchain.TokensOnly {
 		view.Plan = append(view.Plan, digest.Of(s.joined.text()).String())
 	}
 	if s.joined.probes {
 		view.Volatile = "a part has both substitutions and __has_include or #embed"
 	}
-	view.Unsteady = view.Unsteady || s.replaced()
+	view.InputsChanged = view.InputsChanged || s.replaced()
 	return &view, nil
 }
 
@@ -111,7 +111,7 @@ func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 		return nil, err
 	}
 	out.Stdout, out.Stderr = s.joined.mend(out.Stdout), s.joined.mend(out.Stderr)
-	out.Unsteady = out.Unsteady || s.replaced()
+	out.InputsChanged = out.InputsChanged || s.replaced()
 	_, _ = s.live.Write(slices.Concat(out.Stdout, out.Stderr)) // A lost live view must not fail the compile.
 	return out, nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
@@ -20,29 +21,6 @@ import (
 const Variable = "KDEV_TRUST"
 
 const format = 1
-
-// Kind says what a request would let a project do.
-type Kind string
-
-// The kinds of request.
-const (
-	Command     Kind = "command"      // compile with a program, or with options that can run one
-	Generator   Kind = "generator"    // run a [[generate]] entry
-	RemoteExec  Kind = "remote-exec"  // start compiles through [remote] exec
-	RemoteCache Kind = "remote-cache" // exchange results and credentials with a server
-	Publish     Kind = "publish"      // write outside the root
-)
-
-// Request is one thing that a project asks for. Consent is bound to Kind and Setting, so Setting
-// must spell out all that the user agrees to, and nothing that ordinary work changes.
-type Request struct {
-	Kind    Kind   `json:"kind"`
-	Setting string `json:"setting"`
-	Where   string `json:"where"` // the file that asks, with the line if it has one
-}
-
-// Same reports whether consent to one request is consent to the other.
-func (r Request) Same(other Request) bool { return r.Kind == other.Kind && r.Setting == other.Setting }
 
 // decisions is the stored file. It holds hashes, since a setting may hold a secret.
 type decisions struct {
@@ -109,25 +87,27 @@ func inside(path, root string) bool {
 	return false
 }
 
-func (c Consent) sum(r Request) digest.Sum { return digest.OfFields(c.root, string(r.Kind), r.Setting) }
+func (c Consent) sum(r model.TrustRequest) digest.Sum {
+	return digest.OfFields(c.root, string(r.Kind), r.Setting)
+}
 
 // Allows reports whether the user has consented to a request.
-func (c Consent) Allows(r Request) bool {
+func (c Consent) Allows(r model.TrustRequest) bool {
 	return c.blanket || slices.Contains(c.stored.Granted, c.sum(r))
 }
 
 // Undecided reports whether the user has neither allowed nor declined a request.
-func (c Consent) Undecided(r Request) bool {
+func (c Consent) Undecided(r model.TrustRequest) bool {
 	return !c.Allows(r) && !slices.Contains(c.stored.Declined, c.sum(r))
 }
 
 // Grant stores consent to exactly these requests, in place of all earlier decisions.
-func (c Consent) Grant(requests []Request) error {
+func (c Consent) Grant(requests []model.TrustRequest) error {
 	return c.store(decisions{Granted: c.sums(requests)})
 }
 
 // Decline notes that the user was asked for these requests and said no. What was granted stays.
-func (c Consent) Decline(requests []Request) error {
+func (c Consent) Decline(requests []model.TrustRequest) error {
 	return c.store(decisions{Granted: c.stored.Granted, Declined: c.sums(requests)})
 }
 
@@ -142,7 +122,7 @@ func (c Consent) Revoke() error {
 	return nil
 }
 
-func (c Consent) sums(requests []Request) (sums []digest.Sum) {
+func (c Consent) sums(requests []model.TrustRequest) (sums []digest.Sum) {
 	for _, r := range requests {
 		sums = append(sums, c.sum(r))
 	}

@@ -9,13 +9,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 const kfdNodes = "class/kfd/kfd/topology/nodes"
 
-func amdDevices(ctx context.Context, env environ) ([]Device, error) {
+func amdDevices(ctx context.Context, env environ) ([]model.Device, error) {
 	var err error
-	var devices []Device
+	var devices []model.Device
 	agents := kfdAgents(os.DirFS("/sys"))
 	for _, a := range visibleAgents(agents, env) {
 		devices = append(devices, a.Device)
@@ -25,7 +27,7 @@ func amdDevices(ctx context.Context, env environ) ([]Device, error) {
 		out, err = env.ask(ctx, tool)
 		for arch := range strings.FieldsSeq(out) {
 			if isNumbered(arch, "gfx") {
-				devices = append(devices, Device{Vendor: AMD, Name: "AMD " + arch, Arch: arch})
+				devices = append(devices, model.Device{Vendor: model.AMD, Name: "AMD " + arch, Arch: arch})
 			}
 		}
 	}
@@ -67,7 +69,7 @@ func kfdAgents(sys fs.FS) []agent {
 		}
 		arch := amdArch(version/10000, version/100%100, version%100)
 		product := read(fmt.Sprintf("class/drm/renderD%d/device/product_name", properties["drm_render_minor"]))
-		a := agent{Device: Device{Vendor: AMD, Name: cmp.Or(product, "AMD "+arch), Arch: arch, Driver: read("module/amdgpu/version")}}
+		a := agent{Device: model.Device{Vendor: model.AMD, Name: cmp.Or(product, "AMD "+arch), Arch: arch, Driver: read("module/amdgpu/version")}}
 		if id := properties["unique_id"]; id != 0 {
 			a.uuid = fmt.Sprintf("GPU-%016X", id)
 		}

@@ -5,11 +5,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // agent is an AMD GPU. uuid is "" if it is not known.
 type agent struct {
-	Device
+	model.Device
 	uuid string
 }
 

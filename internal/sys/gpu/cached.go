@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 const (
@@ -31,14 +33,14 @@ type memo struct {
 }
 
 type answer struct {
-	Key     string   `json:"key"`
-	Expires int64    `json:"expires"` // Unix time
-	Devices []Device `json:"devices"`
+	Key     string         `json:"key"`
+	Expires int64          `json:"expires"` // Unix time
+	Devices []model.Device `json:"devices"`
 }
 
 // DetectCached is Detect with the answer remembered in the folder dir, because
 // nvidia-smi can take seconds. If dir cannot be used, it only detects.
-func DetectCached(ctx context.Context, env []string, dir string) []Device {
+func DetectCached(ctx context.Context, env []string, dir string) []model.Device {
 	environ := environment(env)
 	tools := []string{environ.find(smiTool), amdTool(environ)}
 	if tools[0] == "" && tools[1] == "" {

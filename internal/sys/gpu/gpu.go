@@ -6,37 +6,22 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
-
-// Vendor is the maker of a GPU.
-type Vendor string
-
-// The vendors whose GPUs kdev detects.
-const (
-	NVIDIA Vendor = "NVIDIA"
-	AMD    Vendor = "AMD"
-)
-
-// Device is one local GPU.
-type Device struct {
-	Vendor Vendor `json:"vendor"`
-	Name   string `json:"name"`
-	Arch   string `json:"arch"` // the architecture-specific target where there is one
-	Driver string `json:"driver"`
-}
 
 // Detect lists the GPUs that a program with the environment env would see.
 // A nil env, here and elsewhere in the package, means kdev's own.
-func Detect(ctx context.Context, env []string) []Device {
+func Detect(ctx context.Context, env []string) []model.Device {
 	devices, _ := detect(ctx, environment(env))
 	return devices
 }
 
 // detect's error says that a tool is installed but gave no answer.
-func detect(ctx context.Context, env environ) ([]Device, error) {
+func detect(ctx context.Context, env environ) ([]model.Device, error) {
 	cards, err := nvidiaCards(ctx, env)
 	cards, _ = visibleCards(cards, env)
-	var devices []Device
+	var devices []model.Device
 	for _, card := range cards {
 		devices = append(devices, card.Device)
 	}
@@ -49,7 +34,7 @@ func detect(ctx context.Context, env environ) ([]Device, error) {
 
 // Targets returns the distinct targets of a vendor's devices. With no such
 // device it returns a default, a widespread data-centre GPU.
-func Targets(devices []Device, vendor Vendor) (archs []string, isDefault bool) {
+func Targets(devices []model.Device, vendor model.Vendor) (archs []string, isDefault bool) {
 	for _, device := range devices {
 		if device.Vendor == vendor && !slices.Contains(archs, device.Arch) {
 			archs = append(archs, device.Arch)
@@ -59,7 +44,7 @@ func Targets(devices []Device, vendor Vendor) (archs []string, isDefault bool) {
 	case len(archs) > 0:
 		slices.Sort(archs)
 		return archs, false
-	case vendor == AMD:
+	case vendor == model.AMD:
 		return []string{"gfx90a"}, true
 	default:
 		return []string{"sm_90"}, true
@@ -67,12 +52,12 @@ func Targets(devices []Device, vendor Vendor) (archs []string, isDefault bool) {
 }
 
 // VendorOf tells whose GPUs a target such as sm_90a or gfx942:xnack- is for.
-func VendorOf(arch string) (Vendor, bool) {
+func VendorOf(arch string) (model.Vendor, bool) {
 	switch {
 	case isNumbered(arch, "sm_"), isNumbered(arch, "compute_"), isNumbered(arch, "lto_"):
-		return NVIDIA, true
+		return model.NVIDIA, true
 	case isNumbered(arch, "gfx"):
-		return AMD, true
+		return model.AMD, true
 	}
 	return "", false
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // host is a machine whose nvidia-smi answers from the files beside it.
@@ -50,7 +52,7 @@ func (h host) env(more ...string) []string {
 }
 
 func TestDetectNVIDIA(t *testing.T) {
-	want := Device{NVIDIA, "NVIDIA H100 80GB HBM3", "sm_90a", "580.65.06"}
+	want := model.Device{Vendor: model.NVIDIA, Name: "NVIDIA H100 80GB HBM3", Arch: "sm_90a", Driver: "580.65.06"}
 	if got := Detect(t.Context(), newHost(t, "WARNING: infoROM is corrupted\n"+h100).env()); !slices.Contains(got, want) {
 		t.Errorf("got %v", got)
 	}
@@ -66,7 +68,7 @@ func TestDetectNVIDIA(t *testing.T) {
 		{h100 + a100, "CUDA_VISIBLE_DEVICES=1", "sm_80 sm_90a"},
 		{h100, "CUDA_VISIBLE_DEVICES=MIG-1234", "sm_90a"},
 	} {
-		archs, isDefault := Targets(Detect(t.Context(), newHost(t, c.cards).env(strings.Fields(c.env)...)), NVIDIA)
+		archs, isDefault := Targets(Detect(t.Context(), newHost(t, c.cards).env(strings.Fields(c.env)...)), model.NVIDIA)
 		if got := strings.Join(archs, " "); got != c.want || isDefault != (c.want == "sm_90") {
 			t.Errorf("%q with %s: %s, default %t", c.cards, c.env, got, isDefault)
 		}
@@ -81,12 +83,12 @@ func TestDetectAMD(t *testing.T) {
 		"class/drm/renderD128/device/product_name": {Data: []byte("Instinct MI210\n")},
 		"module/amdgpu/version":                    {Data: []byte("6.8.5\n")},
 	})
-	if want := []agent{{Device{AMD, "Instinct MI210", "gfx90a", "6.8.5"}, ""}, {Device{AMD, "AMD gfx1101", "gfx1101", "6.8.5"}, ""}}; !slices.Equal(got, want) {
+	if want := []agent{{model.Device{Vendor: model.AMD, Name: "Instinct MI210", Arch: "gfx90a", Driver: "6.8.5"}, ""}, {model.Device{Vendor: model.AMD, Name: "AMD gfx1101", Arch: "gfx1101", Driver: "6.8.5"}, ""}}; !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
 	}
 	h := newHost(t, "")
 	h.write("amdgpu-arch", "#!/bin/sh\necho gfx1031")
-	if archs, _ := Targets(Detect(t.Context(), h.env("HSA_OVERRIDE_GFX_VERSION=10.3.0")), AMD); !slices.Equal(archs, []string{"gfx1030"}) {
+	if archs, _ := Targets(Detect(t.Context(), h.env("HSA_OVERRIDE_GFX_VERSION=10.3.0")), model.AMD); !slices.Equal(archs, []string{"gfx1030"}) {
 		t.Errorf("overridden: %v", archs)
 	}
 }
@@ -119,7 +121,7 @@ func TestHiddenAMDDevices(t *testing.T) {
 }
 
 func TestVendorOf(t *testing.T) {
-	for arch, want := range map[string]Vendor{"sm_90a": NVIDIA, "compute_80": NVIDIA, "gfx942:xnack-": AMD, "sm_": "", "90": "", "": ""} {
+	for arch, want := range map[string]model.Vendor{"sm_90a": model.NVIDIA, "compute_80": model.NVIDIA, "gfx942:xnack-": model.AMD, "sm_": "", "90": "", "": ""} {
 		if got, ok := VendorOf(arch); got != want || ok != (want != "") {
 			t.Errorf("%q: %q, %t", arch, got, ok)
 		}
@@ -130,7 +132,7 @@ func TestDetectCached(t *testing.T) {
 	h := newHost(t, h100)
 	expect := func(what string, calls int, env ...string) {
 		t.Helper()
-		archs, _ := Targets(DetectCached(t.Context(), h.env(env...), h.dir), NVIDIA)
+		archs, _ := Targets(DetectCached(t.Context(), h.env(env...), h.dir), model.NVIDIA)
 		if got := len(h.read("calls")); got != calls || archs[0] != "sm_90a" {
 			t.Fatalf("%s: %v after %d calls, want %d", what, archs, got, calls)
 		}

@@ -6,13 +6,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 const smiTool = "nvidia-smi"
 
 // card is an NVIDIA GPU. nvidia-smi lists cards in PCI order.
 type card struct {
-	Device
+	model.Device
 	uuid string
 }
 
@@ -37,7 +39,7 @@ func nvidiaCards(ctx context.Context, env environ) ([]card, error) {
 	var cards []card
 	for _, row := range rows {
 		if arch, ok := nvidiaArch(row[1]); ok {
-			cards = append(cards, card{Device{Vendor: NVIDIA, Name: row[3], Arch: arch, Driver: row[2]}, row[0]})
+			cards = append(cards, card{model.Device{Vendor: model.NVIDIA, Name: row[3], Arch: arch, Driver: row[2]}, row[0]})
 		}
 	}
 	return cards, err

@@ -35,9 +35,9 @@ func NewGroup(priority Priority) *Group {
 	return &Group{priority: priority}
 }
 
-// Hurry raises the group to the foreground. Later Runs start at normal
+// Boost raises the group to the foreground. Later Runs start at normal
 // priority; running processes are raised only if the system permits it.
-func (g *Group) Hurry() {
+func (g *Group) Boost() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.priority == Foreground {

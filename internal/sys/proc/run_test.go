@@ -217,7 +217,7 @@ func TestBackgroundUntilHurried(t *testing.T) {
 			t.Fatalf("background niceness %s, want %s", got, want)
 		}
 	}
-	g.Hurry()
+	g.Boost()
 	for range 20 {
 		if got := output(t, g, "nice"); got != strconv.Itoa(own) {
 			t.Fatalf("hurried niceness %s, want %d", got, own)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/toolchaintest"
 )
@@ -62,10 +63,10 @@ func TestStepsGiveWhatTheCompilerGives(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			tree := newTree(t, toolchaintest.Files{"k.hip": c.source, "inc dir/v.h": "\xef\xbb\xbf// caf\xe9\r\n#define V 2\r\n", "flags": "-DFROM_FILE=3\n"})
 			job := jobOf(tree, c.line)
-			result := tree.Build(job, engine.Compiled)
+			result := tree.Build(job, model.Compiled)
 			if tree.Agrees(job, result); result.Status == engine.Failed {
 				tree.FirstError(result)
-			} else if again := tree.Build(job, engine.Hit); again.Unproven != "" || string(again.Depfile) != string(result.Depfile) {
+			} else if again := tree.Build(job, model.Hit); again.Unproven != "" || string(again.Depfile) != string(result.Depfile) {
 				t.Errorf("the hit is unproven (%s), or has another depfile:\n%s", again.Unproven, again.Depfile)
 			}
 		})
@@ -78,30 +79,30 @@ func TestEdits(t *testing.T) {
 	for name, c := range map[string]struct {
 		flags, source string
 		before, edit  toolchaintest.Files
-		want          engine.Outcome
+		want          model.Outcome
 	}{
-		"unused macro":   {"", uses(`#include "v.h"`), nil, toolchaintest.Files{"v.h": "#define V 2\n#define W 1"}, engine.Cutoff},
-		"earlier folder": {"-Inew -I.", uses("#include <v.h>"), nil, toolchaintest.Files{"new/v.h": "#define V 3"}, engine.Compiled},
-		"forced include": {"-Ilib -include f.h", uses(""), toolchaintest.Files{"lib/f.h": "#define V 2"}, toolchaintest.Files{"f.h": "#define V 3"}, engine.Compiled},
-		"system header":  {"-isystem . -MMD", uses("#include <v.h>"), nil, toolchaintest.Files{"v.h": "#define V 3"}, engine.Compiled},
+		"unused macro":   {"", uses(`#include "v.h"`), nil, toolchaintest.Files{"v.h": "#define V 2\n#define W 1"}, model.Cutoff},
+		"earlier folder": {"-Inew -I.", uses("#include <v.h>"), nil, toolchaintest.Files{"new/v.h": "#define V 3"}, model.Compiled},
+		"forced include": {"-Ilib -include f.h", uses(""), toolchaintest.Files{"lib/f.h": "#define V 2"}, toolchaintest.Files{"f.h": "#define V 3"}, model.Compiled},
+		"system header":  {"-isystem . -MMD", uses("#include <v.h>"), nil, toolchaintest.Files{"v.h": "#define V 3"}, model.Compiled},
 		"include_next": {
-			"-Ia -Ib -I.", uses("#include <v.h>"), toolchaintest.Files{"a/v.h": "#include_next <v.h>"}, toolchaintest.Files{"b/v.h": "#define V 3"}, engine.Compiled,
+			"-Ia -Ib -I.", uses("#include <v.h>"), toolchaintest.Files{"a/v.h": "#include_next <v.h>"}, toolchaintest.Files{"b/v.h": "#define V 3"}, model.Compiled,
 		},
-		"macro in a pragma": {"", kernel(`#include "v.h"`, loop), nil, toolchaintest.Files{"v.h": "#define V 4"}, engine.Compiled},
+		"macro in a pragma": {"", kernel(`#include "v.h"`, loop), nil, toolchaintest.Files{"v.h": "#define V 4"}, model.Compiled},
 		"column": {
-			"", uses(`#include "v.h"`), toolchaintest.Files{"v.h": "const int V = __builtin_COLUMN();"}, toolchaintest.Files{"v.h": "const int V =   __builtin_COLUMN();"}, engine.Compiled,
+			"", uses(`#include "v.h"`), toolchaintest.Files{"v.h": "const int V = __builtin_COLUMN();"}, toolchaintest.Files{"v.h": "const int V =   __builtin_COLUMN();"}, model.Compiled,
 		},
-		"line tables": {"-g", kernel("", "*x = 1;"), nil, toolchaintest.Files{"k.hip": kernel("\n", "*x = 1;")}, engine.Compiled},
+		"line tables": {"-g", kernel("", "*x = 1;"), nil, toolchaintest.Files{"k.hip": kernel("\n", "*x = 1;")}, model.Compiled},
 		"second target": {
-			"--offload-arch=gfx906", uses("#ifdef __gfx906__\n#include \"v.h\"\n#else\n#define V 1\n#endif"), nil, toolchaintest.Files{"v.h": "#define V 3"}, engine.Compiled,
+			"--offload-arch=gfx906", uses("#ifdef __gfx906__\n#include \"v.h\"\n#else\n#define V 1\n#endif"), nil, toolchaintest.Files{"v.h": "#define V 3"}, model.Compiled,
 		},
-		"response file": {"@flags", uses(""), toolchaintest.Files{"flags": "-DV=2"}, toolchaintest.Files{"flags": "-DV=3"}, engine.Compiled},
-		"config file":   {"--config ./my.cfg", uses(""), toolchaintest.Files{"my.cfg": "-DV=2"}, toolchaintest.Files{"my.cfg": "-DV=3"}, engine.Compiled},
+		"response file": {"@flags", uses(""), toolchaintest.Files{"flags": "-DV=2"}, toolchaintest.Files{"flags": "-DV=3"}, model.Compiled},
+		"config file":   {"--config ./my.cfg", uses(""), toolchaintest.Files{"my.cfg": "-DV=2"}, toolchaintest.Files{"my.cfg": "-DV=3"}, model.Compiled},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tree := newTree(t, toolchaintest.Files{"k.hip": c.source, "v.h": "#define V 2"})
 			tree.Write(c.before)
-			tree.Build(jobOf(tree, bareHIP+device+c.flags), engine.Compiled)
+			tree.Build(jobOf(tree, bareHIP+device+c.flags), model.Compiled)
 			tree.Write(c.edit)
 			job := jobOf(tree, bareHIP+device+c.flags)
 			result := tree.Build(job, c.want)
@@ -114,9 +115,9 @@ func TestEdits(t *testing.T) {
 func TestHostOnlyEditRecompilesAnObject(t *testing.T) {
 	tree := newTree(t, toolchaintest.Files{"k.hip": kernel(launch+"#ifndef __HIP_DEVICE_COMPILE__\n#include \"host.h\"\n#endif", ""), "host.h": "int y = 1;"})
 	job := jobOf(tree, bareHIP+"-c k.hip")
-	before := tree.Build(job, engine.Compiled)
+	before := tree.Build(job, model.Compiled)
 	tree.Write(toolchaintest.Files{"host.h": "int y = 2;"})
-	if after := tree.Build(job, engine.Compiled); after.Artifact == before.Artifact {
+	if after := tree.Build(job, model.Compiled); after.Artifact == before.Artifact {
 		t.Error("the object is the same")
 	}
 }
@@ -130,14 +131,14 @@ func TestClangBehindHIPCCIsReplaced(t *testing.T) {
 			tree.Check(os.WriteFile(folder+name, []byte("#!/bin/sh\nexec clang++-15 -DV="+value+` "$@"`), 0o755))
 		}
 		job := jobOf(tree, bareHIPCC+"--genco k.hip -o out")
-		tree.Agrees(job, tree.Build(job, engine.Compiled))
+		tree.Agrees(job, tree.Build(job, model.Compiled))
 	}
 }
 
 func TestVariantsKeepTheirOwnUnitID(t *testing.T) {
 	tree := newTree(t, toolchaintest.Files{"k.hip": "static int unused;"})
 	for _, part := range []string{"-DPART=1", "-DPART=2"} {
-		tree.Artifact(tree.Build(jobOf(tree, "clang++-19 -nogpuinc -nogpulib --offload-arch=gfx90a --cuda-host-only -c -o out k.hip "+part), engine.Compiled))
+		tree.Artifact(tree.Build(jobOf(tree, "clang++-19 -nogpuinc -nogpulib --offload-arch=gfx90a --cuda-host-only -c -o out k.hip "+part), model.Compiled))
 	}
 }
 
@@ -152,14 +153,14 @@ func TestHeaderThatCameAndWent(t *testing.T) {
 		}
 		compile()
 	})
-	tree.Agrees(job, tree.Build(job, engine.Compiled))
+	tree.Agrees(job, tree.Build(job, model.Compiled))
 }
 
 func TestHIPOnNVIDIA(t *testing.T) {
 	tree := newTree(t, toolchaintest.Files{"k.hip": kernel("", "*x *= 2;")})
 	tree.Env = HIPCC{}.Default(tree.Root, tree.Env, toolchain.Spec{Source: "k.hip", Arch: "sm_90"}).Env
 	job := jobOf(tree, "hipcc --genco -arch=sm_90 -x cu k.hip -o out")
-	result := tree.Build(job, engine.Compiled)
+	result := tree.Build(job, model.Compiled)
 	tree.Agrees(job, result)
 	if read, _ := result.Record.Paths(); !slices.Contains(read, job.Program) || job.Language != lang.HIP {
 		t.Errorf("the language is %s, or the record lacks %s", job.Language, job.Program)
@@ -173,8 +174,8 @@ func TestCUDAWithTheToolkitsHeaders(t *testing.T) {
 	})
 	spec := toolchain.Spec{Language: lang.CUDA, Source: "k.cu", Output: "out", Arch: "sm_90", Flags: []string{"-isystem", "old"}}
 	job := tree.Job(Family{}, Family{}.Default(tree.Root, tree.Env, spec))
-	tree.Build(job, engine.Compiled)
-	if name := tree.Code(tree.Build(job, engine.Hit)).Functions[0].Name; name != "wave(float*)" {
+	tree.Build(job, model.Compiled)
+	if name := tree.Code(tree.Build(job, model.Hit)).Functions[0].Name; name != "wave(float*)" {
 		t.Errorf("the function is %s", name)
 	}
 }

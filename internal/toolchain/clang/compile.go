@@ -20,7 +20,7 @@ func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 	if s.plan == nil {
 		return s.runWhole(ctx)
 	}
-	defer s.orders.Wait()
+	defer s.pchBuilds.Wait()
 	list := make([]steps.Step, len(s.plan.steps))
 	for i := range list {
 		list[i] = steps.Step{After: s.needs[i], Run: func(stepCtx context.Context) (*toolchain.Outcome, error) {
@@ -63,7 +63,7 @@ func (s *session) runSource(ctx context.Context, i int, header *precompiled) (*t
 		s.ws.DeviceCode([]string{binary})
 	}
 	if i == 0 {
-		s.judgeHeadStart(header)
+		s.checkHeadStart(header)
 	}
 	if header != nil {
 		if out, err := s.compileWith(ctx, i, header); out != nil || err != nil {
@@ -92,7 +92,7 @@ func (s *session) show(out *toolchain.Outcome) *toolchain.Outcome {
 func (s *session) compilePass(ctx context.Context, runner steps.Runner, i int, options ...string) (*toolchain.Outcome, error) {
 	out, err := s.runListing(ctx, runner, i, s.plan.steps[i].with(options...))
 	if err == nil {
-		out.Unsteady = s.readOthers(i)
+		out.InputsChanged = s.readOthers(i)
 	}
 	return out, err
 }

@@ -107,6 +107,6 @@ func toolkitFlags(cmd toolchain.Command) []string {
 func (f Family) Parse(cmd toolchain.Command) (*toolchain.Job, error) { return parse(f, cmd, false) }
 
 // Open implements toolchain.Family.
-func (Family) Open(job *toolchain.Job, ws toolchain.Workspace) toolchain.Session {
+func (Family) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
 	return &session{job: job, ws: ws}
 }

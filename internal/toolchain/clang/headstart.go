@@ -34,7 +34,7 @@ func (s *session) startAhead(ctx context.Context, first step) {
 		return
 	}
 	prefix := strings.Fields(string(names))
-	path, _ := s.ws.Shelf.Find(s.headerKey(first, prefix))
+	path, _ := s.ws.PCHs.Find(s.headerKey(first, prefix))
 	if path == "" {
 		return
 	}
@@ -47,8 +47,8 @@ func (s *session) startAhead(ctx context.Context, first step) {
 	}()
 }
 
-// judgeHeadStart is told step 0's header. It ends a head start with another, and notes this one for next time.
-func (s *session) judgeHeadStart(header *precompiled) {
+// checkHeadStart is told step 0's header. It ends a head start with another, and notes this one for next time.
+func (s *session) checkHeadStart(header *precompiled) {
 	if h := s.ahead; h != nil {
 		if header != nil && h.header.path == header.path && slices.Equal(h.header.prefix, header.prefix) {
 			return

@@ -91,7 +91,7 @@ func (f HIPCC) Parse(cmd toolchain.Command) (job *toolchain.Job, err error) {
 }
 
 // Open implements toolchain.Family.
-func (HIPCC) Open(job *toolchain.Job, ws toolchain.Workspace) toolchain.Session {
+func (HIPCC) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
 	if runsNVCC(job) {
 		return nvcc.Family{}.Open(job, ws)
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // Expand implements toolchain.Inspector.
-func (Family) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.Workspace) ([]toolchain.Pass, error) {
+func (Family) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv) ([]toolchain.Pass, error) {
 	return expandWithHost(ctx, &session{job: job, ws: ws})
 }
 
@@ -19,7 +19,7 @@ func (Family) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.Works
 func (Family) LineTables(*toolchain.Job) []string { return []string{"-gline-tables-only"} }
 
 // Expand implements toolchain.Inspector.
-func (HIPCC) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.Workspace) ([]toolchain.Pass, error) {
+func (HIPCC) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv) ([]toolchain.Pass, error) {
 	if runsNVCC(job) {
 		return nvcc.Family{}.Expand(ctx, job, ws)
 	}

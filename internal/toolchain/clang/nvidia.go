@@ -45,7 +45,7 @@ func parseOnNVIDIA(family toolchain.Family, cmd toolchain.Command) (*toolchain.J
 		return nil, err
 	}
 	job.Family, job.Command.Args, job.Language = family, cmd.Args, lang.HIP
-	job.Obey("CUDA_PATH")
+	job.KeyOn("CUDA_PATH")
 	if job.Getenv("HIPCC_COMPILE_FLAGS_APPEND") != "" {
 		job.Bypass = "HIPCC_COMPILE_FLAGS_APPEND may ask for more than the output"
 	}

@@ -26,7 +26,7 @@ type parser struct {
 
 func parse(family toolchain.Family, cmd toolchain.Command, hipcc bool) (*toolchain.Job, error) {
 	job := toolchain.NewJob(family, cmd)
-	job.Obey(toolchain.SearchVariables()...)
+	job.KeyOn(toolchain.SearchVariables()...)
 	p := parser{job: job, hipcc: hipcc}
 	if err := p.read(cmd.Args[1:], 0); err != nil {
 		return nil, err

@@ -69,7 +69,7 @@ func (s *session) misfitKey(prefix []string) digest.Sum {
 // findPrecompiled returns the header for the longest start of step i's prefix that has one, or nil.
 // It orders the one that would suit best.
 func (s *session) findPrecompiled(ctx context.Context, i int) *precompiled {
-	if s.ws.Shelf == nil || !s.precompiles {
+	if s.ws.PCHs == nil || !s.precompiles {
 		return nil
 	}
 	job, driver, st, prefix, ordered := s.job, s.driver, s.plan.steps[i], s.passes[i].prefix.names, false
@@ -78,12 +78,12 @@ func (s *session) findPrecompiled(ctx context.Context, i int) *precompiled {
 			continue
 		}
 		key := s.headerKey(st, prefix[:n])
-		switch path, found := s.ws.Shelf.Find(key); {
+		switch path, found := s.ws.PCHs.Find(key); {
 		case path != "":
 			return &precompiled{path, prefix[:n]}
 		case !found && !ordered:
 			ordered = true
-			s.orders.Go(s.ws.Shelf.Order(ctx, key, func(ctx context.Context, ws toolchain.Workspace) (*toolchain.View, error) {
+			s.pchBuilds.Go(s.ws.PCHs.Request(ctx, key, func(ctx context.Context, ws toolchain.BuildEnv) (*toolchain.Preprocessed, error) {
 				return (&session{job: job, ws: ws, driver: driver}).precompile(ctx, precompiling(st, prefix[:n]), prefix[:n])
 			}))
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/toolchaintest"
@@ -29,7 +30,7 @@ func spyOn(job *toolchain.Job, around func(s *session, compile func())) {
 	job.Family = spy{job.Family, around}
 }
 
-func (s spy) Open(job *toolchain.Job, ws toolchain.Workspace) toolchain.Session {
+func (s spy) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
 	inner := s.Family.Open(job, ws).(*session)
 	return spySession{inner, func(compile func()) { s.around(inner, compile) }}
 }
@@ -57,7 +58,7 @@ func (e *editor) save(name, source string) (job *toolchain.Job, result *engine.R
 		list, _ := os.ReadFile(s.passFile(0, ".headers"))
 		parsed, e.ahead = strings.Contains(string(list), e.header), s.ahead != nil
 	})
-	result = e.Build(job, engine.Compiled)
+	result = e.Build(job, model.Compiled)
 	return job, result, parsed
 }
 
@@ -150,18 +151,18 @@ func TestHeadersThatCannotBeShared(t *testing.T) {
 // shelfSpy is a family that notes what its sessions order.
 type shelfSpy struct {
 	toolchain.Family
-	toolchain.Shelf
+	toolchain.PCHCache
 	key digest.Sum
 }
 
-func (s *shelfSpy) Open(job *toolchain.Job, ws toolchain.Workspace) toolchain.Session {
-	s.Shelf, ws.Shelf = ws.Shelf, s
+func (s *shelfSpy) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
+	s.PCHCache, ws.PCHs = ws.PCHs, s
 	return s.Family.Open(job, ws)
 }
 
-func (s *shelfSpy) Order(ctx context.Context, key digest.Sum, recipe toolchain.Recipe) func() {
+func (s *shelfSpy) Request(ctx context.Context, key digest.Sum, recipe toolchain.PCHRecipe) func() {
 	s.key = key
-	return s.Shelf.Order(ctx, key, recipe)
+	return s.PCHCache.Request(ctx, key, recipe)
 }
 
 func (s *shelfSpy) filled() bool {
@@ -178,7 +179,7 @@ func TestServerPrecompilesWhenIdle(t *testing.T) {
 	job := jobOf(e.Tree, e.line+" k.hip")
 	shelf := &shelfSpy{Family: job.Family}
 	job.Family = shelf
-	e.Build(job, engine.Compiled)
+	e.Build(job, model.Compiled)
 	for deadline := time.Now().Add(2 * time.Minute); !shelf.filled(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("the header was never made")

@@ -11,8 +11,8 @@ import (
 	"github.com/kdev-tools/kdev/internal/toolchain/trace"
 )
 
-// precompile is a toolchain.Recipe. It writes nothing if the headers are not fit to be shared.
-func (s *session) precompile(ctx context.Context, st step, prefix []string) (*toolchain.View, error) {
+// precompile is a toolchain.PCHRecipe. It writes nothing if the headers are not fit to be shared.
+func (s *session) precompile(ctx context.Context, st step, prefix []string) (*toolchain.Preprocessed, error) {
 	var p pass
 	runner := s.runner()
 	runner.Roots = []string{os.DevNull, "<built-in>"} // This notices __BASE_FILE__.
@@ -21,7 +21,7 @@ func (s *session) precompile(ctx context.Context, st step, prefix []string) (*to
 	}
 	job := *s.job
 	job.Source = os.DevNull
-	view := &toolchain.View{Rereads: true}
+	view := &toolchain.Preprocessed{Rereads: true}
 	p.addTo(view, &job, st, trace.Use{})
 	if view.Failed || len(view.Embeds) > 0 || view.Sensitivity == toolchain.SourceBytes || view.Volatile != "" || len(view.Warnings) > 0 ||
 		slices.ContainsFunc(p.entered, func(file trace.Entered) bool { return !file.System }) {
@@ -36,7 +36,7 @@ func (s *session) precompile(ctx context.Context, st step, prefix []string) (*to
 	if err != nil {
 		return nil, err
 	}
-	view.Unsteady = view.Unsteady || out.Unsteady || out.Exit.Killed()
+	view.InputsChanged = view.InputsChanged || out.InputsChanged || out.Exit.Killed()
 	if !out.Exit.OK() || len(out.Stderr) > 0 {
 		_ = os.Remove(s.ws.Output) // Its warnings would be lost to those who use it.
 	}

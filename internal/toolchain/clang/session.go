@@ -19,7 +19,7 @@ import (
 
 type session struct {
 	job    *toolchain.Job
-	ws     toolchain.Workspace
+	ws     toolchain.BuildEnv
 	driver toolchain.Driver // known once the plan is
 
 	plan   *plan
@@ -27,7 +27,7 @@ type session struct {
 	passes map[int]*pass // by step
 	// precompiles says that nothing is known against precompiled headers for this job.
 	precompiles bool
-	orders      sync.WaitGroup // precompiled headers that are being made beside the compile
+	pchBuilds   sync.WaitGroup // precompiled headers that are being made beside the compile
 	ahead       *headStart
 }
 
@@ -45,7 +45,7 @@ type pass struct {
 
 func (s *session) runner() steps.Runner {
 	cmd := s.job.Command
-	return steps.Runner{Workspace: s.ws, Dir: cmd.Dir, Env: append(s.driver.Environment(cmd.Env), "TMPDIR="+s.ws.Scratch)}
+	return steps.Runner{BuildEnv: s.ws, Dir: cmd.Dir, Env: append(s.driver.Environment(cmd.Env), "TMPDIR="+s.ws.Scratch)}
 }
 
 func (s *session) passFile(i int, ext string) string {
@@ -60,7 +60,7 @@ func (s *session) freshFile(i int, ext string) string {
 }
 
 // Preprocess implements toolchain.Session.
-func (s *session) Preprocess(ctx context.Context) (*toolchain.View, error) {
+func (s *session) Preprocess(ctx context.Context) (*toolchain.Preprocessed, error) {
 	s.plan, s.driver = nil, toolchain.Driver{}
 	plan, err := s.readPlan(ctx)
 	if err != nil {
@@ -79,7 +79,7 @@ func (s *session) Preprocess(ctx context.Context) (*toolchain.View, error) {
 			group.Go(func() error { return s.runPass(groupCtx, i, st, p) })
 		}
 	}
-	if s.passes[0] != nil && len(s.passes) < s.ws.Parallel && s.ws.Shelf != nil && s.ahead == nil {
+	if s.passes[0] != nil && len(s.passes) < s.ws.Parallel && s.ws.PCHs != nil && s.ahead == nil {
 		s.startAhead(ctx, plan.steps[0])
 	}
 	if err := group.Wait(); err != nil {
@@ -120,7 +120,7 @@ func (p *pass) run(ctx context.Context, runner steps.Runner, st step) error {
 }
 
 // addTo adds what the pass, which ran as st, saw to a view.
-func (p *pass) addTo(view *toolchain.View, job *toolchain.Job, st step, use trace.Use) {
+func (p *pass) addTo(view *toolchain.Preprocessed, job *toolchain.Job, st step, use trace.Use) {
 	search := toolchain.SearchBuilder{Command: job.Command}
 	search.AddAll(st[1:])
 	view.Defines = append(view.Defines, search.Search().Defines...)
@@ -134,8 +134,8 @@ func (p *pass) addTo(view *toolchain.View, job *toolchain.Job, st step, use trac
 	}
 }
 
-func (s *session) view() *toolchain.View {
-	view := &toolchain.View{Rereads: true, Warnings: slices.Clone(s.plan.printed)}
+func (s *session) view() *toolchain.Preprocessed {
+	view := &toolchain.Preprocessed{Rereads: true, Warnings: slices.Clone(s.plan.printed)}
 	use := trace.Use{
 		Rereads: true,
 		Debug: s.plan.has(func(w string) bool {

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // MaxDiagnostics and maxDetail bound what is kept of a runaway log. The log itself stays whole.
@@ -44,27 +46,27 @@ func Plain(log []byte) string {
 
 // Parse finds the diagnostics in a log. locate turns a file name as the compiler spells it
 // into the one to show. What several passes repeat is reported once.
-func Parse(log []byte, locate func(file string) string) []Diagnostic {
-	var all []Diagnostic
+func Parse(log []byte, locate func(file string) string) []model.Diagnostic {
+	var all []model.Diagnostic
 	var lead []string // GCC prints the context before the message
 	open := false     // lines still belong to the last diagnostic
 	for line := range strings.Lines(Plain(log)) {
 		line = strings.TrimRight(line, "\r\n")
 		d, found := parseLine(line)
 		switch {
-		case found && d.Severity != Note:
+		case found && d.Severity != model.Note:
 			if d.File != "" {
 				d.File = locate(d.File)
 			}
 			d.Detail, lead = lead, nil
-			open = !slices.ContainsFunc(all, d.same) && (len(all) < MaxDiagnostics || d.Severity == Error && FirstError(all) == nil)
+			open = !slices.ContainsFunc(all, func(other model.Diagnostic) bool { return same(d, other) }) && (len(all) < MaxDiagnostics || d.Severity == model.Error && model.FirstError(all) == nil)
 			if open {
 				all = append(all, d)
 			}
 		case strings.HasPrefix(line, "In file included from ") || strings.Contains(line, ": In ") || lead != nil:
 			lead = append(lead[:min(len(lead), maxDetail)], line)
 		case open && (found || strings.HasPrefix(line, " ") || !isSummary(line)):
-			all[len(all)-1].addDetail(line)
+			addDetail(&all[len(all)-1], line)
 		default:
 			open = open && line == ""
 		}
@@ -77,10 +79,10 @@ func isSummary(line string) bool {
 		strings.HasPrefix(line, "ptxas info") || strings.Contains(line, " generated") || strings.Contains(line, " detected in the compilation")
 }
 
-func parseLine(line string) (Diagnostic, bool) {
+func parseLine(line string) (model.Diagnostic, bool) {
 	// Most lines of a long log are backtraces, and need no regular expression.
 	if !slices.ContainsFunc([]string{"rror", "arning", "note", "remark", "fatal", "ERROR", "WARNING"}, func(word string) bool { return strings.Contains(line, word) }) {
-		return Diagnostic{}, false
+		return model.Diagnostic{}, false
 	}
 	for _, format := range formats() {
 		match := format.FindStringSubmatch(line)
@@ -93,26 +95,26 @@ func parseLine(line string) (Diagnostic, bool) {
 			}
 			return ""
 		}
-		d := Diagnostic{File: group("file"), Message: strings.TrimSpace(group("message")), Severity: Error}
+		d := model.Diagnostic{File: group("file"), Message: strings.TrimSpace(group("message")), Severity: model.Error}
 		d.Line, _ = strconv.Atoi(group("line"))
 		d.Column, _ = strconv.Atoi(group("column"))
 		switch strings.ToLower(group("severity")) {
 		case "warning":
-			d.Severity = Warning
+			d.Severity = model.Warning
 		case "note", "remark":
-			d.Severity = Note
+			d.Severity = model.Note
 		}
 		return d, true
 	}
-	return Diagnostic{}, false
+	return model.Diagnostic{}, false
 }
 
-func (d Diagnostic) same(other Diagnostic) bool {
+func same(d, other model.Diagnostic) bool {
 	return d.File == other.File && d.Line == other.Line && d.Severity == other.Severity && d.Message == other.Message &&
 		(d.Column == 0 || d.Column == other.Column)
 }
 
-func (d *Diagnostic) addDetail(line string) {
+func addDetail(d *model.Diagnostic, line string) {
 	// nvcc's front end gives the column only as a caret, under an excerpt indented by two.
 	if d.Column == 0 && d.Line > 0 && len(d.Detail) == 1 && strings.TrimSpace(line) == "^" {
 		d.Column = max(strings.IndexByte(line, '^')-1, 1)
@@ -120,29 +122,6 @@ func (d *Diagnostic) addDetail(line string) {
 	if len(d.Detail) < maxDetail {
 		d.Detail = append(d.Detail, line)
 	}
-}
-
-// FirstError returns the first error, or nil.
-func FirstError(all []Diagnostic) *Diagnostic {
-	if i := slices.IndexFunc(all, func(d Diagnostic) bool { return d.Severity == Error }); i >= 0 {
-		return &all[i]
-	}
-	return nil
-}
-
-// String is the diagnostic on one line, in the form that editors follow.
-func (d Diagnostic) String() string {
-	place := ""
-	if d.File != "" {
-		if place = d.File + ":"; d.Line > 0 {
-			place += strconv.Itoa(d.Line) + ":"
-		}
-		if d.Column > 0 {
-			place += strconv.Itoa(d.Column) + ":"
-		}
-		place += " "
-	}
-	return place + string(d.Severity) + ": " + d.Message
 }
 
 // BlamesMachine reports whether a log shows trouble that the same inputs need not cause again.

@@ -34,8 +34,8 @@ func All() []toolchain.Family {
 	}
 }
 
-// NewWarm returns the compilers that a server keeps loaded.
-func NewWarm(store *cache.Store) toolchain.Warm { return nvrtc.NewPool(store) }
+// NewCompilerPool returns the compilers that a server keeps loaded.
+func NewCompilerPool(store *cache.Store) toolchain.CompilerPool { return nvrtc.NewPool(store) }
 
 // ErrUnknownCompiler means that no family recognises a command's program.
 var ErrUnknownCompiler = errors.New("kdev does not know this compiler")

@@ -93,7 +93,7 @@ func (f GLSLC) Parse(cmd toolchain.Command) (*toolchain.Job, error) {
 }
 
 // Open implements toolchain.Family.
-func (GLSLC) Open(job *toolchain.Job, ws toolchain.Workspace) toolchain.Session {
+func (GLSLC) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
 	return &session{job: job, ws: ws, options: parseGLSLC(job.Command)}
 }
 
@@ -135,6 +135,6 @@ func (f Glslang) Parse(cmd toolchain.Command) (*toolchain.Job, error) {
 }
 
 // Open implements toolchain.Family.
-func (Glslang) Open(job *toolchain.Job, ws toolchain.Workspace) toolchain.Session {
+func (Glslang) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
 	return &session{job: job, ws: ws, options: parseGlslang(job.Command)}
 }

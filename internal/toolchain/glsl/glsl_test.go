@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -26,26 +26,26 @@ func TestAnEditCompilesOnlyIfItCanMatter(t *testing.T) {
 	for _, c := range []struct {
 		name, line    string
 		before, after files
-		want          engine.Outcome
+		want          model.Outcome
 	}{
-		{"another variant's branch", viaGLSLC + " -DN=2", main("#if N < 2\nint a;\n#endif", "N"), main("#if N < 2\nfloat b = 0.5;\n#endif", "N"), engine.Cutoff},
-		{"a bad number in an inactive branch", viaGLSLC, main("#if 0\n9\n#endif", "1"), main("#if 0\n09\n#endif", "1"), engine.Compiled},
-		{"a branch on the target's macro", viaGlslang, main("#ifdef VULKAN\n#define V 1\n#endif", "V"), main("#ifdef VULKAN\n#define V 2\n#endif", "V"), engine.Compiled},
-		{"__LINE__ moves", viaGLSLC, main("", "__LINE__"), main("\n", "__LINE__"), engine.Compiled},
-		{"a comment in debug information", viaGLSLC + " -g", main("// one", "1"), main("// two", "1"), engine.Compiled},
-		{"a macro loses its parameter", viaGLSLC, main("#define F(x) x", "F(1)"), main("#define F (x) x", "F(1)"), engine.Compiled},
-		{"an operator splits", viaGLSLC, main("", "float(true ^^ false)"), main("", "float(true ^ ^ false)"), engine.Compiled},
-		{"a byte-order mark", viaGLSLC, main("", "1"), files{"a.comp": "\xef\xbb\xbf" + plain}, engine.Compiled},
-		{"glslc does not look beside outer files", viaGLSLC, nested, files{"v.glsl": "#define V 2\n"}, engine.Hit},
-		{"glslang does", viaGlslang, nested, files{"v.glsl": "#define V 2\n"}, engine.Compiled},
+		{"another variant's branch", viaGLSLC + " -DN=2", main("#if N < 2\nint a;\n#endif", "N"), main("#if N < 2\nfloat b = 0.5;\n#endif", "N"), model.Cutoff},
+		{"a bad number in an inactive branch", viaGLSLC, main("#if 0\n9\n#endif", "1"), main("#if 0\n09\n#endif", "1"), model.Compiled},
+		{"a branch on the target's macro", viaGlslang, main("#ifdef VULKAN\n#define V 1\n#endif", "V"), main("#ifdef VULKAN\n#define V 2\n#endif", "V"), model.Compiled},
+		{"__LINE__ moves", viaGLSLC, main("", "__LINE__"), main("\n", "__LINE__"), model.Compiled},
+		{"a comment in debug information", viaGLSLC + " -g", main("// one", "1"), main("// two", "1"), model.Compiled},
+		{"a macro loses its parameter", viaGLSLC, main("#define F(x) x", "F(1)"), main("#define F (x) x", "F(1)"), model.Compiled},
+		{"an operator splits", viaGLSLC, main("", "float(true ^^ false)"), main("", "float(true ^ ^ false)"), model.Compiled},
+		{"a byte-order mark", viaGLSLC, main("", "1"), files{"a.comp": "\xef\xbb\xbf" + plain}, model.Compiled},
+		{"glslc does not look beside outer files", viaGLSLC, nested, files{"v.glsl": "#define V 2\n"}, model.Hit},
+		{"glslang does", viaGlslang, nested, files{"v.glsl": "#define V 2\n"}, model.Compiled},
 		{"limits", viaGLSLC + " -flimit-file limits", files{"a.comp": shader("", "gl_MaxDrawBuffers"), "limits": "MaxDrawBuffers 4"},
-			files{"limits": "MaxDrawBuffers 5"}, engine.Compiled},
+			files{"limits": "MaxDrawBuffers 5"}, model.Compiled},
 		{"a script defines a macro", "./glslc a.comp -o out.spv",
 			files{"a.comp": shader("#ifdef X\n#define V 1\n#endif", "V"), "glslc": "#!/bin/sh\nexec glslc -DX \"$@\"\n"},
-			main("#ifdef X\n#define V 2\n#endif", "V"), engine.Compiled},
+			main("#ifdef X\n#define V 2\n#endif", "V"), model.Compiled},
 		{"a script adds a folder", "./glslc a.comp -o out.spv",
 			files{"a.comp": shader("#include <v.glsl>", "V"), "two/v.glsl": "#define V 1\n", "glslc": "#!/bin/sh\nexec glslc -Itwo \"$@\"\n"},
-			files{"two/v.glsl": "#define V 2\n"}, engine.Compiled},
+			files{"two/v.glsl": "#define V 2\n"}, model.Compiled},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -131,7 +131,7 @@ func TestDepfilesAreTheCompilers(t *testing.T) {
 	} {
 		tr.build(line)
 		result := tr.build(line)
-		if tr.agrees(line, result); result.Outcome != engine.Hit || string(result.Depfile) != tr.read("out.d") {
+		if tr.agrees(line, result); result.Outcome != model.Hit || string(result.Depfile) != tr.read("out.d") {
 			t.Errorf("%s: a %s with depfile %q, want a hit with %q", line, result.Outcome, result.Depfile, tr.read("out.d"))
 		}
 	}

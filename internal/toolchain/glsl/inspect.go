@@ -9,7 +9,7 @@ import (
 )
 
 // Expand implements toolchain.Inspector.
-func (GLSLC) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.Workspace) ([]toolchain.Pass, error) {
+func (GLSLC) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv) ([]toolchain.Pass, error) {
 	return expandWith(ctx, job, ws, job.Args)
 }
 
@@ -18,7 +18,7 @@ func (GLSLC) LineTables(*toolchain.Job) []string { return []string{"-g"} }
 
 // Expand implements toolchain.Inspector. glslangValidator refuses -E together with a target,
 // so the macro that a target defines is given by hand.
-func (Glslang) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.Workspace) ([]toolchain.Pass, error) {
+func (Glslang) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv) ([]toolchain.Pass, error) {
 	o := parseGlslang(job.Command)
 	args := []string{"-DVULKAN=100"}
 	if o.target == "opengl" {
@@ -39,8 +39,8 @@ func (Glslang) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.Work
 // LineTables implements toolchain.Inspector.
 func (Glslang) LineTables(*toolchain.Job) []string { return []string{"-g"} }
 
-func expandWith(ctx context.Context, job *toolchain.Job, ws toolchain.Workspace, args []string) ([]toolchain.Pass, error) {
-	runner := steps.Runner{Workspace: ws, Dir: job.Command.Dir, Env: job.Command.Env}
+func expandWith(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv, args []string) ([]toolchain.Pass, error) {
+	runner := steps.Runner{BuildEnv: ws, Dir: job.Command.Dir, Env: job.Command.Env}
 	out, err := runner.Capture(ctx, slices.Concat([]string{job.Program, "-E"}, args))
 	if err != nil {
 		return nil, err

@@ -21,7 +21,7 @@ const (
 // reader walks a shader as the preprocessor would, without expanding macros.
 type reader struct {
 	*options
-	view     *toolchain.View
+	view     *toolchain.Preprocessed
 	macros   macros
 	branches []branch
 	stack    []string // the open files, as the compiler spells them

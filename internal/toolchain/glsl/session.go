@@ -15,7 +15,7 @@ import (
 
 type session struct {
 	job     *toolchain.Job
-	ws      toolchain.Workspace
+	ws      toolchain.BuildEnv
 	options *options
 
 	entered []string // nil unless Preprocess gave a view
@@ -24,14 +24,14 @@ type session struct {
 }
 
 func (s *session) runner() steps.Runner {
-	return steps.Runner{Workspace: s.ws, Dir: s.job.Command.Dir, Env: s.job.Command.Env}
+	return steps.Runner{BuildEnv: s.ws, Dir: s.job.Command.Dir, Env: s.job.Command.Env}
 }
 
 // Preprocess implements toolchain.Session.
-func (s *session) Preprocess(context.Context) (*toolchain.View, error) {
+func (s *session) Preprocess(context.Context) (*toolchain.Preprocessed, error) {
 	s.entered = nil
 	script := isScript(s.job.Program)
-	view := &toolchain.View{Rereads: true, Defines: s.job.Search.Defines}
+	view := &toolchain.Preprocessed{Rereads: true, Defines: s.job.Search.Defines}
 	r := reader{options: s.options, view: view, macros: macros{known: map[string]macro{}, open: script}}
 	for _, option := range s.options.macros {
 		if !r.macros.addOption(option) {
@@ -59,7 +59,7 @@ func (s *session) Preprocess(context.Context) (*toolchain.View, error) {
 }
 
 // key says what decides the result.
-func (s *session) key(view *toolchain.View, r *reader) {
+func (s *session) key(view *toolchain.Preprocessed, r *reader) {
 	fields := []string{r.tokens.Sum().String()}
 	if r.usesLayout {
 		fields = append(fields, r.layout.Sum().String())
@@ -91,7 +91,7 @@ func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 	out, err := s.runner().Run(ctx, args)
 	if err == nil && out.Exit.OK() {
 		read, _ := os.ReadFile(depfile)
-		if out.Unsteady = !s.foresaw(string(read)); out.Unsteady {
+		if out.InputsChanged = !s.foresaw(string(read)); out.InputsChanged {
 			s.ws.Memo.Remember(s.misread, read, out.Run)
 		}
 	}

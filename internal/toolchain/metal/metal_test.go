@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/toolchaintest"
 )
@@ -33,7 +33,7 @@ func TestLibraryIsBuiltInTwoStepsAndNeverReused(t *testing.T) {
 	tree.Env = append(tree.Env, "PATH="+tree.Root+"/bin:"+os.Getenv("PATH"))
 	expect := func(cmd toolchain.Command, want string) {
 		t.Helper()
-		if got, _ := os.ReadFile(tree.Artifact(tree.Build(tree.Job(Family{}, cmd), engine.Compiled))); string(got) != want {
+		if got, _ := os.ReadFile(tree.Artifact(tree.Build(tree.Job(Family{}, cmd), model.Compiled))); string(got) != want {
 			t.Errorf("%s wrote %q, want %q", cmd.Args, got, want)
 		}
 	}
@@ -45,7 +45,7 @@ func TestLibraryIsBuiltInTwoStepsAndNeverReused(t *testing.T) {
 	}
 
 	tree.Write(toolchaintest.Files{"inc/v.h": "#error broken"})
-	if got := tree.FirstError(tree.Build(tree.Job(Family{}, defaultCommand(tree)), engine.Compiled)); got != "inc/v.h:1:2: error: broken" {
+	if got := tree.FirstError(tree.Build(tree.Job(Family{}, defaultCommand(tree)), model.Compiled)); got != "inc/v.h:1:2: error: broken" {
 		t.Errorf("the error is %s", got)
 	}
 }

@@ -10,23 +10,23 @@ import (
 )
 
 // Open implements toolchain.Family.
-func (Family) Open(job *toolchain.Job, ws toolchain.Workspace) toolchain.Session {
+func (Family) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
 	return session{job, ws}
 }
 
 type session struct {
 	job *toolchain.Job
-	ws  toolchain.Workspace
+	ws  toolchain.BuildEnv
 }
 
-func (session) Preprocess(context.Context) (*toolchain.View, error) {
+func (session) Preprocess(context.Context) (*toolchain.Preprocessed, error) {
 	return nil, toolchain.ErrUnknownPlan
 }
 
 // Compile takes a library through Apple's two documented steps: metal -c, then metallib.
 func (s session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 	job := s.job
-	runner := steps.Runner{Workspace: s.ws, Dir: job.Command.Dir, Env: job.Command.Env}
+	runner := steps.Runner{BuildEnv: s.ws, Dir: job.Command.Dir, Env: job.Command.Env}
 	compile := slices.Concat([]string{job.Program}, job.Args)
 	tool := toolAt(job.Command.Args)
 	// Only metal itself takes options for linking, and only xcrun can be relied on to find metallib.

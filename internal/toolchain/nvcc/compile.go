@@ -14,7 +14,7 @@ import (
 func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 	if s.plan == nil {
 		cmd := s.job.Command
-		runner := steps.Runner{Workspace: s.ws, Dir: cmd.Dir, Env: append(slices.Clip(cmd.Env), "TMPDIR="+s.ws.Scratch)}
+		runner := steps.Runner{BuildEnv: s.ws, Dir: cmd.Dir, Env: append(slices.Clip(cmd.Env), "TMPDIR="+s.ws.Scratch)}
 		return runner.Run(ctx, slices.Concat([]string{s.job.Program}, s.job.Args, []string{"-o", s.ws.Output}))
 	}
 	ids := s.newModuleID()

@@ -71,6 +71,6 @@ func installed(cmd toolchain.Command) string {
 }
 
 // Open implements toolchain.Family.
-func (Family) Open(job *toolchain.Job, ws toolchain.Workspace) toolchain.Session {
+func (Family) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
 	return &session{job: job, ws: ws}
 }

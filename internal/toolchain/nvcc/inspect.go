@@ -9,7 +9,7 @@ import (
 )
 
 // Expand implements toolchain.Inspector.
-func (Family) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.Workspace) ([]toolchain.Pass, error) {
+func (Family) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv) ([]toolchain.Pass, error) {
 	withHost := *job
 	withHost.Depfile = "unused.d" // See readPlan.
 	s := &session{job: &withHost, ws: ws}

@@ -31,7 +31,7 @@ type parser struct {
 // Parse implements toolchain.Family.
 func (f Family) Parse(cmd toolchain.Command) (*toolchain.Job, error) {
 	job := toolchain.NewJob(f, cmd)
-	job.Obey(toolchain.SearchVariables()...)
+	job.KeyOn(toolchain.SearchVariables()...)
 	p := parser{job: job, search: toolchain.SearchBuilder{Command: cmd}}
 	if err := p.read(cmd.Args[1:], 0); err != nil {
 		return nil, err
@@ -257,7 +257,7 @@ func (p *parser) noteShellUse() {
 			p.job.Uncacheable = "nvcc runs a shell command in its arguments"
 		}
 		os.Expand(word, func(name string) string {
-			p.job.Obey(name)
+			p.job.KeyOn(name)
 			return ""
 		})
 	}

@@ -56,7 +56,7 @@ func (s *session) readPlan(ctx context.Context) (*plan, error) {
 	if job.Depfile != "" { // A depfile makes even -cubin run the host's pass.
 		args = append(args, "-MD", "-MF", filepath.Join(s.ws.Scratch, "unused.d"))
 	}
-	out, err := steps.Runner{Workspace: s.ws, Dir: job.Command.Dir, Env: env}.Capture(ctx, args)
+	out, err := steps.Runner{BuildEnv: s.ws, Dir: job.Command.Dir, Env: env}.Capture(ctx, args)
 	if err != nil {
 		return nil, err
 	}

@@ -18,7 +18,7 @@ import (
 
 type session struct {
 	job *toolchain.Job
-	ws  toolchain.Workspace
+	ws  toolchain.BuildEnv
 
 	plan   *plan
 	passes map[int]*pass // by step
@@ -34,11 +34,11 @@ type pass struct {
 }
 
 func (s *session) runner() steps.Runner {
-	return steps.Runner{Workspace: s.ws, Dir: s.job.Command.Dir, Env: s.plan.env.Env}
+	return steps.Runner{BuildEnv: s.ws, Dir: s.job.Command.Dir, Env: s.plan.env.Env}
 }
 
 // Preprocess implements toolchain.Session.
-func (s *session) Preprocess(ctx context.Context) (*toolchain.View, error) {
+func (s *session) Preprocess(ctx context.Context) (*toolchain.Preprocessed, error) {
 	var err error
 	if s.plan, err = s.readPlan(ctx); err != nil {
 		return nil, err
@@ -100,8 +100,8 @@ func (s *session) readChain(ctx context.Context) (trace.Chain, error) {
 	return trace.ParseChain(string(out.Stderr)), nil
 }
 
-func (s *session) view(chain trace.Chain) *toolchain.View {
-	view := &toolchain.View{Plan: s.plan.key(s.ws.Scratch), Warnings: slices.Clone(s.plan.printed)}
+func (s *session) view(chain trace.Chain) *toolchain.Preprocessed {
+	view := &toolchain.Preprocessed{Plan: s.plan.key(s.ws.Scratch), Warnings: slices.Clone(s.plan.printed)}
 	s.plan.driver.AddTo(view, s.job, s.plan.env.Env)
 	use := trace.Use{
 		Debug: s.plan.has(func(w string) bool {

@@ -76,7 +76,7 @@ func (f Family) Parse(cmd toolchain.Command) (*toolchain.Job, error) {
 }
 
 // Open implements toolchain.Family.
-func (f Family) Open(job *toolchain.Job, ws toolchain.Workspace) toolchain.Session {
+func (f Family) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
 	return &session{unit: unitOf(job), ws: ws, pool: f.pool}
 }
 

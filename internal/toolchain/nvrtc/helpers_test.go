@@ -11,6 +11,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -81,15 +82,15 @@ func (t *tree) build(source string) *engine.Result {
 	t.Helper()
 	job := t.job(Family{}, source)
 	if t.pool != nil {
-		job = t.pool.Lend(job)
+		job = t.pool.Attach(job)
 	}
-	result, err := builder.Build(t.Context(), engine.Request{Job: job, Places: record.Places{}})
+	result, err := builder.Build(t.Context(), engine.Request{Job: job, Paths: record.PathMap{}})
 	t.check(err)
 	return result
 }
 
 // expect builds, and compares the result with that of a new worker that is told nothing but the command.
-func (t *tree) expect(source string, want engine.Outcome) *engine.Result {
+func (t *tree) expect(source string, want model.Outcome) *engine.Result {
 	t.Helper()
 	result := t.build(source)
 	t.check(builder.Verify(t.Context(), engine.Request{Job: t.job(Family{}, source)}, func(output string, clean *toolchain.Outcome) error {

@@ -8,7 +8,7 @@ import (
 )
 
 // Expand implements toolchain.Inspector. NVRTC has no pass for the host.
-func (Family) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.Workspace) ([]toolchain.Pass, error) {
+func (Family) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv) ([]toolchain.Pass, error) {
 	s := &session{unit: unitOf(job), ws: ws}
 	if err := s.start(); err != nil {
 		return nil, err

@@ -52,12 +52,12 @@ func (s fileSet) covers(other fileSet) bool {
 
 // observe adds a listing to a view. It takes each of the source's includes as a pass of its own,
 // so that the view is the same whether or not the first few came from a precompiled header.
-func observe(view *toolchain.View, u unit, roots []string, listing []byte) {
+func observe(view *toolchain.Preprocessed, u unit, roots []string, listing []byte) {
 	observeIncludes(view, u, roots, listing)()
 }
 
 // observeIncludes stops after the last of the source's includes, and returns what adds the rest.
-func observeIncludes(view *toolchain.View, u unit, roots []string, listing []byte) (finish func()) {
+func observeIncludes(view *toolchain.Preprocessed, u unit, roots []string, listing []byte) (finish func()) {
 	var chain trace.Chain
 	for _, folder := range u.Search.Angle {
 		if !slices.Contains(chain.Folders, folder.Path) {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
@@ -23,22 +24,22 @@ func TestAnEditCompilesOnlyIfItCanMatter(t *testing.T) {
 	for _, c := range []struct {
 		name          string
 		before, after files
-		want          engine.Outcome
+		want          model.Outcome
 		flags         []string
 	}{
-		{name: "BOM, CRLF and Latin-1", before: with(`#include "v.h"`), want: engine.Cutoff,
+		{name: "BOM, CRLF and Latin-1", before: with(`#include "v.h"`), want: model.Cutoff,
 			after: files{"k.cu": "\xef\xbb\xbf" + strings.ReplaceAll(kernel("#include \"v.h\"\n// caf\xe9", "V"), "\n", "\r\n"),
 				"two é/v.h": "#pragma once\r\n\r\n#define V 1\r\n"}},
-		{name: "an inactive branch", before: main("#if 0\none\n#endif", "1"), after: main("#if 0\ntwo\n#endif", "1"), want: engine.Cutoff},
-		{name: "a comment ends in one", before: main("#if 0 /*\n*/\n#endif", "1"), after: main("#if 0 /*\n*/\n#endif", "2"), want: engine.Compiled},
-		{name: "__LINE__ moves", before: main("#define F(x) x", "F(\n__LINE__)"), after: main("#define F(x) x\n", "F(\n__LINE__)"), want: engine.Compiled},
-		{name: "__builtin_LINE moves", before: main("", "__builtin_LINE()"), after: main("\n", "__builtin_LINE()"), want: engine.Compiled},
-		{name: "line tables", before: main("", "1"), after: main("\n", "1"), want: engine.Compiled, flags: []string{"-lineinfo"}},
-		{name: "a macro in _Pragma", before: loop("1"), after: loop("2"), want: engine.Compiled},
-		{name: "a computed include is shadowed", before: with("#include \"two é/v.h\"\n#define H <v.h>\n#include H"), after: shadow, want: engine.Compiled},
-		{name: "a continued include is shadowed", before: with("#/**/include \\\n <v.h>"), after: shadow, want: engine.Compiled},
-		{name: "a forced include is shadowed", before: with(""), after: files{"v.h": "#define V 2\n"}, want: engine.Compiled, flags: []string{"-include", "v.h"}},
-		{name: "a header that nothing looks for", before: with("#include <v.h>"), after: files{"v.h": "#define V 2\n"}, want: engine.Hit},
+		{name: "an inactive branch", before: main("#if 0\none\n#endif", "1"), after: main("#if 0\ntwo\n#endif", "1"), want: model.Cutoff},
+		{name: "a comment ends in one", before: main("#if 0 /*\n*/\n#endif", "1"), after: main("#if 0 /*\n*/\n#endif", "2"), want: model.Compiled},
+		{name: "__LINE__ moves", before: main("#define F(x) x", "F(\n__LINE__)"), after: main("#define F(x) x\n", "F(\n__LINE__)"), want: model.Compiled},
+		{name: "__builtin_LINE moves", before: main("", "__builtin_LINE()"), after: main("\n", "__builtin_LINE()"), want: model.Compiled},
+		{name: "line tables", before: main("", "1"), after: main("\n", "1"), want: model.Compiled, flags: []string{"-lineinfo"}},
+		{name: "a macro in _Pragma", before: loop("1"), after: loop("2"), want: model.Compiled},
+		{name: "a computed include is shadowed", before: with("#include \"two é/v.h\"\n#define H <v.h>\n#include H"), after: shadow, want: model.Compiled},
+		{name: "a continued include is shadowed", before: with("#/**/include \\\n <v.h>"), after: shadow, want: model.Compiled},
+		{name: "a forced include is shadowed", before: with(""), after: files{"v.h": "#define V 2\n"}, want: model.Compiled, flags: []string{"-include", "v.h"}},
+		{name: "a header that nothing looks for", before: with("#include <v.h>"), after: files{"v.h": "#define V 2\n"}, want: model.Hit},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -56,7 +57,7 @@ func TestNVRTCRefusesAHeaderWithAByteOrderMark(t *testing.T) {
 	tr := newTree(t, files{"k.cu": kernel(`#include "v.h"`, "V"), "v.h": "#define V 1\n"})
 	tr.build("k.cu")
 	tr.write(files{"v.h": byteOrderMark + "#define V 1\n"})
-	tr.expect("k.cu", engine.Compiled)
+	tr.expect("k.cu", model.Compiled)
 }
 
 func TestTheRecordHoldsTheLibraries(t *testing.T) {
@@ -84,10 +85,10 @@ func TestACrashCostsOneCompile(t *testing.T) {
 	for range 2 {
 		result, err := builder.Build(t.Context(), engine.Request{Job: job})
 		tr.check(err)
-		first := compilerlog.FirstError(compilerlog.Parse(result.Log(), compilerlog.Tail))
-		if result.Status != engine.Failed || result.Outcome != engine.Compiled || first == nil || !strings.Contains(first.Message, "the NVRTC worker ended") {
+		first := model.FirstError(compilerlog.Parse(result.Log(), compilerlog.Tail))
+		if result.Status != engine.Failed || result.Outcome != model.Compiled || first == nil || !strings.Contains(first.Message, "the NVRTC worker ended") {
 			t.Fatalf("status %v, outcome %s:\n%s", result.Status, result.Outcome, result.Log())
 		}
 	}
-	tr.expect("k.cu", engine.Compiled)
+	tr.expect("k.cu", model.Compiled)
 }

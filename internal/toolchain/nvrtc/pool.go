@@ -27,7 +27,7 @@ const (
 )
 
 // Pool keeps workers alive, since a precompiled header works only in the process that made it.
-// It implements toolchain.Warm.
+// It implements toolchain.CompilerPool.
 type Pool struct {
 	store *cache.Store
 	disk  *record.Disk
@@ -68,7 +68,7 @@ type noMemory struct{}
 func (noMemory) Load(digest.Sum) ([]byte, bool) { return nil, false }
 func (noMemory) Store(digest.Sum, []byte)       {}
 
-// Close implements toolchain.Warm.
+// Close implements toolchain.CompilerPool.
 func (p *Pool) Close() {
 	p.mu.Lock()
 	all := p.warm
@@ -105,7 +105,7 @@ func (p *Pool) find(u unit, source []byte) (*warm, cut) {
 			return w, cut{}
 		}
 		i := slices.IndexFunc(cuts, func(c cut) bool { return w.prefix != nil && c.head == w.prefix.head })
-		if i >= 0 && p.disk.Look().Compare(w.prefix.facts, u.Command).Level <= record.Restamped {
+		if i >= 0 && p.disk.NewStatCache().Compare(w.prefix.facts, u.Command).Level <= record.Restamped {
 			return w, cuts[i]
 		} else if i >= 0 {
 			p.discard(w)
@@ -235,7 +235,7 @@ func (p *Pool) wish(u unit, roots []string) {
 	p.wishes = append(p.wishes[max(len(p.wishes)-maxWarm+1, 0):], wish{u, roots})
 }
 
-// Idle implements toolchain.Warm. It precompiles the headers of the kernels that were last compiled without.
+// Idle implements toolchain.CompilerPool. It precompiles the headers of the kernels that were last compiled without.
 func (p *Pool) Idle(ctx context.Context) {
 	p.mu.Lock()
 	wishes := p.wishes

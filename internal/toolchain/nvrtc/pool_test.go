@@ -7,6 +7,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/toolchain/nvcc"
 )
 
@@ -17,7 +18,7 @@ func (t *tree) withPool() *Pool {
 }
 
 // expectWarm also checks whether a precompiled header served.
-func (t *tree) expectWarm(source string, want engine.Outcome, warm bool) *engine.Result {
+func (t *tree) expectWarm(source string, want model.Outcome, warm bool) *engine.Result {
 	t.Helper()
 	pool := t.pool
 	result := t.expect(source, want)
@@ -36,20 +37,20 @@ func TestPrecompiledHeadersFollowEveryEdit(t *testing.T) {
 	const top = "// One.\n#if __has_include(\"extra.h\")\n#define EXTRA 100\n#else\n#define EXTRA 0\n#endif\n#include <big.h>\n#include \"own.h\""
 	tr := newTree(t, files{"k.cu": kernel(top, "V"), "two é/big.h": heavy("#define BIG 1"), "own.h": "#define V (BIG + EXTRA)\n"})
 	pool := tr.withPool()
-	tr.expectWarm("k.cu", engine.Compiled, false)
+	tr.expectWarm("k.cu", model.Compiled, false)
 	for _, step := range []struct {
 		name, source string
 		edit         files
-		want         engine.Outcome
+		want         model.Outcome
 		warm         bool
 	}{
-		{"a comment, against a cold result", "k.cu", files{"k.cu": kernel("// Two.\n"+top, "V")}, engine.Cutoff, true},
-		{"the source", "k.cu", files{"k.cu": kernel(top, "V + __LINE__")}, engine.Compiled, true},
-		{"a header after the prefix", "k.cu", files{"own.h": "#define V (BIG + EXTRA + 10)\n"}, engine.Compiled, true},
-		{"another kernel", "other.cu", files{"other.cu": kernel("/* Three. */ "+top, "V * 2")}, engine.Compiled, true},
-		{"a header in the prefix", "k.cu", files{"two é/big.h": heavy("#define BIG 2")}, engine.Compiled, false},
-		{"a shadow over it", "k.cu", files{"one/big.h": heavy("#define BIG 3")}, engine.Compiled, false},
-		{"a probed header", "k.cu", files{"extra.h": ""}, engine.Compiled, false},
+		{"a comment, against a cold result", "k.cu", files{"k.cu": kernel("// Two.\n"+top, "V")}, model.Cutoff, true},
+		{"the source", "k.cu", files{"k.cu": kernel(top, "V + __LINE__")}, model.Compiled, true},
+		{"a header after the prefix", "k.cu", files{"own.h": "#define V (BIG + EXTRA + 10)\n"}, model.Compiled, true},
+		{"another kernel", "other.cu", files{"other.cu": kernel("/* Three. */ "+top, "V * 2")}, model.Compiled, true},
+		{"a header in the prefix", "k.cu", files{"two é/big.h": heavy("#define BIG 2")}, model.Compiled, false},
+		{"a shadow over it", "k.cu", files{"one/big.h": heavy("#define BIG 3")}, model.Compiled, false},
+		{"a probed header", "k.cu", files{"extra.h": ""}, model.Compiled, false},
 	} {
 		t.Log(step.name)
 		tr.write(step.edit)
@@ -57,12 +58,12 @@ func TestPrecompiledHeadersFollowEveryEdit(t *testing.T) {
 	}
 
 	tr.write(files{"k.cu": kernel(top, "missing")})
-	if log := string(tr.expectWarm("k.cu", engine.Compiled, true).Log()); !strings.HasPrefix(log, "k.cu(9): error") {
+	if log := string(tr.expectWarm("k.cu", model.Compiled, true).Log()); !strings.HasPrefix(log, "k.cu(9): error") {
 		t.Errorf("the error is not on its line:\n%s", log)
 	}
 	pool.warm[0].kill()
 	tr.write(files{"k.cu": kernel(top, "7")})
-	tr.expectWarm("k.cu", engine.Compiled, false)
+	tr.expectWarm("k.cu", model.Compiled, false)
 }
 
 func TestAStandInTakesNVCCsOptions(t *testing.T) {
@@ -72,11 +73,11 @@ func TestAStandInTakesNVCCsOptions(t *testing.T) {
 	tr.run(job.Command.Args...)
 	want, err := gpubin.ReadFile(filepath.Join(tr.root, "k.cubin"))
 	tr.check(err)
-	if pool.Draft(t.Context(), job) != nil {
+	if pool.Preview(t.Context(), job) != nil {
 		t.Error("a draft came from no warm worker")
 	}
 	pool.Prepare(t.Context(), job)
-	draft := pool.Draft(t.Context(), job)
+	draft := pool.Preview(t.Context(), job)
 	got, err := gpubin.Read(draft.Binary)
 	if err != nil || got.Functions[0].Hash != want.Functions[0].Hash {
 		t.Errorf("the draft has other code than nvcc: %v\n%s", err, draft.Log)

@@ -77,7 +77,7 @@ func (c cut) split(source []byte) (text, resume []byte) {
 type prefix struct {
 	head  string
 	file  string
-	view  toolchain.View // without the source that it was made for
+	view  toolchain.Preprocessed // without the source that it was made for
 	facts []record.Fact
 }
 
@@ -111,7 +111,7 @@ func chooseHead(ctx context.Context, w *worker, u unit) (head string, listing []
 
 // precompile makes the prefix of a unit in a worker.
 func precompile(ctx context.Context, w *worker, u unit, roots []string, disk *record.Disk) (*prefix, error) {
-	since, before := time.Now(), disk.Look()
+	since, before := time.Now(), disk.NewStatCache()
 	head, listing, err := chooseHead(ctx, w, u)
 	if err != nil {
 		return nil, err
@@ -134,13 +134,13 @@ func precompile(ctx context.Context, w *worker, u unit, roots []string, disk *re
 	}
 	described := p.view
 	described.Chain = append(slices.Clip(described.Chain), filepath.Dir(u.Source))
-	description := disk.Look().Describe(&described, nil, record.Places{Root: w.dir})
+	description := disk.NewStatCache().Describe(&described, nil, record.PathMap{Root: w.dir})
 	if description.Volatile != "" {
 		return nil, errLight
 	}
 	description.Inside = nil
 	p.view.Sources = slices.DeleteFunc(p.view.Sources, func(path string) bool { return path == job.Source })
-	if stir := description.Stirred(since, before, record.Reread); p.view.Unsteady || stir != (record.Stir{}) {
+	if stir := description.ModifiedSince(since, before, record.Reread); p.view.InputsChanged || stir != (record.Modification{}) {
 		return nil, fmt.Errorf("%s changed while it was precompiled", stir.Path)
 	}
 	p.facts = description.Outside
@@ -153,7 +153,7 @@ func (p *prefix) options(action string) []string {
 }
 
 // resume returns the view of a unit as it stands after the prefix.
-func (p *prefix) resume(u unit) *toolchain.View {
+func (p *prefix) resume(u unit) *toolchain.Preprocessed {
 	view := p.view
 	view.Plan = u.Args
 	for _, list := range []*[]string{&view.Sources, &view.Tools, &view.Absent, &view.Probed, &view.Links, &view.Chain} {

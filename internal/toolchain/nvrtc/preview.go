@@ -57,8 +57,8 @@ func sharedOptions(args []string) (shared []string) {
 	return slices.DeleteFunc(shared, func(option string) bool { return option[0] != '-' })
 }
 
-// Lend implements toolchain.Warm.
-func (p *Pool) Lend(job *toolchain.Job) *toolchain.Job {
+// Attach implements toolchain.CompilerPool.
+func (p *Pool) Attach(job *toolchain.Job) *toolchain.Job {
 	if _, ours := job.Family.(Family); !ours {
 		return job
 	}
@@ -67,24 +67,24 @@ func (p *Pool) Lend(job *toolchain.Job) *toolchain.Job {
 	return &lent
 }
 
-// Prepare implements toolchain.Warm. Heavy headers are precompiled.
+// Prepare implements toolchain.CompilerPool. Heavy headers are precompiled.
 func (p *Pool) Prepare(ctx context.Context, job *toolchain.Job) {
 	if u, ok := standIn(job); ok {
 		p.prepare(ctx, u, nil)
 	}
 }
 
-// Draft implements toolchain.Warm.
-func (p *Pool) Draft(ctx context.Context, job *toolchain.Job) *toolchain.Draft {
+// Preview implements toolchain.CompilerPool.
+func (p *Pool) Preview(ctx context.Context, job *toolchain.Job) *toolchain.Preview {
 	if u, ok := standIn(job); ok {
 		if r, _ := p.compile(ctx, u, false); r != nil {
-			return &toolchain.Draft{Log: r.Log, Binary: r.Output}
+			return &toolchain.Preview{Log: r.Log, Binary: r.Output}
 		}
 	}
 	return nil
 }
 
-// Release implements toolchain.Warm.
+// Release implements toolchain.CompilerPool.
 func (p *Pool) Release(job *toolchain.Job) {
 	if u, ok := standIn(job); ok {
 		source, _ := u.read() // Without it, the worker is left to expire.

@@ -12,7 +12,7 @@ import (
 
 type session struct {
 	unit
-	ws   toolchain.Workspace
+	ws   toolchain.BuildEnv
 	pool *Pool
 
 	cold   *worker // started when first needed
@@ -30,14 +30,14 @@ func (s *session) start() (err error) {
 }
 
 // newView starts the view of a unit.
-func newView(u unit) *toolchain.View {
-	view := &toolchain.View{Plan: u.Args, Defines: u.Search.Defines, Rereads: true}
+func newView(u unit) *toolchain.Preprocessed {
+	view := &toolchain.Preprocessed{Plan: u.Args, Defines: u.Search.Defines, Rereads: true}
 	view.Tools = append(builtins(u.Program), u.Program)
 	return view
 }
 
 // Preprocess implements toolchain.Session.
-func (s *session) Preprocess(ctx context.Context) (*toolchain.View, error) {
+func (s *session) Preprocess(ctx context.Context) (*toolchain.Preprocessed, error) {
 	s.ahead, s.files = nil, nil
 	// With its headers precompiled, a whole compile takes less time than preprocessing without.
 	if s.pool != nil && !s.pool.isSlow(s.Source) {
@@ -65,7 +65,7 @@ func (s *session) Preprocess(ctx context.Context) (*toolchain.View, error) {
 }
 
 // compileWarm returns nil unless a warm worker has the source's headers.
-func (s *session) compileWarm(ctx context.Context) (*run, *toolchain.View) {
+func (s *session) compileWarm(ctx context.Context) (*run, *toolchain.Preprocessed) {
 	r, prefix := s.pool.compile(ctx, s.unit, true)
 	if r == nil {
 		return nil, nil
@@ -93,7 +93,7 @@ func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 	// A header that came and went during the compile shows only here.
 	unsteady := s.files != nil && !s.files.covers(filesOf(r.listing))
 	_, _ = s.ws.Live.Write(r.Log)
-	out := &toolchain.Outcome{Stderr: r.Log, Unsteady: unsteady}
+	out := &toolchain.Outcome{Stderr: r.Log, InputsChanged: unsteady}
 	if !r.OK {
 		out.Exit.Code = 1
 		return out, nil

@@ -47,16 +47,16 @@ func (Family) Extension(lang.Language) string { return ".bin" }
 func (Family) Parse(toolchain.Command) (*toolchain.Job, error) { return nil, toolchain.ErrNotKernel }
 
 // Open implements toolchain.Family.
-func (Family) Open(job *toolchain.Job, ws toolchain.Workspace) toolchain.Session {
+func (Family) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
 	return session{job, ws}
 }
 
 type session struct {
 	job *toolchain.Job
-	ws  toolchain.Workspace
+	ws  toolchain.BuildEnv
 }
 
-func (session) Preprocess(context.Context) (*toolchain.View, error) {
+func (session) Preprocess(context.Context) (*toolchain.Preprocessed, error) {
 	return nil, toolchain.ErrUnknownPlan
 }
 
@@ -65,5 +65,5 @@ func (s session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 	for _, arg := range s.job.Args {
 		args = append(args, strings.ReplaceAll(arg, s.job.OutputArg, s.ws.Output))
 	}
-	return steps.Runner{Workspace: s.ws, Dir: s.job.Command.Dir, Env: s.job.Command.Env}.Run(ctx, args)
+	return steps.Runner{BuildEnv: s.ws, Dir: s.job.Command.Dir, Env: s.job.Command.Env}.Run(ctx, args)
 }

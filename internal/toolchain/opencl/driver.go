@@ -17,7 +17,7 @@ import (
 )
 
 // registered lists the drivers' libraries as the ICD loader finds them, and notes where it looked.
-func registered(cmd toolchain.Command, into *toolchain.Footprint) []string {
+func registered(cmd toolchain.Command, into *toolchain.Inputs) []string {
 	libraries := filepath.SplitList(cmd.Getenv("OCL_ICD_FILENAMES"))
 	vendors := cmd.Abs(cmp.Or(cmd.Getenv("OCL_ICD_VENDORS"), "/etc/OpenCL/vendors"))
 	files := []string{vendors}
@@ -40,7 +40,7 @@ func registered(cmd toolchain.Command, into *toolchain.Footprint) []string {
 }
 
 // findDriver adds the local driver to a footprint. It returns nil where there is none.
-func (s *session) findDriver(ctx context.Context, into *toolchain.Footprint) (*answer, error) {
+func (s *session) findDriver(ctx context.Context, into *toolchain.Inputs) (*answer, error) {
 	libraries := registered(s.job.Command, into)
 	if len(libraries) == 0 {
 		return nil, nil
@@ -83,7 +83,7 @@ func (s *session) ask(ctx context.Context, req request) (answer, error) {
 		"POCL_CACHE_DIR="+folder, "POCL_KERNEL_CACHE=0", "CUDA_CACHE_DISABLE=1", "AMD_COMGR_CACHE=0",
 		"NEO_CACHE_PERSISTENT=0", "MESA_SHADER_CACHE_DISABLE=true")
 	// The program names all its files in full, and some drivers search the current folder.
-	runner := steps.Runner{Workspace: s.ws, Dir: folder, Env: env}
+	runner := steps.Runner{BuildEnv: s.ws, Dir: folder, Env: env}
 	runner.Observed = nil // The child is kdev itself, which no record should hold. It lists the libraries that it loaded.
 	out, err := runner.Capture(ctx, []string{self, DriverCommand, asked, answered})
 	if err != nil {

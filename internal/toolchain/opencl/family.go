@@ -36,12 +36,12 @@ func (f Family) Parse(cmd toolchain.Command) (*toolchain.Job, error) {
 	job, err := f.Family.Parse(cmd)
 	if err == nil && job.CheckOnly() {
 		job.Family = f
-		job.Obey("OCL_ICD_VENDORS", "OCL_ICD_FILENAMES")
+		job.KeyOn("OCL_ICD_VENDORS", "OCL_ICD_FILENAMES")
 	}
 	return job, err
 }
 
 // Open implements toolchain.Family.
-func (f Family) Open(job *toolchain.Job, ws toolchain.Workspace) toolchain.Session {
+func (f Family) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
 	return &session{clang: f.Family.Open(job, ws), job: job, ws: ws}
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/toolchaintest"
 )
@@ -33,7 +33,7 @@ func TestTheDriverGetsTheCommandsMacrosAndFolders(t *testing.T) {
 	tree := toolchaintest.New(t, toolchaintest.Files{"k.cl": "\xef\xbb\xbf#include M2S(FOLDER/v.h)\r\n#include <w.h>\n" + kernels, "a b/w.h": "", "inc/v.h": "#define V (2 * SUM)"})
 	tree.Env = append(tree.Env, "HOME="+home, "POCL_CACHE_DIR="+home)
 	job := jobOf(tree, "-DXM2S(x)=#x", "-DM2S(x)=XM2S(x)", "-DFOLDER=inc", "-DSUM=1 + 2", "-Ia b", "-cl-std=CL3.0")
-	if tree.Agrees(job, tree.Build(job, engine.Compiled)); !job.CheckOnly() {
+	if tree.Agrees(job, tree.Build(job, model.Compiled)); !job.CheckOnly() {
 		t.Error("the job is not check only")
 	}
 	if left, _ := os.ReadDir(home); len(left) > 0 {
@@ -44,10 +44,10 @@ func TestTheDriverGetsTheCommandsMacrosAndFolders(t *testing.T) {
 func TestWhatOnlyTheDriverIncludes(t *testing.T) {
 	tree := toolchaintest.New(t, toolchaintest.Files{"k.cl": "#define V 2\n#ifndef __SPIR__\n#include <device.h>\n#endif\n" + kernels, "a b/device.h": ""})
 	job := jobOf(tree, "-Ifirst", "-Ia b")
-	tree.Artifact(tree.Build(job, engine.Compiled))
+	tree.Artifact(tree.Build(job, model.Compiled))
 	for _, name := range []string{"a b/device.h", "first/device.h"} {
 		tree.Write(toolchaintest.Files{name: "\n#error not in " + name})
-		if got, want := tree.FirstError(tree.Build(job, engine.Compiled)), name+":2:2: error: not in "+name; got != want {
+		if got, want := tree.FirstError(tree.Build(job, model.Compiled)), name+":2:2: error: not in "+name; got != want {
 			t.Errorf(" got %s\nwant %s", got, want)
 		}
 	}
@@ -57,12 +57,12 @@ func TestInstallingADriver(t *testing.T) {
 	tree := toolchaintest.New(t, toolchaintest.Files{"k.cl": unlinkable})
 	tree.Env = append(tree.Env, "OCL_ICD_VENDORS="+tree.Root+"/vendors")
 	job := jobOf(tree)
-	tree.Agrees(job, tree.Build(job, engine.Compiled))
+	tree.Agrees(job, tree.Build(job, model.Compiled))
 
 	pocl, err := os.ReadFile("/etc/OpenCL/vendors/pocl.icd")
 	tree.Check(err)
 	tree.Write(toolchaintest.Files{"vendors/broken.icd": "libnothing.so", "vendors/pocl.icd": string(pocl)})
-	if got := tree.FirstError(tree.Build(job, engine.Compiled)); !strings.HasPrefix(got, "k.cl:1: error: Clang accepts this kernel, but the OpenCL driver") {
+	if got := tree.FirstError(tree.Build(job, model.Compiled)); !strings.HasPrefix(got, "k.cl:1: error: Clang accepts this kernel, but the OpenCL driver") {
 		t.Errorf("the error is %s", got)
 	}
 }
@@ -70,7 +70,7 @@ func TestInstallingADriver(t *testing.T) {
 func TestNamedTargetIsNotTheDriversConcern(t *testing.T) {
 	tree := toolchaintest.New(t, toolchaintest.Files{"k.cl": unlinkable})
 	job := jobOf(tree, "--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib")
-	if tree.Agrees(job, tree.Build(job, engine.Compiled)); job.CheckOnly() {
+	if tree.Agrees(job, tree.Build(job, model.Compiled)); job.CheckOnly() {
 		t.Error("code for gfx90a is check only")
 	}
 }
@@ -82,7 +82,7 @@ func TestDriverThatCrashes(t *testing.T) {
 		t.Fatalf("%v: %s", err, out)
 	}
 	tree.Env = append(tree.Env, "OCL_ICD_FILENAMES="+tree.Root+"/libcrash.so")
-	result := tree.Build(jobOf(tree), engine.Compiled)
+	result := tree.Build(jobOf(tree), model.Compiled)
 	if tree.Artifact(result); !strings.Contains(string(result.Log()), "warning: the OpenCL driver (fake, driver fake) did not check this kernel") {
 		t.Errorf("the log is %q", result.Log())
 	}

@@ -11,18 +11,18 @@ import (
 type session struct {
 	clang toolchain.Session
 	job   *toolchain.Job
-	ws    toolchain.Workspace
+	ws    toolchain.BuildEnv
 
 	driver *answer // nil where there is none
 }
 
 // Preprocess implements toolchain.Session.
-func (s *session) Preprocess(ctx context.Context) (*toolchain.View, error) {
+func (s *session) Preprocess(ctx context.Context) (*toolchain.Preprocessed, error) {
 	view, err := s.clang.Preprocess(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if s.driver, err = s.findDriver(ctx, &view.Footprint); err != nil {
+	if s.driver, err = s.findDriver(ctx, &view.Inputs); err != nil {
 		return nil, err
 	}
 	if s.driver != nil {

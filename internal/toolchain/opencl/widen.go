@@ -12,7 +12,7 @@ import (
 
 // widen makes a view cover what the driver may see. A driver has macros of its own and reports
 // no files, so every branch counts, and every file that any branch includes.
-func widen(view *toolchain.View, job *toolchain.Job) {
+func widen(view *toolchain.Preprocessed, job *toolchain.Job) {
 	graph := depgraph.New()
 	graph.Set(map[string]depgraph.Unit{job.Source: {Source: job.Source, Dir: job.Command.Dir, Search: job.Search}})
 	read, absent := graph.Files(job.Source)

@@ -21,7 +21,7 @@ const MaxLog = 64 << 20
 
 // Runner starts programs for one compile.
 type Runner struct {
-	toolchain.Workspace
+	toolchain.BuildEnv
 	Dir string
 	Env []string
 }
@@ -168,7 +168,7 @@ func All(ctx context.Context, parallel int, steps []Step) (*toolchain.Outcome, e
 			return nil, endings[i].err
 		}
 		next, peak := endings[i].outcome, joined.Exit.PeakMemory
-		joined.Exit, joined.Unsteady = next.Exit, joined.Unsteady || next.Unsteady
+		joined.Exit, joined.InputsChanged = next.Exit, joined.InputsChanged || next.InputsChanged
 		joined.Exit.PeakMemory = max(peak, next.Exit.PeakMemory)
 		joined.Stdout, joined.Stderr = append(joined.Stdout, next.Stdout...), append(joined.Stderr, next.Stderr...)
 		if !next.Exit.OK() {

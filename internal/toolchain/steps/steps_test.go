@@ -14,7 +14,7 @@ import (
 func newRunner(t *testing.T) Runner {
 	group := proc.NewGroup(proc.Foreground)
 	t.Cleanup(group.Close)
-	return Runner{Workspace: toolchain.Workspace{Scratch: t.TempDir(), Group: group}, Dir: t.TempDir(), Env: os.Environ()}
+	return Runner{BuildEnv: toolchain.BuildEnv{Scratch: t.TempDir(), Group: group}, Dir: t.TempDir(), Env: os.Environ()}
 }
 
 func TestEndlessTextIsRefused(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
@@ -90,9 +91,9 @@ func (t *Tree) Job(family toolchain.Family, cmd toolchain.Command) *toolchain.Jo
 }
 
 // Build asks the engine for a job's result, and checks how it was had.
-func (t *Tree) Build(job *toolchain.Job, want engine.Outcome) *engine.Result {
+func (t *Tree) Build(job *toolchain.Job, want model.Outcome) *engine.Result {
 	t.Helper()
-	result, err := t.Engine.Build(t.Context(), engine.Request{Job: job, Places: record.Places{Root: t.Root}, Parallel: 2})
+	result, err := t.Engine.Build(t.Context(), engine.Request{Job: job, Paths: record.PathMap{Root: t.Root}, Parallel: 2})
 	if t.Check(err); result.Outcome != want {
 		t.Fatalf("the outcome is %s (%s), want %s\n%s", result.Outcome, result.Reason, want, result.Log())
 	}
@@ -119,7 +120,7 @@ func (t *Tree) Code(result *engine.Result) *gpubin.Binary {
 // FirstError is the first error of a result, as kdev shows it.
 func (t *Tree) FirstError(result *engine.Result) string {
 	t.Helper()
-	first := compilerlog.FirstError(compilerlog.Parse(result.Log(), func(file string) string { return record.Show(t.Root, t.Command("").Abs(file)) }))
+	first := model.FirstError(compilerlog.Parse(result.Log(), func(file string) string { return record.Show(t.Root, t.Command("").Abs(file)) }))
 	if first == nil || result.Status != engine.Failed {
 		t.Fatalf("status %v, and no error in:\n%s", result.Status, result.Log())
 		return ""

@@ -19,7 +19,7 @@ type Use struct {
 
 // Key adds the pass to view.Tokens, and notes what else of the sources can reach the result.
 // It follows Retrace, and returns the hash of this pass alone.
-func (t *Trace) Key(view *toolchain.View, use Use) digest.Sum {
+func (t *Trace) Key(view *toolchain.Preprocessed, use Use) digest.Sum {
 	fields := []string{t.tokens.Sum().String()}
 	if use.Strict || t.strict {
 		fields = append(fields, t.layout.Sum().String())
@@ -60,7 +60,7 @@ func (t *Trace) Key(view *toolchain.View, use Use) digest.Sum {
 
 // readsClock reports whether a time macro may have been expanded: the text holds a date or a time,
 // and either a source names such a macro or, as when ## spells its name, nobody wrote that date.
-func (t *Trace) readsClock(view *toolchain.View) bool {
+func (t *Trace) readsClock(view *toolchain.Preprocessed) bool {
 	if len(t.clocks) == 0 {
 		return false
 	}

@@ -11,7 +11,7 @@ import (
 
 // retracer repeats a pass's searches on the disk, and writes what they touch into a view.
 type retracer struct {
-	view    *toolchain.View
+	view    *toolchain.Preprocessed
 	cmd     toolchain.Command
 	folders []string
 	angle   int
@@ -20,7 +20,7 @@ type retracer struct {
 }
 
 // Retrace adds to view all that the pass read and looked for. forced are the -include names.
-func (t *Trace) Retrace(view *toolchain.View, job *toolchain.Job, chain Chain, forced []string) {
+func (t *Trace) Retrace(view *toolchain.Preprocessed, job *toolchain.Job, chain Chain, forced []string) {
 	r := retracer{view: view, cmd: job.Command, angle: chain.Angle, isFile: map[string]bool{}, real: map[string]string{}}
 	for _, folder := range chain.Folders {
 		r.folders = append(r.folders, r.cmd.Abs(folder))
@@ -51,7 +51,7 @@ func (r *retracer) noteChain(job *toolchain.Job, chain Chain) {
 	for _, folder := range chain.Missing {
 		view.Probed = append(view.Probed, r.cmd.Abs(folder))
 		if info, err := os.Stat(r.cmd.Abs(folder)); err == nil && info.IsDir() {
-			view.Unsteady = true
+			view.InputsChanged = true
 		}
 	}
 	// A file in a folder's place is dropped without being listed, and Clang may list the wrong one of two duplicates.
@@ -95,7 +95,7 @@ func (r *retracer) search(inc include, next int) int {
 		}
 	}
 	if inc.entered != "" {
-		r.view.Unsteady = true
+		r.view.InputsChanged = true
 		r.view.Sources = append(r.view.Sources, r.cmd.Abs(inc.entered))
 	}
 	return -1
@@ -113,7 +113,7 @@ func (r *retracer) try(inc include, path string, sure bool) bool {
 		return sure
 	case entered != path && !sameFile(entered, path):
 		r.view.Probed = append(r.view.Probed, path)
-		r.view.Unsteady = r.view.Unsteady || sure
+		r.view.InputsChanged = r.view.InputsChanged || sure
 		return false
 	}
 	r.view.Sources = append(r.view.Sources, path)

@@ -64,7 +64,7 @@ func FuzzTrace(f *testing.F) {
 	f.Add([]byte("# 1 \"k.cu\"\nasm(\".incbin \\\"a\\\"\"); \"12:00:00\" <: : \n#include <"), "ignoring duplicate directory \"a\"")
 	job := &toolchain.Job{Command: toolchain.Command{Dir: f.TempDir()}}
 	f.Fuzz(func(t *testing.T, text []byte, search string) {
-		trace, view := Read(text, []string{"/root"}), &toolchain.View{}
+		trace, view := Read(text, []string{"/root"}), &toolchain.Preprocessed{}
 		trace.Retrace(view, job, ParseChain(search), nil)
 		if plain := plainOf(t, trace); len(plain) > len(text) || bytes.Count(plain, []byte("\n")) != bytes.Count(text, []byte("\n")) {
 			t.Errorf("the plain text has other lines: %q", plain)

@@ -14,55 +14,55 @@ import (
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
-// shelf implements toolchain.Shelf for one command.
-type shelf struct {
+// pchCache implements toolchain.PCHCache for one command.
+type pchCache struct {
 	*Engine
-	job    *toolchain.Job
-	places record.Places
+	job   *toolchain.Job
+	paths record.PathMap
 }
 
-// shelf returns nil for a forced compile, which takes nothing from the cache.
-func (r *round) shelf() toolchain.Shelf {
+// pchCache returns nil for a forced compile, which takes nothing from the cache.
+func (r *attempt) pchCache() toolchain.PCHCache {
 	if r.Force {
 		return nil
 	}
-	return shelf{r.Engine, r.Job, r.Places}
+	return pchCache{r.Engine, r.Job, r.Paths}
 }
 
-func (s shelf) Find(key digest.Sum) (path string, found bool) {
-	look := s.Look()
-	blobs, _, holds := look.stage(key, s.job.Command)
+func (s pchCache) Find(key digest.Sum) (path string, found bool) {
+	checker := s.NewChecker()
+	blobs, _, holds := checker.stage(key, s.job.Command)
 	switch {
 	case len(blobs) == 0:
 		return "", holds
-	case look.Intact(blobs[0]) != nil:
+	case checker.Intact(blobs[0]) != nil:
 		return "", false
 	}
 	return s.store.Path(blobs[0]), true
 }
 
-// Order leaves a first request for idle time, since most never come again. A second shows
+// Request leaves a first request for idle time, since most never come again. A second shows
 // that the file will pay, and starts it at once.
-func (s shelf) Order(ctx context.Context, key digest.Sum, recipe toolchain.Recipe) (beside func()) {
+func (s pchCache) Request(ctx context.Context, key digest.Sum, recipe toolchain.PCHRecipe) (beside func()) {
 	mark := cache.Key(digest.OfFields("ordered", key.String()))
 	_, err := s.store.Get(cache.Memo, mark)
 	again := err == nil
 	if !again {
 		_ = s.store.Put(cache.Memo, mark, cache.Entry{}) // Without it, the next request counts as the first.
 	}
-	o := order{shelf: s, key: key, recipe: recipe, urgent: again}
-	if s.orders.add(o) || !again {
+	o := pchRequest{pchCache: s, key: key, recipe: recipe, urgent: again}
+	if s.pchQueue.add(o) || !again {
 		return func() {}
 	}
 	// This process will not live to see idle time.
 	return func() { o.fill(ctx, proc.Foreground) }
 }
 
-// order is a request to make a file for the shelf.
-type order struct {
-	shelf
+// pchRequest is a request to make a file for the shelf.
+type pchRequest struct {
+	pchCache
 	key    digest.Sum
-	recipe toolchain.Recipe
+	recipe toolchain.PCHRecipe
 	urgent bool
 }
 
@@ -70,7 +70,7 @@ type order struct {
 const recipeTimeout = 2 * time.Minute
 
 // fill runs the recipe, unless someone else does or did. A failure leaves the shelf as it was.
-func (o order) fill(ctx context.Context, priority proc.Priority) {
+func (o pchRequest) fill(ctx context.Context, priority proc.Priority) {
 	ctx, cancel := context.WithTimeout(ctx, recipeTimeout)
 	defer cancel()
 	lock, err := o.store.Lock(ctx, cache.Key(o.key), cancel)
@@ -88,11 +88,11 @@ func (o order) fill(ctx context.Context, priority proc.Priority) {
 	defer scratch.Remove()
 	group := proc.NewGroup(priority)
 	defer group.Close()
-	since, output, observer := time.Now(), filepath.Join(scratch.Dir, "out"), o.newObserver(o.job, o.places, scratch)
-	view, err := o.recipe(ctx, toolchain.Workspace{
+	since, output, observer := time.Now(), filepath.Join(scratch.Dir, "out"), o.newAccessLog(o.job, o.paths, scratch)
+	view, err := o.recipe(ctx, toolchain.BuildEnv{
 		Scratch: scratch.Dir, Output: output, Group: group, Parallel: 1, Live: io.Discard, Overlay: observer.overlay, Observed: observer.note,
 	})
-	if err != nil || view.Unsteady || observer.unobserved() != "" {
+	if err != nil || view.InputsChanged || observer.unobserved() != "" {
 		return
 	}
 	var blobs []cache.Blob
@@ -103,8 +103,8 @@ func (o order) fill(ctx context.Context, priority proc.Priority) {
 		}
 		blobs = append(blobs, blob)
 	}
-	sight := o.disk.Look()
-	headers := sight.Describe(view, nil, record.Places{})
-	tools := sight.DescribeTools(observer.take().Without(headers.Covers()), o.job.Command.Env, record.Places{})
-	o.keepStage(o.key, sight, since, blobs, headers, tools)
+	stats := o.disk.NewStatCache()
+	headers := stats.Describe(view, nil, record.PathMap{})
+	tools := stats.DescribeTools(observer.take().Without(headers.Covers()), o.job.Command.Env, record.PathMap{})
+	o.storeStage(o.key, stats, since, blobs, headers, tools)
 }

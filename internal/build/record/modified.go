@@ -14,40 +14,40 @@ import (
 // tick is how far a file's time stamp can lag the clock: one kernel tick at 100 Hz, and a margin.
 const tick = 12 * time.Millisecond
 
-// Settle waits until every change that the Sight saw lies clearly in the past, so that it
+// WaitForClockTick waits until every change that the Sight saw lies clearly in the past, so that it
 // cannot be taken for one made during the compile that follows.
-func (s *Sight) Settle() {
+func (s *StatCache) WaitForClockTick() {
 	s.mu.Lock()
 	wait := time.Until(time.Unix(0, s.newest).Add(tick))
 	s.mu.Unlock()
 	time.Sleep(min(wait, tick))
 }
 
-// Stir is the activity among a record's paths since some moment. The zero Stir means none.
+// Modification is the activity among a record's paths since some moment. The zero Stir means none.
 // Clocks can be wrong, so a Stir that is the same before and after a run also means none.
-type Stir struct {
+type Modification struct {
 	Sum  digest.Sum
 	Path string // one of the paths
 }
 
-// stirrer collects a Stir.
-type stirrer struct {
+// modificationFinder collects a Stir.
+type modificationFinder struct {
 	since int64
 	// strict holds the folders in which any new name may have replaced a folder. Those above a project are too busy.
-	strict Places
+	strict PathMap
 	hash   digest.Stream
 	first  string
 	walked map[string]bool
 }
 
-func (s *stirrer) after(stamp int64) bool {
+func (s *modificationFinder) after(stamp int64) bool {
 	if stamp%1e9 == 0 { // The file system counts whole seconds.
 		stamp += int64(settleTime)
 	}
 	return stamp >= s.since
 }
 
-func (s *stirrer) note(path string, stamp Stamp) {
+func (s *modificationFinder) note(path string, stamp Stamp) {
 	s.hash.Text(fmt.Sprint(path, stamp))
 	if s.first == "" {
 		s.first = path
@@ -55,14 +55,14 @@ func (s *stirrer) note(path string, stamp Stamp) {
 }
 
 // walk notices links that were retargeted and folders that were renamed on the way to path.
-func (s *stirrer) walk(path string) {
+func (s *modificationFinder) walk(path string) {
 	for ; path != "" && !s.walked[path]; path = path[:max(strings.LastIndexByte(path, '/'), 0)] {
 		s.walked[path] = true
 		st := stat(path, false)
 		// Adding a file to a folder sets both of its times; renaming it sets one.
 		if s.after(st.Changed) && (st.fileType == symlink || st.fileType == folder && st.Changed != st.Modified) {
 			s.note(path, st.Stamp)
-		} else if st.fileType == folder && s.after(st.Changed) && s.strict.Holds(filepath.Dir(path)) && s.after(stat(path+"/..", true).Changed) {
+		} else if st.fileType == folder && s.after(st.Changed) && s.strict.Contains(filepath.Dir(path)) && s.after(stat(path+"/..", true).Changed) {
 			s.note(path, Stamp{}) // It may have been renamed, and then added to.
 		}
 		if st.fileType != symlink {
@@ -89,12 +89,12 @@ const (
 	Reread
 )
 
-// Stirred looks for paths that were touched since a moment, even if they were put back.
+// ModifiedSince looks for paths that were touched since a moment, even if they were put back.
 // earlier is a Sight from before that moment: comparing with it needs no clock.
-func (d *Description) Stirred(since time.Time, earlier *Sight, scope Scope) Stir {
-	s := stirrer{since: since.Add(-tick).UnixNano(), walked: map[string]bool{}}
+func (d *Description) ModifiedSince(since time.Time, earlier *StatCache, scope Scope) Modification {
+	s := modificationFinder{since: since.Add(-tick).UnixNano(), walked: map[string]bool{}}
 	if scope == Everything {
-		s.strict = d.places
+		s.strict = d.roots
 	}
 	for f := range d.Facts() {
 		if !f.IsFile() && f.Kind != Link && f.Kind != Type {
@@ -111,19 +111,19 @@ func (d *Description) Stirred(since time.Time, earlier *Sight, scope Scope) Stir
 	if d.vanished != "" {
 		s.note(d.vanished, Stamp{})
 	}
-	now := earlier.disk.Look()
+	now := earlier.disk.NewStatCache()
 	for _, path := range map[Scope][]string{Everything: d.probed, OwnProbes: d.ownProbes}[scope] {
 		if dir, name := now.firstMissing(path); name != "" && s.after(now.stat(dir).Changed) {
 			s.note(dir, Stamp{})
 		}
 	}
 	if s.first == "" {
-		return Stir{}
+		return Modification{}
 	}
-	return Stir{Sum: s.hash.Sum(), Path: s.first}
+	return Modification{Sum: s.hash.Sum(), Path: s.first}
 }
 
-func (s *Sight) sawOther(path string, now status) bool {
+func (s *StatCache) sawOther(path string, now status) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	before, seen := s.statuses[path]

@@ -15,10 +15,10 @@ import (
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
-// observer turns what a compile's programs did into inputs and side effects. It is safe for concurrent use.
-type observer struct {
+// accessLog turns what a compile's programs did into inputs and side effects. It is safe for concurrent use.
+type accessLog struct {
 	cmd     toolchain.Command
-	places  record.Places
+	paths   record.PathMap
 	folder  *workFolder
 	blobs   string // the cache's stored files, which have records of their own
 	overlay *ptrace.Overlay
@@ -26,7 +26,7 @@ type observer struct {
 	outputs []string
 
 	mu      sync.Mutex
-	inputs  toolchain.Footprint // since the last take
+	inputs  toolchain.Inputs // since the last take
 	written map[string]ptrace.Use
 	// partial says that some program was not observed.
 	partial bool
@@ -34,17 +34,17 @@ type observer struct {
 	seeksOutput bool
 }
 
-func (e *Engine) newObserver(job *toolchain.Job, places record.Places, folder *workFolder) *observer {
-	o := &observer{
-		cmd: job.Command, places: places, folder: folder, blobs: e.store.BlobDir(), outputs: []string{job.Output, job.Depfile},
+func (e *Engine) newAccessLog(job *toolchain.Job, paths record.PathMap, folder *workFolder) *accessLog {
+	o := &accessLog{
+		cmd: job.Command, paths: paths, folder: folder, blobs: e.store.BlobDir(), outputs: []string{job.Output, job.Depfile},
 		written: map[string]ptrace.Use{},
 	}
-	o.overlay = ptrace.NewOverlay(folder.Dir, filepath.Join(folder.Dir, "overlay"), append(places.Folders(), job.Command.Dir)...)
+	o.overlay = ptrace.NewOverlay(folder.Dir, filepath.Join(folder.Dir, "overlay"), append(paths.Folders(), job.Command.Dir)...)
 	return o
 }
 
 // note takes in one run.
-func (o *observer) note(run ptrace.Report) {
+func (o *accessLog) note(run ptrace.Report) {
 	inputs := o.inputsOf(run)
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -59,23 +59,23 @@ func (o *observer) note(run ptrace.Report) {
 }
 
 // add takes in the inputs of a run that the cache stood in for.
-func (o *observer) add(inputs toolchain.Footprint) {
+func (o *accessLog) add(inputs toolchain.Inputs) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.inputs.Add(inputs)
 }
 
 // take returns the inputs since it was last called.
-func (o *observer) take() toolchain.Footprint {
+func (o *accessLog) take() toolchain.Inputs {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	inputs := o.inputs
-	o.inputs = toolchain.Footprint{}
+	o.inputs = toolchain.Inputs{}
 	return inputs.Without(func(path string) bool { return o.written[path] != 0 })
 }
 
 // unobserved says why the inputs may be incomplete, or is "".
-func (o *observer) unobserved() string {
+func (o *accessLog) unobserved() string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.partial {
@@ -85,7 +85,7 @@ func (o *observer) unobserved() string {
 }
 
 // inputsOf sorts what a run read or looked for, and did not write itself.
-func (o *observer) inputsOf(run ptrace.Report) (inputs toolchain.Footprint) {
+func (o *accessLog) inputsOf(run ptrace.Report) (inputs toolchain.Inputs) {
 	programs := map[string]bool{}
 	for _, started := range run.Execs {
 		programs[started.Path], programs[started.Executable] = true, true
@@ -110,7 +110,7 @@ func (o *observer) inputsOf(run ptrace.Report) (inputs toolchain.Footprint) {
 			inputs.Links = append(inputs.Links, name)
 		}
 		switch {
-		case use&ptrace.Read != 0 && o.places.Holds(name) && !programs[name]:
+		case use&ptrace.Read != 0 && o.paths.Contains(name) && !programs[name]:
 			inputs.Data = append(inputs.Data, name)
 		case use&ptrace.Read != 0:
 			inputs.Tools = append(inputs.Tools, name)
@@ -130,9 +130,9 @@ func (o *observer) inputsOf(run ptrace.Report) (inputs toolchain.Footprint) {
 var systemState = []string{"/etc/ld.so.cache", "/etc/localtime", "/etc/nsswitch.conf", "/etc/passwd", "/etc/group", "/usr/lib/locale", "/usr/share/locale", "/usr/share/zoneinfo"}
 
 // isIncidental tells the paths that say where a compile runs, and not what it makes.
-func (o *observer) isIncidental(path string, use ptrace.Use) bool {
+func (o *accessLog) isIncidental(path string, use ptrace.Use) bool {
 	above := func(dir string) bool { return filesys.Within(dir, path) }
-	if use&^(ptrace.Probed|ptrace.Followed) == 0 && slices.ContainsFunc(append(o.places.Folders(), o.cmd.Dir, o.folder.Dir, o.folder.scratch.Dir), above) ||
+	if use&^(ptrace.Probed|ptrace.Followed) == 0 && slices.ContainsFunc(append(o.paths.Folders(), o.cmd.Dir, o.folder.Dir, o.folder.scratch.Dir), above) ||
 		use&^ptrace.Missed&^ptrace.Probed == 0 && (path == o.cmd.Getenv("PWD") || path == o.cmd.Getenv("OLDPWD") || path == o.cmd.Getenv("TMPDIR")) {
 		return true
 	}
@@ -143,7 +143,7 @@ func (o *observer) isIncidental(path string, use ptrace.Use) bool {
 
 // sideEffect says what the compile did beyond writing its output, or is "". A build that needs that must run the compiler itself.
 // A log outside the project and a tool's own cache do not count.
-func (o *observer) sideEffect() string {
+func (o *accessLog) sideEffect() string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	home := o.cmd.Getenv("HOME")

@@ -2,9 +2,9 @@ package record
 
 import "strings"
 
-// Places are the folders that may move without changing a result. Paths below them are stored
+// PathMap are the folders that may move without changing a result. Paths below them are stored
 // relative to them, so that two checkouts, or two temporary folders of a JIT, share records.
-type Places struct {
+type PathMap struct {
 	Root string
 	Temp string // the folder of a source that is rendered anew for each compile; "" for most
 }
@@ -18,7 +18,7 @@ const (
 type place struct{ path, mark string }
 
 // all lists the places, innermost first.
-func (p Places) all() []place {
+func (p PathMap) all() []place {
 	var all []place
 	if len(p.Root) > 1 {
 		all = append(all, place{p.Root, rootMark})
@@ -32,7 +32,7 @@ func (p Places) all() []place {
 }
 
 // Folders lists the places that are set.
-func (p Places) Folders() []string {
+func (p PathMap) Folders() []string {
 	var folders []string
 	for _, place := range p.all() {
 		folders = append(folders, place.path)
@@ -40,8 +40,8 @@ func (p Places) Folders() []string {
 	return folders
 }
 
-// Portable replaces the places in a path, a flag or a log by marks.
-func (p Places) Portable(text string) string {
+// Normalize replaces the places in a path, a flag or a log by marks.
+func (p PathMap) Normalize(text string) string {
 	for _, place := range p.all() {
 		if strings.Contains(text, place.path) {
 			text = replacePath(text, place)
@@ -70,16 +70,16 @@ func replacePath(text string, place place) string {
 	}
 }
 
-// Local undoes Portable.
-func (p Places) Local(text string) string {
+// Expand undoes Portable.
+func (p PathMap) Expand(text string) string {
 	if !strings.Contains(text, rootMark[:1]) {
 		return text
 	}
 	return strings.ReplaceAll(strings.ReplaceAll(text, rootMark, p.Root), tempMark, p.Temp)
 }
 
-// Holds reports whether path is in one of the places.
-func (p Places) Holds(path string) bool {
+// Contains reports whether path is in one of the places.
+func (p PathMap) Contains(path string) bool {
 	for _, place := range p.all() {
 		if rest, ok := strings.CutPrefix(path, place.path); ok && (rest == "" || rest[0] == '/') {
 			return true
@@ -88,8 +88,8 @@ func (p Places) Holds(path string) bool {
 	return false
 }
 
-// portablePath is Portable for one absolute path.
-func (p Places) portablePath(path string) string {
+// normalizePath is Portable for one absolute path.
+func (p PathMap) normalizePath(path string) string {
 	for _, place := range p.all() {
 		if rest, ok := strings.CutPrefix(path, place.path); ok && (rest == "" || rest[0] == '/') {
 			return place.mark + rest
