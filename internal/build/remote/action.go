@@ -1,9 +1,10 @@
 package remote
 
 import (
-	"encoding/binary"
 	"encoding/json"
 	"slices"
+
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
@@ -40,24 +41,17 @@ const (
 	digestSizeBytes   = 2
 )
 
-// The wire types of protocol buffers.
-const (
-	wireVarint  = 0
-	wireFixed64 = 1
-	wireBytes   = 2
-	wireFixed32 = 5
-)
-
 // encode writes an ActionResult, as bazel-remote takes nothing else. kdev reads only its stdout.
 // The output files let a server keep the blobs with the entry, and answer 404 once one is gone.
 func (a action) encode(ref cache.Ref) (message []byte) {
 	for _, o := range a.Files {
-		sized := binary.AppendUvarint(append(field(digestHash, []byte(o.SHA256.String())), digestSizeBytes<<3|wireVarint), uint64(o.Size))
-		message = append(message, field(resultOutputFiles, append(field(filePath, []byte(o.Sum.String())), field(fileDigest, sized)...))...)
+		sized := protowire.AppendTag(appendField(nil, digestHash, []byte(o.SHA256.String())), digestSizeBytes, protowire.VarintType)
+		sized = protowire.AppendVarint(sized, uint64(o.Size))
+		message = appendField(message, resultOutputFiles, appendField(appendField(nil, filePath, []byte(o.Sum.String())), fileDigest, sized))
 	}
 	body, _ := json.Marshal(a) // Plain data cannot fail.
 	seal := sealOf(ref, body)
-	return append(message, field(resultStdoutRaw, append(seal[:], body...))...)
+	return appendField(message, resultStdoutRaw, append(seal[:], body...))
 }
 
 // sealOf covers the address too, so that an answer meant for another key is not believed.
@@ -65,8 +59,8 @@ func sealOf(ref cache.Ref, body []byte) digest.Sum {
 	return digest.OfFields(actionPath(ref), string(body))
 }
 
-func field(number byte, value []byte) []byte {
-	return append(binary.AppendUvarint([]byte{number<<3 | wireBytes}, uint64(len(value))), value...)
+func appendField(message []byte, number protowire.Number, value []byte) []byte {
+	return protowire.AppendBytes(protowire.AppendTag(message, number, protowire.BytesType), value)
 }
 
 func decodeAction(ref cache.Ref, message []byte) (a action, ok bool) {
@@ -79,31 +73,15 @@ func decodeAction(ref cache.Ref, message []byte) (a action, ok bool) {
 }
 
 // findField passes over the fields that a server may add. It returns nil for a damaged message.
-func findField(message []byte, number uint64) []byte {
+func findField(message []byte, wanted protowire.Number) []byte {
 	for {
-		tag, n := binary.Uvarint(message)
-		if n <= 0 {
+		number, kind, size := protowire.ConsumeField(message)
+		if size < 0 {
 			return nil
 		}
-		message = message[n:]
-		var size uint64
-		switch value, n := binary.Uvarint(message); {
-		case tag&7 == wireFixed64:
-			size = 8
-		case tag&7 == wireFixed32:
-			size = 4
-		case tag&7 == wireVarint && n > 0:
-			size = uint64(n)
-		case tag&7 == wireBytes && n > 0:
-			size, message = value, message[n:]
-		default:
-			return nil
-		}
-		if size > uint64(len(message)) {
-			return nil
-		}
-		if tag == number<<3|wireBytes {
-			return message[:size]
+		if number == wanted && kind == protowire.BytesType {
+			value, _ := protowire.ConsumeBytes(message[protowire.SizeTag(number):size])
+			return value
 		}
 		message = message[size:]
 	}
