@@ -115,6 +115,8 @@ type Preprocessed struct {
 
 	// Tokens covers the preprocessed tokens of every pass.
 	Tokens digest.Sum
+	// HostSide, for a language with host code, computes cpp.HostSide over the project's own files.
+	HostSide func() digest.Sum
 	// Layout covers how those tokens are spread over lines, if that can change the compiler's warnings.
 	Layout digest.Sum
 	// Lines, for each pass, lets replayed messages be checked. A family may leave it empty.

@@ -145,7 +145,7 @@ func (w *Workspace) settle(look *engine.Checker, k *project.Kernel, r *Report) *
 		r.Retry = result.Key == cache.Key{}
 	} else {
 		r.History, r.Trouble = w.History.AddBuild(k.Name, history.Build{
-			Outcome: result.Outcome, Reason: result.Reason, Inputs: r.Inputs, Key: result.Key, Artifact: result.Artifact,
+			Outcome: result.Outcome, Reason: result.Reason, Inputs: r.Inputs, Host: result.Host, Key: result.Key, Artifact: result.Artifact,
 			Duration: result.Duration, PeakMemory: result.Exit.PeakMemory,
 		})
 		r.New = last == nil || last.Inputs != r.Inputs || last.Artifact != result.Artifact

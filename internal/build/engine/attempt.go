@@ -101,6 +101,7 @@ func (r *attempt) run(ctx context.Context) (*Result, error) {
 	whole.Add(r.validation.planners.Record)
 	whole.Add(r.tools)
 	result.Record, result.Depfile, result.Incomplete = &whole, r.view.Depfile, r.view.Failed
+	result.Host = r.validation.host
 	result.SideEffect = cmp.Or(result.SideEffect, r.accesses.sideEffect())
 	if result.Unproven = cmp.Or(r.unseen(), r.validation.Volatile, r.validation.planners.Volatile); result.Key == (cache.Key{}) {
 		return result, nil
@@ -231,7 +232,8 @@ func (r *attempt) addToManifest(result *Result) error {
 	if err != nil {
 		return err
 	}
-	c.Result, c.Unproven, c.SideEffect, c.OtherLayout, c.Home = result.Key, result.Unproven, result.SideEffect, r.otherLayout, home(r.validation.boundTo)
+	c.Result, c.Unproven, c.SideEffect, c.Host = result.Key, result.Unproven, result.SideEffect, result.Host
+	c.OtherLayout, c.Home = r.otherLayout, home(r.validation.boundTo)
 	if r.holdsCheckoutPath(r.tools.Inside) {
 		c.Home = home(r.Paths.Folders())
 	}

@@ -120,7 +120,8 @@ func (l *Checker) serve(ctx context.Context, req Request, m *match, stamps stamp
 		}
 		result.Depfile = []byte(req.Paths.Expand(string(text)))
 	}
-	if result.Outcome, result.Record = model.Hit, m.record(); m.level() == record.Cosmetic {
+	result.Outcome, result.Record, result.Host = model.Hit, m.record(), m.Host
+	if m.level() == record.Cosmetic {
 		result.Outcome = model.Cutoff
 	}
 	return result, nil

@@ -11,6 +11,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
@@ -100,6 +101,8 @@ type Result struct {
 	Record *record.Record
 	// Unproven says why the record alone cannot show that the result still holds.
 	Unproven string
+	// Host fingerprints the source's host side: see cpp.HostSide. It is zero where there is none, or kdev cannot see it.
+	Host digest.Sum
 	// SideEffect says what the compiler does beyond writing the artifact and the depfile, or is "".
 	SideEffect string
 	// Incomplete says that preprocessing failed, so the record stops short.

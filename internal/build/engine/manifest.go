@@ -35,8 +35,9 @@ type candidate struct {
 	Home     string `json:"home,omitempty"`
 	Unproven string `json:"unproven,omitempty"`
 	// OtherLayout says that the result was compiled from the same tokens, spread differently over their lines.
-	OtherLayout bool   `json:"other_layout,omitempty"`
-	SideEffect  string `json:"side_effect,omitempty"`
+	OtherLayout bool       `json:"other_layout,omitempty"`
+	SideEffect  string     `json:"side_effect,omitempty"`
+	Host        digest.Sum `json:"host,omitzero"`
 	// Layout is set in the manifest of a view. See toolchain.Preprocessed.
 	Layout digest.Sum `json:"layout,omitzero"`
 }

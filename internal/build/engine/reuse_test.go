@@ -127,3 +127,20 @@ func TestEndlessIncludesAreRefused(t *testing.T) {
 		t.Errorf("got %s", result.Log())
 	}
 }
+
+func TestTheHostFingerprintFollowsOnlyHostCode(t *testing.T) {
+	t.Parallel()
+	for _, c := range []compiler{nvcc, {"nvcc", []string{"nvcc", "-c", "-arch=sm_90"}}, clang} {
+		l := newLab(t, c, files{"c.h": "constexpr int V = 1;\nconstexpr int BLOCK = 64;\n",
+			"k.cu": "#include \"c.h\"\n__attribute__((device)) int k() { return V * BLOCK; }\n#ifndef __CUDA_ARCH__\nint only() { return 500; }\n#endif\nint block() { return BLOCK + __LINE__; }\n"})
+		last := l.build().Host
+		for edit, reaches := range map[string]bool{"sed -i 's/V = 1/V = 2/' c.h": false, "sed -i '1i // note' k.cu": false, "sed -i s/64/32/ c.h": true, "sed -i s/500/600/ k.cu": true} {
+			l.shell(edit)
+			now := l.build().Host
+			if now.IsZero() || (now != last) != reaches || l.build().Host != now {
+				t.Errorf("%v: after %s, the fingerprint went from %s to %s", c.args, edit, last.Short(), now.Short())
+			}
+			last = now
+		}
+	}
+}

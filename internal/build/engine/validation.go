@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -19,6 +20,7 @@ type inputValidation struct {
 	steady       bool
 	// planners is what the programs that ran so far used. Its whole effect shows in the view.
 	planners *record.Description
+	host     digest.Sum
 	covers   func(path string) bool
 	boundTo  []string // the places that the record cannot do without
 }
@@ -44,6 +46,7 @@ func (r *attempt) validateInputs(checker *Checker, spoiled func()) *inputValidat
 			checker.WaitForClockTick()
 			return
 		}
+		p.host = hostFingerprint(r.view, p.Outside)
 		if p.boundTo = r.embedded(r.view); r.dependsOnCheckout(p.Description) || r.holdsCheckoutPath(p.planners.Inside) {
 			p.boundTo = r.Paths.Folders()
 		}
@@ -114,4 +117,18 @@ func (r *attempt) storeRecord(rec record.Record) (c candidate, err error) {
 		c.Outside, err = r.store.PutBlob(record.Encode(rec.Outside, r.Paths), "")
 	}
 	return c, err
+}
+
+// hostFingerprint is zero for a language without host code. Of the headers outside the project, every byte counts.
+func hostFingerprint(view *toolchain.Preprocessed, outside []record.Fact) digest.Sum {
+	if view.HostSide == nil || view.Failed {
+		return digest.Sum{}
+	}
+	fields := []string{view.HostSide().String()}
+	for _, f := range outside {
+		if f.Kind == record.Source {
+			fields = append(fields, f.Sum.String())
+		}
+	}
+	return digest.OfFields(fields...)
 }

@@ -49,6 +49,8 @@ type Build struct {
 	Outcome model.Outcome `json:"outcome"`
 	Reason  string        `json:"reason"`
 	Inputs  digest.Sum    `json:"inputs"` // see History.Inputs
+	// Host fingerprints its host side: see engine.Result. It is zero where that is unknown, or there is none.
+	Host digest.Sum `json:"host,omitzero"`
 	// Key and Artifact are in the main cache, which may have evicted them.
 	Key        cache.Key     `json:"key"`
 	Artifact   cache.Blob    `json:"artifact"`
@@ -129,7 +131,7 @@ func (h *History) AddBuild(name string, b Build) (Kernel, error) {
 	return h.update(name, func(k *Kernel) {
 		k.Failure, b.Number, b.Time = nil, 1, time.Now()
 		if last := k.Last(); last != nil && last.Inputs == b.Inputs && last.Artifact == b.Artifact {
-			last.Key = b.Key
+			last.Key, last.Host = b.Key, b.Host
 			return
 		} else if last != nil {
 			b.Number = last.Number + 1

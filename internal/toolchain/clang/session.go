@@ -126,6 +126,7 @@ func (p *pass) addTo(view *toolchain.Preprocessed, job *toolchain.Job, st step, 
 	view.Defines = append(view.Defines, search.Search().Defines...)
 	p.trace.Retrace(view, job, p.chain, nil)
 	p.trace.Key(view, use)
+	p.trace.OfferHostSide(view, job, isHostPass(st))
 	p.trace = nil
 	view.Failed = view.Failed || !p.ok
 	view.Warnings = append(view.Warnings, p.warnings...)

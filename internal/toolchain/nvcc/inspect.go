@@ -2,7 +2,6 @@ package nvcc
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -26,8 +25,7 @@ func (Family) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.Build
 		if err != nil {
 			return nil, err
 		}
-		pass := toolchain.Pass{Text: out.Stdout}
-		pass.Host = !slices.ContainsFunc(st.words, func(w string) bool { return strings.HasPrefix(w, "-D__CUDA_ARCH__=") })
+		pass := toolchain.Pass{Host: st.isHostPass(), Text: out.Stdout}
 		if cicc := s.plan.consumer(i); !pass.Host && cicc >= 0 {
 			pass.Target = strings.Replace(s.plan.steps[cicc].after("-arch"), "compute_", "sm_", 1)
 		}

@@ -39,6 +39,11 @@ func (s step) after(flag string) string {
 
 func (s step) output() string { return s.after("-o") }
 
+// isHostPass tells the preprocessing step for the host from those for a target.
+func (s step) isHostPass() bool {
+	return !slices.ContainsFunc(s.words, func(w string) bool { return strings.HasPrefix(w, "-D__CUDA_ARCH__=") })
+}
+
 func shell(line string) []string { return []string{"/bin/sh", "-c", "exec " + line} }
 
 // plan is what nvcc --dryrun prints.

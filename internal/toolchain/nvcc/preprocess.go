@@ -127,6 +127,7 @@ func (s *session) view(chain trace.Chain) *toolchain.Preprocessed {
 		search.AddAll(st.words[1:])
 		view.Defines = append(view.Defines, search.Search().Defines...)
 		p.trace.Retrace(view, s.job, chain, search.Search().Forced)
+		p.trace.OfferHostSide(view, s.job, st.isHostPass())
 		view.Failed = view.Failed || !p.outcome.Exit.OK()
 		view.Warnings = append(view.Warnings, p.outcome.Stderr...)
 		entered = append(entered, p.trace.Entered...)

@@ -22,9 +22,10 @@ type Trace struct {
 	// Entered lists the files in the order in which they were opened, as the compiler spells them.
 	Entered []Entered
 
-	text     []byte
-	includes []include
-	cuts     [][2]int // the lines that -dI added
+	text      []byte
+	includes  []include
+	stretches []stretch
+	cuts      [][2]int // the lines that -dI added
 
 	tokens, layout digest.Stream
 	spacing        digest.Stream // which tokens touch the one before
@@ -98,6 +99,9 @@ func (r *reader) code(start int) int {
 		token := lexer.NextOrComment()
 		// A # that a macro yields is never put in the first column.
 		if token.Kind == cpp.EOF || token.Col == 1 && token.Raw[0] == '#' {
+			if token.Offset > 0 {
+				r.stretches = append(r.stretches, stretch{r.file, r.line, start, start + token.Offset})
+			}
 			r.line += token.Line - 1
 			return start + token.Offset
 		}
@@ -175,6 +179,7 @@ func (r *reader) directive(start int) int {
 	case "define", "undef":
 		r.macros.note(rest, string(word) == "undef")
 	default:
+		r.stretches = append(r.stretches, stretch{r.file, r.line - 1, start, start + len(line)})
 		r.pragma(line)
 	}
 	return start + len(line) + 1

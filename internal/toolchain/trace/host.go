@@ -1,0 +1,53 @@
+package trace
+
+import (
+	"bytes"
+	"os"
+	"slices"
+
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+)
+
+// stretch is the code between two directives, or a pragma.
+type stretch struct {
+	file     string // as the compiler spells it
+	line     int
+	from, to int
+}
+
+// OfferHostSide lets a view fingerprint its host side from this pass. A host pass takes the place of a device's.
+func (t *Trace) OfferHostSide(view *toolchain.Preprocessed, job *toolchain.Job, isHostPass bool) {
+	if !job.Language.Traits().HasHostCode || view.HostSide != nil && !isHostPass {
+		return
+	}
+	text, stretches, roots := t.text, t.stretches, t.roots
+	view.HostSide = func() digest.Sum {
+		var host cpp.HostSide
+		own := map[string]bool{}
+		for _, s := range stretches {
+			isOwn, known := own[s.file]
+			if path := job.Command.Abs(s.file); !known {
+				isOwn = path == job.Source || slices.ContainsFunc(roots, func(root string) bool { return filesys.Within(filesys.Real(path), filesys.Real(root)) })
+				if own[s.file] = isOwn; isOwn && !isHostPass {
+					source, _ := os.ReadFile(path) // The record notices one that has gone.
+					host.AddHostBranches(source)
+				}
+			}
+			if !isOwn {
+				continue
+			}
+			code := text[s.from:s.to]
+			if code[0] == '#' { // A pragma is a statement of its own.
+				code = append(slices.Clip(code), ';')
+			}
+			for _, root := range roots { // __FILE__ spells it.
+				code = bytes.ReplaceAll(code, []byte(`"`+root+"/"), []byte(`"`))
+			}
+			host.Add(code, s.line)
+		}
+		return host.Sum()
+	}
+}
