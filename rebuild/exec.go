@@ -8,7 +8,6 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
-	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 // runner runs the user's command after good builds.
@@ -96,7 +95,7 @@ func (l *Loop) execIfDue() {
 		if err != nil {
 			exit.Code, kept.text = 127, []byte(err.Error())
 		}
-		result := &model.Exec{Command: l.options.Exec, Exit: exit.Code, Output: compilerlog.Plain(kept.text), Duration: time.Since(start)}
+		result := &model.Exec{Command: l.options.Exec, Exit: exit.Code, Output: model.PlainLog(kept.text), Duration: time.Since(start)}
 		l.post(func() { w.exec, w.dirty, l.dirty, l.executing = result, true, true, false })
 	})
 }

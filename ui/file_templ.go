@@ -479,7 +479,7 @@ func source(p *view.Page, v *view.File, w view.Window) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				if r := v.Why.Value; r != nil && !v.Why.Pending {
-					templ_7745c5c3_Err = finding(p, r.Finding).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = finding(p, r.Explanation).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/launcher"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/view"
 )
@@ -23,16 +22,16 @@ func TestRareStatesAreShown(t *testing.T) {
 		Findings:   []model.Finding{{Path: "jit/a.so", Kernel: "a.cu", Verdict: model.AuditStale, Fix: "delete `jit/a.so`"}},
 		Notices:    []model.Notice{{Problem: true, File: "kdev.toml", Line: 4, Text: "unknown key"}},
 	}
-	p := view.NewPage(snapshot, nil)
+	p := view.NewPage(snapshot, view.Tally{})
 	snapshot.Kernels[0].Started = p.Now.Add(-1500 * time.Millisecond)
 	home := view.NewKernels(p, view.Address{})
 	home.Problem = view.FirstProblem(snapshot)
 	for content, wants := range map[view.Content][]string{
 		home: {"H100", "early news", ">preview<", "1.5 / 4.0 s", "node17", "gen.py", "api.h changed", "<code>jit/a.so</code>", "kdev.toml:4"},
-		&view.Kernel{Kernel: snapshot.Kernels[0]}:                        {">preview<", "jit/a.so"},
-		&view.Kernel{Kernel: snapshot.Kernels[1]}:                        {"node17"},
-		&view.Cache{Misses: []launcher.Miss{{Reason: "-O3 became -O2"}}}: {"jit/a.so", "-O3 became -O2"},
-		&view.Health{GraphProblems: []string{"a.h cannot be read"}}:      {"driver 580", "it is on NFS", "drifted", "a.h cannot be read"},
+		&view.Kernel{Kernel: snapshot.Kernels[0]}:                    {">preview<", "jit/a.so"},
+		&view.Kernel{Kernel: snapshot.Kernels[1]}:                    {"node17"},
+		&view.Cache{Misses: []view.Miss{{Reason: "-O3 became -O2"}}}: {"jit/a.so", "-O3 became -O2"},
+		&view.Health{GraphProblems: []string{"a.h cannot be read"}}:  {"driver 580", "it is on NFS", "drifted", "a.h cannot be read"},
 	} {
 		var html strings.Builder
 		if p.Content = content; Document(p).Render(t.Context(), &html) != nil {

@@ -70,7 +70,7 @@ func (s *server) fileView(p *view.Page, a view.Address) view.Content {
 		if key := v.Name + "\x00" + v.Kernel.Name; busy || p.Paused && v.Kernel.State == model.Stale {
 			v.Marks = s.marks.later(key)
 		} else {
-			v.Marks = s.marks.ask(s.loop, p, key, now, func(ctx context.Context) (*why.Source, error) {
+			v.Marks = s.marks.ask(s.loop, p, key, now, func(ctx context.Context) (*model.Source, error) {
 				return why.View(ctx, ws, path, v.Kernel.Name)
 			})
 		}
@@ -78,7 +78,7 @@ func (s *server) fileView(p *view.Page, a view.Address) view.Content {
 	if key := fmt.Sprint(v.Name, ":", v.Asked, options.Kernels); v.Asked > 0 && busy && !p.Paused {
 		v.Why = s.reports.later(key)
 	} else if v.Asked > 0 {
-		v.Why = s.reports.ask(s.loop, p, key, now, func(ctx context.Context) (*why.Report, error) {
+		v.Why = s.reports.ask(s.loop, p, key, now, func(ctx context.Context) (*model.WhyReport, error) {
 			return why.Line(ctx, ws, path, v.Asked, options)
 		})
 	}

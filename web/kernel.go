@@ -43,7 +43,7 @@ func (s *server) kernelView(p *view.Page, a view.Address) view.Content {
 			options.To = builds[0].Number
 		}
 		key, chosen := fmt.Sprint(k.Name, " ", a.Number("from"), a.Number("to")), version{text: fmt.Sprint(options.To)}
-		v.Diff = s.diffs.ask(s.loop, p, key, chosen, func(ctx context.Context) (*why.BuildDiff, error) {
+		v.Diff = s.diffs.ask(s.loop, p, key, chosen, func(ctx context.Context) (*model.BuildDiff, error) {
 			return why.Diff(ctx, s.loop.Workspace(), k.Name, options)
 		})
 	}
@@ -71,12 +71,13 @@ func (s *server) showLiveLog(v *view.Kernel) bool {
 
 func (s *server) past(name string) *view.Past {
 	ws := s.loop.Workspace()
-	past := &view.Past{Builds: ws.History.Kernel(name).Builds}
+	past := &view.Past{}
 	k := ws.Kernel(name)
 	if k == nil {
 		return past
 	}
-	for _, build := range past.Builds {
+	for _, build := range ws.History.Kernel(name).Builds {
+		past.Builds = append(past.Builds, build.Shown())
 		if code, err := ws.Code(k, &build); err == nil {
 			past.Code = append(past.Code, code)
 		}

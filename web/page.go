@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/launcher"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/view"
@@ -28,7 +29,7 @@ func views() map[view.Path]gatherer {
 }
 
 func (s *server) page(snapshot *model.Snapshot, a view.Address) *view.Page {
-	p := view.NewPage(snapshot, s.loop.Workspace().Store.Counters())
+	p := view.NewPage(snapshot, tallyOf(s.loop.Workspace().Store.Counters()))
 	if gather := views()[a.Path]; gather != nil {
 		p.Content = gather(s, p, a)
 	} else {
@@ -60,11 +61,27 @@ func (s *server) cacheView(p *view.Page, _ view.Address) view.Content {
 	// Listing a large cache takes a while, so it is done only now and then.
 	const seconds = 30
 	now := version{text: fmt.Sprint(progress(p).text, " ", p.Now.Unix()/seconds)}
-	stats := s.stats.ask(s.loop, p, "", now, func(context.Context) (*cache.Stats, error) {
+	stats := s.stats.ask(s.loop, p, "", now, func(context.Context) (*view.CacheStats, error) {
 		stats, err := ws.Store.Stats()
-		return &stats, err
+		return &view.CacheStats{Size: stats.Size, Results: stats.Entries[cache.Result], Stages: stats.Entries[cache.Stage]}, err
 	})
-	return &view.Cache{Stats: stats, Misses: launcher.RecentMisses(ws.StateDir)}
+	v := &view.Cache{Stats: stats}
+	for _, miss := range launcher.RecentMisses(ws.StateDir) {
+		v.Misses = append(v.Misses, view.Miss{Time: miss.Time, Source: miss.Source, Reason: miss.Reason})
+	}
+	return v
+}
+
+func tallyOf(counters engine.Tally) view.Tally {
+	tally := view.Tally{
+		Hits: counters[engine.Hits], Cutoffs: counters[engine.Cutoffs], Compiles: counters[engine.Compiles],
+		Background: counters[engine.BackgroundCompiles], Consumed: counters[engine.Consumed], Saved: counters.Saved(),
+		Misses: map[string]int64{}, Bypasses: launcher.Unchanged(counters),
+	}
+	for cause, n := range counters.Misses() {
+		tally.Misses[string(cause)] = n
+	}
+	return tally
 }
 
 func (s *server) healthView(*view.Page, view.Address) view.Content {

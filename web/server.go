@@ -7,8 +7,7 @@ package web
 import (
 	"net/http"
 
-	"github.com/kdev-tools/kdev/internal/build/cache"
-	"github.com/kdev-tools/kdev/internal/explain/why"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/view"
 	"github.com/kdev-tools/kdev/rebuild"
 	"github.com/kdev-tools/kdev/ui"
@@ -25,13 +24,13 @@ type server struct {
 	logs     answers[*view.Log]
 	pasts    answers[*view.Past]
 	includes answers[*view.Includes]
-	diffs    answers[*why.BuildDiff]
+	diffs    answers[*model.BuildDiff]
 	texts    answers[*[]view.Line]
-	marks    answers[*why.Source]
-	reports  answers[*why.Report]
+	marks    answers[*model.Source]
+	reports  answers[*model.WhyReport]
 	inputs   answers[*[]view.Input]
 	trees    answers[*view.Tree]
-	stats    answers[*cache.Stats]
+	stats    answers[*view.CacheStats]
 }
 
 // Handler serves the page, the websocket and the JSON API to those who have the token.

@@ -18,21 +18,21 @@ import (
 func (s *server) whyView(p *view.Page, a view.Address) view.Content {
 	v, ws := &view.Why{Picker: view.Picker{Address: a}}, s.loop.Workspace()
 	file, line := splitLine(strings.TrimSpace(a.Query.Get("file")))
-	var ask func(context.Context) (*why.Report, error)
+	var ask func(context.Context) (*model.WhyReport, error)
 	path, kernel := s.abs(file), s.kernelMeant(p, a)
 	switch {
 	case kernel != "":
-		ask = func(ctx context.Context) (*why.Report, error) { return why.Kernel(ctx, ws, kernel) }
+		ask = func(ctx context.Context) (*model.WhyReport, error) { return why.Kernel(ctx, ws, kernel) }
 	case s.inGraph(file) && line > 0:
-		ask = func(ctx context.Context) (*why.Report, error) {
+		ask = func(ctx context.Context) (*model.WhyReport, error) {
 			return why.Line(ctx, ws, path, line, why.Options{})
 		}
 	case s.inGraph(file):
-		ask = func(ctx context.Context) (*why.Report, error) {
+		ask = func(ctx context.Context) (*model.WhyReport, error) {
 			return why.File(ctx, ws, path, why.Options{})
 		}
 	case s.inProject(path):
-		ask = func(ctx context.Context) (*why.Report, error) {
+		ask = func(ctx context.Context) (*model.WhyReport, error) {
 			report, err := why.File(ctx, ws, path, why.Options{})
 			if err == nil {
 				report.Regions = nil // They quote a file that is not in the graph.

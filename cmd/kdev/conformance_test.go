@@ -12,7 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kdev-tools/kdev/internal/explain/why"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 )
@@ -143,9 +142,9 @@ func (s *story) run(args ...string) ([]byte, bool) {
 // storyAnswer is what the suite reads of any command's JSON.
 type storyAnswer struct {
 	Kernels  []*model.Kernel
-	Verdict  why.Verdict
+	Verdict  model.Verdict
 	Summary  string
-	Listings []gpubin.FunctionDiff
+	Listings []model.FunctionDiff
 	Counters map[string]int
 }
 
@@ -186,7 +185,7 @@ func (s *story) change(name, text string) {
 	}
 }
 
-func (s *story) why(file string, want why.Verdict) {
+func (s *story) why(file string, want model.Verdict) {
 	s.Helper()
 	report := s.ask("why", file)
 	s.see(canExplain, report.Verdict == want, fmt.Sprintf("%s, but %s: %s", want, report.Verdict, report.Summary))
@@ -226,10 +225,10 @@ func (s *story) edit() {
 	s.build(model.Hit, "no edit")
 	s.write("inc/v.h", "// caf\xe9\n\n#define V 2")
 	s.build(model.Cutoff, "a comment")
-	s.why("inc/v.h", why.CommentOnly)
+	s.why("inc/v.h", model.WhyCommentOnly)
 
 	s.change("inc/v.h", "#define V 3")
-	s.why("inc/v.h", why.Effective)
+	s.why("inc/v.h", model.WhyEffective)
 	var differ []string
 	for _, listing := range s.ask("diff", s.kernel).Listings {
 		if listing.Added > 0 && listing.Removed > 0 {
@@ -247,7 +246,7 @@ func (s *story) lookElsewhere() {
 	s.change("src/v.h", "#define V 5")
 	s.write("inc/v.h", "#define V 6")
 	s.build(model.Hit, "an edit to a shadowed header")
-	s.why("inc/v.h", why.Shadowed)
+	s.why("inc/v.h", model.WhyShadowed)
 
 	s.write("src/v.h", "\n#include \"late.h\"")
 	s.fails("src/v.h", 2, "late.h")

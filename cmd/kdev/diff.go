@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kdev-tools/kdev/internal/explain/why"
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 func init() { commands = append(commands, diffCommand) }
@@ -33,7 +34,7 @@ func diffCommand(a *app) *cobra.Command {
 			if _, byFunction := ws.Partly(a.dir, args[0]); byFunction {
 				opts.Function = cmp.Or(opts.Function, args[0])
 			}
-			var diffs []*why.BuildDiff
+			var diffs []*model.BuildDiff
 			for i, k := range kernels {
 				d, err := why.Diff(cmd.Context(), ws, k.Name, opts)
 				if err != nil {
@@ -68,7 +69,7 @@ func diffCommand(a *app) *cobra.Command {
 	return a.projectFlags(cmd)
 }
 
-func (a *app) printBuilds(d *why.BuildDiff, titled bool) {
+func (a *app) printBuilds(d *model.BuildDiff, titled bool) {
 	if titled {
 		a.printf("%s\n", a.paint(bold, printable(d.Kernel)))
 	}
@@ -77,7 +78,7 @@ func (a *app) printBuilds(d *why.BuildDiff, titled bool) {
 	}
 }
 
-func (a *app) printDiff(d *why.BuildDiff) {
+func (a *app) printDiff(d *model.BuildDiff) {
 	span := fmt.Sprintf("build %d, its first", d.To.Number)
 	if d.From != nil && d.From.Number == 0 {
 		span = fmt.Sprintf("%s → build %d", d.From.Reason, d.To.Number)

@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 func init() { commands = append(commands, logCommand) }
@@ -36,7 +35,7 @@ func logCommand(a *app) *cobra.Command {
 				report := ws.Check(ws.Engine.NewChecker(), k)
 				log, name := ws.Log(k, report), printable(k.Name)
 				if a.json {
-					reports = append(reports, logReport{k.Name, report.Kernel.State, report.Kernel.Command, compilerlog.Plain(log), append([]model.Diagnostic{}, ws.Diagnostics(k, log)...)})
+					reports = append(reports, logReport{k.Name, report.Kernel.State, report.Kernel.Command, model.PlainLog(log), append([]model.Diagnostic{}, ws.Diagnostics(k, log)...)})
 					continue
 				}
 				switch {
@@ -48,7 +47,7 @@ func logCommand(a *app) *cobra.Command {
 				if len(kernels) > 1 && len(log) > 0 {
 					a.printf("%s\n", a.paint(bold, name))
 				}
-				a.printf("%s", printable(compilerlog.Plain(log)))
+				a.printf("%s", printable(model.PlainLog(log)))
 			}
 			switch len(reports) {
 			case 0:

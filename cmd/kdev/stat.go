@@ -8,13 +8,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/explain/why"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // printStats gives a table for each function that differs, or for all.
-func (a *app) printStats(stats []why.FunctionStat, all bool) {
+func (a *app) printStats(stats []model.FunctionStat, all bool) {
 	same := 0
 	for _, stat := range stats {
 		if stat.Change == model.Same && !all {
@@ -35,27 +34,27 @@ func (a *app) printStats(stats []why.FunctionStat, all bool) {
 // statRow is one figure. It is not known where the format does not record it, or there is no listing.
 type statRow struct {
 	name string
-	of   func(*why.Figures) (n int, known bool)
+	of   func(*model.Figures) (n int, known bool)
 }
 
 const spillsRow = "spills (bytes)"
 
-func statRows(stat why.FunctionStat) []statRow {
+func statRows(stat model.FunctionStat) []statRow {
 	var rows []statRow
 	if latest := cmp.Or(stat.After, stat.Before); latest.Size > 0 && latest.Registers+latest.ScalarRegisters > 0 {
 		rows = []statRow{
-			{"registers", func(f *why.Figures) (int, bool) { return f.Registers, true }},
-			{spillsRow, func(f *why.Figures) (int, bool) { return f.Spills, true }},
-			{"shared (bytes)", func(f *why.Figures) (int, bool) { return f.Shared, true }},
-			{"stack (bytes)", func(f *why.Figures) (int, bool) { return f.Stack, true }},
-			{"occupancy (%)", func(f *why.Figures) (int, bool) { return int(f.Occupancy*100 + 0.5), f.Occupancy > 0 }},
+			{"registers", func(f *model.Figures) (int, bool) { return f.Registers, true }},
+			{spillsRow, func(f *model.Figures) (int, bool) { return f.Spills, true }},
+			{"shared (bytes)", func(f *model.Figures) (int, bool) { return f.Shared, true }},
+			{"stack (bytes)", func(f *model.Figures) (int, bool) { return f.Stack, true }},
+			{"occupancy (%)", func(f *model.Figures) (int, bool) { return int(f.Occupancy*100 + 0.5), f.Occupancy > 0 }},
 		}
 		if latest.ScalarRegisters > 0 {
-			rows = slices.Insert(rows, 1, statRow{"scalar registers", func(f *why.Figures) (int, bool) { return f.ScalarRegisters, true }})
+			rows = slices.Insert(rows, 1, statRow{"scalar registers", func(f *model.Figures) (int, bool) { return f.ScalarRegisters, true }})
 		}
 	}
-	kinds := gpubin.Mix{}
-	for _, f := range []*why.Figures{stat.Before, stat.After} {
+	kinds := model.Mix{}
+	for _, f := range []*model.Figures{stat.Before, stat.After} {
 		if f != nil {
 			maps.Copy(kinds, f.Mix)
 		}
@@ -65,15 +64,15 @@ func statRows(stat why.FunctionStat) []statRow {
 		return cmp.Or(cmp.Compare(strings.TrimRight(x, "0123456789"), strings.TrimRight(y, "0123456789")), len(x)-len(y), cmp.Compare(x, y))
 	}
 	for _, kind := range append([]string{gpubin.AllInstructions}, slices.SortedFunc(maps.Keys(kinds), byWidth)...) {
-		rows = append(rows, statRow{kind, func(f *why.Figures) (int, bool) { return f.Mix[kind], f.Mix != nil }})
+		rows = append(rows, statRow{kind, func(f *model.Figures) (int, bool) { return f.Mix[kind], f.Mix != nil }})
 	}
 	return rows
 }
 
-func (a *app) printStatRow(stat why.FunctionStat, row statRow) {
+func (a *app) printStatRow(stat model.FunctionStat, row statRow) {
 	texts := [2]string{"-", "-"}
 	var values [2]int
-	for i, f := range []*why.Figures{stat.Before, stat.After} {
+	for i, f := range []*model.Figures{stat.Before, stat.After} {
 		if f != nil {
 			if n, known := row.of(f); known {
 				texts[i], values[i] = strconv.Itoa(n), n

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kdev-tools/kdev/internal/explain/why"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/rebuild"
@@ -53,7 +54,7 @@ func whyCommand(a *app) *cobra.Command {
 	return a.projectFlags(cmd)
 }
 
-func (a *app) why(ctx context.Context, ws *workspace.Workspace, args []string, opts why.Options) (*why.Report, error) {
+func (a *app) why(ctx context.Context, ws *workspace.Workspace, args []string, opts why.Options) (*model.WhyReport, error) {
 	if len(args) == 0 {
 		kernels := ws.Named(a.dir, opts.Kernels[0])
 		if len(kernels) == 0 {
@@ -92,23 +93,23 @@ func (a *app) why(ctx context.Context, ws *workspace.Workspace, args []string, o
 	return why.File(ctx, ws, path, opts)
 }
 
-func (a *app) verdict(v why.Verdict) string {
+func (a *app) verdict(v model.Verdict) string {
 	c := yellow
-	if v == why.Effective {
+	if v == model.WhyEffective {
 		c = green
-	} else if slices.Contains([]why.Verdict{why.CompileFailed, why.StaleConsumer, why.StaleProcess}, v) {
+	} else if slices.Contains([]model.Verdict{model.WhyCompileFailed, model.WhyStaleConsumer, model.WhyStaleProcess}, v) {
 		c = red
 	}
 	return a.paint(c, string(v))
 }
 
-func (a *app) printWhy(r *why.Report) {
+func (a *app) printWhy(r *model.WhyReport) {
 	a.printf("%s: %s\n", a.verdict(r.Verdict), printable(r.Summary))
 	for _, fact := range r.Evidence {
 		a.printf("  %s\n", printable(fact.String()))
 	}
 	const maxInstructions = 24
-	if i := slices.IndexFunc(r.Kernels, func(k why.KernelReport) bool { return len(k.Code) > 0 }); i >= 0 {
+	if i := slices.IndexFunc(r.Kernels, func(k model.KernelVerdict) bool { return len(k.Code) > 0 }); i >= 0 {
 		code := r.Kernels[i].Code[0]
 		a.printf("%s\n", a.paint(bold, printable(strings.TrimSpace(code.Function+" "+code.Arch))))
 		for _, instruction := range code.Instructions[:min(len(code.Instructions), maxInstructions)] {
@@ -118,8 +119,8 @@ func (a *app) printWhy(r *why.Report) {
 			a.printf("  %s\n", a.paint(dim, fmt.Sprintf("(%d more with --json)", more)))
 		}
 	}
-	if len(r.Regions) > 1 && slices.ContainsFunc(r.Regions, func(region why.Region) bool {
-		return region.Verdict != r.Verdict || r.Verdict != why.SameCode && r.Verdict != why.CommentOnly
+	if len(r.Regions) > 1 && slices.ContainsFunc(r.Regions, func(region model.Region) bool {
+		return region.Verdict != r.Verdict || r.Verdict != model.WhySameCode && r.Verdict != model.WhyCommentOnly
 	}) {
 		a.printf("%s\n", a.paint(bold, "by region:"))
 		for _, region := range r.Regions {
@@ -129,7 +130,7 @@ func (a *app) printWhy(r *why.Report) {
 	if r.Fix != "" {
 		a.printf("%s %s\n", a.paint(bold, "fix:"), printable(r.Fix))
 	}
-	if b := r.Baseline; b != nil && len(r.Regions) > 0 && b.From == why.FromGit {
+	if b := r.Baseline; b != nil && len(r.Regions) > 0 && b.From == model.FromGit {
 		a.printf("%s\n", a.paint(dim, "(compared with git's HEAD)"))
 	} else if b != nil && len(r.Regions) > 0 {
 		a.printf("%s\n", a.paint(dim, "(compared with the content that kdev saw on "+b.Seen.Local().Format("Jan 2 15:04:05")+")"))

@@ -11,35 +11,8 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
-// FunctionDiff is how one listing differs between two builds.
-type FunctionDiff struct {
-	Name    string       `json:"name"`
-	Symbol  string       `json:"symbol"`
-	Was     string       `json:"was,omitempty"` // the name before, if its template arguments or parameters changed
-	Label   string       `json:"label"`         // Was and Name, shortened if they are long
-	Arch    string       `json:"arch"`
-	Data    bool         `json:"data,omitempty"` // it is a variable
-	Change  model.Change `json:"change"`
-	Added   int          `json:"added"` // lines
-	Removed int          `json:"removed"`
-	Renamed int          `json:"renamed"` // lines that differ only in the names of registers or ids, and count as equal
-	Moved   int          `json:"moved"`   // lines that were scheduled elsewhere in their block, and count as equal
-	Unified string       `json:"unified"`
-	Rows    []DiffRow    `json:"rows"` // the changed lines and their context
-}
-
-// DiffRow is one row of a side-by-side view. A line number is 0 on a side that has no line.
-type DiffRow struct {
-	Change     model.Change `json:"change"`
-	Before     string       `json:"before"`
-	After      string       `json:"after"`
-	BeforeLine int          `json:"before_line"`
-	AfterLine  int          `json:"after_line"`
-	Skipped    int          `json:"skipped,omitempty"` // how many equal rows are left out before this one
-}
-
 // Diff compares listings, and gives those that differ, in the order of Disassemble. It pairs them as Compare does.
-func Diff(before, after []Listing) []FunctionDiff {
+func Diff(before, after []Listing) []model.FunctionDiff {
 	pairs := pairUp(before, after, func(l *Listing) functionKey { return functionKey{l.Symbol, l.Arch} })
 	slices.SortFunc(pairs, func(a, b pair[Listing]) int {
 		return compareListings(*cmp.Or(a.after, a.before), *cmp.Or(b.after, b.before))
@@ -48,10 +21,10 @@ func Diff(before, after []Listing) []FunctionDiff {
 	for _, l := range slices.Concat(before, after) {
 		names.Add(l.Name)
 	}
-	var diffs []FunctionDiff
+	var diffs []model.FunctionDiff
 	for _, p := range pairs {
 		l := cmp.Or(p.after, p.before)
-		d := FunctionDiff{Name: l.Name, Symbol: l.Symbol, Arch: l.Arch, Data: l.Data, Change: model.Changed}
+		d := model.FunctionDiff{Name: l.Name, Symbol: l.Symbol, Arch: l.Arch, Data: l.Data, Change: model.Changed}
 		switch {
 		case p.before == nil:
 			d.Change = model.Added
@@ -63,13 +36,13 @@ func Diff(before, after []Listing) []FunctionDiff {
 			continue
 		}
 		d.Label = names.Pair(d.Was, d.Name)
-		d.fill(cmp.Or(p.before, &Listing{}).Lines, cmp.Or(p.after, &Listing{}).Lines, names)
+		fillRows(&d, cmp.Or(p.before, &Listing{}).Lines, cmp.Or(p.after, &Listing{}).Lines, names)
 		diffs = append(diffs, d)
 	}
 	return diffs
 }
 
-func (d *FunctionDiff) fill(before, after []string, names Labeler) {
+func fillRows(d *model.FunctionDiff, before, after []string, names Labeler) {
 	var a alignment
 	if !d.Data {
 		a = align(before, after)
@@ -120,10 +93,10 @@ func joinLines(lines []string) string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-func alignRows(before, after []string, hunks []lcs.Diff) (rows []DiffRow) {
+func alignRows(before, after []string, hunks []lcs.Diff) (rows []model.DiffRow) {
 	b, a := 0, 0
 	add := func(change model.Change) {
-		row := DiffRow{Change: change}
+		row := model.DiffRow{Change: change}
 		if change != model.Added {
 			row.Before, row.BeforeLine, b = before[b], b+1, b+1
 		}
@@ -152,12 +125,12 @@ func alignRows(before, after []string, hunks []lcs.Diff) (rows []DiffRow) {
 	return rows
 }
 
-func withContextOnly(rows []DiffRow) (kept []DiffRow) {
+func withContextOnly(rows []model.DiffRow) (kept []model.DiffRow) {
 	const context = udiff.DefaultContextLines
 	skipped := 0
 	for i, row := range rows {
 		near := rows[max(0, i-context):min(len(rows), i+context+1)]
-		if !slices.ContainsFunc(near, func(r DiffRow) bool { return r.Change != model.Same }) {
+		if !slices.ContainsFunc(near, func(r model.DiffRow) bool { return r.Change != model.Same }) {
 			skipped++
 			continue
 		}

@@ -5,17 +5,9 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
-)
 
-// LineCode is the instructions that one source line gave in one function, for one target.
-type LineCode struct {
-	File         string   `json:"file"` // as the compiler recorded it: absolute, but for SPIR-V
-	Line         int      `json:"line"`
-	Function     string   `json:"function"` // demangled: the function that holds the code, after inlining
-	Symbol       string   `json:"symbol"`
-	Arch         string   `json:"arch"`
-	Instructions []string `json:"instructions"`
-}
+	"github.com/kdev-tools/kdev/internal/model"
+)
 
 type sourcePlace struct {
 	file string
@@ -24,20 +16,20 @@ type sourcePlace struct {
 
 // SourceLines maps source lines to instructions, sorted by file and line. Inlined code counts for each line of its
 // chain. A binary built without line tables (-lineinfo, -gline-tables-only, -g) gives none.
-func SourceLines(ctx context.Context, path string, opts ListingOptions) ([]LineCode, error) {
-	var table []LineCode
+func SourceLines(ctx context.Context, path string, opts ListingOptions) ([]model.LineCode, error) {
+	var table []model.LineCode
 	err := eachAssembly(ctx, path, opts, true, func(m *module, functions []assembly, _ []*node) {
 		for _, f := range functions {
 			table = append(table, f.byPlace(m.arch)...)
 		}
 	})
-	slices.SortStableFunc(table, func(a, b LineCode) int {
+	slices.SortStableFunc(table, func(a, b model.LineCode) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Function, b.Function), cmp.Compare(a.Arch, b.Arch))
 	})
 	return table, err
 }
 
-func (f assembly) byPlace(arch string) (table []LineCode) {
+func (f assembly) byPlace(arch string) (table []model.LineCode) {
 	name, rows := demangled(f.symbol), map[sourcePlace]int{}
 	for _, line := range f.lines {
 		var counted []sourcePlace
@@ -49,7 +41,7 @@ func (f assembly) byPlace(arch string) (table []LineCode) {
 			row, ok := rows[place]
 			if !ok {
 				row, rows[place] = len(table), len(table)
-				table = append(table, LineCode{File: place.file, Line: place.line, Function: name, Symbol: f.symbol, Arch: arch})
+				table = append(table, model.LineCode{File: place.file, Line: place.line, Function: name, Symbol: f.symbol, Arch: arch})
 			}
 			table[row].Instructions = append(table[row].Instructions, line.text)
 		}

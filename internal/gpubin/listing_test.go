@@ -106,7 +106,7 @@ func TestSourceLines(t *testing.T) {
 		}
 		for text := range strings.SplitSeq(c.lines, "|") {
 			before, _, _ := strings.Cut(c.source, text)
-			if !slices.ContainsFunc(table, func(l LineCode) bool {
+			if !slices.ContainsFunc(table, func(l model.LineCode) bool {
 				return filepath.Base(l.File) == "k.cu" && l.Line == 1+strings.Count(before, "\n") &&
 					strings.Contains(strings.Join(l.Instructions, "\n"), c.multiply)
 			}) {
@@ -130,9 +130,9 @@ func TestSideBySideRows(t *testing.T) {
 	if len(diffs) != 2 || diffs[1].Change != model.Removed || !strings.HasSuffix(diffs[0].Unified, " e\n-f\n+F\n+new\n g\n") {
 		t.Fatalf("got %+v", diffs)
 	}
-	want := []DiffRow{
-		{model.Same, "c", "c", 3, 3, 2}, {model.Same, "d", "d", 4, 4, 0}, {model.Same, "e", "e", 5, 5, 0},
-		{model.Changed, "f", "F", 6, 6, 0}, {model.Added, "", "new", 0, 7, 0}, {model.Same, "g", "g", 7, 8, 0},
+	want := []model.DiffRow{
+		{Change: model.Same, Before: "c", After: "c", BeforeLine: 3, AfterLine: 3, Skipped: 2}, {Change: model.Same, Before: "d", After: "d", BeforeLine: 4, AfterLine: 4}, {Change: model.Same, Before: "e", After: "e", BeforeLine: 5, AfterLine: 5},
+		{Change: model.Changed, Before: "f", After: "F", BeforeLine: 6, AfterLine: 6}, {Change: model.Added, Before: "", After: "new", BeforeLine: 0, AfterLine: 7}, {Change: model.Same, Before: "g", After: "g", BeforeLine: 7, AfterLine: 8},
 	}
 	if !reflect.DeepEqual(diffs[0].Rows, want) {
 		t.Errorf("got %+v", diffs[0].Rows)

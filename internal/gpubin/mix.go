@@ -6,18 +6,16 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-)
 
-// Mix counts the instructions of a listing by kind, such as "load global 128" (bits), "tensor" or "branch".
-// The counts are static: an instruction in a loop counts once.
-type Mix map[string]int
+	"github.com/kdev-tools/kdev/internal/model"
+)
 
 // AllInstructions is the kind that counts every instruction.
 const AllInstructions = "instructions"
 
 // MixOf counts the instructions of a listing in any format.
-func MixOf(l Listing) Mix {
-	mix := Mix{}
+func MixOf(l Listing) model.Mix {
+	mix := model.Mix{}
 	for _, line := range l.Lines {
 		if _, value, assigns := strings.Cut(line, " = "); assigns {
 			line = value

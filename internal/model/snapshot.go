@@ -119,7 +119,7 @@ type Finding struct {
 	Path     string       `json:"path"`
 	Kernel   string       `json:"kernel"`
 	Verdict  AuditVerdict `json:"verdict"`
-	Evidence Evidence     `json:"evidence"`
+	Evidence Basis        `json:"evidence"`
 	Fix      string       `json:"fix"`
 	Detail   string       `json:"detail"` // the evidence in a sentence
 	// LooksOld marks an unknown file of the project that was written before an edit, and cannot be shown to have it.
@@ -138,14 +138,14 @@ const (
 	AuditUnknown     AuditVerdict = "unknown"
 )
 
-// Evidence is what a finding rests on.
-type Evidence string
+// Basis is what a finding rests on.
+type Basis string
 
 // The kinds of evidence, strongest first.
 const (
-	ByCode    Evidence = "code"
-	ByContent Evidence = "content"
-	ByTime    Evidence = "time"
+	ByCode    Basis = "code"
+	ByContent Basis = "content"
+	ByTime    Basis = "time"
 )
 
 // Log is a kernel's compiler output.

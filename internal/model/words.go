@@ -1,9 +1,12 @@
 package model
 
 import (
+	"bytes"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // Plural words a count: "no kernel", "1 kernel", "2 kernels".
@@ -24,3 +27,13 @@ func Some(names []string, shown int) string {
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }
+
+// PlainLog is a log as text, without terminal colours.
+func PlainLog(log []byte) string {
+	if bytes.IndexByte(log, 0x1b) >= 0 {
+		log = colours().ReplaceAll(log, nil)
+	}
+	return strings.ToValidUTF8(string(log), "\uFFFD")
+}
+
+var colours = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;]*[mK]") })

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/explain/why"
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
@@ -18,9 +17,9 @@ type File struct {
 	Text    Answer[*[]Line]
 	Reach   Reach
 	Kernel  *model.Kernel // whose compiler's view is shown; nil if no kernel reads the file
-	Marks   Answer[*why.Source]
+	Marks   Answer[*model.Source]
 	Asked   int // the line that Why is about, or 0
-	Why     Answer[*why.Report]
+	Why     Answer[*model.WhyReport]
 }
 
 func (v *File) heading() (Path, string) { return KernelsPath, Base(v.Name) }
@@ -79,7 +78,7 @@ func (r Reach) Choose(name string) *model.Kernel {
 // Row is a line as the chosen kernel's compiler sees it.
 type Row struct {
 	Line
-	State        why.LineState // "" until it is known
+	State        model.LineState // "" until it is known
 	Instructions int
 	Messages     []model.Diagnostic
 }

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kdev-tools/kdev/internal/build/history"
-	"github.com/kdev-tools/kdev/internal/explain/why"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 )
@@ -19,14 +17,14 @@ type Kernel struct {
 	Log      Answer[*Log]
 	Past     Answer[*Past]
 	Includes Answer[*Includes]
-	Diff     Answer[*why.BuildDiff]
+	Diff     Answer[*model.BuildDiff]
 }
 
 func (v *Kernel) heading() (Path, string) { return KernelsPath, Base(v.Name) }
 
 // Past is a kernel's good builds, oldest first, and the code of those that still have it.
 type Past struct {
-	Builds []history.Build
+	Builds []model.Build
 	Code   []*gpubin.Binary
 }
 
@@ -68,7 +66,7 @@ func (v *Kernel) Plot(d model.Delta) Plot {
 }
 
 // Builds lists the good builds, newest first.
-func (v *Kernel) Builds() []history.Build {
+func (v *Kernel) Builds() []model.Build {
 	if v.Past.Value == nil {
 		return nil
 	}
@@ -83,7 +81,7 @@ func reversed[T any](all []T) []T {
 
 // Listing is a function's assembly diff. One that is not chosen has no rows.
 type Listing struct {
-	gpubin.FunctionDiff
+	model.FunctionDiff
 	Chosen  bool
 	Hidden  int // rows past the end
 	Address Address
@@ -97,7 +95,7 @@ func (l Listing) Longer() Address { return l.Address.WithNumber("rows", len(l.Ro
 func listingName(symbol, arch string) string { return symbol + "@" + arch }
 
 // Compared names the two sides of a diff.
-func Compared(d *why.BuildDiff) string {
+func Compared(d *model.BuildDiff) string {
 	switch {
 	case d.From == nil:
 		return fmt.Sprintf("build %d", d.To.Number)

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 // maxLogBytes is how much of a log's end a page holds. The whole is at LogPath.
@@ -36,7 +35,7 @@ func NewLog(kernel string, log model.Log, maxLines int) *Log {
 	v := &Log{Kernel: kernel, Live: log.Live}
 	for i, line := range raw {
 		if i >= len(raw)-maxLines && len(log.Text) > 0 {
-			text := strings.ToValidUTF8(strings.TrimRight(compilerlog.Plain(line), "\r\n"), "\uFFFD")
+			text := strings.ToValidUTF8(strings.TrimRight(model.PlainLog(line), "\r\n"), "\uFFFD")
 			v.Lines = append(v.Lines, LogLine{start, text, severityOf(text)})
 		}
 		start += len(line)

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
@@ -18,7 +17,7 @@ type Page struct {
 	*model.Snapshot
 	Now     time.Time
 	Counts  map[model.State]int
-	Tally   engine.Tally
+	Tally   Tally
 	Content Content
 	// Waiting says that a part is still being worked out.
 	Waiting bool
@@ -31,7 +30,7 @@ type Content interface {
 }
 
 // NewPage returns a page with no content yet.
-func NewPage(s *model.Snapshot, tally engine.Tally) *Page {
+func NewPage(s *model.Snapshot, tally Tally) *Page {
 	return &Page{Snapshot: s, Now: time.Now(), Counts: model.Count(s.Kernels), Tally: tally}
 }
 

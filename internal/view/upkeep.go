@@ -4,19 +4,39 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/kdev-tools/kdev/internal/build/cache"
-	"github.com/kdev-tools/kdev/internal/build/engine"
-	"github.com/kdev-tools/kdev/internal/launcher"
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // Cache is the view of the cache.
 type Cache struct {
-	Stats  Answer[*cache.Stats]
-	Misses []launcher.Miss // of the user's own builds, newest first
+	Stats  Answer[*CacheStats]
+	Misses []Miss // of the user's own builds, newest first
+}
+
+// CacheStats is what the cache holds.
+type CacheStats struct {
+	Size            int64
+	Results, Stages int
+}
+
+// Miss is a compile that the user's build waited for.
+type Miss struct {
+	Time           time.Time
+	Source, Reason string
+}
+
+// Tally counts what the cache has done, for all projects.
+type Tally struct {
+	Hits, Cutoffs, Compiles int64
+	// Consumed counts those of the Background compiles that the user's build then asked for.
+	Background, Consumed int64
+	Saved                time.Duration
+	// Misses counts compiles by cause, and Bypasses the commands that ran uncached, by reason.
+	Misses, Bypasses map[string]int64
 }
 
 func (*Cache) heading() (Path, string) { return CachePath, "Cache" }
@@ -30,16 +50,14 @@ func (*Health) heading() (Path, string) { return HealthPath, "Health" }
 
 // Outcomes words the cache's counts.
 func (p *Page) Outcomes() string {
-	count := func(c cache.Counter, one, many string) string {
-		return Number(p.Tally[c]) + " " + english.PluralWord(int(p.Tally[c]), one, many)
-	}
-	return count(engine.Hits, "hit", "hits") + ", " + count(engine.Cutoffs, "cutoff", "cutoffs") + ", " + count(engine.Compiles, "miss", "misses")
+	count := func(n int64, one, many string) string { return Number(n) + " " + english.PluralWord(int(n), one, many) }
+	return count(p.Tally.Hits, "hit", "hits") + ", " + count(p.Tally.Cutoffs, "cutoff", "cutoffs") + ", " + count(p.Tally.Compiles, "miss", "misses")
 }
 
 // HitRate words the share of results that needed no compile.
 func (p *Page) HitRate() string {
-	spared := p.Tally[engine.Hits] + p.Tally[engine.Cutoffs]
-	if all := spared + p.Tally[engine.Compiles]; all > 0 {
+	spared := p.Tally.Hits + p.Tally.Cutoffs
+	if all := spared + p.Tally.Compiles; all > 0 {
 		return Number((200*spared+all)/(2*all)) + "%"
 	}
 	return "–"
@@ -64,10 +82,10 @@ func bars[K ~string](counts map[K]int64) (all []Bar) {
 }
 
 // MissCauses counts the compiles by cause.
-func (p *Page) MissCauses() []Bar { return bars(p.Tally.Misses()) }
+func (p *Page) MissCauses() []Bar { return bars(p.Tally.Misses) }
 
 // Bypassed counts, by reason, the commands that the launcher ran unchanged.
-func (p *Page) Bypassed() []Bar { return bars(launcher.Unchanged(p.Tally)) }
+func (p *Page) Bypassed() []Bar { return bars(p.Tally.Bypasses) }
 
 // Origins counts the kernels by where their commands came from.
 func (p *Page) Origins() []Bar {

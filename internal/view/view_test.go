@@ -12,7 +12,7 @@ import (
 )
 
 func pageOf(kernels ...*model.Kernel) *Page {
-	return NewPage(&model.Snapshot{Root: "/my café", Kernels: kernels, Setup: &model.Setup{Jobs: 2}}, nil)
+	return NewPage(&model.Snapshot{Root: "/my café", Kernels: kernels, Setup: &model.Setup{Jobs: 2}}, Tally{})
 }
 
 func addressOf(path Path, query string) Address {

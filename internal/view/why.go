@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/explain/why"
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
@@ -13,7 +12,7 @@ import (
 type Why struct {
 	Picker
 	Subject string // "" while none is chosen
-	Answer  Answer[*why.Report]
+	Answer  Answer[*model.WhyReport]
 }
 
 func (*Why) heading() (Path, string) { return WhyPath, "Why" }
@@ -77,15 +76,15 @@ func (c Choice) saveNumber() int {
 }
 
 // VerdictMark is a verdict's icon.
-func VerdictMark(verdict why.Verdict) Mark {
+func VerdictMark(verdict model.Verdict) Mark {
 	switch verdict {
-	case why.Effective:
+	case model.WhyEffective:
 		return Good
-	case why.CompileFailed:
+	case model.WhyCompileFailed:
 		return Bad
-	case why.Unknown:
+	case model.WhyUnknown:
 		return Unknown
-	case why.Unchanged, why.CommentOnly, why.SameCode:
+	case model.WhyUnchanged, model.WhyCommentOnly, model.WhySameCode:
 		return Same
 	default:
 		return Warning
@@ -93,13 +92,13 @@ func VerdictMark(verdict why.Verdict) Mark {
 }
 
 // StepStatus is how an edit fared at a step.
-func StepStatus(state why.StepState) Status {
+func StepStatus(state model.StepState) Status {
 	switch state {
-	case why.Passed:
+	case model.StepPassed:
 		return Status{Good, "passed"}
-	case why.Died:
+	case model.StepDied:
 		return Status{Bad, "stopped here"}
-	case why.Unjudged:
+	case model.StepUnknown:
 		return Status{Unknown, "unknown"}
 	default:
 		return Status{Absent, "not reached"}

@@ -85,7 +85,7 @@ func (w *Workspace) explainFailure(k *project.Kernel, r *Report) {
 	m := &r.Kernel
 	first := model.FirstError(m.Diagnostics)
 	if first == nil {
-		line, _, _ := strings.Cut(strings.TrimSpace(compilerlog.Plain(r.Result.Log())), "\n")
+		line, _, _ := strings.Cut(strings.TrimSpace(model.PlainLog(r.Result.Log())), "\n")
 		if r.Result.Exit.Killed() {
 			line = "the compiler was killed, perhaps for want of memory"
 		}

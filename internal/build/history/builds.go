@@ -58,6 +58,11 @@ type Build struct {
 	PeakMemory int64         `json:"peak_memory"`
 }
 
+// Shown returns the part of a build that people see.
+func (b Build) Shown() model.Build {
+	return model.Build{Number: b.Number, Time: b.Time, Outcome: b.Outcome, Reason: b.Reason}
+}
+
 // Failure is an attempt that failed. It is only ever shown: the engine decides whether to try again.
 type Failure struct {
 	Time   time.Time  `json:"time"`

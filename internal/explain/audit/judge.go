@@ -18,7 +18,7 @@ type ruling struct {
 	target   *target
 	kernel   *lineage
 	verdict  model.AuditVerdict
-	evidence model.Evidence
+	evidence model.Basis
 	detail   string
 	lacks    sandbox.Changes // for a stale file, its sources as far as they differ from today's
 	matched  *gpubin.Binary  // for a file that is current by code, the build that shows it

@@ -23,7 +23,7 @@ func AtHead(ctx context.Context, path string) (content []byte, known bool) {
 }
 
 // Committed returns the changes that take the lab's files back to git's HEAD. New files stay.
-func (l *Lab) Committed(ctx context.Context) Changes {
+func (l *Sandbox) Committed(ctx context.Context) Changes {
 	c := Changes{}
 	for path, now := range l.Files {
 		if content, _ := AtHead(ctx, path); content != nil && !bytes.Equal(content, now) {

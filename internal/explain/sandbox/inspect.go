@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/bundle"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
@@ -26,7 +27,7 @@ func inspectorOf(job *toolchain.Job) (toolchain.Inspector, error) {
 }
 
 // Expand runs only the kernel's preprocessor, with some files changed.
-func (l *Lab) Expand(ctx context.Context, c Changes) ([]toolchain.Pass, error) {
+func (l *Sandbox) Expand(ctx context.Context, c Changes) ([]toolchain.Pass, error) {
 	job, joined, err := l.arrange(c, nil)
 	if err != nil {
 		return nil, err
@@ -61,7 +62,7 @@ func (noMemo) Recall(digest.Sum) ([]byte, bool)           { return nil, false }
 func (noMemo) Remember(digest.Sum, []byte, ptrace.Report) {}
 
 // Lines compiles the kernel with line tables, and returns the instructions that come from one file, by its real path.
-func (l *Lab) Lines(ctx context.Context, path string) ([]gpubin.LineCode, error) {
+func (l *Sandbox) Lines(ctx context.Context, path string) ([]model.LineCode, error) {
 	job, joined, err := l.arrange(nil, nil)
 	if err != nil {
 		return nil, err
@@ -87,7 +88,7 @@ func (l *Lab) Lines(ctx context.Context, path string) ([]gpubin.LineCode, error)
 	if joined != nil && err == nil {
 		origins, err = joined.Origins()
 	}
-	var own []gpubin.LineCode
+	var own []model.LineCode
 	matches := map[string]bool{}
 	for _, code := range all {
 		if code.Line >= 1 && code.Line <= len(origins) && code.File == joined.Path {

@@ -13,9 +13,9 @@ import (
 
 // narrow drops the entry points of OpenCL bitcode that use nothing which changed. Their hashes
 // cannot tell, since they cover every helper in the file. In doubt, it drops none.
-func (l *lab) narrow(ctx context.Context, deltas []model.Delta, before, after *sandbox.Trial) []model.Delta {
+func (l *lab) narrow(ctx context.Context, deltas []model.Delta, before, after *sandbox.Result) []model.Delta {
 	var texts [2]map[string]string
-	for i, t := range []*sandbox.Trial{before, after} {
+	for i, t := range []*sandbox.Result{before, after} {
 		listings, err := gpubin.Disassemble(ctx, t.Artifact, sandbox.ListingOptions(l.kernel))
 		if err != nil {
 			return deltas

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // barrier is a branch that no device pass takes, in a group that one of them evaluates.
@@ -25,11 +26,11 @@ func (b barrier) condition() string { return quoted(b.quote(&b.units[b.head])) }
 // barrierOf finds what keeps the devices from a branch of a file, or from all of it if the branch is nil.
 func (s *survey) barrierOf(t *text, inner *branch, seen map[*text]bool) (barrier, bool) {
 	for b := inner; b != nil; b = b.parent {
-		if s.state(t.before(b)) == LineActive {
-			return barrier{text: t, branch: b, pass: s.reader(t.before(b))}, s.state(t.inside(b)) != LineActive
+		if s.state(t.before(b)) == model.LineActive {
+			return barrier{text: t, branch: b, pass: s.reader(t.before(b))}, s.state(t.inside(b)) != model.LineActive
 		}
 	}
-	if seen[t] || s.state(site{t, len(t.tokens)}) == LineActive {
+	if seen[t] || s.state(site{t, len(t.tokens)}) == model.LineActive {
 		return barrier{}, false
 	}
 	seen[t] = true
@@ -51,15 +52,15 @@ func (s *survey) barrierOf(t *text, inner *branch, seen map[*text]bool) (barrier
 }
 
 // skipped explains a site, in or at the head of a branch, that no device pass reads.
-func (s *survey) skipped(at site, inner *branch) Finding {
+func (s *survey) skipped(at site, inner *branch) model.Explanation {
 	b, found := s.barrierOf(at.text, inner, map[*text]bool{})
 	if !found {
 		if s.reader(site{at.text, len(at.tokens)}) != nil {
 			return sameCode(s.where(at) + " is dropped by the preprocessor, so the machine code is the same")
 		}
-		return Finding{
-			Verdict: Unreached, Summary: s.kernel.Name + " does not include " + s.w.Show(at.path), Fix: "include it from a kernel",
-			Evidence: []Evidence{{File: s.w.Show(at.path), Text: "the preprocessor never opened it"}},
+		return model.Explanation{
+			Verdict: model.WhyUnreached, Summary: s.kernel.Name + " does not include " + s.w.Show(at.path), Fix: "include it from a kernel",
+			Evidence: []model.Evidence{{File: s.w.Show(at.path), Text: "the preprocessor never opened it"}},
 		}
 	}
 	values := b.pass.values[b.before(b.branch)]
@@ -68,13 +69,13 @@ func (s *survey) skipped(at site, inner *branch) Finding {
 		return s.overridden(at, name, source, s.fact(b.at(), b.condition()+" skips the default, because "+name+" is already defined"))
 	}
 	f := s.inactive(at, b, values)
-	if s.state(at) != LineHostOnly {
+	if s.state(at) != model.LineHostOnly {
 		return f
 	}
 	if s.forHostAlone(at, b) {
 		return s.hostOnly(s.where(at)+" is read only when compiling for the host", f.Evidence...)
 	}
-	f.Evidence = append(f.Evidence, Evidence{Text: "only the pass for the host reads it, which makes no GPU code"})
+	f.Evidence = append(f.Evidence, model.Evidence{Text: "only the pass for the host reads it, which makes no GPU code"})
 	return f
 }
 
@@ -110,8 +111,8 @@ func (s *survey) forHostAlone(at site, b barrier) bool {
 	return !b.compares() || len(declarations) > 0 && !slices.ContainsFunc(declarations, func(d *declaration) bool { return !s.isHost(d) })
 }
 
-func (s *survey) inactive(at site, b barrier, values map[string]string) Finding {
-	f := Finding{Verdict: InactiveBranch}
+func (s *survey) inactive(at site, b barrier, values map[string]string) model.Explanation {
+	f := model.Explanation{Verdict: model.WhyInactiveBranch}
 	if b.include.text != nil {
 		f.Evidence = append(f.Evidence, s.fact(b.include, quoted(b.include.quote(b.include.unit()))+" is skipped"))
 	}
@@ -185,11 +186,11 @@ func isTargetMacro(name string) bool {
 }
 
 // undefined is the evidence that a macro has no definition at a condition, with one that comes too late.
-func (s *survey) undefined(name string, b barrier) Evidence {
+func (s *survey) undefined(name string, b barrier) model.Evidence {
 	for _, at := range b.pass.order[b.pass.met[b.before(b.branch)]:] {
 		if at.defines(name) && (at.text != b.text || !b.holds(at)) {
 			return s.fact(at, name+" is defined here, which is after the condition")
 		}
 	}
-	return Evidence{Text: name + " is not defined, by a flag or by any file read before that line"}
+	return model.Evidence{Text: name + " is not defined, by a flag or by any file read before that line"}
 }

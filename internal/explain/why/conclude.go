@@ -13,83 +13,83 @@ import (
 const maxFacts = 4
 
 // conclude gives one verdict for all the kernels that were judged.
-func (q *inquiry) conclude(r *Report) {
-	slices.SortFunc(r.Kernels, func(a, b KernelReport) int { return cmp.Compare(a.Name, b.Name) })
-	counted := slices.DeleteFunc(slices.Clone(r.Kernels), func(k KernelReport) bool { return k.aside })
+func (q *inquiry) conclude(r *model.WhyReport) {
+	slices.SortFunc(r.Kernels, func(a, b model.KernelVerdict) int { return cmp.Compare(a.Name, b.Name) })
+	counted := slices.DeleteFunc(slices.Clone(r.Kernels), func(k model.KernelVerdict) bool { return k.SetAside })
 	if len(counted) == 0 {
 		counted = r.Kernels
 	}
-	best := slices.MaxFunc(counted, func(a, b KernelReport) int { return a.Verdict.weight() - b.Verdict.weight() })
-	r.Finding, r.Evidence = best.Finding, slices.Clone(best.Evidence)
+	best := slices.MaxFunc(counted, func(a, b model.KernelVerdict) int { return a.Verdict.Rank() - b.Verdict.Rank() })
+	r.Explanation, r.Evidence = best.Explanation, slices.Clone(best.Evidence)
 	if q.edit != nil {
 		q.mergeEffects(r, best, counted)
 		q.mergeRegions(r, counted)
 	}
-	byVerdict := map[Verdict][]string{}
-	var verdicts []Verdict
+	byVerdict := map[model.Verdict][]string{}
+	var verdicts []model.Verdict
 	for _, k := range counted {
 		verdicts, byVerdict[k.Verdict] = appendNew(verdicts, k.Verdict), append(byVerdict[k.Verdict], k.Name)
 	}
 	for _, verdict := range verdicts {
 		if len(r.Kernels) > 1 {
-			r.Evidence = append(r.Evidence, Evidence{Text: fmt.Sprintf("%s in %s", verdict, list(byVerdict[verdict]))})
+			r.Evidence = append(r.Evidence, model.Evidence{Text: fmt.Sprintf("%s in %s", verdict, list(byVerdict[verdict]))})
 		}
 	}
 	if apart := len(r.Kernels) - len(counted); apart > 0 {
 		r.Summary += fmt.Sprintf(" (%s could not be judged)", kernelCount(apart))
-		r.Evidence = append(r.Evidence, Evidence{Text: r.Kernels[slices.IndexFunc(r.Kernels, func(k KernelReport) bool { return k.aside })].Summary})
+		r.Evidence = append(r.Evidence, model.Evidence{Text: r.Kernels[slices.IndexFunc(r.Kernels, func(k model.KernelVerdict) bool { return k.SetAside })].Summary})
 	}
-	if k := q.w.Kernel(best.Name); k.Origin == model.Guessed && r.Verdict != CommentOnly {
-		r.Evidence = append(r.Evidence, Evidence{Text: "kdev guessed the flags of " + k.Name + "; if your build has others, run it once under `kdev run`"})
+	if k := q.w.Kernel(best.Name); k.Origin == model.Guessed && r.Verdict != model.WhyCommentOnly {
+		r.Evidence = append(r.Evidence, model.Evidence{Text: "kdev guessed the flags of " + k.Name + "; if your build has others, run it once under `kdev run`"})
 	}
 	if len(r.NotJudged) == 0 {
 		return
 	}
-	r.Evidence = append(r.Evidence, Evidence{Text: "there was no time for " + list(r.NotJudged) + "; --all judges them too"})
-	if !r.conclusive() {
-		r.Finding = unknown(Changed, fmt.Sprintf("no effect in %s, but %d more were not judged; so far, %s", kernelCount(len(r.Kernels)), len(r.NotJudged), r.Summary),
+	r.Evidence = append(r.Evidence, model.Evidence{Text: "there was no time for " + list(r.NotJudged) + "; --all judges them too"})
+	if !conclusive(r.Explanation) {
+		r.Explanation = unknown(model.AtChanged, fmt.Sprintf("no effect in %s, but %d more were not judged; so far, %s", kernelCount(len(r.Kernels)), len(r.NotJudged), r.Summary),
 			"ask again to go on from here, name a kernel with --kernel, or give --all", r.Evidence...)
 	}
 }
 
 // mergeEffects makes the sentence speak for every kernel that changed.
-func (q *inquiry) mergeEffects(r *Report, best KernelReport, kernels []KernelReport) {
+func (q *inquiry) mergeEffects(r *model.WhyReport, best model.KernelVerdict, kernels []model.KernelVerdict) {
 	var all []model.Delta
 	changed := 0
 	for _, k := range kernels {
-		if k.Verdict != Effective {
+		if k.Verdict != model.WhyEffective {
 			continue
 		}
-		r.delivered, r.loaded = r.delivered && k.delivered, r.loaded && k.loaded
-		if all, changed = append(all, k.Functions...), changed+1; r.Verdict == Effective && changed <= maxFacts {
+		r.Delivered, r.Loaded = r.Delivered && k.Delivered, r.Loaded && k.Loaded
+		if all, changed = append(all, k.Functions...), changed+1; r.Verdict == model.WhyEffective && changed <= maxFacts {
 			r.Evidence = appendNew(r.Evidence, k.Evidence...)
 		}
 	}
-	if r.Verdict != Effective {
+	if r.Verdict != model.WhyEffective {
 		return
 	}
 	if changed > 1 {
 		// A kernel's sentence may go on to say more. That holds for all only if they agree.
-		rest := func(k KernelReport) string { return strings.Replace(k.Summary, effect(k.Functions), "\x00", 1) }
+		rest := func(k model.KernelVerdict) string { return strings.Replace(k.Summary, effect(k.Functions), "\x00", 1) }
 		sentence := rest(best)
-		if slices.ContainsFunc(kernels, func(k KernelReport) bool { return k.Verdict == Effective && rest(k) != sentence }) {
+		if slices.ContainsFunc(kernels, func(k model.KernelVerdict) bool { return k.Verdict == model.WhyEffective && rest(k) != sentence }) {
 			sentence = "the edit \x00"
 		}
 		r.Summary = strings.Replace(sentence, "\x00", effect(all)+" in "+kernelCount(changed), 1)
 	}
-	if r.delivered {
+	if r.Delivered {
 		r.Fix = cmp.Or(r.Fix, "nothing: the program gets the new code when it next loads it")
 	}
 	r.Fix = cmp.Or(r.Fix, "if the program still acts as before, rebuild and restart it; `kdev audit PATH` checks the binary that it loads")
 }
 
 // mergeRegions gives each region the verdict that it earned in any kernel.
-func (q *inquiry) mergeRegions(r *Report, kernels []KernelReport) {
+func (q *inquiry) mergeRegions(r *model.WhyReport, kernels []model.KernelVerdict) {
 	for _, k := range kernels {
 		for i, region := range k.Regions {
 			if i == len(r.Regions) {
 				r.Regions = append(r.Regions, region)
-			} else if region.Verdict.weight() > r.Regions[i].Verdict.weight() {
+			} else if region.Verdict.Rank() > r.Regions[i].Verdict.Rank() {
 				r.Regions[i] = region
 			}
 		}
@@ -97,24 +97,24 @@ func (q *inquiry) mergeRegions(r *Report, kernels []KernelReport) {
 	idle := 0
 	for i, region := range r.Regions {
 		if i < maxFacts {
-			r.Evidence = slices.Insert(r.Evidence, i, Evidence{q.shown, region.Line, region.change()})
+			r.Evidence = slices.Insert(r.Evidence, i, model.Evidence{File: q.shown, Line: region.Line, Text: describeChange(region)})
 		}
-		if region.Verdict.weight() < Unknown.weight() {
+		if region.Verdict.Rank() < model.WhyUnknown.Rank() {
 			idle++
 		}
 	}
-	if idle > 0 && idle < len(r.Regions) && r.Verdict.weight() >= Effective.weight() {
+	if idle > 0 && idle < len(r.Regions) && r.Verdict.Rank() >= model.WhyEffective.Rank() {
 		r.Summary += fmt.Sprintf("; %d of its %s had no effect", idle, model.Plural(len(r.Regions), "region"))
-	} else if idle > 1 && idle == len(r.Regions) && r.Verdict.weight() < Unknown.weight() {
+	} else if idle > 1 && idle == len(r.Regions) && r.Verdict.Rank() < model.WhyUnknown.Rank() {
 		r.Summary += "; the rest of the edit had no effect either"
 	}
-	if len(r.Regions) > 0 || r.Verdict == CommentOnly {
+	if len(r.Regions) > 0 || r.Verdict == model.WhyCommentOnly {
 		r.Regions = sortRegions(append(r.Regions, q.cosmeticRegions()...))
 	}
 }
 
-// change words a region's edit on one line, which starts shortly before the first difference.
-func (r Region) change() string {
+// describeChange words a region's edit on one line, which starts shortly before the first difference.
+func describeChange(r model.Region) string {
 	const lead = 6 // words
 	before, after := strings.Fields(strings.Join(r.Before, " ")), strings.Fields(strings.Join(r.After, " "))
 	shared := 0
@@ -139,21 +139,21 @@ func (r Region) change() string {
 }
 
 // finish lays out the steps, and leaves no list of evidence null.
-func (r *Report) finish() *Report {
-	r.Steps = stepsOf(r.Finding)
-	findings := []*Finding{&r.Finding}
-	note := func(regions []Region) {
+func finish(r *model.WhyReport) *model.WhyReport {
+	r.Steps = stepsOf(r.Explanation)
+	findings := []*model.Explanation{&r.Explanation}
+	note := func(regions []model.Region) {
 		for i := range regions {
-			findings = append(findings, &regions[i].Finding)
+			findings = append(findings, &regions[i].Explanation)
 		}
 	}
 	note(r.Regions)
 	for i := range r.Kernels {
-		findings = append(findings, &r.Kernels[i].Finding)
+		findings = append(findings, &r.Kernels[i].Explanation)
 		note(r.Kernels[i].Regions)
 	}
 	for _, f := range findings {
-		f.Evidence = append([]Evidence{}, f.Evidence...)
+		f.Evidence = append([]model.Evidence{}, f.Evidence...)
 	}
 	return r
 }

@@ -25,12 +25,12 @@ type side struct {
 
 // Diff brings a kernel up to date, and compares the machine code of two of its builds.
 // A kernel with only one is compared with git's HEAD.
-func Diff(ctx context.Context, w *workspace.Workspace, kernel string, opts DiffOptions) (*BuildDiff, error) {
+func Diff(ctx context.Context, w *workspace.Workspace, kernel string, opts DiffOptions) (*model.BuildDiff, error) {
 	q, k, built, err := buildKernel(ctx, w, kernel)
 	if err != nil {
 		return nil, err
 	}
-	d := &BuildDiff{Kernel: kernel}
+	d := &model.BuildDiff{Kernel: kernel}
 	builds := built.History.Builds
 	if built.Result.Status != engine.Good {
 		trouble := fmt.Sprintf("%s cannot be built now: %s", kernel, firstError(built))
@@ -39,7 +39,7 @@ func Diff(ctx context.Context, w *workspace.Workspace, kernel string, opts DiffO
 		}
 	}
 	for _, b := range builds {
-		d.Builds = append(d.Builds, Build{b.Number, b.Time, b.Reason})
+		d.Builds = append(d.Builds, b.Shown())
 	}
 	to, err := choose(builds, opts.To, len(builds)-1)
 	if err != nil {
@@ -63,9 +63,9 @@ func Diff(ctx context.Context, w *workspace.Workspace, kernel string, opts DiffO
 		return nil, err
 	}
 	if gpubin.Equal(before.code, after.code) && opts.From == 0 {
-		d.suggest(w, k, builds[:to], after.code)
+		suggestBuild(d, w, k, builds[:to], after.code)
 	}
-	return d, d.fill(ctx, k, before, after, opts)
+	return d, fillDiff(ctx, d, k, before, after, opts)
 }
 
 // choose returns the index of the build with a number, or otherwise for 0.
@@ -89,7 +89,7 @@ func stored(w *workspace.Workspace, k *project.Kernel, b *history.Build) (side, 
 }
 
 // sinceHead compiles the kernel as git's HEAD has it. Both sides come from the mirror, so that paths in them agree.
-func (q *inquiry) sinceHead(ctx context.Context, k *project.Kernel, built *workspace.Report, d *BuildDiff, now side) (before, after side, err error) {
+func (q *inquiry) sinceHead(ctx context.Context, k *project.Kernel, built *workspace.Report, d *model.BuildDiff, now side) (before, after side, err error) {
 	l, err := q.open(ctx, k, built)
 	if err != nil {
 		return before, now, err
@@ -108,12 +108,12 @@ func (q *inquiry) sinceHead(ctx context.Context, k *project.Kernel, built *works
 		d.Notes = append(d.Notes, "git's HEAD does not compile: "+was.Failure.String())
 		return before, now, err
 	}
-	d.From = &Build{Reason: "git's HEAD"}
+	d.From = &model.Build{Reason: "git's HEAD"}
 	return side{was.Code, was.Artifact}, side{is.Code, is.Artifact}, nil
 }
 
-// suggest names the latest build whose code differs, for a diff that is empty.
-func (d *BuildDiff) suggest(w *workspace.Workspace, k *project.Kernel, earlier []history.Build, now *gpubin.Binary) {
+// suggestBuild names the latest build whose code differs, for a diff that is empty.
+func suggestBuild(d *model.BuildDiff, w *workspace.Workspace, k *project.Kernel, earlier []history.Build, now *gpubin.Binary) {
 	for _, b := range slices.Backward(earlier) {
 		if code, err := w.Code(k, &b); err == nil && !gpubin.Equal(code, now) {
 			d.Notes = append(d.Notes, fmt.Sprintf("build %d is the latest with other machine code", b.Number))
@@ -122,8 +122,8 @@ func (d *BuildDiff) suggest(w *workspace.Workspace, k *project.Kernel, earlier [
 	}
 }
 
-func (d *BuildDiff) fill(ctx context.Context, k *project.Kernel, before, after side, opts DiffOptions) error {
-	d.Functions, d.Listings = append([]model.Delta{}, differing(before.code, after.code)...), []gpubin.FunctionDiff{}
+func fillDiff(ctx context.Context, d *model.BuildDiff, k *project.Kernel, before, after side, opts DiffOptions) error {
+	d.Functions, d.Listings = append([]model.Delta{}, differing(before.code, after.code)...), []model.FunctionDiff{}
 	switch note := gpubin.UnreadNote(after.code, before.code); {
 	case gpubin.Equal(before.code, after.code):
 		if d.Summary = "the machine code is the same"; !opts.Stat {
@@ -154,7 +154,7 @@ func (d *BuildDiff) fill(ctx context.Context, k *project.Kernel, before, after s
 	if opts.Stat {
 		d.Stat = statsOf(gpubin.Compare(before.code, after.code), listings, opts.Function)
 	} else {
-		d.Listings = append(d.Listings, slices.DeleteFunc(gpubin.Diff(listings[0], listings[1]), func(l gpubin.FunctionDiff) bool {
+		d.Listings = append(d.Listings, slices.DeleteFunc(gpubin.Diff(listings[0], listings[1]), func(l model.FunctionDiff) bool {
 			return !named(opts.Function, l.Name, l.Symbol, l.Was)
 		})...)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/aymanbagabas/go-udiff/lcs"
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // edit is how a file differs from its baseline.
@@ -18,7 +19,7 @@ type edit struct {
 	binary        bool // it is no text, and so has no hunks
 	hunks         []hunk
 	// cosmetic are the runs of lines that differ only in comments and spacing.
-	cosmetic []Region
+	cosmetic []model.Region
 }
 
 // hunk is one run of units whose tokens differ.
@@ -265,12 +266,12 @@ func (e *edit) linesOf(h hunk) (was, is span) {
 }
 
 // region describes a hunk, without a verdict.
-func (e *edit) region(h hunk) Region {
+func (e *edit) region(h hunk) model.Region {
 	was, is := e.linesOf(h)
 	return newRegion(splitLines(e.before.src), splitLines(e.after.src), was, is)
 }
 
-func newRegion(before, after []string, was, is span) Region {
+func newRegion(before, after []string, was, is span) model.Region {
 	const maxLines, maxWidth = 6, 400
 	cut := func(lines []string, s span) (kept []string) {
 		for n := s.first; n < min(s.end, s.first+maxLines, len(lines)+1); n++ {
@@ -281,7 +282,7 @@ func newRegion(before, after []string, was, is span) Region {
 		}
 		return kept
 	}
-	return Region{Line: is.first, EndLine: max(is.end-1, is.first), Deleted: is.empty(), Before: cut(before, was), After: cut(after, is)}
+	return model.Region{Line: is.first, EndLine: max(is.end-1, is.first), Deleted: is.empty(), Before: cut(before, was), After: cut(after, is)}
 }
 
 func (e *edit) findCosmetic() {
@@ -298,7 +299,7 @@ func (e *edit) findCosmetic() {
 	}
 }
 
-func sortRegions(regions []Region) []Region {
-	slices.SortStableFunc(regions, func(a, b Region) int { return cmp.Compare(a.Line, b.Line) })
+func sortRegions(regions []model.Region) []model.Region {
+	slices.SortStableFunc(regions, func(a, b model.Region) int { return cmp.Compare(a.Line, b.Line) })
 	return regions
 }

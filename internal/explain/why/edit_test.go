@@ -31,7 +31,7 @@ func TestRegions(t *testing.T) {
 		e := editOf(c.before, c.after)
 		var got []string
 		for _, h := range e.hunks {
-			got = append(got, strconv.Itoa(e.region(h).Line)+" "+e.region(h).change())
+			got = append(got, strconv.Itoa(e.region(h).Line)+" "+describeChange(e.region(h)))
 		}
 		if !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
@@ -68,7 +68,7 @@ func TestUndoGivesTheOldTokens(t *testing.T) {
 		}
 		e := editOf(strings.Join(before, "\n"), strings.Join(after, "\r\n"))
 		for _, h := range e.hunks {
-			e.region(h).change()
+			describeChange(e.region(h))
 		}
 		e.suspects()
 		e.after.marked(0)

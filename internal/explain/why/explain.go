@@ -3,17 +3,19 @@ package why
 import (
 	"context"
 	"sort"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
-func sameCode(summary string, evidence ...Evidence) Finding {
-	return Finding{
-		Verdict: SameCode, Summary: summary, Evidence: evidence, live: true,
+func sameCode(summary string, evidence ...model.Evidence) model.Explanation {
+	return model.Explanation{
+		Verdict: model.WhySameCode, Summary: summary, Evidence: evidence, Live: true,
 		Fix: "nothing, if you meant only to tidy; otherwise check that the value is used, since the compiler folded or dropped the difference",
 	}
 }
 
 // explainHunk says why a hunk, which is known to leave the machine code alone, does so.
-func (l *lab) explainHunk(ctx context.Context, h hunk) Finding {
+func (l *lab) explainHunk(ctx context.Context, h hunk) model.Explanation {
 	e := l.edit
 	was, is := e.before.tokensOf(h.units.Start, h.units.End), e.after.tokensOf(h.units.ReplStart, h.units.ReplEnd)
 	if h.units.End-h.units.Start == 1 && h.units.ReplEnd-h.units.ReplStart == 1 {
@@ -22,7 +24,7 @@ func (l *lab) explainHunk(ctx context.Context, h hunk) Finding {
 			was = span{} // The line stands where it stood, so one side tells all.
 		}
 	}
-	var findings []Finding
+	var findings []model.Explanation
 	for _, side := range []struct {
 		*text
 		lines, changed span
@@ -32,13 +34,13 @@ func (l *lab) explainHunk(ctx context.Context, h hunk) Finding {
 		}
 		s, err := l.survey(ctx, side.text)
 		if err != nil {
-			return sameCode("the edit gave the same machine code", Evidence{Text: "kdev cannot say more: " + l.w.Explain(err)})
+			return sameCode("the edit gave the same machine code", model.Evidence{Text: "kdev cannot say more: " + l.w.Explain(err)})
 		}
 		if side.changed.empty() {
 			at := max(side.changed.first-1, side.lines.first)
 			side.changed = span{at, at + 1}
 		}
-		if findings = append(findings, s.explain(ctx, side.changed)); furthest(findings).live {
+		if findings = append(findings, s.explain(ctx, side.changed)); furthest(findings).Live {
 			break
 		}
 	}
@@ -46,15 +48,15 @@ func (l *lab) explainHunk(ctx context.Context, h hunk) Finding {
 }
 
 // explain says how far some tokens of the subject get.
-func (s *survey) explain(ctx context.Context, tokens span) Finding {
+func (s *survey) explain(ctx context.Context, tokens span) model.Explanation {
 	t := s.subject
-	var findings []Finding
+	var findings []model.Explanation
 	// A condition counts only if nothing else was edited: the lines under it say more.
 	onlyConditions, taken := true, false
 	for i := max(sort.SearchInts(t.sites, tokens.first+1)-1, 0); t.sites[i] < tokens.end; i++ {
 		at := site{t, t.sites[i]}
 		switch u := at.unit(); {
-		case u.opens != nil && s.state(t.inside(u.opens)) != LineActive:
+		case u.opens != nil && s.state(t.inside(u.opens)) != model.LineActive:
 			if onlyConditions {
 				findings = append(findings, s.skipped(at, u.opens))
 			}
@@ -66,7 +68,7 @@ func (s *survey) explain(ctx context.Context, tokens span) Finding {
 				findings, onlyConditions = nil, false
 			}
 			f := s.place(ctx, at)
-			if f.live {
+			if f.Live {
 				return f
 			}
 			findings = append(findings, f)
@@ -79,15 +81,15 @@ func (s *survey) explain(ctx context.Context, tokens span) Finding {
 }
 
 // compiled is the finding for a site that may take part in an entry point.
-func (s *survey) compiled(at site, evidence ...Evidence) Finding {
+func (s *survey) compiled(at site, evidence ...model.Evidence) model.Explanation {
 	return sameCode(s.where(at)+" was compiled, and gave the same machine code as before", evidence...)
 }
 
 // place says how far the code or directive at a site gets.
-func (s *survey) place(ctx context.Context, at site) Finding {
+func (s *survey) place(ctx context.Context, at site) model.Explanation {
 	u := at.unit()
 	switch {
-	case s.state(at) != LineActive:
+	case s.state(at) != model.LineActive:
 		return s.skipped(at, u.branch)
 	case u.directive == "define" && at.macro(u) != "":
 		return s.definition(ctx, at)

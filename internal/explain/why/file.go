@@ -22,19 +22,19 @@ import (
 )
 
 // File judges the last edit of a file. It builds, and publishes, the kernels that it needs.
-func File(ctx context.Context, w *workspace.Workspace, path string, opts Options) (*Report, error) {
+func File(ctx context.Context, w *workspace.Workspace, path string, opts Options) (*model.WhyReport, error) {
 	q, err := newInquiry(w, path, opts)
 	if err != nil {
 		return nil, err
 	}
-	r := &Report{Subject: q.shown}
+	r := &model.WhyReport{Subject: q.shown}
 	if err := q.judgeFile(ctx, r); err != nil {
 		return nil, err
 	}
-	return r.finish(), nil
+	return finish(r), nil
 }
 
-func (q *inquiry) judgeFile(ctx context.Context, r *Report) error {
+func (q *inquiry) judgeFile(ctx context.Context, r *model.WhyReport) error {
 	now, err := os.ReadFile(q.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -46,7 +46,7 @@ func (q *inquiry) judgeFile(ctx context.Context, r *Report) error {
 		return q.w.NoMatch(q.w.Root, q.shown)
 	}
 	if f, found := q.overwritten(); found {
-		r.Finding = f
+		r.Explanation = f
 		return nil
 	}
 	kernels, shadowed := q.reach()
@@ -58,15 +58,15 @@ func (q *inquiry) judgeFile(ctx context.Context, r *Report) error {
 	}
 	switch {
 	case len(kernels)+len(outputs) == 0:
-		r.Kernels, r.Finding = shadowed, q.unreached(shadowed)
+		r.Kernels, r.Explanation = shadowed, q.unreached(shadowed)
 	case recorded == rewritten:
 		if err = q.judgeAll(ctx, r, kernels, q.judgeByRecords); err == nil {
 			q.conclude(r)
 		}
 	case same || r.Baseline == nil && recorded != neverRead:
-		r.Finding = q.unedited(r.Baseline, recorded, kernels)
+		r.Explanation = q.unedited(r.Baseline, recorded, kernels)
 	case len(kernels) == 0:
-		r.Finding = sameOutputs(q.shown)
+		r.Explanation = sameOutputs(q.shown)
 	default:
 		err = q.judgeChange(ctx, r, before, now, kernels, shadowed)
 	}
@@ -76,10 +76,10 @@ func (q *inquiry) judgeFile(ctx context.Context, r *Report) error {
 	return err
 }
 
-func (q *inquiry) judgeChange(ctx context.Context, r *Report, before, now []byte, kernels []*project.Kernel, shadowed []KernelReport) error {
+func (q *inquiry) judgeChange(ctx context.Context, r *model.WhyReport, before, now []byte, kernels []*project.Kernel, shadowed []model.KernelVerdict) error {
 	q.edit = newEdit(newText(q.path, before), newText(q.path, now))
 	if before != nil && now != nil && cpp.Fingerprint(before) == cpp.Fingerprint(now) && !slices.ContainsFunc(kernels, q.readsBytes) {
-		r.Finding, r.Regions = q.edit.commentOnly(q.shown), q.cosmeticRegions()
+		r.Explanation, r.Regions = q.edit.commentOnly(q.shown), q.cosmeticRegions()
 		r.Evidence = append(r.Evidence, q.standing(kernels)...)
 		return nil
 	}
@@ -93,19 +93,19 @@ func (q *inquiry) judgeChange(ctx context.Context, r *Report, before, now []byte
 }
 
 // baseline sets r.Baseline if there is one, and returns its content, which is nil for a file that was not there.
-func (q *inquiry) baseline(ctx context.Context, r *Report, now []byte) ([]byte, error) {
+func (q *inquiry) baseline(ctx context.Context, r *model.WhyReport, now []byte) ([]byte, error) {
 	var sum digest.Sum
 	if q.w.History.See(q.path); now != nil {
 		sum = digest.Of(now)
 	}
 	if version, found := q.w.History.Baseline(q.path, sum); found {
 		content, err := q.w.History.Text(version.Text)
-		r.Baseline, q.baselineSeen = &Baseline{From: FromHistory, Seen: version.Seen}, version.Seen
+		r.Baseline, q.baselineSeen = &model.Baseline{From: model.FromHistory, Seen: version.Seen}, version.Seen
 		return append([]byte{}, content...), err
 	}
 	content, known := sandbox.AtHead(ctx, q.path)
 	if known {
-		r.Baseline = &Baseline{From: FromGit}
+		r.Baseline = &model.Baseline{From: model.FromGit}
 	}
 	return content, ctx.Err()
 }
@@ -128,42 +128,42 @@ func (q *inquiry) isData(k *project.Kernel, built *workspace.Report) bool {
 	return slices.Contains(k.Job.OptionFiles, q.path) || workspace.MatchesAny(k.Deps, q.path) && !looksLikeSource(q.path)
 }
 
-func (e *edit) commentOnly(file string) Finding {
-	f := Finding{Verdict: CommentOnly, Summary: "the edit to " + file + " changes only comments or spacing", Fix: "if you meant to change code, check that it is not inside a comment, and that you saved it"}
+func (e *edit) commentOnly(file string) model.Explanation {
+	f := model.Explanation{Verdict: model.WhyCommentOnly, Summary: "the edit to " + file + " changes only comments or spacing", Fix: "if you meant to change code, check that it is not inside a comment, and that you saved it"}
 	for _, region := range e.cosmetic[:min(len(e.cosmetic), maxFacts)] {
-		f.Evidence = append(f.Evidence, Evidence{file, region.Line, region.change()})
+		f.Evidence = append(f.Evidence, model.Evidence{File: file, Line: region.Line, Text: describeChange(region)})
 	}
 	if len(f.Evidence) == 0 {
-		f.Evidence = []Evidence{{File: file, Text: "only its line endings or encoding differ"}}
+		f.Evidence = []model.Evidence{{File: file, Text: "only its line endings or encoding differ"}}
 	}
 	return f
 }
 
-func (q *inquiry) cosmeticRegions() []Region {
+func (q *inquiry) cosmeticRegions() []model.Region {
 	regions := slices.Clone(q.edit.cosmetic)
 	for i := range regions {
-		regions[i].Finding = Finding{Verdict: CommentOnly, Summary: "only comments or spacing changed", Evidence: []Evidence{}}
+		regions[i].Explanation = model.Explanation{Verdict: model.WhyCommentOnly, Summary: "only comments or spacing changed", Evidence: []model.Evidence{}}
 	}
 	return regions
 }
 
 // unedited is the finding for a file with no other content than today's. It compiles nothing.
-func (q *inquiry) unedited(baseline *Baseline, recorded past, kernels []*project.Kernel) Finding {
-	f := Finding{Verdict: Unchanged, Summary: q.shown + " is the same as in git's HEAD"}
+func (q *inquiry) unedited(baseline *model.Baseline, recorded past, kernels []*project.Kernel) model.Explanation {
+	f := model.Explanation{Verdict: model.WhyUnchanged, Summary: q.shown + " is the same as in git's HEAD"}
 	f.Fix = fmt.Sprintf("save it, and check that your editor has %s open and not a copy; for an older edit, ask `kdev why %s:LINE`", q.path, workspace.Quote(q.shown))
 	if recorded == neverBuilt {
-		f = unknown(Saved, "neither kdev nor git has an earlier version of "+q.shown+" to compare with",
+		f = unknown(model.AtSaved, "neither kdev nor git has an earlier version of "+q.shown+" to compare with",
 			fmt.Sprintf("ask about the edited line with `kdev why %s:LINE`, or edit the file and ask again", workspace.Quote(q.shown)))
 	} else if baseline == nil {
 		f.Summary = q.shown + " has not changed since kdev first saw it"
 	}
 	if info, err := os.Stat(q.path); err == nil {
-		f.Evidence = []Evidence{{File: q.shown, Text: "last written on " + clock(info.ModTime())}}
+		f.Evidence = []model.Evidence{{File: q.shown, Text: "last written on " + clock(info.ModTime())}}
 	}
 	dir, name := filepath.Split(q.path)
 	for _, unsaved := range []string{"." + name + ".swp", ".#" + name, "#" + name + "#"} {
 		if _, err := os.Lstat(dir + unsaved); err == nil {
-			f.Evidence = append(f.Evidence, Evidence{File: q.w.Show(dir + unsaved), Text: "an editor has the file open, perhaps with unsaved changes"})
+			f.Evidence = append(f.Evidence, model.Evidence{File: q.w.Show(dir + unsaved), Text: "an editor has the file open, perhaps with unsaved changes"})
 		}
 	}
 	// A kernel has its source's name, so the question may be about the kernel.
@@ -171,10 +171,10 @@ func (q *inquiry) unedited(baseline *Baseline, recorded past, kernels []*project
 	for i, k := range own[:min(len(own), maxFacts)] {
 		built := q.w.Check(q.w.Engine.NewChecker(), k)
 		story := q.story(k, built)
-		if story.Verdict == CompileFailed || story.Verdict == GeneratorDrift || story.Verdict == GeneratedFile {
+		if story.Verdict == model.WhyCompileFailed || story.Verdict == model.WhyGeneratorDrift || story.Verdict == model.WhyGeneratedFile {
 			return story
 		}
-		if f.Evidence = append(f.Evidence, story.Evidence...); i == 0 && story.Verdict != Unchanged {
+		if f.Evidence = append(f.Evidence, story.Evidence...); i == 0 && story.Verdict != model.WhyUnchanged {
 			f.Summary, f.Fix = f.Summary+"; "+story.Summary, story.Fix
 		}
 	}
@@ -185,7 +185,7 @@ func (q *inquiry) unedited(baseline *Baseline, recorded past, kernels []*project
 }
 
 // standing names the kernels that are known to be broken, whatever the edit did.
-func (q *inquiry) standing(kernels []*project.Kernel) (facts []Evidence) {
+func (q *inquiry) standing(kernels []*project.Kernel) (facts []model.Evidence) {
 	look := q.w.Engine.NewChecker()
 	for _, k := range kernels {
 		if len(facts) == maxFacts || q.w.History.Kernel(k.Name).Failure == nil {

@@ -14,9 +14,9 @@ import (
 )
 
 // follow takes an effective edit on to the files that programs load, and to their processes.
-func (q *inquiry) follow(ctx context.Context, k *project.Kernel, built *workspace.Report, earlier *gpubin.Binary, f *Finding) error {
+func (q *inquiry) follow(ctx context.Context, k *project.Kernel, built *workspace.Report, earlier *gpubin.Binary, f *model.Explanation) error {
 	if built.Kernel.State == model.Failed { // It compiled, so publishing failed.
-		f.Verdict, f.Summary, f.Fix = StaleConsumer, f.Summary+", but kdev "+built.Kernel.Reason, "make that path writable, and run `kdev build`"
+		f.Verdict, f.Summary, f.Fix = model.WhyStaleConsumer, f.Summary+", but kdev "+built.Kernel.Reason, "make that path writable, and run `kdev build`"
 		return nil
 	}
 	trail, err := audit.Follow(ctx, q.w, k, earlier)
@@ -30,14 +30,14 @@ func (q *inquiry) follow(ctx context.Context, k *project.Kernel, built *workspac
 		for _, file := range files {
 			fixes = appendNew(fixes, file.Fix)
 		}
-		f.Verdict, f.Fix = StaleConsumer, strings.Join(fixes, " && ")
+		f.Verdict, f.Fix = model.WhyStaleConsumer, strings.Join(fixes, " && ")
 		if f.Summary += fmt.Sprintf(", but %s, which the program loads, ", files[0].Path); files[0].Evidence == model.ByTime {
 			f.Summary += "looks old by its date"
 		} else {
 			f.Summary += "is old"
 		}
 	case len(processes) > 0:
-		f.Verdict, f.Fix = StaleProcess, processes[0].Fix
+		f.Verdict, f.Fix = model.WhyStaleProcess, processes[0].Fix
 		f.Summary += ", but a running process still has the old " + processes[0].Path
 	}
 	told := slices.DeleteFunc(slices.Concat(trail.Files, trail.Processes), func(found model.Finding) bool {
@@ -45,10 +45,10 @@ func (q *inquiry) follow(ctx context.Context, k *project.Kernel, built *workspac
 	})
 	told = slices.Concat(files, processes, told[:min(len(told), maxFacts)])
 	for _, found := range told {
-		f.Evidence = append(f.Evidence, Evidence{File: found.Path, Text: found.Detail})
+		f.Evidence = append(f.Evidence, model.Evidence{File: found.Path, Text: found.Detail})
 	}
 	current := func(found model.Finding) bool { return found.Verdict == model.AuditCurrent }
-	f.delivered = slices.ContainsFunc(trail.Files, current) || len(k.Loads) == 0 && k.Publish != "" || len(processes) > 0
-	f.loaded = slices.ContainsFunc(trail.Processes, current)
+	f.Delivered = slices.ContainsFunc(trail.Files, current) || len(k.Loads) == 0 && k.Publish != "" || len(processes) > 0
+	f.Loaded = slices.ContainsFunc(trail.Processes, current)
 	return nil
 }

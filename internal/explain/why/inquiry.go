@@ -133,7 +133,7 @@ func (q *inquiry) byPromise(kernels []*project.Kernel) {
 }
 
 // judgeAll judges kernels side by side until the time is up, and lists the rest.
-func (q *inquiry) judgeAll(ctx context.Context, r *Report, kernels []*project.Kernel, judge func(context.Context, *project.Kernel) (KernelReport, error)) error {
+func (q *inquiry) judgeAll(ctx context.Context, r *model.WhyReport, kernels []*project.Kernel, judge func(context.Context, *project.Kernel) (model.KernelVerdict, error)) error {
 	q.byPromise(kernels)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(q.w.Slots())
@@ -157,11 +157,11 @@ func (q *inquiry) judgeAll(ctx context.Context, r *Report, kernels []*project.Ke
 			if ctx.Err() != nil {
 				return ctx.Err()
 			} else if err != nil {
-				report.Finding = unknown(Compiled, fmt.Sprintf("cannot judge %s: %s", k.Name, q.w.Explain(err)), "run `kdev build`, and then `kdev diff "+workspace.Quote(k.Name)+"`")
+				report.Explanation = unknown(model.AtCompiled, fmt.Sprintf("cannot judge %s: %s", k.Name, q.w.Explain(err)), "run `kdev build`, and then `kdev diff "+workspace.Quote(k.Name)+"`")
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			if report.Name = k.Name; report.conclusive() {
+			if report.Name = k.Name; conclusive(report.Explanation) {
 				limit = brief
 			}
 			r.Kernels = append(r.Kernels, report)
@@ -174,8 +174,8 @@ func (q *inquiry) judgeAll(ctx context.Context, r *Report, kernels []*project.Ke
 }
 
 // conclusive reports whether a finding for one kernel stands, whatever the others do.
-func (f Finding) conclusive() bool {
-	return !f.aside && (f.Verdict.weight() >= Effective.weight() || f.Verdict == CommentOnly)
+func conclusive(f model.Explanation) bool {
+	return !f.SetAside && (f.Verdict.Rank() >= model.WhyEffective.Rank() || f.Verdict == model.WhyCommentOnly)
 }
 
 // build brings a kernel up to date as `kdev build` would.
@@ -188,9 +188,9 @@ func (q *inquiry) build(ctx context.Context, k *project.Kernel) (*workspace.Repo
 }
 
 // unavailable is the finding for a kernel that cannot be compiled here.
-func unavailable(k *project.Kernel, built *workspace.Report) Finding {
-	f := unknown(Compiled, fmt.Sprintf("%s cannot be compiled here: %s", k.Name, built.Kernel.Reason), "give its flags under [[kernel]] in kdev.toml, or run your build once under `kdev run`")
-	if f.aside = true; k.Blocked != "" {
+func unavailable(k *project.Kernel, built *workspace.Report) model.Explanation {
+	f := unknown(model.AtCompiled, fmt.Sprintf("%s cannot be compiled here: %s", k.Name, built.Kernel.Reason), "give its flags under [[kernel]] in kdev.toml, or run your build once under `kdev run`")
+	if f.SetAside = true; k.Blocked != "" {
 		f.Fix = "see `kdev doctor`"
 	} else if k.Job.Program == "" {
 		f.Fix = k.Job.Family.Info().Install
@@ -201,7 +201,7 @@ func unavailable(k *project.Kernel, built *workspace.Report) Finding {
 // lab is the work on one kernel.
 type lab struct {
 	*inquiry
-	*sandbox.Lab
+	*sandbox.Sandbox
 	kernel  *project.Kernel
 	built   *workspace.Report
 	surveys map[*text]*survey
@@ -216,7 +216,7 @@ func (q *inquiry) open(ctx context.Context, k *project.Kernel, built *workspace.
 }
 
 // compileWith compiles the kernel with another content for the file in question.
-func (l *lab) compileWith(ctx context.Context, content []byte) (*sandbox.Trial, error) {
+func (l *lab) compileWith(ctx context.Context, content []byte) (*sandbox.Result, error) {
 	return l.Compile(ctx, sandbox.Changes{l.path: content})
 }
 
@@ -237,7 +237,7 @@ func differing(before, after *gpubin.Binary) []model.Delta {
 func unchangedFunction(d model.Delta) bool { return d.Change == model.Same }
 
 // contrast returns the entry points that differ, and whether the two binaries run alike.
-func (l *lab) contrast(ctx context.Context, a, b *sandbox.Trial) (deltas []model.Delta, alike bool) {
+func (l *lab) contrast(ctx context.Context, a, b *sandbox.Result) (deltas []model.Delta, alike bool) {
 	if gpubin.Equal(a.Code, b.Code) {
 		return nil, true
 	}
@@ -250,7 +250,7 @@ func (l *lab) contrast(ctx context.Context, a, b *sandbox.Trial) (deltas []model
 	return deltas, len(deltas) == 0 && a.Code.Closed() && b.Code.Closed()
 }
 
-func (l *lab) alike(ctx context.Context, a, b *sandbox.Trial) bool {
+func (l *lab) alike(ctx context.Context, a, b *sandbox.Result) bool {
 	_, alike := l.contrast(ctx, a, b)
 	return alike
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/workspace"
@@ -35,18 +36,18 @@ func TestNoEffectIsUnknownUntilEveryKernelIsJudged(t *testing.T) {
 	w := openProject(t, map[string]string{"a.cu": "#include \"c.h\"\n", "b.cu": "#include \"c.h\"\n", "c.h": "int c;\n"})
 	for _, c := range []struct {
 		all        bool
-		each, want Verdict
+		each, want model.Verdict
 		left       int
-	}{{false, UnusedCode, Unknown, 1}, {false, Effective, Effective, 1}, {true, UnusedCode, UnusedCode, 0}} {
+	}{{false, model.WhyUnusedCode, model.WhyUnknown, 1}, {false, model.WhyEffective, model.WhyEffective, 1}, {true, model.WhyUnusedCode, model.WhyUnusedCode, 0}} {
 		q, err := newInquiry(w, w.Abs("c.h"), Options{All: c.all})
 		if err != nil {
 			t.Fatal(err)
 		}
 		q.started = q.started.Add(-2 * patience)
 		kernels, _ := q.reach()
-		var r Report
-		err = q.judgeAll(t.Context(), &r, kernels, func(context.Context, *project.Kernel) (KernelReport, error) {
-			return KernelReport{Finding: Finding{Verdict: c.each}}, nil
+		var r model.WhyReport
+		err = q.judgeAll(t.Context(), &r, kernels, func(context.Context, *project.Kernel) (model.KernelVerdict, error) {
+			return model.KernelVerdict{Explanation: model.Explanation{Verdict: c.each}}, nil
 		})
 		if q.conclude(&r); err != nil || r.Verdict != c.want || len(r.NotJudged) != c.left {
 			t.Errorf("%+v: got %s, with %v not judged: %v", c, r.Verdict, r.NotJudged, err)
@@ -57,19 +58,19 @@ func TestNoEffectIsUnknownUntilEveryKernelIsJudged(t *testing.T) {
 func TestViewMarksEachLine(t *testing.T) {
 	lines := []struct {
 		text  string
-		state LineState
+		state model.LineState
 		code  bool
 	}{
-		{"__global__ void scale(float* p) {", LineActive, true},
-		{"#if __CUDA_ARCH__ >= 800", LineActive, false},
-		{"  p[0] *= 3;", LineActive, true},
-		{"#elif 0", LineActive, false},
-		{"  // never", LineInactive, false},
-		{"  p[0] *= 4;", LineInactive, false},
-		{"#else", LineActive, false},
-		{"  p[0] *= 5;", LineHostOnly, false},
-		{"#endif", LineActive, false},
-		{"}", LineActive, true},
+		{"__global__ void scale(float* p) {", model.LineActive, true},
+		{"#if __CUDA_ARCH__ >= 800", model.LineActive, false},
+		{"  p[0] *= 3;", model.LineActive, true},
+		{"#elif 0", model.LineActive, false},
+		{"  // never", model.LineInactive, false},
+		{"  p[0] *= 4;", model.LineInactive, false},
+		{"#else", model.LineActive, false},
+		{"  p[0] *= 5;", model.LineHostOnly, false},
+		{"#endif", model.LineActive, false},
+		{"}", model.LineActive, true},
 	}
 	source := ""
 	for _, line := range lines {

@@ -20,14 +20,14 @@ import (
 
 // judgeEdit gives the edit's verdict for one kernel. Machine code decides whether there was an
 // effect; all else only says why there was none.
-func (q *inquiry) judgeEdit(ctx context.Context, k *project.Kernel) (r KernelReport, err error) {
+func (q *inquiry) judgeEdit(ctx context.Context, k *project.Kernel) (r model.KernelVerdict, err error) {
 	built, err := q.build(ctx, k)
 	if err != nil {
 		return r, err
 	}
 	if built.Result.Status == engine.Missing {
-		if r.Finding = unavailable(k, built); len(q.edit.hunks) == 0 && looksLikeSource(q.path) {
-			r.Finding = q.edit.commentOnly(q.shown)
+		if r.Explanation = unavailable(k, built); len(q.edit.hunks) == 0 && looksLikeSource(q.path) {
+			r.Explanation = q.edit.commentOnly(q.shown)
 		}
 		return r, nil
 	}
@@ -36,18 +36,18 @@ func (q *inquiry) judgeEdit(ctx context.Context, k *project.Kernel) (r KernelRep
 		return r, err
 	}
 	r, earlier, err := l.compare(ctx)
-	if l.Close(); err == nil && r.Verdict == Effective {
-		err = q.follow(ctx, k, built, earlier, &r.Finding)
+	if l.Close(); err == nil && r.Verdict == model.WhyEffective {
+		err = q.follow(ctx, k, built, earlier, &r.Explanation)
 	}
 	return r, err
 }
 
 // compare also returns the machine code of the baseline, if it has any.
-func (l *lab) compare(ctx context.Context) (r KernelReport, earlier *gpubin.Binary, err error) {
+func (l *lab) compare(ctx context.Context) (r model.KernelVerdict, earlier *gpubin.Binary, err error) {
 	e := l.edit
 	if e.after.src != nil && !reads(l.built.Result, l.path) && l.built.Result.Status == engine.Good {
 		if f, found := l.shadow(l.kernel, l.scanned(l.kernel)); found {
-			return KernelReport{Finding: f}, nil, nil
+			return model.KernelVerdict{Explanation: f}, nil, nil
 		}
 		if r = l.explainAll(ctx); e.before.src == nil { // Nobody knows which of its lines are new.
 			r.Regions = nil
@@ -59,9 +59,9 @@ func (l *lab) compare(ctx context.Context) (r KernelReport, earlier *gpubin.Bina
 		return r, nil, err
 	}
 	if l.built.Result.Status == engine.Failed {
-		r.Finding = l.broken(before)
-		if !r.aside && !l.isData(l.kernel, l.built) {
-			r.Regions = l.brokenRegions(r.Finding)
+		r.Explanation = l.broken(before)
+		if !r.SetAside && !l.isData(l.kernel, l.built) {
+			r.Regions = l.brokenRegions(r.Explanation)
 		}
 		return r, nil, nil
 	}
@@ -79,20 +79,20 @@ func (l *lab) compare(ctx context.Context) (r KernelReport, earlier *gpubin.Bina
 	case !alike:
 		if r = effective(l.kernel, deltas, after.Code); len(deltas) == 0 && len(after.Code.Unread) > 0 && l.unsteady(ctx, after) {
 			return r, nil, fmt.Errorf("kdev cannot read what its command writes, and that differs from run to run")
-		} else if plain && !after.Blind { // An unknown command may write beside its output, so today's content must be its last.
+		} else if plain && !after.Unobserved { // An unknown command may write beside its output, so today's content must be its last.
 			err = l.locate(ctx, &r, after)
 		}
 		return r, before.Code, err
-	case after.Blind && (!plain || len(e.hunks) > 0 && !l.obeysMirror(ctx)):
-		r.Finding = unknown(Preprocessed, "the machine code of "+l.kernel.Name+" seems the same, but kdev cannot see which files its command reads",
+	case after.Unobserved && (!plain || len(e.hunks) > 0 && !l.obeysMirror(ctx)):
+		r.Explanation = unknown(model.AtPreprocessed, "the machine code of "+l.kernel.Name+" seems the same, but kdev cannot see which files its command reads",
 			"compare two builds with `kdev diff "+workspace.Quote(l.kernel.Name)+"`")
 	case plain:
 		r = l.explainAll(ctx)
 	default:
-		r.Finding = sameCode(l.kernel.Name + " was compiled with and without the change to " + l.shown + ", and gave the same machine code")
+		r.Explanation = sameCode(l.kernel.Name + " was compiled with and without the change to " + l.shown + ", and gave the same machine code")
 	}
 	if !gpubin.Equal(before.Code, after.Code) {
-		r.Evidence = append(r.Evidence, Evidence{Text: "the binary of " + l.kernel.Name + " changed, but only in code or data that no entry point uses"})
+		r.Evidence = append(r.Evidence, model.Evidence{Text: "the binary of " + l.kernel.Name + " changed, but only in code or data that no entry point uses"})
 	}
 	return r, nil, nil
 }
@@ -104,31 +104,31 @@ func (l *lab) obeysMirror(ctx context.Context) bool {
 }
 
 // unsteady reports whether compiling the same sources again gives other bytes.
-func (l *lab) unsteady(ctx context.Context, first *sandbox.Trial) bool {
+func (l *lab) unsteady(ctx context.Context, first *sandbox.Result) bool {
 	again, err := l.compileWith(ctx, l.edit.after.src)
 	return err != nil || !l.alike(ctx, first, again)
 }
 
-func firstError(built *workspace.Report) Evidence {
+func firstError(built *workspace.Report) model.Evidence {
 	if d := model.FirstError(built.Kernel.Diagnostics); d != nil {
-		return Evidence{d.File, d.Line, d.Message}
+		return model.Evidence{File: d.File, Line: d.Line, Text: d.Message}
 	}
-	return Evidence{Text: built.Kernel.Reason}
+	return model.Evidence{Text: built.Kernel.Reason}
 }
 
 // failed is the finding for a kernel that does not compile.
-func failed(k *project.Kernel, built *workspace.Report) Finding {
-	f := Finding{
-		Verdict: CompileFailed, Summary: k.Name + " does not compile", Evidence: []Evidence{firstError(built)},
+func failed(k *project.Kernel, built *workspace.Report) model.Explanation {
+	f := model.Explanation{
+		Verdict: model.WhyCompileFailed, Summary: k.Name + " does not compile", Evidence: []model.Evidence{firstError(built)},
 		Fix: "mend the error; `kdev log " + workspace.Quote(k.Name) + "` has all that the compiler said",
 	}
 	if last := built.History.Last(); last != nil {
-		f.Evidence = append(f.Evidence, Evidence{Text: "its last good build is from " + clock(last.Time)})
+		f.Evidence = append(f.Evidence, model.Evidence{Text: "its last good build is from " + clock(last.Time)})
 	}
 	return f
 }
 
-func (l *lab) broken(before *sandbox.Trial) Finding {
+func (l *lab) broken(before *sandbox.Result) model.Explanation {
 	f := failed(l.kernel, l.built)
 	switch {
 	case before.Code != nil:
@@ -136,18 +136,18 @@ func (l *lab) broken(before *sandbox.Trial) Finding {
 	case l.built.Kernel.State == model.Unavailable:
 		return unavailable(l.kernel, l.built)
 	default:
-		f.Summary, f.aside = l.kernel.Name+" does not compile, with or without this edit, so whatever loads it still gets the last good binary", true
+		f.Summary, f.SetAside = l.kernel.Name+" does not compile, with or without this edit, so whatever loads it still gets the last good binary", true
 	}
 	return f
 }
 
 // brokenRegions blames the only region, or the one that holds the first error.
-func (l *lab) brokenRegions(broken Finding) (regions []Region) {
+func (l *lab) brokenRegions(broken model.Explanation) (regions []model.Region) {
 	for _, h := range l.edit.hunks {
 		region, at := l.edit.region(h), broken.Evidence[0]
-		region.Finding = unknown(Compiled, "it cannot be judged until "+l.kernel.Name+" compiles", "")
+		region.Explanation = unknown(model.AtCompiled, "it cannot be judged until "+l.kernel.Name+" compiles", "")
 		if len(l.edit.hunks) == 1 || at.File == l.shown && region.Line <= at.Line && at.Line <= region.EndLine {
-			region.Finding = broken
+			region.Explanation = broken
 		}
 		regions = append(regions, region)
 	}
@@ -155,13 +155,13 @@ func (l *lab) brokenRegions(broken Finding) (regions []Region) {
 }
 
 // inseparable judges an edit without which the kernel does not compile: it mends an error, or goes with edits to other files.
-func (l *lab) inseparable(ctx context.Context, before, after *sandbox.Trial) (r KernelReport, earlier *gpubin.Binary, err error) {
+func (l *lab) inseparable(ctx context.Context, before, after *sandbox.Result) (r model.KernelVerdict, earlier *gpubin.Binary, err error) {
 	if l.edit.before.src == nil && filesys.Real(l.kernel.Job.Source) == l.path {
 		r = effective(l.kernel, differing(nil, after.Code), after.Code)
 		r.Summary = l.shown + " is a new kernel, so it " + effect(r.Functions)
 		return r, nil, nil
 	}
-	needed := Evidence{Text: "with only " + l.shown + " as it was, " + l.kernel.Name + " does not compile: " + before.Failure.String()}
+	needed := model.Evidence{Text: "with only " + l.shown + " as it was, " + l.kernel.Name + " does not compile: " + before.Failure.String()}
 	changes, since := l.lastGood(), "the last good build"
 	if changes == nil {
 		if changes, since = l.Committed(ctx), "git's HEAD"; len(changes) == 0 {
@@ -190,13 +190,13 @@ func (l *lab) inseparable(ctx context.Context, before, after *sandbox.Trial) (r 
 		r.Summary = subject + " " + effect(r.Functions)
 	case len(changes) == 1 && changes[l.path] != nil && !bytes.Equal(changes[l.path], l.edit.after.src):
 		l.edit = newEdit(newText(l.path, changes[l.path]), l.edit.after)
-		r.Finding = l.explainAll(ctx).Finding
-		r.Evidence = append(r.Evidence, Evidence{Text: "the verdict is on " + subject})
+		r.Explanation = l.explainAll(ctx).Explanation
+		r.Evidence = append(r.Evidence, model.Evidence{Text: "the verdict is on " + subject})
 	case len(changes) == 0:
-		r.Finding = sameCode("the edit mends " + l.kernel.Name + ", whose machine code is again that of its last good build")
+		r.Explanation = sameCode("the edit mends " + l.kernel.Name + ", whose machine code is again that of its last good build")
 		r.Fix = "nothing"
 	default:
-		r.Finding = sameCode(subject + " give the same machine code")
+		r.Explanation = sameCode(subject + " give the same machine code")
 	}
 	r.Evidence = append(r.Evidence, needed)
 	return r, before.Code, nil
@@ -244,49 +244,49 @@ func effect(deltas []model.Delta) string {
 	return list(parts)
 }
 
-func effective(k *project.Kernel, deltas []model.Delta, now *gpubin.Binary) KernelReport {
-	r := KernelReport{Functions: deltas}
-	r.Finding = Finding{Verdict: Effective, Summary: "the edit " + effect(r.Functions), Evidence: functionFacts(k.Name, r.Functions)}
+func effective(k *project.Kernel, deltas []model.Delta, now *gpubin.Binary) model.KernelVerdict {
+	r := model.KernelVerdict{Functions: deltas}
+	r.Explanation = model.Explanation{Verdict: model.WhyEffective, Summary: "the edit " + effect(r.Functions), Evidence: functionFacts(k.Name, r.Functions)}
 	if note := gpubin.UnreadNote(now); note != "" {
-		r.Evidence = append(r.Evidence, Evidence{File: k.Name, Text: note})
+		r.Evidence = append(r.Evidence, model.Evidence{File: k.Name, Text: note})
 	} else if len(r.Functions) == 0 {
-		r.Evidence = []Evidence{{File: k.Name, Text: "no entry point of its own changed, but other code can link to what did"}}
+		r.Evidence = []model.Evidence{{File: k.Name, Text: "no entry point of its own changed, but other code can link to what did"}}
 	}
 	return r
 }
 
 // functionFacts puts the functions with new spills first.
-func functionFacts(kernel string, deltas []model.Delta) (facts []Evidence) {
+func functionFacts(kernel string, deltas []model.Delta) (facts []model.Evidence) {
 	names := gpubin.NewLabeler(deltas)
 	spillsMore := gpubin.SpillsMore
 	deltas = slices.Concat(slices.DeleteFunc(slices.Clone(deltas), func(d model.Delta) bool { return !spillsMore(d) }), slices.DeleteFunc(slices.Clone(deltas), spillsMore))
 	for _, d := range deltas[:min(len(deltas), maxFacts)] {
 		text := names.Pair(cmp.Or(d.Before, &d.Function).Name, d.Name) + " " + string(d.Change)
-		facts = appendNew(facts, Evidence{File: kernel, Text: strings.Join(append([]string{text}, gpubin.Moves(d)...), ", ")})
+		facts = appendNew(facts, model.Evidence{File: kernel, Text: strings.Join(append([]string{text}, gpubin.Moves(d)...), ", ")})
 	}
 	if more := len(deltas) - maxFacts; more > 0 {
-		facts = append(facts, Evidence{File: kernel, Text: fmt.Sprintf("and %d more", more)})
+		facts = append(facts, model.Evidence{File: kernel, Text: fmt.Sprintf("and %d more", more)})
 	}
 	return facts
 }
 
 // explainAll words an edit that left the machine code alone.
-func (l *lab) explainAll(ctx context.Context) (r KernelReport) {
+func (l *lab) explainAll(ctx context.Context) (r model.KernelVerdict) {
 	if len(l.edit.hunks) == 0 {
-		return KernelReport{Finding: l.edit.commentOnly(l.shown)}
+		return model.KernelVerdict{Explanation: l.edit.commentOnly(l.shown)}
 	}
-	var findings []Finding
+	var findings []model.Explanation
 	for _, h := range l.edit.hunks {
 		region := l.edit.region(h)
-		region.Finding = l.explainHunk(ctx, h)
-		r.Regions, findings = append(r.Regions, region), append(findings, region.Finding)
+		region.Explanation = l.explainHunk(ctx, h)
+		r.Regions, findings = append(r.Regions, region), append(findings, region.Explanation)
 	}
-	r.Finding = furthest(findings)
+	r.Explanation = furthest(findings)
 	return r
 }
 
 // setAsideMoved leaves the edit only the functions that differ from unmoved, which has the old text at today's line numbers.
-func (l *lab) setAsideMoved(ctx context.Context, r *KernelReport, unmoved, after *sandbox.Trial) {
+func (l *lab) setAsideMoved(ctx context.Context, r *model.KernelVerdict, unmoved, after *sandbox.Result) {
 	edited, _ := l.contrast(ctx, unmoved, after)
 	var own []model.Delta
 	var moved []string
@@ -299,12 +299,12 @@ func (l *lab) setAsideMoved(ctx context.Context, r *KernelReport, unmoved, after
 	}
 	if len(moved) > 0 {
 		*r = effective(l.kernel, own, after.Code)
-		r.Evidence = append(r.Evidence, Evidence{File: l.kernel.Name, Text: "in " + list(moved) + " only a line number moved, which `assert` or `__LINE__` puts in the code"})
+		r.Evidence = append(r.Evidence, model.Evidence{File: l.kernel.Name, Text: "in " + list(moved) + " only a line number moved, which `assert` or `__LINE__` puts in the code"})
 	}
 }
 
 // locate finds the regions that changed the machine code, by taking each back alone.
-func (l *lab) locate(ctx context.Context, r *KernelReport, after *sandbox.Trial) error {
+func (l *lab) locate(ctx context.Context, r *model.KernelVerdict, after *sandbox.Result) error {
 	e := l.edit
 	if e.movesLines() {
 		unmoved, err := l.compileWith(ctx, e.undo(e.hunks...))
@@ -314,7 +314,7 @@ func (l *lab) locate(ctx context.Context, r *KernelReport, after *sandbox.Trial)
 		if l.alike(ctx, unmoved, after) {
 			own := l.explainAll(ctx)
 			r.Regions, r.Summary = own.Regions, r.Summary+", but only by moving lines: `__LINE__` or `assert` puts their numbers in the code"
-			r.Evidence, r.Fix = append(r.Evidence, Evidence{Text: "apart from that, " + own.Summary}), own.Fix
+			r.Evidence, r.Fix = append(r.Evidence, model.Evidence{Text: "apart from that, " + own.Summary}), own.Fix
 			return nil
 		}
 		if unmoved.Code != nil {
@@ -323,9 +323,9 @@ func (l *lab) locate(ctx context.Context, r *KernelReport, after *sandbox.Trial)
 	}
 	for i, h := range e.hunks {
 		region := e.region(h)
-		region.Finding = unknown(Changed, "there was no time to compile this region alone", "ask again with --all")
+		region.Explanation = unknown(model.AtChanged, "there was no time to compile this region alone", "ask again with --all")
 		if len(e.hunks) == 1 {
-			region.Finding = r.Finding
+			region.Explanation = r.Explanation
 		} else if l.opts.All || i < maxTrials && !l.hurried(patience) {
 			without, err := l.compileWith(ctx, e.undo(h))
 			if err != nil {
@@ -333,11 +333,11 @@ func (l *lab) locate(ctx context.Context, r *KernelReport, after *sandbox.Trial)
 			}
 			switch deltas, alike := l.contrast(ctx, without, after); {
 			case alike:
-				region.Finding = l.explainHunk(ctx, h)
+				region.Explanation = l.explainHunk(ctx, h)
 			case without.Code != nil:
-				region.Finding = effective(l.kernel, deltas, after.Code).Finding
+				region.Explanation = effective(l.kernel, deltas, after.Code).Explanation
 			default:
-				region.Finding = unknown(Compiled, "it cannot be judged alone, because the rest of the edit does not compile without it", "")
+				region.Explanation = unknown(model.AtCompiled, "it cannot be judged alone, because the rest of the edit does not compile without it", "")
 			}
 		}
 		r.Regions = append(r.Regions, region)

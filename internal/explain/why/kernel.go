@@ -17,39 +17,39 @@ import (
 )
 
 // Kernel brings a kernel up to date, and says what caused its last rebuild and what a hit checks.
-func Kernel(ctx context.Context, w *workspace.Workspace, name string) (*Report, error) {
+func Kernel(ctx context.Context, w *workspace.Workspace, name string) (*model.WhyReport, error) {
 	q, k, built, err := buildKernel(ctx, w, name)
 	if err != nil {
 		return nil, err
 	}
-	r := &Report{Subject: name, Finding: q.story(k, built)}
-	if r.Verdict == Effective {
+	r := &model.WhyReport{Subject: name, Explanation: q.story(k, built)}
+	if r.Verdict == model.WhyEffective {
 		earlier, _ := w.Code(k, built.History.Previous()) // The audit can do without.
-		if err := q.follow(ctx, k, built, earlier, &r.Finding); err != nil {
+		if err := q.follow(ctx, k, built, earlier, &r.Explanation); err != nil {
 			return nil, err
 		}
 	}
-	r.finish().Steps = nil
+	finish(r).Steps = nil
 	return r, nil
 }
 
 // Variants is Kernel for the kernels of one source. The verdict that got furthest speaks for all.
-func Variants(ctx context.Context, w *workspace.Workspace, kernels []*project.Kernel) (*Report, error) {
+func Variants(ctx context.Context, w *workspace.Workspace, kernels []*project.Kernel) (*model.WhyReport, error) {
 	if len(kernels) == 1 {
 		return Kernel(ctx, w, kernels[0].Name)
 	}
-	all := &Report{Subject: kernels[0].Source}
-	var findings []Finding
-	var verdicts []Evidence
+	all := &model.WhyReport{Subject: kernels[0].Source}
+	var findings []model.Explanation
+	var verdicts []model.Evidence
 	for _, k := range kernels {
 		r, err := Kernel(ctx, w, k.Name)
 		if err != nil {
 			return nil, err
 		}
-		all.Kernels, findings = append(all.Kernels, KernelReport{Name: k.Name, Finding: r.Finding}), append(findings, r.Finding)
-		verdicts = append(verdicts, Evidence{Text: fmt.Sprintf("%s in %s", r.Verdict, k.Name)})
+		all.Kernels, findings = append(all.Kernels, model.KernelVerdict{Name: k.Name, Explanation: r.Explanation}), append(findings, r.Explanation)
+		verdicts = append(verdicts, model.Evidence{Text: fmt.Sprintf("%s in %s", r.Verdict, k.Name)})
 	}
-	all.Finding = furthest(findings)
+	all.Explanation = furthest(findings)
 	all.Evidence = slices.Concat(all.Evidence, verdicts)
 	return all, nil
 }
@@ -68,7 +68,7 @@ func buildKernel(ctx context.Context, w *workspace.Workspace, name string) (*inq
 }
 
 // story compares the records of a kernel's last two builds.
-func (q *inquiry) story(k *project.Kernel, built *workspace.Report) Finding {
+func (q *inquiry) story(k *project.Kernel, built *workspace.Report) model.Explanation {
 	last, previous := built.History.Last(), built.History.Previous()
 	switch drift := q.w.Generators().ExplainKernel(q.scanned(k)...); {
 	case drift != nil && built.Result.Status != engine.Failed:
@@ -77,16 +77,16 @@ func (q *inquiry) story(k *project.Kernel, built *workspace.Report) Finding {
 		return unavailable(k, built)
 	case built.Result.Status == engine.Failed:
 		f := failed(k, built)
-		f.Evidence = append(f.Evidence, Evidence{Text: "it was compiled because " + built.Kernel.Reason})
+		f.Evidence = append(f.Evidence, model.Evidence{Text: "it was compiled because " + built.Kernel.Reason})
 		return f
 	case last == nil:
-		return Finding{Verdict: Unchanged, Evidence: []Evidence{{File: k.Name, Text: "has not been built yet"}}}
+		return model.Explanation{Verdict: model.WhyUnchanged, Evidence: []model.Evidence{{File: k.Name, Text: "has not been built yet"}}}
 	case built.Result.Status == engine.Missing:
-		return unknown(Compiled, k.Name+" is out of date: "+built.Kernel.Reason, "ask about the file that changed, or run `kdev why --kernel "+workspace.Quote(k.Name)+"`",
-			Evidence{File: k.Name, Text: "is out of date: " + built.Kernel.Reason})
+		return unknown(model.AtCompiled, k.Name+" is out of date: "+built.Kernel.Reason, "ask about the file that changed, or run `kdev why --kernel "+workspace.Quote(k.Name)+"`",
+			model.Evidence{File: k.Name, Text: "is out of date: " + built.Kernel.Reason})
 	case previous == nil:
-		return Finding{
-			Verdict: Unchanged, Summary: fmt.Sprintf("nothing that %s depends on has changed since its first build, on %s", k.Name, clock(last.Time)),
+		return model.Explanation{
+			Verdict: model.WhyUnchanged, Summary: fmt.Sprintf("nothing that %s depends on has changed since its first build, on %s", k.Name, clock(last.Time)),
 			Evidence: q.checked(k, built), Fix: "if it reads a file that no compiler reports, list that under `deps` in kdev.toml",
 		}
 	}
@@ -97,9 +97,9 @@ func (q *inquiry) story(k *project.Kernel, built *workspace.Report) Finding {
 		reason = because(causes)
 	}
 	const maxCauses = 20
-	f := Finding{Verdict: SameCode, Summary: fmt.Sprintf("%s was last %s because %s", k.Name, cmp.Or(did, "built"), reason), Evidence: causes[:min(len(causes), maxCauses)]}
+	f := model.Explanation{Verdict: model.WhySameCode, Summary: fmt.Sprintf("%s was last %s because %s", k.Name, cmp.Or(did, "built"), reason), Evidence: causes[:min(len(causes), maxCauses)]}
 	if deltas := slices.DeleteFunc(slices.Clone(built.Kernel.Functions), unchangedFunction); built.Kernel.CodeChanged {
-		f.Verdict, f.Summary, f.Evidence = Effective, f.Summary+", which "+effect(deltas), append(f.Evidence, functionFacts(k.Name, deltas)...)
+		f.Verdict, f.Summary, f.Evidence = model.WhyEffective, f.Summary+", which "+effect(deltas), append(f.Evidence, functionFacts(k.Name, deltas)...)
 		f.Fix = "`kdev diff " + workspace.Quote(k.Name) + "` shows the change in its machine code"
 	} else {
 		f.Summary, f.Fix = f.Summary+"; its machine code stayed the same", "`kdev why FILE` says why an edit had no effect"
@@ -109,19 +109,19 @@ func (q *inquiry) story(k *project.Kernel, built *workspace.Report) Finding {
 }
 
 // laterRebuild says what else caused the last rebuild of the kernel that has the file's name.
-func (q *inquiry) laterRebuild() []Evidence {
+func (q *inquiry) laterRebuild() []model.Evidence {
 	builds := q.w.History.Kernel(q.shown)
 	if builds.Previous() == nil {
 		return nil
 	}
 	causes := q.causes(*builds.Previous(), *builds.Last())
-	if len(causes) == 0 || slices.ContainsFunc(causes, func(cause Evidence) bool { return cause.File == q.shown }) {
+	if len(causes) == 0 || slices.ContainsFunc(causes, func(cause model.Evidence) bool { return cause.File == q.shown }) {
 		return nil
 	}
-	return []Evidence{{Text: "since then, the kernel was built again because " + because(causes)}}
+	return []model.Evidence{{Text: "since then, the kernel was built again because " + because(causes)}}
 }
 
-func because(causes []Evidence) string {
+func because(causes []model.Evidence) string {
 	reason := strings.TrimSpace(causes[0].File + " " + causes[0].Text)
 	if len(causes) > 1 {
 		reason += fmt.Sprintf(" (and %d more)", len(causes)-1)
@@ -130,7 +130,7 @@ func because(causes []Evidence) string {
 }
 
 // causes lists how the inputs of two builds differ.
-func (q *inquiry) causes(before, after history.Build) (causes []Evidence) {
+func (q *inquiry) causes(before, after history.Build) (causes []model.Evidence) {
 	var recipes [2][]string
 	var facts [2]map[string]*record.Fact
 	var paths []string
@@ -148,32 +148,32 @@ func (q *inquiry) causes(before, after history.Build) (causes []Evidence) {
 		}
 	}
 	if change := workspace.RecipeChange(recipes[0], recipes[1]); change != "" {
-		causes = append(causes, Evidence{Text: change})
+		causes = append(causes, model.Evidence{Text: change})
 	}
-	var joined []Evidence // They follow from some other change.
+	var joined []model.Evidence // They follow from some other change.
 	slices.Sort(paths)
 	for _, path := range slices.Compact(paths) {
 		switch was, is, file := facts[0][path], facts[1][path], q.w.Show(path); {
 		case was == nil:
-			joined = append(joined, Evidence{File: file, Text: "is now read"})
+			joined = append(joined, model.Evidence{File: file, Text: "is now read"})
 		case is == nil:
-			joined = append(joined, Evidence{File: file, Text: "is no longer read"})
+			joined = append(joined, model.Evidence{File: file, Text: "is no longer read"})
 		case was.Sum == is.Sum:
 		case is.Kind == record.Tool:
-			causes = append(causes, Evidence{File: file, Text: string(record.Replaced)})
+			causes = append(causes, model.Evidence{File: file, Text: string(record.Replaced)})
 		case !is.Tokens.IsZero() && was.Tokens == is.Tokens:
-			joined = slices.Insert(joined, 0, Evidence{File: file, Text: string(record.Commented)})
+			joined = slices.Insert(joined, 0, model.Evidence{File: file, Text: string(record.Commented)})
 		default:
-			causes = append(causes, Evidence{File: file, Text: string(record.Edited)})
+			causes = append(causes, model.Evidence{File: file, Text: string(record.Edited)})
 		}
 	}
 	return append(causes, joined...)
 }
 
 // checked says what a hit on a fresh kernel rests on.
-func (q *inquiry) checked(k *project.Kernel, built *workspace.Report) []Evidence {
+func (q *inquiry) checked(k *project.Kernel, built *workspace.Report) []model.Evidence {
 	if built.Result.Unproven != "" {
-		return []Evidence{{Text: "its files cannot prove a hit: " + built.Result.Unproven}}
+		return []model.Evidence{{Text: "its files cannot prove a hit: " + built.Result.Unproven}}
 	}
 	var own, tools []string
 	others := 0
@@ -188,12 +188,12 @@ func (q *inquiry) checked(k *project.Kernel, built *workspace.Report) []Evidence
 		}
 	}
 	_, absent := built.Result.Record.Paths()
-	facts := []Evidence{
+	facts := []model.Evidence{
 		{Text: fmt.Sprintf("a hit checks the content of %s, and of %s outside the project", list(own), model.Plural(others, "file"))},
 		{Text: fmt.Sprintf("it checks %s where a file could appear, the compiler (%s), and its arguments: %s", model.Plural(len(absent), "place"), list(tools), strings.Join(k.Job.Args, " "))},
 	}
 	if len(k.Job.Env) > 0 {
-		facts = append(facts, Evidence{Text: "it checks the variables " + workspace.Quote(k.Job.Env...)})
+		facts = append(facts, model.Evidence{Text: "it checks the variables " + workspace.Quote(k.Job.Env...)})
 	}
 	return facts
 }

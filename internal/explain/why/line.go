@@ -16,7 +16,7 @@ import (
 )
 
 // Line says whether a line is compiled, for which kernels, and which instructions come from it. It needs no history.
-func Line(ctx context.Context, w *workspace.Workspace, path string, line int, opts Options) (*Report, error) {
+func Line(ctx context.Context, w *workspace.Workspace, path string, line int, opts Options) (*model.WhyReport, error) {
 	q, t, err := openText(w, path, opts)
 	if err != nil {
 		return nil, err
@@ -25,18 +25,18 @@ func Line(ctx context.Context, w *workspace.Workspace, path string, line int, op
 	if line < 1 || line > len(lines) {
 		return nil, &workspace.NoMatchError{Message: fmt.Sprintf("%s has %s, so there is no line %d", q.shown, model.Plural(len(lines), "line"), line)}
 	}
-	r := &Report{Subject: fmt.Sprintf("%s:%d", q.shown, line)}
+	r := &model.WhyReport{Subject: fmt.Sprintf("%s:%d", q.shown, line)}
 	kernels, shadowed := q.reach()
 	generated, isGenerated := q.overwritten()
 	switch tokens := t.tokensAt(line); {
 	case isGenerated:
-		r.Finding = generated
+		r.Explanation = generated
 	case len(kernels) == 0:
-		r.Kernels, r.Finding = shadowed, q.unreached(shadowed)
+		r.Kernels, r.Explanation = shadowed, q.unreached(shadowed)
 	case tokens.empty():
-		r.Finding = Finding{Verdict: CommentOnly, Summary: r.Subject + " is blank or a comment", Fix: "ask about a line of code"}
+		r.Explanation = model.Explanation{Verdict: model.WhyCommentOnly, Summary: r.Subject + " is blank or a comment", Fix: "ask about a line of code"}
 	default:
-		if err := q.judgeAll(ctx, r, kernels, func(ctx context.Context, k *project.Kernel) (KernelReport, error) {
+		if err := q.judgeAll(ctx, r, kernels, func(ctx context.Context, k *project.Kernel) (model.KernelVerdict, error) {
 			return q.judgeLine(ctx, k, t, line, tokens)
 		}); err != nil {
 			return nil, err
@@ -44,8 +44,8 @@ func Line(ctx context.Context, w *workspace.Workspace, path string, line int, op
 		r.Kernels = append(r.Kernels, shadowed...)
 		q.conclude(r)
 	}
-	r.Evidence = slices.Insert(r.Evidence, 0, Evidence{q.shown, line, quoted(shorten(strings.TrimSpace(lines[line-1])))})
-	return r.finish(), nil
+	r.Evidence = slices.Insert(r.Evidence, 0, model.Evidence{File: q.shown, Line: line, Text: quoted(shorten(strings.TrimSpace(lines[line-1])))})
+	return finish(r), nil
 }
 
 func openText(w *workspace.Workspace, path string, opts Options) (*inquiry, *text, error) {
@@ -67,12 +67,12 @@ func (t *text) tokensAt(line int) span {
 	return span{from(line), from(line + 1)}
 }
 
-func (q *inquiry) judgeLine(ctx context.Context, k *project.Kernel, t *text, line int, tokens span) (r KernelReport, err error) {
+func (q *inquiry) judgeLine(ctx context.Context, k *project.Kernel, t *text, line int, tokens span) (r model.KernelVerdict, err error) {
 	built, err := q.build(ctx, k)
 	if err != nil {
 		return r, err
 	} else if built.Kernel.State == model.Unavailable {
-		return KernelReport{Finding: unavailable(k, built)}, nil
+		return model.KernelVerdict{Explanation: unavailable(k, built)}, nil
 	}
 	l, err := q.open(ctx, k, built)
 	if err != nil {
@@ -81,42 +81,42 @@ func (q *inquiry) judgeLine(ctx context.Context, k *project.Kernel, t *text, lin
 	defer l.Close()
 	if !reads(built.Result, q.path) {
 		if f, found := q.shadow(k, q.scanned(k)); found {
-			return KernelReport{Finding: f}, nil
+			return model.KernelVerdict{Explanation: f}, nil
 		}
 	}
 	s, err := l.survey(ctx, t)
 	at := t.siteOf(tokens.first)
 	switch {
-	case err == nil && s.lineState(at) != LineActive:
-		return KernelReport{Finding: s.explain(ctx, tokens)}, nil
+	case err == nil && s.lineState(at) != model.LineActive:
+		return model.KernelVerdict{Explanation: s.explain(ctx, tokens)}, nil
 	case built.Result.Status == engine.Failed:
-		r.Finding = failed(k, built)
-		r.aside = true
+		r.Explanation = failed(k, built)
+		r.SetAside = true
 		return r, nil
 	case err != nil:
 		return r, err
 	}
 	where := fmt.Sprintf("%s:%d", q.shown, line)
 	code, blind := l.Lines(ctx, q.path)
-	if r.Code = slices.DeleteFunc(code, func(c gpubin.LineCode) bool { return c.Line != line }); len(r.Code) > 0 {
-		r.Finding = yields(where, k, r.Code)
+	if r.Code = slices.DeleteFunc(code, func(c model.LineCode) bool { return c.Line != line }); len(r.Code) > 0 {
+		r.Explanation = yields(where, k, r.Code)
 		return r, nil
 	}
-	if r.Finding = s.explain(ctx, tokens); !r.live {
+	if r.Explanation = s.explain(ctx, tokens); !r.Live {
 		return r, nil
 	}
-	r.Verdict, r.Summary = Effective, where+" is active, and has no instruction of its own"
+	r.Verdict, r.Summary = model.WhyEffective, where+" is active, and has no instruction of its own"
 	r.Fix = fmt.Sprintf("edit it, and `kdev why %s` says what that changed", workspace.Quote(q.shown))
 	if blind != nil {
-		r.Summary, r.Evidence = where+" is active", append(r.Evidence, Evidence{Text: "kdev cannot list its instructions: " + q.w.Explain(blind)})
+		r.Summary, r.Evidence = where+" is active", append(r.Evidence, model.Evidence{Text: "kdev cannot list its instructions: " + q.w.Explain(blind)})
 	} else if at.unit().directive == "" {
-		r.Evidence = append(r.Evidence, Evidence{Text: "it only declares something, or the compiler merged it into other lines or dropped it"})
+		r.Evidence = append(r.Evidence, model.Evidence{Text: "it only declares something, or the compiler merged it into other lines or dropped it"})
 	}
 	return r, nil
 }
 
 // lineState counts a condition as read where its group is evaluated.
-func (s *survey) lineState(at site) LineState {
+func (s *survey) lineState(at site) model.LineState {
 	if u := at.unit(); u.opens != nil {
 		return s.state(at.before(u.opens))
 	} else if u.directive == "endif" {
@@ -125,8 +125,8 @@ func (s *survey) lineState(at site) LineState {
 	return s.state(at)
 }
 
-func yields(where string, k *project.Kernel, code []gpubin.LineCode) Finding {
-	f := Finding{Verdict: Effective, Fix: "nothing: an edit here reaches the machine code"}
+func yields(where string, k *project.Kernel, code []model.LineCode) model.Explanation {
+	f := model.Explanation{Verdict: model.WhyEffective, Fix: "nothing: an edit here reaches the machine code"}
 	var names []string
 	total, labels := 0, gpubin.Labeler{}
 	for _, c := range code {
@@ -135,7 +135,7 @@ func yields(where string, k *project.Kernel, code []gpubin.LineCode) Finding {
 	for i, c := range code {
 		names, total = appendNew(names, gpubin.ShortName(model.Function{Name: c.Function})), total+len(c.Instructions)
 		if i < maxFacts {
-			f.Evidence = append(f.Evidence, Evidence{File: k.Name, Text: fmt.Sprintf("%s in %s", model.Plural(len(c.Instructions), "instruction"), labels.Label(c.Function))})
+			f.Evidence = append(f.Evidence, model.Evidence{File: k.Name, Text: fmt.Sprintf("%s in %s", model.Plural(len(c.Instructions), "instruction"), labels.Label(c.Function))})
 		}
 	}
 	f.Summary = fmt.Sprintf("%s is active, and gives %s in %s", where, model.Plural(total, "instruction"), list(names))
@@ -143,14 +143,14 @@ func yields(where string, k *project.Kernel, code []gpubin.LineCode) Finding {
 }
 
 // View returns a file's lines as one kernel's compiler sees them.
-func View(ctx context.Context, w *workspace.Workspace, path, kernel string) (*Source, error) {
+func View(ctx context.Context, w *workspace.Workspace, path, kernel string) (*model.Source, error) {
 	q, t, err := openText(w, path, Options{Kernels: []string{kernel}})
 	if err != nil {
 		return nil, err
 	}
-	source := &Source{File: q.shown, Kernel: kernel, Lines: []SourceLine{}}
+	source := &model.Source{File: q.shown, Kernel: kernel, Lines: []model.SourceLine{}}
 	for i, line := range splitLines(t.src) {
-		source.Lines = append(source.Lines, SourceLine{Number: i + 1, Text: line, State: LineUnknown})
+		source.Lines = append(source.Lines, model.SourceLine{Number: i + 1, Text: line, State: model.LineUnknown})
 	}
 	if err := q.annotate(ctx, source, t, w.Kernel(kernel)); ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -160,7 +160,7 @@ func View(ctx context.Context, w *workspace.Workspace, path, kernel string) (*So
 	return source, nil
 }
 
-func (q *inquiry) annotate(ctx context.Context, source *Source, t *text, k *project.Kernel) error {
+func (q *inquiry) annotate(ctx context.Context, source *model.Source, t *text, k *project.Kernel) error {
 	built, err := q.build(ctx, k)
 	if err != nil {
 		return err

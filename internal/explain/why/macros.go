@@ -17,7 +17,7 @@ import (
 // source is where a macro got its value.
 type source struct {
 	name string // within a sentence
-	fact Evidence
+	fact model.Evidence
 	fix  string // how to change it
 	// builtIn says that neither the project nor the command defines it.
 	builtIn bool
@@ -56,12 +56,12 @@ func (s *survey) origin(p *pass, name string, before site) source {
 	}
 	return source{
 		name: "the compiler or a system header", builtIn: true, fix: "give the macro another name",
-		fact: Evidence{Text: "the compiler or a system header defines it, for " + p.name()},
+		fact: model.Evidence{Text: "the compiler or a system header defines it, for " + p.name()},
 	}
 }
 
 // flagPlace finds the file that gave the command a -D, and its line where only one can have.
-func (s *survey) flagPlace(name string) Evidence {
+func (s *survey) flagPlace(name string) model.Evidence {
 	flag := regexp.MustCompile(`^[^#]*-D ?` + regexp.QuoteMeta(name) + `\b`)
 	files := slices.Clone(s.kernel.Job.OptionFiles)
 	if s.kernel.Origin == model.Configured {
@@ -76,20 +76,20 @@ func (s *survey) flagPlace(name string) Evidence {
 			}
 		}
 		if len(found) == 1 {
-			return Evidence{File: s.w.Show(file), Line: found[0]}
+			return model.Evidence{File: s.w.Show(file), Line: found[0]}
 		} else if len(found) > 1 {
-			return Evidence{File: s.w.Show(file)}
+			return model.Evidence{File: s.w.Show(file)}
 		}
 	}
 	if s.kernel.Origin == model.Imported && len(s.w.Project.Imports) == 1 {
-		return Evidence{File: s.w.Project.Imports[0]}
+		return model.Evidence{File: s.w.Project.Imports[0]}
 	}
-	return Evidence{}
+	return model.Evidence{}
 }
 
-func (s *survey) overridden(at site, name string, winner source, evidence ...Evidence) Finding {
-	return Finding{
-		Verdict: MacroOverridden, Summary: fmt.Sprintf("the definition of %s at %s loses to %s", name, s.where(at), winner.name),
+func (s *survey) overridden(at site, name string, winner source, evidence ...model.Evidence) model.Explanation {
+	return model.Explanation{
+		Verdict: model.WhyMacroOverridden, Summary: fmt.Sprintf("the definition of %s at %s loses to %s", name, s.where(at), winner.name),
 		Evidence: append(evidence, winner.fact), Fix: winner.fix,
 	}
 }
@@ -158,22 +158,22 @@ func (s site) uses(names map[string]bool) bool {
 }
 
 // definition explains a #define that a device's pass reads.
-func (s *survey) definition(ctx context.Context, at site) Finding {
+func (s *survey) definition(ctx context.Context, at site) model.Explanation {
 	name := at.macro(at.unit())
 	found := s.usesOf(at, name)
-	var findings []Finding
+	var findings []model.Explanation
 	for _, use := range found.own {
 		used := s.fact(use, "uses "+name)
 		if use.unit().conditional() {
 			return sameCode(fmt.Sprintf("%s was changed, and gave the same machine code as before", name), s.fact(use, quoted(use.quote(use.unit()))+" tests "+name))
 		}
 		f := s.place(ctx, use)
-		if f.Verdict == SameCode {
-			f.Summary, f.Evidence = fmt.Sprintf("%s was compiled with its new definition, and gave the same machine code as before", name), append([]Evidence{used}, f.Evidence...)
+		if f.Verdict == model.WhySameCode {
+			f.Summary, f.Evidence = fmt.Sprintf("%s was compiled with its new definition, and gave the same machine code as before", name), append([]model.Evidence{used}, f.Evidence...)
 		} else {
 			f.Summary = fmt.Sprintf("no kernel uses %s: its use at %s", name, f.Summary)
 		}
-		if findings = append(findings, f); f.live {
+		if findings = append(findings, f); f.Live {
 			return f
 		}
 	}
@@ -187,9 +187,9 @@ func (s *survey) definition(ctx context.Context, at site) Finding {
 	if found.later.text != nil {
 		return s.overridden(at, name, s.sourceAt(found.later), s.fact(at, "is replaced before anything uses it"))
 	}
-	f := Finding{
-		Verdict: UnusedCode, Summary: fmt.Sprintf("the macro %s at %s is never used in code that is compiled", name, s.where(at)),
-		Evidence: []Evidence{s.fact(at, "no line that the preprocessor reads after this one expands or tests "+name)},
+	f := model.Explanation{
+		Verdict: model.WhyUnusedCode, Summary: fmt.Sprintf("the macro %s at %s is never used in code that is compiled", name, s.where(at)),
+		Evidence: []model.Evidence{s.fact(at, "no line that the preprocessor reads after this one expands or tests "+name)},
 		Fix:      "use " + name + " in a kernel, or check its spelling",
 	}
 	if found.early.text != nil {

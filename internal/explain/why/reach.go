@@ -11,6 +11,7 @@ import (
 	"github.com/kdev-tools/kdev/depgraph"
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
@@ -21,7 +22,7 @@ import (
 func looksLikeSource(path string) bool { return lang.IsSource(path) || lang.IsHostSource(path) }
 
 // reach returns the kernels that may read the file, and the reports of those that find another in its place.
-func (q *inquiry) reach() (kernels []*project.Kernel, shadowed []KernelReport) {
+func (q *inquiry) reach() (kernels []*project.Kernel, shadowed []model.KernelVerdict) {
 	_, gone := os.Stat(q.path)
 	for _, k := range q.w.Project.Kernels {
 		read, absent := q.w.Graph.Files(k.Name)
@@ -29,7 +30,7 @@ func (q *inquiry) reach() (kernels []*project.Kernel, shadowed []KernelReport) {
 			slices.Contains(k.Job.OptionFiles, q.path) || workspace.MatchesAny(k.Deps, q.path) {
 			kernels = append(kernels, k)
 		} else if f, found := q.shadow(k, read); found {
-			shadowed = append(shadowed, KernelReport{Name: k.Name, Finding: f})
+			shadowed = append(shadowed, model.KernelVerdict{Name: k.Name, Explanation: f})
 		}
 	}
 	if len(kernels)+len(shadowed) == 0 && q.w.Graph.Has(q.path) {
@@ -62,9 +63,9 @@ func (q *inquiry) twin(path string) bool {
 }
 
 // shadow finds an include of a kernel that would lead to the file, but for another that comes first.
-func (q *inquiry) shadow(k *project.Kernel, read []string) (Finding, bool) {
+func (q *inquiry) shadow(k *project.Kernel, read []string) (model.Explanation, bool) {
 	if !slices.ContainsFunc(read, q.twin) {
-		return Finding{}, false
+		return model.Explanation{}, false
 	}
 	q.mu.Lock()
 	edges := q.w.Graph.Edges(k.Name)
@@ -89,20 +90,20 @@ func (q *inquiry) shadow(k *project.Kernel, read []string) (Finding, bool) {
 			}
 		}
 	}
-	return Finding{}, false
+	return model.Explanation{}, false
 }
 
-func (q *inquiry) shadowed(edge depgraph.Edge, spelled string, won, lost toolchain.Folder) Finding {
+func (q *inquiry) shadowed(edge depgraph.Edge, spelled string, won, lost toolchain.Folder) model.Explanation {
 	winner := q.w.Show(edge.To)
 	how, fix := "through "+won.Flag, fmt.Sprintf("edit %s instead, or put %s before %s", winner, lost.Flag, won.Flag)
 	if won.Flag == "" {
 		how, fix = "beside the file that includes it", fmt.Sprintf("edit %s instead, or remove it", winner)
 	}
-	return Finding{
-		Verdict: Shadowed, Fix: fix,
+	return model.Explanation{
+		Verdict: model.WhyShadowed, Fix: fix,
 		Summary: fmt.Sprintf("%s is never read: `#include %s` finds %s first, %s", q.shown, spelled, winner, how),
-		Evidence: []Evidence{
-			{q.w.Show(edge.From), edge.Line, "`#include " + spelled + "`"},
+		Evidence: []model.Evidence{
+			{File: q.w.Show(edge.From), Line: edge.Line, Text: "`#include " + spelled + "`"},
 			{File: winner, Text: "is found first, " + how},
 			{File: q.shown, Text: "would be found later, through " + lost.Flag},
 		},
@@ -110,13 +111,13 @@ func (q *inquiry) shadowed(edge depgraph.Edge, spelled string, won, lost toolcha
 }
 
 // unreached is the finding for a file that no kernel reads.
-func (q *inquiry) unreached(shadowed []KernelReport) Finding {
+func (q *inquiry) unreached(shadowed []model.KernelVerdict) model.Explanation {
 	if len(shadowed) > 0 {
-		return shadowed[0].Finding
+		return shadowed[0].Explanation
 	}
-	f := Finding{
-		Verdict: Unreached, Summary: "no kernel includes " + q.shown, Fix: "include it from a kernel; `kdev status` lists them",
-		Evidence: []Evidence{{File: q.shown, Text: "is not among the files of " + kernelCount(len(q.w.Project.Kernels))}},
+	f := model.Explanation{
+		Verdict: model.WhyUnreached, Summary: "no kernel includes " + q.shown, Fix: "include it from a kernel; `kdev status` lists them",
+		Evidence: []model.Evidence{{File: q.shown, Text: "is not among the files of " + kernelCount(len(q.w.Project.Kernels))}},
 	}
 	if len(q.w.Project.Kernels) == 0 {
 		f.Evidence[0].Text = "kdev found no kernel in " + q.w.Root
@@ -127,11 +128,11 @@ func (q *inquiry) unreached(shadowed []KernelReport) Finding {
 	case gone != nil:
 		f.Summary, f.Fix = q.shown+" was deleted, and no kernel looks for it", "restore it, if that was a mistake"
 	case ext == ".py" || ext == ".ipynb":
-		return unknown(Reached, q.shown+" is Python: kdev cannot follow kernels that Triton, Numba or a source string compile at run time",
+		return unknown(model.AtReached, q.shown+" is Python: kdev cannot follow kernels that Triton, Numba or a source string compile at run time",
 			"move the kernel to a source file of its own; if this script generates sources, declare it under [[generate]] in kdev.toml",
-			Evidence{File: q.shown, Text: "no kernel includes it, and no generator lists it as an input"})
+			model.Evidence{File: q.shown, Text: "no kernel includes it, and no generator lists it as an input"})
 	case q.shown == config.FileName || slices.Contains(q.w.Project.Imports, q.shown):
-		return unknown(Reached, q.shown+" gives commands, and is no source", "`kdev why --kernel KERNEL` says which flag changed", Evidence{File: q.shown, Text: "no kernel includes it"})
+		return unknown(model.AtReached, q.shown+" gives commands, and is no source", "`kdev why --kernel KERNEL` says which flag changed", model.Evidence{File: q.shown, Text: "no kernel includes it"})
 	case len(q.opts.Kernels) > 0:
 		f.Summary, f.Fix = list(q.opts.Kernels)+" does not include "+q.shown, "ask without --kernel"
 	case isKernel:
@@ -150,23 +151,23 @@ func (q *inquiry) unreached(shadowed []KernelReport) Finding {
 		}
 	}
 	for _, file := range twins[:min(len(twins), maxFacts)] {
-		f.Evidence = append(f.Evidence, Evidence{File: q.w.Show(file), Text: "has the same name, and is read by " + list(users[file])})
+		f.Evidence = append(f.Evidence, model.Evidence{File: q.w.Show(file), Text: "has the same name, and is read by " + list(users[file])})
 	}
-	if len(twins) > 0 && f.Verdict == Unreached && gone == nil {
+	if len(twins) > 0 && f.Verdict == model.WhyUnreached && gone == nil {
 		f.Summary += ", but " + q.w.Show(twins[0]) + " is in use"
 		f.Fix = "make the edit in " + q.w.Show(twins[0])
 	}
 	return f
 }
 
-func (q *inquiry) notBuilt(source string) Finding {
-	f := Finding{
-		Verdict: NotBuilt, Summary: source + " is a kernel source that this build leaves out",
-		Evidence: []Evidence{{File: source, Text: "is excluded, ignored by git, hidden or outside the project, and no [[kernel]] names it"}},
+func (q *inquiry) notBuilt(source string) model.Explanation {
+	f := model.Explanation{
+		Verdict: model.WhyNotBuilt, Summary: source + " is a kernel source that this build leaves out",
+		Evidence: []model.Evidence{{File: source, Text: "is excluded, ignored by git, hidden or outside the project, and no [[kernel]] names it"}},
 		Fix:      fmt.Sprintf("name it under [[kernel]] in kdev.toml; `kdev build %s` compiles it once", workspace.Quote(source)),
 	}
 	if slices.Contains(q.w.Project.LeftOut, source) && len(q.w.Project.Imports) > 0 {
-		f.Evidence = []Evidence{{File: q.w.Project.Imports[0], Text: "has no command for " + source}}
+		f.Evidence = []model.Evidence{{File: q.w.Project.Imports[0], Text: "has no command for " + source}}
 		f.Fix = "add it to your build, or turn on the option that compiles it, and configure again"
 	}
 	return f

@@ -63,17 +63,17 @@ func (q *inquiry) pastOf(kernels []*project.Kernel, now digest.Sum) (found past)
 }
 
 // judgeByRecords compares the builds before and after an edit, for a file that is outside the project or very large.
-func (q *inquiry) judgeByRecords(ctx context.Context, k *project.Kernel) (r KernelReport, err error) {
+func (q *inquiry) judgeByRecords(ctx context.Context, k *project.Kernel) (r model.KernelVerdict, err error) {
 	built, err := q.build(ctx, k)
 	if err != nil {
 		return r, err
 	} else if built.Kernel.State == model.Unavailable {
-		return KernelReport{Finding: unavailable(k, built)}, nil
+		return model.KernelVerdict{Explanation: unavailable(k, built)}, nil
 	} else if built.Result.Status == engine.Failed {
-		return KernelReport{Finding: failed(k, built)}, nil
+		return model.KernelVerdict{Explanation: failed(k, built)}, nil
 	}
-	noCopy := Evidence{File: q.shown, Text: "kdev kept no copy of its earlier text, so it compared two builds"}
-	r.Finding = unknown(Saved, fmt.Sprintf("%s was edited, but no two builds of %s differ in that alone", q.shown, k.Name),
+	noCopy := model.Evidence{File: q.shown, Text: "kdev kept no copy of its earlier text, so it compared two builds"}
+	r.Explanation = unknown(model.AtSaved, fmt.Sprintf("%s was edited, but no two builds of %s differ in that alone", q.shown, k.Name),
 		"ask about the edited line with `kdev why "+workspace.Quote(q.shown)+":LINE`", noCopy)
 	builds := built.History.Builds
 	now := q.sumIn(builds[len(builds)-1])
@@ -81,7 +81,7 @@ func (q *inquiry) judgeByRecords(ctx context.Context, k *project.Kernel) (r Kern
 	for i > 0 && q.sumIn(builds[i-1]) == now {
 		i--
 	}
-	if i == 0 || slices.ContainsFunc(q.causes(builds[i-1], builds[i]), func(cause Evidence) bool { return filesys.Real(q.w.Abs(cause.File)) != q.path }) {
+	if i == 0 || slices.ContainsFunc(q.causes(builds[i-1], builds[i]), func(cause model.Evidence) bool { return filesys.Real(q.w.Abs(cause.File)) != q.path }) {
 		return r, nil
 	}
 	var code [2]*gpubin.Binary
@@ -92,12 +92,12 @@ func (q *inquiry) judgeByRecords(ctx context.Context, k *project.Kernel) (r Kern
 	}
 	if gpubin.Equal(code[0], code[1]) {
 		fix := r.Fix
-		r.Finding = sameCode("the edit to "+q.shown+" gave the same machine code", noCopy)
+		r.Explanation = sameCode("the edit to "+q.shown+" gave the same machine code", noCopy)
 		r.Fix = fix
 		return r, nil
 	}
 	r = effective(k, differing(code[0], code[1]), code[1])
 	r.Evidence = append(r.Evidence, noCopy)
-	err = q.follow(ctx, k, built, code[0], &r.Finding)
+	err = q.follow(ctx, k, built, code[0], &r.Explanation)
 	return r, err
 }

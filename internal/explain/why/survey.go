@@ -12,6 +12,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -160,13 +161,13 @@ func (l *lab) hosted() bool {
 }
 
 // state says which passes read a site.
-func (s *survey) state(at site) LineState {
-	state := LineInactive
+func (s *survey) state(at site) model.LineState {
+	state := model.LineInactive
 	for _, p := range s.passes {
 		if p.passed(at) && !p.host {
-			return LineActive
+			return model.LineActive
 		} else if p.passed(at) {
-			state = LineHostOnly
+			state = model.LineHostOnly
 		}
 	}
 	return state
@@ -200,12 +201,12 @@ func (s *survey) today(at site) (site, bool) {
 }
 
 // fact places a sentence at a site.
-func (s *survey) fact(at site, text string) Evidence {
+func (s *survey) fact(at site, text string) model.Evidence {
 	at, stays := s.today(at)
 	if !stays {
-		return Evidence{File: s.w.Show(at.path), Text: fmt.Sprintf("%s (line %d before the edit)", text, at.line())}
+		return model.Evidence{File: s.w.Show(at.path), Text: fmt.Sprintf("%s (line %d before the edit)", text, at.line())}
 	}
-	return Evidence{File: s.w.Show(at.path), Line: at.line(), Text: text}
+	return model.Evidence{File: s.w.Show(at.path), Line: at.line(), Text: text}
 }
 
 // where names a site within a sentence.

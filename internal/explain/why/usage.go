@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // isHost reports whether a declaration is a function that only the host can run.
@@ -12,9 +14,9 @@ func (s *survey) isHost(d *declaration) bool {
 	return s.hasHost && d.function && !d.device && !d.constant
 }
 
-func (s *survey) hostOnly(summary string, evidence ...Evidence) Finding {
-	return Finding{
-		Verdict: HostOnly, Summary: summary + ", so the GPU code is the same", Evidence: evidence,
+func (s *survey) hostOnly(summary string, evidence ...model.Evidence) model.Explanation {
+	return model.Explanation{
+		Verdict: model.WhyHostOnly, Summary: summary + ", so the GPU code is the same", Evidence: evidence,
 		Fix: "rebuild the host program to get the change; no kernel needs to be reloaded",
 	}
 }
@@ -49,8 +51,8 @@ func (s *survey) trace(p *pass) {
 }
 
 // usage explains code that a device's pass reads, by the declarations that it is in.
-func (s *survey) usage(ctx context.Context, at site) Finding {
-	var findings []Finding
+func (s *survey) usage(ctx context.Context, at site) model.Explanation {
+	var findings []model.Explanation
 	for _, p := range s.passes {
 		if p.host || !p.passed(at) {
 			continue
@@ -66,7 +68,7 @@ func (s *survey) usage(ctx context.Context, at site) Finding {
 		}
 		for _, d := range p.at[holder] {
 			f := s.use(ctx, p, d, at)
-			if findings = append(findings, f); f.live {
+			if findings = append(findings, f); f.Live {
 				return f
 			}
 		}
@@ -78,19 +80,19 @@ func (s *survey) usage(ctx context.Context, at site) Finding {
 }
 
 // vanishes explains code that a macro expands to nothing.
-func (s *survey) vanishes(p *pass, at site) Finding {
+func (s *survey) vanishes(p *pass, at site) model.Explanation {
 	name := at.tokens[at.token].Text()
 	source := s.origin(p, name, at)
 	if at.unit().directive != "" || source.builtIn {
 		return s.compiled(at)
 	}
-	return Finding{
-		Verdict: SameCode, Summary: fmt.Sprintf("%s gives no code: the macro %s expands to nothing", s.where(at), name),
-		Evidence: []Evidence{source.fact}, Fix: "turn on the other definition of " + name + ", or write the code without it",
+	return model.Explanation{
+		Verdict: model.WhySameCode, Summary: fmt.Sprintf("%s gives no code: the macro %s expands to nothing", s.where(at), name),
+		Evidence: []model.Evidence{source.fact}, Fix: "turn on the other definition of " + name + ", or write the code without it",
 	}
 }
 
-func (s *survey) use(ctx context.Context, p *pass, d *declaration, at site) Finding {
+func (s *survey) use(ctx context.Context, p *pass, d *declaration, at site) model.Explanation {
 	name := quoted(d.name())
 	// Host code can hand a device function to a kernel in ways that names do not show.
 	switch used := p.forDevice[d] || len(d.names) == 0 || p.forHost[d] && d.device && d.function && !d.entry; {
@@ -112,9 +114,9 @@ func (s *survey) use(ctx context.Context, p *pass, d *declaration, at site) Find
 			whole = s.probeBody(ctx, d)
 		}
 		if whole != inert && line == inert {
-			return Finding{
-				Verdict: SameCode, Summary: fmt.Sprintf("%s can never run: the compiler drops that part of %s", s.where(at), name),
-				Evidence: []Evidence{s.fact(at, "a store put here as a test did not reach the machine code")},
+			return model.Explanation{
+				Verdict: model.WhySameCode, Summary: fmt.Sprintf("%s can never run: the compiler drops that part of %s", s.where(at), name),
+				Evidence: []model.Evidence{s.fact(at, "a store put here as a test did not reach the machine code")},
 				Fix:      "check the conditions, template arguments and early returns that lead to it",
 			}
 		} else if whole != inert {
@@ -124,9 +126,9 @@ func (s *survey) use(ctx context.Context, p *pass, d *declaration, at site) Find
 	if p.forHost[d] && (d.host || !d.device) && !d.entry {
 		return s.hostOnly(s.where(at)+" is in "+name+", which only host code uses", s.fact(d.site, "no entry point of "+s.kernel.Name+" uses "+name))
 	}
-	f := Finding{
-		Verdict: UnusedCode, Summary: fmt.Sprintf("%s is in %s, which no entry point uses", s.where(at), name),
-		Evidence: []Evidence{s.fact(d.site, "no entry point of "+s.kernel.Name+" uses "+name)}, Fix: "use it from a kernel, or edit the code that the kernels do use",
+	f := model.Explanation{
+		Verdict: model.WhyUnusedCode, Summary: fmt.Sprintf("%s is in %s, which no entry point uses", s.where(at), name),
+		Evidence: []model.Evidence{s.fact(d.site, "no entry point of "+s.kernel.Name+" uses "+name)}, Fix: "use it from a kernel, or edit the code that the kernels do use",
 	}
 	if d.template && d.entry {
 		f.Summary, f.Fix = fmt.Sprintf("%s is in the kernel template %s, which is never instantiated", s.where(at), name), "launch or instantiate it"

@@ -45,11 +45,11 @@ func appendNew[T comparable](all []T, items ...T) []T {
 	return all
 }
 
-func unknown(stage Stage, summary, fix string, evidence ...Evidence) Finding {
-	return Finding{Verdict: Unknown, Summary: summary, Evidence: evidence, Fix: fix, stuck: stage}
+func unknown(stage model.Checkpoint, summary, fix string, evidence ...model.Evidence) model.Explanation {
+	return model.Explanation{Verdict: model.WhyUnknown, Summary: summary, Evidence: evidence, Fix: fix, StuckAt: stage}
 }
 
 // furthest returns the first of the findings that weigh most.
-func furthest(findings []Finding) Finding {
-	return slices.MaxFunc(findings, func(a, b Finding) int { return a.Verdict.weight() - b.Verdict.weight() })
+func furthest(findings []model.Explanation) model.Explanation {
+	return slices.MaxFunc(findings, func(a, b model.Explanation) int { return a.Verdict.Rank() - b.Verdict.Rank() })
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/sys/ptrace"
 	"github.com/kdev-tools/kdev/internal/toolchain"
-	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 const (
@@ -54,7 +53,7 @@ func (s *Set) run(ctx context.Context, g *config.Generator, mode Mode) *Report {
 				done, err = s.conclude(g, m, a, err)
 			}
 			if !again && err != nil {
-				m.Failure = &failure{sight: s.see(g, m.Found), Reason: err.Error(), Log: compilerlog.Plain(a.log)}
+				m.Failure = &failure{sight: s.see(g, m.Found), Reason: err.Error(), Log: model.PlainLog(a.log)}
 			}
 			r = s.judge(g, m)
 			r.installation = done
@@ -140,7 +139,7 @@ func (c *scratch) execute(ctx context.Context, log *tail) error {
 	case exit.Killed():
 		return errors.New("it was killed by a signal")
 	case !exit.OK():
-		return fmt.Errorf("it failed with exit code %d%s", exit.Code, lastLine(compilerlog.Plain(c.restore(*log))))
+		return fmt.Errorf("it failed with exit code %d%s", exit.Code, lastLine(model.PlainLog(c.restore(*log))))
 	}
 	return nil
 }

@@ -34,23 +34,13 @@ var formats = sync.OnceValue(func() []*regexp.Regexp {
 	}
 })
 
-var colours = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;]*[mK]") })
-
-// Plain is a log as text, without terminal colours.
-func Plain(log []byte) string {
-	if bytes.IndexByte(log, 0x1b) >= 0 {
-		log = colours().ReplaceAll(log, nil)
-	}
-	return strings.ToValidUTF8(string(log), "\uFFFD")
-}
-
 // Parse finds the diagnostics in a log. locate turns a file name as the compiler spells it
 // into the one to show. What several passes repeat is reported once.
 func Parse(log []byte, locate func(file string) string) []model.Diagnostic {
 	var all []model.Diagnostic
 	var lead []string // GCC prints the context before the message
 	open := false     // lines still belong to the last diagnostic
-	for line := range strings.Lines(Plain(log)) {
+	for line := range strings.Lines(model.PlainLog(log)) {
 		line = strings.TrimRight(line, "\r\n")
 		d, found := parseLine(line)
 		switch {

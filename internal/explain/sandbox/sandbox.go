@@ -26,9 +26,9 @@ import (
 // Changes gives files other contents, by real path. A nil content removes the file.
 type Changes map[string][]byte
 
-// Lab compiles variations of one kernel, one at a time. They all happen at one path, so that
+// Sandbox compiles variations of one kernel, one at a time. They all happen at one path, so that
 // __FILE__ is the same in each, and the engine finds them again for the next question.
-type Lab struct {
+type Sandbox struct {
 	// Files holds what the kernel may read of the project, by real path, as it was when the lab opened.
 	Files map[string][]byte
 
@@ -41,11 +41,11 @@ type Lab struct {
 
 // Open waits until no other lab has a kernel of this name. files are those that it may read. Of these,
 // the ones in the project can be changed, and so can the real paths in also, wherever they are.
-func Open(ctx context.Context, w *workspace.Workspace, k *project.Kernel, files []string, also ...string) (*Lab, error) {
+func Open(ctx context.Context, w *workspace.Workspace, k *project.Kernel, files []string, also ...string) (*Sandbox, error) {
 	if k.Blocked != "" {
 		return nil, fmt.Errorf("%s: %s", k.Name, k.Blocked)
 	}
-	l := &Lab{w: w, kernel: k, Files: map[string][]byte{}}
+	l := &Sandbox{w: w, kernel: k, Files: map[string][]byte{}}
 	id := digest.OfFields("mirror", w.Root, k.Name)
 	var err error
 	if l.lock, err = w.Store.Lock(ctx, cache.Key(id), nil); err != nil {
@@ -62,7 +62,7 @@ func Open(ctx context.Context, w *workspace.Workspace, k *project.Kernel, files 
 }
 
 // fill copies the files, because GCC follows a link to a system header back out of the mirror.
-func (l *Lab) fill(files, also []string) error {
+func (l *Sandbox) fill(files, also []string) error {
 	job := l.kernel.Job
 	outside := slices.DeleteFunc(slices.Clone(also), func(path string) bool { return filesys.Within(path, l.w.Root) })
 	if err := l.tree.adopt(job, l.w.Root, outside); err != nil {
@@ -103,7 +103,7 @@ func Sources(result *engine.Result) (paths []string) {
 }
 
 // Close removes the mirror.
-func (l *Lab) Close() {
+func (l *Sandbox) Close() {
 	if l.tree != nil {
 		l.tree.remove()
 	}
@@ -114,7 +114,7 @@ func (l *Lab) Close() {
 
 // arrange makes the mirror differ from the project in just these ways, and returns the kernel's job there.
 // For a bundle, that job compiles the joined source, and still has to be wrapped.
-func (l *Lab) arrange(c Changes, flags []string) (*toolchain.Job, *bundle.Bundle, error) {
+func (l *Sandbox) arrange(c Changes, flags []string) (*toolchain.Job, *bundle.Bundle, error) {
 	contents := Changes{}
 	for path := range l.changes {
 		if contents[path] = l.Files[path]; contents[path] == nil {
@@ -154,17 +154,17 @@ func (l *Lab) arrange(c Changes, flags []string) (*toolchain.Job, *bundle.Bundle
 	return inner, &joined, err
 }
 
-// Trial is the result of compiling a variation.
-type Trial struct {
+// Result is the result of compiling a variation.
+type Result struct {
 	Code     *gpubin.Binary // nil if it did not compile
 	Artifact string
 	Failure  model.Diagnostic
-	// Blind says that kdev cannot see which files the compiler read, so it may have read the originals.
-	Blind bool
+	// Unobserved says that kdev cannot see which files the compiler read, so it may have read the originals.
+	Unobserved bool
 }
 
 // Compile builds the kernel with some files changed, and with more flags.
-func (l *Lab) Compile(ctx context.Context, c Changes, flags ...string) (*Trial, error) {
+func (l *Sandbox) Compile(ctx context.Context, c Changes, flags ...string) (*Result, error) {
 	job, joined, err := l.arrange(c, flags)
 	if err != nil {
 		return nil, err
@@ -181,7 +181,7 @@ func (l *Lab) Compile(ctx context.Context, c Changes, flags ...string) (*Trial, 
 	if err != nil {
 		return nil, err
 	}
-	t := &Trial{Blind: result.Record == nil}
+	t := &Result{Unobserved: result.Record == nil}
 	for _, path := range Sources(result) {
 		if _, changed := c[filesys.Real(path)]; changed {
 			return nil, fmt.Errorf("the command reads %s by a path that kdev cannot redirect", l.w.Show(path))

@@ -1,0 +1,39 @@
+package model
+
+// LineCode is the instructions that one source line gave in one function, for one target.
+type LineCode struct {
+	File         string   `json:"file"` // as the compiler recorded it: absolute, but for SPIR-V
+	Line         int      `json:"line"`
+	Function     string   `json:"function"` // demangled: the function that holds the code, after inlining
+	Symbol       string   `json:"symbol"`
+	Arch         string   `json:"arch"`
+	Instructions []string `json:"instructions"`
+}
+
+// Source is a file as one kernel's compiler sees it.
+type Source struct {
+	File   string       `json:"file"`
+	Kernel string       `json:"kernel"`
+	Lines  []SourceLine `json:"lines"`
+	// Notes say what could not be found out.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// SourceLine is one line of a Source.
+type SourceLine struct {
+	Number       int       `json:"number"`
+	Text         string    `json:"text"` // valid UTF-8, without its ending
+	State        LineState `json:"state"`
+	Instructions int       `json:"instructions,omitempty"` // how many come from it
+}
+
+// LineState says which passes of a compile read a line.
+type LineState string
+
+// The states of a line.
+const (
+	LineActive   LineState = "active"    // some device pass reads it
+	LineHostOnly LineState = "host-only" // only the host pass does
+	LineInactive LineState = "inactive"
+	LineUnknown  LineState = "unknown" // see Source.Notes
+)
