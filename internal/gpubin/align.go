@@ -49,12 +49,14 @@ func stepsOf(lines []string) []*step {
 		fields := [2][]string{{s.text}, {s.text}}
 		for _, name := range s.reads {
 			source := writers[name]
-			if s.sources = append(s.sources, source); source == nil {
+			s.sources = append(s.sources, source)
+			if source == nil {
 				fields[whole] = append(fields[whole], name)
 				continue
 			}
 			word := strconv.Itoa(slices.Index(source.writes, name)) // of a wide result
-			if fields[whole] = append(fields[whole], source.values[whole], word); source.index > start && !s.load {
+			fields[whole] = append(fields[whole], source.values[whole], word)
+			if source.index > start && !s.load {
 				fields[local] = append(fields[local], source.values[local], word, strconv.Itoa(len(s.sources)))
 			}
 		}
@@ -210,7 +212,8 @@ func diffTexts(before, after []string) (hunks []lcs.Diff) {
 		if d.Type != diffmatchpatch.DiffDelete {
 			a += n
 		}
-		if h.End, h.ReplEnd = b, a; d.Type != diffmatchpatch.DiffEqual {
+		h.End, h.ReplEnd = b, a
+		if d.Type != diffmatchpatch.DiffEqual {
 			hunks = addHunk(hunks, h)
 		}
 	}

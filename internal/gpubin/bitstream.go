@@ -53,7 +53,8 @@ func (b *bitstream) fixed(width uint64) (value uint64) {
 func (b *bitstream) variable(width uint64) (value uint64) {
 	for shift := uint64(0); width > 0; shift += width - 1 {
 		chunk, more := b.fixed(width), uint64(1)<<(width-1)
-		if value |= chunk &^ more << shift; chunk&more == 0 {
+		value |= chunk &^ more << shift
+		if chunk&more == 0 {
 			break
 		}
 	}

@@ -64,7 +64,8 @@ func fillRows(d *model.FunctionDiff, before, after []string, names Labeler) {
 	var base []string // The context of the unified text has today's names.
 	for _, row := range rows {
 		if row.Change == model.Same {
-			if base = append(base, row.After); row.Before != row.After {
+			base = append(base, row.After)
+			if row.Before != row.After {
 				d.Renamed++
 			}
 		} else if row.Change != model.Added {

@@ -34,7 +34,8 @@ func (f assembly) byPlace(arch string) (table []model.LineCode) {
 	for _, line := range f.lines {
 		var counted []sourcePlace
 		for _, place := range line.places {
-			if place.file = filepath.Clean(place.file); place.line == 0 || slices.Contains(counted, place) {
+			place.file = filepath.Clean(place.file)
+			if place.line == 0 || slices.Contains(counted, place) {
 				continue
 			}
 			counted = append(counted, place)

@@ -57,7 +57,8 @@ func spirvAssembly(ops []spirvOp, texts map[int]string) []assembly {
 		case spvNoLine:
 			places = nil
 		case spvFunction:
-			if current = len(functions); names[op.word(1)] == "" {
+			current = len(functions)
+			if names[op.word(1)] == "" {
 				names[op.word(1)] = fmt.Sprintf("function %d", current)
 			}
 			functions = append(functions, assembly{symbol: names[op.word(1)]})

@@ -46,7 +46,8 @@ func (l *ptxLexer) next() (token ptxToken) {
 		end++
 	}
 	if end == 0 && l.text != "" {
-		if end = 1; l.text[0] == '"' {
+		end = 1
+		if l.text[0] == '"' {
 			end += strings.IndexByte(l.text[1:], '"') + 1
 		}
 	}

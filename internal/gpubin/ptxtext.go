@@ -43,7 +43,8 @@ func (item ptxItem) localNames() map[string]string {
 	}
 	names, used := map[string]string{}, 0
 	for _, label := range labels {
-		if names[label] = ""; mentions[label] > 1 {
+		names[label] = ""
+		if mentions[label] > 1 {
 			used++
 			names[label] = fmt.Sprintf(".L_x_%d", used)
 		}

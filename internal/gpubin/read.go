@@ -116,7 +116,8 @@ func read(s span, u unpacker) (*Binary, error) {
 		}
 		for _, n := range m.nodes {
 			f := *cmp.Or(n.entry, &model.Function{})
-			switch f.Symbol, f.Arch, f.Hash = n.name, m.arch, n.sum; {
+			f.Symbol, f.Arch, f.Hash = n.name, m.arch, n.sum
+			switch {
 			case im.format == ltoFormat, im.format == unknownFormat:
 				f.Name, f.Symbol = string(im.format), unreadSymbol
 				unread.add(f)

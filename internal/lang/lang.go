@@ -30,17 +30,19 @@ type Traits struct {
 	HasHostCode bool
 	// VersionFirst says that #version must come before all else.
 	VersionFirst bool
+	// Store is a statement that no compiler may drop from code that can run, or "" if there is none.
+	Store string
 }
 
 // Traits returns the language's row of the table. It is zero for an unknown one.
 func (l Language) Traits() Traits {
 	switch l {
 	case CUDA:
-		return Traits{Extension: ".cu", HasHostCode: true}
+		return Traits{Extension: ".cu", HasHostCode: true, Store: "*(volatile int *)8 = 1;"}
 	case HIP:
-		return Traits{Extension: ".hip", HasHostCode: true}
+		return Traits{Extension: ".hip", HasHostCode: true, Store: "*(volatile int *)8 = 1;"}
 	case OpenCL:
-		return Traits{Extension: ".cl"}
+		return Traits{Extension: ".cl", Store: "*(volatile __global int *)8 = 1;"}
 	case GLSL:
 		return Traits{Extension: ".glsl", Staged: true, VersionFirst: true}
 	case HLSL:
@@ -86,4 +88,14 @@ func IsSource(path string) bool {
 // IsHostSource reports whether a file's name is that of a C or C++ source, which a kernel may include or a GPU compiler be given.
 func IsHostSource(path string) bool {
 	return slices.Contains([]string{".c", ".cc", ".cpp", ".cxx", ".C"}, filepath.Ext(path))
+}
+
+// IsPython reports whether a file's name is that of a Python module or notebook.
+func IsPython(path string) bool {
+	return slices.Contains([]string{".py", ".ipynb"}, filepath.Ext(path))
+}
+
+// IsTargetMacro reports whether compilers define a macro to tell which GPU they compile for.
+func IsTargetMacro(name string) bool {
+	return strings.HasPrefix(name, "__CUDA_ARCH") || strings.HasPrefix(name, "__gfx") || strings.HasPrefix(name, "__GFX")
 }

@@ -126,6 +126,9 @@ type Finding struct {
 	LooksOld bool `json:"looks_old,omitempty"`
 }
 
+// Fact is the finding as evidence for a verdict of why.
+func (f Finding) Fact() Evidence { return Evidence{File: f.Path, Text: f.Detail} }
+
 // AuditVerdict is what an audit concludes.
 type AuditVerdict string
 

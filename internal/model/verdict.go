@@ -60,8 +60,8 @@ const (
 	StepNotReached StepState = "not-reached"
 )
 
-// Rank decides which verdict speaks for several regions or kernels: trouble first, then
-// whichever got furthest, since "no effect" must hold for all of them.
+// Rank orders verdicts; the highest is reported for several regions or kernels. Trouble ranks first,
+// then the latest stage, since "no effect" must hold for all of them.
 func (v Verdict) Rank() int {
 	return slices.Index([]Verdict{
 		WhyUnchanged, WhyUnreached, WhyNotBuilt, WhyShadowed, WhyCommentOnly, WhyInactiveBranch, WhyUnusedCode, WhyHostOnly, WhyMacroOverridden,

@@ -59,6 +59,9 @@ func (e Evidence) String() string {
 	return e.Place() + ": " + e.Text
 }
 
+// Inline is the fact within a sentence: "a.h:3 (`return 2;`)".
+func (e Evidence) Inline() string { return e.Place() + " (" + e.Text + ")" }
+
 // MarshalText makes a fact one string in JSON.
 func (e Evidence) MarshalText() ([]byte, error) { return []byte(e.String()), nil }
 

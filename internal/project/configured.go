@@ -142,7 +142,7 @@ func (l *loader) attach(k *Kernel) {
 	if k.entry.Publish != "" {
 		k.Publish = l.absolute(l.placeholders(k, k.Job.Output, verbatim)(k.entry.Publish))
 	}
-	fill := l.placeholders(k, k.Job.Output, config.QuoteGlob)
+	fill := l.placeholders(k, k.Job.Output, filesys.QuoteGlob)
 	glob := func(text string) string { return l.absoluteGlob(fill(text)) }
 	k.Deps, k.Loads, k.Covers = each(k.entry.Deps, glob), each(k.entry.Loads, glob), each(k.entry.Covers, glob)
 }

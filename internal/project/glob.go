@@ -15,7 +15,7 @@ import (
 func (l *loader) absolute(path string) string { return l.anchor(path, verbatim) }
 
 // absoluteGlob is absolute for a glob: a bracket in the root's own name stays a bracket.
-func (l *loader) absoluteGlob(glob string) string { return l.anchor(glob, config.QuoteGlob) }
+func (l *loader) absoluteGlob(glob string) string { return l.anchor(glob, filesys.QuoteGlob) }
 
 func (l *loader) anchor(path string, quote func(string) string) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok && l.getenv("HOME") != "" {
@@ -49,7 +49,7 @@ func (p pattern) tooDeep(dir string) bool {
 
 // glob returns the files that one glob names, and arranges to hear of those that come and go.
 func (l *loader) glob(glob string, filtered bool) ([]string, error) {
-	if path := l.absolute(glob); !config.IsGlob(glob) || filesys.IsFile(path) {
+	if path := l.absolute(glob); !filesys.IsGlob(glob) || filesys.IsFile(path) {
 		if l.watch.presence(path) {
 			return []string{path}, nil
 		}

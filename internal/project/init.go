@@ -10,6 +10,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // Init returns a commented kdev.toml that gives the kernels and commands of p, a project with no config.
@@ -85,7 +86,7 @@ func asGlob(path string) string {
 	if path[0] == '!' || path[0] == '~' {
 		path = "./" + path
 	}
-	return config.QuoteGlob(path)
+	return filesys.QuoteGlob(path)
 }
 
 // lineWidth is where a list goes from one line to a line for each item.

@@ -13,6 +13,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/toolchain/jit"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -34,9 +35,9 @@ type Report struct {
 // auditor holds one audit.
 type auditor struct {
 	w       *workspace.Workspace
-	kernels []*lineage
-	loaders map[string][]*lineage // by real path
-	caches  []*jit
+	kernels []*kernelHistory
+	loaders map[string][]*kernelHistory // by real path
+	caches  []*jit.Cache
 	// compile allows compiling earlier sources, and with other commands.
 	compile bool
 	// watched is since when a server has seen every save; zero if none runs.
@@ -47,9 +48,9 @@ type auditor struct {
 }
 
 func newAuditor(w *workspace.Workspace, kernels []*project.Kernel) *auditor {
-	a := &auditor{w: w, compile: true, caches: knownCaches(w.Env, w.Root), byPath: map[string]*target{}}
+	a := &auditor{w: w, compile: true, caches: jit.Known(w.Env, w.Root), byPath: map[string]*target{}}
 	for _, k := range kernels {
-		a.kernels = append(a.kernels, newLineage(w, k))
+		a.kernels = append(a.kernels, newKernelHistory(w, k))
 	}
 	a.loaders = a.findLoaders()
 	if server, running := workspace.FindServer(w.Store, w.Root); running {
@@ -81,7 +82,7 @@ func Run(ctx context.Context, w *workspace.Workspace, req Request) (*Report, err
 	if err := a.build(ctx, everything, req.Progress); err != nil {
 		return nil, err
 	}
-	findings := a.judgeAll(ctx)
+	findings := a.findings(ctx)
 	if everything {
 		findings = append(findings, a.uncovered()...)
 	}
@@ -107,19 +108,19 @@ func Follow(ctx context.Context, w *workspace.Workspace, k *project.Kernel, earl
 			l.fresh, l.earlier = l.history.Last() != nil, earlier
 		}
 	}
-	judge := func() []model.Finding {
+	findings := func() []model.Finding {
 		a.read(nil)
-		return sorted(slices.DeleteFunc(a.judgeAll(ctx), func(f model.Finding) bool { return f.Kernel != k.Name }))
+		return sorted(slices.DeleteFunc(a.findings(ctx), func(f model.Finding) bool { return f.Kernel != k.Name }))
 	}
 	a.addLoads()
 	a.addCaches()
-	trail := Trail{Files: judge()}
+	trail := Trail{Files: findings()}
 	a.targets = nil
 	consumed := func(t *target) bool { return len(t.loaders) > 0 || t.cache != nil }
 	for _, pid := range processes() {
 		_ = a.addProcess(pid, consumed) // It has ended, or is another user's.
 	}
-	trail.Processes = judge()
+	trail.Processes = findings()
 	return trail, ctx.Err()
 }
 

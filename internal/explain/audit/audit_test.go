@@ -1,16 +1,13 @@
 package audit
 
 import (
-	"os"
-	"os/exec"
-	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/toolchain/jit"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -80,9 +77,9 @@ func TestCacheLayouts(t *testing.T) {
 		{"", "/h/.cache/hashcat/kernels/m00000_a0-pure.ab12.kernel", "hashcat"},
 	} {
 		got := ""
-		for _, cache := range knownCaches([]string{"HOME=/h", c.variable + "=/o [1]"}, "/p") {
-			if workspace.MatchesAny(cache.globs, c.path) {
-				got = cache.name
+		for _, cache := range jit.Known([]string{"HOME=/h", c.variable + "=/o [1]"}, "/p") {
+			if workspace.MatchesAny(cache.Globs, c.path) {
+				got = cache.Name
 			}
 		}
 		if got != c.want {
@@ -105,45 +102,6 @@ func TestSiblings(t *testing.T) {
 	} {
 		if got := siblings(&target{path: c.x}, &target{path: c.y}); got != c.want {
 			t.Errorf("%s and %s: %t", c.x, c.y, got)
-		}
-	}
-}
-
-func TestNinjaLog(t *testing.T) {
-	dir := t.TempDir()
-	manifest := "rule cc\n  command = echo '$out: a.h ab.h abc.h é\\ d.h' >$out.d; touch $out\n  depfile = $out.d\n  deps = gcc\nbuild o: cc\n"
-	if err := os.WriteFile(filepath.Join(dir, "build.ninja"), []byte(manifest), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	if out, err := exec.CommandContext(t.Context(), "ninja", "-C", dir).CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	log, _ := os.ReadFile(filepath.Join(dir, ".ninja_deps"))
-	want := []string{"o", "a.h", "ab.h", "abc.h", "é d.h"}
-	if got := loggedPaths(log); !slices.Equal(got, want) {
-		t.Fatalf("got %q", got)
-	}
-	// A killed ninja leaves its log cut anywhere.
-	for size := range log {
-		if got := loggedPaths(log[:size]); !slices.Equal(got, want[:len(got)]) {
-			t.Errorf("cut at %d: %q", size, got)
-		}
-	}
-}
-
-func TestEditIn(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "c.h")
-	for text, want := range map[string]string{
-		"\uFEFF// caf\xe9\r\nint a = 1;\r\nint b = 2;\r\n": "",
-		"\uFEFFint a = 3; // caf\xe9\r\nint b = 2;\r\n":    "c.h:1 (`int a = 3; // caf?`)",
-		"int a = 1;\n\n  int b = 4;":                       "c.h:3 (`int b = 4;`)",
-		"int a = 1;\n":                                     "c.h",
-	} {
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		if got := editIn("c.h", []byte("int a = 1;\nint b = 2;\n"), path); got != want {
-			t.Errorf("%q: got %q, want %q", text, got, want)
 		}
 	}
 }

@@ -7,42 +7,43 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/explain/baseline"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
-// byCode rules on the kernels whose builds, old or new, the file's code matches.
+// byCode assesses the kernels whose builds, old or new, the file's code matches.
 // It tries the history first, which costs nothing, and compiles only for what that leaves open.
-func (a *auditor) byCode(ctx context.Context, t *target, kernels []*lineage) map[*lineage]*ruling {
-	rulings := map[*lineage]*ruling{}
+func (a *auditor) byCode(ctx context.Context, t *target, kernels []*kernelHistory) map[*kernelHistory]*assessment {
+	assessments := map[*kernelHistory]*assessment{}
 	if t.code == nil {
-		return rulings
+		return assessments
 	}
 	c := newComparison(t.code)
-	kernels = keep(kernels, func(l *lineage) bool { return l.lastCode() != nil })
+	kernels = keep(kernels, func(l *kernelHistory) bool { return l.lastCode() != nil })
 	for _, l := range kernels {
 		c.addToday(l.lastCode())
 	}
-	isOpen := func(l *lineage) bool { return rulings[l] == nil && !t.explained(l, rulings) }
-	isFresh := func(l *lineage) bool { return l.fresh }
+	isOpen := func(l *kernelHistory) bool { return assessments[l] == nil && !t.explained(l, assessments) }
+	isFresh := func(l *kernelHistory) bool { return l.fresh }
 	for _, l := range keep(kernels, isFresh) {
 		// A cache has its own flags, so a change of ours says nothing of it.
-		past := keep(l.builds(), func(v *version) bool { return t.cache == nil || v.sameCommand })
-		past = append(past, &version{name: "the build before it", code: l.earlier})
-		if r := c.rule(l, l.lastCode(), past, func(v *version) *gpubin.Binary { return v.code }); r != nil {
-			rulings[l] = r
+		past := keep(l.builds(), func(v *version) bool { return t.cache == nil || v.SameCommand })
+		past = append(past, &version{Baseline: baseline.Baseline{Name: "the build before it"}, code: l.earlier})
+		if r := c.assess(l, l.lastCode(), past, func(v *version) *gpubin.Binary { return v.code }); r != nil {
+			assessments[l] = r
 		}
 	}
-	for _, speak := range []dialect{adapted, native} {
+	for _, guess := range []commandGuess{ownCommand, cacheCommand} {
 		undecided := keep(kernels, isOpen)
 		if !a.compile || !slices.ContainsFunc(undecided, isFresh) {
 			break
 		}
-		jobs := map[*lineage]*toolchain.Job{}
+		jobs := map[*kernelHistory]*toolchain.Job{}
 		for _, l := range undecided {
-			job := speak(l, t)
+			job := guess(l, t)
 			if now := l.codeOf(ctx, job, nil); now != nil {
 				c.addToday(now)
 				jobs[l] = job
@@ -51,27 +52,27 @@ func (a *auditor) byCode(ctx context.Context, t *target, kernels []*lineage) map
 		for _, l := range undecided {
 			if job := jobs[l]; job != nil && l.fresh && isOpen(l) {
 				if r := c.recompile(ctx, t, l, job); r != nil {
-					rulings[l] = r
+					assessments[l] = r
 				}
 			}
 		}
 	}
 	for _, l := range keep(kernels, isOpen) {
 		if l.fresh && c.fit(l.lastCode()).agrees() {
-			rulings[l] = &ruling{verdict: model.AuditCurrent, evidence: model.ByCode, detail: "the functions that it has match the current build", matched: l.lastCode()}
+			assessments[l] = &assessment{verdict: model.AuditCurrent, basis: model.ByCode, detail: "the functions that it has match the current build", matched: l.lastCode()}
 		}
 	}
-	for l, r := range rulings {
+	for l, r := range assessments {
 		if doubt := a.uncompared(c, t, l, r.matched); doubt != nil {
-			rulings[l] = doubt
+			assessments[l] = doubt
 		}
 	}
-	return rulings
+	return assessments
 }
 
 // uncompared doubts a file that matched a build, but has the kernel's code for more targets, or lacks some of its
 // functions: an edit since the file was written may have changed only those.
-func (a *auditor) uncompared(c *comparison, t *target, l *lineage, matched *gpubin.Binary) *ruling {
+func (a *auditor) uncompared(c *comparison, t *target, l *kernelHistory, matched *gpubin.Binary) *assessment {
 	if matched == nil {
 		return nil
 	}
@@ -95,7 +96,7 @@ func (a *auditor) uncompared(c *comparison, t *target, l *lineage, matched *gpub
 }
 
 // recompile compares the file with what a job gives for today's sources, and for earlier ones.
-func (c *comparison) recompile(ctx context.Context, t *target, l *lineage, job *toolchain.Job) *ruling {
+func (c *comparison) recompile(ctx context.Context, t *target, l *kernelHistory, job *toolchain.Job) *assessment {
 	now := l.codeOf(ctx, job, nil)
 	if c.fit(now) == (fit{}) && len(t.code.Functions) > 0 {
 		return nil
@@ -104,11 +105,11 @@ func (c *comparison) recompile(ctx context.Context, t *target, l *lineage, job *
 	if !c.fit(now).whole() {
 		past = append(l.likelyBuilds(t), l.committed(ctx)...)
 	}
-	r := c.rule(l, now, past, func(v *version) *gpubin.Binary { return l.codeOf(ctx, job, v) })
+	r := c.assess(l, now, past, func(v *version) *gpubin.Binary { return l.codeOf(ctx, job, v) })
 	if r != nil && job != l.Job {
 		how := "for " + l.archOf(t)
-		if t.cache != nil && t.cache.flags != nil {
-			how = "as " + t.cache.name + " does"
+		if t.cache != nil && t.cache.Flags != nil {
+			how = "as " + t.cache.Name + " does"
 		}
 		r.detail += " (compiled " + how + ")"
 	}
@@ -119,26 +120,26 @@ func (c *comparison) recompile(ctx context.Context, t *target, l *lineage, job *
 const maxRecompiles = 3
 
 // likelyBuilds returns the builds with other code that the file most likely stems from.
-func (l *lineage) likelyBuilds(t *target) (likely []*version) {
+func (l *kernelHistory) likelyBuilds(t *target) (likely []*version) {
 	seen := map[digest.Sum]bool{l.lastCode().Hash: true}
 	for _, v := range append([]*version{l.buildAt(t.modified)}, l.builds()...) {
-		if v != nil && v.code != nil && len(v.changes) > 0 && !seen[v.code.Hash] && len(likely) < maxRecompiles {
+		if v != nil && v.code != nil && len(v.Changes) > 0 && !seen[v.code.Hash] && len(likely) < maxRecompiles {
 			seen[v.code.Hash], likely = true, append(likely, v)
 		}
 	}
 	return likely
 }
 
-// rule returns nil if the file matches neither a past version nor all of now.
-func (c *comparison) rule(l *lineage, now *gpubin.Binary, past []*version, codeOf func(*version) *gpubin.Binary) *ruling {
+// assess returns nil if the file matches neither a past version nor all of now.
+func (c *comparison) assess(l *kernelHistory, now *gpubin.Binary, past []*version, codeOf func(*version) *gpubin.Binary) *assessment {
 	for _, v := range past {
 		if function, is := c.outdated(codeOf(v), now); is {
-			detail := fmt.Sprintf("it lacks %s: %s matches %s, not the current sources", l.lacks(v), cmp.Or(function, "its code"), v.name)
-			return &ruling{verdict: model.AuditStale, evidence: model.ByCode, detail: detail, lacks: v.changes}
+			detail := fmt.Sprintf("it lacks %s: %s matches %s, not the current sources", l.lacks(v), cmp.Or(function, "its code"), v.Name)
+			return &assessment{verdict: model.AuditStale, basis: model.ByCode, detail: detail, lacks: v.Changes}
 		}
 	}
 	if c.fit(now).whole() || gpubin.Equal(c.file, now) {
-		return &ruling{verdict: model.AuditCurrent, evidence: model.ByCode, detail: "its code matches the current sources", matched: now}
+		return &assessment{verdict: model.AuditCurrent, basis: model.ByCode, detail: "its code matches the current sources", matched: now}
 	}
 	return nil
 }

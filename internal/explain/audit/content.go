@@ -6,15 +6,16 @@ import (
 	"io/fs"
 	"path/filepath"
 
+	"github.com/kdev-tools/kdev/internal/explain/baseline"
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
-// byContent rules on a file that is, byte for byte, an artifact or a source of the kernel,
+// byContent assesses a file that is, byte for byte, an artifact or a source of the kernel,
 // or that has the copies of the sources it was built from beside it.
-func (a *auditor) byContent(ctx context.Context, t *target, l *lineage) *ruling {
+func (a *auditor) byContent(ctx context.Context, t *target, l *kernelHistory) *assessment {
 	if t.code == nil && filesys.IsFile(t.file) {
 		if sum, err := digest.OfFile(t.file); err == nil {
 			if r := a.byBytes(ctx, sum, l.fileCalled(filepath.Base(t.path)), l); r != nil {
@@ -22,9 +23,9 @@ func (a *auditor) byContent(ctx context.Context, t *target, l *lineage) *ruling 
 			}
 		}
 	}
-	var found *ruling
-	if t.cache != nil && t.cache.folder != nil {
-		_ = filepath.WalkDir(t.cache.folder(t.path), func(copied string, entry fs.DirEntry, err error) error {
+	var found *assessment
+	if t.cache != nil && t.cache.Folder != nil {
+		_ = filepath.WalkDir(t.cache.Folder(t.path), func(copied string, entry fs.DirEntry, err error) error {
 			if err != nil || !entry.Type().IsRegular() || found != nil {
 				return nil
 			}
@@ -39,9 +40,9 @@ func (a *auditor) byContent(ctx context.Context, t *target, l *lineage) *ruling 
 }
 
 // byBytes takes the hash of a file, and the source of the same name, if there is one.
-func (a *auditor) byBytes(ctx context.Context, sum digest.Sum, original string, l *lineage) *ruling {
-	current := func(what string) *ruling {
-		return &ruling{verdict: model.AuditCurrent, evidence: model.ByContent, detail: "it is the same as " + what}
+func (a *auditor) byBytes(ctx context.Context, sum digest.Sum, original string, l *kernelHistory) *assessment {
+	current := func(what string) *assessment {
+		return &assessment{verdict: model.AuditCurrent, basis: model.ByContent, detail: "it is the same as " + what}
 	}
 	if l.Bundle != nil {
 		if text, err := l.Bundle.Text(); err == nil && digest.Of(text) == sum {
@@ -60,16 +61,16 @@ func (a *auditor) byBytes(ctx context.Context, sum digest.Sum, original string, 
 		return current("the current build")
 	}
 	for _, v := range l.builds() {
-		if v.build.Artifact.Sum == sum {
-			detail := fmt.Sprintf("it lacks %s: it is the same as %s", l.lacks(v), v.name)
-			return &ruling{verdict: model.AuditStale, evidence: model.ByContent, detail: detail, lacks: v.changes}
+		if v.Build.Artifact.Sum == sum {
+			detail := fmt.Sprintf("it lacks %s: it is the same as %s", l.lacks(v), v.Name)
+			return &assessment{verdict: model.AuditStale, basis: model.ByContent, detail: detail, lacks: v.Changes}
 		}
 	}
 	return nil
 }
 
-// oldCopy rules on a copy of a source, if it holds what the original once did, and other tokens than that has now.
-func (a *auditor) oldCopy(ctx context.Context, sum digest.Sum, original string, l *lineage, subject string) *ruling {
+// oldCopy assesses a copy of a source, if it holds what the original once did, and other tokens than that has now.
+func (a *auditor) oldCopy(ctx context.Context, sum digest.Sum, original string, l *kernelHistory, subject string) *assessment {
 	var texts [][]byte
 	for _, v := range a.w.History.Versions(original) {
 		if v.Text.Sum == sum {
@@ -78,14 +79,14 @@ func (a *auditor) oldCopy(ctx context.Context, sum digest.Sum, original string, 
 		}
 	}
 	for _, v := range l.committed(ctx) {
-		texts = append(texts, v.changes[original])
+		texts = append(texts, v.Changes[original])
 	}
 	for _, text := range texts {
 		if text == nil || digest.Of(text) != sum {
 			continue
 		}
-		if edit := editIn(a.w.Show(original), text, original); edit != "" {
-			return &ruling{verdict: model.AuditStale, evidence: model.ByContent, detail: subject + " lacks the edit at " + edit, lacks: sandbox.Changes{original: text}}
+		if edit, found := baseline.FirstEdit(a.w.Root, original, text); found {
+			return &assessment{verdict: model.AuditStale, basis: model.ByContent, detail: subject + " lacks the edit at " + edit.Inline(), lacks: sandbox.Changes{original: text}}
 		}
 	}
 	return nil

@@ -8,21 +8,20 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
-func (a *auditor) finding(r *ruling) model.Finding {
+func (a *auditor) finding(r *assessment) model.Finding {
 	t := r.target
-	f := model.Finding{Path: a.w.Show(t.path), Kernel: r.kernel.Name, Verdict: r.verdict, Evidence: r.evidence, Detail: r.detail}
+	f := model.Finding{Path: a.w.Show(t.path), Kernel: r.kernel.Name, Verdict: r.verdict, Evidence: r.basis, Detail: r.detail}
 	f.LooksOld = r.suspect && (t.named || len(t.loaders) > 0 || filesys.Within(t.path, a.w.Root)) &&
 		slices.ContainsFunc(r.kernel.files(), func(path string) bool { return a.tokensEdited(path, t.modified) })
 	if r.old() {
 		f.Fix = a.fix(r)
 	}
 	if t.cache != nil && t.holder == nil && r.verdict == model.AuditStale && len(r.lacks) > 0 {
-		f.Detail += "; " + t.cache.name + " will not notice"
+		f.Detail += "; " + t.cache.Name + " will not notice"
 	}
 	if lock := filepath.Join(filepath.Dir(t.path), "lock"); t.ninja != nil && t.holder == nil && filesys.IsFile(lock) {
 		f.Detail += "; unless a build is running, the lock beside it will hang the next one"
@@ -35,9 +34,9 @@ func (a *auditor) finding(r *ruling) model.Finding {
 }
 
 // fix returns the narrowest command that rids the program of an old file.
-func (a *auditor) fix(r *ruling) string {
+func (a *auditor) fix(r *assessment) string {
 	t, l := r.target, r.kernel
-	if h := t.holder; h != nil && (h.replaced && !h.hidden || r.evidence == model.ByTime) {
+	if h := t.holder; h != nil && (h.replaced && !h.hidden || r.basis == model.ByTime) {
 		return "restart " + h.String()
 	}
 	command := []string{"rm", t.path}
@@ -47,9 +46,9 @@ func (a *auditor) fix(r *ruling) string {
 	case t.code == nil && original != "":
 		command = []string{"cp", original, t.path}
 	case t.ninja != nil: // Else ninja would link the old object again.
-		command = append(command, record.Expand(config.QuoteGlob(filepath.Dir(t.path))+"/{,*_}"+config.QuoteGlob(filesys.Stem(l.Source))+"{,.*}.o")...)
-	case t.cache != nil && t.cache.folder != nil:
-		if folder := t.cache.folder(t.path); filesys.Within(t.path, folder) {
+		command = append(command, record.Expand(filesys.QuoteGlob(filepath.Dir(t.path))+"/{,*_}"+filesys.QuoteGlob(filesys.Stem(l.Source))+"{,.*}.o")...)
+	case t.cache != nil && t.cache.Folder != nil:
+		if folder := t.cache.Folder(t.path); filesys.Within(t.path, folder) {
 			command = []string{"rm", "-r", folder}
 		} else if statusOf(folder).fault == nil {
 			command = []string{"rm", "-r", t.path, folder}
@@ -64,7 +63,7 @@ func (a *auditor) fix(r *ruling) string {
 }
 
 // objectIsOld reports whether the user's build has an object of the kernel with other code than today's.
-func (l *lineage) objectIsOld() bool {
+func (l *kernelHistory) objectIsOld() bool {
 	if l.Origin != model.Imported && l.Origin != model.Recorded || !l.fresh || l.lastCode() == nil {
 		return false
 	}

@@ -52,11 +52,11 @@ func (m *Loads) Audit(ctx context.Context, w *workspace.Workspace, s *model.Snap
 	a := newAuditor(w, kernels)
 	a.compile = effort != Glance
 	for _, l := range a.kernels {
-		l.stands(s.Kernel(l.Name))
+		l.setState(s.Kernel(l.Name))
 	}
 	a.addLoads()
 	a.read(known)
-	findings = sorted(append(a.judgeAll(ctx), a.uncovered()...))
+	findings = sorted(append(a.findings(ctx), a.uncovered()...))
 
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -29,8 +29,8 @@ type comparison struct {
 	archs map[string]bool
 	// today holds every function of those builds, since one variant's past may be another's present.
 	today map[definition]bool
-	// twins are those of the builds that have just the file's functions.
-	twins []*gpubin.Binary
+	// exactMatches are those of the builds that have just the file's functions.
+	exactMatches []*gpubin.Binary
 }
 
 type definition struct {
@@ -51,7 +51,7 @@ func (c *comparison) addToday(code *gpubin.Binary) {
 		c.today[definition{slot{f.Symbol, f.Arch}, f.Hash}] = true
 	}
 	if n := c.fit(code); n.whole() && c.within(code) || gpubin.Equal(code, c.file) {
-		c.twins = append(c.twins, code)
+		c.exactMatches = append(c.exactMatches, code)
 	}
 }
 
@@ -84,7 +84,7 @@ func (n fit) whole() bool { return n.agrees() && n.missing == 0 }
 
 // outdated reports whether the file has the code of old where now differs, and names a function that shows it.
 func (c *comparison) outdated(old, now *gpubin.Binary) (function string, is bool) {
-	if old == nil || gpubin.Equal(old, now) || slices.ContainsFunc(c.twins, func(twin *gpubin.Binary) bool { return !gpubin.Equal(twin, now) }) {
+	if old == nil || gpubin.Equal(old, now) || slices.ContainsFunc(c.exactMatches, func(match *gpubin.Binary) bool { return !gpubin.Equal(match, now) }) {
 		return "", false
 	}
 	if len(c.file.Functions) > 0 && c.fit(now) == (fit{}) && len(now.Functions) > 0 { // now is for another target
@@ -104,13 +104,13 @@ func (c *comparison) outdated(old, now *gpubin.Binary) (function string, is bool
 	return "", gained || gpubin.Equal(c.file, old) && sameTargets
 }
 
-// explained reports whether all the functions that the file shares with a kernel belong to kernels that have a ruling.
-func (t *target) explained(l *lineage, rulings map[*lineage]*ruling) bool {
-	if t.code == nil || l.lastCode() == nil || len(l.lastCode().Unread) > 0 || len(rulings) == 0 {
+// explained reports whether all the functions that the file shares with a kernel belong to kernels that have an assessment.
+func (t *target) explained(l *kernelHistory, assessments map[*kernelHistory]*assessment) bool {
+	if t.code == nil || l.lastCode() == nil || len(l.lastCode().Unread) > 0 || len(assessments) == 0 {
 		return false
 	}
 	taken := map[string]bool{}
-	for other := range rulings {
+	for other := range assessments {
 		for _, f := range other.lastCode().Functions {
 			taken[f.Symbol] = true
 		}

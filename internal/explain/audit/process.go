@@ -71,7 +71,9 @@ func (a *auditor) addProcess(pid int, wanted func(*target) bool) error {
 		t.holder = &holder{pid: pid, name: strings.Join(strings.Fields(string(command)), " "), started: startOf(pid), replaced: replaced}
 		if filesys.IsFile(handle) {
 			t.file = handle
-		} else if t.holder.hidden = replaced; !filesys.IsFile(path) {
+		} else if filesys.IsFile(path) {
+			t.holder.hidden = replaced
+		} else {
 			continue
 		}
 		a.targets = append(a.targets, t)

@@ -19,7 +19,7 @@ import (
 )
 
 // related returns the kernels that a file may hold. sure is false if only a shared loads glob says so.
-func (a *auditor) related(t *target) (kernels []*lineage, sure bool) {
+func (a *auditor) related(t *target) (kernels []*kernelHistory, sure bool) {
 	pool := a.kernels
 	if len(t.loaders) > 0 {
 		pool = t.loaders
@@ -30,8 +30,8 @@ func (a *auditor) related(t *target) (kernels []*lineage, sure bool) {
 	if kernels = keep(pool, t.namedAfter); len(kernels) > 0 {
 		return kernels, true
 	}
-	kernels = keep(t.loaders, func(l *lineage) bool { return t.code == nil || l.lastCode() == nil })
-	return kernels, !slices.ContainsFunc(t.loaders, func(l *lineage) bool { return l.Source != t.loaders[0].Source })
+	kernels = keep(t.loaders, func(l *kernelHistory) bool { return t.code == nil || l.lastCode() == nil })
+	return kernels, !slices.ContainsFunc(t.loaders, func(l *kernelHistory) bool { return l.Source != t.loaders[0].Source })
 }
 
 func keep[T comparable](all []T, wanted func(T) bool) []T {
@@ -39,7 +39,7 @@ func keep[T comparable](all []T, wanted func(T) bool) []T {
 }
 
 // holds reports whether the file has a function of some build of a kernel, or was built from its source.
-func (t *target) holds(l *lineage) bool {
+func (t *target) holds(l *kernelHistory) bool {
 	if t.ninja != nil && t.ninja.sources[l.source()] {
 		return true
 	}
@@ -51,8 +51,8 @@ func (t *target) holds(l *lineage) bool {
 func (t *target) hasSymbol(f model.Function) bool { return t.symbols[f.Symbol] }
 
 // namedAfter reports whether the file's name ties it to a kernel.
-func (t *target) namedAfter(l *lineage) bool {
-	if t.cache != nil && !t.cache.named || t.cache == nil && !t.named && len(t.loaders) == 0 {
+func (t *target) namedAfter(l *kernelHistory) bool {
+	if t.cache != nil && !t.cache.Named || t.cache == nil && !t.named && len(t.loaders) == 0 {
 		return false
 	}
 	name := filepath.Base(t.path)
@@ -60,7 +60,7 @@ func (t *target) namedAfter(l *lineage) bool {
 }
 
 // fileCalled returns the one file of the kernel that has a name, or "".
-func (l *lineage) fileCalled(name string) string {
+func (l *kernelHistory) fileCalled(name string) string {
 	if found := keep(l.files(), func(path string) bool { return filepath.Base(path) == name }); len(found) == 1 {
 		return found[0]
 	}
@@ -72,7 +72,7 @@ const maxGuesses = 12
 
 // build brings the kernels that the targets may hold up to date, and with covered those that have covers.
 func (a *auditor) build(ctx context.Context, covered bool, progress func(kernel string)) error {
-	wanted := map[*lineage]bool{}
+	wanted := map[*kernelHistory]bool{}
 	for _, t := range a.targets {
 		kernels, _ := a.related(t)
 		for _, l := range kernels {
@@ -90,12 +90,12 @@ func (a *auditor) build(ctx context.Context, covered bool, progress func(kernel 
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(a.w.Slots())
-	for _, l := range append(keep(a.kernels, func(l *lineage) bool { return wanted[l] }), guesses[:min(len(guesses), maxGuesses)]...) {
+	for _, l := range append(keep(a.kernels, func(l *kernelHistory) bool { return wanted[l] }), guesses[:min(len(guesses), maxGuesses)]...) {
 		group.Go(func() error {
 			progress(l.Name)
 			report, err := a.w.Build(ctx, l.Kernel, a.w.Request(l.Kernel), l.scanned)
 			if err == nil {
-				l.accept(report)
+				l.setReport(report)
 			}
 			return err
 		})
@@ -105,7 +105,7 @@ func (a *auditor) build(ctx context.Context, covered bool, progress func(kernel 
 
 // guess returns the stale kernels whose files mention a function of a target, the likeliest first.
 // Names that macros paste together are mentioned nowhere, so a small project is taken whole for a file that the user gave.
-func (a *auditor) guess(wanted map[*lineage]bool) []*lineage {
+func (a *auditor) guess(wanted map[*kernelHistory]bool) []*kernelHistory {
 	names, whole := map[string]bool{}, false
 	for _, t := range a.targets {
 		if t.code != nil {
@@ -126,16 +126,16 @@ func (a *auditor) guess(wanted map[*lineage]bool) []*lineage {
 		return mentions[path]
 	}
 	look := a.w.Engine.NewChecker()
-	guesses := keep(a.kernels, func(l *lineage) bool {
+	guesses := keep(a.kernels, func(l *kernelHistory) bool {
 		likely := whole || slices.ContainsFunc(l.scanned, func(path string) bool { return filesys.Within(path, a.w.Root) && count(path) > 0 })
 		if wanted[l] || !likely {
 			return false
 		}
 		report := a.w.Check(look, l.Kernel)
-		l.accept(report)
+		l.setReport(report)
 		return report.Kernel.State == model.Stale
 	})
-	slices.SortStableFunc(guesses, func(x, y *lineage) int { return cmp.Compare(count(y.source()), count(x.source())) })
+	slices.SortStableFunc(guesses, func(x, y *kernelHistory) int { return cmp.Compare(count(y.source()), count(x.source())) })
 	return guesses
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/toolchain/jit"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -21,8 +22,8 @@ type target struct {
 	file string // where to read it, which for a process is below /proc
 	// named says that the user gave this very file, so it gets a finding whatever it holds.
 	named   bool
-	loaders []*lineage // the kernels whose loads or publish name it
-	cache   *jit
+	loaders []*kernelHistory // the kernels whose loads or publish name it
+	cache   *jit.Cache
 	holder  *holder
 	ninja   *ninjaBuild
 
@@ -51,8 +52,8 @@ func (a *auditor) add(path string) *target {
 
 func (a *auditor) describe(real string) *target {
 	t := &target{path: real, file: real, loaders: a.loaders[real]}
-	if i := slices.IndexFunc(a.caches, func(c *jit) bool { return workspace.MatchesAny(c.globs, real) }); i >= 0 {
-		if t.cache = a.caches[i]; t.cache.ninja {
+	if i := slices.IndexFunc(a.caches, func(c *jit.Cache) bool { return workspace.MatchesAny(c.Globs, real) }); i >= 0 {
+		if t.cache = a.caches[i]; t.cache.Ninja {
 			t.ninja = readNinja(filepath.Dir(real), a.w.Root)
 		}
 	}
@@ -60,8 +61,8 @@ func (a *auditor) describe(real string) *target {
 }
 
 // findLoaders maps each file that a kernel's loads or publish names to those kernels.
-func (a *auditor) findLoaders() map[string][]*lineage {
-	loaders, matches := map[string][]*lineage{}, map[string][]string{}
+func (a *auditor) findLoaders() map[string][]*kernelHistory {
+	loaders, matches := map[string][]*kernelHistory{}, map[string][]string{}
 	for _, l := range a.kernels {
 		var paths []string
 		for _, glob := range l.Loads {
@@ -111,7 +112,7 @@ func (a *auditor) addLoads() {
 
 func (a *auditor) addCaches() {
 	for _, c := range a.caches {
-		for _, glob := range c.globs {
+		for _, glob := range c.Globs {
 			for _, path := range record.Expand(glob) {
 				a.add(path)
 			}

@@ -8,32 +8,33 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/explain/baseline"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
-// byTime rules on a file that neither code nor content explains. sure says that it does hold the kernel.
-func (a *auditor) byTime(t *target, l *lineage, sure bool) *ruling {
-	doubt := a.doubt(t, l)
+// byTime assesses a file that neither code nor content explains. sure says that it does hold the kernel.
+func (a *auditor) byTime(t *target, l *kernelHistory, sure bool) *assessment {
+	doubt := a.whyNotByCode(t, l)
 	inUse := len(t.loaders) > 0 || t.cache != nil
-	if v := a.predated(t, l); v != nil && sure && inUse {
+	if v := a.outdatedBuildOnDisk(t, l); v != nil && sure && inUse {
 		detail := fmt.Sprintf("probably old: it was written before %s, which changed the code; only times show that, as %s", l.lacks(v), doubt)
-		return &ruling{verdict: model.AuditStale, evidence: model.ByTime, detail: detail, lacks: v.changes}
+		return &assessment{verdict: model.AuditStale, basis: model.ByTime, detail: detail, lacks: v.Changes}
 	}
 	if newer := a.savedAfter(l, t.modified); newer != "" {
 		return suspicion(fmt.Sprintf("possibly old, but that is only a suspicion: %s was saved after it, and %s", a.w.Show(newer), doubt))
 	}
-	r := &ruling{verdict: model.AuditUnknown, evidence: model.ByTime, detail: doubt + "; no source has changed since it was written"}
+	r := &assessment{verdict: model.AuditUnknown, basis: model.ByTime, detail: doubt + "; no source has changed since it was written"}
 	if t.code != nil && l.fresh {
-		r.evidence = model.ByCode
+		r.basis = model.ByCode
 	}
 	return r
 }
 
-// doubt says why code could not settle the matter.
-func (a *auditor) doubt(t *target, l *lineage) string {
+// whyNotByCode says why code could not be compared.
+func (a *auditor) whyNotByCode(t *target, l *kernelHistory) string {
 	switch {
 	case t.code == nil:
 		return a.unreadable(t)
@@ -52,13 +53,13 @@ func (a *auditor) unreadable(t *target) string {
 	return "kdev cannot read it (" + a.w.Explain(t.fault) + ")"
 }
 
-// predated returns the build whose sources were certainly on disk when the file was written, if its code differs from today's.
-func (a *auditor) predated(t *target, l *lineage) *version {
+// outdatedBuildOnDisk returns the build whose sources were certainly on disk when the file was written, if its code differs from today's.
+func (a *auditor) outdatedBuildOnDisk(t *target, l *kernelHistory) *version {
 	if !l.fresh || t.size == 0 {
 		return nil
 	}
 	for _, v := range l.builds() {
-		if len(v.changes) > 0 && differs(t, v.code, l.lastCode()) && a.stood(v, t.changed) {
+		if len(v.Changes) > 0 && differs(t, v.code, l.lastCode()) && a.wasOnDisk(v, t.changed) {
 			return v
 		}
 	}
@@ -78,18 +79,18 @@ func differs(t *target, old, now *gpubin.Binary) bool {
 	})
 }
 
-// stood reports whether a version's files are known to have been on disk at a moment: a build saw them
+// wasOnDisk reports whether a version's files are known to have been on disk at a moment: a build saw them
 // afterwards, untouched since before it, or a server was watching.
-func (a *auditor) stood(v *version, moment time.Time) bool {
-	if v.build.Time.After(moment) {
-		in, _ := a.w.History.Inputs(v.build.Inputs)
+func (a *auditor) wasOnDisk(v *version, moment time.Time) bool {
+	if v.Build.Time.After(moment) {
+		in, _ := a.w.History.Inputs(v.Build.Inputs)
 		rec, err := a.w.History.Record(in)
 		// Had it ended earlier, the compile might have read them before the moment.
-		return err == nil && v.build.Time.Add(-v.build.Duration).After(moment) && !slices.ContainsFunc(rec.Inside, func(f record.Fact) bool {
-			return v.changes[filesys.Real(f.Path)] != nil && (f.Stamp.Changed == 0 || f.Stamp.Changed > moment.UnixNano())
+		return err == nil && v.Build.Time.Add(-v.Build.Duration).After(moment) && !slices.ContainsFunc(rec.Inside, func(f record.Fact) bool {
+			return v.Changes[filesys.Real(f.Path)] != nil && (f.Stamp.Changed == 0 || f.Stamp.Changed > moment.UnixNano())
 		})
 	}
-	for path, text := range v.changes {
+	for path, text := range v.Changes {
 		if was, known := a.contentAt(path, moment); !known || was != digest.Of(text) || !statusOf(path).modified.After(moment) {
 			return false
 		}
@@ -108,7 +109,7 @@ func (a *auditor) contentAt(path string, moment time.Time) (sum digest.Sum, know
 }
 
 // edited reports whether a file was saved after a moment, with other content as far as kdev can tell.
-// Where it had not seen the file by then, the answer is unseen.
+// If kdev had not seen the file by then, it returns the argument unseen.
 func (a *auditor) edited(path string, moment time.Time, unseen bool) bool {
 	if !statusOf(path).modified.After(moment) {
 		return false
@@ -130,14 +131,15 @@ func (a *auditor) tokensEdited(path string, moment time.Time) bool {
 	for _, v := range a.w.History.Versions(path) {
 		if v.Text.Sum == was {
 			text, err := a.w.History.Text(v.Text)
-			return err != nil || editIn(path, text, path) != ""
+			_, edited := baseline.FirstEdit(a.w.Root, path, text)
+			return err != nil || edited
 		}
 	}
 	return true
 }
 
 // savedAfter returns the kernel's file that was edited last, if that was after a moment.
-func (a *auditor) savedAfter(l *lineage, moment time.Time) string {
+func (a *auditor) savedAfter(l *kernelHistory, moment time.Time) string {
 	edited := keep(l.files(), func(path string) bool { return a.edited(path, moment, true) })
 	if len(edited) == 0 {
 		return ""
@@ -146,24 +148,24 @@ func (a *auditor) savedAfter(l *lineage, moment time.Time) string {
 }
 
 // overwritten reports whether an edit, and then the file itself, came after its holder started.
-func (a *auditor) overwritten(t *target, l *lineage) bool {
+func (a *auditor) overwritten(t *target, l *kernelHistory) bool {
 	return !t.holder.replaced && t.modified.After(t.holder.started) && a.savedAfter(l, t.holder.started) != ""
 }
 
-// byStart rules on a process whose copy of a file cannot be read, by whether it started before the code changed.
-func (a *auditor) byStart(ctx context.Context, t *target, l *lineage) *ruling {
+// byStart assesses a process whose copy of a file cannot be read, by whether it started before the code changed.
+func (a *auditor) byStart(ctx context.Context, t *target, l *kernelHistory) *assessment {
 	r := suspicion("it has been replaced on disk, and only root may read the process's copy")
 	if !l.fresh || a.savedAfter(l, t.holder.started) == "" {
 		return r
 	}
 	for _, v := range slices.Concat([]*version{l.buildAt(t.holder.started)}, l.committed(ctx), []*version{{code: l.earlier}}) {
-		if v == nil || v.changes != nil && !slices.ContainsFunc(l.files(), func(path string) bool {
-			return v.changes[path] != nil && a.edited(path, t.holder.started, true)
+		if v == nil || v.Changes != nil && !slices.ContainsFunc(l.files(), func(path string) bool {
+			return v.Changes[path] != nil && a.edited(path, t.holder.started, true)
 		}) {
 			continue
 		}
 		old := v.code
-		if old == nil && v.changes != nil {
+		if old == nil && v.Changes != nil {
 			old = l.codeOf(ctx, l.Job, v)
 		}
 		if old != nil && differs(t, old, l.lastCode()) {
@@ -174,6 +176,6 @@ func (a *auditor) byStart(ctx context.Context, t *target, l *lineage) *ruling {
 	return r
 }
 
-func suspicion(detail string) *ruling {
-	return &ruling{verdict: model.AuditUnknown, evidence: model.ByTime, detail: detail, suspect: true}
+func suspicion(detail string) *assessment {
+	return &assessment{verdict: model.AuditUnknown, basis: model.ByTime, detail: detail, suspect: true}
 }

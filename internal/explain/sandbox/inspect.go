@@ -19,7 +19,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
-func inspectorOf(job *toolchain.Job) (toolchain.Inspector, error) {
+func inspectorFor(job *toolchain.Job) (toolchain.Inspector, error) {
 	if inspector, ok := job.Family.(toolchain.Inspector); ok {
 		return inspector, nil
 	}
@@ -27,12 +27,12 @@ func inspectorOf(job *toolchain.Job) (toolchain.Inspector, error) {
 }
 
 // Expand runs only the kernel's preprocessor, with some files changed.
-func (l *Sandbox) Expand(ctx context.Context, c Changes) ([]toolchain.Pass, error) {
-	job, joined, err := l.arrange(c, nil)
+func (s *Sandbox) Expand(ctx context.Context, c Changes) ([]toolchain.Pass, error) {
+	job, joined, err := s.arrange(c, nil)
 	if err != nil {
 		return nil, err
 	}
-	inspector, err := inspectorOf(job)
+	inspector, err := inspectorFor(job)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,7 @@ func (l *Sandbox) Expand(ctx context.Context, c Changes) ([]toolchain.Pass, erro
 			return nil, err
 		}
 	}
-	scratch, err := l.w.Store.Scratch()
+	scratch, err := s.w.Store.Scratch()
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func (l *Sandbox) Expand(ctx context.Context, c Changes) ([]toolchain.Pass, erro
 	defer group.Close()
 	return inspector.Expand(ctx, job, toolchain.BuildEnv{
 		Scratch: scratch.Dir, Output: filepath.Join(scratch.Dir, "out"+filepath.Ext(job.Output)),
-		Overlay: ptrace.NewOverlay(scratch.Dir, filepath.Join(scratch.Dir, "overlay"), l.w.Root), Group: group, Parallel: 1, Live: io.Discard, Memo: noMemo{}, DeviceCode: func([]string) {},
+		Overlay: ptrace.NewOverlay(scratch.Dir, filepath.Join(scratch.Dir, "overlay"), s.w.Root), Group: group, Parallel: 1, Live: io.Discard, Memo: noMemo{}, DeviceCode: func([]string) {},
 	})
 }
 
@@ -62,25 +62,25 @@ func (noMemo) Recall(digest.Sum) ([]byte, bool)           { return nil, false }
 func (noMemo) Remember(digest.Sum, []byte, ptrace.Report) {}
 
 // Lines compiles the kernel with line tables, and returns the instructions that come from one file, by its real path.
-func (l *Sandbox) Lines(ctx context.Context, path string) ([]model.LineCode, error) {
-	job, joined, err := l.arrange(nil, nil)
+func (s *Sandbox) Lines(ctx context.Context, path string) ([]model.LineCode, error) {
+	job, joined, err := s.arrange(nil, nil)
 	if err != nil {
 		return nil, err
 	}
-	inspector, err := inspectorOf(job)
+	inspector, err := inspectorFor(job)
 	if err != nil {
 		return nil, err
 	}
-	trial, err := l.Compile(ctx, nil, inspector.LineTables(job)...)
+	result, err := s.Compile(ctx, nil, inspector.LineTables(job)...)
 	if err != nil {
 		return nil, err
-	} else if trial.Code == nil {
-		return nil, fmt.Errorf("it does not compile: %s", trial.Failure)
+	} else if result.Code == nil {
+		return nil, fmt.Errorf("it does not compile: %s", result.Failure)
 	}
-	if len(trial.Code.Unread) > 0 && len(trial.Code.Functions) == 0 {
-		return nil, errors.New("kdev cannot read " + trial.Code.Unread[0].Name)
+	if len(result.Code.Unread) > 0 && len(result.Code.Functions) == 0 {
+		return nil, errors.New("kdev cannot read " + result.Code.Unread[0].Name)
 	}
-	all, err := gpubin.SourceLines(ctx, trial.Artifact, ListingOptions(l.kernel))
+	all, err := gpubin.SourceLines(ctx, result.Artifact, ListingOptions(s.kernel))
 	if errors.Is(err, gpubin.ErrNoDeviceCode) {
 		return nil, nil
 	}
@@ -95,10 +95,10 @@ func (l *Sandbox) Lines(ctx context.Context, path string) ([]model.LineCode, err
 			code.File, code.Line = origins[code.Line-1].Path, origins[code.Line-1].Line
 		}
 		if _, known := matches[code.File]; !known {
-			matches[code.File] = filesys.Real(l.kernel.Job.Command.Abs(l.tree.outOf(code.File))) == path
+			matches[code.File] = filesys.Real(s.kernel.Job.Command.Abs(s.tree.outOf(code.File))) == path
 		}
 		if matches[code.File] {
-			code.File = l.w.Show(path)
+			code.File = s.w.Show(path)
 			own = append(own, code)
 		}
 	}

@@ -29,7 +29,7 @@ type Changes map[string][]byte
 // Sandbox compiles variations of one kernel, one at a time. They all happen at one path, so that
 // __FILE__ is the same in each, and the engine finds them again for the next question.
 type Sandbox struct {
-	// Files holds what the kernel may read of the project, by real path, as it was when the lab opened.
+	// Files holds what the kernel may read of the project, by real path, as it was when the sandbox opened.
 	Files map[string][]byte
 
 	w       *workspace.Workspace
@@ -39,50 +39,50 @@ type Sandbox struct {
 	changes Changes // what the tree holds in place of Files
 }
 
-// Open waits until no other lab has a kernel of this name. files are those that it may read. Of these,
+// Open waits until no other sandbox has a kernel of this name. files are those that it may read. Of these,
 // the ones in the project can be changed, and so can the real paths in also, wherever they are.
 func Open(ctx context.Context, w *workspace.Workspace, k *project.Kernel, files []string, also ...string) (*Sandbox, error) {
 	if k.Blocked != "" {
 		return nil, fmt.Errorf("%s: %s", k.Name, k.Blocked)
 	}
-	l := &Sandbox{w: w, kernel: k, Files: map[string][]byte{}}
+	s := &Sandbox{w: w, kernel: k, Files: map[string][]byte{}}
 	id := digest.OfFields("mirror", w.Root, k.Name)
 	var err error
-	if l.lock, err = w.Store.Lock(ctx, cache.Key(id), nil); err != nil {
+	if s.lock, err = w.Store.Lock(ctx, cache.Key(id), nil); err != nil {
 		return nil, err
 	}
-	if l.tree, err = newTree(filepath.Join(w.StateDir, "mirror", id.Short())); err == nil {
-		err = l.fill(files, also)
+	if s.tree, err = newTree(filepath.Join(w.StateDir, "mirror", id.Short())); err == nil {
+		err = s.fill(files, also)
 	}
 	if err != nil {
-		l.Close()
+		s.Close()
 		return nil, fmt.Errorf("cannot mirror the tree in the cache: %w", err)
 	}
-	return l, nil
+	return s, nil
 }
 
 // fill copies the files, because GCC follows a link to a system header back out of the mirror.
-func (l *Sandbox) fill(files, also []string) error {
-	job := l.kernel.Job
-	outside := slices.DeleteFunc(slices.Clone(also), func(path string) bool { return filesys.Within(path, l.w.Root) })
-	if err := l.tree.adopt(job, l.w.Root, outside); err != nil {
+func (s *Sandbox) fill(files, also []string) error {
+	job := s.kernel.Job
+	outside := slices.DeleteFunc(slices.Clone(also), func(path string) bool { return filesys.Within(path, s.w.Root) })
+	if err := s.tree.prepare(job, s.w.Root, outside); err != nil {
 		return err
 	}
 	for _, path := range slices.Concat([]string{job.Source}, also, files) {
 		real := filesys.Real(path)
 		beside := slices.ContainsFunc(outside, func(other string) bool { return filesys.Within(real, filepath.Dir(other)) })
-		if path != job.Source && !filesys.Within(real, l.w.Root) && !beside {
+		if path != job.Source && !filesys.Within(real, s.w.Root) && !beside {
 			continue
 		}
-		if _, err := l.tree.reach(path); err != nil {
+		if _, err := s.tree.reach(path); err != nil {
 			return err
 		}
-		if _, known := l.Files[real]; known || slices.Contains(job.OptionFiles, path) {
+		if _, known := s.Files[real]; known || slices.Contains(job.OptionFiles, path) {
 			continue
 		}
 		if content, err := os.ReadFile(real); err == nil {
-			l.Files[real] = content
-			if err := l.tree.put(real, content); err != nil {
+			s.Files[real] = content
+			if err := s.tree.put(real, content); err != nil {
 				return err
 			}
 		}
@@ -103,43 +103,43 @@ func Sources(result *engine.Result) (paths []string) {
 }
 
 // Close removes the mirror.
-func (l *Sandbox) Close() {
-	if l.tree != nil {
-		l.tree.remove()
+func (s *Sandbox) Close() {
+	if s.tree != nil {
+		s.tree.remove()
 	}
-	l.lock.Unlock()
+	s.lock.Unlock()
 	// The engine explains its next miss by the record that it used last, which must be the user's.
-	l.w.Engine.NewChecker().Check(l.w.Request(l.kernel))
+	s.w.Engine.NewChecker().Check(s.w.Request(s.kernel))
 }
 
 // arrange makes the mirror differ from the project in just these ways, and returns the kernel's job there.
 // For a bundle, that job compiles the joined source, and still has to be wrapped.
-func (l *Sandbox) arrange(c Changes, flags []string) (*toolchain.Job, *bundle.Bundle, error) {
+func (s *Sandbox) arrange(c Changes, flags []string) (*toolchain.Job, *bundle.Bundle, error) {
 	contents := Changes{}
-	for path := range l.changes {
-		if contents[path] = l.Files[path]; contents[path] == nil {
+	for path := range s.changes {
+		if contents[path] = s.Files[path]; contents[path] == nil {
 			contents[path], _ = os.ReadFile(path)
 		}
 	}
 	maps.Copy(contents, c)
-	l.changes = maps.Clone(c)
+	s.changes = maps.Clone(c)
 	for path, content := range contents {
-		if content != nil && slices.Contains(l.kernel.Job.OptionFiles, path) {
-			content = []byte(l.tree.into(string(content)))
+		if content != nil && slices.Contains(s.kernel.Job.OptionFiles, path) {
+			content = []byte(s.tree.into(string(content)))
 		}
-		if err := l.tree.put(path, content); err != nil {
+		if err := s.tree.put(path, content); err != nil {
 			return nil, nil, err
 		}
 	}
-	if l.kernel.Bundle == nil {
-		job, err := l.tree.job(l.kernel.Job, flags)
-		if err == nil && slices.ContainsFunc(l.kernel.Job.OptionFiles, func(path string) bool { return c[path] != nil }) {
-			err = l.w.Project.CheckOptionFiles(job)
+	if s.kernel.Bundle == nil {
+		job, err := s.tree.job(s.kernel.Job, flags)
+		if err == nil && slices.ContainsFunc(s.kernel.Job.OptionFiles, func(path string) bool { return c[path] != nil }) {
+			err = s.w.Project.CheckOptionFiles(job)
 		}
 		return job, nil, err
 	}
-	joined, job := *l.kernel.Bundle, *l.kernel.Job
-	joined.Root, joined.Path = l.tree.base+joined.Root, filepath.Join(l.tree.base, ".kdev-bundle", filepath.Base(joined.Path))
+	joined, job := *s.kernel.Bundle, *s.kernel.Job
+	joined.Root, joined.Path = s.tree.base+joined.Root, filepath.Join(s.tree.base, ".kdev-bundle", filepath.Base(joined.Path))
 	job.Command.Args = slices.Clone(job.Command.Args)
 	const placeholder = "\x00" // The joined source may be in the project, whose paths are about to move.
 	replace := func(args []string, old, new string) {
@@ -147,14 +147,14 @@ func (l *Sandbox) arrange(c Changes, flags []string) (*toolchain.Job, *bundle.Bu
 			args[i] = strings.ReplaceAll(args[i], old, new)
 		}
 	}
-	replace(job.Command.Args, l.kernel.Bundle.Path, placeholder)
-	cmd := l.tree.command(&job, flags)
+	replace(job.Command.Args, s.kernel.Bundle.Path, placeholder)
+	cmd := s.tree.command(&job, flags)
 	replace(cmd.Args, placeholder, joined.Path)
 	inner, err := job.Family.Parse(cmd)
 	return inner, &joined, err
 }
 
-// Result is the result of compiling a variation.
+// Result is the outcome of compiling a variation.
 type Result struct {
 	Code     *gpubin.Binary // nil if it did not compile
 	Artifact string
@@ -164,37 +164,37 @@ type Result struct {
 }
 
 // Compile builds the kernel with some files changed, and with more flags.
-func (l *Sandbox) Compile(ctx context.Context, c Changes, flags ...string) (*Result, error) {
-	job, joined, err := l.arrange(c, flags)
+func (s *Sandbox) Compile(ctx context.Context, c Changes, flags ...string) (*Result, error) {
+	job, joined, err := s.arrange(c, flags)
 	if err != nil {
 		return nil, err
 	}
-	req := l.w.Request(l.kernel)
-	req.Job, req.Paths, req.Shared, req.Deps = job, record.PathMap{Root: l.tree.base + l.w.Root}, nil, slices.Clone(req.Deps)
+	req := s.w.Request(s.kernel)
+	req.Job, req.Paths, req.Shared, req.Deps = job, record.PathMap{Root: s.tree.base + s.w.Root}, nil, slices.Clone(req.Deps)
 	if joined != nil {
 		req.Job = joined.Wrap(job)
 	}
 	for i, glob := range req.Deps {
-		req.Deps[i] = l.tree.into(glob)
+		req.Deps[i] = s.tree.into(glob)
 	}
-	result, err := l.w.Engine.Build(ctx, req)
+	result, err := s.w.Engine.Build(ctx, req)
 	if err != nil {
 		return nil, err
 	}
 	t := &Result{Unobserved: result.Record == nil}
 	for _, path := range Sources(result) {
 		if _, changed := c[filesys.Real(path)]; changed {
-			return nil, fmt.Errorf("the command reads %s by a path that kdev cannot redirect", l.w.Show(path))
+			return nil, fmt.Errorf("the command reads %s by a path that kdev cannot redirect", s.w.Show(path))
 		}
 	}
 	if result.Status != engine.Good {
 		t.Failure.Message = "the compiler failed"
-		if first := model.FirstError(l.w.Diagnostics(l.kernel, []byte(l.tree.outOf(string(result.Log()))))); first != nil {
+		if first := model.FirstError(s.w.Diagnostics(s.kernel, []byte(s.tree.outOf(string(result.Log()))))); first != nil {
 			t.Failure = *first
 		}
 		return t, nil
 	}
-	t.Artifact = l.w.Store.Path(result.Artifact)
-	t.Code, err = l.w.History.Code(result.Artifact, t.Artifact, workspace.Producer(l.kernel))
+	t.Artifact = s.w.Store.Path(result.Artifact)
+	t.Code, err = s.w.History.Code(result.Artifact, t.Artifact, workspace.Producer(s.kernel))
 	return t, err
 }

@@ -76,14 +76,16 @@ func (m *tree) reach(path string) (string, error) {
 		}
 		next := filepath.Join(real, rest[0])
 		target, err := os.Readlink(next)
-		if rest = rest[1:]; err != nil {
+		rest = rest[1:]
+		if err != nil {
 			real = next
 			continue
 		}
 		if links++; links > maxLinks {
 			return "", &fs.PathError{Op: "follow", Path: path, Err: errors.New("too many links")}
 		}
-		if rest = append(strings.Split(target, "/"), rest...); filepath.IsAbs(target) {
+		rest = append(strings.Split(target, "/"), rest...)
+		if filepath.IsAbs(target) {
 			real = "/"
 		}
 	}
@@ -134,8 +136,8 @@ func (m *tree) into(text string) string {
 // outOf undoes into.
 func (m *tree) outOf(text string) string { return strings.ReplaceAll(text, m.base+"/", "/") }
 
-// adopt prepares the mirror for a job. The root moves, and any other folder through which the job can find a file in it, or one of outside.
-func (m *tree) adopt(job *toolchain.Job, root string, outside []string) error {
+// prepare prepares the mirror for a job. The root moves, and any other folder through which the job can find a file in it, or one of outside.
+func (m *tree) prepare(job *toolchain.Job, root string, outside []string) error {
 	m.moved = []string{root}
 	folders := []string{job.Command.Dir, filepath.Dir(job.Source)}
 	for _, path := range outside {

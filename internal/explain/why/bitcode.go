@@ -2,6 +2,7 @@ package why
 
 import (
 	"context"
+	"log/slog"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,13 +12,14 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
-// narrow drops the entry points of OpenCL bitcode that use nothing which changed. Their hashes
+// dropUntouched drops the entry points of OpenCL bitcode that use nothing which changed. Their hashes
 // cannot tell, since they cover every helper in the file. In doubt, it drops none.
-func (l *lab) narrow(ctx context.Context, deltas []model.Delta, before, after *sandbox.Result) []model.Delta {
+func (x *experiment) dropUntouched(ctx context.Context, deltas []model.Delta, before, after *sandbox.Result) []model.Delta {
 	var texts [2]map[string]string
 	for i, t := range []*sandbox.Result{before, after} {
-		listings, err := gpubin.Disassemble(ctx, t.Artifact, sandbox.ListingOptions(l.kernel))
+		listings, err := gpubin.Disassemble(ctx, t.Artifact, sandbox.ListingOptions(x.kernel))
 		if err != nil {
+			slog.Debug("cannot list bitcode", "kernel", x.kernel.Name, "error", err)
 			return deltas
 		}
 		texts[i] = definitions(listings)

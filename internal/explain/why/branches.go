@@ -6,12 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
-// barrier is a branch that no device pass takes, in a group that one of them evaluates.
-type barrier struct {
+// skippedBranch is a branch that no device pass takes, in a group that one of them evaluates.
+type skippedBranch struct {
 	*text
 	*branch
 	pass *pass
@@ -19,19 +20,19 @@ type barrier struct {
 	include site
 }
 
-func (b barrier) at() site { return site{b.text, b.units[b.head].first} }
+func (b skippedBranch) at() site { return site{b.text, b.units[b.head].first} }
 
-func (b barrier) condition() string { return quoted(b.quote(&b.units[b.head])) }
+func (b skippedBranch) condition() string { return quoted(b.quote(&b.units[b.head])) }
 
-// barrierOf finds what keeps the devices from a branch of a file, or from all of it if the branch is nil.
-func (s *survey) barrierOf(t *text, inner *branch, seen map[*text]bool) (barrier, bool) {
+// skippedBranchOf finds what keeps the devices from a branch of a file, or from all of it if the branch is nil.
+func (s *survey) skippedBranchOf(t *text, inner *branch, seen map[*text]bool) (skippedBranch, bool) {
 	for b := inner; b != nil; b = b.parent {
 		if s.state(t.before(b)) == model.LineActive {
-			return barrier{text: t, branch: b, pass: s.reader(t.before(b))}, s.state(t.inside(b)) != model.LineActive
+			return skippedBranch{text: t, branch: b, pass: s.reader(t.before(b))}, s.state(t.inside(b)) != model.LineActive
 		}
 	}
 	if seen[t] || s.state(site{t, len(t.tokens)}) == model.LineActive {
-		return barrier{}, false
+		return skippedBranch{}, false
 	}
 	seen[t] = true
 	for _, other := range s.texts {
@@ -40,7 +41,7 @@ func (s *survey) barrierOf(t *text, inner *branch, seen map[*text]bool) (barrier
 			if !u.includes() || filepath.Base(strings.Trim(other.spell(min(u.first+2, u.end), u.end), `"<>`)) != filepath.Base(t.path) {
 				continue
 			}
-			if b, found := s.barrierOf(other, u.branch, seen); found {
+			if b, found := s.skippedBranchOf(other, u.branch, seen); found {
 				if b.include.text == nil {
 					b.include = site{other, u.first}
 				}
@@ -48,12 +49,12 @@ func (s *survey) barrierOf(t *text, inner *branch, seen map[*text]bool) (barrier
 			}
 		}
 	}
-	return barrier{}, false
+	return skippedBranch{}, false
 }
 
 // skipped explains a site, in or at the head of a branch, that no device pass reads.
 func (s *survey) skipped(at site, inner *branch) model.Explanation {
-	b, found := s.barrierOf(at.text, inner, map[*text]bool{})
+	b, found := s.skippedBranchOf(at.text, inner, map[*text]bool{})
 	if !found {
 		if s.reader(site{at.text, len(at.tokens)}) != nil {
 			return sameCode(s.where(at) + " is dropped by the preprocessor, so the machine code is the same")
@@ -80,13 +81,13 @@ func (s *survey) skipped(at site, inner *branch) model.Explanation {
 }
 
 // defaults reports whether a branch is skipped because a macro is already defined.
-func (b barrier) defaults(name string, values map[string]string) bool {
+func (b skippedBranch) defaults(name string, values map[string]string) bool {
 	_, defined := values[name]
 	return defined && slices.Contains(b.tested(b.branch), name) && !b.compares()
 }
 
 // compares reports whether the conditions up to a branch do more than ask what is defined.
-func (b barrier) compares() bool {
+func (b skippedBranch) compares() bool {
 	return slices.ContainsFunc(b.group(), func(member *branch) bool {
 		u := b.units[member.head]
 		return slices.ContainsFunc(b.tokens[u.first:u.end], func(t cpp.Token) bool { return t.Kind == cpp.Number })
@@ -94,7 +95,7 @@ func (b barrier) compares() bool {
 }
 
 // guard returns the macro of the include guard that a branch is, or "".
-func (b barrier) guard() string {
+func (b skippedBranch) guard() string {
 	names := b.tested(b.branch)
 	if b.parent != nil || b.previous != nil || b.head > 1 || len(names) != 1 || b.last != len(b.units)-1 || b.macro(&b.units[b.head+1]) != names[0] {
 		return ""
@@ -103,7 +104,7 @@ func (b barrier) guard() string {
 }
 
 // forHostAlone tells host code from a branch for another GPU, which the host's pass takes only because it has no target.
-func (s *survey) forHostAlone(at site, b barrier) bool {
+func (s *survey) forHostAlone(at site, b skippedBranch) bool {
 	declarations := s.reader(at).at[at]
 	if slices.ContainsFunc(declarations, func(d *declaration) bool { return d.device && !d.host }) {
 		return false
@@ -111,7 +112,7 @@ func (s *survey) forHostAlone(at site, b barrier) bool {
 	return !b.compares() || len(declarations) > 0 && !slices.ContainsFunc(declarations, func(d *declaration) bool { return !s.isHost(d) })
 }
 
-func (s *survey) inactive(at site, b barrier, values map[string]string) model.Explanation {
+func (s *survey) inactive(at site, b skippedBranch, values map[string]string) model.Explanation {
 	f := model.Explanation{Verdict: model.WhyInactiveBranch}
 	if b.include.text != nil {
 		f.Evidence = append(f.Evidence, s.fact(b.include, quoted(b.include.quote(b.include.unit()))+" is skipped"))
@@ -124,10 +125,10 @@ func (s *survey) inactive(at site, b barrier, values map[string]string) model.Ex
 		return f
 	}
 	cause, deciding := b.condition()+" is false", b
-	var taken *barrier
+	var taken *skippedBranch
 	for _, member := range b.lastOf(b.branch).group() {
 		if b.pass.passed(b.inside(member)) {
-			taken = &barrier{text: b.text, branch: member}
+			taken = &skippedBranch{text: b.text, branch: member}
 		}
 	}
 	if taken != nil && taken.head < b.head {
@@ -145,22 +146,25 @@ func (s *survey) inactive(at site, b barrier, values map[string]string) model.Ex
 		} else if defined {
 			state = name + " is defined"
 		}
-		if facts = append(facts, state); defined || source.fact.Line > 0 {
+		facts = append(facts, state)
+		if defined || source.fact.Line > 0 {
 			source.fact.Text = state + ": " + source.fact.Text
 			f.Evidence = append(f.Evidence, source.fact)
 		} else {
 			fact := s.undefined(name, b)
-			if f.Evidence = append(f.Evidence, fact); fact.Line > 0 {
+			f.Evidence = append(f.Evidence, fact)
+			if fact.Line > 0 {
 				f.Fix = fmt.Sprintf("move the definition of %s at %s before %s", name, fact.Place(), s.where(deciding.at()))
 			}
 		}
 	}
-	if f.Summary = s.where(at) + " is never compiled: " + cause; len(facts) > 0 {
+	f.Summary = s.where(at) + " is never compiled: " + cause
+	if len(facts) > 0 {
 		f.Summary += " (" + strings.Join(facts, ", ") + ")"
 	}
 	switch {
 	case f.Fix != "":
-	case slices.ContainsFunc(names, isTargetMacro):
+	case slices.ContainsFunc(names, lang.IsTargetMacro):
 		f.Fix = "build for a target that takes this branch (--arch)"
 	case slices.ContainsFunc(names, func(name string) bool { _, defined := values[name]; return defined }):
 		f.Fix = "change or remove the definition of " + list(names) + " so that this branch is taken"
@@ -175,18 +179,14 @@ func (s *survey) inactive(at site, b barrier, values map[string]string) model.Ex
 	return f
 }
 
-// holds reports whether a site of its file is within the barrier's group of branches.
-func (b barrier) holds(at site) bool {
+// holds reports whether a site of its file is within the skipped branch's group of branches.
+func (b skippedBranch) holds(at site) bool {
 	end := b.lastOf(b.branch).last
 	return at.token >= b.before(b.branch).token && (end == len(b.units) || at.token <= b.units[end].first)
 }
 
-func isTargetMacro(name string) bool {
-	return strings.HasPrefix(name, "__CUDA_ARCH") || strings.HasPrefix(name, "__gfx") || strings.HasPrefix(name, "__GFX")
-}
-
 // undefined is the evidence that a macro has no definition at a condition, with one that comes too late.
-func (s *survey) undefined(name string, b barrier) model.Evidence {
+func (s *survey) undefined(name string, b skippedBranch) model.Evidence {
 	for _, at := range b.pass.order[b.pass.met[b.before(b.branch)]:] {
 		if at.defines(name) && (at.text != b.text || !b.holds(at)) {
 			return s.fact(at, name+" is defined here, which is after the condition")

@@ -12,8 +12,8 @@ import (
 // maxFacts bounds each list within the evidence.
 const maxFacts = 4
 
-// conclude gives one verdict for all the kernels that were judged.
-func (q *inquiry) conclude(r *model.WhyReport) {
+// conclude sets the overall verdict: that of the kernel where the edit reached the latest stage, or met trouble.
+func (q *question) conclude(r *model.WhyReport) {
 	slices.SortFunc(r.Kernels, func(a, b model.KernelVerdict) int { return cmp.Compare(a.Name, b.Name) })
 	counted := slices.DeleteFunc(slices.Clone(r.Kernels), func(k model.KernelVerdict) bool { return k.SetAside })
 	if len(counted) == 0 {
@@ -52,8 +52,8 @@ func (q *inquiry) conclude(r *model.WhyReport) {
 	}
 }
 
-// mergeEffects makes the sentence speak for every kernel that changed.
-func (q *inquiry) mergeEffects(r *model.WhyReport, best model.KernelVerdict, kernels []model.KernelVerdict) {
+// mergeEffects rewrites the summary so that it names the changed functions of all kernels.
+func (q *question) mergeEffects(r *model.WhyReport, best model.KernelVerdict, kernels []model.KernelVerdict) {
 	var all []model.Delta
 	changed := 0
 	for _, k := range kernels {
@@ -61,7 +61,8 @@ func (q *inquiry) mergeEffects(r *model.WhyReport, best model.KernelVerdict, ker
 			continue
 		}
 		r.Delivered, r.Loaded = r.Delivered && k.Delivered, r.Loaded && k.Loaded
-		if all, changed = append(all, k.Functions...), changed+1; r.Verdict == model.WhyEffective && changed <= maxFacts {
+		all, changed = append(all, k.Functions...), changed+1
+		if r.Verdict == model.WhyEffective && changed <= maxFacts {
 			r.Evidence = appendNew(r.Evidence, k.Evidence...)
 		}
 	}
@@ -70,12 +71,14 @@ func (q *inquiry) mergeEffects(r *model.WhyReport, best model.KernelVerdict, ker
 	}
 	if changed > 1 {
 		// A kernel's sentence may go on to say more. That holds for all only if they agree.
-		rest := func(k model.KernelVerdict) string { return strings.Replace(k.Summary, effect(k.Functions), "\x00", 1) }
+		rest := func(k model.KernelVerdict) string {
+			return strings.Replace(k.Summary, describeEffect(k.Functions), "\x00", 1)
+		}
 		sentence := rest(best)
 		if slices.ContainsFunc(kernels, func(k model.KernelVerdict) bool { return k.Verdict == model.WhyEffective && rest(k) != sentence }) {
 			sentence = "the edit \x00"
 		}
-		r.Summary = strings.Replace(sentence, "\x00", effect(all)+" in "+kernelCount(changed), 1)
+		r.Summary = strings.Replace(sentence, "\x00", describeEffect(all)+" in "+kernelCount(changed), 1)
 	}
 	if r.Delivered {
 		r.Fix = cmp.Or(r.Fix, "nothing: the program gets the new code when it next loads it")
@@ -83,8 +86,8 @@ func (q *inquiry) mergeEffects(r *model.WhyReport, best model.KernelVerdict, ker
 	r.Fix = cmp.Or(r.Fix, "if the program still acts as before, rebuild and restart it; `kdev audit PATH` checks the binary that it loads")
 }
 
-// mergeRegions gives each region the verdict that it earned in any kernel.
-func (q *inquiry) mergeRegions(r *model.WhyReport, kernels []model.KernelVerdict) {
+// mergeRegions gives each region its highest verdict in any kernel.
+func (q *question) mergeRegions(r *model.WhyReport, kernels []model.KernelVerdict) {
 	for _, k := range kernels {
 		for i, region := range k.Regions {
 			if i == len(r.Regions) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/history"
+	"github.com/kdev-tools/kdev/internal/explain/baseline"
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
@@ -34,7 +35,8 @@ func Diff(ctx context.Context, w *workspace.Workspace, kernel string, opts DiffO
 	builds := built.History.Builds
 	if built.Result.Status != engine.Good {
 		trouble := fmt.Sprintf("%s cannot be built now: %s", kernel, firstError(built))
-		if d.Notes = []string{trouble}; len(builds) == 0 {
+		d.Notes = []string{trouble}
+		if len(builds) == 0 {
 			return nil, errors.New(trouble)
 		}
 	}
@@ -53,7 +55,8 @@ func Diff(ctx context.Context, w *workspace.Workspace, kernel string, opts DiffO
 	if after, err = stored(w, k, &builds[to]); err != nil {
 		return nil, err
 	}
-	if d.To = d.Builds[to]; from >= 0 {
+	d.To = d.Builds[to]
+	if from >= 0 {
 		d.From = &d.Builds[from]
 		before, err = stored(w, k, &builds[from])
 	} else if len(builds) == 1 && built.Result.Status == engine.Good {
@@ -89,21 +92,21 @@ func stored(w *workspace.Workspace, k *project.Kernel, b *history.Build) (side, 
 }
 
 // sinceHead compiles the kernel as git's HEAD has it. Both sides come from the mirror, so that paths in them agree.
-func (q *inquiry) sinceHead(ctx context.Context, k *project.Kernel, built *workspace.Report, d *model.BuildDiff, now side) (before, after side, err error) {
-	l, err := q.open(ctx, k, built)
+func (q *question) sinceHead(ctx context.Context, k *project.Kernel, built *workspace.Report, d *model.BuildDiff, now side) (before, after side, err error) {
+	x, err := q.open(ctx, k, built)
 	if err != nil {
 		return before, now, err
 	}
-	defer l.Close()
-	changes := l.Committed(ctx)
-	if content, _ := sandbox.AtHead(ctx, q.path); content == nil && len(changes) == 0 {
+	defer x.Close()
+	changes := x.atHead(ctx)
+	if content, _ := baseline.FileAt(ctx, baseline.Head, q.path); content == nil && len(changes) == 0 {
 		return before, now, nil
 	}
-	was, err := l.Compile(ctx, changes)
+	was, err := x.Compile(ctx, changes)
 	if err != nil {
 		return before, now, err
 	}
-	is, err := l.Compile(ctx, nil)
+	is, err := x.Compile(ctx, nil)
 	if err != nil || was.Code == nil || is.Code == nil {
 		d.Notes = append(d.Notes, "git's HEAD does not compile: "+was.Failure.String())
 		return before, now, err
@@ -126,7 +129,8 @@ func fillDiff(ctx context.Context, d *model.BuildDiff, k *project.Kernel, before
 	d.Functions, d.Listings = append([]model.Delta{}, differing(before.code, after.code)...), []model.FunctionDiff{}
 	switch note := gpubin.UnreadNote(after.code, before.code); {
 	case gpubin.Equal(before.code, after.code):
-		if d.Summary = "the machine code is the same"; !opts.Stat {
+		d.Summary = "the machine code is the same"
+		if !opts.Stat {
 			return nil
 		}
 	case len(d.Functions) > 0:
@@ -144,7 +148,8 @@ func fillDiff(ctx context.Context, d *model.BuildDiff, k *project.Kernel, before
 			continue
 		}
 		var err error
-		if listings[i], err = gpubin.Disassemble(ctx, s.artifact, options); ctx.Err() != nil {
+		listings[i], err = gpubin.Disassemble(ctx, s.artifact, options)
+		if ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil && !errors.Is(err, gpubin.ErrNoDeviceCode) {
 			d.Notes, listings = append(d.Notes, "no listing: "+err.Error()), [2][]gpubin.Listing{}

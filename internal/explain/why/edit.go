@@ -88,7 +88,8 @@ func (t *text) words(s span) []string {
 		if u.directive == "define" && i == u.first+3 && token.Is("(") && !token.SpaceBefore {
 			word = "parameters("
 		}
-		if words = append(words, word); u.directive != "" && i == u.end-1 {
+		words = append(words, word)
+		if u.directive != "" && i == u.end-1 {
 			words[len(words)-1] += "\n"
 		}
 	}
@@ -148,7 +149,7 @@ func (t *text) whole(first, end int) bool {
 	for _, u := range t.units[first:end] {
 		if u.opens != nil && u.opens.previous == nil {
 			depth++
-		} else if u.directive == "endif" {
+		} else if u.closes() {
 			depth--
 		}
 		for i := u.first; i < u.end && u.directive == "" && depth >= 0; i++ {
@@ -169,7 +170,7 @@ func (t *text) whole(first, end int) bool {
 // split parts neighbouring lines that were each edited in place and can stand alone, such as two settings.
 func (e *edit) split(d lcs.Diff) []lcs.Diff {
 	n := d.End - d.Start
-	if n != d.ReplEnd-d.ReplStart || n > maxTrials {
+	if n != d.ReplEnd-d.ReplStart || n > maxRegionCompiles {
 		return []lcs.Diff{d}
 	}
 	var parts []lcs.Diff
@@ -220,7 +221,8 @@ func (e *edit) undo(hunks ...hunk) []byte {
 		}
 		out.Write(e.before.between(old))
 		height := func(t *text, s span) int { return site{t, s.end}.line() - site{t, s.first}.line() }
-		if from = h.units.ReplEnd; height(e.before, old) != height(e.after, now) || old.end == len(e.before.tokens) {
+		from = h.units.ReplEnd
+		if height(e.before, old) != height(e.after, now) || old.end == len(e.before.tokens) {
 			fmt.Fprintf(&out, "\n#line %d\n", site{e.after, now.end}.line())
 			shifted = true
 		}

@@ -15,13 +15,13 @@ func sameCode(summary string, evidence ...model.Evidence) model.Explanation {
 }
 
 // explainHunk says why a hunk, which is known to leave the machine code alone, does so.
-func (l *lab) explainHunk(ctx context.Context, h hunk) model.Explanation {
-	e := l.edit
+func (x *experiment) explainHunk(ctx context.Context, h hunk) model.Explanation {
+	e := x.edit
 	was, is := e.before.tokensOf(h.units.Start, h.units.End), e.after.tokensOf(h.units.ReplStart, h.units.ReplEnd)
 	if h.units.End-h.units.Start == 1 && h.units.ReplEnd-h.units.ReplStart == 1 {
 		old, now := &e.before.units[h.units.Start], &e.after.units[h.units.ReplStart]
 		if old.directive == now.directive && !now.conditional() && e.before.macro(old) == e.after.macro(now) {
-			was = span{} // The line stands where it stood, so one side tells all.
+			was = span{} // The line was edited in place, so the old one shared the fate of the new.
 		}
 	}
 	var findings []model.Explanation
@@ -32,15 +32,16 @@ func (l *lab) explainHunk(ctx context.Context, h hunk) model.Explanation {
 		if side.lines.empty() {
 			continue
 		}
-		s, err := l.survey(ctx, side.text)
+		s, err := x.survey(ctx, side.text)
 		if err != nil {
-			return sameCode("the edit gave the same machine code", model.Evidence{Text: "kdev cannot say more: " + l.w.Explain(err)})
+			return sameCode("the edit gave the same machine code", model.Evidence{Text: "kdev cannot say more: " + x.w.Explain(err)})
 		}
 		if side.changed.empty() {
 			at := max(side.changed.first-1, side.lines.first)
 			side.changed = span{at, at + 1}
 		}
-		if findings = append(findings, s.explain(ctx, side.changed)); furthest(findings).Live {
+		findings = append(findings, s.explain(ctx, side.changed))
+		if furthest(findings).Live {
 			break
 		}
 	}
@@ -62,7 +63,7 @@ func (s *survey) explain(ctx context.Context, tokens span) model.Explanation {
 			}
 		case u.opens != nil:
 			taken = true
-		case u.directive == "endif":
+		case u.closes():
 		default:
 			if onlyConditions {
 				findings, onlyConditions = nil, false

@@ -13,7 +13,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/record"
-	"github.com/kdev-tools/kdev/internal/explain/sandbox"
+	"github.com/kdev-tools/kdev/internal/explain/baseline"
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
@@ -23,44 +23,44 @@ import (
 
 // File judges the last edit of a file. It builds, and publishes, the kernels that it needs.
 func File(ctx context.Context, w *workspace.Workspace, path string, opts Options) (*model.WhyReport, error) {
-	q, err := newInquiry(w, path, opts)
+	q, err := newQuestion(w, path, opts)
 	if err != nil {
 		return nil, err
 	}
 	r := &model.WhyReport{Subject: q.shown}
-	if err := q.judgeFile(ctx, r); err != nil {
+	if err := q.explainFile(ctx, r); err != nil {
 		return nil, err
 	}
 	return finish(r), nil
 }
 
-func (q *inquiry) judgeFile(ctx context.Context, r *model.WhyReport) error {
+func (q *question) explainFile(ctx context.Context, r *model.WhyReport) error {
 	now, err := os.ReadFile(q.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	before, err := q.baseline(ctx, r, now)
+	before, err := q.findBaseline(ctx, r, now)
 	if err != nil {
 		return err
 	} else if now == nil && before == nil {
 		return q.w.NoMatch(q.w.Root, q.shown)
 	}
-	if f, found := q.overwritten(); found {
+	if f, found := q.generatorVerdict(); found {
 		r.Explanation = f
 		return nil
 	}
 	kernels, shadowed := q.reach()
 	outputs := slices.Sorted(maps.Keys(q.w.Generators().Reach(q.path)))
 	same := before != nil && now != nil && bytes.Equal(before, now)
-	recorded := asItWas
+	recorded := sameContent
 	if r.Baseline == nil {
-		recorded = q.pastOf(kernels, digest.Of(now))
+		recorded = q.firstRecorded(kernels, digest.Of(now))
 	}
 	switch {
 	case len(kernels)+len(outputs) == 0:
 		r.Kernels, r.Explanation = shadowed, q.unreached(shadowed)
-	case recorded == rewritten:
-		if err = q.judgeAll(ctx, r, kernels, q.judgeByRecords); err == nil {
+	case recorded == otherContent:
+		if err = q.eachKernel(ctx, r, kernels, q.verdictFromBuilds); err == nil {
 			q.conclude(r)
 		}
 	case same || r.Baseline == nil && recorded != neverRead:
@@ -68,22 +68,22 @@ func (q *inquiry) judgeFile(ctx context.Context, r *model.WhyReport) error {
 	case len(kernels) == 0:
 		r.Explanation = sameOutputs(q.shown)
 	default:
-		err = q.judgeChange(ctx, r, before, now, kernels, shadowed)
+		err = q.explainChange(ctx, r, before, now, kernels, shadowed)
 	}
 	if err == nil && len(outputs) > 0 && !same && now != nil {
-		err = q.judgeOutputs(ctx, r, outputs, len(kernels) == 0)
+		err = q.followGenerators(ctx, r, outputs, len(kernels) == 0)
 	}
 	return err
 }
 
-func (q *inquiry) judgeChange(ctx context.Context, r *model.WhyReport, before, now []byte, kernels []*project.Kernel, shadowed []model.KernelVerdict) error {
+func (q *question) explainChange(ctx context.Context, r *model.WhyReport, before, now []byte, kernels []*project.Kernel, shadowed []model.KernelVerdict) error {
 	q.edit = newEdit(newText(q.path, before), newText(q.path, now))
 	if before != nil && now != nil && cpp.Fingerprint(before) == cpp.Fingerprint(now) && !slices.ContainsFunc(kernels, q.readsBytes) {
 		r.Explanation, r.Regions = q.edit.commentOnly(q.shown), q.cosmeticRegions()
-		r.Evidence = append(r.Evidence, q.standing(kernels)...)
+		r.Evidence = append(r.Evidence, q.knownFailures(kernels)...)
 		return nil
 	}
-	if err := q.judgeAll(ctx, r, kernels, q.judgeEdit); err != nil {
+	if err := q.eachKernel(ctx, r, kernels, q.editVerdict); err != nil {
 		return err
 	}
 	r.Kernels = append(r.Kernels, shadowed...)
@@ -92,8 +92,8 @@ func (q *inquiry) judgeChange(ctx context.Context, r *model.WhyReport, before, n
 	return nil
 }
 
-// baseline sets r.Baseline if there is one, and returns its content, which is nil for a file that was not there.
-func (q *inquiry) baseline(ctx context.Context, r *model.WhyReport, now []byte) ([]byte, error) {
+// findBaseline sets r.Baseline if there is one, and returns its content, which is nil for a file that was not there.
+func (q *question) findBaseline(ctx context.Context, r *model.WhyReport, now []byte) ([]byte, error) {
 	var sum digest.Sum
 	if q.w.History.See(q.path); now != nil {
 		sum = digest.Of(now)
@@ -103,7 +103,7 @@ func (q *inquiry) baseline(ctx context.Context, r *model.WhyReport, now []byte) 
 		r.Baseline, q.baselineSeen = &model.Baseline{From: model.FromHistory, Seen: version.Seen}, version.Seen
 		return append([]byte{}, content...), err
 	}
-	content, known := sandbox.AtHead(ctx, q.path)
+	content, known := baseline.FileAt(ctx, baseline.Head, q.path)
 	if known {
 		r.Baseline = &model.Baseline{From: model.FromGit}
 	}
@@ -111,13 +111,13 @@ func (q *inquiry) baseline(ctx context.Context, r *model.WhyReport, now []byte) 
 }
 
 // readsBytes reports whether more of the file than its tokens may reach a kernel.
-func (q *inquiry) readsBytes(k *project.Kernel) bool {
+func (q *question) readsBytes(k *project.Kernel) bool {
 	return k.Bundle != nil || k.Job.Uncacheable != "" || q.isData(k, q.w.Check(q.w.Engine.NewChecker(), k)) ||
 		!slices.Contains(q.scanned(k), q.path) || !looksLikeSource(q.path)
 }
 
 // isData reports whether a kernel reads the file as something other than source.
-func (q *inquiry) isData(k *project.Kernel, built *workspace.Report) bool {
+func (q *question) isData(k *project.Kernel, built *workspace.Report) bool {
 	if rec := built.Result.Record; rec != nil && !built.Result.Incomplete && k.Bundle == nil {
 		for fact := range rec.Facts() {
 			if fact.Kind == record.Data && fact.Path == q.path && !looksLikeSource(q.path) {
@@ -139,7 +139,7 @@ func (e *edit) commentOnly(file string) model.Explanation {
 	return f
 }
 
-func (q *inquiry) cosmeticRegions() []model.Region {
+func (q *question) cosmeticRegions() []model.Region {
 	regions := slices.Clone(q.edit.cosmetic)
 	for i := range regions {
 		regions[i].Explanation = model.Explanation{Verdict: model.WhyCommentOnly, Summary: "only comments or spacing changed", Evidence: []model.Evidence{}}
@@ -148,7 +148,7 @@ func (q *inquiry) cosmeticRegions() []model.Region {
 }
 
 // unedited is the finding for a file with no other content than today's. It compiles nothing.
-func (q *inquiry) unedited(baseline *model.Baseline, recorded past, kernels []*project.Kernel) model.Explanation {
+func (q *question) unedited(baseline *model.Baseline, recorded recordedContent, kernels []*project.Kernel) model.Explanation {
 	f := model.Explanation{Verdict: model.WhyUnchanged, Summary: q.shown + " is the same as in git's HEAD"}
 	f.Fix = fmt.Sprintf("save it, and check that your editor has %s open and not a copy; for an older edit, ask `kdev why %s:LINE`", q.path, workspace.Quote(q.shown))
 	if recorded == neverBuilt {
@@ -170,28 +170,29 @@ func (q *inquiry) unedited(baseline *model.Baseline, recorded past, kernels []*p
 	own := slices.DeleteFunc(slices.Clone(kernels), func(k *project.Kernel) bool { return k.Source != q.shown })
 	for i, k := range own[:min(len(own), maxFacts)] {
 		built := q.w.Check(q.w.Engine.NewChecker(), k)
-		story := q.story(k, built)
-		if story.Verdict == model.WhyCompileFailed || story.Verdict == model.WhyGeneratorDrift || story.Verdict == model.WhyGeneratedFile {
-			return story
+		rebuild := q.lastRebuild(k, built)
+		if rebuild.Verdict == model.WhyCompileFailed || rebuild.Verdict == model.WhyGeneratorDrift || rebuild.Verdict == model.WhyGeneratedFile {
+			return rebuild
 		}
-		if f.Evidence = append(f.Evidence, story.Evidence...); i == 0 && story.Verdict != model.WhyUnchanged {
-			f.Summary, f.Fix = f.Summary+"; "+story.Summary, story.Fix
+		f.Evidence = append(f.Evidence, rebuild.Evidence...)
+		if i == 0 && rebuild.Verdict != model.WhyUnchanged {
+			f.Summary, f.Fix = f.Summary+"; "+rebuild.Summary, rebuild.Fix
 		}
 	}
 	if len(own) == 0 {
-		f.Evidence = append(f.Evidence, q.standing(kernels)...)
+		f.Evidence = append(f.Evidence, q.knownFailures(kernels)...)
 	}
 	return f
 }
 
-// standing names the kernels that are known to be broken, whatever the edit did.
-func (q *inquiry) standing(kernels []*project.Kernel) (facts []model.Evidence) {
-	look := q.w.Engine.NewChecker()
+// knownFailures names the kernels that are known to be broken, whatever the edit did.
+func (q *question) knownFailures(kernels []*project.Kernel) (facts []model.Evidence) {
+	checker := q.w.Engine.NewChecker()
 	for _, k := range kernels {
 		if len(facts) == maxFacts || q.w.History.Kernel(k.Name).Failure == nil {
 			continue
 		}
-		if built := q.w.Check(look, k); built.Result.Status == engine.Failed && built.Kernel.State == model.Failed {
+		if built := q.w.Check(checker, k); built.Result.Status == engine.Failed && built.Kernel.State == model.Failed {
 			fact := firstError(built)
 			fact.Text = k.Name + " does not compile: " + fact.Text
 			facts = append(facts, fact)

@@ -14,7 +14,7 @@ import (
 )
 
 // follow takes an effective edit on to the files that programs load, and to their processes.
-func (q *inquiry) follow(ctx context.Context, k *project.Kernel, built *workspace.Report, earlier *gpubin.Binary, f *model.Explanation) error {
+func (q *question) follow(ctx context.Context, k *project.Kernel, built *workspace.Report, earlier *gpubin.Binary, f *model.Explanation) error {
 	if built.Kernel.State == model.Failed { // It compiled, so publishing failed.
 		f.Verdict, f.Summary, f.Fix = model.WhyStaleConsumer, f.Summary+", but kdev "+built.Kernel.Reason, "make that path writable, and run `kdev build`"
 		return nil
@@ -31,7 +31,8 @@ func (q *inquiry) follow(ctx context.Context, k *project.Kernel, built *workspac
 			fixes = appendNew(fixes, file.Fix)
 		}
 		f.Verdict, f.Fix = model.WhyStaleConsumer, strings.Join(fixes, " && ")
-		if f.Summary += fmt.Sprintf(", but %s, which the program loads, ", files[0].Path); files[0].Evidence == model.ByTime {
+		f.Summary += fmt.Sprintf(", but %s, which the program loads, ", files[0].Path)
+		if files[0].Evidence == model.ByTime {
 			f.Summary += "looks old by its date"
 		} else {
 			f.Summary += "is old"
@@ -45,7 +46,7 @@ func (q *inquiry) follow(ctx context.Context, k *project.Kernel, built *workspac
 	})
 	told = slices.Concat(files, processes, told[:min(len(told), maxFacts)])
 	for _, found := range told {
-		f.Evidence = append(f.Evidence, model.Evidence{File: found.Path, Text: found.Detail})
+		f.Evidence = append(f.Evidence, found.Fact())
 	}
 	current := func(found model.Finding) bool { return found.Verdict == model.AuditCurrent }
 	f.Delivered = slices.ContainsFunc(trail.Files, current) || len(k.Loads) == 0 && k.Publish != "" || len(processes) > 0

@@ -20,8 +20,8 @@ func generated(e *generate.Explanation) model.Explanation {
 	return f
 }
 
-// overwritten reports how a generator or a bundle stands between the file and its effect.
-func (q *inquiry) overwritten() (model.Explanation, bool) {
+// generatorVerdict reports how a generator or a bundle stands between the file and its effect.
+func (q *question) generatorVerdict() (model.Explanation, bool) {
 	if e := q.w.Generators().Explain(q.path); e != nil {
 		return generated(e), true
 	}
@@ -48,9 +48,9 @@ func sameOutputs(input string) model.Explanation {
 	}
 }
 
-// judgeOutputs follows an edit through generators that are in step: it also had the effect of what it made them write.
+// followGenerators follows an edit through generators that are in step: it also had the effect of what it made them write.
 // indirect says that no kernel reads the file itself.
-func (q *inquiry) judgeOutputs(ctx context.Context, r *model.WhyReport, outputs []string, indirect bool) error {
+func (q *question) followGenerators(ctx context.Context, r *model.WhyReport, outputs []string, indirect bool) error {
 	input, err := os.Stat(q.path)
 	if err != nil {
 		return err

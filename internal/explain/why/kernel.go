@@ -22,7 +22,7 @@ func Kernel(ctx context.Context, w *workspace.Workspace, name string) (*model.Wh
 	if err != nil {
 		return nil, err
 	}
-	r := &model.WhyReport{Subject: name, Explanation: q.story(k, built)}
+	r := &model.WhyReport{Subject: name, Explanation: q.lastRebuild(k, built)}
 	if r.Verdict == model.WhyEffective {
 		earlier, _ := w.Code(k, built.History.Previous()) // The audit can do without.
 		if err := q.follow(ctx, k, built, earlier, &r.Explanation); err != nil {
@@ -33,7 +33,7 @@ func Kernel(ctx context.Context, w *workspace.Workspace, name string) (*model.Wh
 	return r, nil
 }
 
-// Variants is Kernel for the kernels of one source. The verdict that got furthest speaks for all.
+// Variants is Kernel for the kernels of one source. The overall verdict is the highest in rank.
 func Variants(ctx context.Context, w *workspace.Workspace, kernels []*project.Kernel) (*model.WhyReport, error) {
 	if len(kernels) == 1 {
 		return Kernel(ctx, w, kernels[0].Name)
@@ -54,12 +54,12 @@ func Variants(ctx context.Context, w *workspace.Workspace, kernels []*project.Ke
 	return all, nil
 }
 
-func buildKernel(ctx context.Context, w *workspace.Workspace, name string) (*inquiry, *project.Kernel, *workspace.Report, error) {
+func buildKernel(ctx context.Context, w *workspace.Workspace, name string) (*question, *project.Kernel, *workspace.Report, error) {
 	k := w.Kernel(name)
 	if k == nil {
 		return nil, nil, nil, w.NoMatch(w.Root, name)
 	}
-	q, err := newInquiry(w, k.Job.Source, Options{Kernels: []string{name}})
+	q, err := newQuestion(w, k.Job.Source, Options{Kernels: []string{name}})
 	if err != nil {
 		return nil, nil, nil, err
 	}
@@ -67,8 +67,8 @@ func buildKernel(ctx context.Context, w *workspace.Workspace, name string) (*inq
 	return q, k, built, err
 }
 
-// story compares the records of a kernel's last two builds.
-func (q *inquiry) story(k *project.Kernel, built *workspace.Report) model.Explanation {
+// lastRebuild compares the records of a kernel's last two builds.
+func (q *question) lastRebuild(k *project.Kernel, built *workspace.Report) model.Explanation {
 	last, previous := built.History.Last(), built.History.Previous()
 	switch drift := q.w.Generators().ExplainKernel(q.scanned(k)...); {
 	case drift != nil && built.Result.Status != engine.Failed:
@@ -87,7 +87,7 @@ func (q *inquiry) story(k *project.Kernel, built *workspace.Report) model.Explan
 	case previous == nil:
 		return model.Explanation{
 			Verdict: model.WhyUnchanged, Summary: fmt.Sprintf("nothing that %s depends on has changed since its first build, on %s", k.Name, clock(last.Time)),
-			Evidence: q.checked(k, built), Fix: "if it reads a file that no compiler reports, list that under `deps` in kdev.toml",
+			Evidence: q.hitChecks(k, built), Fix: "if it reads a file that no compiler reports, list that under `deps` in kdev.toml",
 		}
 	}
 	did := map[model.Outcome]string{model.Compiled: "rebuilt", model.Cutoff: "rechecked, without a compile,", model.Hit: "taken from the cache"}[last.Outcome]
@@ -99,17 +99,17 @@ func (q *inquiry) story(k *project.Kernel, built *workspace.Report) model.Explan
 	const maxCauses = 20
 	f := model.Explanation{Verdict: model.WhySameCode, Summary: fmt.Sprintf("%s was last %s because %s", k.Name, cmp.Or(did, "built"), reason), Evidence: causes[:min(len(causes), maxCauses)]}
 	if deltas := slices.DeleteFunc(slices.Clone(built.Kernel.Functions), unchangedFunction); built.Kernel.CodeChanged {
-		f.Verdict, f.Summary, f.Evidence = model.WhyEffective, f.Summary+", which "+effect(deltas), append(f.Evidence, functionFacts(k.Name, deltas)...)
+		f.Verdict, f.Summary, f.Evidence = model.WhyEffective, f.Summary+", which "+describeEffect(deltas), append(f.Evidence, functionFacts(k.Name, deltas)...)
 		f.Fix = "`kdev diff " + workspace.Quote(k.Name) + "` shows the change in its machine code"
 	} else {
 		f.Summary, f.Fix = f.Summary+"; its machine code stayed the same", "`kdev why FILE` says why an edit had no effect"
 	}
-	f.Evidence = append(f.Evidence, q.checked(k, built)...)
+	f.Evidence = append(f.Evidence, q.hitChecks(k, built)...)
 	return f
 }
 
 // laterRebuild says what else caused the last rebuild of the kernel that has the file's name.
-func (q *inquiry) laterRebuild() []model.Evidence {
+func (q *question) laterRebuild() []model.Evidence {
 	builds := q.w.History.Kernel(q.shown)
 	if builds.Previous() == nil {
 		return nil
@@ -130,7 +130,7 @@ func because(causes []model.Evidence) string {
 }
 
 // causes lists how the inputs of two builds differ.
-func (q *inquiry) causes(before, after history.Build) (causes []model.Evidence) {
+func (q *question) causes(before, after history.Build) (causes []model.Evidence) {
 	var recipes [2][]string
 	var facts [2]map[string]*record.Fact
 	var paths []string
@@ -170,8 +170,8 @@ func (q *inquiry) causes(before, after history.Build) (causes []model.Evidence) 
 	return append(causes, joined...)
 }
 
-// checked says what a hit on a fresh kernel rests on.
-func (q *inquiry) checked(k *project.Kernel, built *workspace.Report) []model.Evidence {
+// hitChecks says what a hit on a fresh kernel rests on.
+func (q *question) hitChecks(k *project.Kernel, built *workspace.Report) []model.Evidence {
 	if built.Result.Unproven != "" {
 		return []model.Evidence{{Text: "its files cannot prove a hit: " + built.Result.Unproven}}
 	}

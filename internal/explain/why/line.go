@@ -27,7 +27,7 @@ func Line(ctx context.Context, w *workspace.Workspace, path string, line int, op
 	}
 	r := &model.WhyReport{Subject: fmt.Sprintf("%s:%d", q.shown, line)}
 	kernels, shadowed := q.reach()
-	generated, isGenerated := q.overwritten()
+	generated, isGenerated := q.generatorVerdict()
 	switch tokens := t.tokensAt(line); {
 	case isGenerated:
 		r.Explanation = generated
@@ -36,8 +36,8 @@ func Line(ctx context.Context, w *workspace.Workspace, path string, line int, op
 	case tokens.empty():
 		r.Explanation = model.Explanation{Verdict: model.WhyCommentOnly, Summary: r.Subject + " is blank or a comment", Fix: "ask about a line of code"}
 	default:
-		if err := q.judgeAll(ctx, r, kernels, func(ctx context.Context, k *project.Kernel) (model.KernelVerdict, error) {
-			return q.judgeLine(ctx, k, t, line, tokens)
+		if err := q.eachKernel(ctx, r, kernels, func(ctx context.Context, k *project.Kernel) (model.KernelVerdict, error) {
+			return q.lineVerdict(ctx, k, t, line, tokens)
 		}); err != nil {
 			return nil, err
 		}
@@ -48,8 +48,8 @@ func Line(ctx context.Context, w *workspace.Workspace, path string, line int, op
 	return finish(r), nil
 }
 
-func openText(w *workspace.Workspace, path string, opts Options) (*inquiry, *text, error) {
-	q, err := newInquiry(w, path, opts)
+func openText(w *workspace.Workspace, path string, opts Options) (*question, *text, error) {
+	q, err := newQuestion(w, path, opts)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -67,24 +67,24 @@ func (t *text) tokensAt(line int) span {
 	return span{from(line), from(line + 1)}
 }
 
-func (q *inquiry) judgeLine(ctx context.Context, k *project.Kernel, t *text, line int, tokens span) (r model.KernelVerdict, err error) {
+func (q *question) lineVerdict(ctx context.Context, k *project.Kernel, t *text, line int, tokens span) (r model.KernelVerdict, err error) {
 	built, err := q.build(ctx, k)
 	if err != nil {
 		return r, err
 	} else if built.Kernel.State == model.Unavailable {
 		return model.KernelVerdict{Explanation: unavailable(k, built)}, nil
 	}
-	l, err := q.open(ctx, k, built)
+	x, err := q.open(ctx, k, built)
 	if err != nil {
 		return r, err
 	}
-	defer l.Close()
+	defer x.Close()
 	if !reads(built.Result, q.path) {
 		if f, found := q.shadow(k, q.scanned(k)); found {
 			return model.KernelVerdict{Explanation: f}, nil
 		}
 	}
-	s, err := l.survey(ctx, t)
+	s, err := x.survey(ctx, t)
 	at := t.siteOf(tokens.first)
 	switch {
 	case err == nil && s.lineState(at) != model.LineActive:
@@ -97,12 +97,13 @@ func (q *inquiry) judgeLine(ctx context.Context, k *project.Kernel, t *text, lin
 		return r, err
 	}
 	where := fmt.Sprintf("%s:%d", q.shown, line)
-	code, blind := l.Lines(ctx, q.path)
+	code, blind := x.Lines(ctx, q.path)
 	if r.Code = slices.DeleteFunc(code, func(c model.LineCode) bool { return c.Line != line }); len(r.Code) > 0 {
-		r.Explanation = yields(where, k, r.Code)
+		r.Explanation = lineInstructions(where, k, r.Code)
 		return r, nil
 	}
-	if r.Explanation = s.explain(ctx, tokens); !r.Live {
+	r.Explanation = s.explain(ctx, tokens)
+	if !r.Live {
 		return r, nil
 	}
 	r.Verdict, r.Summary = model.WhyEffective, where+" is active, and has no instruction of its own"
@@ -119,13 +120,13 @@ func (q *inquiry) judgeLine(ctx context.Context, k *project.Kernel, t *text, lin
 func (s *survey) lineState(at site) model.LineState {
 	if u := at.unit(); u.opens != nil {
 		return s.state(at.before(u.opens))
-	} else if u.directive == "endif" {
+	} else if u.closes() {
 		return s.state(site{at.text, u.end})
 	}
 	return s.state(at)
 }
 
-func yields(where string, k *project.Kernel, code []model.LineCode) model.Explanation {
+func lineInstructions(where string, k *project.Kernel, code []model.LineCode) model.Explanation {
 	f := model.Explanation{Verdict: model.WhyEffective, Fix: "nothing: an edit here reaches the machine code"}
 	var names []string
 	total, labels := 0, gpubin.Labeler{}
@@ -160,19 +161,19 @@ func View(ctx context.Context, w *workspace.Workspace, path, kernel string) (*mo
 	return source, nil
 }
 
-func (q *inquiry) annotate(ctx context.Context, source *model.Source, t *text, k *project.Kernel) error {
+func (q *question) annotate(ctx context.Context, source *model.Source, t *text, k *project.Kernel) error {
 	built, err := q.build(ctx, k)
 	if err != nil {
 		return err
 	} else if built.Result.Status == engine.Missing {
 		return fmt.Errorf("%s cannot be compiled here: %s", k.Name, built.Kernel.Reason)
 	}
-	l, err := q.open(ctx, k, built)
+	x, err := q.open(ctx, k, built)
 	if err != nil {
 		return err
 	}
-	defer l.Close()
-	s, err := l.survey(ctx, t)
+	defer x.Close()
+	s, err := x.survey(ctx, t)
 	if err != nil {
 		return fmt.Errorf("kdev cannot tell which lines are active: %w", err)
 	}
@@ -184,7 +185,7 @@ func (q *inquiry) annotate(ctx context.Context, source *model.Source, t *text, k
 			source.Lines[i].State = s.lineState(t.siteOf(tokens.first))
 		}
 	}
-	code, err := l.Lines(ctx, q.path)
+	code, err := x.Lines(ctx, q.path)
 	if err != nil {
 		return fmt.Errorf("kdev cannot tell which lines give instructions: %w", err)
 	}

@@ -120,7 +120,8 @@ func (s *survey) usesOf(definition site, name string) (found uses) {
 			case at == definition:
 				holds, passed = true, true
 			case at.sets(name):
-				if holds = false; passed && found.later.text == nil && at.defines(name) {
+				holds = false
+				if passed && found.later.text == nil && at.defines(name) {
 					found.later = at
 				}
 			case !at.uses(names):
@@ -173,7 +174,8 @@ func (s *survey) definition(ctx context.Context, at site) model.Explanation {
 		} else {
 			f.Summary = fmt.Sprintf("no kernel uses %s: its use at %s", name, f.Summary)
 		}
-		if findings = append(findings, f); f.Live {
+		findings = append(findings, f)
+		if f.Live {
 			return f
 		}
 	}
@@ -181,7 +183,7 @@ func (s *survey) definition(ctx context.Context, at site) model.Explanation {
 		return furthest(findings)
 	}
 	// Token pasting and system headers can use a macro without naming it here.
-	if s.probe(ctx, site{at.text, at.unit().end}, "\n#undef "+name+"\n") != inert {
+	if s.probe(ctx, site{at.text, at.unit().end}, "\n#undef "+name+"\n") != leftCode {
 		return s.compiled(at)
 	}
 	if found.later.text != nil {

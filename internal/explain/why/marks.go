@@ -25,7 +25,8 @@ func (t *text) marked(number int) []byte {
 	for _, token := range t.sites {
 		s := site{t, token}
 		out.Write(t.src[from:s.offset()])
-		if from = s.offset(); token == len(t.tokens) {
+		from = s.offset()
+		if token == len(t.tokens) {
 			fmt.Fprintf(&out, "\n\n%s%d_%d\n", siteMark, number, token) // The file may end in a backslash.
 			break
 		}

@@ -3,32 +3,32 @@ package why
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
-	"github.com/kdev-tools/kdev/internal/lang"
 )
 
-// probed is what a test edit did to the entry points.
-type probed uint8
+// probeResult is what a test edit did to the entry points.
+type probeResult uint8
 
 const (
-	undecided probed = iota // it was not tried, or did not compile
-	inert
-	potent
+	undecided probeResult = iota // it was not tried, or did not compile
+	leftCode
+	changedCode
 )
 
 // maxProbes bounds the compiles that one kernel spends on wording a verdict.
 const maxProbes = 8
 
 // probe compiles the kernel with some text inserted at a site.
-func (s *survey) probe(ctx context.Context, at site, insertion string) probed {
+func (s *survey) probe(ctx context.Context, at site, insertion string) probeResult {
 	return s.replace(ctx, at, at, insertion)
 }
 
 // replace is probe, and also leaves out the source up to end. Later lines keep their numbers.
-func (s *survey) replace(ctx context.Context, at, end site, insertion string) probed {
+func (s *survey) replace(ctx context.Context, at, end site, insertion string) probeResult {
 	if result, known := s.probes[at]; known || insertion == "" || len(s.probes) >= maxProbes && !s.opts.All {
 		return result
 	}
@@ -40,29 +40,27 @@ func (s *survey) replace(ctx context.Context, at, end site, insertion string) pr
 	s.probes[at] = undecided
 	with, err := s.Compile(ctx, changes)
 	if err != nil || with.Code == nil {
+		slog.Debug("a test edit did not compile", "kernel", s.kernel.Name, "at", s.where(at), "error", err)
 		return undecided
 	}
 	if without, err := s.compileWith(ctx, s.subject.src); err == nil && s.alike(ctx, with, without) {
-		s.probes[at] = inert
+		s.probes[at] = leftCode
 	} else if err == nil {
-		s.probes[at] = potent
+		s.probes[at] = changedCode
 	}
 	return s.probes[at]
 }
 
-// store is a statement that no compiler may drop from code that can run. A shader has none.
+// store is the language's test statement, ready to be put between two tokens. It is "" if there is none.
 func (s *survey) store() string {
-	switch {
-	case s.hosted():
-		return " *(volatile int *)8 = 1; "
-	case s.kernel.Job.Language == lang.OpenCL:
-		return " *(volatile __global int *)8 = 1; "
+	if store := s.kernel.Job.Language.Traits().Store; store != "" {
+		return " " + store + " "
 	}
 	return ""
 }
 
 // probeBody tells whether a function's code is in an entry point.
-func (s *survey) probeBody(ctx context.Context, d *declaration) probed {
+func (s *survey) probeBody(ctx context.Context, d *declaration) probeResult {
 	t, open := d.body.text, d.body.token-1
 	for open >= 0 && t.unitOf(open).directive != "" {
 		open = t.unitOf(open).first - 1
@@ -78,7 +76,7 @@ func (s *survey) probeBody(ctx context.Context, d *declaration) probed {
 }
 
 // probeStatement tells whether the statement at a site can run in an entry point.
-func (s *survey) probeStatement(ctx context.Context, d *declaration, at site) probed {
+func (s *survey) probeStatement(ctx context.Context, d *declaration, at site) probeResult {
 	starts := at.text == d.body.text && at.token >= d.body.token && at.unit().directive == "" && endsStatement(at.tokens[at.token-1])
 	// A label is reached from elsewhere than the line before it.
 	if !starts || at.token+1 == len(at.tokens) || at.tokens[at.token+1].Is(":") || slices.Contains([]string{"case", "else", "}"}, at.tokens[at.token].Text()) {
@@ -88,7 +86,7 @@ func (s *survey) probeStatement(ctx context.Context, d *declaration, at site) pr
 }
 
 // probeMembers tells whether anything needs the members of a class, by leaving them out.
-func (s *survey) probeMembers(ctx context.Context, d *declaration) probed {
+func (s *survey) probeMembers(ctx context.Context, d *declaration) probeResult {
 	t, open, depth := d.site.text, 0, 0
 	for i := d.site.token; i < len(t.tokens) && t.unitOf(i).directive == ""; i++ {
 		switch token := t.tokens[i]; {

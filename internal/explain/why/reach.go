@@ -22,7 +22,7 @@ import (
 func looksLikeSource(path string) bool { return lang.IsSource(path) || lang.IsHostSource(path) }
 
 // reach returns the kernels that may read the file, and the reports of those that find another in its place.
-func (q *inquiry) reach() (kernels []*project.Kernel, shadowed []model.KernelVerdict) {
+func (q *question) reach() (kernels []*project.Kernel, shadowed []model.KernelVerdict) {
 	_, gone := os.Stat(q.path)
 	for _, k := range q.w.Project.Kernels {
 		read, absent := q.w.Graph.Files(k.Name)
@@ -40,7 +40,7 @@ func (q *inquiry) reach() (kernels []*project.Kernel, shadowed []model.KernelVer
 }
 
 // deadIncluders returns the kernels that name the file only where the scan does not follow, as under #if 0.
-func (q *inquiry) deadIncluders() []*project.Kernel {
+func (q *question) deadIncluders() []*project.Kernel {
 	names := map[string]bool{}
 	return slices.DeleteFunc(slices.Clone(q.w.Project.Kernels), func(k *project.Kernel) bool {
 		return !slices.ContainsFunc(q.scanned(k), func(file string) bool {
@@ -57,21 +57,21 @@ func includesOf(path string) []cpp.Include {
 	return cpp.Scan(src).Includes
 }
 
-// twin reports whether a path is another file with the name of the one in question.
-func (q *inquiry) twin(path string) bool {
+// sameName reports whether a path is another file with the name of the one in question.
+func (q *question) sameName(path string) bool {
 	return filepath.Base(path) == filepath.Base(q.path) && path != q.path
 }
 
 // shadow finds an include of a kernel that would lead to the file, but for another that comes first.
-func (q *inquiry) shadow(k *project.Kernel, read []string) (model.Explanation, bool) {
-	if !slices.ContainsFunc(read, q.twin) {
+func (q *question) shadow(k *project.Kernel, read []string) (model.Explanation, bool) {
+	if !slices.ContainsFunc(read, q.sameName) {
 		return model.Explanation{}, false
 	}
 	q.mu.Lock()
 	edges := q.w.Graph.Edges(k.Name)
 	q.mu.Unlock()
 	for _, edge := range edges {
-		if !q.twin(edge.To) {
+		if !q.sameName(edge.To) {
 			continue
 		}
 		for _, include := range includesOf(edge.From) {
@@ -93,7 +93,7 @@ func (q *inquiry) shadow(k *project.Kernel, read []string) (model.Explanation, b
 	return model.Explanation{}, false
 }
 
-func (q *inquiry) shadowed(edge depgraph.Edge, spelled string, won, lost toolchain.Folder) model.Explanation {
+func (q *question) shadowed(edge depgraph.Edge, spelled string, won, lost toolchain.Folder) model.Explanation {
 	winner := q.w.Show(edge.To)
 	how, fix := "through "+won.Flag, fmt.Sprintf("edit %s instead, or put %s before %s", winner, lost.Flag, won.Flag)
 	if won.Flag == "" {
@@ -111,7 +111,7 @@ func (q *inquiry) shadowed(edge depgraph.Edge, spelled string, won, lost toolcha
 }
 
 // unreached is the finding for a file that no kernel reads.
-func (q *inquiry) unreached(shadowed []model.KernelVerdict) model.Explanation {
+func (q *question) unreached(shadowed []model.KernelVerdict) model.Explanation {
 	if len(shadowed) > 0 {
 		return shadowed[0].Explanation
 	}
@@ -124,10 +124,10 @@ func (q *inquiry) unreached(shadowed []model.KernelVerdict) model.Explanation {
 	}
 	_, gone := os.Stat(q.path)
 	_, isKernel := lang.Of(q.path)
-	switch ext := filepath.Ext(q.path); {
+	switch {
 	case gone != nil:
 		f.Summary, f.Fix = q.shown+" was deleted, and no kernel looks for it", "restore it, if that was a mistake"
-	case ext == ".py" || ext == ".ipynb":
+	case lang.IsPython(q.path):
 		return unknown(model.AtReached, q.shown+" is Python: kdev cannot follow kernels that Triton, Numba or a source string compile at run time",
 			"move the kernel to a source file of its own; if this script generates sources, declare it under [[generate]] in kdev.toml",
 			model.Evidence{File: q.shown, Text: "no kernel includes it, and no generator lists it as an input"})
@@ -144,23 +144,23 @@ func (q *inquiry) unreached(shadowed []model.KernelVerdict) model.Explanation {
 		}
 	}
 	users := map[string][]string{}
-	var twins []string
+	var namesakes []string
 	for _, k := range q.w.Project.Kernels {
-		for _, file := range slices.DeleteFunc(q.scanned(k), func(path string) bool { return !q.twin(path) }) {
-			twins, users[file] = appendNew(twins, file), append(users[file], k.Name)
+		for _, file := range slices.DeleteFunc(q.scanned(k), func(path string) bool { return !q.sameName(path) }) {
+			namesakes, users[file] = appendNew(namesakes, file), append(users[file], k.Name)
 		}
 	}
-	for _, file := range twins[:min(len(twins), maxFacts)] {
+	for _, file := range namesakes[:min(len(namesakes), maxFacts)] {
 		f.Evidence = append(f.Evidence, model.Evidence{File: q.w.Show(file), Text: "has the same name, and is read by " + list(users[file])})
 	}
-	if len(twins) > 0 && f.Verdict == model.WhyUnreached && gone == nil {
-		f.Summary += ", but " + q.w.Show(twins[0]) + " is in use"
-		f.Fix = "make the edit in " + q.w.Show(twins[0])
+	if len(namesakes) > 0 && f.Verdict == model.WhyUnreached && gone == nil {
+		f.Summary += ", but " + q.w.Show(namesakes[0]) + " is in use"
+		f.Fix = "make the edit in " + q.w.Show(namesakes[0])
 	}
 	return f
 }
 
-func (q *inquiry) notBuilt(source string) model.Explanation {
+func (q *question) notBuilt(source string) model.Explanation {
 	f := model.Explanation{
 		Verdict: model.WhyNotBuilt, Summary: source + " is a kernel source that this build leaves out",
 		Evidence: []model.Evidence{{File: source, Text: "is excluded, ignored by git, hidden or outside the project, and no [[kernel]] names it"}},
@@ -175,7 +175,7 @@ func (q *inquiry) notBuilt(source string) model.Explanation {
 
 // leftOutIncluder returns a source that the build leaves out and that includes the file, or "".
 // Such a source has no command, so it borrows the search path of its nearest kernel.
-func (q *inquiry) leftOutIncluder() string {
+func (q *question) leftOutIncluder() string {
 	kernels, units := q.w.Project.Kernels, map[string]depgraph.Unit{}
 	for _, source := range q.w.Project.LeftOut {
 		unit := depgraph.Unit{Dir: q.w.Root}

@@ -16,18 +16,18 @@ import (
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
-// past is what the records of builds say of a file whose earlier text nobody kept.
-type past uint8
+// recordedContent is what the records of builds say of a file whose earlier text nobody kept.
+type recordedContent uint8
 
 const (
-	neverBuilt past = iota // no kernel that it reaches has a build
-	neverRead              // their first builds did not read it
-	asItWas
-	rewritten
+	neverBuilt recordedContent = iota // no kernel that it reaches has a build
+	neverRead                         // their first builds did not read it
+	sameContent
+	otherContent
 )
 
 // sumIn returns the hash that the file had in a build, which is zero if that did not read it.
-func (q *inquiry) sumIn(build history.Build) digest.Sum {
+func (q *question) sumIn(build history.Build) digest.Sum {
 	inputs, _ := q.w.History.Inputs(build.Inputs)
 	if rec, err := q.w.History.Record(inputs); err == nil {
 		for fact := range rec.Facts() {
@@ -39,8 +39,8 @@ func (q *inquiry) sumIn(build history.Build) digest.Sum {
 	return digest.Sum{}
 }
 
-// pastOf looks at first builds, so that later ones do not move the answer.
-func (q *inquiry) pastOf(kernels []*project.Kernel, now digest.Sum) (found past) {
+// firstRecorded looks at first builds, so that later ones do not move the answer.
+func (q *question) firstRecorded(kernels []*project.Kernel, now digest.Sum) (found recordedContent) {
 	for _, k := range kernels {
 		builds := q.w.History.Kernel(k.Name).Builds
 		first := slices.IndexFunc(builds, func(b history.Build) bool { // The inputs of older ones may have been evicted.
@@ -54,16 +54,16 @@ func (q *inquiry) pastOf(kernels []*project.Kernel, now digest.Sum) (found past)
 		case sum.IsZero():
 			found = max(found, neverRead)
 		case sum == now:
-			found = asItWas
+			found = sameContent
 		default:
-			return rewritten
+			return otherContent
 		}
 	}
 	return found
 }
 
-// judgeByRecords compares the builds before and after an edit, for a file that is outside the project or very large.
-func (q *inquiry) judgeByRecords(ctx context.Context, k *project.Kernel) (r model.KernelVerdict, err error) {
+// verdictFromBuilds compares the builds before and after an edit, for a file that is outside the project or very large.
+func (q *question) verdictFromBuilds(ctx context.Context, k *project.Kernel) (r model.KernelVerdict, err error) {
 	built, err := q.build(ctx, k)
 	if err != nil {
 		return r, err

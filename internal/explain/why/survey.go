@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"strings"
@@ -18,16 +19,17 @@ import (
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
-// survey is what a kernel's preprocessor makes of the project's files.
+// survey records which lines of the project's files each pass of a kernel's preprocessor reads, and what they
+// expand to. It comes from preprocessing copies that have marks in them: see marks.go.
 type survey struct {
-	*lab
+	*experiment
 	subject *text
 	texts   []*text
 	passes  []*pass // those for devices first
 	// hasHost says that the compiler has a pass for the host, even if that failed here.
 	hasHost bool
 	// probes holds what each insertion did to the machine code: see probe.
-	probes map[site]probed
+	probes map[site]probeResult
 }
 
 // pass is one run of the preprocessor.
@@ -52,23 +54,23 @@ func (p *pass) passed(s site) bool {
 const surveyFormat = "1"
 
 // survey preprocesses the kernel with subject in place of the file that the question is about.
-func (l *lab) survey(ctx context.Context, subject *text) (*survey, error) {
-	if s := l.surveys[subject]; s != nil {
+func (x *experiment) survey(ctx context.Context, subject *text) (*survey, error) {
+	if s := x.surveys[subject]; s != nil {
 		return s, nil
 	}
-	s := &survey{lab: l, subject: subject, texts: []*text{subject}, probes: map[site]probed{}}
-	for _, path := range slices.Sorted(maps.Keys(l.Files)) {
+	s := &survey{experiment: x, subject: subject, texts: []*text{subject}, probes: map[site]probeResult{}}
+	for _, path := range slices.Sorted(maps.Keys(x.Files)) {
 		if path != subject.path {
-			s.texts = append(s.texts, l.parse(path, l.Files[path]))
+			s.texts = append(s.texts, x.parse(path, x.Files[path]))
 		}
 	}
-	passes, err := s.recall(ctx)
+	passes, err := s.cachedPasses(ctx)
 	if err != nil {
 		return nil, err
 	}
-	last := l.kernel.Job.Source
-	if b := l.kernel.Bundle; b != nil {
-		last = l.w.Abs(b.Parts[len(b.Parts)-1].Src)
+	last := x.kernel.Job.Source
+	if b := x.kernel.Bundle; b != nil {
+		last = x.w.Abs(b.Parts[len(b.Parts)-1].Src)
 	}
 	last = filesys.Real(last)
 	source := s.texts[max(slices.IndexFunc(s.texts, func(t *text) bool { return t.path == last }), 0)]
@@ -89,18 +91,18 @@ func (l *lab) survey(ctx context.Context, subject *text) (*survey, error) {
 	if len(s.passes) == 0 {
 		return nil, errors.New("the compiler ran no preprocessor")
 	}
-	l.surveys[subject] = s
+	x.surveys[subject] = s
 	return s, nil
 }
 
-// recall returns the passes that an earlier question found for the same inputs, or runs them.
-func (s *survey) recall(ctx context.Context) (passes []toolchain.Pass, err error) {
+// cachedPasses returns the passes that an earlier question found for the same inputs, or runs them.
+func (s *survey) cachedPasses(ctx context.Context) (passes []toolchain.Pass, err error) {
 	fields := []string{"survey", surveyFormat, s.built.Inputs.String()}
 	for _, t := range s.texts {
 		fields = append(fields, t.path, digest.Of(t.src).String())
 	}
-	key, lasts := cache.Key(digest.OfFields(fields...)), !s.built.Result.Incomplete && s.built.Result.Unproven == ""
-	if entry, err := s.w.Store.Get(cache.Stage, key); lasts && err == nil && len(entry.Blobs) == 1 {
+	key, cacheable := cache.Key(digest.OfFields(fields...)), !s.built.Result.Incomplete && s.built.Result.Unproven == ""
+	if entry, err := s.w.Store.Get(cache.Stage, key); cacheable && err == nil && len(entry.Blobs) == 1 {
 		if data, err := s.w.Store.ReadBlob(entry.Blobs[0]); err == nil && json.Unmarshal(data, &passes) == nil {
 			return passes, nil
 		}
@@ -109,8 +111,10 @@ func (s *survey) recall(ctx context.Context) (passes []toolchain.Pass, err error
 		return nil, err
 	}
 	data, _ := json.Marshal(passes) // Plain data cannot fail.
-	if blob, err := s.w.Store.PutBlob(data, ""); err == nil && lasts {
-		_ = s.w.Store.Put(cache.Stage, key, cache.Entry{Blobs: []cache.Blob{blob}}) // Losing it only costs time.
+	if blob, err := s.w.Store.PutBlob(data, ""); err == nil && cacheable {
+		if err := s.w.Store.Put(cache.Stage, key, cache.Entry{Blobs: []cache.Blob{blob}}); err != nil {
+			slog.Debug("cannot store the preprocessor's passes", "kernel", s.kernel.Name, "error", err)
+		}
 	}
 	return passes, nil
 }
@@ -150,14 +154,13 @@ func (s *survey) read(given toolchain.Pass) *pass {
 			code = append(code, word{words[0], at})
 		}
 	}
-	p.outline = outlineOf(code, s.hosted())
+	p.outline = outlineOf(code, s.hasHostCode())
 	return p
 }
 
-// hosted reports whether the kernel's language has code for the host too.
-func (l *lab) hosted() bool {
-	language := l.kernel.Job.Language
-	return language.Traits().HasHostCode
+// hasHostCode reports whether the kernel's language has code for the host too.
+func (x *experiment) hasHostCode() bool {
+	return x.kernel.Job.Language.Traits().HasHostCode
 }
 
 // state says which passes read a site.
@@ -184,8 +187,8 @@ func (s *survey) reader(at site) *pass {
 // name is how people know a device's pass.
 func (p *pass) name() string { return cmp.Or(p.target, "the device") }
 
-// today finds a site of the baseline in today's file. It reports false for one that the edit removed.
-func (s *survey) today(at site) (site, bool) {
+// currentSite finds a site of the baseline in today's file. It reports false for one that the edit removed.
+func (s *survey) currentSite(at site) (site, bool) {
 	if s.edit == nil || at.text != s.edit.before {
 		return at, true
 	}
@@ -202,7 +205,7 @@ func (s *survey) today(at site) (site, bool) {
 
 // fact places a sentence at a site.
 func (s *survey) fact(at site, text string) model.Evidence {
-	at, stays := s.today(at)
+	at, stays := s.currentSite(at)
 	if !stays {
 		return model.Evidence{File: s.w.Show(at.path), Text: fmt.Sprintf("%s (line %d before the edit)", text, at.line())}
 	}
@@ -211,7 +214,7 @@ func (s *survey) fact(at site, text string) model.Evidence {
 
 // where names a site within a sentence.
 func (s *survey) where(at site) string {
-	if _, stays := s.today(at); !stays {
+	if _, stays := s.currentSite(at); !stays {
 		return fmt.Sprintf("the old line %d of %s", at.line(), s.w.Show(at.path))
 	}
 	return s.fact(at, "").Place()

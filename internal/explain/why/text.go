@@ -44,7 +44,9 @@ func (b *branch) group() []*branch {
 	return append(b.previous.group(), b)
 }
 
-func (u *unit) conditional() bool { return u.opens != nil || u.directive == "endif" }
+func (u *unit) closes() bool { return cpp.RoleOf(u.directive) == cpp.ClosesGroup }
+
+func (u *unit) conditional() bool { return u.opens != nil || u.closes() }
 
 func (u *unit) includes() bool {
 	return u.directive == "include" || u.directive == "include_next" || u.directive == "import"
@@ -60,7 +62,8 @@ func newText(path string, src []byte) *text {
 			t.units = append(t.units, unit{first: i})
 		}
 		u := &t.units[len(t.units)-1]
-		if u.end = i + 1; token.StartsDirective() {
+		u.end = i + 1
+		if token.StartsDirective() {
 			u.directive = "#"
 		} else if u.directive == "#" && i == u.first+1 {
 			u.directive = token.Text()
@@ -71,24 +74,20 @@ func newText(path string, src []byte) *text {
 	return t
 }
 
+// nest links each unit to the branch that it is in. A conditional directive is outside its own group.
 func (t *text) nest() {
 	var open *branch
 	for i := range t.units {
-		u := &t.units[i]
+		u, role := &t.units[i], cpp.RoleOf(t.units[i].directive)
+		var closed *branch
+		if open != nil && (role == cpp.NextBranch || role == cpp.ClosesGroup) {
+			closed, open = open, open.parent
+			closed.last = i
+		}
 		u.branch = open
-		switch u.directive {
-		case "if", "ifdef", "ifndef":
-			open = &branch{parent: open, head: i, last: len(t.units)}
+		if role == cpp.OpensGroup || role == cpp.NextBranch && closed != nil {
+			open = &branch{parent: open, previous: closed, head: i, last: len(t.units)}
 			u.opens = open
-		case "elif", "elifdef", "elifndef", "else", "endif":
-			if open == nil {
-				continue
-			}
-			closed := open
-			if closed.last, u.branch, open = i, closed.parent, closed.parent; u.directive != "endif" {
-				open = &branch{parent: closed.parent, previous: closed, head: i, last: len(t.units)}
-				u.opens = open
-			}
 		}
 	}
 }

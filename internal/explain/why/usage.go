@@ -63,12 +63,13 @@ func (s *survey) usage(ctx context.Context, at site) model.Explanation {
 			holder = p.order[next] // A #pragma belongs to what follows it.
 		}
 		if len(p.expanded[holder]) == 0 || slices.Equal(p.expanded[holder], []string{";"}) && !at.tokens[at.token].Is(";") {
-			findings = append(findings, s.vanishes(p, at))
+			findings = append(findings, s.expandsToNothing(p, at))
 			continue
 		}
 		for _, d := range p.at[holder] {
 			f := s.use(ctx, p, d, at)
-			if findings = append(findings, f); f.Live {
+			findings = append(findings, f)
+			if f.Live {
 				return f
 			}
 		}
@@ -79,8 +80,8 @@ func (s *survey) usage(ctx context.Context, at site) model.Explanation {
 	return furthest(findings)
 }
 
-// vanishes explains code that a macro expands to nothing.
-func (s *survey) vanishes(p *pass, at site) model.Explanation {
+// expandsToNothing explains code that a macro expands to nothing.
+func (s *survey) expandsToNothing(p *pass, at site) model.Explanation {
 	name := at.tokens[at.token].Text()
 	source := s.origin(p, name, at)
 	if at.unit().directive != "" || source.builtIn {
@@ -100,26 +101,26 @@ func (s *survey) use(ctx context.Context, p *pass, d *declaration, at site) mode
 		return s.compiled(at)
 	case s.isHost(d):
 		return s.hostOnly(s.where(at)+" is in the host function "+name, s.fact(d.site, name+" is neither __global__ nor __device__"))
-	case used && d.aggregate && d.template && !d.function && s.probeMembers(ctx, d) == inert:
+	case used && d.aggregate && d.template && !d.function && s.probeMembers(ctx, d) == leftCode:
 	case used && (!d.function || d.body.text == nil):
 		return s.compiled(at)
 	case used:
-		// Names lead to every overload and specialisation, so the compiler has the last word.
+		// Names lead to every overload and specialisation, so a test edit decides.
 		line := s.probeStatement(ctx, d, at)
-		if line == potent || d.entry && !d.template && line != inert {
+		if line == changedCode || d.entry && !d.template && line != leftCode {
 			return s.compiled(at, s.fact(d.site, name+" is part of the machine code"))
 		}
-		whole := potent
+		whole := changedCode
 		if !d.entry || d.template {
 			whole = s.probeBody(ctx, d)
 		}
-		if whole != inert && line == inert {
+		if whole != leftCode && line == leftCode {
 			return model.Explanation{
 				Verdict: model.WhySameCode, Summary: fmt.Sprintf("%s can never run: the compiler drops that part of %s", s.where(at), name),
 				Evidence: []model.Evidence{s.fact(at, "a store put here as a test did not reach the machine code")},
 				Fix:      "check the conditions, template arguments and early returns that lead to it",
 			}
-		} else if whole != inert {
+		} else if whole != leftCode {
 			return s.compiled(at)
 		}
 	}

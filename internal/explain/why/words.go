@@ -49,7 +49,7 @@ func unknown(stage model.Checkpoint, summary, fix string, evidence ...model.Evid
 	return model.Explanation{Verdict: model.WhyUnknown, Summary: summary, Evidence: evidence, Fix: fix, StuckAt: stage}
 }
 
-// furthest returns the first of the findings that weigh most.
+// furthest returns the first of the findings of the highest rank.
 func furthest(findings []model.Explanation) model.Explanation {
 	return slices.MaxFunc(findings, func(a, b model.Explanation) int { return a.Verdict.Rank() - b.Verdict.Rank() })
 }

@@ -6,13 +6,7 @@ import (
 	"strings"
 )
 
-// group is an open #if.
-type group struct {
-	dead  bool // the current branch is certainly skipped
-	taken bool // so is every later one
-}
-
-func (s *scanner) dead() bool { return len(s.groups) > 0 && s.groups[len(s.groups)-1].dead }
+func (s *scanner) dead() bool { return s.groups.Active() == No }
 
 // directive reads the rest of a line that began with #.
 func (s *scanner) directive(line int) {
@@ -21,39 +15,30 @@ func (s *scanner) directive(line int) {
 		s.include(Include{Line: line, Next: name == "include_next", Embed: name == "embed", Dead: s.dead()})
 	case "define", "undef":
 		s.define(name == "undef")
-	case "if", "ifdef", "ifndef":
-		s.groups = append(s.groups, group{taken: s.dead()})
-		s.branch(name == "if")
-	case "elif", "else", "elifdef", "elifndef":
-		s.branch(name == "elif")
-	case "endif":
-		s.groups = s.groups[:max(len(s.groups)-1, 0)]
+	case "if", "elif":
+		s.groups.Step(name, s.condition)
 	case "pragma":
 		s.file.Once = s.file.Once || !s.dead() && s.nextInLine().Is("once")
+	default:
+		s.groups.Step(name, nil)
 	}
 	for s.nextInLine().Kind != EOF {
 	}
 }
 
-func (s *scanner) branch(hasExpression bool) {
-	if len(s.groups) == 0 {
-		return
-	}
-	g := &s.groups[len(s.groups)-1]
-	g.dead = g.taken
-	if g.taken || !hasExpression {
-		return
-	}
+// condition reads an expression, and keeps any that is not a constant.
+func (s *scanner) condition() Truth {
 	s.text = s.text[:0]
 	s.operand(true)
-	switch condition := bytes.TrimSpace(s.text); string(condition) {
+	condition := bytes.TrimSpace(s.text)
+	switch string(condition) {
 	case "0", "(0)":
-		g.dead = true
+		return No
 	case "1", "(1)":
-		g.taken = true
-	default:
-		s.file.conditions = append(s.file.conditions, string(condition))
+		return Yes
 	}
+	s.file.conditions = append(s.file.conditions, string(condition))
+	return Maybe
 }
 
 func (s *scanner) include(include Include) {

@@ -15,8 +15,8 @@ func Scan(src []byte) *File {
 type scanner struct {
 	Lexer
 	file   *File
-	groups []group // the open conditionals
-	text   []byte  // scratch for a directive's operand
+	groups Conditionals
+	text   []byte // scratch for a directive's operand
 
 	nextMain, nextPragma int // where these words next occur
 	main                 mainState

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // Reads reports whether a file, named from the root, is among the generator's inputs.
@@ -20,7 +22,7 @@ func (g *Generator) Writes(name string) bool { return g.Outputs.MatchUnder(name)
 func (g *Generator) Feeds(other *Generator) bool {
 	if g == other {
 		return slices.ContainsFunc(g.Inputs.Positive(), func(name string) bool {
-			return g.Inputs.MatchUnder(name) && g.Writes(name) && (!IsGlob(name) || slices.Contains(g.Outputs.Positive(), name))
+			return g.Inputs.MatchUnder(name) && g.Writes(name) && (!filesys.IsGlob(name) || slices.Contains(g.Outputs.Positive(), name))
 		})
 	}
 	return slices.ContainsFunc(append(g.Outputs.Positive(), other.Inputs.Positive()...), func(name string) bool {
@@ -109,7 +111,7 @@ func (d *decoder) checkOutputs(n *node, outputs Globs) {
 			d.fail(n, "a generator runs on a copy of the project, so it cannot write to %s; give the path from the folder of this file", glob)
 		}
 		for _, other := range d.config.Generators {
-			if !IsGlob(glob) && path.Ext(glob) != "" && slices.Contains(other.Outputs.Positive(), glob) {
+			if !filesys.IsGlob(glob) && path.Ext(glob) != "" && slices.Contains(other.Outputs.Positive(), glob) {
 				d.fail(n, "the generator at line %d also writes %s; join their commands, or give each its own file", other.Line, glob)
 			}
 		}

@@ -79,7 +79,7 @@ func expand(root string, globs config.Globs, wanted func(name string) bool) (nam
 			names = append(names, glob)
 			continue
 		}
-		if !config.IsGlob(glob) {
+		if !filesys.IsGlob(glob) {
 			glob += "/**"
 		}
 		base, rest := doublestar.SplitPattern(glob)

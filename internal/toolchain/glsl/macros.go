@@ -8,27 +8,9 @@ import (
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
-// truth is a condition as far as the reader can tell. The order makes "and" a minimum.
-type truth uint8
-
-const (
-	no truth = iota
-	maybe
-	yes
-)
-
-func (t truth) not() truth { return yes - t }
-
-func truthOf(b bool) truth {
-	if b {
-		return yes
-	}
-	return no
-}
-
 // macro is what is known of a name.
 type macro struct {
-	defined truth
+	defined cpp.Truth
 	body    string // "" unless it is certainly one token
 }
 
@@ -41,20 +23,20 @@ type macros struct {
 
 func (m *macros) lookup(name string) macro {
 	if toolchain.HasPrefix(name, "GL_", "_", "VULKAN", "SPIRV") { // The compiler's own.
-		return macro{defined: maybe}
+		return macro{defined: cpp.Maybe}
 	}
 	found, ok := m.known[name]
 	if !ok && m.open {
-		found.defined = maybe
+		found.defined = cpp.Maybe
 	}
 	return found
 }
 
 // set notes a #define or #undef that takes effect if active.
-func (m *macros) set(name string, to macro, active truth) {
-	if before := m.lookup(name); active == maybe && before != to {
+func (m *macros) set(name string, to macro, active cpp.Truth) {
+	if before := m.lookup(name); active == cpp.Maybe && before != to {
 		if to = (macro{defined: to.defined}); before.defined != to.defined {
-			to.defined = maybe
+			to.defined = cpp.Maybe
 		}
 	}
 	m.known[name] = to
@@ -72,7 +54,7 @@ func (m *macros) addOption(option string) bool {
 	if strings.ContainsFunc(body, isNotInName) {
 		body = ""
 	}
-	m.set(name, macro{defined: truthOf(option[1] == 'D'), body: body}, yes)
+	m.set(name, macro{defined: cpp.TruthOf(option[1] == 'D'), body: body}, cpp.Yes)
 	return name != ""
 }
 
@@ -88,12 +70,12 @@ type condition struct {
 	unknown bool
 }
 
-func (m *macros) evaluate(tokens []cpp.Token) truth {
+func (m *macros) evaluate(tokens []cpp.Token) cpp.Truth {
 	c := condition{macros: m, rest: tokens}
 	if value := c.binary(0); !c.unknown && len(c.rest) == 0 {
-		return truthOf(value != 0)
+		return cpp.TruthOf(value != 0)
 	}
-	return maybe
+	return cpp.Maybe
 }
 
 func (c *condition) next() (text string) {
@@ -128,7 +110,7 @@ func operate(operator string, a, b int) (precedence int, result bool) {
 	return 0, false
 }
 
-func number(b bool) int { return int(truthOf(b) / yes) }
+func number(b bool) int { return int(cpp.TruthOf(b) / cpp.Yes) }
 
 func (c *condition) binary(above int) int {
 	value := c.operand()
@@ -158,8 +140,8 @@ func (c *condition) operand() int {
 			c.expect(")")
 		}
 		defined := c.lookup(name).defined
-		c.unknown = c.unknown || defined == maybe
-		return number(defined == yes)
+		c.unknown = c.unknown || defined == cpp.Maybe
+		return number(defined == cpp.Yes)
 	default:
 		return c.valueOf(text)
 	}
@@ -177,7 +159,7 @@ func (c *condition) valueOf(text string) int {
 			return int(value)
 		}
 		found := c.lookup(text)
-		if found.defined == no {
+		if found.defined == cpp.No {
 			return 0
 		}
 		text = found.body

@@ -23,26 +23,13 @@ type reader struct {
 	*options
 	view     *toolchain.Preprocessed
 	macros   macros
-	branches []branch
+	branches cpp.Conditionals
 	stack    []string // the open files, as the compiler spells them
 	entered  []string
 
 	tokens, layout digest.Stream
 	usesLayout     bool // __LINE__ or a # operator turns positions into values
 	usesNames      bool // __FILE__
-}
-
-// branch is an open #if.
-type branch struct {
-	outer, active truth
-	taken         truth // whether an earlier branch was
-}
-
-func (r *reader) active() truth {
-	if len(r.branches) == 0 {
-		return yes
-	}
-	return r.branches[len(r.branches)-1].active
 }
 
 func (r *reader) file(name string) error {
@@ -55,7 +42,7 @@ func (r *reader) file(name string) error {
 	if err := r.hashForm(text); err != nil {
 		return err
 	}
-	open := len(r.branches)
+	open := r.branches.Depth()
 	var line []cpp.Token
 	for lexer := cpp.NewLexer(text); ; {
 		token := lexer.NextOrComment()
@@ -76,7 +63,7 @@ func (r *reader) file(name string) error {
 		line = append(line, token)
 	}
 	r.stack = r.stack[:len(r.stack)-1]
-	if r.tokens.Int(-1); len(r.branches) != open {
+	if r.tokens.Int(-1); r.branches.Depth() != open {
 		return errUnclear
 	}
 	return nil
@@ -89,25 +76,15 @@ func (r *reader) line(line []cpp.Token, open int) error {
 		directive = line[1].Text()
 	}
 	switch directive {
-	case "if", "ifdef", "ifndef":
-		r.branches = append(r.branches, branch{outer: r.active()})
-		fallthrough
-	case "elif", "else":
-		if len(r.branches) == open {
+	case "if", "ifdef", "ifndef", "elif", "else", "endif": // GLSL has no #elifdef.
+		if cpp.RoleOf(directive) != cpp.OpensGroup && r.branches.Depth() == open {
 			return errUnclear
 		}
-		b := &r.branches[len(r.branches)-1]
-		holds := r.holds(directive, line[2:])
-		b.active, b.taken = min(b.outer, b.taken.not(), holds), max(b.taken, holds)
-	case "endif":
-		if len(r.branches) == open {
-			return errUnclear
-		}
-		r.branches = r.branches[:len(r.branches)-1]
+		r.branches.Step(directive, func() cpp.Truth { return r.holds(directive, line[2:]) })
 	case "version": // It is looked for even in inactive text, and must be on the first line for ES.
 		r.tokens.Int(number(line[0].Line == 1) | number(line[0].Col == 1)<<1)
 	default:
-		if r.active() == no {
+		if r.branches.Active() == cpp.No {
 			r.hashInactive(line)
 			return nil
 		}
@@ -118,29 +95,27 @@ func (r *reader) line(line []cpp.Token, open int) error {
 	}
 	switch directive {
 	case "define":
-		defined := macro{defined: yes}
+		defined := macro{defined: cpp.Yes}
 		if len(line) == 4 {
 			defined.body = line[3].Text()
 		}
-		r.macros.set(line[2].Text(), defined, r.active())
+		r.macros.set(line[2].Text(), defined, r.branches.Active())
 	case "undef":
-		r.macros.set(line[2].Text(), macro{}, r.active())
+		r.macros.set(line[2].Text(), macro{}, r.branches.Active())
 	case "include":
 		return r.include(line[2:])
 	}
 	return nil
 }
 
-func (r *reader) holds(directive string, operand []cpp.Token) truth {
+func (r *reader) holds(directive string, operand []cpp.Token) cpp.Truth {
 	switch {
-	case directive == "else":
-		return yes
 	case directive == "if" || directive == "elif":
 		return r.macros.evaluate(operand)
 	case len(operand) != 1:
-		return maybe
+		return cpp.Maybe
 	case directive == "ifdef":
 		return r.macros.lookup(operand[0].Text()).defined
 	}
-	return r.macros.lookup(operand[0].Text()).defined.not()
+	return r.macros.lookup(operand[0].Text()).defined.Not()
 }

@@ -30,7 +30,8 @@ type cut struct {
 
 func cutsOf(source []byte) (cuts []cut) {
 	var head []byte
-	depth, lexer := 0, cpp.NewLexer(source)
+	var groups cpp.Conditionals
+	lexer := cpp.NewLexer(source)
 	for token := lexer.Next(); token.StartsDirective(); {
 		head = append(head, '#')
 		name := lexer.Next()
@@ -48,13 +49,10 @@ func cutsOf(source []byte) (cuts []cut) {
 			head = append(head, token.Text()...)
 		}
 		head = append(head, '\n')
+		groups.Step(name.Text(), nil)
 		switch name.Text() {
-		case "if", "ifdef", "ifndef":
-			depth++
-		case "endif":
-			depth--
 		case "include":
-			if depth == 0 && token.Kind != cpp.EOF {
+			if groups.Depth() == 0 && token.Kind != cpp.EOF {
 				cuts = append(cuts, cut{string(head), token.Offset})
 			}
 		case "line":

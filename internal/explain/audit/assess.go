@@ -13,46 +13,47 @@ import (
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
-// ruling is a finding in the making.
-type ruling struct {
-	target   *target
-	kernel   *lineage
-	verdict  model.AuditVerdict
-	evidence model.Basis
-	detail   string
-	lacks    sandbox.Changes // for a stale file, its sources as far as they differ from today's
-	matched  *gpubin.Binary  // for a file that is current by code, the build that shows it
-	suspect  bool            // it is unknown, but looks old
+// assessment is the verdict on one file for one kernel, before other files and the caches' keys are taken into account.
+type assessment struct {
+	target  *target
+	kernel  *kernelHistory
+	verdict model.AuditVerdict
+	basis   model.Basis
+	detail  string
+	lacks   sandbox.Changes // for a stale file, its sources as far as they differ from today's
+	matched *gpubin.Binary  // for a file that is current by code, the build that shows it
+	suspect bool            // it is unknown, but looks old
 }
 
-func (r *ruling) old() bool { return r.verdict == model.AuditStale || r.suspect }
+func (r *assessment) old() bool { return r.verdict == model.AuditStale || r.suspect }
 
-func (a *auditor) judgeAll(ctx context.Context) (findings []model.Finding) {
-	var rulings []*ruling
+func (a *auditor) findings(ctx context.Context) (findings []model.Finding) {
+	var assessments []*assessment
 	for _, t := range a.targets {
-		found := a.judge(ctx, t)
-		if rulings = append(rulings, found...); len(found) == 0 && (t.named || len(t.loaders) > 0) {
-			findings = append(findings, a.stranger(t))
+		found := a.assess(ctx, t)
+		assessments = append(assessments, found...)
+		if len(found) == 0 && (t.named || len(t.loaders) > 0) {
+			findings = append(findings, a.unrelated(t))
 		}
 	}
-	for _, r := range rulings {
+	for _, r := range assessments {
 		if r.old() && r.target.holder == nil {
-			a.excuse(r)
+			a.clearIfNoticed(r)
 		}
 	}
-	for _, r := range rulings {
+	for _, r := range assessments {
 		if r.old() && r.target.holder == nil {
-			a.supersede(r, rulings)
+			a.clearIfSuperseded(r, assessments)
 		}
 	}
-	for _, r := range rulings {
+	for _, r := range assessments {
 		findings = append(findings, a.finding(r))
 	}
 	return findings
 }
 
-// judge rules on a file for each kernel that it holds, by the strongest evidence there is.
-func (a *auditor) judge(ctx context.Context, t *target) (rulings []*ruling) {
+// assess assesses a file for each kernel that it holds, by the strongest evidence there is.
+func (a *auditor) assess(ctx context.Context, t *target) (assessments []*assessment) {
 	kernels, sure := a.related(t)
 	byCode := a.byCode(ctx, t, kernels)
 	for _, l := range kernels {
@@ -72,13 +73,13 @@ func (a *auditor) judge(ctx context.Context, t *target) (rulings []*ruling) {
 			r = suspicion("it is current, but was written after the process started, which may have loaded it earlier")
 		}
 		r.target, r.kernel = t, l
-		rulings = append(rulings, r)
+		assessments = append(assessments, r)
 	}
-	return rulings
+	return assessments
 }
 
-// stranger is the finding for a file that holds no kernel of the project.
-func (a *auditor) stranger(t *target) model.Finding {
+// unrelated is the finding for a file that holds no kernel of the project.
+func (a *auditor) unrelated(t *target) model.Finding {
 	f := model.Finding{Path: a.w.Show(t.path), Verdict: model.AuditUnknown, Evidence: model.ByCode, Detail: "it has no function of a kernel that kdev could build"}
 	if len(t.loaders) > 0 {
 		f.Kernel, f.Detail = t.loaders[0].Name, "it has no function of the kernels that name it"
@@ -89,16 +90,16 @@ func (a *auditor) stranger(t *target) model.Finding {
 	return f
 }
 
-// excuse clears an old file whose program will notice that by itself.
-func (a *auditor) excuse(r *ruling) {
+// clearIfNoticed clears an old file whose program will notice that by itself.
+func (a *auditor) clearIfNoticed(r *assessment) {
 	t, l := r.target, r.kernel
 	for _, path := range l.files() {
 		edited := func() bool { return a.edited(path, t.modified, r.lacks[path] != nil) }
 		switch {
 		case t.ninja != nil && t.ninja.inputs[path] && statusOf(path).modified.After(t.modified):
-			r.become(model.AuditWillRebuild, "ninja knows that "+a.w.Show(path)+" is newer, so "+t.cache.name+" rebuilds it at the next start")
-		case len(l.Covers) == 0 && t.cache != nil && t.cache.hashes != nil && t.cache.hashes(l.source(), path) && edited():
-			r.become(model.AuditOrphan, t.cache.name+"'s key covers "+a.w.Show(path)+", which has changed, so it no longer loads this entry")
+			r.become(model.AuditWillRebuild, "ninja knows that "+a.w.Show(path)+" is newer, so "+t.cache.Name+" rebuilds it at the next start")
+		case len(l.Covers) == 0 && t.cache != nil && t.cache.Hashes != nil && t.cache.Hashes(l.source(), path) && edited():
+			r.become(model.AuditOrphan, t.cache.Name+"'s key covers "+a.w.Show(path)+", which has changed, so it no longer loads this entry")
 		case workspace.MatchesAny(l.Covers, path) && edited():
 			r.become(model.AuditWillRebuild, "the program's key covers "+a.w.Show(path)+", which has changed")
 		default:
@@ -108,17 +109,17 @@ func (a *auditor) excuse(r *ruling) {
 	}
 }
 
-func (r *ruling) become(verdict model.AuditVerdict, detail string) {
+func (r *assessment) become(verdict model.AuditVerdict, detail string) {
 	r.verdict, r.detail, r.suspect = verdict, detail, false
 }
 
 // hashInPath takes a short run of digits for a size, not a hash.
 var hashInPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)[0-9a-f]{8,}|\b[0-9a-f]{6,}\b`) })
 
-// supersede clears an old entry of a content-keyed cache that has a later one in use.
-func (a *auditor) supersede(r *ruling, all []*ruling) {
+// clearIfSuperseded clears an old entry of a content-keyed cache that has a later one in use.
+func (a *auditor) clearIfSuperseded(r *assessment, all []*assessment) {
 	t := r.target
-	if t.cache != nil && !t.cache.generations || t.cache == nil && len(t.loaders) == 0 {
+	if t.cache != nil && !t.cache.Generations || t.cache == nil && len(t.loaders) == 0 {
 		return
 	}
 	for _, other := range all {

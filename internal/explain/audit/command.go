@@ -2,10 +2,9 @@ package audit
 
 import (
 	"context"
-	"regexp"
+	"log/slog"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
 	"github.com/kdev-tools/kdev/internal/gpubin"
@@ -15,19 +14,19 @@ import (
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
 )
 
-// dialect returns a job that may compile a kernel as a file's maker did, or nil.
+// commandGuess returns a job that may compile a kernel as a file's maker did, or nil.
 // Code can be compared only under one command: another target, or one flag, changes every hash.
-type dialect func(l *lineage, t *target) *toolchain.Job
+type commandGuess func(l *kernelHistory, t *target) *toolchain.Job
 
-// adapted is the kernel's own command, for the file's target and with its cache's flags.
-func adapted(l *lineage, t *target) *toolchain.Job {
+// ownCommand is the kernel's own command, for the file's target and with its cache's flags.
+func ownCommand(l *kernelHistory, t *target) *toolchain.Job {
 	cmd, arch := l.Job.Command, l.archOf(t)
 	cmd.Args = slices.Clone(cmd.Args)
 	if arch != "" && len(l.Job.Targets) == 1 && arch != l.lastCode().Functions[0].Arch {
-		retarget(cmd.Args[1:], l.Job.Targets[0], arch)
+		toolchain.Retarget(cmd.Args[1:], l.Job.Targets[0], arch)
 	}
-	if t.cache != nil && (t.cache.compiler == "" || l.Job.Language == lang.CUDA) {
-		cmd.Args = append(cmd.Args, t.cache.flags...)
+	if t.cache != nil && (t.cache.Compiler == "" || l.Job.Language == lang.CUDA) {
+		cmd.Args = append(cmd.Args, t.cache.Flags...)
 	}
 	if slices.Equal(cmd.Args, l.Job.Command.Args) {
 		return l.Job
@@ -36,35 +35,19 @@ func adapted(l *lineage, t *target) *toolchain.Job {
 	return job
 }
 
-var nvidiaTarget = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(sm|compute)_\w+`) })
-
-func retarget(args []string, from, to string) {
-	kind, capability, nvidia := strings.Cut(to, "_")
-	for i, arg := range args {
-		switch {
-		case !nvidia:
-			args[i] = strings.ReplaceAll(arg, from, to)
-		case arg == "-cubin" && kind == "compute":
-			args[i] = "-ptx"
-		case !strings.Contains(arg, "/"):
-			args[i] = nvidiaTarget().ReplaceAllString(arg, "${1}_"+capability)
-		}
-	}
-}
-
-// native is the plain command of the cache's own compiler, with the kernel's folders and macros.
-func native(l *lineage, t *target) *toolchain.Job {
-	if t.cache == nil || t.cache.compiler == "" || l.Job.Language != lang.CUDA {
+// cacheCommand is the plain command of the cache's own compiler, with the kernel's folders and macros.
+func cacheCommand(l *kernelHistory, t *target) *toolchain.Job {
+	if t.cache == nil || t.cache.Compiler == "" || l.Job.Language != lang.CUDA {
 		return nil
 	}
-	flags := append([]string{"--device-as-default-execution-space"}, t.cache.flags...)
+	flags := slices.Concat(t.cache.OwnFlags, t.cache.Flags)
 	for _, folder := range slices.Concat(l.Job.Search.Quote, l.Job.Search.Angle) {
 		flags = append(flags, "-I"+folder.Path)
 	}
 	for _, macro := range l.Job.Search.Defines {
 		flags = append(flags, "-D"+macro)
 	}
-	family, err := families.Choose(l.Job.Language, t.cache.compiler, l.Job.Command.Env)
+	family, err := families.Choose(l.Job.Language, t.cache.Compiler, l.Job.Command.Env)
 	if err != nil {
 		return nil
 	}
@@ -74,7 +57,7 @@ func native(l *lineage, t *target) *toolchain.Job {
 }
 
 // archOf returns the target for which the file has the kernel's functions: the kernel's own if it can.
-func (l *lineage) archOf(t *target) (arch string) {
+func (l *kernelHistory) archOf(t *target) (arch string) {
 	for _, ours := range l.lastCode().Functions {
 		for _, theirs := range t.code.Functions {
 			vendor, _ := gpu.VendorOf(theirs.Arch)
@@ -89,39 +72,42 @@ func (l *lineage) archOf(t *target) (arch string) {
 	return arch
 }
 
-type trialKey struct {
+type compileKey struct {
 	command string
 	version *version
 }
 
 // codeOf returns what a job gives for a version of the kernel, or for today's if v is nil. It is nil on any failure.
-func (l *lineage) codeOf(ctx context.Context, job *toolchain.Job, v *version) *gpubin.Binary {
+func (l *kernelHistory) codeOf(ctx context.Context, job *toolchain.Job, v *version) *gpubin.Binary {
 	switch {
 	case job == nil || job.Program == "":
 		return nil
 	case job == l.Job && v == nil:
 		return l.lastCode()
-	case job == l.Job && v.sameCommand:
+	case job == l.Job && v.SameCommand:
 		return v.code
 	}
-	key := trialKey{strings.Join(job.Command.Args, "\x00"), v}
+	key := compileKey{strings.Join(job.Command.Args, "\x00"), v}
 	if code, tried := l.compiled[key]; tried {
 		return code
 	}
 	l.compiled[key] = nil
 	variant := *l.Kernel
 	variant.Job = job
-	lab, err := sandbox.Open(ctx, l.w, &variant, l.files())
+	box, err := sandbox.Open(ctx, l.w, &variant, l.files())
 	if err != nil {
+		slog.Debug("cannot open a sandbox", "kernel", l.Name, "error", err)
 		return nil
 	}
-	defer lab.Close()
+	defer box.Close()
 	var changes sandbox.Changes
 	if v != nil {
-		changes = v.changes
+		changes = v.Changes
 	}
-	if trial, err := lab.Compile(ctx, changes); err == nil {
-		l.compiled[key] = trial.Code
+	if result, err := box.Compile(ctx, changes); err == nil {
+		l.compiled[key] = result.Code
+	} else {
+		slog.Debug("cannot compile for the audit", "kernel", l.Name, "error", err)
 	}
 	return l.compiled[key]
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -22,16 +23,16 @@ import (
 )
 
 const (
-	// brief is how long further kernels and regions are judged once the verdict is certain.
-	brief = 20 * time.Second
-	// patience is how long kernels are judged while it is not: "no effect" must hold for all.
-	patience = 2 * time.Minute
-	// maxTrials bounds the regions that are compiled one by one.
-	maxTrials = 8
+	// detailBudget is how long further kernels and regions are judged once the verdict is certain.
+	detailBudget = 20 * time.Second
+	// verdictBudget is how long kernels are judged while it is not: "no effect" must hold for all.
+	verdictBudget = 2 * time.Minute
+	// maxRegionCompiles bounds the regions that are compiled one by one.
+	maxRegionCompiles = 8
 )
 
-// inquiry is one question about one file.
-type inquiry struct {
+// question holds the state of one call of File, Line or Kernel.
+type question struct {
 	w       *workspace.Workspace // with a graph of its own
 	opts    Options
 	started time.Time
@@ -45,12 +46,13 @@ type inquiry struct {
 	texts map[string]*text
 }
 
-// newInquiry scans some kernels. Its graph has both the scan and what the compiler read, so it errs toward too many edges.
-func newInquiry(w *workspace.Workspace, path string, opts Options) (*inquiry, error) {
+// newQuestion scans some kernels. Its graph has both the scan and what the compiler read, so it errs toward too many edges.
+func newQuestion(w *workspace.Workspace, path string, opts Options) (*question, error) {
 	own := *w
 	own.Graph = depgraph.New()
-	q := &inquiry{w: &own, opts: opts, started: time.Now(), path: filesys.Real(path), texts: map[string]*text{}}
-	if q.shown = w.Show(q.path); filesys.IsFolder(q.path) {
+	q := &question{w: &own, opts: opts, started: time.Now(), path: filesys.Real(path), texts: map[string]*text{}}
+	q.shown = w.Show(q.path)
+	if filesys.IsFolder(q.path) {
 		return nil, &workspace.NoMatchError{Message: q.shown + " is a folder; name a file in it"}
 	}
 	kernels := w.Project.Kernels
@@ -58,7 +60,8 @@ func newInquiry(w *workspace.Workspace, path string, opts Options) (*inquiry, er
 		kernels = nil
 	}
 	for _, name := range opts.Kernels {
-		if kernels = append(kernels, w.Kernel(name)); w.Kernel(name) == nil {
+		kernels = append(kernels, w.Kernel(name))
+		if w.Kernel(name) == nil {
 			return nil, w.NoMatch(w.Root, name)
 		}
 	}
@@ -81,8 +84,8 @@ func unitOf(k *project.Kernel) depgraph.Unit {
 	return depgraph.Unit{Source: k.Job.Source, Dir: k.Job.Command.Dir, Search: k.Job.Search}
 }
 
-// parse shares the work on a header between kernels.
-func (q *inquiry) parse(path string, content []byte) *text {
+// parse lexes a file once, however many kernels read it.
+func (q *question) parse(path string, content []byte) *text {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if t := q.texts[path]; t == nil || string(t.src) != string(content) {
@@ -91,21 +94,21 @@ func (q *inquiry) parse(path string, content []byte) *text {
 	return q.texts[path]
 }
 
-func (q *inquiry) scanned(k *project.Kernel) []string {
+func (q *question) scanned(k *project.Kernel) []string {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	read, _ := q.w.Graph.Files(k.Name)
 	return read
 }
 
-// hurried reports whether the time for detail is over.
-func (q *inquiry) hurried(limit time.Duration) bool {
+// outOfTime reports whether the question has run past a limit, which Options.All lifts.
+func (q *question) outOfTime(limit time.Duration) bool {
 	return !q.opts.All && time.Since(q.started) > limit
 }
 
-// byPromise orders kernels so that those most likely to settle the question come first.
-func (q *inquiry) byPromise(kernels []*project.Kernel) {
-	stem := func(path string) string { return path[:len(path)-len(filepath.Ext(path))] }
+// sortByRelevance orders kernels so that those most likely to decide the verdict come first.
+func (q *question) sortByRelevance(kernels []*project.Kernel) {
+	stem := func(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }
 	var suspects Suspects
 	if q.edit != nil && len(kernels) > 1 {
 		suspects = q.edit.suspects()
@@ -132,17 +135,17 @@ func (q *inquiry) byPromise(kernels []*project.Kernel) {
 	slices.SortStableFunc(kernels, func(a, b *project.Kernel) int { return ranks[a] - ranks[b] })
 }
 
-// judgeAll judges kernels side by side until the time is up, and lists the rest.
-func (q *inquiry) judgeAll(ctx context.Context, r *model.WhyReport, kernels []*project.Kernel, judge func(context.Context, *project.Kernel) (model.KernelVerdict, error)) error {
-	q.byPromise(kernels)
+// eachKernel judges kernels side by side until the time is up, and lists the rest.
+func (q *question) eachKernel(ctx context.Context, r *model.WhyReport, kernels []*project.Kernel, verdictOf func(context.Context, *project.Kernel) (model.KernelVerdict, error)) error {
+	q.sortByRelevance(kernels)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(q.w.Slots())
 	var mu sync.Mutex
-	limit := patience
+	limit := verdictBudget
 	for _, k := range kernels {
 		group.Go(func() error {
 			mu.Lock()
-			late := len(r.Kernels) > 0 && q.hurried(limit)
+			late := len(r.Kernels) > 0 && q.outOfTime(limit)
 			if late {
 				r.NotJudged = append(r.NotJudged, k.Name)
 			}
@@ -153,7 +156,7 @@ func (q *inquiry) judgeAll(ctx context.Context, r *model.WhyReport, kernels []*p
 			if q.opts.Progress != nil {
 				q.opts.Progress(k.Name)
 			}
-			report, err := judge(ctx, k)
+			report, err := verdictOf(ctx, k)
 			if ctx.Err() != nil {
 				return ctx.Err()
 			} else if err != nil {
@@ -161,8 +164,9 @@ func (q *inquiry) judgeAll(ctx context.Context, r *model.WhyReport, kernels []*p
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			if report.Name = k.Name; conclusive(report.Explanation) {
-				limit = brief
+			report.Name = k.Name
+			if conclusive(report.Explanation) {
+				limit = detailBudget
 			}
 			r.Kernels = append(r.Kernels, report)
 			return nil
@@ -179,7 +183,7 @@ func conclusive(f model.Explanation) bool {
 }
 
 // build brings a kernel up to date as `kdev build` would.
-func (q *inquiry) build(ctx context.Context, k *project.Kernel) (*workspace.Report, error) {
+func (q *question) build(ctx context.Context, k *project.Kernel) (*workspace.Report, error) {
 	built, err := q.w.Build(ctx, k, q.w.Request(k), q.scanned(k))
 	if err == nil {
 		q.w.Publish(q.w.Engine.NewChecker(), k, built)
@@ -190,7 +194,8 @@ func (q *inquiry) build(ctx context.Context, k *project.Kernel) (*workspace.Repo
 // unavailable is the finding for a kernel that cannot be compiled here.
 func unavailable(k *project.Kernel, built *workspace.Report) model.Explanation {
 	f := unknown(model.AtCompiled, fmt.Sprintf("%s cannot be compiled here: %s", k.Name, built.Kernel.Reason), "give its flags under [[kernel]] in kdev.toml, or run your build once under `kdev run`")
-	if f.SetAside = true; k.Blocked != "" {
+	f.SetAside = true
+	if k.Blocked != "" {
 		f.Fix = "see `kdev doctor`"
 	} else if k.Job.Program == "" {
 		f.Fix = k.Job.Family.Info().Install
@@ -198,26 +203,26 @@ func unavailable(k *project.Kernel, built *workspace.Report) model.Explanation {
 	return f
 }
 
-// lab is the work on one kernel.
-type lab struct {
-	*inquiry
+// experiment compiles variations of one kernel, to answer a question for it.
+type experiment struct {
+	*question
 	*sandbox.Sandbox
 	kernel  *project.Kernel
 	built   *workspace.Report
 	surveys map[*text]*survey
-	// edit is the inquiry's, unless this kernel needs an older baseline.
+	// edit is the question's, unless this kernel needs an older baseline.
 	edit *edit
 }
 
-// open takes a kernel that was just built.
-func (q *inquiry) open(ctx context.Context, k *project.Kernel, built *workspace.Report) (*lab, error) {
+// open starts an experiment on a kernel that was just built. The caller closes it.
+func (q *question) open(ctx context.Context, k *project.Kernel, built *workspace.Report) (*experiment, error) {
 	m, err := sandbox.Open(ctx, q.w, k, slices.Concat(q.scanned(k), sandbox.Sources(built.Result)), q.path)
-	return &lab{q, m, k, built, map[*text]*survey{}, q.edit}, err
+	return &experiment{q, m, k, built, map[*text]*survey{}, q.edit}, err
 }
 
 // compileWith compiles the kernel with another content for the file in question.
-func (l *lab) compileWith(ctx context.Context, content []byte) (*sandbox.Result, error) {
-	return l.Compile(ctx, sandbox.Changes{l.path: content})
+func (x *experiment) compileWith(ctx context.Context, content []byte) (*sandbox.Result, error) {
+	return x.Compile(ctx, sandbox.Changes{x.path: content})
 }
 
 // reads reports whether a result may depend on what a file holds.
@@ -236,22 +241,23 @@ func differing(before, after *gpubin.Binary) []model.Delta {
 
 func unchangedFunction(d model.Delta) bool { return d.Change == model.Same }
 
-// contrast returns the entry points that differ, and whether the two binaries run alike.
-func (l *lab) contrast(ctx context.Context, a, b *sandbox.Result) (deltas []model.Delta, alike bool) {
+// compareCode returns the entry points that differ, and whether the two binaries run alike.
+func (x *experiment) compareCode(ctx context.Context, a, b *sandbox.Result) (deltas []model.Delta, alike bool) {
 	if gpubin.Equal(a.Code, b.Code) {
 		return nil, true
 	}
-	if deltas = differing(a.Code, b.Code); a.Code == nil || b.Code == nil {
+	deltas = differing(a.Code, b.Code)
+	if a.Code == nil || b.Code == nil {
 		return deltas, false
 	}
-	if l.kernel.Job.CheckOnly() {
-		deltas = l.narrow(ctx, deltas, a, b)
+	if x.kernel.Job.CheckOnly() {
+		deltas = x.dropUntouched(ctx, deltas, a, b)
 	}
 	return deltas, len(deltas) == 0 && a.Code.Closed() && b.Code.Closed()
 }
 
-func (l *lab) alike(ctx context.Context, a, b *sandbox.Result) bool {
-	_, alike := l.contrast(ctx, a, b)
+func (x *experiment) alike(ctx context.Context, a, b *sandbox.Result) bool {
+	_, alike := x.compareCode(ctx, a, b)
 	return alike
 }
 

@@ -39,51 +39,18 @@ func TestNoEffectIsUnknownUntilEveryKernelIsJudged(t *testing.T) {
 		each, want model.Verdict
 		left       int
 	}{{false, model.WhyUnusedCode, model.WhyUnknown, 1}, {false, model.WhyEffective, model.WhyEffective, 1}, {true, model.WhyUnusedCode, model.WhyUnusedCode, 0}} {
-		q, err := newInquiry(w, w.Abs("c.h"), Options{All: c.all})
+		q, err := newQuestion(w, w.Abs("c.h"), Options{All: c.all})
 		if err != nil {
 			t.Fatal(err)
 		}
-		q.started = q.started.Add(-2 * patience)
+		q.started = q.started.Add(-2 * verdictBudget)
 		kernels, _ := q.reach()
 		var r model.WhyReport
-		err = q.judgeAll(t.Context(), &r, kernels, func(context.Context, *project.Kernel) (model.KernelVerdict, error) {
+		err = q.eachKernel(t.Context(), &r, kernels, func(context.Context, *project.Kernel) (model.KernelVerdict, error) {
 			return model.KernelVerdict{Explanation: model.Explanation{Verdict: c.each}}, nil
 		})
 		if q.conclude(&r); err != nil || r.Verdict != c.want || len(r.NotJudged) != c.left {
 			t.Errorf("%+v: got %s, with %v not judged: %v", c, r.Verdict, r.NotJudged, err)
-		}
-	}
-}
-
-func TestViewMarksEachLine(t *testing.T) {
-	lines := []struct {
-		text  string
-		state model.LineState
-		code  bool
-	}{
-		{"__global__ void scale(float* p) {", model.LineActive, true},
-		{"#if __CUDA_ARCH__ >= 800", model.LineActive, false},
-		{"  p[0] *= 3;", model.LineActive, true},
-		{"#elif 0", model.LineActive, false},
-		{"  // never", model.LineInactive, false},
-		{"  p[0] *= 4;", model.LineInactive, false},
-		{"#else", model.LineActive, false},
-		{"  p[0] *= 5;", model.LineHostOnly, false},
-		{"#endif", model.LineActive, false},
-		{"}", model.LineActive, true},
-	}
-	source := ""
-	for _, line := range lines {
-		source += line.text + "\r\n"
-	}
-	w := openProject(t, map[string]string{"a.cu": source})
-	view, err := View(t.Context(), w, w.Abs("a.cu"), "a.cu")
-	if err != nil || len(view.Notes) > 0 {
-		t.Fatal(err, view)
-	}
-	for i, want := range lines {
-		if got := view.Lines[i]; got.Text != want.text || got.State != want.state || got.Instructions > 0 != want.code {
-			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}
 }

@@ -41,7 +41,8 @@ func stepsOf(f model.Explanation) []model.Step {
 		case stopped:
 			step.State = model.StepNotReached
 		case step.Stage == stoppedAt(f):
-			if step.State, step.Detail, stopped = model.StepDied, f.Summary, true; f.Verdict == model.WhyUnknown {
+			step.State, step.Detail, stopped = model.StepDied, f.Summary, true
+			if f.Verdict == model.WhyUnknown {
 				step.State = model.StepUnknown
 			}
 		case step.Stage == model.AtDelivered && !f.Delivered:

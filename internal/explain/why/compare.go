@@ -1,0 +1,346 @@
+package why
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/explain/baseline"
+	"github.com/kdev-tools/kdev/internal/explain/sandbox"
+	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+// editVerdict gives the edit's verdict for one kernel. Machine code decides whether there was an
+// effect; all else only says why there was none.
+func (q *question) editVerdict(ctx context.Context, k *project.Kernel) (r model.KernelVerdict, err error) {
+	built, err := q.build(ctx, k)
+	if err != nil {
+		return r, err
+	}
+	if built.Result.Status == engine.Missing {
+		r.Explanation = unavailable(k, built)
+		if len(q.edit.hunks) == 0 && looksLikeSource(q.path) {
+			r.Explanation = q.edit.commentOnly(q.shown)
+		}
+		return r, nil
+	}
+	x, err := q.open(ctx, k, built)
+	if err != nil {
+		return r, err
+	}
+	r, earlier, err := x.compare(ctx)
+	if x.Close(); err == nil && r.Verdict == model.WhyEffective {
+		err = q.follow(ctx, k, built, earlier, &r.Explanation)
+	}
+	return r, err
+}
+
+// compare also returns the machine code of the baseline, if it has any.
+func (x *experiment) compare(ctx context.Context) (r model.KernelVerdict, earlier *gpubin.Binary, err error) {
+	e := x.edit
+	if e.after.src != nil && !reads(x.built.Result, x.path) && x.built.Result.Status == engine.Good {
+		if f, found := x.shadow(x.kernel, x.scanned(x.kernel)); found {
+			return model.KernelVerdict{Explanation: f}, nil, nil
+		}
+		r = x.explainAll(ctx)
+		if e.before.src == nil { // Nobody knows which of its lines are new.
+			r.Regions = nil
+		}
+		return r, nil, nil
+	}
+	before, err := x.compileWith(ctx, e.before.src)
+	if err != nil {
+		return r, nil, err
+	}
+	if x.built.Result.Status == engine.Failed {
+		r.Explanation = x.broken(before)
+		if !r.SetAside && !x.isData(x.kernel, x.built) {
+			r.Regions = x.brokenRegions(r.Explanation)
+		}
+		return r, nil, nil
+	}
+	after, err := x.compileWith(ctx, e.after.src)
+	if err != nil {
+		return r, nil, err
+	} else if after.Code == nil {
+		return r, nil, fmt.Errorf("it compiles in the project, but not in kdev's mirror of it: %s", after.Failure)
+	}
+	if before.Code == nil {
+		return x.withOtherEdits(ctx, before, after)
+	}
+	deltas, alike := x.compareCode(ctx, before, after)
+	switch plain := !e.binary && !x.isData(x.kernel, x.built) && e.before.src != nil && e.after.src != nil; {
+	case !alike:
+		r = effective(x.kernel, deltas, after.Code)
+		if len(deltas) == 0 && len(after.Code.Unread) > 0 && x.nondeterministic(ctx, after) {
+			return r, nil, fmt.Errorf("kdev cannot read what its command writes, and that differs from run to run")
+		} else if plain && !after.Unobserved { // An unknown command may write beside its output, so today's content must be its last.
+			err = x.attributeRegions(ctx, &r, after)
+		}
+		return r, before.Code, err
+	case after.Unobserved && (!plain || len(e.hunks) > 0 && !x.readsSandbox(ctx)):
+		r.Explanation = unknown(model.AtPreprocessed, "the machine code of "+x.kernel.Name+" seems the same, but kdev cannot see which files its command reads",
+			"compare two builds with `kdev diff "+workspace.Quote(x.kernel.Name)+"`")
+	case plain:
+		r = x.explainAll(ctx)
+	default:
+		r.Explanation = sameCode(x.kernel.Name + " was compiled with and without the change to " + x.shown + ", and gave the same machine code")
+	}
+	if !gpubin.Equal(before.Code, after.Code) {
+		r.Evidence = append(r.Evidence, model.Evidence{Text: "the binary of " + x.kernel.Name + " changed, but only in code or data that no entry point uses"})
+	}
+	return r, nil, nil
+}
+
+// readsSandbox reports whether a command that kdev cannot see into reads the mirror's copy of the file.
+func (x *experiment) readsSandbox(ctx context.Context) bool {
+	broken, err := x.compileWith(ctx, []byte("#error kdev checks that this copy is read\n"))
+	return err == nil && broken.Code == nil
+}
+
+// nondeterministic reports whether compiling the same sources again gives other bytes.
+func (x *experiment) nondeterministic(ctx context.Context, first *sandbox.Result) bool {
+	again, err := x.compileWith(ctx, x.edit.after.src)
+	return err != nil || !x.alike(ctx, first, again)
+}
+
+func firstError(built *workspace.Report) model.Evidence {
+	if d := model.FirstError(built.Kernel.Diagnostics); d != nil {
+		return model.Evidence{File: d.File, Line: d.Line, Text: d.Message}
+	}
+	return model.Evidence{Text: built.Kernel.Reason}
+}
+
+// failed is the finding for a kernel that does not compile.
+func failed(k *project.Kernel, built *workspace.Report) model.Explanation {
+	f := model.Explanation{
+		Verdict: model.WhyCompileFailed, Summary: k.Name + " does not compile", Evidence: []model.Evidence{firstError(built)},
+		Fix: "mend the error; `kdev log " + workspace.Quote(k.Name) + "` has all that the compiler said",
+	}
+	if last := built.History.Last(); last != nil {
+		f.Evidence = append(f.Evidence, model.Evidence{Text: "its last good build is from " + clock(last.Time)})
+	}
+	return f
+}
+
+func (x *experiment) broken(before *sandbox.Result) model.Explanation {
+	f := failed(x.kernel, x.built)
+	switch {
+	case before.Code != nil:
+		f.Summary = "the edit broke " + x.kernel.Name + ", so whatever loads it still gets the last good binary"
+	case x.built.Kernel.State == model.Unavailable:
+		return unavailable(x.kernel, x.built)
+	default:
+		f.Summary, f.SetAside = x.kernel.Name+" does not compile, with or without this edit, so whatever loads it still gets the last good binary", true
+	}
+	return f
+}
+
+// brokenRegions blames the only region, or the one that holds the first error.
+func (x *experiment) brokenRegions(broken model.Explanation) (regions []model.Region) {
+	for _, h := range x.edit.hunks {
+		region, at := x.edit.region(h), broken.Evidence[0]
+		region.Explanation = unknown(model.AtCompiled, "it cannot be judged until "+x.kernel.Name+" compiles", "")
+		if len(x.edit.hunks) == 1 || at.File == x.shown && region.Line <= at.Line && at.Line <= region.EndLine {
+			region.Explanation = broken
+		}
+		regions = append(regions, region)
+	}
+	return regions
+}
+
+// withOtherEdits judges an edit without which the kernel does not compile: it mends an error, or goes with edits to other files.
+func (x *experiment) withOtherEdits(ctx context.Context, before, after *sandbox.Result) (r model.KernelVerdict, earlier *gpubin.Binary, err error) {
+	if x.edit.before.src == nil && filesys.Real(x.kernel.Job.Source) == x.path {
+		r = effective(x.kernel, differing(nil, after.Code), after.Code)
+		r.Summary = x.shown + " is a new kernel, so it " + describeEffect(r.Functions)
+		return r, nil, nil
+	}
+	needed := model.Evidence{Text: "with only " + x.shown + " as it was, " + x.kernel.Name + " does not compile: " + before.Failure.String()}
+	changes, since := x.lastGood(), "the last good build"
+	if changes == nil {
+		if changes, since = x.atHead(ctx), "git's HEAD"; len(changes) == 0 {
+			changes = nil
+		}
+	}
+	if changes != nil {
+		if before, err = x.Compile(ctx, changes); err != nil {
+			return r, nil, err
+		}
+	}
+	if before.Code == nil {
+		r = effective(x.kernel, differing(nil, after.Code), after.Code)
+		r.Summary, r.Evidence = x.kernel.Name+" compiles only with this edit", append(r.Evidence, needed)
+		return r, nil, nil
+	}
+	files := []string{x.shown}
+	for path := range changes {
+		files = appendNew(files, x.w.Show(path))
+	}
+	slices.Sort(files)
+	subject := fmt.Sprintf("the edits to %s since %s", list(files), since)
+	switch deltas, alike := x.compareCode(ctx, before, after); {
+	case !alike:
+		r = effective(x.kernel, deltas, after.Code)
+		r.Summary = subject + " " + describeEffect(r.Functions)
+	case len(changes) == 1 && changes[x.path] != nil && !bytes.Equal(changes[x.path], x.edit.after.src):
+		x.edit = newEdit(newText(x.path, changes[x.path]), x.edit.after)
+		r.Explanation = x.explainAll(ctx).Explanation
+		r.Evidence = append(r.Evidence, model.Evidence{Text: "the verdict is on " + subject})
+	case len(changes) == 0:
+		r.Explanation = sameCode("the edit mends " + x.kernel.Name + ", whose machine code is again that of its last good build")
+		r.Fix = "nothing"
+	default:
+		r.Explanation = sameCode(subject + " give the same machine code")
+	}
+	r.Evidence = append(r.Evidence, needed)
+	return r, before.Code, nil
+}
+
+// lastGood returns the changes that lead back to the latest good build from before the edit, or nil.
+func (x *experiment) lastGood() sandbox.Changes {
+	for _, build := range slices.Backward(x.built.History.Builds) {
+		b := baseline.OfBuild(x.w, x.kernel, &build)
+		// One with today's content is older than the edit only if the edit undid another.
+		if !b.Partial && (x.sumIn(build).IsZero() || b.Changes[x.path] != nil || build.Time.Before(x.baselineSeen)) {
+			return b.Changes
+		}
+	}
+	return nil
+}
+
+// atHead returns the changes that take the kernel's files back to git's HEAD.
+func (x *experiment) atHead(ctx context.Context) sandbox.Changes {
+	return baseline.OfCommit(ctx, baseline.Head, slices.Collect(maps.Keys(x.Files))).Changes
+}
+
+// describeEffect words what an edit did, after its subject.
+func describeEffect(deltas []model.Delta) string {
+	names := map[model.Change][]string{}
+	for _, d := range deltas {
+		names[d.Change] = appendNew(names[d.Change], gpubin.ShortName(d.Function))
+	}
+	var parts []string
+	for _, change := range []model.Change{model.Changed, model.Added, model.Removed} {
+		if len(names[change]) > 0 {
+			parts = append(parts, string(change)+" "+list(names[change]))
+		}
+	}
+	if len(parts) == 0 {
+		return "changed the machine code"
+	}
+	if spills := gpubin.NewSpills(deltas); len(spills) > 0 {
+		return list(parts) + " (" + strings.Join(spills, ", ") + ")"
+	}
+	return list(parts)
+}
+
+func effective(k *project.Kernel, deltas []model.Delta, now *gpubin.Binary) model.KernelVerdict {
+	r := model.KernelVerdict{Functions: deltas}
+	r.Explanation = model.Explanation{Verdict: model.WhyEffective, Summary: "the edit " + describeEffect(r.Functions), Evidence: functionFacts(k.Name, r.Functions)}
+	if note := gpubin.UnreadNote(now); note != "" {
+		r.Evidence = append(r.Evidence, model.Evidence{File: k.Name, Text: note})
+	} else if len(r.Functions) == 0 {
+		r.Evidence = []model.Evidence{{File: k.Name, Text: "no entry point of its own changed, but other code can link to what did"}}
+	}
+	return r
+}
+
+// functionFacts puts the functions with new spills first.
+func functionFacts(kernel string, deltas []model.Delta) (facts []model.Evidence) {
+	names := gpubin.NewLabeler(deltas)
+	spillsMore := gpubin.SpillsMore
+	deltas = slices.Concat(slices.DeleteFunc(slices.Clone(deltas), func(d model.Delta) bool { return !spillsMore(d) }), slices.DeleteFunc(slices.Clone(deltas), spillsMore))
+	for _, d := range deltas[:min(len(deltas), maxFacts)] {
+		text := names.Pair(cmp.Or(d.Before, &d.Function).Name, d.Name) + " " + string(d.Change)
+		facts = appendNew(facts, model.Evidence{File: kernel, Text: strings.Join(append([]string{text}, gpubin.Moves(d)...), ", ")})
+	}
+	if more := len(deltas) - maxFacts; more > 0 {
+		facts = append(facts, model.Evidence{File: kernel, Text: fmt.Sprintf("and %d more", more)})
+	}
+	return facts
+}
+
+// explainAll words an edit that left the machine code alone.
+func (x *experiment) explainAll(ctx context.Context) (r model.KernelVerdict) {
+	if len(x.edit.hunks) == 0 {
+		return model.KernelVerdict{Explanation: x.edit.commentOnly(x.shown)}
+	}
+	var findings []model.Explanation
+	for _, h := range x.edit.hunks {
+		region := x.edit.region(h)
+		region.Explanation = x.explainHunk(ctx, h)
+		r.Regions, findings = append(r.Regions, region), append(findings, region.Explanation)
+	}
+	r.Explanation = furthest(findings)
+	return r
+}
+
+// setAsideMoved leaves the edit only the functions that differ from unmoved, which has the old text at today's line numbers.
+func (x *experiment) setAsideMoved(ctx context.Context, r *model.KernelVerdict, unmoved, after *sandbox.Result) {
+	edited, _ := x.compareCode(ctx, unmoved, after)
+	var own []model.Delta
+	var moved []string
+	for _, d := range r.Functions {
+		if d.Change != model.Changed || slices.ContainsFunc(edited, func(e model.Delta) bool { return e.Symbol == d.Symbol }) {
+			own = append(own, d)
+		} else {
+			moved = appendNew(moved, gpubin.ShortName(d.Function))
+		}
+	}
+	if len(moved) > 0 {
+		*r = effective(x.kernel, own, after.Code)
+		r.Evidence = append(r.Evidence, model.Evidence{File: x.kernel.Name, Text: "in " + list(moved) + " only a line number moved, which `assert` or `__LINE__` puts in the code"})
+	}
+}
+
+// attributeRegions finds the regions that changed the machine code, by taking each back alone.
+func (x *experiment) attributeRegions(ctx context.Context, r *model.KernelVerdict, after *sandbox.Result) error {
+	e := x.edit
+	if e.movesLines() {
+		unmoved, err := x.compileWith(ctx, e.undo(e.hunks...))
+		if err != nil {
+			return err
+		}
+		if x.alike(ctx, unmoved, after) {
+			own := x.explainAll(ctx)
+			r.Regions, r.Summary = own.Regions, r.Summary+", but only by moving lines: `__LINE__` or `assert` puts their numbers in the code"
+			r.Evidence, r.Fix = append(r.Evidence, model.Evidence{Text: "apart from that, " + own.Summary}), own.Fix
+			return nil
+		}
+		if unmoved.Code != nil {
+			x.setAsideMoved(ctx, r, unmoved, after)
+		}
+	}
+	for i, h := range e.hunks {
+		region := e.region(h)
+		region.Explanation = unknown(model.AtChanged, "there was no time to compile this region alone", "ask again with --all")
+		if len(e.hunks) == 1 {
+			region.Explanation = r.Explanation
+		} else if x.opts.All || i < maxRegionCompiles && !x.outOfTime(verdictBudget) {
+			without, err := x.compileWith(ctx, e.undo(h))
+			if err != nil {
+				return err
+			}
+			switch deltas, alike := x.compareCode(ctx, without, after); {
+			case alike:
+				region.Explanation = x.explainHunk(ctx, h)
+			case without.Code != nil:
+				region.Explanation = effective(x.kernel, deltas, after.Code).Explanation
+			default:
+				region.Explanation = unknown(model.AtCompiled, "it cannot be judged alone, because the rest of the edit does not compile without it", "")
+			}
+		}
+		r.Regions = append(r.Regions, region)
+	}
+	return nil
+}
