@@ -86,7 +86,8 @@ func (w *walker) trySuffixes(c computed, name string) {
 	for len(name) <= maxPath && strings.Contains(name, ".") {
 		name = strings.TrimLeft(name, "/")
 		l := w.resolver.include(c.from, cpp.Header{Name: name}, false)
-		if w.follow(c.from, c.include, l); len(l.found) > 0 {
+		w.follow(c.from, c.include, l)
+		if len(l.found) > 0 {
 			return
 		}
 		_, name, _ = strings.Cut(name, "/")

@@ -28,7 +28,7 @@ func (s step) edge() Edge { return Edge{From: s.from.path(), Line: s.line, To: r
 
 func (g *Graph) traceOf(k *kernel) *trace {
 	if !k.isScanned() && k.needsScan() {
-		g.settle()
+		g.scanPending()
 	}
 	var files loader
 	t := &trace{}
@@ -51,6 +51,8 @@ func (g *Graph) reals(s set) set {
 
 // Edges returns the includes among the files that a kernel reads, sorted by file and line.
 func (g *Graph) Edges(name string) []Edge {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	k := g.kernels[name]
 	if k == nil {
 		return nil
@@ -74,6 +76,8 @@ func (g *Graph) Edges(name string) []Edge {
 
 // Unresolved returns the includes that lead nowhere in the files that a kernel reads, sorted by file and line.
 func (g *Graph) Unresolved(name string) []Missing {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	k := g.kernels[name]
 	if k == nil {
 		return nil
@@ -93,6 +97,8 @@ func (g *Graph) Unresolved(name string) []Missing {
 // where it looks in vain. It prefers files that the compiler really read. The chain is empty for the
 // source itself, and for a path that the kernel does not reach.
 func (g *Graph) Chain(name, path string) []Edge {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	k := g.kernels[name]
 	if k == nil {
 		return nil

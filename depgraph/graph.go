@@ -2,6 +2,7 @@ package depgraph
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
@@ -13,8 +14,9 @@ type Unit struct {
 	Search toolchain.Search
 }
 
-// Graph maps kernels to files and back. One goroutine owns it: even queries may scan.
+// Graph maps kernels to files and back. It is safe for concurrent use. Even a query may scan, so calls take turns.
 type Graph struct {
+	mu       sync.Mutex
 	tree     *tree
 	kernels  map[string]*kernel
 	pending  map[*kernel]struct{} // those whose scan counts, and is missing or outdated
@@ -43,6 +45,8 @@ func New() *Graph {
 // Set replaces the kernels, by name. Those whose unit is unchanged keep their scan and correction.
 // It reads nothing: a kernel is scanned when an answer needs it.
 func (g *Graph) Set(units map[string]Unit) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	for name, k := range g.kernels {
 		if unit, ok := units[name]; !ok || !sameUnit(unit, k.unit) {
 			g.replace(&k.scan, nil)
@@ -71,6 +75,8 @@ func sameUnit(a, b Unit) bool {
 // Correct records what the compiler read for a kernel, and what it looked for in vain, as absolute
 // paths spelled in any way. Until Doubt, that alone decides what affects the kernel.
 func (g *Graph) Correct(name string, read, absent []string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	k := g.kernels[name]
 	if k == nil {
 		return
@@ -90,13 +96,15 @@ func (g *Graph) Correct(name string, read, absent []string) {
 
 // Doubt says that a kernel is stale: its scan counts beside its last correction, until the next Correct.
 func (g *Graph) Doubt(name string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	if k := g.kernels[name]; k != nil {
 		k.doubted = true
 		g.schedule(k)
 	}
 }
 
-// schedule notes a kernel for the next settle, if it needs a scan.
+// schedule notes a kernel for the next scanPending, if it needs a scan.
 func (g *Graph) schedule(k *kernel) {
 	if k.needsScan() && !k.isScanned() {
 		g.pending[k] = struct{}{}
@@ -113,7 +121,9 @@ func (g *Graph) collect() {
 // Folders returns the sorted real folders to watch in order to notice any change to any kernel's view:
 // those of files and of links on the way, and the nearest existing one above each absent path.
 func (g *Graph) Folders() []string {
-	g.settle()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.scanPending()
 	folders := make([]string, 0, len(g.tree.folders))
 	for folder := range g.tree.folders {
 		folders = append(folders, folder.path())
@@ -123,4 +133,8 @@ func (g *Graph) Folders() []string {
 }
 
 // Generation changes whenever the answer of Folders may have.
-func (g *Graph) Generation() uint64 { return g.tree.generation }
+func (g *Graph) Generation() uint64 {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.tree.generation
+}

@@ -33,7 +33,9 @@ func (g *Graph) spellings(target *node) []*node {
 // Affected returns the sorted names of the kernels that read a file, by any of its names.
 // For a folder, it returns those that read any file below it.
 func (g *Graph) Affected(path string) []string {
-	g.settle()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.scanPending()
 	wanted, views := g.near(g.spellings(g.locate(path)))
 	var names []string
 	for _, v := range views {
@@ -48,10 +50,13 @@ func (g *Graph) Affected(path string) []string {
 // Has reports whether path is a regular file that some kernel reads, or names in an inactive include.
 // The path must be absolute and clean.
 func (g *Graph) Has(path string) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || !filepath.IsAbs(path) || path != filepath.Clean(path) {
 		return false
 	}
-	if g.settle(); g.holds(path) {
+	g.scanPending()
+	if g.holds(path) {
 		return true
 	}
 	// Only a scan knows the inactive includes of a corrected kernel.
@@ -72,6 +77,8 @@ func (g *Graph) holds(path string) bool {
 
 // HasMain reports whether a file defines a host main. The file need not be in the graph.
 func (g *Graph) HasMain(path string) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	c := &content{path: path}
 	if file := g.locate(path); file != nil && file.content != nil {
 		c = file.content
@@ -81,12 +88,14 @@ func (g *Graph) HasMain(path string) bool {
 
 // Files returns the sorted real paths that a kernel reads, and those where it looks in vain.
 func (g *Graph) Files(name string) (read, absent []string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	k := g.kernels[name]
 	if k == nil {
 		return nil, nil
 	}
 	if k.needsScan() {
-		g.settle()
+		g.scanPending()
 	}
 	for _, v := range []*view{k.scan, k.correction} {
 		if v != nil && v.counts() {
@@ -113,7 +122,9 @@ func realPath(n *node) string {
 
 // Problems returns what kept the scans that count from being complete, each with its file and remedy.
 func (g *Graph) Problems() []error {
-	g.settle()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.scanPending()
 	distinct := map[string]error{}
 	for _, k := range g.kernels {
 		if k.needsScan() {

@@ -11,6 +11,8 @@ import (
 // Update takes the real paths of files, links and folders that changed on disk; a folder stands for
 // all below it. For each kernel that they affect, before or after the change, it returns those that do, sorted.
 func (g *Graph) Update(paths []string) map[string][]string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	affected := map[string][]string{}
 	var edited, changed []*node
 	moved := map[*node]bool{}
@@ -31,7 +33,7 @@ func (g *Graph) Update(paths []string) map[string][]string {
 	}
 	g.reread(edited)
 	g.invalidate(changed)
-	g.settle()
+	g.scanPending()
 	for _, path := range paths {
 		if n := g.tree.find(filepath.Clean(path)); n != nil {
 			g.blame(path, g.tree.dependents(n), affected)
@@ -46,6 +48,8 @@ func (g *Graph) Update(paths []string) map[string][]string {
 
 // Reset forgets all that was read from disk. Kernels and their corrections stay.
 func (g *Graph) Reset() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	g.invalidate(g.tree.dependents(g.tree.root))
 	g.collect()
 }

@@ -17,8 +17,8 @@ const maxFiles = 100_000
 // and few enough that the headers of the kernel in hand do not wait long behind them.
 const sourcesAhead = 64
 
-// settle runs the scans that count.
-func (g *Graph) settle() {
+// scanPending runs the scans that count.
+func (g *Graph) scanPending() {
 	g.scan(slices.Collect(maps.Keys(g.pending)))
 	if len(g.pending) > 0 {
 		g.pending = map[*kernel]struct{}{} // a cleared map is as slow to range over as when it was full

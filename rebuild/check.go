@@ -4,7 +4,6 @@ import (
 	"runtime"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/model"
@@ -12,114 +11,134 @@ import (
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
-// question is one kernel to check against the cache.
-type question struct {
-	entry   *entry
-	epoch   int
-	kernel  *project.Kernel
-	settled *settled
-	publish bool
-
-	report *workspace.Report
-	// holds says that the settled result has no proof, and nothing that kdev can see has changed.
-	holds bool
+// cacheCheck is one kernel to check against the cache. A worker leaves state alone.
+type cacheCheck struct {
+	state    *kernelState
+	epoch    int
+	kernel   *project.Kernel
+	previous *workspace.Report // may be nil
+	publish  bool
 }
 
-// check looks at the disk for some kernels, off the loop's goroutine, and takes the answers in
-// their order. A kernel that turns out to have changed unannounced joins the wave w.
-func (l *Loop) check(entries []*entry, w *wave) {
-	var questions []*question
-	for _, e := range entries {
-		if e.phase == queued && e.place != nil && !e.probe && !e.wanted() {
-			e.phase = resting // Another process may have built it while it waited.
-		}
-		switch e.phase {
-		case resting:
-			e.phase, e.looked = checking, time.Now()
-			questions = append(questions, &question{entry: e, epoch: e.epoch, kernel: e.kernel, settled: e.settled, publish: l.options.Watch || e.wanted()})
-		case checking, running:
-			e.again = true
-		case queued:
+// check compares some kernels with the disk, off the loop's goroutine, and takes the results in their
+// order. A kernel that turns out to have changed unannounced joins set, or else a new one.
+func (l *Loop) check(states []*kernelState, set *changeSet) {
+	var checks []cacheCheck
+	for _, s := range states {
+		if s.beginCheck() {
+			checks = append(checks, cacheCheck{s, s.epoch, s.kernel, s.result, l.options.Watch || s.wanted()})
 		}
 	}
-	if l.checks += len(questions); w == nil {
-		w = l.newWave(nil)
+	l.scheduler.checks += len(checks)
+	if set == nil {
+		set = l.newChangeSet()
 	}
-	ws, look := l.ws, l.ws.Engine.NewChecker()
-	turns := make([]chan struct{}, len(questions)+1)
-	for i := range turns {
-		turns[i] = make(chan struct{})
+	run := l.builder.newChecker(l.Workspace())
+	posted := make([]chan struct{}, len(checks)+1) // posted[i] is closed once the results before i are
+	for i := range posted {
+		posted[i] = make(chan struct{})
 	}
-	close(turns[0])
+	close(posted[0])
 	var next atomic.Int64
-	for range min(len(questions), runtime.GOMAXPROCS(0)) {
+	for range min(len(checks), runtime.GOMAXPROCS(0)) {
 		l.workers.Go(func() {
-			for i := int(next.Add(1)) - 1; i < len(questions); i = int(next.Add(1)) - 1 {
-				q := *questions[i]
+			for i := int(next.Add(1)) - 1; i < len(checks); i = int(next.Add(1)) - 1 {
+				var report *workspace.Report
+				var holds bool
 				if l.ctx.Err() == nil {
-					q.answer(ws, look)
+					report, holds = run(checks[i])
 				}
-				<-turns[i]
-				if q.report != nil {
-					l.post(func() { l.onChecked(&q, w) })
+				<-posted[i]
+				if report != nil {
+					l.post(func() { l.onChecked(checks[i], report, holds, set) })
 				}
-				close(turns[i+1])
+				close(posted[i+1])
 			}
 		})
 	}
 }
 
-func (q *question) answer(ws *workspace.Workspace, look *engine.Checker) {
-	q.report = ws.Check(look, q.kernel)
-	if last := q.report.History.Last(); q.report.Result.Status == engine.Missing && q.settled != nil && q.settled.unproven != "" && last != nil {
-		_, q.holds = ws.Holds(look, q.kernel, q.settled.inputs)
-		q.holds = q.holds && look.Intact(last.Artifact) == nil
-	}
-	if q.publish {
-		ws.Publish(look, q.kernel, q.report)
-	} else {
-		ws.CheckPublished(look, q.kernel, q.report)
-	}
-}
-
-func (l *Loop) onChecked(q *question, w *wave) {
-	e, r := q.entry, q.report
-	if l.checks--; e.epoch != q.epoch {
+func (l *Loop) onChecked(c cacheCheck, r *workspace.Report, holds bool, set *changeSet) {
+	l.scheduler.checks--
+	s := c.state
+	if s.epoch != c.epoch {
 		return
 	}
-	loud := e.place != nil || !l.options.Watch && e.wanted()
+	effort := s.request.effort
 	missing := r.Result.Status == engine.Missing && r.Kernel.State != model.Unavailable
-	runnable := missing || r.Result.Status != engine.Missing
 	switch {
-	case q.holds && !e.redo && !e.force:
-		l.restore(e)
-	case missing && e.settled == nil && e.place == nil && !e.wanted() && !e.pinned && l.options.Watch:
-		l.rest(e) // It was left stale on purpose.
-	case missing || r.Retry && e.redo || e.force && runnable:
-		l.noteHistory(e, r)
-		l.discover(e, r, w)
-		l.admit(e, r)
+	case holds && effort == reuse:
+		s.confirm()
+		l.finish(s)
+	case missing && s.result == nil && s.item == nil && !s.wanted() && !s.pinned && l.options.Watch:
+		s.leaveStale("") // The cap or a cancel left it so.
+		l.finish(s)
+	case missing || r.Retry && effort == prove || effort == force && r.Result.Status != engine.Missing:
+		l.joinUnannounced(set, s, r)
+		l.noteResult(s, r)
+		s.needCompile(r)
+		l.admit(s)
 	default:
-		if e.settled != nil && e.settled.inputs != r.Inputs {
-			l.discover(e, r, w)
+		if s.result != nil && s.result.Inputs != r.Inputs {
+			l.joinUnannounced(set, s, r)
 		}
-		l.settle(e, r, loud || e.place != nil)
+		l.accept(s, r, s.item != nil || !l.options.Watch && s.wanted())
 	}
 }
 
-// discover files a change that a query found before the watcher did under a save of its own.
-func (l *Loop) discover(e *entry, r *workspace.Report, w *wave) {
-	if e.place != nil || e.settled == nil || len(r.Result.Changes) == 0 {
+// joinUnannounced files a change that a query found before the watcher did under a save of its own.
+func (l *Loop) joinUnannounced(set *changeSet, s *kernelState, r *workspace.Report) {
+	if s.item != nil || s.result == nil || len(r.Result.Changes) == 0 {
 		return
 	}
-	e.rank = reached
+	var paths []string
 	for _, change := range r.Result.Changes {
-		if change.Path == e.kernel.Job.Source {
-			e.rank = edited
-		}
-		if !slices.Contains(w.paths, change.Path) {
-			w.paths = append(w.paths, change.Path)
+		paths = append(paths, change.Path)
+		if !slices.Contains(set.paths, change.Path) {
+			set.paths = append(set.paths, change.Path)
 		}
 	}
-	l.join(w, e)
+	s.rank = rankOf(s, paths)
+	l.join(set, s)
+}
+
+// accept takes in a result. userTriggered says that a save or a build asked for it, and not a mere query.
+func (l *Loop) accept(s *kernelState, r *workspace.Report, userTriggered bool) {
+	if !userTriggered && s.result != nil && s.result.Same(r) {
+		s.confirm()
+		l.finish(s)
+		return
+	}
+	if r.Result.Status == engine.Good && !r.New {
+		if s.goodInputs == r.Inputs || !l.options.Watch && s.wanted() {
+			r.Kernel.Functions, r.Kernel.CodeChanged = model.Unchanged(r.Kernel.Functions), false
+		} else if s.goodInputs.IsZero() {
+			r.Kernel.CodeChanged = false // An earlier run made that change.
+		}
+	}
+	if userTriggered {
+		l.upkeep.count(r.Result)
+	}
+	l.tidySoon(r.New || r.Result.Outcome == model.Compiled)
+	l.noteResult(s, r)
+	s.accept(r)
+	l.finish(s)
+}
+
+// noteResult keeps a report for the sources, and shows any fault of the cache that came with it.
+func (l *Loop) noteResult(s *kernelState, r *workspace.Report) {
+	l.kernels.results = append(l.kernels.results, Result{s.kernel, r})
+	if r.Trouble != nil {
+		l.cacheTrouble(r.Trouble)
+	}
+}
+
+// finish ends the work on a kernel that is now idle, whatever came of it.
+func (l *Loop) finish(s *kernelState) {
+	again := s.request.checkAgain
+	s.request = request{}
+	l.leave(s)
+	if again {
+		l.check([]*kernelState{s}, nil)
+	}
 }

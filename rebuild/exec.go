@@ -2,6 +2,7 @@ package rebuild
 
 import (
 	"io"
+	"log/slog"
 	"slices"
 	"sync"
 	"time"
@@ -10,93 +11,97 @@ import (
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 )
 
-// runner runs the user's command after good builds.
-type runner struct {
+// execRunner runs the user's command after good builds.
+type execRunner struct {
 	// owed says that machine code has changed since the command last ran.
 	owed bool
 	// artifacts holds each kernel's last good artifact, so that a change is owed only once.
 	artifacts map[string]string
-	due       *wave // the save that the next run is kept with
-	executing bool
+	running   bool
+	notice    model.Notice // why it holds off
 }
-
-const execTopic topic = "exec"
 
 // maxExecOutput is how much of the end of the command's output a save keeps.
 const maxExecOutput = 64 << 10
 
-// planExec is called when a wave has ended.
-func (l *Loop) planExec(w *wave) {
-	if len(w.members) > 0 && (l.due == nil || w.number > l.due.number) {
-		l.due = w
-	}
-}
-
 // noteChanges looks at kernels, not at saves: one past the cap is built after its save has ended.
-func (l *Loop) noteChanges() {
-	if l.artifacts == nil {
-		l.artifacts = map[string]string{}
+func (r *execRunner) noteChanges(states []*kernelState) {
+	if r.artifacts == nil {
+		r.artifacts = map[string]string{}
 	}
-	for _, e := range l.order {
-		k := e.shown
-		if last, known := l.artifacts[k.Name]; k.State == model.Fresh && k.Artifact != last {
-			// A new kernel that is already built may be one that the command itself has just compiled.
-			l.owed = l.owed || k.CodeChanged && (known || k.Outcome == model.Compiled)
-			l.artifacts[k.Name] = k.Artifact
+	for _, s := range states {
+		last, known := r.artifacts[s.kernel.Name]
+		if !s.is(model.Fresh) || s.result.Kernel.Artifact == last {
+			continue
 		}
+		// A new kernel that is already built may be one that the command itself has just compiled.
+		k := &s.result.Kernel
+		r.owed = r.owed || k.CodeChanged && (known || k.Outcome == model.Compiled)
+		r.artifacts[k.Name] = k.Artifact
 	}
 }
 
 // execObstacle says what could leave the command with old code, or "".
-func (l *Loop) execObstacle() string {
-	for _, e := range l.order {
-		switch {
-		case e.shown.State == model.Failed:
-			return e.shown.Name + " has failed"
-		case e.shown.State == model.Stale && e.built: // One that was never built has no old code.
-			return e.shown.Name + " is stale; `kdev wait` builds it"
-		case e.shown.State == model.Unavailable && e.kernel.Publish != "" && !e.shown.Dispensable():
-			return e.shown.Name + " cannot be built"
+func (l *Loop) execObstacle(generators []model.Generator) string {
+	for _, s := range l.kernels.sorted {
+		switch name := s.kernel.Name; {
+		case s.is(model.Failed):
+			return name + " has failed"
+		case s.phase == stale && s.built: // One that was never built has no old code.
+			return name + " is stale; `kdev wait` builds it"
+		case s.is(model.Unavailable) && s.kernel.Publish != "" && !s.result.Kernel.Dispensable():
+			return name + " cannot be built"
 		}
 	}
-	if i := slices.IndexFunc(l.generators.shown(), func(g model.Generator) bool { return g.State == model.GeneratorUnknown }); i >= 0 {
-		return "`" + l.generators.shown()[i].Command + "` has not been compared with its inputs; `kdev wait` does that"
+	if i := slices.IndexFunc(generators, func(g model.Generator) bool { return g.State == model.GeneratorUnknown }); i >= 0 {
+		return "`" + generators[i].Command + "` has not been compared with its inputs; `kdev wait` does that"
 	}
-	if len(l.ws.Project.Doubts) > 0 {
+	if len(l.Workspace().Project.Doubts) > 0 {
 		return "the build's commands cannot be read"
 	}
 	return ""
 }
 
 // execIfDue starts the command once every kernel that can be built is fresh, so that it never times old code.
+// Its output is kept with the latest save that reached a kernel.
 func (l *Loop) execIfDue() {
 	if l.options.Exec == "" {
 		return
 	}
-	l.noteChanges()
-	busy := func(e *entry) bool { return e.phase != resting }
-	if !l.owed || l.due == nil || l.executing || l.paused || !l.generators.inStep() ||
-		len(l.tasks) > 0 || l.checks > 0 || l.loads.checking != nil || slices.ContainsFunc(l.order, busy) {
+	r, q := &l.exec, &l.scheduler
+	r.noteChanges(l.kernels.sorted)
+	var set *changeSet
+	for _, each := range l.timeline {
+		if len(each.items) > 0 {
+			set = each
+		}
+	}
+	if !r.owed || set == nil || r.running || q.paused || len(q.tasks)+q.checks > 0 || slices.ContainsFunc(l.ports, (*Port).busy) ||
+		slices.ContainsFunc(l.kernels.sorted, func(s *kernelState) bool { return !s.phase.idle() }) {
 		return
 	}
-	if obstacle := l.execObstacle(); obstacle != "" {
-		l.notify(execTopic, "--exec holds off, as "+obstacle, false)
+	var generators []model.Generator
+	for _, port := range l.ports {
+		generators = append(generators, port.news.Generators...)
+	}
+	if obstacle := l.execObstacle(generators); obstacle != "" {
+		r.notice = model.Notice{Text: "--exec holds off, as " + obstacle}
+		l.publish()
 		return
 	}
-	l.notify(execTopic, "", false)
-	w, ws := l.due, l.ws
-	l.owed, l.executing = false, true
-	w.exec, w.dirty, l.dirty = &model.Exec{Command: l.options.Exec, Running: true}, true, true
+	slog.Debug("exec", "command", l.options.Exec, "save", set.number)
+	r.notice, r.owed, r.running = model.Notice{}, false, true
+	set.exec, set.touched = &model.Exec{Command: l.options.Exec, Running: true}, true
 	l.publish()
 	l.workers.Go(func() {
 		group, kept, start := proc.NewGroup(proc.Foreground), &tail{also: l.options.ExecOutput}, time.Now()
 		defer group.Close()
-		exit, err := group.Run(l.ctx, proc.Spec{Path: "/bin/sh", Args: []string{"sh", "-c", l.options.Exec}, Dir: l.options.ExecDir, Env: ws.Env, Stdout: kept, Stderr: kept})
+		exit, err := group.Run(l.ctx, proc.Spec{Path: "/bin/sh", Args: []string{"sh", "-c", l.options.Exec}, Dir: l.options.ExecDir, Env: l.Workspace().Env, Stdout: kept, Stderr: kept})
 		if err != nil {
 			exit.Code, kept.text = 127, []byte(err.Error())
 		}
 		result := &model.Exec{Command: l.options.Exec, Exit: exit.Code, Output: model.PlainLog(kept.text), Duration: time.Since(start)}
-		l.post(func() { w.exec, w.dirty, l.dirty, l.executing = result, true, true, false })
+		l.post(func() { set.exec, set.touched, r.running = result, true, false })
 	})
 }
 

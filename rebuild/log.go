@@ -31,9 +31,9 @@ func (l *liveLog) bytes() []byte {
 // and else of its latest result, which is read from the cache.
 func (l *Loop) Log(name string) (model.Log, error) {
 	var t *task
-	err := l.each([]string{name}, func(e *entry) {
-		if !e.probe {
-			t = e.task
+	err := l.with([]string{name}, func(states []*kernelState) {
+		if states[0].phase == compiling {
+			t = states[0].task
 		}
 	})
 	ws := l.Workspace()

@@ -1,12 +1,11 @@
 package rebuild
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
-	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
@@ -25,74 +24,77 @@ type Query struct {
 // ErrOtherVariables means that the answer would not hold for the asker.
 var ErrOtherVariables = errors.New("a compiler reads a variable that has another value in the server")
 
-// UnknownKernelError means that no kernel has a name.
-type UnknownKernelError struct{ Name string }
-
-func (e *UnknownKernelError) Error() string { return "no kernel is called " + e.Name }
-
 // waiter is a query whose kernels are still being checked or built.
 type waiter struct {
 	Query
-	entries []*entry
-	done    chan struct{}
+	states []*kernelState
+	done   chan struct{}
 }
 
 // Sync answers a query. It never relies on the watcher.
 func (l *Loop) Sync(ctx context.Context, q Query) (*model.Status, error) {
-	if err := l.generators.sync(ctx, l, q); err != nil {
-		return nil, err
-	}
-	if l.options.Watch {
-		if err := l.refresh(); err != nil {
-			return nil, err
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(l.ctx, func() { cancel(ErrClosed) })()
+	for _, port := range l.ports {
+		if err := port.source.Prepare(ctx, q); err != nil {
+			return nil, cmp.Or(context.Cause(ctx), err)
 		}
 	}
 	w := &waiter{Query: q, done: make(chan struct{})}
-	if err := l.with(q.Kernels, func(entries []*entry) { l.ask(w, entries) }); err != nil {
+	if err := l.with(q.Kernels, func(states []*kernelState) { l.ask(w, states) }); err != nil {
 		return nil, err
 	}
 	select {
 	case <-w.done:
-	case <-l.ctx.Done():
-		return nil, ErrClosed
 	case <-ctx.Done():
 		l.post(func() { l.release(w) })
-		return nil, ctx.Err()
+		return nil, context.Cause(ctx)
 	}
-	if err := l.loads.sync(ctx, l, q); err != nil {
-		return nil, err
-	}
-	if err := l.cluster.sync(ctx, l); err != nil {
-		return nil, err
+	for _, port := range l.ports {
+		if q.Build {
+			port.deliver()
+		}
+		if err := cmp.Or(port.source.Finish(ctx, q), ctx.Err()); err != nil {
+			return nil, cmp.Or(context.Cause(ctx), err)
+		}
 	}
 	var status *model.Status
-	var builder *engine.Engine
-	err := l.do(func() { status, builder = l.status(q), l.ws.Engine })
-	if err == nil && len(q.Differing) > 0 && builder.ReadsAnyVariable(q.Differing) {
+	if err := l.do(func() { status = l.status(q) }); err != nil {
+		return nil, err
+	}
+	if len(q.Differing) > 0 && l.Workspace().Engine.ReadsAnyVariable(q.Differing) {
 		return nil, ErrOtherVariables
 	}
-	return status, err
+	return status, nil
 }
 
-func (l *Loop) ask(w *waiter, entries []*entry) {
-	w.entries, l.waiters = entries, append(l.waiters, w)
-	for _, e := range entries {
-		if !w.Build {
-			break
+func (l *Loop) ask(w *waiter, states []*kernelState) {
+	w.states, l.waiters = states, append(l.waiters, w)
+	if w.Build {
+		for _, s := range states {
+			s.askers++
+			l.demand(s, w.Force)
 		}
-		if e.asked++; w.Force {
-			l.abandon(e)
-		}
-		e.force, e.redo = e.force || w.Force, e.redo || e.phase != running
-		l.hasten(e)
 	}
-	l.check(entries, nil)
+	l.check(states, nil)
+}
+
+// demand prepares a kernel that has just become wanted for its check.
+func (l *Loop) demand(s *kernelState, forced bool) {
+	if forced {
+		s.abandon(nil)
+		s.request.effort = force
+	} else if s.task == nil {
+		s.request.effort = max(s.request.effort, prove)
+	}
+	l.scheduler.promote(s)
 }
 
 func (l *Loop) answerWaiters() {
 	for _, w := range slices.Clone(l.waiters) {
-		busy := func(e *entry) bool { return e.phase == checking || w.Build && e.phase != resting }
-		if !slices.ContainsFunc(w.entries, busy) {
+		busy := func(s *kernelState) bool { return s.phase.inCheck() || w.Build && !s.phase.idle() }
+		if !slices.ContainsFunc(w.states, busy) {
 			l.release(w)
 			close(w.done)
 		}
@@ -104,134 +106,21 @@ func (l *Loop) release(w *waiter) {
 	if i < 0 {
 		return
 	}
-	l.waiters, l.sorted = slices.Delete(l.waiters, i, i+1), false
-	for _, e := range w.entries {
-		if w.Build {
-			e.asked--
+	l.waiters, l.scheduler.sorted = slices.Delete(l.waiters, i, i+1), false
+	if w.Build {
+		for _, s := range w.states {
+			s.askers--
 		}
 	}
 }
 
 func (l *Loop) status(q Query) *model.Status {
-	if l.dirty {
-		l.publish()
-	}
-	snapshot, _ := l.Snapshot()
-	status := snapshot.Status(q.Kernels)
+	status := l.publish().Status(q.Kernels)
 	for _, k := range status.Kernels {
 		// Only the compiler can vouch for these, and this query did not run it.
-		if s := l.entries[k.Name].settled; !q.Build && k.State == model.Fresh && s != nil && s.unproven != "" && !s.blind {
-			k.State, k.Outcome, k.Artifact, k.Reason = model.Stale, "", "", s.unproven
+		if s := l.kernels.byName[k.Name]; !q.Build && s.is(model.Fresh) && s.result.Result.Unproven != "" && !s.result.Result.Incomplete {
+			k.State, k.Outcome, k.Artifact, k.Reason = model.Stale, "", "", s.result.Result.Unproven
 		}
 	}
 	return status
-}
-
-// with runs a function on the loop's goroutine with the named kernels, or all if there are no names.
-func (l *Loop) with(names []string, use func([]*entry)) error {
-	var unknown error
-	err := l.do(func() {
-		entries := slices.Clone(l.order)
-		if len(names) > 0 {
-			entries = nil
-		}
-		for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-			if l.entries[name] == nil {
-				unknown = &UnknownKernelError{name}
-				return
-			}
-			entries = append(entries, l.entries[name])
-		}
-		use(entries)
-		l.schedule()
-		if l.dirty {
-			l.publish()
-		}
-	})
-	if err != nil {
-		return err
-	}
-	return unknown
-}
-
-func (l *Loop) each(names []string, use func(*entry)) error {
-	return l.with(names, func(entries []*entry) {
-		for _, e := range entries {
-			use(e)
-		}
-	})
-}
-
-// Rebuild starts what Sync would do for a query with Build set, and does not wait for it.
-func (l *Loop) Rebuild(names []string, force bool) error {
-	return l.with(names, func(entries []*entry) {
-		for _, e := range entries {
-			if force {
-				l.abandon(e)
-			}
-			e.once, e.redo, e.force = true, true, e.force || force
-			l.hasten(e)
-		}
-		l.check(entries, nil)
-	})
-}
-
-// Cancel stops the compiles of some kernels, and leaves them stale.
-func (l *Loop) Cancel(names []string) error {
-	return l.each(names, func(e *entry) {
-		if e.phase == queued || e.phase == running {
-			l.abandon(e)
-			l.showState(e, model.Stale, "cancelled")
-			l.rest(e)
-		}
-	})
-}
-
-// Pin sets whether some kernels are rebuilt whatever the cap. Pins last across restarts.
-func (l *Loop) Pin(names []string, pinned bool) error {
-	var stored error
-	err := l.with(names, func(entries []*entry) {
-		pins := map[string]bool{}
-		for _, name := range l.ws.Pins() {
-			pins[name] = true
-		}
-		for _, e := range entries {
-			if e.pinned, pins[e.kernel.Name] = pinned, true; pinned {
-				l.hasten(e)
-			} else {
-				delete(pins, e.kernel.Name)
-			}
-			l.show(e, func(*model.Kernel) {})
-		}
-		l.check(entries, nil)
-		stored = l.ws.SetPins(slices.Sorted(maps.Keys(pins)))
-	})
-	if err != nil {
-		return err
-	}
-	return stored
-}
-
-// Pause stops or resumes background compiles. Those under way are ended, and start again on resuming.
-func (l *Loop) Pause(paused bool) error {
-	return l.with(nil, func([]*entry) {
-		if l.paused, l.dirty = paused, true; paused {
-			l.yield()
-		}
-	})
-}
-
-// yield puts the compiles that nobody waits for back in the queue.
-func (l *Loop) yield() {
-	for _, t := range l.tasks {
-		if e := t.entry; e.task == t && !e.wanted() {
-			probe := e.probe
-			l.abandon(e)
-			if e.probe = probe; probe {
-				l.push(e)
-			} else {
-				l.enqueue(e)
-			}
-		}
-	}
 }

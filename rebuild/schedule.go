@@ -2,20 +2,20 @@ package rebuild
 
 import (
 	"cmp"
+	"log/slog"
 	"slices"
 	"time"
-
-	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/sys/proc"
-	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
 // scheduler decides which kernel compiles next.
 type scheduler struct {
-	queue  []*entry // may hold kernels that are no longer queued
+	queue  []*kernelState // may hold kernels that no longer wait
 	sorted bool
-	checks int     // unanswered questions to the cache
+	checks int     // checks of the cache under way
 	tasks  []*task // also those that were cancelled and are still ending
+	paused bool
+
+	freeMemory func() (bytes int64, known bool)
 }
 
 // rank orders the kernels that one save reaches.
@@ -23,65 +23,57 @@ type rank uint8
 
 const (
 	edited   rank = iota // its own source was saved
-	watched              // pinned
+	pinned               // the user wants it built whatever the cap
 	involved             // its code is likely to come from the edited lines
 	reached
 )
 
-// admit takes in a kernel that needs the compiler.
-func (l *Loop) admit(e *entry, r *workspace.Report) {
-	e.settled, e.again = nil, false
-	l.doubt(e)
-	l.show(e, func(k *model.Kernel) { k.Usual, k.Notes = r.Kernel.Usual, r.Kernel.Notes })
-	l.showState(e, model.Stale, r.Kernel.Reason)
+// capacity is what the scheduler may use now.
+type capacity struct {
+	local, remote int
+	// background says that kernels which nobody asked for may start.
+	background bool
+}
+
+func (q *scheduler) enqueue(s *kernelState) {
+	s.enqueue()
+	q.queue, q.sorted = append(q.queue, s), false
+}
+
+func (q *scheduler) hold(s *kernelState) {
+	s.hold()
+	q.queue, q.sorted = append(q.queue, s), false
+}
+
+// promote queues a kernel that the cap held, or raises the priority of the compile under way.
+func (q *scheduler) promote(s *kernelState) {
 	switch {
-	case e.wanted() || l.options.Watch && (e.pinned || e.place == nil || e.place.takeTurn()):
-		l.enqueue(e)
-	case !l.options.Watch:
-		l.rest(e)
-	default:
-		l.hold(e)
+	case s.phase.pastCap():
+		s.abandon(nil)
+		q.enqueue(s)
+	case s.task != nil && s.wanted():
+		s.task.boost()
+	}
+	q.sorted = false
+}
+
+// requeueBackground ends the tasks that nobody waits for, and puts their kernels back in the queue.
+func (q *scheduler) requeueBackground() {
+	for _, t := range q.tasks {
+		if s := t.state; s.task == t && !s.wanted() {
+			pastCap := s.phase.pastCap()
+			s.abandon(nil)
+			if pastCap {
+				q.hold(s)
+			} else {
+				q.enqueue(s)
+			}
+		}
 	}
 }
 
-func (l *Loop) enqueue(e *entry) {
-	e.probe = false
-	l.showState(e, model.Queued, "")
-	l.push(e)
-}
-
-func (l *Loop) push(e *entry) {
-	if e.phase != queued {
-		l.queue = append(l.queue, e)
-	}
-	e.phase, l.sorted = queued, false
-}
-
-// hold leaves a kernel stale, past the cap. One that was built before is still preprocessed,
-// as the edit may not matter to it.
-func (l *Loop) hold(e *entry) {
-	e.place.wave.held = append(e.place.wave.held, e.place)
-	if e.probe = e.built; e.probe {
-		l.push(e)
-	} else {
-		l.rest(e)
-	}
-}
-
-// hasten queues a kernel that was left stale, or raises the work under way on it.
-func (l *Loop) hasten(e *entry) {
-	switch {
-	case e.probe:
-		l.abandon(e)
-		l.enqueue(e)
-	case e.task != nil && e.wanted():
-		e.task.hurry()
-	}
-	l.sorted = false
-}
-
-// before orders the queue: what someone waits for, then the newest save, then by rank.
-func before(a, b *entry) int {
+// byUrgency orders the queue: what someone waits for, then the newest save, then by rank.
+func byUrgency(a, b *kernelState) int {
 	first := func(yes bool) int {
 		if yes {
 			return 0
@@ -89,59 +81,50 @@ func before(a, b *entry) int {
 		return 1
 	}
 	return cmp.Or(
-		cmp.Compare(first(a.wanted()), first(b.wanted())), cmp.Compare(first(!a.probe), first(!b.probe)),
-		cmp.Compare(b.shown.Save, a.shown.Save), cmp.Compare(a.rank, b.rank), cmp.Compare(a.kernel.Name, b.kernel.Name))
+		cmp.Compare(first(a.wanted()), first(b.wanted())), cmp.Compare(first(a.phase != held), first(b.phase != held)),
+		cmp.Compare(b.lastSave, a.lastSave), cmp.Compare(a.rank, b.rank), cmp.Compare(a.kernel.Name, b.kernel.Name))
 }
 
-// schedule starts as many queued kernels as there is room for.
-func (l *Loop) schedule() {
-	for len(l.queue) > 0 {
-		local := l.hasRoom()
-		if !local && !l.cluster.hasRoom(l) {
-			return
-		}
-		if !l.sorted {
-			slices.SortFunc(l.queue, before)
-			l.sorted = true
-		}
-		e := l.queue[0]
-		switch {
-		case e.phase != queued:
-		case !e.wanted() && (l.paused || l.executing):
-			return
-		case local && l.fitsMemory(e):
-			l.start(e, here)
-		case !l.startRemote():
-			return
-		default:
-			continue
-		}
-		l.queue = l.queue[1:]
+// next returns the kernel to start, and where. It returns nil if none can start.
+func (q *scheduler) next(c capacity) (*kernelState, site) {
+	local, remote := q.count(here) < c.local, q.count(onCluster) < c.remote
+	if !local && !remote {
+		return nil, here
 	}
-}
-
-// startRemote sends the first kernel that may leave this machine to the cluster.
-func (l *Loop) startRemote() bool {
-	i := slices.IndexFunc(l.queue, func(e *entry) bool {
-		return e.phase == queued && e.rank != edited && !e.probe && !e.localOnly && (e.wanted() || !l.paused && !l.executing)
-	})
-	if i < 0 || !l.cluster.hasRoom(l) {
-		return false
+	if !q.sorted {
+		slices.SortFunc(q.queue, byUrgency)
+		q.queue, q.sorted = slices.Compact(q.queue), true
 	}
-	l.start(l.queue[i], onCluster)
-	return true
+	for len(q.queue) > 0 && !q.queue[0].phase.waiting() {
+		q.queue = q.queue[1:]
+	}
+	allowed := func(s *kernelState) bool { return s.wanted() || c.background }
+	if len(q.queue) == 0 || !allowed(q.queue[0]) {
+		return nil, here
+	}
+	if local && q.fitsMemory(q.queue[0]) {
+		return q.queue[0], here
+	}
+	// The edited kernel stays here, since a job takes longer to start than a slot to come free.
+	mayLeave := func(s *kernelState) bool {
+		return s.phase == queued && s.rank != edited && !s.request.localOnly && allowed(s)
+	}
+	if !remote {
+		return nil, here
+	} else if i := slices.IndexFunc(q.queue, mayLeave); i >= 0 {
+		return q.queue[i], onCluster
+	}
+	return nil, here
 }
 
-func (l *Loop) count(where site) (n int) {
-	for _, t := range l.tasks {
+func (q *scheduler) count(where site) (n int) {
+	for _, t := range q.tasks {
 		if t.site == where {
 			n++
 		}
 	}
 	return n
 }
-
-func (l *Loop) hasRoom() bool { return l.count(here) < l.ws.Slots() }
 
 const (
 	// usualPeak is what a compile that was never measured is taken to need.
@@ -151,15 +134,64 @@ const (
 )
 
 // fitsMemory reports whether one more compile leaves the machine clear of swapping. One always may run.
-func (l *Loop) fitsMemory(e *entry) bool {
-	if l.count(here) == 0 {
+func (q *scheduler) fitsMemory(s *kernelState) bool {
+	if q.count(here) == 0 {
 		return true
 	}
-	free, known := proc.AvailableMemory()
-	for _, t := range l.tasks {
+	free, known := q.freeMemory()
+	for _, t := range q.tasks {
 		if t.site == here && time.Since(t.started) < max(rampUp, t.usual) {
-			free -= t.peak
+			free -= t.peakMemory
 		}
 	}
-	return !known || free > cmp.Or(e.peak, usualPeak)
+	fits := !known || free > cmp.Or(s.peakMemory, usualPeak)
+	if !fits {
+		slog.Debug("waiting for memory", "kernel", s.kernel.Name, "free", free)
+	}
+	return fits
+}
+
+// admit decides what becomes of a kernel that needs the compiler. Past the cap, one that was
+// built before is still preprocessed, as the edit may not matter to it.
+func (l *Loop) admit(s *kernelState) {
+	switch {
+	case s.wanted() || l.options.Watch && (s.pinned || s.item == nil || s.item.charge()):
+		l.scheduler.enqueue(s)
+		return
+	case l.options.Watch:
+		slog.Debug("past the cap", "kernel", s.kernel.Name, "save", s.lastSave)
+		s.item.set.held = append(s.item.set.held, s.item)
+		if s.built {
+			l.scheduler.hold(s)
+			return
+		}
+	}
+	l.finish(s)
+}
+
+// schedule starts as many waiting kernels as there is room for.
+func (l *Loop) schedule() {
+	c := capacity{local: l.Workspace().Slots(), background: !l.scheduler.paused && !l.exec.running}
+	if port := l.clusterPort(); port != nil {
+		c.remote = port.news.RemoteSlots
+	}
+	for s, where := l.scheduler.next(c); s != nil; s, where = l.scheduler.next(c) {
+		l.start(s, where)
+	}
+	if len(l.scheduler.tasks)+len(l.scheduler.queue) == 0 && l.previews.ClaimIdleWork() {
+		ws := l.Workspace()
+		l.workers.Go(func() {
+			l.previews.Idle(l.ctx, ws)
+			l.post(func() {}) // More may have come due meanwhile.
+		})
+	}
+}
+
+func (l *Loop) clusterPort() *Port {
+	for _, port := range l.ports {
+		if _, ok := port.source.(Cluster); ok {
+			return port
+		}
+	}
+	return nil
 }

@@ -1,6 +1,8 @@
 package rebuild
 
 import (
+	"reflect"
+	"slices"
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/model"
@@ -12,11 +14,10 @@ type publication struct {
 	outdated chan struct{}
 }
 
-// publisher spaces snapshots out, so that making them never takes much of the loop's time.
-type publisher struct {
-	dirty     bool
+// pacing spaces snapshots out, so that making them never takes much of the loop's time.
+type pacing struct {
 	notBefore time.Time
-	timed     bool
+	timerSet  bool
 }
 
 // Snapshot returns the latest state, and a channel that is closed when there is a newer one.
@@ -27,54 +28,79 @@ func (l *Loop) Snapshot() (*model.Snapshot, <-chan struct{}) {
 }
 
 func (l *Loop) publishSoon() {
-	if wait := time.Until(l.notBefore); wait > 0 && !l.idle() {
-		if !l.timed {
-			l.timed = true
-			l.after(wait, func() { l.timed = false })
+	moreToCome := l.scheduler.checks+len(l.scheduler.tasks)+len(l.events) > 0
+	if wait := time.Until(l.pacing.notBefore); wait > 0 && moreToCome {
+		if !l.pacing.timerSet {
+			l.pacing.timerSet = true
+			l.after(wait, func() { l.pacing.timerSet = false })
 		}
 		return
 	}
 	start := time.Now()
-	if l.dirty {
-		l.publish()
-	}
+	l.publish()
 	l.answerWaiters()
-	l.follow()
 	l.execIfDue()
-	if l.dirty {
-		l.publish()
-	}
 	const restFactor = 10
-	l.notBefore = time.Now().Add(min(restFactor*time.Since(start), 100*time.Millisecond))
+	l.pacing.notBefore = time.Now().Add(min(restFactor*time.Since(start), 100*time.Millisecond))
 }
 
-// idle reports whether the last event was probably the last for now.
-func (l *Loop) idle() bool { return l.checks == 0 && len(l.tasks) == 0 && len(l.events) == 0 }
+// publish derives a snapshot, and hands it to readers and sources if it differs from the last.
+func (l *Loop) publish() *model.Snapshot {
+	ws := l.Workspace()
+	s := &model.Snapshot{Root: ws.Root, Started: l.started, Paused: l.scheduler.paused, Setup: l.setup, Kernels: make([]*model.Kernel, len(l.kernels.sorted))}
+	for i, state := range l.kernels.sorted {
+		s.Kernels[i] = state.view(l.ports)
+	}
+	for _, set := range l.timeline {
+		s.Saves = append(s.Saves, set.view(ws, l.ports))
+	}
+	s.Notices = slices.DeleteFunc([]model.Notice{l.upkeep.notice, l.exec.notice}, func(n model.Notice) bool { return n.Text == "" })
+	for _, port := range l.ports {
+		s.Notices = append(s.Notices, port.news.Notices...)
+		s.Generators = append(s.Generators, port.news.Generators...)
+		s.Findings = append(s.Findings, port.news.Findings...)
+	}
+	s.Notices = append(s.Notices, ws.Notices(l.setup)...)
 
-func (l *Loop) publish() {
-	s := &model.Snapshot{
-		Root: l.ws.Root, Started: l.started, Paused: l.paused, Setup: l.setup, Notices: l.allNotices(),
-		Kernels: make([]*model.Kernel, len(l.order)), Generators: l.generators.shown(), Findings: l.loads.shown(),
-	}
-	for i, e := range l.order {
-		s.Kernels[i] = e.shown
-	}
-	for _, w := range l.waves {
-		if w.dirty {
-			l.rejudge(w)
+	old := l.latest.Load()
+	if old != nil && sameSnapshot(*old.snapshot, *s) {
+		s = old.snapshot
+		if len(l.kernels.results) == 0 {
+			return s
 		}
-		s.Saves = append(s.Saves, w.shown)
+	} else {
+		l.latest.Store(&publication{s, make(chan struct{})})
+		if old != nil {
+			close(old.outdated)
+		}
 	}
-	l.dirty = false
-	if old := l.latest.Swap(&publication{s, make(chan struct{})}); old != nil {
-		close(old.outdated)
+	for _, port := range l.ports {
+		port.send(Update{ws, s, l.kernels.results})
 	}
+	l.kernels.results = nil
+	return s
 }
 
-func (l *Loop) rejudge(w *wave) {
-	wasOver := w.shown != nil && w.shown.Pending == 0
-	w.shown, w.dirty = l.judge(w), false
-	if !wasOver && w.shown.Pending == 0 {
-		l.planExec(w)
+// sameSnapshot compares the large parts by pointer, and the rest by value.
+func sameSnapshot(a, b model.Snapshot) bool {
+	if a.Setup != b.Setup || !slices.Equal(a.Kernels, b.Kernels) || !slices.Equal(a.Saves, b.Saves) {
+		return false
 	}
+	a.Kernels, a.Saves, b.Kernels, b.Saves = nil, nil, nil, nil
+	return reflect.DeepEqual(a, b)
+}
+
+// withMachine returns a copy of a setup, with what the sources know of the machine.
+func (l *Loop) withMachine(base *model.Setup) *model.Setup {
+	setup := *base
+	setup.Compilers = slices.Clone(setup.Compilers)
+	for _, port := range l.ports {
+		if m := port.news.Machine; m != nil {
+			setup.Devices, setup.Polling, setup.PollReason = m.Devices, m.Polling, m.PollReason
+			for i, c := range setup.Compilers {
+				setup.Compilers[i].Version = m.Versions[c.Path]
+			}
+		}
+	}
+	return &setup
 }

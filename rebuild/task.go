@@ -4,14 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/engine"
-	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/preview"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/workspace"
@@ -25,127 +26,130 @@ const (
 	onCluster
 )
 
-// task is one build of one kernel. A worker may read the fields, which never change, but for entry.
+// task is one build of one kernel.
 type task struct {
-	entry   *entry
-	ws      *workspace.Workspace
-	kernel  *project.Kernel
-	site    site
-	ctx     context.Context
-	cancel  context.CancelFunc
-	hurry   func()
-	log     *liveLog
-	request engine.Request // complete once the worker starts
-	started time.Time
-	usual   time.Duration
-	peak    int64
+	// These never change, so a worker may read them.
+	ws         *workspace.Workspace
+	kernel     *project.Kernel
+	site       site
+	ctx        context.Context
+	cancel     context.CancelCauseFunc
+	boost      func()
+	log        *liveLog
+	started    time.Time
+	usual      time.Duration
+	peakMemory int64
+	urgency    preview.Urgency
+
+	// These belong to the loop's goroutine.
+	state *kernelState
+	where string // the node of a cluster job, once it has one
+	early *earlyNews
 }
 
-func (l *Loop) start(e *entry, where site) {
-	hurried := make(chan struct{})
-	t := &task{
-		entry: e, ws: l.ws, kernel: e.kernel, site: where, hurry: sync.OnceFunc(func() { close(hurried) }),
-		log: &liveLog{}, started: time.Now(), usual: e.shown.Usual, peak: cmp.Or(e.peak, usualPeak),
-	}
-	t.ctx, t.cancel = context.WithCancel(l.ctx)
-	e.task, e.phase, e.looked, l.tasks = t, running, t.started, append(l.tasks, t)
+// earlyNews is what is known of a compile before it ends.
+type earlyNews struct {
+	from        model.Early
+	functions   []model.Delta
+	diagnostics []model.Diagnostic
+}
 
-	t.request = l.ws.Request(e.kernel)
-	req := &t.request
-	req.Force, req.NoCompile, req.Live, req.Boost = e.force, e.probe, t.log, hurried
+const (
+	waitingForNode = "waiting for a node"
+	// pendingGrace is about what a busy Slurm takes to start a job that it has room for.
+	pendingGrace = 3 * time.Second
+)
+
+func (l *Loop) start(s *kernelState, where site) {
+	ws, q, boosted := l.Workspace(), &l.scheduler, make(chan struct{})
+	t := &task{
+		state: s, ws: ws, kernel: s.kernel, site: where, boost: sync.OnceFunc(func() { close(boosted) }),
+		log: &liveLog{}, started: time.Now(), usual: s.known.Usual, peakMemory: cmp.Or(s.peakMemory, usualPeak),
+	}
+	t.ctx, t.cancel = context.WithCancelCause(l.ctx)
+	req := ws.Request(s.kernel)
+	req.Force, req.NoCompile, req.Live, req.Boost = s.request.effort == force, s.phase == held, t.log, boosted
 	// A kernel's steps use the slots that no other kernel needs.
-	req.Parallel = max(l.ws.Slots()/(len(l.tasks)+len(l.queue)-1), 1)
+	req.Parallel = max(ws.Slots()/(len(q.tasks)+len(q.queue)), 1)
 	if l.options.Watch {
-		req.DeviceCode = func(paths []string) { l.announceDevicePass(t, paths) }
-		if !e.wanted() {
+		req.DeviceCode = func(binaries []string) {
+			if functions, known := preview.DevicePass(ws, t.kernel, binaries); known {
+				l.announce(t, earlyNews{from: model.DevicePass, functions: functions})
+			}
+		}
+		if !s.wanted() {
 			req.Priority = proc.Background
 		}
 	}
-	var scanned []string
-	if e.kernel.Job.Uncacheable != "" {
-		scanned, _ = l.ws.Graph.Files(e.kernel.Name)
+	s.start(t)
+	q.tasks = append(q.tasks, t)
+	if where == onCluster {
+		t.where = waitingForNode
+		l.after(pendingGrace, func() { l.reclaim(t) })
 	}
-	if !e.probe {
-		l.showState(e, model.Compiling, "")
-		l.show(e, func(k *model.Kernel) { k.Started, k.Diagnostics = t.started, nil })
-		l.previews.start(l, t)
-	}
+	t.urgency = preview.Urgency{Save: s.lastSave, Rank: int(s.rank)}
 	l.workers.Go(func() {
-		defer t.cancel()
-		var report *workspace.Report
-		var err error
-		if where == onCluster {
-			report, err = l.cluster.build(l, t, *req)
-		} else {
-			report, err = t.ws.Build(t.ctx, t.kernel, *req, scanned)
-		}
-		if err == nil && t.ctx.Err() == nil {
-			t.ws.Publish(t.ws.Engine.NewChecker(), t.kernel, report)
-		}
+		defer t.cancel(nil)
+		report, err := l.builder.build(t, req)
 		l.post(func() { l.onBuilt(t, report, err) })
 	})
 }
 
-func (l *Loop) onBuilt(t *task, r *workspace.Report, err error) {
-	l.tasks = slices.DeleteFunc(l.tasks, func(other *task) bool { return other == t })
-	e := t.entry
-	_, unwritable := errors.AsType[*cache.WriteError](err)
-	switch {
-	case e.task != t:
-	case err != nil && t.site == onCluster:
-		e.task, e.localOnly = nil, true
-		l.enqueue(e)
-	case err != nil:
-		if unwritable {
-			l.cacheTrouble(err)
-			l.stranded = append(l.stranded, e)
-			err = errors.New("the cache cannot be written")
-		}
-		l.showState(e, model.Stale, err.Error())
-		l.rest(e)
-	case r.Result.Status == engine.Missing && r.Kernel.State == model.Stale:
-		l.rest(e)
-	default:
-		l.previews.confirm(l, t, r)
-		l.settle(e, r, true)
-	}
-}
-
-// announceDevicePass is called by a worker, and the files need to last only until it returns.
-func (l *Loop) announceDevicePass(t *task, binaries []string) {
-	var now gpubin.Binary
-	for _, path := range binaries {
-		code, err := gpubin.ReadFile(path)
-		if err != nil {
-			return
-		}
-		now.Functions = append(now.Functions, code.Functions...)
-	}
-	l.announce(t, model.DevicePass, &now, nil)
-}
-
-// lastCode is the machine code of the kernel's last build, or nil.
-func (t *task) lastCode() *gpubin.Binary {
-	code, _ := t.ws.Code(t.kernel, t.ws.History.Kernel(t.kernel.Name).Last())
-	return code
-}
-
-// announce shows functions, or only diagnostics, while a task still runs.
-func (l *Loop) announce(t *task, from model.Early, now *gpubin.Binary, diagnostics []model.Diagnostic) {
-	var functions []model.Delta
-	if now != nil {
-		last := t.lastCode()
-		if functions = gpubin.Compare(last, now); len(changes(functions)) == 0 && (t.kernel.Job.Relocatable || !gpubin.Covers(now, last)) {
-			return // The change may be in code that it exports, or in a part that is still to come.
-		}
-	}
+// announce shows early news. That of the device pass is final, so no preview replaces it.
+func (l *Loop) announce(t *task, news earlyNews) {
 	l.post(func() {
-		if e := t.entry; e.task == t && e.shown.Early != model.DevicePass {
-			l.show(e, func(k *model.Kernel) {
-				k.Early, k.Functions, k.Diagnostics, k.CodeChanged = from, functions, diagnostics, len(changes(functions)) > 0
-			})
+		if t.early == nil || t.early.from != model.DevicePass {
+			t.early = &news
+			t.state.touch()
 		}
 	})
+}
+
+func (l *Loop) onBuilt(t *task, r *workspace.Report, err error) {
+	l.scheduler.tasks = slices.DeleteFunc(l.scheduler.tasks, func(other *task) bool { return other == t })
+	s := t.state
+	if err != nil {
+		slog.Debug("build ended early", "kernel", t.kernel.Name, "error", err)
+	}
+	_, unwritable := errors.AsType[*cache.WriteError](err)
+	switch {
+	case s.task != t:
+	case err != nil && t.site == onCluster:
+		l.retryLocally(s, nil)
+	case unwritable:
+		l.cacheTrouble(err)
+		l.upkeep.stranded = append(l.upkeep.stranded, s)
+		s.leaveStale("the cache cannot be written")
+		l.finish(s)
+	case err != nil:
+		s.leaveStale(err.Error())
+		l.finish(s)
+	case r.Result.Status == engine.Missing && r.Kernel.State == model.Stale:
+		s.leaveStale("")
+		l.finish(s)
+	default:
+		l.accept(s, r, true)
+	}
+}
+
+// reclaim takes back a cluster job that is still pending, once it could run here. Until then, it may as
+// well keep its place in the cluster's queue.
+func (l *Loop) reclaim(t *task) {
+	const interval = 250 * time.Millisecond
+	switch s, q := t.state, &l.scheduler; {
+	case s.task != t || t.where != waitingForNode:
+	case q.count(here) < l.Workspace().Slots() && q.fitsMemory(s):
+		l.retryLocally(s, ErrReclaimed)
+	default:
+		l.after(interval, func() { l.reclaim(t) })
+	}
+}
+
+func (l *Loop) retryLocally(s *kernelState, cause error) {
+	again := s.request.checkAgain
+	s.abandon(cause)
+	s.request.localOnly, s.request.checkAgain = true, again
+	l.scheduler.enqueue(s)
 }
 
 func changes(functions []model.Delta) []model.Delta {

@@ -1,95 +1,81 @@
 package rebuild
 
 import (
-	"crypto/rand"
+	"log/slog"
 	"slices"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/engine"
-	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
-// upkeep looks after the cache: its counters, its cap, and its faults.
+// upkeep is what the loop owes the cache: its counters, its size cap, and a retry after a refused write.
 type upkeep struct {
-	tidyTimed bool
-	grown     bool
-	// stranded are the kernels that could not be built because the cache refused a write.
-	stranded []*entry
+	tally    engine.Tally
+	grown    bool
+	timerSet bool
+
+	notice model.Notice // set while the cache refuses writes
+	// stranded are the kernels that could not be built because of that.
+	stranded []*kernelState
 }
 
 const (
 	// tidyDelay keeps upkeep out of the way of a save's verdict.
 	tidyDelay = 500 * time.Millisecond
-	// mendInterval is how often a cache that refused a write is tried again.
-	mendInterval = 2 * time.Second
+	// retryInterval is how often a cache that refused a write is tried again.
+	retryInterval = 2 * time.Second
 )
 
-func (l *Loop) needsTidying(grown bool) {
-	if l.grown = l.grown || grown; l.tidyTimed || !l.options.Watch {
+func (u *upkeep) count(result *engine.Result) {
+	if u.tally == nil {
+		u.tally = engine.Tally{}
+	}
+	u.tally.Add(result)
+}
+
+// take returns what has come due since it was last called.
+func (u *upkeep) take() (tally engine.Tally, grown bool) {
+	tally, grown = u.tally, u.grown
+	u.tally, u.grown = nil, false
+	return tally, grown
+}
+
+func (l *Loop) tidySoon(grown bool) {
+	u := &l.upkeep
+	u.grown = u.grown || grown
+	if u.timerSet || !l.options.Watch {
 		return
 	}
-	l.tidyTimed = true
-	l.after(max(tidyDelay, time.Duration(len(l.order))*time.Millisecond), func() {
-		l.tidyTimed = false
-		l.workers.Go(l.tidyUp())
+	u.timerSet = true
+	l.after(max(tidyDelay, time.Duration(len(l.kernels.sorted))*time.Millisecond), func() {
+		u.timerSet = false
+		tally, grown := u.take()
+		l.workers.Go(func() { l.Workspace().Tidy(tally, grown) })
 	})
 }
 
-// tidyUp returns the work that is due, to be done off the loop's goroutine.
-func (l *Loop) tidyUp() func() {
-	ws, tally, grown, limit := l.ws, l.tally, l.grown, l.setup.CacheLimit
-	l.tally, l.grown = engine.Tally{}, false
-	return func() {
-		if len(tally) > 0 {
-			ws.Store.Count(tally)
-		}
-		if !grown {
-			return
-		}
-		var current []cache.Ref
-		histories := map[string]history.Kernel{}
-		for _, k := range ws.Project.Kernels {
-			// The build before the last is what kdev diff compares with.
-			past := ws.History.Kernel(k.Name)
-			histories[k.Name] = past
-			for _, build := range []*history.Build{past.Last(), past.Previous()} {
-				if build != nil {
-					current = append(current, ws.Request(k).Refs(build.Key)...)
-				}
-			}
-		}
-		if ws.Store.Hold(ws.Root, current) == nil && ws.History.Hold(histories) == nil {
-			ws.Store.MaybeGC(limit)
-		}
-	}
-}
-
-// cacheTrouble shows a refused write once, and watches for the cache to be mended.
+// cacheTrouble shows a refused write once, and tries the cache until it takes one again.
 func (l *Loop) cacheTrouble(err error) {
-	if l.notices[cacheTopic] == (model.Notice{}) {
-		l.notify(cacheTopic, err.Error(), true)
-		l.after(mendInterval, l.tryCache)
+	if l.upkeep.notice.Text == "" {
+		l.upkeep.notice = model.Notice{Text: err.Error(), Problem: true}
+		l.after(retryInterval, l.retryCache)
 	}
 }
 
-func (l *Loop) tryCache() {
-	store := l.ws.Store
+func (l *Loop) retryCache() {
 	l.workers.Go(func() {
-		// A full disk may still take a few bytes.
-		const trialSize = 1 << 20
-		if _, err := store.PutBlob(append(make([]byte, trialSize), rand.Text()...), ""); err != nil {
-			l.after(mendInterval, l.tryCache)
+		if err := l.Workspace().ProbeCache(); err != nil {
+			slog.Debug("the cache still refuses writes", "error", err)
+			l.after(retryInterval, l.retryCache)
 			return
 		}
 		l.post(func() {
-			l.notify(cacheTopic, "", false)
-			waiting := slices.DeleteFunc(l.stranded, func(e *entry) bool {
-				return e.phase != resting || e.settled != nil || l.entries[e.kernel.Name] != e
+			waiting := slices.DeleteFunc(slices.Clone(l.kernels.sorted), func(s *kernelState) bool {
+				return s.phase != stale || !slices.Contains(l.upkeep.stranded, s)
 			})
-			l.outdate(l.newWave(nil), waiting, func(*entry) string { return "the cache is mended" })
-			l.stranded = nil
+			l.upkeep.notice, l.upkeep.stranded = model.Notice{}, nil
+			l.outdate(l.newChangeSet(), waiting, func(*kernelState) string { return "the cache is mended" })
 		})
 	})
 }

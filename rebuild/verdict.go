@@ -3,31 +3,29 @@ package rebuild
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/aymanbagabas/go-udiff"
-
-	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
 // maxListedFiles keeps a branch switch from filling every snapshot.
 const maxListedFiles = 200
 
-// judge sums up a wave as it stands.
-func (l *Loop) judge(w *wave) *model.Save {
-	s := &model.Save{Number: w.number, Time: w.time, Reached: len(w.members), Diff: w.diff, Exec: w.exec, Stage: model.Done, Effect: model.NoEffect}
+// view sums up a changeSet as it stands.
+func (w *changeSet) view(ws *workspace.Workspace, ports []*Port) *model.Save {
+	if !w.touched {
+		return w.shown
+	}
+	s := &model.Save{Number: w.number, Time: w.time, Reached: len(w.items), Diff: w.diff, Exec: w.exec, Stage: model.Done, Effect: model.NoEffect}
 	for _, path := range w.paths[:min(len(w.paths), maxListedFiles)] {
-		s.Files = append(s.Files, l.ws.Show(path))
+		s.Files = append(s.Files, ws.Show(path))
 	}
 	var t totals
-	for _, m := range w.members {
-		t.add(s, m)
+	for _, m := range w.items {
+		t.add(s, m, ports)
 	}
 	switch {
 	case s.Pending > t.early:
@@ -46,26 +44,28 @@ func (l *Loop) judge(w *wave) *model.Save {
 		s.Effect = model.Undecided
 	}
 	if s.Pending == 0 {
-		if s.Duration = time.Since(w.time); w.shown != nil && w.shown.Pending == 0 {
+		s.Duration = time.Since(w.time)
+		if w.shown != nil && w.shown.Pending == 0 {
 			s.Duration = w.shown.Duration
 		}
 	}
 	s.Verdict = subject(w, s) + t.predicate(w, s)
+	w.shown, w.touched = s, false
 	return s
 }
 
-// totals is what a wave's kernels add up to, beyond what a Save holds.
+// totals is what a changeSet's kernels add up to, beyond what a Save holds.
 type totals struct {
 	changes              []model.Delta
 	early, unavailable   int
 	codeChanged, preview bool
 }
 
-func (t *totals) add(s *model.Save, m *member) {
+func (t *totals) add(s *model.Save, m *item, ports []*Port) {
 	k, known := m.final, true
 	switch {
 	case k == nil:
-		k = m.entry.shown
+		k = m.state.view(ports)
 		s.Pending++
 		if known = k.Early != ""; known {
 			t.early, t.preview = t.early+1, t.preview || k.Early == model.Preview
@@ -73,7 +73,8 @@ func (t *totals) add(s *model.Save, m *member) {
 	case k.State == model.Failed:
 		s.Failures++
 	case k.State != model.Fresh:
-		if s.Left, known = s.Left+1, false; k.State == model.Unavailable {
+		s.Left, known = s.Left+1, false
+		if k.State == model.Unavailable {
 			t.unavailable++
 		}
 	case k.Outcome == model.Compiled:
@@ -96,7 +97,7 @@ func (t *totals) add(s *model.Save, m *member) {
 	s.Kernels = append(s.Kernels, reached)
 }
 
-func subject(w *wave, s *model.Save) string {
+func subject(w *changeSet, s *model.Save) string {
 	switch {
 	case len(w.paths) == 0:
 		return model.Plural(s.Reached, "kernel")
@@ -106,7 +107,7 @@ func subject(w *wave, s *model.Save) string {
 	return filepath.Base(w.paths[0]) + " reaches " + model.Plural(s.Reached, "kernel")
 }
 
-func (t *totals) predicate(w *wave, s *model.Save) string {
+func (t *totals) predicate(w *changeSet, s *model.Save) string {
 	var parts []string
 	add := func(when bool, format string, n int) {
 		if when {
@@ -142,38 +143,4 @@ func (t *totals) predicate(w *wave, s *model.Save) string {
 		return ": " + strings.Join(parts, "; ") + " (preview)"
 	}
 	return ": " + strings.Join(parts, "; ")
-}
-
-// describe notes the versions of a save's files, and adds their diff to it.
-func (l *Loop) describe(w *wave) {
-	ws, paths, saved := l.ws, slices.Clone(w.paths), w.time
-	l.workers.Go(func() {
-		const maxDiff = 32 << 10
-		var diff string
-		for _, path := range paths {
-			path = filesys.Real(path)
-			// A version from well before the save means that the file was only touched.
-			if now, ok := ws.History.See(path); ok && len(diff) < maxDiff && now.Seen.After(saved.Add(-time.Second)) {
-				diff += diffSince(ws, path, now)
-			}
-			if l.ctx.Err() != nil {
-				return
-			}
-		}
-		if diff != "" {
-			l.post(func() {
-				w.diff, w.dirty, l.dirty = strings.ToValidUTF8(diff[:min(len(diff), maxDiff)], "\uFFFD"), true, true
-			})
-		}
-	})
-}
-
-func diffSince(ws *workspace.Workspace, path string, now history.Version) string {
-	baseline, _ := ws.History.Baseline(path, now.Text.Sum)
-	before, errBefore := ws.History.Text(baseline.Text)
-	after, errAfter := ws.History.Text(now.Text)
-	if errBefore != nil || errAfter != nil || slices.Contains(after, 0) {
-		return ""
-	}
-	return udiff.Unified(ws.Show(path), ws.Show(path), string(before), string(after))
 }

@@ -16,10 +16,10 @@ const maxUnread = 500_000
 // loop is the one goroutine that owns the watches and the unsettled changes.
 type loop struct {
 	*Watcher
-	set     *watchSet
-	settler *settler
-	events  <-chan fsnotify.Event
-	lost    chan struct{}
+	set       *watchSet
+	debouncer *debouncer
+	events    <-chan fsnotify.Event
+	lost      chan struct{}
 
 	timer  *time.Timer
 	wakeAt time.Time // zero while the timer is off
@@ -45,9 +45,9 @@ func (l *loop) run() {
 			for _, event := range pass.events {
 				l.set.handle(event)
 			}
-			l.settler.awaitingPoll = pass.again
+			l.debouncer.awaitingPoll = pass.again
 		case <-l.lost:
-			l.settler.lose()
+			l.debouncer.lose()
 		case request := <-l.requests:
 			added := l.set.follow(request.folders)
 			l.publishMode()
@@ -61,7 +61,7 @@ func (l *loop) run() {
 		case <-l.stop:
 			return
 		}
-		if !l.settler.idle() {
+		if !l.debouncer.idle() {
 			l.wakeBy(time.Now().Add(saveQuiet))
 		}
 	}
@@ -75,18 +75,18 @@ func (l *loop) wakeBy(t time.Time) {
 }
 
 func (l *loop) tick() {
-	due, next := l.settler.check(time.Now(), len(l.events) > 0)
+	due, next := l.debouncer.check(time.Now(), len(l.events) > 0)
 	if due {
 		// Watches are mended first: whatever they miss meanwhile then happened
 		// before the reader looks.
-		if l.settler.lost {
+		if l.debouncer.lost {
 			l.set.rebuild()
 		}
 		l.set.regrowLinks()
 		l.publishMode()
-		l.deliver(l.settler.take())
+		l.deliver(l.debouncer.take())
 	}
-	if !l.settler.idle() {
+	if !l.debouncer.idle() {
 		l.wakeBy(next)
 	}
 }

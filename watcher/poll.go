@@ -148,7 +148,8 @@ func (p *pace) after(events []fsnotify.Event, began, now time.Time) time.Duratio
 	if news && !p.hadNews {
 		p.burstBegan = now
 	}
-	if p.hadNews = news; news {
+	p.hadNews = news
+	if news {
 		p.lastNews = now
 	}
 	cost := now.Sub(began)

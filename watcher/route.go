@@ -84,7 +84,8 @@ func (s *watchSet) walk(r *route) (end string, exists bool) {
 			continue
 		}
 		target, err := os.Readlink(path)
-		if hops++; err != nil || hops > maxLinkHops {
+		hops++
+		if err != nil || hops > maxLinkHops {
 			return "", len(names) == 0 && stampOf(path) != stamp{}
 		}
 		if filepath.IsAbs(target) {

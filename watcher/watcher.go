@@ -75,7 +75,7 @@ func start(options Options, sys system) (*Watcher, error) {
 	options.Root = root
 
 	w := &Watcher{batches: make(chan Batch), requests: make(chan followRequest), stop: make(chan struct{})}
-	l := &loop{Watcher: w, settler: newSettler(root), lost: make(chan struct{}, 1)}
+	l := &loop{Watcher: w, debouncer: newDebouncer(root), lost: make(chan struct{}, 1)}
 	var events *fsnotify.Watcher
 	if !options.Poll {
 		events, _ = sys.newEvents() // without events every folder is polled, and Mode says so
@@ -97,7 +97,7 @@ func start(options Options, sys system) (*Watcher, error) {
 		_ = w.Close()
 		return nil, fmt.Errorf("%w: %s", ErrTooLarge, l.set.sizeAdvice())
 	}
-	l.set.report = l.settler.add
+	l.set.report = l.debouncer.add
 	l.publishMode()
 	w.workers.Go(func() { l.set.poller.run(w.stop) })
 	w.workers.Go(l.run)

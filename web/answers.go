@@ -21,18 +21,18 @@ const (
 
 // answers works out the slow parts of pages in the background, each once for all who look at it.
 type answers[T comparable] struct {
-	mu        sync.Mutex
-	questions map[string]*question[T]
+	mu   sync.Mutex
+	jobs map[string]*job[T]
 }
 
-// version is what an answer rests on. A question that comes with another is worked out again.
+// version is what an answer rests on. A request that comes with another is worked out again.
 type version struct {
 	kernel *model.Kernel
 	setup  *model.Setup
 	text   string
 }
 
-type question[T comparable] struct {
+type job[T comparable] struct {
 	version version
 	answer  view.Answer[T]
 	cancel  context.CancelFunc
@@ -62,7 +62,7 @@ func (a *answers[T]) ask(loop *rebuild.Loop, p *view.Page, key string, v version
 	return q.answer
 }
 
-// later is ask for a question that is not worth working on yet. It gives the old answer, as pending.
+// later is ask for work that is not worth working on yet. It gives the old answer, as pending.
 func (a *answers[T]) later(key string) view.Answer[T] {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -72,27 +72,28 @@ func (a *answers[T]) later(key string) view.Answer[T] {
 	return q.answer
 }
 
-func (a *answers[T]) find(key string) *question[T] {
-	if q := a.questions[key]; q != nil && q.expiry.Stop() {
+func (a *answers[T]) find(key string) *job[T] {
+	if q := a.jobs[key]; q != nil && q.expiry.Stop() {
 		q.expiry.Reset(answerLife)
 		return q
 	}
-	q := &question[T]{cancel: func() {}}
+	q := &job[T]{cancel: func() {}}
 	q.expiry = time.AfterFunc(answerLife, func() {
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		if q.cancel(); a.questions[key] == q {
-			delete(a.questions, key)
+		q.cancel()
+		if a.jobs[key] == q {
+			delete(a.jobs, key)
 		}
 	})
-	if a.questions == nil {
-		a.questions = map[string]*question[T]{}
+	if a.jobs == nil {
+		a.jobs = map[string]*job[T]{}
 	}
-	a.questions[key] = q
+	a.jobs[key] = q
 	return q
 }
 
-func (a *answers[T]) start(loop *rebuild.Loop, q *question[T], v version, work func(context.Context) (T, error)) {
+func (a *answers[T]) start(loop *rebuild.Loop, q *job[T], v version, work func(context.Context) (T, error)) {
 	q.cancel()
 	ctx, cancel := context.WithCancel(context.Background())
 	q.version, q.cancel, q.done, q.answer.Pending = v, cancel, ctx.Done(), true

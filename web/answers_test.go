@@ -14,7 +14,7 @@ func TestAnAnswerIsWorkedOutOnceForEachVersion(t *testing.T) {
 	var a answers[string]
 	settle := func(v version, work func(context.Context) (string, error)) view.Answer[string] {
 		a.ask(s.loop, &view.Page{}, "key", v, work)
-		<-a.questions["key"].done
+		<-a.jobs["key"].done
 		return a.ask(s.loop, &view.Page{}, "key", v, nil)
 	}
 	if got := settle(version{text: "1"}, func(context.Context) (string, error) { return "first", nil }); got.Value != "first" || got.Pending {

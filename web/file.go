@@ -9,7 +9,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/explain/why"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/view"
-	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
 // maxSourceSize is past any source that people read; larger files are data.
@@ -18,10 +17,7 @@ const maxSourceSize = 16 << 20
 func (s *server) abs(file string) string { return filepath.Clean(s.loop.Workspace().Abs(file)) }
 
 // inGraph reports whether a file's text may be shown: only if some kernel reads or names it.
-func (s *server) inGraph(file string) (has bool) {
-	path := s.abs(file)
-	return s.loop.Inspect(func(ws *workspace.Workspace) { has = ws.Graph.Has(path) }) == nil && has
-}
+func (s *server) inGraph(file string) bool { return s.loop.Workspace().Graph.Has(s.abs(file)) }
 
 func notInGraph(file string) *view.NotFound {
 	return &view.NotFound{Message: fmt.Sprintf("No kernel reads %q, and kdev shows only files that one does.", file)}
@@ -48,19 +44,13 @@ func (s *server) text(p *view.Page, file string) view.Answer[*[]view.Line] {
 	})
 }
 
-func (s *server) affected(file string) (names []string) {
-	path := s.abs(file)
-	_ = s.loop.Inspect(func(ws *workspace.Workspace) { names = ws.Affected(path) }) // When kdev is stopping, nobody looks.
-	return names
-}
-
 func (s *server) fileView(p *view.Page, a view.Address) view.Content {
 	if file := a.Query.Get("file"); !s.inGraph(file) {
 		return notInGraph(file)
 	}
 	ws, path := s.loop.Workspace(), s.abs(a.Query.Get("file"))
 	v := &view.File{Name: ws.Show(path), Address: a, Asked: a.Number("line")}
-	v.Text, v.Reach = s.text(p, v.Name), view.NewReach(p, s.affected(v.Name))
+	v.Text, v.Reach = s.text(p, v.Name), view.NewReach(p, ws.Affected(path))
 	v.Kernel = v.Reach.Choose(a.Query.Get("kernel"))
 	now, options := version{kernel: v.Kernel, text: s.stamp(v.Name)}, why.Options{}
 	// These compile, so they wait for the kernel's own build, which the user wants sooner.

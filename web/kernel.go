@@ -10,7 +10,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/explain/why"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/view"
-	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
 const maxLogLines = 1000
@@ -35,7 +34,7 @@ func (s *server) kernelView(p *view.Page, a view.Address) view.Content {
 		})
 	}
 	v.Past = s.pasts.ask(s.loop, p, k.Name, now, func(context.Context) (*view.Past, error) { return s.past(k.Name), nil })
-	v.Includes = s.includes.ask(s.loop, p, k.Name, now, func(context.Context) (*view.Includes, error) { return s.includesOf(k.Name) })
+	v.Includes = s.includes.ask(s.loop, p, k.Name, now, func(context.Context) (*view.Includes, error) { return s.includesOf(k.Name), nil })
 	// With one build, a diff compiles the committed source too, so that waits to be asked for.
 	if builds := v.Builds(); len(builds) > 1 || len(builds) == 1 && a.Query.Has("to") {
 		options := why.DiffOptions{From: a.Number("from"), To: a.Number("to")}
@@ -63,7 +62,8 @@ func (s *server) showLiveLog(v *view.Kernel) bool {
 	}
 	// The first messages are the ones that matter.
 	const maxParsed = 64 << 10
-	if v.Log.Value = view.NewLog(v.Name, log, maxLogLines); v.Early == "" {
+	v.Log.Value = view.NewLog(v.Name, log, maxLogLines)
+	if v.Early == "" {
 		v.Messages = ws.Diagnostics(k, log.Text[:min(len(log.Text), maxParsed)])
 	}
 	return true
@@ -85,24 +85,23 @@ func (s *server) past(name string) *view.Past {
 	return past
 }
 
-func (s *server) includesOf(name string) (*view.Includes, error) {
-	includes := &view.Includes{}
-	return includes, s.loop.Inspect(func(ws *workspace.Workspace) {
-		read, _ := ws.Graph.Files(name)
-		for _, path := range read {
-			if file := ws.Show(path); filepath.IsAbs(file) {
-				includes.Outside++
-			} else {
-				includes.Files = append(includes.Files, file)
-			}
+func (s *server) includesOf(name string) *view.Includes {
+	includes, ws := &view.Includes{}, s.loop.Workspace()
+	read, _ := ws.Graph.Files(name)
+	for _, path := range read {
+		if file := ws.Show(path); filepath.IsAbs(file) {
+			includes.Outside++
+		} else {
+			includes.Files = append(includes.Files, file)
 		}
-		for _, missing := range ws.Graph.Unresolved(name) {
-			// The graph does not know the compiler's own folders, where most others lead.
-			if file := ws.Show(missing.From); !missing.Angled && !filepath.IsAbs(file) && !readsAny(read, missing.Name) {
-				includes.Unresolved = append(includes.Unresolved, view.Unresolved{File: file, Line: missing.Line, Name: missing.Name})
-			}
+	}
+	for _, missing := range ws.Graph.Unresolved(name) {
+		// The graph does not know the compiler's own folders, where most others lead.
+		if file := ws.Show(missing.From); !missing.Angled && !filepath.IsAbs(file) && !readsAny(read, missing.Name) {
+			includes.Unresolved = append(includes.Unresolved, view.Unresolved{File: file, Line: missing.Line, Name: missing.Name})
 		}
-	})
+	}
+	return includes
 }
 
 func readsAny(read []string, name string) bool {

@@ -9,7 +9,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/launcher"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/view"
-	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
 // gatherer collects what one view shows.
@@ -85,12 +84,10 @@ func tallyOf(counters engine.Tally) view.Tally {
 }
 
 func (s *server) healthView(*view.Page, view.Address) view.Content {
-	v := &view.Health{}
-	_ = s.loop.Inspect(func(ws *workspace.Workspace) { // When kdev is stopping, nobody looks.
-		for _, problem := range ws.Graph.Problems() {
-			v.GraphProblems = append(v.GraphProblems, ws.Explain(problem))
-		}
-	})
+	v, ws := &view.Health{}, s.loop.Workspace()
+	for _, problem := range ws.Graph.Problems() {
+		v.GraphProblems = append(v.GraphProblems, ws.Explain(problem))
+	}
 	return v
 }
 

@@ -22,6 +22,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sources"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain/nvrtc"
 	"github.com/kdev-tools/kdev/internal/workspace"
@@ -84,6 +85,7 @@ func (s *site) start() {
 	listener, err := new(net.ListenConfig).Listen(s.Context(), "tcp", s.host)
 	s.must(err)
 	s.host = listener.Addr().String()
+	s.options.Sources = sources.All(sources.Options{})
 	s.loop, err = rebuild.Start(ws, s.options)
 	s.must(err)
 	ctx, cancel := context.WithCancel(s.Context())

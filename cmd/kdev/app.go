@@ -31,8 +31,7 @@ type app struct {
 	// The rest is set by locate.
 	dir     string
 	options workspace.Options
-	server  *workspace.Server    // nil if none runs
-	opened  *workspace.Workspace // set by open
+	server  *workspace.Server // nil if none runs
 }
 
 func (a *app) jsonFlag(cmd *cobra.Command) *cobra.Command {
@@ -86,7 +85,8 @@ func (a *app) locate() error {
 	a.dir = filesys.Real(dir)
 	a.options = workspace.Options{Root: workspace.FindRoot(store, a.dir), Store: store, Env: a.env, Arch: a.arch, Jobs: a.jobs}
 	if server, running := workspace.FindServer(store, a.options.Root); running {
-		if a.server = &server; len(a.arch) == 0 {
+		a.server = &server
+		if len(a.arch) == 0 {
 			a.options.Arch = server.Arch
 		}
 	}
@@ -105,9 +105,7 @@ func (a *app) open(args ...string) (*workspace.Workspace, error) {
 			options.Extra = append(options.Extra, filesys.Real(path))
 		}
 	}
-	var err error
-	a.opened, err = workspace.Open(options)
-	return a.opened, err
+	return workspace.Open(options)
 }
 
 // serverAgrees reports whether a server runs for the targets that this command would build.
@@ -133,7 +131,8 @@ func (a *app) fail(err error) {
 	if a.options.Root != "" {
 		message = a.options.Explain(err)
 	}
-	if a.warnf("kdev: %s\n", printable(message)); a.json {
+	a.warnf("kdev: %s\n", printable(message))
+	if a.json {
 		_ = printJSON(a, struct {
 			Error string `json:"error"`
 		}{message})

@@ -21,9 +21,6 @@ func buildCommand(a *app) *cobra.Command {
 		Short: "Bring kernels up to date once",
 		Long:  "Bring kernels up to date once: all, or those named, or those that a file or folder reaches.\nExits 1 if one is not fresh afterwards.",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 && !force && !verify && a.recall(cmd.Name()) {
-				return nil
-			}
 			ws, names, err := a.selectKernels(args)
 			if err != nil {
 				return err
@@ -67,7 +64,8 @@ func (a *app) verify(ctx context.Context, ws *workspace.Workspace, status *model
 		}
 		group.Go(func() error {
 			difference, err := ws.Verify(ctx, ws.Kernel(k.Name), k)
-			if k.Outcome = model.Compiled; difference == "" {
+			k.Outcome = model.Compiled
+			if difference == "" {
 				k.Notes = append(slices.Clip(k.Notes), "verified")
 			} else {
 				k.State, k.Artifact = model.Failed, ""

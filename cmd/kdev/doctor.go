@@ -102,7 +102,7 @@ func (c *checkup) tools(ctx context.Context, ws *workspace.Workspace) {
 	for _, compiler := range ws.Compilers() {
 		switch {
 		case compiler.Path != "":
-			c.add("compiler", healthy, strings.TrimSpace(compiler.Name+" "+ws.Version(ctx, compiler.Path))+" at "+compiler.Path)
+			c.add("compiler", healthy, strings.TrimSpace(compiler.Name+" "+workspace.CompilerVersion(ctx, compiler.Path, ws.Env))+" at "+compiler.Path)
 		case compiler.Kernels > 0:
 			c.add("compiler", unhealthy, compiler.Name+" is missing: "+compiler.Install)
 		default:

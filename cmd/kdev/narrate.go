@@ -93,7 +93,8 @@ func (n *narrator) tellSave(save *model.Save, told telling) telling {
 		told.verdict = save.Verdict
 	}
 	if run := save.Exec; run != nil && *run != told.exec {
-		if told.exec = *run; !run.Running {
+		told.exec = *run
+		if !run.Running {
 			n.printf("%s\n", n.paint(dim, fmt.Sprintf("%s exited with %d (%s)", printable(run.Command), run.Exit, seconds(run.Duration))))
 		}
 	}

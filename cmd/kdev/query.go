@@ -10,6 +10,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/trust"
+	"github.com/kdev-tools/kdev/internal/sources"
 	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/rebuild"
 )
@@ -48,7 +49,7 @@ func (a *app) query(ctx context.Context, args []string, build bool) (*model.Stat
 }
 
 func (a *app) queryHere(ctx context.Context, ws *workspace.Workspace, q rebuild.Query) (*model.Status, error) {
-	loop, err := rebuild.Start(ws, rebuild.Options{})
+	loop, err := rebuild.Start(ws, rebuild.Options{Sources: sources.All(sources.Options{})})
 	if err != nil {
 		return nil, err
 	}

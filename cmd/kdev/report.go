@@ -20,10 +20,6 @@ func allButHits(k *model.Kernel) bool { return k.State != model.Fresh || k.Outco
 
 // conclude prints a status, and returns the exit status that it stands for.
 func (a *app) conclude(status *model.Status, listed listing, good bool) error {
-	return a.keeping(status, func() error { return a.report(status, listed, good) })
-}
-
-func (a *app) report(status *model.Status, listed listing, good bool) error {
 	for _, notice := range status.Notices {
 		a.printNotice(notice)
 	}
@@ -98,7 +94,8 @@ func worthPrinting(k *model.Kernel) []model.Diagnostic {
 func describe(k *model.Kernel) string {
 	text := k.Reason
 	if k.State == model.Fresh {
-		if text = string(k.Outcome) + ": " + text; k.Outcome != model.Hit && len(k.Functions) > 0 {
+		text = string(k.Outcome) + ": " + text
+		if k.Outcome != model.Hit && len(k.Functions) > 0 {
 			text += "; " + gpubin.Summarize(k.Functions)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/sources"
 	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/rebuild"
 	"github.com/kdev-tools/kdev/web"
@@ -34,6 +35,7 @@ func init() {
 func serveCommand(a *app) *cobra.Command {
 	var address string
 	var open bool
+	var outside sources.Options
 	options := rebuild.Options{Watch: true, ExecOutput: a.stdout}
 	cmd := &cobra.Command{
 		Use:     "kdev [DIR]",
@@ -48,6 +50,7 @@ func serveCommand(a *app) *cobra.Command {
 					return usageError{err}
 				}
 			}
+			options.Sources = sources.All(outside)
 			return a.serve(cmd.Context(), address, open, options)
 		},
 	}
@@ -55,9 +58,9 @@ func serveCommand(a *app) *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&address, "addr", "", "listen on this loopback `HOST:PORT`; port 0 picks one (default: "+defaultAddress+" if it is free)")
 	flags.BoolVar(&open, "open", false, "open the dashboard in a browser")
-	flags.BoolVar(&options.Poll, "poll", false, "poll for changes, for a file system without events")
+	flags.BoolVar(&outside.Poll, "poll", false, "poll for changes, for a file system without events")
 	flags.StringVar(&options.Exec, "exec", "", "run this shell `COMMAND` after each good build that changed machine code")
-	flags.BoolVar(&options.LoadCheck, "load-check", false, "load each new binary on an idle local NVIDIA GPU")
+	flags.BoolVar(&outside.LoadCheck, "load-check", false, "load each new binary on an idle local NVIDIA GPU")
 	a.archFlag(cmd)
 	a.jobsFlag(cmd)
 	return cmd

@@ -16,6 +16,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"github.com/kdev-tools/kdev/internal/sources"
 	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/rebuild"
 )
@@ -63,7 +64,9 @@ func (s *soak) start() {
 	a := &app{env: s.env, stdout: io.Discard, stderr: io.Discard}
 	s.check(a.locate())
 	store, root, ended := a.options.Store, a.options.Root, make(chan error)
-	go func() { ended <- a.serve(s.Context(), "127.0.0.1:0", false, rebuild.Options{Watch: true}) }()
+	go func() {
+		ended <- a.serve(s.Context(), "127.0.0.1:0", false, rebuild.Options{Watch: true, Sources: sources.All(sources.Options{})})
+	}()
 	s.Cleanup(func() { s.check(<-ended) })
 	s.until("the server runs", func() (running bool) {
 		s.server, running = workspace.FindServer(store, root)

@@ -14,9 +14,6 @@ func statusCommand(a *app) *cobra.Command {
 		Short: "Show the state of each kernel, compiling nothing",
 		Long:  "Show the state of each kernel as the disk has it now, compiling nothing.\nExits 1 if one is not fresh, or a generator is not known to be current.",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 && a.recallAlone(cmd.Name()) {
-				return nil
-			}
 			status, err := a.query(cmd.Context(), args, false)
 			if err != nil {
 				return err

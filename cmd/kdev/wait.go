@@ -17,9 +17,6 @@ func waitCommand(a *app) *cobra.Command {
 		Long:    "Block until every earlier save is built and published. With no server, build.\nExits 1 if a kernel or a generator is not known to be current, or a file under loads is stale or looks old.",
 		Example: "  kdev wait && ninja && ./bench",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 && a.recallAlone(cmd.Name()) {
-				return nil
-			}
 			status, err := a.query(cmd.Context(), args, true)
 			if err != nil {
 				return err

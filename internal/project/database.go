@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	databaseName = "compile_commands.json"
+	DatabaseName = "compile_commands.json"
 	// maxDatabaseSize holds some 100,000 long commands.
 	maxDatabaseSize = 256 << 20
 	// probeDepth reaches layouts such as out/build/debug, counted from the first ignored folder.
@@ -78,12 +78,12 @@ func readDatabase(path string) (entries []databaseEntry, line int, err error) {
 func (l *loader) findDatabases() (paths []string, err error) {
 	if l.Config.Import == nil {
 		l.watch.findsDatabases = true
-		paths = slices.DeleteFunc(slices.Clone(l.tree.files), func(path string) bool { return filepath.Base(path) != databaseName })
+		paths = slices.DeleteFunc(slices.Clone(l.tree.files), func(path string) bool { return filepath.Base(path) != DatabaseName })
 		return append(paths, l.probe(l.tree.passed)...), nil
 	}
 	for _, glob := range l.Config.Import {
 		if filesys.IsFolder(l.absolute(glob)) {
-			glob += "/" + databaseName
+			glob += "/" + DatabaseName
 		}
 		found, err := l.glob(glob, false)
 		if err != nil {
@@ -107,7 +107,7 @@ func (l *loader) probe(dirs []string) (found []string) {
 				return found
 			}
 			l.watch.folder(dir)
-			if path := filepath.Join(dir, databaseName); filesys.IsFile(path) {
+			if path := filepath.Join(dir, DatabaseName); filesys.IsFile(path) {
 				found = append(found, path)
 			} else if depth < probeDepth && !filesys.Exists(filepath.Join(dir, "CMakeCache.txt")) {
 				l.watch.probed[dir] = true

@@ -51,7 +51,7 @@ func NewFilter(opts Options) *Filter {
 		f.tracked = sync.OnceValue(f.trackedSources)
 		f.top.ignore = f.outerRules(repository, f.root)
 	}
-	f.top.ignore = f.top.ignore.extend(f.root, filepath.Join(f.root, ignoreFileName))
+	f.top.ignore = f.top.ignore.extend(f.root, filepath.Join(f.root, IgnoreFileName))
 	return f
 }
 
@@ -62,7 +62,7 @@ func (f *Filter) outerRules(repository, dir string) *ignoreFile {
 	from, path := repository, filepath.Join(repository, ".git", "info", "exclude")
 	if dir != repository {
 		from = filepath.Dir(dir)
-		rules, path = f.outerRules(repository, from), filepath.Join(from, ignoreFileName)
+		rules, path = f.outerRules(repository, from), filepath.Join(from, IgnoreFileName)
 	}
 	f.outer = append(f.outer, path)
 	if rules = rules.extend(from, path); dir != repository && rules.ignores(dir, true) {
@@ -99,7 +99,7 @@ func (f *Filter) rules(dir string) *folderRules {
 	rules.foreign = rules.foreign || isForeign(dir) || slices.Contains(f.skip, dir)
 	rules.ignored = rules.ignored || rules.ignore.ignores(dir, true)
 	if !rules.ignored && !rules.foreign {
-		rules.ignore = rules.ignore.extend(dir, filepath.Join(dir, ignoreFileName))
+		rules.ignore = rules.ignore.extend(dir, filepath.Join(dir, IgnoreFileName))
 	}
 	f.byFolder.Store(dir, &rules)
 	return &rules

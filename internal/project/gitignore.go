@@ -11,7 +11,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
-const ignoreFileName = ".gitignore"
+const IgnoreFileName = ".gitignore"
 
 // ignoreFile holds the rules of one folder, and leads to those of the folders above.
 type ignoreFile struct {

@@ -107,7 +107,7 @@ func (p *Project) Folders() []string {
 }
 
 // Reloads reports whether Load could give other kernels or commands, now that these files or folders
-// have changed. Call it after the graph's Update, on the goroutine that owns the graph.
+// have changed. Call it after the graph's Update.
 func (p *Project) Reloads(changed []string) bool {
 	return slices.ContainsFunc(changed, p.watch.disturbedBy) || p.includesMoved(changed)
 }
@@ -123,9 +123,9 @@ func (w *watchSet) disturbedBy(path string) bool {
 		return true
 	case w.published[path]:
 		return false
-	case base == ignoreFileName:
+	case base == IgnoreFileName:
 		return !w.filter.SkipFolder(dir)
-	case base == databaseName && w.findsDatabases:
+	case base == DatabaseName && w.findsDatabases:
 		return !w.filter.foreign(dir)
 	}
 	info, err := os.Stat(path)

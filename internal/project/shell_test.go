@@ -30,7 +30,7 @@ func TestDatabaseCommandsSplitAsInAShell(t *testing.T) {
 
 func TestADatabaseCommandThatNeedsItsShellIsNotRun(t *testing.T) {
 	for _, flag := range []string{"$FLAGS", `\"-I$HOME\"`, "-DV=$(date)", "-DT=vec<int> -O2"} {
-		tr := newTree(t, files{"a.cu": "", databaseName: `[{"directory": "ROOT", "file": "a.cu", "command": "nvcc ` + flag + ` -c a.cu"}]`}).load()
+		tr := newTree(t, files{"a.cu": "", DatabaseName: `[{"directory": "ROOT", "file": "a.cu", "command": "nvcc ` + flag + ` -c a.cu"}]`}).load()
 		if k := tr.kernel("a.cu"); k.Origin != model.Imported || !strings.Contains(k.Blocked, "cannot be used") {
 			t.Errorf("%s: %s, and blocked by %q", flag, k.Origin, k.Blocked)
 		}

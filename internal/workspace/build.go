@@ -10,30 +10,17 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
-
-// Report is where a kernel stands after a check or a build.
-type Report struct {
-	Kernel model.Kernel
-	Result *engine.Result // never nil; its Status is Missing for a kernel that is stale or has no compiler
-	// Inputs identifies the recipe and the record. It is zero without a result.
-	Inputs  digest.Sum
-	History history.Kernel
-	// New says that this report added a build to the history.
-	New bool
-	// Retry says that the result is only remembered for display, so a build would try again.
-	Retry bool
-	// Trouble is a fault beside the result, such as a history that could not be written.
-	Trouble error
-}
 
 // Describe returns what is known of a kernel before anything has been checked.
 func (w *Workspace) Describe(k *project.Kernel) model.Kernel {
-	m := model.Kernel{Name: k.Name, Source: k.Source, Arch: k.Arch, Origin: k.Origin, State: model.Stale, Command: w.commandLine(k)}
+	m := model.Kernel{Name: k.Name, Source: k.Source, Arch: k.Arch, Origin: k.Origin, State: model.Stale, Command: commandLine(k, w.Env)}
 	m.Optional = k.Blocked == "" && (k.Origin == model.Guessed || k.Bundle != nil && k.Publish == "")
 	if k.GuessedFlags {
 		m.Notes = append(m.Notes, "guessed flags")
@@ -51,40 +38,30 @@ func (w *Workspace) Describe(k *project.Kernel) model.Kernel {
 }
 
 // Check reports on a kernel from the cache, the history and the disk. It runs no program.
-func (w *Workspace) Check(look *engine.Checker, k *project.Kernel) *Report {
+func (w *Workspace) Check(checker *engine.Checker, k *project.Kernel) *Report {
 	r := &Report{Kernel: w.Describe(k), Result: &engine.Result{}}
 	if r.Kernel.State == model.Unavailable {
 		return r
 	}
-	if r.Result = look.Check(w.Request(k)); r.Result.Status != engine.Missing {
-		w.Lull.witness(k, r)
-		return w.settle(look, k, r)
+	r.Result = checker.Check(w.Request(k))
+	p := reporter{w, checker, k, r}
+	if r.Result.Status == engine.Missing {
+		r.History = w.History.Kernel(k.Name)
+		p.recallFailure()
+	} else {
+		p.addToHistory()
 	}
-	r.History = w.History.Kernel(k.Name)
-	w.recallFailure(look, k, r)
-	return w.finish(look, k, r)
-}
-
-// recallFailure shows a failure that the cache does not keep, for as long as its inputs stay the same.
-func (w *Workspace) recallFailure(look *engine.Checker, k *project.Kernel, r *Report) {
-	failure := r.History.Failure
-	if failure == nil {
-		return
-	}
-	if rec, holds := w.Holds(look, k, failure.Inputs); holds {
-		r.Result = &engine.Result{Status: engine.Failed, Outcome: model.Hit, Stderr: failure.Log, Record: rec, Incomplete: true}
-		r.Result.Reason, r.Inputs, r.Retry = failure.Reason, failure.Inputs, true
-	}
+	return p.describe()
 }
 
 // Holds reports whether all that an attempt is known to have depended on is as it was.
-func (w *Workspace) Holds(look *engine.Checker, k *project.Kernel, inputs digest.Sum) (*record.Record, bool) {
+func (w *Workspace) Holds(checker *engine.Checker, k *project.Kernel, inputs digest.Sum) (*record.Record, bool) {
 	in, _ := w.History.Inputs(inputs)
 	rec, err := w.History.Record(in)
 	if err != nil || history.Identify(w.Request(k).Recipe(), rec) != inputs {
 		return nil, false
 	}
-	return rec, max(look.Compare(rec.Inside, k.Job.Command).Level, look.Compare(rec.Outside, k.Job.Command).Level) <= record.Restamped
+	return rec, max(checker.Compare(rec.Inside, k.Job.Command).Level, checker.Compare(rec.Outside, k.Job.Command).Level) <= record.Restamped
 }
 
 // Build brings a kernel up to date. req comes from Request. Its errors are those of engine.Build.
@@ -97,15 +74,12 @@ func (w *Workspace) Build(ctx context.Context, k *project.Kernel, req engine.Req
 	// Made first, so that an edit during the compile outdates it.
 	guess := toolchain.Inputs{Data: append(scanned[:len(scanned):len(scanned)], k.Job.Source), Tools: []string{k.Job.Program}}
 	standIn := w.Engine.NewChecker().Describe(&toolchain.Preprocessed{Inputs: guess}, k.Deps, req.Paths)
-	if req.Force {
-		defer w.endLulls()
-	}
 	result, err := w.Engine.Build(ctx, req)
 	if err != nil {
 		if _, unwritable := errors.AsType[*cache.WriteError](err); unwritable || ctx.Err() != nil {
 			return nil, err
 		}
-		if _, restless := errors.AsType[*engine.InputsChangedError](err); restless {
+		if _, changing := errors.AsType[*engine.InputsChangedError](err); changing {
 			return nil, err
 		}
 		result = &engine.Result{Status: engine.Failed, Outcome: model.Compiled, Stderr: fmt.Appendf(nil, "kdev: error: %v\n", err)}
@@ -118,42 +92,13 @@ func (w *Workspace) Build(ctx context.Context, k *project.Kernel, req engine.Req
 
 // Accept reports on a result that the engine gave for a kernel, and adds it to the history.
 func (w *Workspace) Accept(k *project.Kernel, result *engine.Result) *Report {
-	r, look := &Report{Kernel: w.Describe(k), Result: result}, w.Engine.NewChecker()
+	p := reporter{w, w.Engine.NewChecker(), k, &Report{Kernel: w.Describe(k), Result: result}}
 	if result.Status == engine.Missing {
-		r.History = w.History.Kernel(k.Name)
-		return w.finish(look, k, r)
-	}
-	return w.settle(look, k, r)
-}
-
-// settle files a result in the history.
-func (w *Workspace) settle(look *engine.Checker, k *project.Kernel, r *Report) *Report {
-	result, recipe := r.Result, w.Request(k).Recipe()
-	r.Inputs, r.History = history.Identify(recipe, result.Record), w.History.Kernel(k.Name)
-	last, failure := r.History.Last(), r.History.Failure
-	switch {
-	case result.Status == engine.Good && failure == nil && last != nil && last.Inputs == r.Inputs && last.Key == result.Key && last.Artifact == result.Artifact:
-		return w.finish(look, k, r)
-	case result.Status == engine.Failed && failure != nil && failure.Inputs == r.Inputs && result.Outcome != model.Compiled:
-		result.Reason = failure.Reason
-		return w.finish(look, k, r)
-	}
-	result.Reason = w.reason(look, k, r)
-	kept := w.History.KeepInputs(recipe, result.Record)
-	if result.Status == engine.Failed {
-		r.History, r.Trouble = w.History.SetFailure(k.Name, history.Failure{Reason: result.Reason, Inputs: r.Inputs, Log: result.Log()})
-		r.Retry = result.Key == cache.Key{}
+		p.r.History = w.History.Kernel(k.Name)
 	} else {
-		r.History, r.Trouble = w.History.AddBuild(k.Name, history.Build{
-			Outcome: result.Outcome, Reason: result.Reason, Inputs: r.Inputs, Host: result.Host, Key: result.Key, Artifact: result.Artifact,
-			Duration: result.Duration, PeakMemory: result.Exit.PeakMemory,
-		})
-		r.New = last == nil || last.Inputs != r.Inputs || last.Artifact != result.Artifact
+		p.addToHistory()
 	}
-	if kept != nil {
-		r.Trouble = kept
-	}
-	return w.finish(look, k, r)
+	return p.describe()
 }
 
 // Log returns the compiler's output for a report: of its result, or else of the kernel's latest attempt.
@@ -169,4 +114,28 @@ func (w *Workspace) Log(k *project.Kernel, r *Report) []byte {
 		}
 	}
 	return nil
+}
+
+// Diagnostics parses a kernel's log.
+func (w *Workspace) Diagnostics(k *project.Kernel, log []byte) []model.Diagnostic {
+	if len(log) == 0 {
+		return nil
+	}
+	return compilerlog.Parse(log, func(file string) string { return w.Show(k.Job.Command.Abs(file)) })
+}
+
+// Producer says how far the layout of a kernel's output is known.
+func Producer(k *project.Kernel) gpubin.Producer {
+	if _, known := k.Job.Family.(toolchain.Inspector); known {
+		return gpubin.KnownCompiler
+	}
+	return gpubin.UnknownCommand
+}
+
+// Code returns the device code of one of a kernel's builds, or nil for no build.
+func (w *Workspace) Code(k *project.Kernel, b *history.Build) (*gpubin.Binary, error) {
+	if b == nil {
+		return nil, nil
+	}
+	return w.History.Code(b.Artifact, w.Store.Path(b.Artifact), Producer(k))
 }

@@ -16,12 +16,7 @@ func (w *Workspace) Generators() *generate.Set {
 	}
 }
 
-// withGenerated returns a path, and then the files that are generated from it.
-func (w *Workspace) withGenerated(path string) []string {
-	return append([]string{path}, slices.Sorted(maps.Keys(w.Generators().Reach(path)))...)
-}
-
-// Chain is Graph's, and also leads from a generated file to its input, by an edge without a line. It uses Graph.
+// Chain is Graph's, and also leads from a generated file to its input, by an edge without a line.
 func (w *Workspace) Chain(kernel, path string) []depgraph.Edge {
 	if slices.Contains(w.Graph.Affected(path), kernel) {
 		return w.Graph.Chain(kernel, path)

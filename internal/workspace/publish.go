@@ -20,24 +20,25 @@ import (
 // Publish renames a fresh kernel's artifact into its publish path, unless it is there.
 // A kernel that cannot be published is failed, since its program would load old code.
 // A bundle publishes its joined source, also where there is no compiler to check it.
-func (w *Workspace) Publish(look *engine.Checker, k *project.Kernel, r *Report) {
+func (w *Workspace) Publish(checker *engine.Checker, k *project.Kernel, r *Report) {
 	if !hasPayload(k, r) {
 		return
 	}
-	p, err := w.planPublish(look.Sum, k, r)
+	p, err := publisher{w, k, r}.plan(checker.Sum)
 	if err == nil && (!p.inPlace() || p.last.Origin != flagsOrigin(k) || !slices.Contains(p.last.Sums, p.want)) {
-		err = w.publish(k, r)
+		err = publisher{w, k, r}.write()
 	}
-	w.notePublished(k, r, err)
+	publisher{w, k, r}.note(err)
 }
 
 // CheckPublished is Publish that only looks: a kernel is stale while its program would load other code.
-func (w *Workspace) CheckPublished(look *engine.Checker, k *project.Kernel, r *Report) {
+func (w *Workspace) CheckPublished(checker *engine.Checker, k *project.Kernel, r *Report) {
 	if !hasPayload(k, r) {
 		return
 	}
-	if p, err := w.planPublish(look.Sum, k, r); err != nil || p.inPlace() {
-		w.notePublished(k, r, err)
+	p, err := publisher{w, k, r}.plan(checker.Sum)
+	if err != nil || p.inPlace() {
+		publisher{w, k, r}.note(err)
 	} else if r.Kernel.State == model.Fresh {
 		r.Kernel.State, r.Kernel.Outcome, r.Kernel.Artifact = model.Stale, "", ""
 		r.Kernel.Reason = w.Show(k.Publish) + " does not hold its current code; `kdev build` publishes it"
@@ -49,7 +50,15 @@ func hasPayload(k *project.Kernel, r *Report) bool {
 	return k.Publish != "" && (r.Kernel.State == model.Fresh || uncompiled)
 }
 
-func (w *Workspace) notePublished(k *project.Kernel, r *Report, err error) {
+// publisher puts one result at its kernel's publish path.
+type publisher struct {
+	*Workspace
+	k *project.Kernel
+	r *Report
+}
+
+func (w publisher) note(err error) {
+	k, r := w.k, w.r
 	if err != nil {
 		r.Kernel.State, r.Kernel.Reason = model.Failed, fmt.Sprintf("cannot publish %s: %v", w.Show(k.Publish), err)
 	} else {
@@ -67,9 +76,11 @@ type publication struct {
 
 func (p publication) inPlace() bool { return p.there == p.want }
 
-// planPublish looks at a kernel's publish path. Its error says why kdev must leave that alone.
-func (w *Workspace) planPublish(hash func(string) (digest.Sum, error), k *project.Kernel, r *Report) (p publication, err error) {
-	if p.want = r.Result.Artifact.Sum; k.Bundle != nil {
+// plan looks at a kernel's publish path. Its error says why kdev must leave that alone.
+func (w publisher) plan(hash func(string) (digest.Sum, error)) (p publication, err error) {
+	k, r := w.k, w.r
+	p.want = r.Result.Artifact.Sum
+	if k.Bundle != nil {
 		if p.text, err = k.Bundle.Text(); err != nil {
 			return p, err
 		}
@@ -85,18 +96,19 @@ func (w *Workspace) planPublish(hash func(string) (digest.Sum, error), k *projec
 	if p.there, exists, err = contentAt(p.target, hash); err != nil {
 		return p, err
 	}
-	if err := w.checkGuess(k, p.last, exists); err != nil || !exists || p.inPlace() {
+	if err := w.checkGuess(p.last, exists); err != nil || !exists || p.inPlace() {
 		return p, err
 	}
 	return p, checkReplaceable(k, p.target, p.there, p.last, r.History.Builds)
 }
 
-// publish plans again, under a lock and from the file's bytes, and then writes.
-func (w *Workspace) publish(k *project.Kernel, r *Report) error {
+// write plans again, under a lock and from the file's bytes, and then writes.
+func (w publisher) write() error {
+	k, r := w.k, w.r
 	if lock, err := w.Store.Lock(context.Background(), cache.Key(digest.OfFields("publish", k.Publish)), nil); err == nil {
 		defer lock.Unlock()
 	}
-	p, err := w.planPublish(digest.OfFile, k, r)
+	p, err := w.plan(digest.OfFile)
 	if err != nil {
 		return err
 	}
@@ -108,7 +120,8 @@ func (w *Workspace) publish(k *project.Kernel, r *Report) error {
 	if !p.inPlace() && slices.Contains(p.last.Sums, p.there) {
 		next.Sums = append(next.Sums, p.there)
 	}
-	if err := w.writeReceipt(p.target, next); p.inPlace() {
+	err = w.writeReceipt(p.target, next)
+	if p.inPlace() {
 		return nil // The file is right, and the next check tries the receipt again.
 	} else if err != nil {
 		return err

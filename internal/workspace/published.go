@@ -32,12 +32,12 @@ type receipt struct {
 	Origin model.Origin `json:"origin"`
 }
 
-func (w *Workspace) receiptFile(target string) string {
+func (w publisher) receiptFile(target string) string {
 	return filepath.Join(w.StateDir, "published", digest.OfFields(target).String()[:32]+".json")
 }
 
 // readReceipt returns an empty one for a path that kdev has not written.
-func (w *Workspace) readReceipt(target string) (receipt, error) {
+func (w publisher) readReceipt(target string) (receipt, error) {
 	var r receipt
 	data, _ := os.ReadFile(w.receiptFile(target)) // Without it, only a binary is replaced.
 	switch err := json.Unmarshal(data, &r); {
@@ -49,7 +49,7 @@ func (w *Workspace) readReceipt(target string) (receipt, error) {
 	return r, nil
 }
 
-func (w *Workspace) writeReceipt(target string, r receipt) error {
+func (w publisher) writeReceipt(target string, r receipt) error {
 	if err := os.MkdirAll(filepath.Dir(w.receiptFile(target)), 0o700); err != nil {
 		return err
 	}
@@ -66,7 +66,8 @@ func flagsOrigin(k *project.Kernel) model.Origin {
 }
 
 // checkGuess refuses to put a guess where the program expects what a real command builds.
-func (w *Workspace) checkGuess(k *project.Kernel, last receipt, exists bool) error {
+func (w publisher) checkGuess(last receipt, exists bool) error {
+	k := w.k
 	const otherwise = "or give the kernel flags in kdev.toml"
 	switch {
 	case !k.GuessedFlags:

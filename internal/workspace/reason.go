@@ -8,29 +8,29 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
 // reason says what changed since the kernel's latest attempt. The engine compares with the latest
 // record of the same command, which may be another process's or another checkout's, or none.
-func (w *Workspace) reason(look *engine.Checker, k *project.Kernel, r *Report) string {
+func (p reporter) reason() string {
+	k, r := p.k, p.r
 	var latest digest.Sum
 	if last := r.History.Last(); r.History.Failure != nil {
 		latest = r.History.Failure.Inputs
 	} else if last != nil {
 		latest = last.Inputs
 	}
-	in, known := w.History.Inputs(latest)
+	in, known := p.History.Inputs(latest)
 	if known && r.Result.Cause != engine.Forced {
-		if change := RecipeChange(in.Recipe, w.Request(k).Recipe()); change != "" {
+		if change := RecipeChange(in.Recipe, p.Request(k).Recipe()); change != "" {
 			return change
 		}
-		if rec, err := w.History.Record(in); err == nil {
-			changes := append(look.Compare(rec.Inside, k.Job.Command).Changes, look.Compare(rec.Outside, k.Job.Command).Changes...)
+		if rec, err := p.History.Record(in); err == nil {
+			changes := append(p.checker.Compare(rec.Inside, k.Job.Command).Changes, p.checker.Compare(rec.Outside, k.Job.Command).Changes...)
 			if len(changes) > 0 {
 				r.Result.Changes = changes
-				return record.Explain(w.Root, changes)
+				return record.Explain(p.Root, changes)
 			}
 		}
 	}

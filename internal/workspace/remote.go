@@ -2,34 +2,28 @@ package workspace
 
 import (
 	"context"
-	"os"
 	"time"
 
+	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/remote"
+	"github.com/kdev-tools/kdev/internal/project/config"
 )
 
-// connect sets Shared as the configuration says, if the user allows that. previous is the workspace that this one replaces.
-func (w *Workspace) connect(previous *Workspace) {
-	now := w.Project.Remote
-	if p := previous.Project; p != nil && p.Remote.Cache == now.Cache && p.Remote.ReadOnly == now.ReadOnly {
-		return
+// connect returns the shared cache that some settings name, or nil. It keeps that of previous if they are the same.
+func connect(previous *Workspace, settings config.Remote) engine.Shared {
+	if p := previous.Project; p != nil && p.Remote.Cache == settings.Cache && p.Remote.ReadOnly == settings.ReadOnly {
+		return previous.Shared
 	}
-	w.Shared = nil
-	if shared := remote.NewCache(remote.CacheOptions{Store: w.Store, Config: now, Env: w.Env}); shared != nil {
-		w.Shared = shared
+	if shared := remote.NewCache(remote.CacheOptions{Store: previous.Store, Config: settings, Env: previous.Env}); shared != nil {
+		return shared
 	}
+	return nil
 }
 
 // SharedCache is Shared with its upkeep. It is nil if there is none.
 func (w *Workspace) SharedCache() *remote.Cache {
 	shared, _ := w.Shared.(*remote.Cache)
 	return shared
-}
-
-// Cluster compiles through the configuration's exec.
-func (w *Workspace) Cluster() remote.Cluster {
-	self, _ := os.Executable() // Without it no job starts, and the notice says so.
-	return remote.Cluster{Exec: w.Project.Remote.Exec, Kdev: self, Dir: w.Root, Env: w.Env, Store: w.Store, Engine: w.Engine}
 }
 
 // FinishUploads gives the uploads under way some time, and then gives them up.

@@ -5,20 +5,101 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
-	"github.com/kdev-tools/kdev/internal/toolchain"
-	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
-// finish words a report for people.
-func (w *Workspace) finish(look *engine.Checker, k *project.Kernel, r *Report) *Report {
+// Report is where a kernel stands after a check or a build.
+type Report struct {
+	Kernel model.Kernel
+	Result *engine.Result // never nil; its Status is Missing for a kernel that is stale or has no compiler
+	// Inputs identifies the recipe and the record. It is zero without a result.
+	Inputs  digest.Sum
+	History history.Kernel
+	// New says that this report added a build to the history.
+	New bool
+	// Retry says that the result is only remembered for display, so a build would try again.
+	Retry bool
+	// Trouble is a fault beside the result, such as a history that could not be written.
+	Trouble error
+}
+
+// Brief returns a copy without the record, the log and the history, which is small enough to keep for each kernel.
+func (r *Report) Brief() *Report {
+	full := r.Result
+	result := &engine.Result{Status: full.Status, Outcome: full.Outcome, Artifact: full.Artifact, Unproven: full.Unproven, Incomplete: full.Incomplete}
+	return &Report{Kernel: r.Kernel, Result: result, Inputs: r.Inputs}
+}
+
+// Same reports whether two reports are of the same inputs, and leave the kernel standing alike.
+func (r *Report) Same(other *Report) bool {
+	a, b := &r.Kernel, &other.Kernel
+	unpublished := other.Result.Status == engine.Good && b.State == model.Failed // Only the reason tells the causes apart.
+	return r.Inputs == other.Inputs && a.State == b.State && a.Artifact == b.Artifact && a.Published == b.Published && (!unpublished || a.Reason == b.Reason)
+}
+
+// reporter completes one report.
+type reporter struct {
+	*Workspace
+	checker *engine.Checker
+	k       *project.Kernel
+	r       *Report
+}
+
+// recallFailure shows a failure that the cache does not keep, for as long as its inputs stay the same.
+func (p reporter) recallFailure() {
+	k, r := p.k, p.r
+	failure := r.History.Failure
+	if failure == nil {
+		return
+	}
+	if rec, holds := p.Holds(p.checker, k, failure.Inputs); holds {
+		r.Result = &engine.Result{Status: engine.Failed, Outcome: model.Hit, Stderr: failure.Log, Record: rec, Incomplete: true}
+		r.Result.Reason, r.Inputs, r.Retry = failure.Reason, failure.Inputs, true
+	}
+}
+
+// addToHistory files the result, unless it is the latest there.
+func (p reporter) addToHistory() {
+	k, r := p.k, p.r
+	result, recipe := r.Result, p.Request(k).Recipe()
+	r.Inputs, r.History = history.Identify(recipe, result.Record), p.History.Kernel(k.Name)
+	last, failure := r.History.Last(), r.History.Failure
+	switch {
+	case result.Status == engine.Good && failure == nil && last != nil && last.Inputs == r.Inputs && last.Key == result.Key && last.Artifact == result.Artifact:
+		return
+	case result.Status == engine.Failed && failure != nil && failure.Inputs == r.Inputs && result.Outcome != model.Compiled:
+		result.Reason = failure.Reason
+		return
+	}
+	result.Reason = p.reason()
+	kept := p.History.KeepInputs(recipe, result.Record)
+	if result.Status == engine.Failed {
+		r.History, r.Trouble = p.History.SetFailure(k.Name, history.Failure{Reason: result.Reason, Inputs: r.Inputs, Log: result.Log()})
+		r.Retry = result.Key == cache.Key{}
+	} else {
+		r.History, r.Trouble = p.History.AddBuild(k.Name, history.Build{
+			Outcome: result.Outcome, Reason: result.Reason, Inputs: r.Inputs, Host: result.Host, Key: result.Key, Artifact: result.Artifact,
+			Duration: result.Duration, PeakMemory: result.Exit.PeakMemory,
+		})
+		r.New = last == nil || last.Inputs != r.Inputs || last.Artifact != result.Artifact
+	}
+	if kept != nil {
+		r.Trouble = kept
+	}
+}
+
+// describe words the report for people.
+func (p reporter) describe() *Report {
+	k, r := p.k, p.r
 	m, result := &r.Kernel, r.Result
 	m.Outcome, m.Reason, m.Where = result.Outcome, result.Reason, result.Where
-	m.Diagnostics = w.Diagnostics(k, result.Log())
+	m.Diagnostics = p.Diagnostics(k, result.Log())
 	if last := r.History.Last(); last != nil {
 		m.Usual = last.Duration
 	}
@@ -29,49 +110,26 @@ func (w *Workspace) finish(look *engine.Checker, k *project.Kernel, r *Report) *
 	}
 	switch result.Status {
 	case engine.Missing:
-		m.Reason = w.reason(look, k, r)
+		m.Reason = p.reason()
 	case engine.Good:
-		m.State, m.Artifact, m.Reason = model.Fresh, w.Store.Path(result.Artifact), cmp.Or(m.Reason, "no input changed")
-		w.compare(k, r)
+		m.State, m.Artifact, m.Reason = model.Fresh, p.Store.Path(result.Artifact), cmp.Or(m.Reason, "no input changed")
+		p.compare()
 	case engine.Failed:
-		w.explainFailure(k, r)
+		p.explainFailure()
 	}
 	return r
 }
 
-// Diagnostics parses a kernel's log.
-func (w *Workspace) Diagnostics(k *project.Kernel, log []byte) []model.Diagnostic {
-	if len(log) == 0 {
-		return nil
-	}
-	return compilerlog.Parse(log, func(file string) string { return w.Show(k.Job.Command.Abs(file)) })
-}
-
-// Producer says how far the layout of a kernel's output is known.
-func Producer(k *project.Kernel) gpubin.Producer {
-	if _, known := k.Job.Family.(toolchain.Inspector); known {
-		return gpubin.KnownCompiler
-	}
-	return gpubin.UnknownCommand
-}
-
-// Code returns the device code of one of a kernel's builds, or nil for no build.
-func (w *Workspace) Code(k *project.Kernel, b *history.Build) (*gpubin.Binary, error) {
-	if b == nil {
-		return nil, nil
-	}
-	return w.History.Code(b.Artifact, w.Store.Path(b.Artifact), Producer(k))
-}
-
-func (w *Workspace) compare(k *project.Kernel, r *Report) {
+func (p reporter) compare() {
+	k, r := p.k, p.r
 	m, last, previous := &r.Kernel, r.History.Last(), r.History.Previous()
-	now, err := w.Code(k, last)
+	now, err := p.Code(k, last)
 	if err != nil {
 		m.Notes = append(m.Notes, "functions unknown: "+err.Error())
 		m.CodeChanged = previous == nil || previous.Artifact != last.Artifact
 		return
 	}
-	before, _ := w.Code(k, previous) // One that is lost equals nothing.
+	before, _ := p.Code(k, previous) // One that is lost equals nothing.
 	m.CodeChanged, m.Functions = !gpubin.Equal(before, now), gpubin.Compare(before, now)
 	if note := gpubin.UnreadNote(now); note != "" {
 		m.Notes = append(m.Notes, note)
@@ -81,7 +139,8 @@ func (w *Workspace) compare(k *project.Kernel, r *Report) {
 	}
 }
 
-func (w *Workspace) explainFailure(k *project.Kernel, r *Report) {
+func (p reporter) explainFailure() {
+	k, r := p.k, p.r
 	m := &r.Kernel
 	first := model.FirstError(m.Diagnostics)
 	if first == nil {
@@ -108,7 +167,7 @@ func needsFlags(d model.Diagnostic) bool {
 	}, func(sign string) bool { return strings.Contains(message, sign) }) {
 		return true
 	}
-	// Clang gives only the text of an #error, and the line below it.
+	// Some compilers give only the text of an #error, and the line below it.
 	if len(d.Detail) > 0 && strings.Contains(strings.ReplaceAll(d.Detail[0], " ", ""), "#error") {
 		return true
 	}

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -44,17 +45,18 @@ func (w *Workspace) Correct() {
 		}
 		if rec, holds := w.Holds(look, k, last.Inputs); rec != nil {
 			read, absent := rec.Paths()
-			if w.Graph.Correct(k.Name, read, absent); !holds {
+			w.Graph.Correct(k.Name, read, absent)
+			if !holds {
 				w.Graph.Doubt(k.Name)
 			}
 		}
 	}
 }
 
-// Affected returns the sorted names of the kernels that a file or folder reaches. It uses Graph.
+// Affected returns the sorted names of the kernels that a file or folder reaches.
 func (w *Workspace) Affected(path string) []string {
 	var names []string
-	for _, path := range w.withGenerated(path) {
+	for _, path := range append([]string{path}, slices.Sorted(maps.Keys(w.Generators().Reach(path)))...) {
 		names = append(names, w.Graph.Affected(path)...)
 		for _, k := range w.Project.Kernels {
 			if slices.Contains(k.Job.OptionFiles, path) || MatchesAny(k.Deps, path) {
@@ -136,7 +138,7 @@ func sourcesOf(kernels []*project.Kernel) (sources []string) {
 	return slices.Compact(sources)
 }
 
-// Select returns the sorted names of the kernels that args name or reach. It uses Graph.
+// Select returns the sorted names of the kernels that args name or reach.
 func (w *Workspace) Select(dir string, args []string) ([]string, error) {
 	var names []string
 	for _, arg := range args {

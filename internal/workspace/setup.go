@@ -12,6 +12,8 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/gpu"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
@@ -25,7 +27,7 @@ func (w *Workspace) Setup() *model.Setup {
 		CacheDir: w.Store.Dir(), Jobs: w.Slots(), MaxBackground: w.Config.MaxBackground, Editor: w.Config.Editor,
 	}
 	setup.CacheLimit, _ = w.CacheLimit() // Commands refuse a bad one before they get here.
-	setup.Variables = w.variables()
+	setup.Variables = variables(w.Project, w.Env)
 	for _, k := range p.Kernels {
 		if k.Blocked != "" {
 			continue
@@ -43,12 +45,12 @@ func (w *Workspace) Setup() *model.Setup {
 
 // variables returns those that kdev read to understand some kernel's command, with their values here.
 // A recorded command brings its own.
-func (w *Workspace) variables() map[string]string {
-	further, getenv := map[string]string{}, toolchain.Command{Env: w.Env}.Getenv
-	for _, k := range w.Project.Kernels {
+func variables(p *project.Project, env []string) map[string]string {
+	further, getenv := map[string]string{}, toolchain.Command{Env: env}.Getenv
+	for _, k := range p.Kernels {
 		names := k.Job.Variables
 		if k.Job.Native {
-			names = append(slices.Clip(names), "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
+			names = append(slices.Clip(names), gpu.VisibilityVariables()...)
 		}
 		for _, name := range names {
 			if k.Origin != model.Recorded {
@@ -92,9 +94,10 @@ func (w *Workspace) Notices(setup *model.Setup) []model.Notice {
 // Explain words an error with its paths from the root.
 func (o Options) Explain(err error) string { return strings.ReplaceAll(err.Error(), o.Root+"/", "") }
 
-// Version asks a compiler for its version. It is "" if the compiler does not say, or is not one that kdev knows.
-func (w *Workspace) Version(ctx context.Context, program string) string {
-	if _, known := families.Of(program); !known {
+// CompilerVersion asks a compiler for its version. It is "" if the compiler does not say, or is not one that kdev knows.
+func CompilerVersion(ctx context.Context, program string, env []string) string {
+	family, known := families.Of(program)
+	if !known {
 		return ""
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
@@ -102,18 +105,17 @@ func (w *Workspace) Version(ctx context.Context, program string) string {
 	group := proc.NewGroup(proc.Background)
 	defer group.Close()
 	var out bytes.Buffer
-	// Without the platform, hipcc answers for nvcc.
-	env := append([]string{"HIP_PLATFORM=amd"}, w.Env...)
+	env = family.Default("/", env, toolchain.Spec{}).Env // What kdev sets for a compile can decide which compiler answers.
 	_, _ = group.Run(ctx, proc.Spec{Path: program, Args: []string{program, "--version"}, Dir: "/", Env: env, Stdout: &out})
 	return regexp.MustCompile(`\d+\.\d+(\.\d+)*`).FindString(out.String())
 }
 
-// Compilers lists those that the kernels need, and then those for CUDA and HIP if none does.
+// Compilers lists those that the kernels need, and then those of the languages with host code, if none does.
 func (w *Workspace) Compilers() []model.Compiler {
 	all := w.Setup().Compilers
-	for _, language := range []lang.Language{lang.CUDA, lang.HIP} {
+	for _, language := range lang.All() {
 		family, err := families.Choose(language, "", w.Env)
-		if err != nil {
+		if err != nil || !language.Traits().HasHostCode {
 			continue
 		}
 		// Not in the root, where a relative folder of PATH would lead to a program of the checkout.

@@ -33,10 +33,10 @@ func quote(word string) string {
 }
 
 // commandLine is a kernel's command, to be pasted into a shell with kdev's environment.
-func (w *Workspace) commandLine(k *project.Kernel) string {
+func commandLine(k *project.Kernel, env []string) string {
 	line := Quote("cd", k.Job.Command.Dir) + " && "
 	for _, variable := range k.Job.Env {
-		if name, value, _ := strings.Cut(variable, "="); !slices.Contains(w.Env, variable) {
+		if name, value, _ := strings.Cut(variable, "="); !slices.Contains(env, variable) {
 			line += name + "=" + quote(value) + " "
 		}
 	}

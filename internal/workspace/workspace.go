@@ -4,6 +4,7 @@ package workspace
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io/fs"
 	"path/filepath"
@@ -20,6 +21,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/project/recorded"
+	"github.com/kdev-tools/kdev/internal/sys/gpu"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -31,11 +33,10 @@ type Options struct {
 	Arch  []string // from the flag or the environment
 	Jobs  int      // 0: as configured
 	Extra []string // absolute sources that are kernels even if discovery passes them over
-	Lull  *Lull    // if set, it sees what Check finds
 }
 
 // Workspace is a project as it was loaded. It never changes: Reload gives a new one.
-// All its methods are safe for concurrent use, but for those that say that they use Graph.
+// It is safe for concurrent use.
 type Workspace struct {
 	Options
 	StateDir string
@@ -45,8 +46,7 @@ type Workspace struct {
 
 	Config  *config.Config
 	Project *project.Project
-	// Graph belongs to one goroutine.
-	Graph *depgraph.Graph
+	Graph   *depgraph.Graph
 	// Shared is the cache that a team shares; nil if there is none.
 	Shared engine.Shared
 }
@@ -54,7 +54,9 @@ type Workspace struct {
 // Open loads a project. A fault of kdev.toml is a *config.Error.
 func Open(opts Options) (*Workspace, error) {
 	w := &Workspace{Options: opts, StateDir: StateDir(opts.Store, opts.Root), Engine: engine.New(opts.Store)}
-	w.Devices = sync.OnceValue(opts.detect)
+	w.Devices = sync.OnceValue(func() []model.Device {
+		return gpu.DetectCached(context.Background(), opts.Env, opts.Store.StateDir("gpu"))
+	})
 	var err error
 	if w.History, err = history.Open(w.Store, filepath.Join(w.StateDir, "history")); err != nil {
 		return nil, err
@@ -83,7 +85,7 @@ func (w *Workspace) ReloadWith(cfg *config.Config, graph *depgraph.Graph) (*Work
 	if err != nil {
 		return nil, err
 	}
-	next.connect(w)
+	next.Shared = connect(w, next.Project.Remote)
 	return &next, nil
 }
 
@@ -132,4 +134,10 @@ func (w *Workspace) Request(k *project.Kernel) engine.Request {
 		Job: k.Job, Paths: record.PathMap{Root: w.Root, Temp: recorded.KeptFolder(w.StateDir, k.Job.Source)}, Deps: k.Deps, Shared: w.Shared,
 		Timeout: w.Config.Timeout, Parallel: w.Slots(),
 	}
+}
+
+// SameKernel reports whether a kernel of one workspace is built and published just as one of another is.
+func SameKernel(wsA *Workspace, a *project.Kernel, wsB *Workspace, b *project.Kernel) bool {
+	return a.Name == b.Name && a.Origin == b.Origin && a.Blocked == b.Blocked && a.GuessedFlags == b.GuessedFlags && a.Publish == b.Publish &&
+		slices.Equal(a.Job.Command.Args, b.Job.Command.Args) && slices.Equal(wsA.Request(a).Recipe(), wsB.Request(b).Recipe())
 }

@@ -66,3 +66,6 @@ func isNumbered(arch, prefix string) bool {
 	rest, ok := strings.CutPrefix(arch, prefix)
 	return ok && rest != "" && '0' <= rest[0] && rest[0] <= '9'
 }
+
+// VisibilityVariables names the variables that choose which GPUs a compiler sees, and so what its native target is.
+func VisibilityVariables() []string { return []string{"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"} }

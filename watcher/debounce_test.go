@@ -9,15 +9,15 @@ import (
 	"github.com/fsnotify/fsnotify"
 )
 
-// play runs a settler on a made-up clock. Each millisecond, script may touch
+// play runs a debouncer on a made-up clock. Each millisecond, script may touch
 // files. It returns when each batch came, and the batches.
 func (s *story) play(ms int, script func(ms int, touch func(name string))) (times []int, batches []Batch) {
-	settler, began := newSettler(s.root), time.Now()
+	debouncer, began := newDebouncer(s.root), time.Now()
 	for i := range ms {
 		now := began.Add(time.Duration(i) * time.Millisecond)
-		script(i, func(name string) { settler.addAt(change{path: s.path(name)}, now) })
-		if due, _ := settler.check(now, false); due {
-			times, batches = append(times, i), append(batches, settler.take())
+		script(i, func(name string) { debouncer.addAt(change{path: s.path(name)}, now) })
+		if due, _ := debouncer.check(now, false); due {
+			times, batches = append(times, i), append(batches, debouncer.take())
 		}
 	}
 	return times, batches
@@ -100,11 +100,11 @@ func TestLogNeitherDelaysSavesNorSpins(t *testing.T) {
 func TestSettlerGoesIdle(t *testing.T) {
 	s := newStory(t)
 	s.write("a.cu")
-	settler, now := newSettler(s.root), time.Now()
-	settler.addAt(change{path: s.path("a.cu")}, now)
-	settler.check(now.Add(restlessPause), false)
-	if settler.take(); !settler.idle() {
-		t.Error("the settler keeps its timer")
+	debouncer, now := newDebouncer(s.root), time.Now()
+	debouncer.addAt(change{path: s.path("a.cu")}, now)
+	debouncer.check(now.Add(restlessPause), false)
+	if debouncer.take(); !debouncer.idle() {
+		t.Error("the debouncer keeps its timer")
 	}
 }
 

@@ -1,4 +1,6 @@
-package rebuild
+//go:build !quick
+
+package rebuild_test
 
 import (
 	"os"
@@ -12,8 +14,10 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sources"
 	"github.com/kdev-tools/kdev/internal/toolchain/nvrtc"
 	"github.com/kdev-tools/kdev/internal/workspace"
+	"github.com/kdev-tools/kdev/rebuild"
 )
 
 func init() {
@@ -25,7 +29,7 @@ func init() {
 // desk is a server with one kernel, and someone who edits it.
 type desk struct {
 	testing.TB
-	*Loop
+	*rebuild.Loop
 	root, source string
 }
 
@@ -37,7 +41,7 @@ func newDesk(t testing.TB, source, text, config string) *desk {
 	d.must(err)
 	ws, err := workspace.Open(workspace.Options{Root: d.root, Store: store, Env: append(os.Environ(), "KDEV_TRUST=1")})
 	d.must(err)
-	d.Loop, err = Start(ws, Options{Watch: true})
+	d.Loop, err = rebuild.Start(ws, rebuild.Options{Watch: true, Sources: sources.All(sources.Options{})})
 	d.must(err)
 	t.Cleanup(d.Close)
 	d.reach(0, model.Done)
@@ -51,16 +55,19 @@ func (d *desk) must(err error) {
 	}
 }
 
-// pause waits until the idle work for previews is over.
-func (d *desk) pause() {
-	for busy := true; busy; <-time.After(10 * time.Millisecond) {
-		d.must(d.do(func() { busy = d.previews.busy }))
+// previewsEnded waits until the idle work for previews is over, and reports whether the kernel gets no more.
+func (d *desk) previewsEnded() bool {
+	for {
+		if ended, pending := d.Previews().Dropped(d.source); !pending {
+			return ended
+		}
+		<-time.After(10 * time.Millisecond)
 	}
 }
 
 // save writes the source after a pause, and returns the number of that save.
 func (d *desk) save(text string) int {
-	d.pause()
+	d.previewsEnded()
 	now, _ := d.Snapshot()
 	d.must(os.WriteFile(filepath.Join(d.root, d.source), []byte(text), 0o600))
 	return len(now.Saves)
@@ -75,12 +82,6 @@ func (d *desk) reach(save int, stages ...model.Stage) *model.Snapshot {
 		}
 		<-outdated
 	}
-}
-
-func (d *desk) standing() (s standing) {
-	d.pause()
-	d.must(d.do(func() { s = d.previews.standings[d.source] }))
-	return s
 }
 
 func TestPreview(t *testing.T) {
@@ -121,14 +122,14 @@ func TestPreview(t *testing.T) {
 			t.Errorf("%s: the verdict is %q", step.value, verdict)
 		}
 	}
-	if d.standing() != dropped {
+	if !d.previewsEnded() {
 		t.Error("previews go on after the compilers disagreed")
 	}
 }
 
 func TestNoPreviewOfWhatOnlyTheRealCompilerTakes(t *testing.T) {
 	t.Parallel()
-	if d := newDesk(t, "k.cu", "#include <unistd.h>\n__global__ void k() {}\n", ""); d.standing() != dropped {
+	if d := newDesk(t, "k.cu", "#include <unistd.h>\n__global__ void k() {}\n", ""); !d.previewsEnded() {
 		t.Error("a source with a host header gets previews")
 	}
 }

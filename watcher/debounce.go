@@ -35,7 +35,7 @@ const (
 	restlessPeriod = time.Second
 )
 
-// change is one report to the settler.
+// change is one report to the debouncer.
 type change struct {
 	path    string
 	created bool // it did not exist just before
@@ -48,8 +48,8 @@ type streak struct {
 	heldSince   time.Time // zero unless a restless change is waiting
 }
 
-// settler decides when the changes so far make a batch.
-type settler struct {
+// debouncer decides when the changes so far make a batch.
+type debouncer struct {
 	root    string
 	streaks map[string]*streak
 
@@ -61,16 +61,16 @@ type settler struct {
 	began, grew, stirred time.Time
 }
 
-func newSettler(root string) *settler {
-	return &settler{root: root, streaks: map[string]*streak{}, pending: map[string]change{}}
+func newDebouncer(root string) *debouncer {
+	return &debouncer{root: root, streaks: map[string]*streak{}, pending: map[string]change{}}
 }
 
-func (s *settler) empty() bool { return len(s.pending) == 0 && !s.lost }
-func (s *settler) idle() bool  { return s.empty() && len(s.streaks) == 0 }
+func (s *debouncer) empty() bool { return len(s.pending) == 0 && !s.lost }
+func (s *debouncer) idle() bool  { return s.empty() && len(s.streaks) == 0 }
 
-func (s *settler) add(c change) { s.addAt(c, time.Now()) }
+func (s *debouncer) add(c change) { s.addAt(c, time.Now()) }
 
-func (s *settler) addAt(c change, now time.Time) {
+func (s *debouncer) addAt(c change, now time.Time) {
 	run := s.streaks[c.path]
 	if run == nil {
 		run = &streak{first: now}
@@ -92,7 +92,7 @@ func (s *settler) addAt(c change, now time.Time) {
 	}
 }
 
-func (s *settler) include(c change, now time.Time) (isNew bool) {
+func (s *debouncer) include(c change, now time.Time) (isNew bool) {
 	if s.empty() {
 		s.began = now
 	}
@@ -104,7 +104,7 @@ func (s *settler) include(c change, now time.Time) (isNew bool) {
 }
 
 // lose notes that the event queue overflowed, which only a burst can cause.
-func (s *settler) lose() {
+func (s *debouncer) lose() {
 	now := time.Now()
 	if s.empty() {
 		s.began = now
@@ -115,8 +115,8 @@ func (s *settler) lose() {
 
 // check says whether a batch is due, and when to ask again if nothing happens.
 // backlog says that events are waiting to be read.
-func (s *settler) check(now time.Time, backlog bool) (due bool, next time.Time) {
-	s.releaseRestless(now)
+func (s *debouncer) check(now time.Time, backlog bool) (due bool, next time.Time) {
+	s.releaseBusyFiles(now)
 	next = now.Add(restlessPause)
 	if s.empty() {
 		return false, next
@@ -137,7 +137,7 @@ func (s *settler) check(now time.Time, backlog bool) (due bool, next time.Time) 
 	return false, now.Add(min(wait, restlessPause))
 }
 
-func (s *settler) releaseRestless(now time.Time) {
+func (s *debouncer) releaseBusyFiles(now time.Time) {
 	for path, run := range s.streaks {
 		paused := now.Sub(run.last) >= restlessPause
 		if !run.heldSince.IsZero() && (paused || now.Sub(run.heldSince) >= restlessPeriod) {
@@ -150,7 +150,7 @@ func (s *settler) releaseRestless(now time.Time) {
 	}
 }
 
-func (s *settler) quietAt() time.Time {
+func (s *debouncer) quietAt() time.Time {
 	quiet := saveQuiet
 	if s.weight > savePaths {
 		quiet = min(burstQuiet+time.Duration(s.weight)*burstQuietPerPath, maxBurstQuiet)
@@ -160,7 +160,7 @@ func (s *settler) quietAt() time.Time {
 }
 
 // unfinished reports whether a save seems to be halfway.
-func (s *settler) unfinished(now time.Time) bool {
+func (s *debouncer) unfinished(now time.Time) bool {
 	if now.Sub(s.began) >= unfinishedHold {
 		return false
 	}
@@ -173,7 +173,7 @@ func (s *settler) unfinished(now time.Time) bool {
 	return false
 }
 
-func (s *settler) awaitingGit(now time.Time) bool {
+func (s *debouncer) awaitingGit(now time.Time) bool {
 	stall := gitStall
 	if s.weight > savePaths {
 		stall = gitBurstStall
@@ -181,7 +181,7 @@ func (s *settler) awaitingGit(now time.Time) bool {
 	return now.Sub(s.grew) < stall && gitIsWriting(s.root, now)
 }
 
-func (s *settler) take() Batch {
+func (s *debouncer) take() Batch {
 	batch := Batch{slices.Collect(maps.Keys(s.pending)), s.lost}
 	s.pending, s.weight, s.lost = map[string]change{}, 0, false
 	if len(s.streaks) == 0 {

@@ -1,0 +1,207 @@
+package sources
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/workspace"
+	"github.com/kdev-tools/kdev/rebuild"
+	"github.com/kdev-tools/kdev/watcher"
+)
+
+// files turns file events into changes of kernels, and keeps the watcher on all that any kernel depends on.
+// In a server, it alone updates the graph and loads the project again.
+type files struct {
+	rebuild.BaseSource
+	poll       bool
+	generators *generators
+
+	// mu is held from reading the disk until the loop has the change, so that changes arrive in order.
+	mu      sync.Mutex
+	watcher *watcher.Watcher // nil without a server
+	extra   extraInputs
+	// followed is the graph's generation when the folders were last given to the watcher.
+	followed uint64
+	refollow bool
+
+	machine                                  rebuild.Machine
+	configNotice, graphNotice, watcherNotice model.Notice
+}
+
+func (f *files) Start(port *rebuild.Port) error {
+	f.Port = port
+	if !f.Watching() {
+		return nil
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	ws := f.Workspace()
+	if err := f.watch(ws); err != nil {
+		return err
+	}
+	f.machine.Devices = ws.Devices()
+	f.adopt(ws)
+	f.report()
+	return f.Go(func(ctx context.Context) {
+		ws.Store.Sweep()
+		f.refresh() // The tree may have changed between loading and watching.
+		for _, k := range ws.Project.Kernels {
+			if ctx.Err() == nil {
+				ws.History.See(k.Job.Source)
+			}
+		}
+	})
+}
+
+// watch starts a watcher in place of the last.
+func (f *files) watch(ws *workspace.Workspace) error {
+	next, err := watcher.New(watcher.Options{Root: ws.Root, Skip: ws.Project.SkipFolder, Poll: f.poll})
+	if err != nil {
+		return err
+	}
+	if f.watcher != nil {
+		_ = f.watcher.Close()
+	}
+	f.watcher, f.refollow = next, true
+	err = f.Go(func(ctx context.Context) {
+		defer context.AfterFunc(ctx, func() { _ = next.Close() })()
+		for batch := range next.Batches() {
+			f.onBatch(batch)
+		}
+		_ = next.Close() // This waits for the first call to end.
+	})
+	if err != nil {
+		_ = next.Close()
+	}
+	return err
+}
+
+func (f *files) onBatch(batch watcher.Batch) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	defer f.follow()
+	slog.Debug("file events", "paths", batch.Paths, "rescan", batch.Rescan)
+	if batch.Rescan {
+		f.rescan()
+		return
+	}
+	ws := f.Workspace()
+	change := rebuild.Change{Reach: ws.Graph.Update(batch.Paths), Times: map[string]time.Time{}}
+	f.extra.addReach(change.Reach, batch.Paths)
+	for _, paths := range change.Reach {
+		for _, path := range paths {
+			if _, known := change.Times[path]; !known {
+				change.Times[path] = record.LastChange(path)
+			}
+		}
+	}
+	change.Likely = likelyKernels(ws, f.Snapshot(), change)
+	f.generators.changed(batch.Paths)
+	if len(change.Reach) == 0 {
+		change.Unreached = slices.DeleteFunc(slices.Clone(batch.Paths), func(path string) bool { return !isSource(ws, path) || f.generators.readsFrom(path) })
+	}
+	if ws.Project.Reloads(batch.Paths) || slices.ContainsFunc(batch.Paths, f.extra.movesProgram) {
+		f.reload(&change, batch.Paths)
+	}
+	_ = f.Apply(change) // It fails only when kdev is stopping.
+}
+
+// isSource reports whether a file of the project looks like one that a kernel could include.
+func isSource(ws *workspace.Workspace, path string) bool {
+	return lang.IsSource(path) && filesys.Within(path, ws.Root) && !strings.HasPrefix(filepath.Base(path), ".") &&
+		!ws.Project.SkipFolder(filepath.Dir(path))
+}
+
+// Handle tells the graph what the compilers really read.
+func (f *files) Handle(_ context.Context, u rebuild.Update) {
+	if !f.Watching() {
+		return
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var corrected []string
+	for _, r := range u.Results {
+		result := r.Report.Result
+		if result.Record != nil {
+			read, absent := result.Record.Paths()
+			more, newGlob := f.extra.addRecord(r.Kernel, result.Record)
+			u.Workspace.Graph.Correct(r.Kernel.Name, read, append(absent, more...))
+			corrected, f.refollow = append(corrected, r.Kernel.Name), f.refollow || newGlob
+		}
+		if result.Incomplete || result.Status == engine.Missing {
+			u.Workspace.Graph.Doubt(r.Kernel.Name)
+		}
+	}
+	f.follow(corrected...)
+}
+
+// follow brings the watcher up to date with the graph. If that adds folders, the kernels whose records
+// may have named them are checked again, since what changed there until now went unseen.
+func (f *files) follow(corrected ...string) {
+	ws := f.Workspace()
+	if f.refollow || f.followed != ws.Graph.Generation() {
+		folders := slices.Concat(ws.Graph.Folders(), ws.Project.Folders(), f.generators.folders(), f.extra.folders())
+		f.followed, f.refollow = ws.Graph.Generation(), false
+		if f.watcher.Follow(folders) && len(corrected) > 0 {
+			f.Recheck(corrected)
+		}
+		var problems []string
+		for _, err := range ws.Graph.Problems() {
+			problems = append(problems, err.Error())
+		}
+		f.graphNotice.Text = firstOf(problems)
+	}
+	if mode := f.watcher.Mode(); mode.Polling != f.machine.Polling || mode.Reason != f.machine.PollReason {
+		f.machine.Polling, f.machine.PollReason, f.watcherNotice = mode.Polling, mode.Reason, model.Notice{Text: mode.Reason}
+	}
+	f.report()
+}
+
+func (f *files) report() {
+	machine := f.machine
+	machine.Versions = maps.Clone(machine.Versions)
+	f.Report(rebuild.News{Notices: notices(f.configNotice, f.graphNotice, f.watcherNotice), Machine: &machine})
+}
+
+// adopt follows what a newly loaded project depends on, and asks its compilers for their versions.
+func (f *files) adopt(ws *workspace.Workspace) {
+	f.extra.setKernels(ws)
+	f.refollow = true
+	if f.machine.Versions == nil {
+		f.machine.Versions = map[string]string{}
+	}
+	for _, c := range ws.Setup().Compilers {
+		if _, asked := f.machine.Versions[c.Path]; asked || c.Path == "" {
+			continue
+		}
+		f.machine.Versions[c.Path] = ""
+		_ = f.Go(func(ctx context.Context) {
+			version := workspace.CompilerVersion(ctx, c.Path, ws.Env)
+			f.mu.Lock()
+			defer f.mu.Unlock()
+			f.machine.Versions[c.Path] = version
+			f.report()
+		})
+	}
+}
+
+// followNow is called when the generators' folders have changed.
+func (f *files) followNow() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.watcher != nil { // Otherwise Start is still to come, and follows them.
+		f.refollow = true
+		f.follow()
+	}
+}

@@ -1,0 +1,79 @@
+package sources
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/kdev-tools/kdev/internal/explain/audit"
+	"github.com/kdev-tools/kdev/rebuild"
+)
+
+// loads finds out whether the files under loads have the kernels' current code.
+type loads struct {
+	rebuild.BaseSource
+	files  audit.Loads
+	wake   chan struct{} // nil until the files are followed
+	audits atomic.Int64  // how many have begun
+
+	mu       sync.Mutex
+	reported int64 // the audit whose findings the loop has
+}
+
+func (s *loads) Handle(_ context.Context, u rebuild.Update) {
+	if s.wake == nil && s.Watching() && slices.ContainsFunc(u.Workspace.Project.Kernels, audit.Audited) {
+		s.wake = make(chan struct{}, 1)
+		_ = s.Go(s.follow) // It fails only when kdev is stopping.
+	}
+	if len(u.Results) > 0 {
+		select {
+		case s.wake <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// pollInterval is how soon a change of a loads file shows. Those files lie behind wildcards in
+// folders that come and go, often on NFS, so they are polled.
+const pollInterval = 500 * time.Millisecond
+
+// follow audits the files after each result, and when they change.
+func (s *loads) follow(ctx context.Context) {
+	for rest := pollInterval; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.wake:
+		case <-time.After(rest):
+		}
+		effort, start := audit.Refresh, time.Now()
+		if s.Snapshot().Paused {
+			effort = audit.Glance
+		}
+		s.audit(ctx, effort)
+		const restFactor, longestRest = 50, 10 * time.Second
+		rest = min(max(pollInterval, restFactor*time.Since(start)), longestRest)
+	}
+}
+
+func (s *loads) audit(ctx context.Context, effort audit.Effort) {
+	number := s.audits.Add(1)
+	findings := s.files.Audit(ctx, s.Workspace(), s.Snapshot(), effort)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if ctx.Err() == nil && number > s.reported {
+		s.reported = number
+		s.Report(rebuild.News{Findings: findings})
+	}
+}
+
+func (s *loads) Finish(ctx context.Context, q rebuild.Query) error {
+	if q.Build {
+		s.audit(ctx, audit.Thorough)
+	} else {
+		s.audit(ctx, audit.Glance)
+	}
+	return nil
+}

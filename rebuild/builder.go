@@ -1,0 +1,81 @@
+package rebuild
+
+import (
+	"sync/atomic"
+
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/preview"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+// builder is what the loop's workers do. Tests put a fake toolchain in its place.
+type builder interface {
+	// newChecker returns a function for checks that share one look at the disk. holds says that the previous
+	// result, which no record can prove, has all its known inputs unchanged.
+	newChecker(*workspace.Workspace) func(cacheCheck) (r *workspace.Report, holds bool)
+	build(*task, engine.Request) (*workspace.Report, error)
+}
+
+// engineBuilder is the real builder.
+type engineBuilder struct{ *Loop }
+
+func (engineBuilder) newChecker(ws *workspace.Workspace) func(cacheCheck) (*workspace.Report, bool) {
+	checker := ws.Engine.NewChecker()
+	return func(c cacheCheck) (r *workspace.Report, holds bool) {
+		r = ws.Check(checker, c.kernel)
+		last := r.History.Last()
+		if r.Result.Status == engine.Missing && c.previous != nil && c.previous.Result.Unproven != "" && last != nil {
+			_, holds = ws.Holds(checker, c.kernel, c.previous.Inputs)
+			holds = holds && checker.Intact(last.Artifact) == nil
+		}
+		if c.publish {
+			ws.Publish(checker, c.kernel, r)
+		} else {
+			ws.CheckPublished(checker, c.kernel, r)
+		}
+		return r, holds
+	}
+}
+
+func (l engineBuilder) build(t *task, req engine.Request) (*workspace.Report, error) {
+	report, err := l.compile(t, req)
+	if err == nil && t.ctx.Err() == nil {
+		t.ws.Publish(t.ws.Engine.NewChecker(), t.kernel, report)
+	}
+	return report, err
+}
+
+func (l engineBuilder) compile(t *task, req engine.Request) (*workspace.Report, error) {
+	if t.site == onCluster {
+		return l.clusterPort().source.(Cluster).Build(t.ctx, t.ws, t.kernel, req, func(where string) {
+			l.post(func() {
+				t.where = where
+				t.state.touch()
+			})
+		})
+	}
+	var scanned []string
+	if t.kernel.Job.Uncacheable != "" {
+		scanned, _ = t.ws.Graph.Files(t.kernel.Name)
+	}
+	if l.previews == nil || req.NoCompile {
+		return t.ws.Build(t.ctx, t.kernel, req, scanned)
+	}
+	if job := l.previews.Attach(req.Job); !req.Force {
+		req.Job = job
+	}
+	var draft atomic.Pointer[preview.Draft]
+	l.workers.Go(func() {
+		d := l.previews.Draft(t.ctx, t.ws, t.kernel)
+		draft.Store(d)
+		if d != nil && d.Telling {
+			l.announce(t, earlyNews{model.Preview, d.Functions, d.Diagnostics})
+		}
+	})
+	report, err := t.ws.Build(t.ctx, t.kernel, req, scanned)
+	if err == nil && t.ctx.Err() == nil {
+		l.previews.Confirm(t.ws, t.kernel, draft.Load(), report, t.urgency)
+	}
+	return report, err
+}

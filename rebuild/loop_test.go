@@ -1,0 +1,163 @@
+package rebuild
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/kdev-tools/kdev/internal/model"
+)
+
+type storyCase struct {
+	name  string
+	with  setting
+	steps func(*story)
+	// The states at the end, and the compiles that began.
+	states, compiles string
+}
+
+func tellAll(t *testing.T, cases []storyCase) {
+	for _, c := range cases {
+		t.Run(c.name, func(t *testing.T) {
+			tell(t, c.with, func(s *story) {
+				c.steps(s)
+				s.finish()
+				s.expect(c.states)
+				s.expectCompiles(c.compiles)
+			})
+		})
+	}
+}
+
+func TestStates(t *testing.T) {
+	tellAll(t, []storyCase{
+		{"a save queues what it reaches", setting{}, func(s *story) {
+			s.save("x.h", "a b", "1")
+			s.expect("compiling queued fresh0 fresh0")
+		}, "fresh1 fresh1 fresh0 fresh0", "a b"},
+		{"an undo is a hit", setting{}, func(s *story) {
+			s.save("x.h", "a", "1")
+			s.finish()
+			s.save("x.h", "a", "0")
+			s.expect("fresh0 fresh0 fresh0 fresh0")
+		}, "fresh0 fresh0 fresh0 fresh0", "a"},
+		{"a save ends the compile of the old text", setting{}, func(s *story) {
+			s.save("x.h", "a", "1")
+			s.pass(compileTime / 2)
+			s.save("x.h", "a", "2")
+			s.pass(compileTime / 2)
+			s.expect("compiling fresh0 fresh0 fresh0")
+		}, "fresh2 fresh0 fresh0 fresh0", "a a"},
+		{"a failure has no artifact", setting{}, func(s *story) { s.save("x.h", "a", "error") }, "failed fresh0 fresh0 fresh0", "a"},
+		{"a cancelled kernel stays stale through a query", setting{}, func(s *story) {
+			s.save("x.h", "a b", "1")
+			s.must(s.loop.Cancel(nil))
+			s.query(Query{})
+		}, "stale stale fresh0 fresh0", "a"},
+		{"a rebuild takes up a cancelled kernel", setting{}, func(s *story) {
+			s.save("x.h", "a", "1")
+			s.must(s.loop.Cancel(nil))
+			s.must(s.loop.Rebuild(nil, false))
+		}, "fresh1 fresh0 fresh0 fresh0", "a a"},
+		{"force compiles what the cache has", setting{}, func(s *story) { s.must(s.loop.Rebuild(long("c"), true)) }, "fresh0 fresh0 fresh0 fresh0", "c"},
+		{"a query finds a save that had no event", setting{}, func(s *story) {
+			s.write("b", "1")
+			if k := s.query(Query{}).Kernels[1]; k.State == model.Fresh {
+				s.Errorf("b is fresh with code %s", k.Artifact)
+			}
+		}, "fresh0 fresh1 fresh0 fresh0", "b"},
+		{"a build checks again after the compile that it found under way", setting{}, func(s *story) {
+			s.save("x.h", "a", "1")
+			s.write("a", "2")
+			if k := s.query(Query{Build: true}).Kernels[0]; k.Artifact != "2" {
+				s.Errorf("the answer has code %q", k.Artifact)
+			}
+		}, "fresh2 fresh0 fresh0 fresh0", "a a"},
+		{"a late event does not restart the compile", setting{}, func(s *story) {
+			saved := time.Now()
+			s.write("a", "1")
+			s.query(Query{})
+			s.announce("x.h", "a", saved)
+		}, "fresh1 fresh0 fresh0 fresh0", "a"},
+		{"a query changes no snapshot", setting{}, func(s *story) {
+			before := s.Snapshot()
+			if s.query(Query{}); s.Snapshot() != before {
+				s.Error("there is a new snapshot")
+			}
+		}, "fresh0 fresh0 fresh0 fresh0", ""},
+		{"an unknown name does nothing", setting{}, func(s *story) {
+			if _, unknown := errors.AsType[*UnknownKernelError](s.loop.Rebuild(long("a z"), true)); !unknown {
+				s.Error("z was accepted")
+			}
+		}, "fresh0 fresh0 fresh0 fresh0", ""},
+		{"a remark lasts as long as its artifact", setting{}, func(s *story) {
+			s.Report(News{Remarks: map[string]Remark{"a.cl": {Artifact: "0", Notes: []string{"loads"}}}})
+			s.finish()
+			before := s.Snapshot().Kernels[0].Notes
+			s.save("x.h", "a", "1")
+			s.finish()
+			if after := s.Snapshot().Kernels[0].Notes; !slices.Contains(before, "loads") || slices.Contains(after, "loads") {
+				s.Errorf("the notes were %q, and are %q", before, after)
+			}
+		}, "fresh1 fresh0 fresh0 fresh0", "a"},
+	})
+}
+
+func TestScheduler(t *testing.T) {
+	tellAll(t, []storyCase{
+		{"the edited kernel is first, and then the pinned", setting{}, func(s *story) {
+			s.must(s.loop.Pin(long("c"), true))
+			s.save("d.cl", "a b c d", "1")
+		}, "fresh1 fresh1 fresh1 fresh1", "d c a b"},
+		{"the newest save is first", setting{}, func(s *story) {
+			s.save("x.h", "a b c", "1")
+			s.save("y.h", "d", "1")
+		}, "fresh1 fresh1 fresh1 fresh1", "a d b c"},
+		{"what someone waits for is first", setting{}, func(s *story) {
+			s.save("x.h", "a b c d", "1")
+			s.query(Query{Kernels: long("d"), Build: true})
+		}, "fresh1 fresh1 fresh1 fresh1", "a d b c"},
+		{"jobs limits the compiles at once", setting{jobs: 2}, func(s *story) {
+			s.save("x.h", "a b c d", "1")
+			s.expect("compiling compiling queued queued")
+			s.must(s.loop.Cancel(nil))
+			s.tools.compiles = nil // Their order is the Go scheduler's.
+		}, "stale stale stale stale", ""},
+		{"so does memory", setting{jobs: 4, memory: usualPeak}, func(s *story) {
+			s.save("x.h", "a b", "1")
+			s.expect("compiling queued fresh0 fresh0")
+		}, "fresh1 fresh1 fresh0 fresh0", "a b"},
+		{"the cap leaves the rest stale", setting{cap: 2}, func(s *story) { s.save("x.h", "a b c d", "1") }, "fresh1 fresh1 stale stale", "a b"},
+		{"a pin ignores the cap", setting{cap: 1}, func(s *story) {
+			s.must(s.loop.Pin(long("d"), true))
+			s.save("x.h", "a b c d", "1")
+		}, "fresh1 stale stale fresh1", "d a"},
+		{"a cutoff returns its slot to the budget", setting{cap: 1}, func(s *story) {
+			s.must(s.loop.Pause(true))
+			s.write("b c", "1")
+			s.write("a d", "0//")
+			s.announce("x.h", "a b c d", time.Now().Add(time.Millisecond))
+			s.must(s.loop.Pause(false))
+		}, "fresh0 fresh1 stale fresh0", "b"},
+		{"a pause ends compiles, and starts none", setting{}, func(s *story) {
+			s.save("x.h", "a b", "1")
+			s.must(s.loop.Pause(true))
+		}, "queued queued fresh0 fresh0", "a"},
+		{"a build ignores the pause and the cap", setting{cap: 1}, func(s *story) {
+			s.must(s.loop.Pause(true))
+			s.save("x.h", "a b c", "1")
+			s.query(Query{Kernels: long("c"), Build: true})
+		}, "queued stale fresh1 fresh0", "c"},
+		{"a caller that gives up no longer overrides the pause", setting{}, func(s *story) {
+			s.must(s.loop.Pause(true))
+			s.save("x.h", "a b", "1")
+			ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+			defer cancel()
+			if _, err := s.loop.Sync(ctx, Query{Build: true}); !errors.Is(err, context.DeadlineExceeded) {
+				s.Errorf("the error is %v", err)
+			}
+		}, "fresh1 queued fresh0 fresh0", "a"},
+	})
+}
