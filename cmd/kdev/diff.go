@@ -16,6 +16,7 @@ func init() { commands = append(commands, diffCommand) }
 func diffCommand(a *app) *cobra.Command {
 	var opts why.DiffOptions
 	var list bool
+	var since string
 	cmd := &cobra.Command{
 		Use:   "diff KERNEL",
 		Short: "Show how a kernel's machine code changed",
@@ -33,6 +34,9 @@ func diffCommand(a *app) *cobra.Command {
 			}
 			if _, byFunction := ws.Partly(a.dir, args[0]); byFunction {
 				opts.Function = cmp.Or(opts.Function, args[0])
+			}
+			if opts.Since, err = parseSince(cmd, ws, since); err != nil {
+				return err
 			}
 			var diffs []*model.BuildDiff
 			for i, k := range kernels {
@@ -66,6 +70,8 @@ func diffCommand(a *app) *cobra.Command {
 	cmd.Flags().IntVar(&opts.To, "to", 0, "show build `N` (default: the latest)")
 	cmd.Flags().StringVar(&opts.Function, "function", "", "show only the functions whose name holds this `TEXT`")
 	cmd.Flags().BoolVar(&list, "list", false, "list the builds and their numbers")
+	sinceFlag(cmd, &since)
+	cmd.MarkFlagsMutuallyExclusive("since", "from")
 	return a.projectFlags(cmd)
 }
 
@@ -80,8 +86,8 @@ func (a *app) printBuilds(d *model.BuildDiff, titled bool) {
 
 func (a *app) printDiff(d *model.BuildDiff) {
 	span := fmt.Sprintf("build %d, its first", d.To.Number)
-	if d.From != nil && d.From.Number == 0 {
-		span = fmt.Sprintf("%s → build %d", d.From.Reason, d.To.Number)
+	if d.Since != "" {
+		span = fmt.Sprintf("%s → build %d", d.Since, d.To.Number)
 	} else if d.From != nil {
 		span = fmt.Sprintf("build %d → %d", d.From.Number, d.To.Number)
 	}

@@ -6,7 +6,9 @@ import "time"
 type BuildDiff struct {
 	Kernel string `json:"kernel"`
 	// From is nil if there is only one build; all its code then counts as added.
-	From    *Build `json:"from"`
+	From *Build `json:"from"`
+	// Since names the baseline, if it is a mark or a commit.
+	Since   string `json:"since,omitempty"`
 	To      Build  `json:"to"`
 	Summary string `json:"summary"`
 	// Functions holds the entry points that differ, with their resources.
@@ -22,7 +24,7 @@ type BuildDiff struct {
 
 // Build is one good build of a kernel.
 type Build struct {
-	Number  int       `json:"number"` // 0 for one of git's HEAD
+	Number  int       `json:"number"` // 0 for one that was compiled only to compare with
 	Time    time.Time `json:"time,omitzero"`
 	Outcome Outcome   `json:"outcome,omitempty"`
 	Reason  string    `json:"reason"`
@@ -74,3 +76,12 @@ type DiffRow struct {
 // Mix counts the instructions of a listing by kind, such as "load global 128" (bits), "tensor" or "branch".
 // The counts are static: an instruction in a loop counts once.
 type Mix map[string]int
+
+// Mark is a state of the project that the user named.
+type Mark struct {
+	Name string    `json:"name"`
+	Time time.Time `json:"time"`
+	// Builds gives the number of each kernel's build. Other kernels are marked by their sources alone.
+	Builds map[string]int `json:"builds"`
+	Notes  []string       `json:"notes,omitempty"`
+}

@@ -17,6 +17,8 @@ type WhyReport struct {
 	Kernels []KernelVerdict `json:"kernels,omitempty"`
 	// NotJudged names the kernels that the file reaches, for which there was no time.
 	NotJudged []string `json:"not_judged,omitempty"`
+	// Files holds the answer for each edited file, if the question named none.
+	Files []*WhyReport `json:"files,omitempty"`
 }
 
 // Explanation is a verdict with its grounds.
@@ -68,6 +70,7 @@ func (e Evidence) MarshalText() ([]byte, error) { return []byte(e.String()), nil
 // Baseline is the content that an edit is judged against.
 type Baseline struct {
 	From BaselineSource `json:"from"`
+	Name string         `json:"name"`          // within a sentence: "git's HEAD", "mark fast"
 	Seen time.Time      `json:"seen,omitzero"` // when kdev first saw it
 }
 
@@ -78,6 +81,8 @@ type BaselineSource string
 const (
 	FromHistory BaselineSource = "history"
 	FromGit     BaselineSource = "git"
+	FromBuild   BaselineSource = "build"
+	FromMark    BaselineSource = "mark"
 )
 
 // Region is one run of edited lines.

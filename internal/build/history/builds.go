@@ -18,7 +18,7 @@ import (
 const maxBuilds = 32
 
 type payload interface {
-	versions | Kernel | Inputs | gpubin.Binary
+	versions | Mark | Kernel | Inputs | gpubin.Binary
 }
 
 // Kernel is the history of one kernel.

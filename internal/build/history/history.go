@@ -5,6 +5,7 @@ package history
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"os"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
@@ -19,21 +20,23 @@ const (
 	kernelKind cache.Kind = "kernel"
 	inputsKind cache.Kind = "inputs"
 	codeKind   cache.Kind = "code"
+	markKind   cache.Kind = "mark"
 	fileKind   cache.Kind = "file"
 )
 
 // History is safe for concurrent use, by any number of processes. What it has lost reads as never seen.
 type History struct {
-	store *cache.Store
+	store, outer *cache.Store
 }
 
 // Open returns the history in a state folder of the cache.
 func Open(outer *cache.Store, dir string) (*History, error) {
 	store, err := outer.OpenInner(dir)
-	return &History{store}, err
+	return &History{store, outer}, err
 }
 
 // Hold keeps from eviction the list of builds of some kernels, and the sources of the last two and of a failure.
+// It also renews the holds of the marks.
 func (h *History) Hold(kernels map[string]Kernel) error {
 	var refs []cache.Ref
 	for name, k := range kernels {
@@ -45,7 +48,11 @@ func (h *History) Hold(kernels map[string]Kernel) error {
 			refs = append(refs, cache.Ref{Kind: inputsKind, Key: cache.Key(k.Failure.Inputs)})
 		}
 	}
-	return h.store.Hold("kernels", refs)
+	marks, err := h.Marks()
+	for _, m := range marks {
+		err = errors.Join(err, h.holdMark(m))
+	}
+	return errors.Join(err, h.store.Hold("kernels", refs))
 }
 
 type versioned[T payload] struct {

@@ -1,9 +1,10 @@
 // Package baseline finds the earlier states of a project's sources that why and audit compare with:
-// a build in the history, or a commit.
+// a build in the history, a mark, or a commit.
 package baseline
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
@@ -25,7 +27,7 @@ type Baseline struct {
 	Name string // within a sentence: "build 3", "git's HEAD"
 	// Changes holds what the files were, where that differs from today. A sandbox compiles them as they are.
 	Changes sandbox.Changes
-	// Build is the kernel's build of that state; nil for a commit.
+	// Build is the kernel's build of that state; nil if there is none, as for a commit.
 	Build *history.Build
 	// SameCommand says that Build was made with today's command.
 	SameCommand bool
@@ -40,20 +42,49 @@ func OfBuild(w *workspace.Workspace, k *project.Kernel, build *history.Build) Ba
 		Name: fmt.Sprintf("build %d", build.Number), Changes: sandbox.Changes{}, Build: build,
 		SameCommand: slices.Equal(inputs.Recipe, w.Request(k).Recipe()), Partial: !known,
 	}
+	b.addChanges(w, inputs.Sources)
+	return b
+}
+
+// addChanges takes texts in the history, by path.
+func (b *Baseline) addChanges(w *workspace.Workspace, sources map[string]cache.Blob) {
 	checker := w.Engine.NewChecker()
-	for path, blob := range inputs.Sources {
+	for path, blob := range sources {
 		if now, _ := checker.Sum(path); now == blob.Sum {
 			continue
 		}
 		text, err := w.History.Text(blob)
 		if err != nil {
-			slog.Debug("the history has lost a source", "path", path, "build", build.Number, "error", err)
+			slog.Debug("the history has lost a source", "path", path, "baseline", b.Name, "error", err)
 			b.Partial = true
 			continue
 		}
 		b.Changes[path] = append([]byte{}, text...) // nil would remove the file.
 	}
-	return b
+}
+
+// Stored returns the machine code of one of a kernel's builds, and the path of its artifact.
+func Stored(w *workspace.Workspace, k *project.Kernel, build *history.Build) (*sandbox.Result, error) {
+	path, found := w.History.ArtifactPath(build)
+	if !found {
+		return nil, fmt.Errorf("build %d is no longer in the cache; choose a later one", build.Number)
+	}
+	code, err := w.History.Code(build.Artifact, path, workspace.Producer(k))
+	return &sandbox.Result{Code: code, Artifact: path}, err
+}
+
+// Compiled returns a kernel's machine code at the baseline: that of its build, or else what today's command makes
+// of its sources. files are those that the kernel may read.
+func (b Baseline) Compiled(ctx context.Context, w *workspace.Workspace, k *project.Kernel, files []string) (*sandbox.Result, error) {
+	if b.Build != nil {
+		return Stored(w, k, b.Build)
+	}
+	box, err := sandbox.Open(ctx, w, k, files)
+	if err != nil {
+		return nil, err
+	}
+	defer box.Close()
+	return box.Compile(ctx, b.Changes)
 }
 
 // Edits gives, for each file whose tokens have changed since, the first line that differs, as it is now.

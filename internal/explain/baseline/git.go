@@ -22,17 +22,27 @@ const Head = "HEAD"
 
 // OfCommit returns some files, by real path, as a revision has them. Those that it lacks stay as they are today.
 func OfCommit(ctx context.Context, revision string, files []string) Baseline {
-	b := Baseline{Name: "commit " + revision, Changes: sandbox.Changes{}}
+	b := Baseline{Name: "commit " + revision, Changes: changed(committed(ctx, revision, files))}
 	if revision == Head {
-		b.Name = "git's HEAD"
-	}
-	unixLines := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) }
-	for path, was := range committed(ctx, revision, files) {
-		if now, err := os.ReadFile(path); err != nil || !bytes.Equal(unixLines(was), unixLines(now)) {
-			b.Changes[path] = was
-		}
+		b.Name = HeadRef().Name
 	}
 	return b
+}
+
+// changed keeps the contents that differ from today's in more than line endings, which git may convert.
+func changed(contents map[string][]byte) sandbox.Changes {
+	unixLines := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) }
+	changes := sandbox.Changes{}
+	for path, was := range contents {
+		now, err := os.ReadFile(path)
+		if err == nil && bytes.Equal(unixLines(was), unixLines(now)) {
+			continue
+		}
+		if _, err := os.Readlink(path); err != nil { // Of a link, git has only where it leads.
+			changes[path] = was
+		}
+	}
+	return changes
 }
 
 // RecentCommits returns the last n commits that touched some files, newest first, without those that equal today's.
@@ -110,4 +120,13 @@ func repositoryOf(path string) string {
 		}
 	}
 	return ""
+}
+
+// tracked lists, by real path, the files below a folder that a revision has.
+func tracked(ctx context.Context, dir, revision string) (paths []string) {
+	names, _ := git.Run(ctx, dir, "", "ls-tree", "-r", "-z", "--name-only", revision)
+	for name := range strings.FieldsFuncSeq(string(names), func(r rune) bool { return r == 0 }) {
+		paths = append(paths, filepath.Join(dir, name))
+	}
+	return paths
 }

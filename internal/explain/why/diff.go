@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -18,14 +17,8 @@ import (
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
-// side is one of the two builds of a diff. The zero value is no build.
-type side struct {
-	code     *gpubin.Binary
-	artifact string
-}
-
 // Diff brings a kernel up to date, and compares the machine code of two of its builds.
-// A kernel with only one is compared with git's HEAD.
+// Without a baseline, a kernel with only one is compared with git's HEAD.
 func Diff(ctx context.Context, w *workspace.Workspace, kernel string, opts DiffOptions) (*model.BuildDiff, error) {
 	q, k, built, err := buildKernel(ctx, w, kernel)
 	if err != nil {
@@ -43,76 +36,85 @@ func Diff(ctx context.Context, w *workspace.Workspace, kernel string, opts DiffO
 	for _, b := range builds {
 		d.Builds = append(d.Builds, b.Shown())
 	}
-	to, err := choose(builds, opts.To, len(builds)-1)
+	to := built.History.Last()
+	if opts.To != 0 {
+		if to, err = baseline.Numbered(builds, opts.To); err != nil {
+			return nil, err
+		}
+	}
+	earlier := slices.DeleteFunc(slices.Clone(builds), func(b history.Build) bool { return b.Number >= to.Number })
+	d.To = to.Shown()
+	after, err := baseline.Stored(w, k, to)
 	if err != nil {
 		return nil, err
 	}
-	from, err := choose(builds, opts.From, to-1)
+	before := &sandbox.Result{}
+	switch isCurrent := built.Result.Status == engine.Good && to == built.History.Last(); {
+	case opts.Since != nil:
+		before, after, err = q.since(ctx, opts.Since, k, built, d, after, isCurrent)
+		if err == nil && before.Code == nil && len(d.Notes) > 0 {
+			err = errors.New(d.Notes[len(d.Notes)-1])
+		}
+	case opts.From != 0 || len(earlier) > 0:
+		var from *history.Build
+		if opts.From == 0 {
+			from = &earlier[len(earlier)-1]
+		} else if from, err = baseline.Numbered(builds, opts.From); err != nil {
+			return nil, err
+		}
+		d.From = new(from.Shown())
+		before, err = baseline.Stored(w, k, from)
+	case len(builds) == 1 && isCurrent:
+		before, after, err = q.since(ctx, baseline.HeadRef(), k, built, d, after, true)
+	}
 	if err != nil {
 		return nil, err
 	}
-	var before, after side
-	if after, err = stored(w, k, &builds[to]); err != nil {
-		return nil, err
-	}
-	d.To = d.Builds[to]
-	if from >= 0 {
-		d.From = &d.Builds[from]
-		before, err = stored(w, k, &builds[from])
-	} else if len(builds) == 1 && built.Result.Status == engine.Good {
-		before, after, err = q.sinceHead(ctx, k, built, d, after)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if gpubin.Equal(before.code, after.code) && opts.From == 0 {
-		suggestBuild(d, w, k, builds[:to], after.code)
+	if gpubin.Equal(before.Code, after.Code) && opts.From == 0 && opts.Since == nil {
+		suggestBuild(d, w, k, earlier, after.Code)
 	}
 	return d, fillDiff(ctx, d, k, before, after, opts)
 }
 
-// choose returns the index of the build with a number, or otherwise for 0.
-func choose(builds []history.Build, number, otherwise int) (int, error) {
-	if number == 0 {
-		return otherwise, nil
-	}
-	if i := slices.IndexFunc(builds, func(b history.Build) bool { return b.Number == number }); i >= 0 {
-		return i, nil
-	}
-	return 0, &workspace.NoMatchError{Message: fmt.Sprintf("there is no build %d; kdev has builds %d to %d of this kernel", number, builds[0].Number, builds[len(builds)-1].Number)}
-}
-
-func stored(w *workspace.Workspace, k *project.Kernel, b *history.Build) (side, error) {
-	path := w.Store.Path(b.Artifact)
-	if _, err := os.Stat(path); err != nil {
-		return side{}, fmt.Errorf("build %d is no longer in the cache; choose a later one", b.Number)
-	}
-	code, err := w.Code(k, b)
-	return side{code, path}, err
-}
-
-// sinceHead compiles the kernel as git's HEAD has it. Both sides come from the mirror, so that paths in them agree.
-func (q *question) sinceHead(ctx context.Context, k *project.Kernel, built *workspace.Report, d *model.BuildDiff, now side) (before, after side, err error) {
-	x, err := q.open(ctx, k, built)
+// since returns a kernel's code at a baseline, which has no Code if the kernel was not there or did not compile, and the
+// code to compare that with. That is stored, unless a sandbox made the first: paths in the two must agree.
+func (q *question) since(ctx context.Context, ref *baseline.Ref, k *project.Kernel, built *workspace.Report, d *model.BuildDiff, stored *sandbox.Result, isCurrent bool) (before, after *sandbox.Result, err error) {
+	files := q.filesOf(k, built)
+	b, err := ref.Of(ctx, q.w, k, files)
 	if err != nil {
-		return before, now, err
+		return nil, nil, err
 	}
-	defer x.Close()
-	changes := x.atHead(ctx)
-	if content, _ := baseline.FileAt(ctx, baseline.Head, q.path); content == nil && len(changes) == 0 {
-		return before, now, nil
+	if b.Partial && b.Build == nil {
+		return nil, nil, fmt.Errorf("kdev has lost sources of %s", b.Name)
 	}
-	was, err := x.Compile(ctx, changes)
-	if err != nil {
-		return before, now, err
+	if b.Build == nil && len(b.Changes) == 0 && k.Bundle == nil {
+		if source, _, err := ref.File(ctx, q.w, q.path); source == nil {
+			return &sandbox.Result{}, stored, err
+		}
 	}
-	is, err := x.Compile(ctx, nil)
-	if err != nil || was.Code == nil || is.Code == nil {
-		d.Notes = append(d.Notes, "git's HEAD does not compile: "+was.Failure.String())
-		return before, now, err
+	if before, err = b.Compiled(ctx, q.w, k, files); err != nil {
+		return nil, nil, err
+	} else if before.Code == nil {
+		d.Notes = append(d.Notes, b.Name+" does not compile: "+before.Failure.String())
+		return before, stored, nil
 	}
-	d.From = &model.Build{Reason: "git's HEAD"}
-	return side{was.Code, was.Artifact}, side{is.Code, is.Artifact}, nil
+	if ref.From != model.FromBuild {
+		d.Since = b.Name
+	}
+	if b.Build != nil {
+		d.From = new(b.Build.Shown())
+		return before, stored, nil
+	}
+	d.From = &model.Build{Reason: b.Name}
+	if ref.From == model.FromMark {
+		d.Notes = append(d.Notes, b.Name+" has no build of "+k.Name+", so its sources were compiled with today's command")
+	}
+	if isCurrent {
+		if after, err = (baseline.Baseline{}).Compiled(ctx, q.w, k, files); err != nil || after.Code != nil {
+			return before, after, err
+		}
+	}
+	return before, stored, nil
 }
 
 // suggestBuild names the latest build whose code differs, for a diff that is empty.
@@ -125,10 +127,10 @@ func suggestBuild(d *model.BuildDiff, w *workspace.Workspace, k *project.Kernel,
 	}
 }
 
-func fillDiff(ctx context.Context, d *model.BuildDiff, k *project.Kernel, before, after side, opts DiffOptions) error {
-	d.Functions, d.Listings = append([]model.Delta{}, differing(before.code, after.code)...), []model.FunctionDiff{}
-	switch note := gpubin.UnreadNote(after.code, before.code); {
-	case gpubin.Equal(before.code, after.code):
+func fillDiff(ctx context.Context, d *model.BuildDiff, k *project.Kernel, before, after *sandbox.Result, opts DiffOptions) error {
+	d.Functions, d.Listings = append([]model.Delta{}, differing(before.Code, after.Code)...), []model.FunctionDiff{}
+	switch note := gpubin.UnreadNote(after.Code, before.Code); {
+	case gpubin.Equal(before.Code, after.Code):
 		d.Summary = "the machine code is the same"
 		if !opts.Stat {
 			return nil
@@ -143,12 +145,12 @@ func fillDiff(ctx context.Context, d *model.BuildDiff, k *project.Kernel, before
 	options := sandbox.ListingOptions(k)
 	options.Fallbacks = slices.ContainsFunc(d.Functions, func(f model.Delta) bool { return strings.HasPrefix(f.Arch, "compute_") })
 	var listings [2][]gpubin.Listing
-	for i, s := range []side{before, after} {
-		if s.artifact == "" {
+	for i, s := range []*sandbox.Result{before, after} {
+		if s.Artifact == "" {
 			continue
 		}
 		var err error
-		listings[i], err = gpubin.Disassemble(ctx, s.artifact, options)
+		listings[i], err = gpubin.Disassemble(ctx, s.Artifact, options)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil && !errors.Is(err, gpubin.ErrNoDeviceCode) {
@@ -157,7 +159,7 @@ func fillDiff(ctx context.Context, d *model.BuildDiff, k *project.Kernel, before
 		}
 	}
 	if opts.Stat {
-		d.Stat = statsOf(gpubin.Compare(before.code, after.code), listings, opts.Function)
+		d.Stat = statsOf(gpubin.Compare(before.Code, after.Code), listings, opts.Function)
 	} else {
 		d.Listings = append(d.Listings, slices.DeleteFunc(gpubin.Diff(listings[0], listings[1]), func(l model.FunctionDiff) bool {
 			return !named(opts.Function, l.Name, l.Symbol, l.Was)

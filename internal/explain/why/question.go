@@ -14,6 +14,7 @@ import (
 
 	"github.com/kdev-tools/kdev/depgraph"
 	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/explain/baseline"
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
@@ -70,7 +71,7 @@ func newQuestion(w *workspace.Workspace, path string, opts Options) (*question, 
 	own.Project = &chosen
 	units := map[string]depgraph.Unit{}
 	for _, k := range kernels {
-		units[k.Name] = unitOf(k)
+		units[k.Name] = baseline.UnitOf(k)
 	}
 	own.Graph.Set(units)
 	own.Correct()
@@ -78,10 +79,6 @@ func newQuestion(w *workspace.Workspace, path string, opts Options) (*question, 
 		own.Graph.Doubt(k.Name)
 	}
 	return q, nil
-}
-
-func unitOf(k *project.Kernel) depgraph.Unit {
-	return depgraph.Unit{Source: k.Job.Source, Dir: k.Job.Command.Dir, Search: k.Job.Search}
 }
 
 // parse lexes a file once, however many kernels read it.
@@ -99,6 +96,18 @@ func (q *question) scanned(k *project.Kernel) []string {
 	defer q.mu.Unlock()
 	read, _ := q.w.Graph.Files(k.Name)
 	return read
+}
+
+// filesOf lists the paths that a kernel may read, by the scan and by the compiler's account.
+func (q *question) filesOf(k *project.Kernel, built *workspace.Report) []string {
+	files := slices.Concat(q.scanned(k), k.Job.OptionFiles)
+	for _, path := range sandbox.Sources(built.Result) {
+		files = append(files, path)
+		if filesys.Within(path, q.w.Root) {
+			files = append(files, filesys.Real(path))
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(files)))
 }
 
 // outOfTime reports whether the question has run past a limit, which Options.All lifts.

@@ -6,6 +6,8 @@
 // arguments are absolute; those in answers are as Workspace.Show gives them.
 package why
 
+import "github.com/kdev-tools/kdev/internal/explain/baseline"
+
 // Options bounds the work on one question.
 type Options struct {
 	Kernels []string // judge only these
@@ -16,8 +18,9 @@ type Options struct {
 
 // DiffOptions chooses what to compare.
 type DiffOptions struct {
-	To       int    // a build's number; 0 is the latest
-	From     int    // 0 is the build before To
-	Function string // only the listings whose name holds this
-	Stat     bool   // figures in place of listings
+	To       int           // a build's number; 0 is the latest
+	From     int           // 0 is the build before To
+	Since    *baseline.Ref // in place of From
+	Function string        // only the listings whose name holds this
+	Stat     bool          // figures in place of listings
 }
