@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"os/signal"
 	"strconv"
@@ -14,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/sys/debuglog"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -37,7 +37,7 @@ type usageError struct{ error }
 var commands []func(*app) *cobra.Command
 
 func execute(args []string) int {
-	startLog()
+	debuglog.Start()
 	if status, handled := child(args); handled {
 		return status
 	}
@@ -71,13 +71,6 @@ func execute(args []string) int {
 	}
 	a.fail(err)
 	return int(statusOf(err))
-}
-
-// startLog shows kdev's own decisions on stderr under KDEV_LOG=debug. Everything is logged at that level, which is otherwise off.
-func startLog() {
-	if os.Getenv("KDEV_LOG") == "debug" {
-		slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelDebug})).With("pid", os.Getpid()))
-	}
 }
 
 func statusOf(err error) exitStatus {

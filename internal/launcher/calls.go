@@ -20,8 +20,8 @@ type Call struct {
 	Background bool          `json:"background"`
 }
 
-// tell reports to the Route that cmd runs under, if there is one and it still listens.
-func (c Call) tell(cmd toolchain.Command) {
+// report reports to the Route that cmd runs under, if there is one and it still listens.
+func (c Call) report(cmd toolchain.Command) {
 	path := cmd.Getenv(callsVariable)
 	if path == "" {
 		return

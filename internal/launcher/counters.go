@@ -27,7 +27,8 @@ func countUnchanged(store *cache.Store, reason string) {
 
 func countResult(store *cache.Store, result *engine.Result) {
 	tally := engine.Tally{}
-	if tally.Add(result); result.Background && result.Where == "" && consume(store, result.Key) {
+	tally.Add(result)
+	if result.Background && result.Where == "" && consume(store, result.Key) {
 		tally[engine.Consumed]++
 	}
 	store.Count(tally)

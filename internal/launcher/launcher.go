@@ -7,6 +7,7 @@ package launcher
 import (
 	"errors"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/debuglog"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
@@ -50,8 +52,8 @@ func Launch(cmd toolchain.Command, stdout, stderr io.Writer) (Ending, error) {
 	store, errStore := workspace.OpenStore(cmd.Env)
 	job, err := families.Parse(cmd)
 	if errStore != nil {
-		Call{Source: filepath.Base(cmd.Args[0]), Reason: errStore.Error()}.tell(cmd)
-		if err == nil && obstacle(job) == "" {
+		Call{Source: filepath.Base(cmd.Args[0]), Reason: errStore.Error()}.report(cmd)
+		if err == nil && whyUncached(job) == "" {
 			return runChecked(job, unchanged, stdout, stderr), nil
 		}
 		return unchanged, nil
@@ -69,7 +71,8 @@ func Launch(cmd toolchain.Command, stdout, stderr io.Writer) (Ending, error) {
 	l := &launch{store: store, job: job, site: locate(store, job)}
 	result, reason := l.obtain()
 	if result == nil {
-		if l.pass(reason); obstacle(job) == "" {
+		l.accountUnchanged(reason)
+		if whyUncached(job) == "" {
 			return runChecked(job, unchanged, stdout, stderr), nil
 		}
 		return unchanged, nil
@@ -97,7 +100,7 @@ func (l *launch) request(job *toolchain.Job) engine.Request {
 
 // obtain puts a result's files in place, or says why the command must run unchanged.
 func (l *launch) obtain() (*engine.Result, string) {
-	if reason := obstacle(l.job); reason != "" {
+	if reason := whyUncached(l.job); reason != "" {
 		return nil, reason
 	}
 	result, err := l.build()
@@ -106,6 +109,7 @@ func (l *launch) obtain() (*engine.Result, string) {
 	}
 	switch {
 	case err != nil:
+		debuglog.Ignore(err, "build through the cache")
 		return nil, trouble(err)
 	case result.Status == engine.Missing:
 		return nil, result.Reason
@@ -115,6 +119,7 @@ func (l *launch) obtain() (*engine.Result, string) {
 		return nil, "a step of the compiler was killed"
 	}
 	if err := deliver(l.store, l.job, result); err != nil {
+		debuglog.Ignore(err, "deliver a result")
 		return nil, "its output could not be put in place"
 	}
 	return result, ""
@@ -131,8 +136,8 @@ func trouble(err error) string {
 	return "kdev could not run the compiler's steps"
 }
 
-// obstacle is why the cache cannot stand in for a job, or "".
-func obstacle(job *toolchain.Job) string {
+// whyUncached is why the cache cannot stand in for a job, or "".
+func whyUncached(job *toolchain.Job) string {
 	switch {
 	case job.Bypass != "":
 		return job.Bypass
@@ -148,10 +153,11 @@ func obstacle(job *toolchain.Job) string {
 	return ""
 }
 
-// pass accounts for a command that is about to run unchanged.
-func (l *launch) pass(reason string) {
+// accountUnchanged accounts for a command that is about to run unchanged.
+func (l *launch) accountUnchanged(reason string) {
+	slog.Debug("running the command unchanged", "source", l.job.Source, "reason", reason)
 	countUnchanged(l.store, reason)
-	Call{Source: l.sourceName(), Reason: reason}.tell(l.job.Command)
+	Call{Source: l.sourceName(), Reason: reason}.report(l.job.Command)
 	l.recordUnchanged()
 }
 
@@ -160,7 +166,8 @@ func (l *launch) finish(result *engine.Result) {
 	call := Call{Source: l.sourceName(), Outcome: result.Outcome, Background: result.Background}
 	command, replayable := l.command(result)
 	if result.Outcome == model.Compiled {
-		if call.Reason = l.explain(command, result); l.notice != "" {
+		call.Reason = l.explain(command, result)
+		if l.notice != "" {
 			call.Reason += "; " + l.notice
 		}
 		logMiss(l.stateDir, Miss{Source: call.Source, Cause: result.Cause, Reason: call.Reason})
@@ -172,7 +179,7 @@ func (l *launch) finish(result *engine.Result) {
 		}
 	}
 	countResult(l.store, result)
-	call.tell(l.job.Command)
+	call.report(l.job.Command)
 	if result.Outcome == model.Compiled {
 		l.collectGarbage()
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/recorded"
+	"github.com/kdev-tools/kdev/internal/sys/debuglog"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
@@ -54,11 +55,11 @@ func (l *launch) command(result *engine.Result) (c recorded.Command, replayable 
 	case result.Status != engine.Good: // No edit of the project can mend a rendered source.
 		return c, false
 	}
-	return l.keep(c, result.Record)
+	return l.keepRendering(c, result.Record)
 }
 
-// keep copies what a compile read from its temporary folder, and returns c as it reads the copy.
-func (l *launch) keep(c recorded.Command, rec *record.Record) (recorded.Command, bool) {
+// keepRendering copies what a compile read from its temporary folder, and returns c as it reads the copy.
+func (l *launch) keepRendering(c recorded.Command, rec *record.Record) (recorded.Command, bool) {
 	read, _ := (&record.Record{Inside: rec.Inside}).Paths()
 	var names []string
 	for _, path := range slices.Concat(read, l.job.OptionFiles) {
@@ -94,9 +95,9 @@ func (l *launch) keep(c recorded.Command, rec *record.Record) (recorded.Command,
 // record is best effort: a command that is not recorded only misses the next time.
 func (l *launch) record(c recorded.Command, outcome model.Outcome) {
 	if outcome == model.Compiled {
-		_ = recorded.Save(l.stateDir, c)
+		debuglog.Ignore(recorded.Save(l.stateDir, c), "record a command")
 	} else {
-		_ = recorded.Renew(l.stateDir, c)
+		debuglog.Ignore(recorded.Renew(l.stateDir, c), "renew a recorded command")
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
-	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/families"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -33,7 +33,8 @@ func OpenRoute(cmd toolchain.Command) (*Route, error) {
 	if r.kdev, err = os.Executable(); err != nil {
 		return nil, err
 	}
-	if r.route(store); r.err != nil {
+	r.route(store)
+	if r.err != nil {
 		return nil, r.err
 	}
 	calls, err := os.CreateTemp("", "kdev-calls-")
@@ -67,7 +68,8 @@ func (r *router) route(store *cache.Store) {
 	var routed []string
 	for _, dir := range path {
 		bin, err := r.folder(dir)
-		if r.err = cmp.Or(r.err, err); bin != "" {
+		r.err = cmp.Or(r.err, err)
+		if bin != "" {
 			routed = append(routed, bin)
 		}
 		routed = append(routed, dir)
@@ -83,21 +85,11 @@ func (r *router) route(store *cache.Store) {
 
 // setHooks reaches the tools that do not look for their compiler on PATH.
 func (r *router) setHooks() {
-	nvcc, hipcc := r.find("nvcc"), r.find("hipcc")
-	// This is the order in which those tools look.
-	cuda := inToolkit("nvcc", cmp.Or(r.Getenv("CUDA_HOME"), r.Getenv("CUDA_PATH"), toolkitOf(nvcc), "/usr/local/cuda"))
-	rocm := inToolkit("hipcc", cmp.Or(r.Getenv("ROCM_HOME"), r.Getenv("ROCM_PATH"), toolkitOf(filesys.Real(hipcc)), "/opt/rocm"))
-	torch := cuda
-	// PyTorch has one hook for both vendors.
-	if cuda == "" || rocm != "" && filesys.Exists("/dev/kfd") && !filesys.Exists("/dev/nvidiactl") {
-		torch = rocm
+	for _, hook := range families.Hooks(r.Getenv, r.find) {
+		r.setHook(hook)
 	}
-	// It goes into build.ninja as it is, and from there to a shell.
-	r.hook("PYTORCH_NVCC", torch, func(path string) string { return strings.ReplaceAll(shellWord(path), "$", "$$") })
-	r.hook("DG_JIT_NVCC_COMPILER", cuda, filepath.Clean)
-	r.hook("MORI_JIT_HIPCC", cmp.Or(inToolkit("hipcc", r.Getenv("ROCM_PATH"), "/opt/rocm"), hipcc), filepath.Clean)
-	for _, language := range []string{"CUDA", "HIP"} {
-		if name := "CMAKE_" + language + "_COMPILER_LAUNCHER"; r.Getenv(name) == "" {
+	for _, name := range families.LauncherVariables() {
+		if r.Getenv(name) == "" {
 			r.set(name, r.kdev+";cc")
 		}
 	}
@@ -107,34 +99,20 @@ func (r *router) find(compiler string) string {
 	return findCompiler(toolchain.Command{Dir: r.Dir, Args: []string{compiler}, Env: r.Env}, nil)
 }
 
-// toolkitOf returns the folder above a compiler's own, or "".
-func toolkitOf(compiler string) string {
-	if !filepath.IsAbs(compiler) {
-		return ""
-	}
-	return filepath.Dir(filepath.Dir(compiler))
-}
-
-// hook points a variable at the shim for the compiler that it names, or else for the one that its
+// setHook points a variable at the shim for the compiler that it names, or else for the one that its
 // tool would take. A value that is more than a compiler stays.
-func (r *router) hook(name, usual string, spell func(path string) string) {
-	compiler := usual
-	if given := r.Getenv(name); given != "" {
+func (r *router) setHook(hook families.Hook) {
+	compiler := hook.Usual
+	if given := r.Getenv(hook.Variable); given != "" {
 		compiler = r.find(given)
 	}
-	if isRealCompiler(compiler) {
-		shim, err := r.of(compiler)
-		r.err = cmp.Or(r.err, err)
-		r.set(name, spell(shim))
+	if !isRealCompiler(compiler) {
+		return
 	}
-}
-
-// inToolkit returns a compiler from the first of homes that has it, or "".
-func inToolkit(name string, homes ...string) string {
-	for _, home := range homes {
-		if path := filepath.Join(home, "bin", name); isRealCompiler(path) {
-			return path
-		}
+	shim, err := r.of(compiler)
+	r.err = cmp.Or(r.err, err)
+	if hook.InNinja {
+		shim = strings.ReplaceAll(shellWord(shim), "$", "$$")
 	}
-	return ""
+	r.set(hook.Variable, shim)
 }

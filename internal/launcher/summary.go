@@ -26,7 +26,8 @@ func Summarize(calls []Call) string {
 	for _, call := range calls {
 		switch call.Outcome {
 		case model.Hit, model.Cutoff:
-			if cached++; call.Background {
+			cached++
+			if call.Background {
 				background++
 			}
 		case model.Compiled:
@@ -43,7 +44,8 @@ func Summarize(calls []Call) string {
 	if background > 0 {
 		head += fmt.Sprintf(" (%d built in the background)", background)
 	}
-	if head += fmt.Sprintf(", %d compiled", compiled); unchanged > 0 {
+	head += fmt.Sprintf(", %d compiled", compiled)
+	if unchanged > 0 {
 		head += fmt.Sprintf(", %d ran unchanged", unchanged)
 	}
 	slices.Sort(lines)

@@ -40,7 +40,8 @@ func (l *loader) adoptRecorded() error {
 			continue
 		}
 		path, seen := recorded.LastSeen(l.StateDir, c)
-		if k.given = seen; slices.ContainsFunc(l.commands[source], k.outdatedBy) {
+		k.given = seen
+		if slices.ContainsFunc(l.commands[source], k.outdatedBy) {
 			l.watch.content(path) // Running it again makes it the newer one.
 		} else {
 			l.commands[source] = append(slices.DeleteFunc(l.commands[source], k.replaces), k)

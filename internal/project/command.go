@@ -13,6 +13,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
+	"github.com/kdev-tools/kdev/internal/toolchain/ordinary"
 )
 
 // recipe makes the commands that kdev writes for one source.
@@ -65,7 +66,7 @@ func (l *loader) spec(r recipe, k *Kernel) toolchain.Spec {
 	return toolchain.Spec{Language: r.language, Source: asArgument(k.Source), Output: out, Arch: k.target, Flags: flags, Guessed: r.guessed, Programs: l.programs}
 }
 
-// defaultCommand sets k.Blocked if the flags spoil the command.
+// defaultCommand sets k.Blocked if the flags make the command unusable.
 func (l *loader) defaultCommand(r recipe, k *Kernel) *toolchain.Job {
 	spec := l.spec(r, k)
 	cmd := r.family.Default(l.Root, l.Env, spec)
@@ -73,7 +74,7 @@ func (l *loader) defaultCommand(r recipe, k *Kernel) *toolchain.Job {
 	if err != nil {
 		return l.unusable(k, cmd, r.source, spec.Output, err)
 	}
-	if k.Origin == model.Guessed && slices.ContainsFunc(cmd.Args, runsShell) {
+	if k.Origin == model.Guessed && slices.ContainsFunc(cmd.Args, ordinary.RunsShell) {
 		k.Blocked = "the compiler would run part of a path as a shell command; rename the file or folder"
 	}
 	where := k.Source
@@ -100,7 +101,7 @@ func (l *loader) ownCommand(r recipe, k *Kernel) *toolchain.Job {
 	return job
 }
 
-// unusable keeps a kernel whose command does not parse in sight, with the reason.
+// unusable returns a stand-in job for a command that does not parse, so that its kernel is listed with the reason.
 func (l *loader) unusable(k *Kernel, cmd toolchain.Command, source, output string, err error) *toolchain.Job {
 	k.Blocked = "its " + string(k.Origin) + " command cannot be used: " + err.Error()
 	if missing, ok := errors.AsType[*os.PathError](err); ok {
@@ -116,15 +117,8 @@ func shownOutput(source, extension string) string {
 
 // outputExtension is the ending of {out} in a cmd. It only helps people: no compiler goes by it.
 func (l *loader) outputExtension(r recipe) string {
-	for _, arg := range r.entry.Cmd {
-		switch arg {
-		case "-ptx", "--ptx", "-fatbin", "--fatbin", "-cubin", "--cubin":
-			return "." + strings.TrimLeft(arg, "-")
-		case "-c", "-dc", "--compile", "--device-c":
-			if r.language != "" && !strings.HasSuffix(r.entry.Cmd[0], "sh") {
-				return ".o"
-			}
-		}
+	if extension := families.ExtensionAskedFor(r.entry.Cmd, r.language); extension != "" {
+		return extension
 	}
 	if family, err := l.choose(r.language, ""); err == nil {
 		return family.Extension(r.language)

@@ -103,7 +103,8 @@ func (l *loader) probe(dirs []string) (found []string) {
 	for depth, left := 1, maxProbed; depth <= probeDepth; depth++ {
 		var next []string
 		for _, dir := range slices.DeleteFunc(dirs, l.filter.foreign) {
-			if left--; left < 0 {
+			left--
+			if left < 0 {
 				return found
 			}
 			l.watch.folder(dir)

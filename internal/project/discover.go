@@ -41,7 +41,8 @@ func (l *loader) discover() error {
 		}
 		l.decided[source] = true
 		if !isNamed {
-			if l.optional[source] = ""; l.leftOut(source, language) {
+			l.optional[source] = ""
+			if l.leftOut(source, language) {
 				l.LeftOut = append(l.LeftOut, l.relative(source))
 				continue
 			}

@@ -56,7 +56,8 @@ const initExample = `
 func writeArch(out *bytes.Buffer, targets []model.Target) {
 	var chosen, found []string
 	for _, t := range targets {
-		if found = append(found, t.Arch); t.From == model.FromFlag || t.From == model.FromConfig {
+		found = append(found, t.Arch)
+		if t.From == model.FromFlag || t.From == model.FromConfig {
 			chosen = append(chosen, t.Arch)
 		}
 	}

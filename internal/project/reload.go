@@ -38,7 +38,8 @@ func newWatchSet(filter *Filter) *watchSet {
 	}
 	w.contents[filepath.Join(filter.root, config.FileName)] = true
 	for _, path := range filter.outer {
-		if w.contents[path] = true; filesys.IsFile(path) {
+		w.contents[path] = true
+		if filesys.IsFile(path) {
 			w.extra[filepath.Dir(path)] = true
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project/trust"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/ordinary"
 )
 
 // Untrusted returns the requests that the user has not consented to.
@@ -39,7 +40,7 @@ func (p *Project) PublishTarget(k *Kernel) (string, error) {
 // when they gave consent. It fails if those files are not ordinary. It is safe for concurrent use.
 func (p *Project) CheckOptionFiles(job *toolchain.Job) error {
 	l := &loader{Options: Options{Root: p.root, Env: p.env}, Project: p, realDirs: map[string]string{}, ownPrograms: map[string]bool{}}
-	if unusual := l.unusualArgs(job, nil); len(unusual) > 0 && !trust.Blanket(l.getenv) {
+	if unusual := ordinary.UnusualArgs(job, nil, l.Root, l.isOwnToolkit); len(unusual) > 0 && !trust.Blanket(l.getenv) {
 		return fmt.Errorf("that version of its option file has %s, which may run a program; %s=1 allows that", spell(unusual...), trust.Variable)
 	}
 	return nil
@@ -115,7 +116,7 @@ func scriptRequest(entry *config.Kernel) *model.TrustRequest {
 // covers a whole build, and a new source or macro does not ask again.
 func (l *loader) compilerRequest(job *toolchain.Job, args []string, named bool, where string) *model.TrustRequest {
 	cmd := job.Command
-	program, variables, unusual := cmd.Args[0], l.unusualVariables(cmd), l.unusualArgs(job, args)
+	program, variables, unusual := cmd.Args[0], l.unusualVariables(cmd), ordinary.UnusualArgs(job, args, l.Root, l.isOwnToolkit)
 	foreign := named && strings.Contains(program, "/") && job.Program != "" && !l.isOwnProgram(cmd.Abs(program))
 	shadows := l.shadowingPrograms(cmd.Dir)
 	if !foreign && len(variables)+len(unusual)+len(shadows) == 0 {
@@ -137,7 +138,7 @@ func (l *loader) compilerRequest(job *toolchain.Job, args []string, named bool, 
 
 // mayBeRelative is false only for a toolkit's option, and for an absolute path by itself or as its value.
 func mayBeRelative(arg string) bool {
-	if name, value, joined := strings.Cut(arg, "="); toolkitOption.MatchString(name) {
+	if name, value, joined := strings.Cut(arg, "="); ordinary.IsToolkitOption(name) {
 		return joined && !filepath.IsAbs(value)
 	}
 	return !filepath.IsAbs(arg)

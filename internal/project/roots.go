@@ -76,7 +76,7 @@ func (in *inferrer) extend(g *guess) bool {
 	if len(g.roots) == known {
 		return false
 	}
-	// In this order, the nearest of twin headers wins whichever include brought the other's folder in.
+	// In this order, the nearest of two headers with one name wins whichever include brought the other's folder in.
 	slices.SortFunc(g.roots, g.nearer)
 	for _, k := range g.kernels {
 		k.Job = in.defaultCommand(g.recipe, k)

@@ -52,7 +52,8 @@ func callWords(line string, statement *syntax.Stmt) (words []string, err error) 
 		if word != nil {
 			text, known = unquote(word.Parts, false)
 		}
-		if words = append(words, prefix+text); !known && err == nil {
+		words = append(words, prefix+text)
+		if !known && err == nil {
 			err = fmt.Errorf("only the build's shell knows the value of %s; run the build under kdev run", line[word.Pos().Offset():word.End().Offset()])
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/gpu"
 	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/families"
 )
 
 // targetChooser remembers the targets of each vendor, and which of them some kernel has.
@@ -29,15 +30,8 @@ func (l *loader) checkArch() error {
 
 // targetsFor returns one empty target for a language that has none.
 func (l *loader) targetsFor(language lang.Language) []model.Target {
-	var vendor model.Vendor
-	switch language {
-	case lang.CUDA:
-		vendor = model.NVIDIA
-	case lang.HIP:
-		if vendor = model.AMD; slices.Contains([]string{"nvidia", "nvcc"}, l.getenv("HIP_PLATFORM")) {
-			vendor = model.NVIDIA
-		}
-	default:
+	vendor := families.VendorOf(language, l.Env)
+	if vendor == "" {
 		return []model.Target{{}}
 	}
 	if l.targets.byVendor == nil {

@@ -61,24 +61,25 @@ func (d Driver) Environment(env []string) []string {
 	env = slices.Clone(env)
 	for _, change := range d.Changes {
 		name, _, set := strings.Cut(change, "=")
-		if env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") }); set {
+		env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+		if set {
 			env = append(env, change)
 		}
 	}
 	return env
 }
 
-// AddTo adds to a view what its steps' environment has beyond the job's. A value that only
+// AddTo adds to a preprocessed source what its steps' environment has beyond the job's. A value that only
 // extends the user's own, as PATH does, is keyed without that part.
-func (d Driver) AddTo(view *Preprocessed, job *Job, stepEnv []string) {
+func (d Driver) AddTo(pre *Preprocessed, job *Job, stepEnv []string) {
 	for _, change := range ChangesTo(job.Command.Env, stepEnv) {
 		name, _, _ := strings.Cut(change, "=")
 		if own := job.Command.Getenv(name); own != "" {
 			change = name + strings.Replace(change[len(name):], own, "$"+name, 1)
 		}
-		view.Plan = append(view.Plan, change)
+		pre.Plan = append(pre.Plan, change)
 	}
 	if d.Consults && !job.Native { // A native job is keyed by the machine.
-		view.Volatile = "its compiler is a wrapper that asks other programs"
+		pre.Volatile = "its compiler is a wrapper that asks other programs"
 	}
 }

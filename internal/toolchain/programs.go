@@ -14,7 +14,8 @@ func RememberPrograms() (p Programs, forget func()) {
 	return func(name, dir, path string) string {
 		found, known := memory[search{name, dir, path}]
 		if !known {
-			if found = lookPath(name, dir, path); memory != nil {
+			found = lookPath(name, dir, path)
+			if memory != nil {
 				memory[search{name, dir, path}] = found
 			}
 		}

@@ -14,11 +14,11 @@ import (
 )
 
 // Session is one attempt to build a job. Preprocess comes first; Compile follows only when
-// the cache has no result for the View. Preprocess may be called again, to confirm a View.
+// the cache has no result for the preprocessed source. Preprocess may be called again, to confirm a preprocessed source.
 type Session interface {
 	// Preprocess finds what the compiler sees now. It may return ErrUnknownPlan.
 	Preprocess(ctx context.Context) (*Preprocessed, error)
-	// Compile writes Workspace.Output. After ErrUnknownPlan it runs the compiler as it is.
+	// Compile writes BuildEnv.Output. After ErrUnknownPlan it runs the compiler as it is.
 	Compile(ctx context.Context) (*Outcome, error)
 }
 
@@ -59,7 +59,7 @@ type PCHCache interface {
 	Request(ctx context.Context, key digest.Sum, recipe PCHRecipe) (beside func())
 }
 
-// PCHRecipe writes Workspace.Output, or nothing, and returns what it saw.
+// PCHRecipe writes BuildEnv.Output, or nothing, and returns what it saw.
 type PCHRecipe func(ctx context.Context, ws BuildEnv) (*Preprocessed, error)
 
 // Inputs is all that a compiler took from the file system. Paths are absolute, and spelled
@@ -67,7 +67,7 @@ type PCHRecipe func(ctx context.Context, ws BuildEnv) (*Preprocessed, error)
 type Inputs struct {
 	Sources  []string  // read as C-like source, so only their tokens matter
 	Data     []string  // read byte for byte, and able to change the result past the preprocessor
-	Options  []string  // read byte for byte, with all their effect visible in the View
+	Options  []string  // read byte for byte, with all their effect visible in the preprocessed source
 	Tools    []string  // programs and their libraries
 	Absent   []string  // looked for, and not a file
 	Probed   []string  // only whether it is a file, a folder or missing matters
@@ -81,7 +81,7 @@ func (f *Inputs) lists() []*[]string {
 	return []*[]string{&f.Sources, &f.Data, &f.Options, &f.Tools, &f.Absent, &f.Probed, &f.Links, &f.Listings}
 }
 
-// Add appends another footprint.
+// Add appends another set of inputs.
 func (f *Inputs) Add(other Inputs) {
 	for i, list := range f.lists() {
 		*list = append(slices.Clip(*list), *other.lists()[i]...)
@@ -89,7 +89,7 @@ func (f *Inputs) Add(other Inputs) {
 	f.Programs = append(slices.Clip(f.Programs), other.Programs...)
 }
 
-// Without returns the footprint less the paths that match.
+// Without returns the set of inputs less the paths that match.
 func (f Inputs) Without(match func(path string) bool) Inputs {
 	for _, list := range f.lists() {
 		*list = slices.DeleteFunc(slices.Clone(*list), match)
@@ -103,11 +103,11 @@ type Program struct {
 	Path string
 }
 
-// Preprocessed is what the compiler sees of a job at one moment. Its footprint need not list what
-// Workspace.Observed was told.
+// Preprocessed is what the compiler sees of a job at one moment. Its set of inputs need not list what
+// BuildEnv.Observed was told.
 type Preprocessed struct {
 	Inputs
-	// Derived is a folder of files that kdev made from those of the footprint, so that they are no inputs of their own.
+	// Derived is a folder of files that kdev made from those of the set of inputs, so that they are no inputs of their own.
 	Derived string
 	// Chain and Defines let the engine find what __has_include may have probed.
 	Chain   []string
@@ -127,7 +127,7 @@ type Preprocessed struct {
 	Warnings []byte
 	Depfile  []byte
 
-	// Failed means that preprocessing failed. The footprint is what was seen until then.
+	// Failed means that preprocessing failed. The set of inputs is what was seen until then.
 	Failed bool
 	// InputsChanged means that the disk no longer agrees with what the compiler found.
 	InputsChanged bool
@@ -135,7 +135,7 @@ type Preprocessed struct {
 	Rereads bool
 	// Sensitivity says how much of the sources' form reaches the result.
 	Sensitivity Sensitivity
-	// Embeds lists those of Workspace.Roots whose path the result may hold.
+	// Embeds lists those of BuildEnv.Roots whose path the result may hold.
 	Embeds []string
 	// EmbedsFolder means that it holds the path of the folder in which the command runs.
 	EmbedsFolder bool
@@ -148,7 +148,7 @@ func (v *Preprocessed) IsDerived(path string) bool {
 	return v.Derived != "" && filesys.Within(filepath.Clean(path), v.Derived)
 }
 
-// Sensitivity is how much of a source file can reach the result, beyond what View.Tokens covers.
+// Sensitivity is how much of a source file can reach the result, beyond what Preprocessed.Tokens covers.
 type Sensitivity uint8
 
 // The sensitivities, from least to most.
@@ -164,6 +164,6 @@ type Outcome struct {
 	Stdout, Stderr []byte
 	// Run is what the program did, if the outcome is that of one.
 	Run ptrace.Report
-	// InputsChanged means that the compile read other files than the View lists.
+	// InputsChanged means that the compile read other files than the preprocessed source lists.
 	InputsChanged bool
 }

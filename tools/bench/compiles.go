@@ -12,7 +12,7 @@ func launcherHit(l *lab) {
 	ours, theirs := l.timer(slices.Concat([]string{l.kdev, "cc"}, args)...), l.timer(append([]string{"ccache"}, args...)...)
 	ours()
 	theirs()
-	l.settle()
+	l.waitForStamps()
 	m := medians(201, ours, theirs)
 	atMost(0.7, "launcher hit", "ccache, direct hit", m[0], m[1])
 }
@@ -45,7 +45,7 @@ func saves(l *lab, language lang.Language, p product) (verdict, whole, plain tim
 		defer func() { // The confirmation of a preview is no answer to the next save.
 			l.write("between.cuh", start.String())
 			server.await("between.cuh")
-			l.settle()
+			l.waitForStamps()
 		}()
 		return time.Since(start)
 	}, l.timer(compile(k, p, l.scratch+"/out")...))

@@ -62,13 +62,13 @@ func conduct(ctx context.Context, s settings, e experiment) (err error) {
 		l.write("kdev.toml", "")
 		e.shape(l)
 	}
-	l.settle()
+	l.waitForStamps()
 	e.run(l)
 	return nil
 }
 
-// settle outwaits the seconds for which kdev and ccache distrust a new file's status.
-func (*lab) settle() { time.Sleep(2500 * time.Millisecond) }
+// waitForStamps outwaits the seconds for which kdev and ccache distrust a new file's status.
+func (*lab) waitForStamps() { time.Sleep(2500 * time.Millisecond) }
 
 func (l *lab) write(name, text string) {
 	path := filepath.Join(l.root, name)

@@ -89,7 +89,7 @@ func builtProject(l *lab) {
 	l.write("build.ninja", rules)
 	l.time(l.kdev, "run", "--", "ninja")
 	l.time(l.kdev, "build")
-	l.settle()
+	l.waitForStamps()
 	first := l.time(l.kdev, "build")
 	m := medians(51, l.timer(l.kdev, "build"), l.timer("ninja"))
 	atMost(1, fmt.Sprintf("`kdev build` with nothing to do, %d kernels", len(ws.Project.Kernels)), "ninja", m[0], m[1])
@@ -100,7 +100,7 @@ func builtProject(l *lab) {
 		server, _ := l.serve()
 		defer server.stop()
 		return medians(7, func() time.Duration {
-			l.settle()
+			l.waitForStamps()
 			return server.reaction(save, "no machine code changed")
 		})[0]
 	}()
@@ -135,7 +135,7 @@ func growth(l *lab) {
 	for i, kernels := range []int{1000, 10_000} {
 		l.root = filepath.Join(l.scratch, fmt.Sprint(kernels))
 		library(l, kernels, 9, 100)
-		l.settle()
+		l.waitForStamps()
 		l.time(l.kdev, "affected", "k/7/p0.h") // Both trees are then in the system's file cache.
 		began := time.Now()
 		server, edit := idleServer(l), l.editor("k/7/p0.h", "#define EDITED %d")

@@ -40,7 +40,7 @@ func (s *Store) Lock(ctx context.Context, key Key, onWait func()) (*Lock, error)
 			onWait()
 			onWait = nil
 		}
-		// A request to hurry outlives the holder that it was made to.
+		// A request for a boost outlives the holder that it was made to.
 		if info, err := os.Stat(path); err == nil && info.Size() > 0 {
 			hurried = true
 		} else if hurried {
@@ -122,7 +122,7 @@ func (s *Store) Locked(key Key) bool {
 // RequestBoost tells the holder of key's lock, if there is one, that someone is waiting in the foreground.
 func (s *Store) RequestBoost(key Key) { _ = os.Truncate(s.lockPath(key), 1) }
 
-// BoostRequested reports whether Hurry was called while the lock was held.
+// BoostRequested reports whether RequestBoost was called while the lock was held.
 func (l *Lock) BoostRequested() bool {
 	info, err := l.file.Stat()
 	return err == nil && info.Size() > 0

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
+	"log/slog"
 	"os"
 	"time"
 
@@ -31,7 +32,7 @@ type attempt struct {
 	output   string
 	accesses *accessLog
 
-	view       *toolchain.Preprocessed
+	pre        *toolchain.Preprocessed
 	libraries  []string // what a compiler that runs unobserved says that it consists of
 	validation *inputValidation
 	// tools holds the facts about what the steps after preprocessing used, in this compile or the one that was found.
@@ -39,7 +40,7 @@ type attempt struct {
 	toolModification record.Modification
 	unreadable       string // why those facts are incomplete
 	otherLayout      bool
-	changedPath      string // a path that spoiled the round
+	changedPath      string // one of the inputs that changed during the attempt
 }
 
 func (r *attempt) open() (err error) {
@@ -49,15 +50,15 @@ func (r *attempt) open() (err error) {
 	r.group = proc.NewGroup(r.Priority)
 	r.pchQueue.busy(1)
 	r.output, r.accesses = r.scratch.output(r.Job.Output), r.newAccessLog(r.Job, r.Paths, r.scratch)
-	ws := toolchain.BuildEnv{
+	env := toolchain.BuildEnv{
 		Scratch: r.scratch.Dir, Output: r.output, Group: r.group, Parallel: max(r.Parallel, 1), Live: cmp.Or(r.Live, io.Discard),
 		Roots: r.Paths.Folders(), Memo: memo{r}, DeviceCode: r.DeviceCode, PCHs: r.pchCache(),
 		Overlay: r.accesses.overlay, Observed: r.accesses.note,
 	}
-	if ws.DeviceCode == nil {
-		ws.DeviceCode = func([]string) {}
+	if env.DeviceCode == nil {
+		env.DeviceCode = func([]string) {}
 	}
-	r.session = r.Job.Family.Open(r.Job, ws)
+	r.session = r.Job.Family.Open(r.Job, env)
 	return nil
 }
 
@@ -76,7 +77,7 @@ func (r *attempt) run(ctx context.Context) (*Result, error) {
 		return r.compileUnrecorded(ctx, r.Job.Uncacheable)
 	}
 	var err error
-	switch r.view, err = r.preprocess(ctx); {
+	switch r.pre, err = r.preprocess(ctx); {
 	case errors.Is(err, toolchain.ErrUnknownPlan):
 		return r.compileUnrecorded(ctx, err.Error())
 	case errors.Is(err, errTimedOut):
@@ -84,14 +85,14 @@ func (r *attempt) run(ctx context.Context) (*Result, error) {
 	case err != nil:
 		return nil, err
 	}
-	// The record is made while the compiler runs, and stops it if the view proves unsound.
+	// The record is made while the compiler runs, and stops it if the preprocessed source proves unsound.
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	checker := r.NewChecker()
 	r.validation = r.validateInputs(checker, func() { stop(errInputsChanged) })
 	result, err := r.obtain(ctx, checker)
 	switch {
-	case !r.validation.holds():
+	case !r.validation.isValid():
 		r.changedPath = r.validation.modification.Path
 		return nil, errInputsChanged
 	case err != nil || result.Status == Missing:
@@ -100,32 +101,33 @@ func (r *attempt) run(ctx context.Context) (*Result, error) {
 	whole := r.validation.Record
 	whole.Add(r.validation.planners.Record)
 	whole.Add(r.tools)
-	result.Record, result.Depfile, result.Incomplete = &whole, r.view.Depfile, r.view.Failed
+	result.Record, result.Depfile, result.Incomplete = &whole, r.pre.Depfile, r.pre.Failed
 	result.Host = r.validation.host
 	result.SideEffect = cmp.Or(result.SideEffect, r.accesses.sideEffect())
-	if result.Unproven = cmp.Or(r.unseen(), r.validation.Volatile, r.validation.planners.Volatile); result.Key == (cache.Key{}) {
+	result.Unproven = cmp.Or(r.whyIncomplete(), r.validation.Volatile, r.validation.planners.Volatile)
+	if result.Key == (cache.Key{}) {
 		return result, nil
 	}
 	if err := r.addToManifest(result); err != nil {
 		return nil, err
 	}
-	if result.Outcome == model.Compiled && r.unseen() == "" {
+	if result.Outcome == model.Compiled && r.whyIncomplete() == "" {
 		r.Offer(r.Request, result)
 	}
 	return result, nil
 }
 
-// unseen says why the record may not cover all that the compiler reads.
-func (r *attempt) unseen() string { return cmp.Or(r.accesses.unobserved(), r.unreadable) }
+// whyIncomplete says why the record may not cover all that the compiler reads.
+func (r *attempt) whyIncomplete() string { return cmp.Or(r.accesses.unobserved(), r.unreadable) }
 
-// obtain finds the view's result, or compiles it under the key's lock.
+// obtain finds the preprocessed source's result, or compiles it under the key's lock.
 func (r *attempt) obtain(ctx context.Context, checker *Checker) (*Result, error) {
-	key := r.viewKey(r.view, r.libraries, checker.StatCache)
-	reusable := !r.view.Failed && r.unseen() == ""
+	key := r.tokensKey(r.pre, r.libraries, checker.StatCache)
+	reusable := !r.pre.Failed && r.whyIncomplete() == ""
 	if !reusable && r.NoCompile {
 		return &Result{Miss: r.miss}, nil
 	} else if !reusable && r.OnlyProvable {
-		return &Result{Miss: Miss{Cause: Unprovable, Reason: cmp.Or(r.unseen(), "preprocessing failed")}}, nil
+		return &Result{Miss: Miss{Cause: Unprovable, Reason: cmp.Or(r.whyIncomplete(), "preprocessing failed")}}, nil
 	} else if !reusable {
 		return r.compile(ctx, cache.Key{})
 	}
@@ -133,10 +135,11 @@ func (r *attempt) obtain(ctx context.Context, checker *Checker) (*Result, error)
 		if r.Force {
 			return nil
 		}
-		return r.findByView(ctx, key)
+		return r.findByTokens(ctx, key)
 	}
 	if result := find(); result != nil {
-		return r.found(result, false)
+		slog.Debug("an earlier compile had the same tokens and tools", "source", r.Job.Source, "result", result.Key)
+		return r.acceptFound(result, false)
 	}
 	if r.NoCompile {
 		return &Result{Miss: r.miss}, nil
@@ -147,21 +150,21 @@ func (r *attempt) obtain(ctx context.Context, checker *Checker) (*Result, error)
 	}
 	defer lock.Unlock()
 	if result := find(); result != nil {
-		return r.found(result, true)
+		return r.acceptFound(result, true)
 	}
 	defer r.watchBoost(lock)()
 	return r.compile(ctx, key)
 }
 
-// found finishes a result that an earlier compile made of the same tokens.
-func (r *attempt) found(result *Result, joined bool) (*Result, error) {
+// acceptFound finishes a result that an earlier compile made of the same tokens.
+func (r *attempt) acceptFound(result *Result, joined bool) (*Result, error) {
 	switch result.Miss, result.Outcome = r.miss, model.Hit; {
 	case r.compiled[result.Key]:
 		result.Outcome = model.Compiled
 	case r.miss.Cause == InputEdited && !joined && result.Where == "":
 		result.Outcome = model.Cutoff
 	}
-	return result, r.confirm()
+	return result, r.checkUnchanged()
 }
 
 // onceKey is for a result that is stored only so that it has a path. Nothing can find it again.
@@ -181,7 +184,8 @@ func (r *attempt) compileUnrecorded(ctx context.Context, why string) (*Result, e
 }
 
 // compile runs the compiler. viewKey is zero if the result cannot be reused.
-func (r *attempt) compile(ctx context.Context, viewKey cache.Key) (*Result, error) {
+func (r *attempt) compile(ctx context.Context, tokensKey cache.Key) (*Result, error) {
+	slog.Debug("compiling", "source", r.Job.Source, "reason", r.miss.Reason, "reusable", tokensKey != cache.Key{})
 	start := time.Now()
 	outcome, err := r.runCompiler(ctx)
 	switch {
@@ -197,7 +201,8 @@ func (r *attempt) compile(ctx context.Context, viewKey cache.Key) (*Result, erro
 		Duration: time.Since(start), Background: r.Priority == proc.Background,
 	}
 	artifact, _ := os.ReadFile(r.output) // None is as bad as an empty one.
-	if result.SideEffect = r.accesses.sideEffect(); namesOutput(artifact, result.Stdout, result.Stderr) {
+	result.SideEffect = r.accesses.sideEffect()
+	if namesOutput(artifact, result.Stdout, result.Stderr) {
 		result.SideEffect = "its output or log holds the output's own path"
 	}
 	if len(artifact) > 0 && result.Exit.OK() {
@@ -206,27 +211,28 @@ func (r *attempt) compile(ctx context.Context, viewKey cache.Key) (*Result, erro
 		result.Exit.Code, result.Stderr = 1, append(result.Stderr, "kdev: error: the command wrote no output; in cmd, name it {out}\n"...)
 		result.SideEffect = "it wrote no output"
 	}
-	if r.view != nil && (r.confirm() != nil || r.describeTools() != nil) {
+	if r.pre != nil && (r.checkUnchanged() != nil || r.describeTools() != nil) {
 		return nil, errInputsChanged
 	}
 	if result.Status == Failed && !r.isRepeatable(result) {
 		return result, r.diskTrouble(result)
 	}
 	var listing stored
-	if result.Key = onceKey(); viewKey != (cache.Key{}) && r.unseen() == "" {
+	result.Key = onceKey()
+	if tokensKey != (cache.Key{}) && r.whyIncomplete() == "" {
 		c, err := r.storeRecord(r.tools)
 		if err != nil {
 			return nil, err
 		}
-		result.Key = r.resultKey(viewKey, r.view.Layout, r.tools)
-		c.Result, c.Layout = result.Key, r.view.Layout
-		listing = stored{View: viewKey, Listed: &c}
+		result.Key = r.resultKey(tokensKey, r.pre.Layout, r.tools)
+		c.Result, c.Layout = result.Key, r.pre.Layout
+		listing = stored{TokensKey: tokensKey, Listed: &c}
 	}
 	r.compiled[result.Key] = true
-	return result, r.storeResult(r.Request, result, r.output, r.view, listing)
+	return result, r.storeResult(r.Request, result, r.output, r.pre, listing)
 }
 
-// addToManifest adds the round's record to the command's manifest.
+// addToManifest adds the attempt's record to the command's manifest.
 func (r *attempt) addToManifest(result *Result) error {
 	c, err := r.storeRecord(*result.Record)
 	if err != nil {
@@ -237,8 +243,8 @@ func (r *attempt) addToManifest(result *Result) error {
 	if r.holdsCheckoutPath(r.tools.Inside) {
 		c.Home = home(r.Paths.Folders())
 	}
-	if c.Depfile, err = r.storeText(r.Request, r.view.Depfile); err != nil {
+	if c.Depfile, err = r.storeText(r.Request, r.pre.Depfile); err != nil {
 		return err
 	}
-	return r.promote(r.manifestKey(), c)
+	return r.putFirst(r.manifestKey(), c)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
@@ -12,7 +13,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
-// maxAttempts bounds the tries at a kernel whose inputs keep moving.
+// maxAttempts bounds the tries at a kernel whose inputs keep changing.
 const maxAttempts = 5
 
 // InputsChangedError means that no compile saw its inputs hold still.
@@ -29,12 +30,12 @@ type build struct {
 	miss    Miss
 	earlier *record.StatCache // from before any compiler ran
 	since   time.Time
-	// compiled says that an earlier round made a result, which a later one may then find.
+	// compiled says that an earlier attempt made a result, which a later one may then find.
 	compiled map[cache.Key]bool
 }
 
 // Build returns the result that the job gives now, compiling only if nothing less proves one.
-// Its error is the context's, a *RestlessError, a *cache.WriteError, or a compiler that cannot start.
+// Its error is the context's, a *InputsChangedError, a *cache.WriteError, or a compiler that cannot start.
 func (e *Engine) Build(ctx context.Context, req Request) (*Result, error) {
 	checker := e.NewChecker()
 	b := build{Engine: e, Request: req, miss: Miss{Cause: Forced, Reason: "asked to compile again"}, compiled: map[cache.Key]bool{}}
@@ -43,14 +44,16 @@ func (e *Engine) Build(ctx context.Context, req Request) (*Result, error) {
 		if req.ForBuild && found.SideEffect != "" {
 			return &Result{Miss: Miss{Cause: Unprovable, Reason: found.SideEffect}}, nil
 		}
-		if b.miss = found.Miss; found.Status == Missing && req.Shared != nil {
+		b.miss = found.Miss
+		if found.Status == Missing && req.Shared != nil {
 			found = checker.CheckShared(ctx, req)
 		}
-		if found.Miss = b.miss; found.Status != Missing {
+		found.Miss = b.miss
+		if found.Status != Missing {
 			return found, nil
 		}
 	}
-	b.startClock(checker.StatCache, req.Job.Source)
+	b.markStart(checker.StatCache, req.Job.Source)
 	var previous *attempt
 	var moved string
 	for n := range maxAttempts {
@@ -59,17 +62,19 @@ func (e *Engine) Build(ctx context.Context, req Request) (*Result, error) {
 		if !errors.Is(err, errInputsChanged) {
 			return result, e.asWriteError(err)
 		}
+		slog.Debug("the inputs changed during the attempt", "source", req.Job.Source, "attempt", n+1, "path", r.changedPath)
 		previous, r.previous, moved = r, nil, cmp.Or(r.changedPath, req.Job.Source)
-		if r.validation != nil && r.validation.steady && (r.toolModification == record.Modification{} || r.first) { // The view was sound, and an edit came after it.
+		if r.validation != nil && r.validation.valid && (r.toolModification == record.Modification{} || r.first) { // The preprocessed source was sound, and an edit came after it.
 			previous = nil
-			b.startClock(e.disk.NewStatCache(), moved)
+			b.markStart(e.disk.NewStatCache(), moved)
 		}
 	}
 	return nil, &InputsChangedError{Path: record.Show(req.Paths.Root, moved)}
 }
 
-// startClock makes sure that the save which caused a build does not look like one made during it.
-func (b *build) startClock(stats *record.StatCache, saved string) {
+// markStart notes when an attempt begins. It first lets the clock pass the save that caused the build,
+// so that this save is not taken for an edit made during the compile.
+func (b *build) markStart(stats *record.StatCache, saved string) {
 	_, _ = stats.Sum(saved)
 	stats.WaitForClockTick()
 	b.earlier, b.since = stats, time.Now()

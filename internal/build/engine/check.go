@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"os"
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/debuglog"
 )
 
 // Check finds the result that a record proves, by file status, content or one file's tokens.
@@ -18,7 +20,7 @@ func (l *Checker) Check(req Request) *Result {
 	key := req.manifestKey()
 	candidates, err := l.candidates(key)
 	if _, damaged := errors.AsType[*cache.DamagedError](err); damaged {
-		return &Result{Miss: lost(err)}
+		return &Result{Miss: missForLost(err)}
 	}
 	return l.choose(context.Background(), req, key, candidates, local)
 }
@@ -48,29 +50,35 @@ func (l *Checker) choose(ctx context.Context, req Request, key cache.Key, candid
 		}
 		err := cmp.Or(m.inside.err, m.outside.err)
 		if m.first {
-			if missing.Miss = m.miss(req, err); missing.Cause != ToolChanged {
+			missing.Miss = m.miss(req, err)
+			if missing.Cause != ToolChanged {
 				missing.SideEffect = c.SideEffect
 			}
 		}
 		if err == nil && c.Unproven == "" && (!c.OtherLayout || !req.ForBuild) && m.level() < record.Changed && (best == nil || m.level() < record.Cosmetic) {
-			if best = &m; m.level() < record.Cosmetic {
+			best = &m
+			if m.level() < record.Cosmetic {
 				break
 			}
 		}
 	}
 	if best == nil {
+		slog.Debug("no record holds", "source", req.Job.Source, "records", len(candidates), "cause", missing.Cause, "changes", missing.Changes, "reason", missing.Reason)
 		return missing
 	}
 	result, err := l.serve(ctx, req, best, stamps)
 	if err != nil {
-		return &Result{Miss: lost(err)}
+		slog.Debug("a record holds, but its result cannot be served", "source", req.Job.Source, "error", err)
+		return &Result{Miss: missForLost(err)}
 	}
-	if result.Miss = missing.Miss; stamps == foreign {
+	result.Miss = missing.Miss
+	if stamps == foreign {
 		if s, err := l.stored(best.Result); err == nil {
-			_ = l.listByView(s) // Without it, an edit that keeps the tokens costs a compile.
+			debuglog.Ignore(l.listByTokens(s), "list a shared result") // Without it, an edit that keeps the tokens costs a compile.
 		}
 	}
-	_ = l.refresh(req, key, best) // A cache that cannot be written still serves.
+	debuglog.Ignore(l.refresh(req, key, best), "refresh a record") // A cache that cannot be written still serves.
+	slog.Debug("a record holds", "source", req.Job.Source, "outcome", result.Outcome, "result", result.Key, "shared", stamps == foreign)
 	return result
 }
 
@@ -78,7 +86,7 @@ func (m match) miss(req Request, err error) Miss {
 	changes := slices.Concat(m.inside.Changes, m.outside.Changes)
 	switch {
 	case err != nil:
-		return lost(err)
+		return missForLost(err)
 	case len(changes) > 0:
 		return Explain(req.Paths.Root, changes)
 	case m.Unproven != "":
@@ -98,7 +106,7 @@ func Explain(root string, changes []record.Change) Miss {
 	return miss
 }
 
-func lost(err error) Miss {
+func missForLost(err error) Miss {
 	if errors.Is(err, cache.ErrNotFound) {
 		return Miss{Cause: Lost, Reason: "its result is no longer in the cache"}
 	}
@@ -127,7 +135,7 @@ func (l *Checker) serve(ctx context.Context, req Request, m *match, stamps stamp
 	return result, nil
 }
 
-// refresh stores today's stamps and hashes, so that the next check stops at the first rung.
+// refresh stores the current stat data and hashes, so that the next lookup skips hashing.
 func (l *Checker) refresh(req Request, key cache.Key, m *match) error {
 	if m.first && m.level() == record.Same {
 		return nil
@@ -140,12 +148,12 @@ func (l *Checker) refresh(req Request, key cache.Key, m *match) error {
 	case errInside != nil || errOutside != nil:
 		return cmp.Or(errInside, errOutside)
 	case m.level() == record.Cosmetic:
-		return l.promote(key, now) // The old one stays, so that undoing the edit is a hit.
+		return l.putFirst(key, now) // The old one stays, so that undoing the edit is a hit.
 	}
-	return l.promote(key, now, m.candidate)
+	return l.putFirst(key, now, m.candidate)
 }
 
-func (e *Engine) lacks(blob cache.Blob) bool {
+func (e *Engine) lacksBlob(blob cache.Blob) bool {
 	_, err := os.Stat(e.store.Path(blob))
 	return err != nil
 }

@@ -1,6 +1,21 @@
 // Package engine gives the result of one compile command: from the cache where a record proves that
 // it still holds, and from the compiler otherwise. The server, one-shot commands and the launcher
 // all use it, on one cache folder, and it knows no compiler by name.
+//
+// It keeps four invariants:
+//
+//  1. A result is served only under a record whose every fact holds on this disk, in this environment.
+//     Without that, an edit that no watcher reported would get the old binary.
+//  2. A record is stored only if nothing in it changed between the start of the attempt and its end.
+//     Without that, a save during a compile would tie the new source to the old binary for good.
+//  3. A result's key covers all that made it: the tokens, the steps and the tools. So an entry never
+//     changes its meaning, and any process or machine may write it. Without that, two writers could
+//     leave one's record pointing at the other's binary.
+//  4. A compile writes only in its scratch folder. Without that, background work would change the
+//     user's tree, and could set off its own rebuild.
+//
+// A lookup tries the cheapest proof first: file status, content, one file's tokens (Checker.Check),
+// then the preprocessed tokens (findByTokens), and only then compiles.
 package engine
 
 import (
@@ -116,14 +131,14 @@ type Result struct {
 // Log is all that the compiler printed.
 func (r *Result) Log() []byte { return append(r.Stdout[:len(r.Stdout):len(r.Stdout)], r.Stderr...) }
 
-// Checker is one look at the disk, which the checks of many kernels can share. It is safe for concurrent use.
+// Checker checks many kernels against one StatCache, so that shared headers are examined once. It is safe for concurrent use.
 type Checker struct {
 	*Engine
 	*record.StatCache
 	outside sync.Map // of a blob's and an environment's digest.Sum to *section
 }
 
-// NewChecker starts a new look. What it has seen of a path stands for as long as it is used.
+// NewChecker returns a Checker that has seen nothing. It does not notice a change to a path that it has seen.
 func (e *Engine) NewChecker() *Checker { return &Checker{Engine: e, StatCache: e.disk.NewStatCache()} }
 
 // ReadsAnyVariable reports whether a compiler or wrapper of any record that this engine has seen names one of the variables.

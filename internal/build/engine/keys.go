@@ -87,44 +87,45 @@ func (r Request) manifestKey() cache.Key {
 	return l.key(cache.Manifest)
 }
 
-// viewKey names the list of a view's results. It holds the preprocessed tokens in place of the sources.
-func (r Request) viewKey(view *toolchain.Preprocessed, libraries []string, stats *record.StatCache) cache.Key {
+// tokensKey names the list of a preprocessed source's results. It holds the preprocessed tokens in place of the sources.
+func (r Request) tokensKey(pre *toolchain.Preprocessed, libraries []string, stats *record.StatCache) cache.Key {
 	l := r.common()
-	l.add("tokens", view.Tokens.String())
-	l.add("step", view.Plan...)
-	l.add("warning", messages(view.Warnings)...)
-	data := slices.Clone(view.Data)
+	l.add("tokens", pre.Tokens.String())
+	l.add("step", pre.Plan...)
+	l.add("warning", messages(pre.Warnings)...)
+	data := slices.Clone(pre.Data)
 	for _, glob := range r.Deps {
 		data = append(data, record.Expand(glob)...)
 	}
 	l.add("library", libraries...)
 	l.addFiles("data", data, stats.Sum)
-	switch view.Sensitivity {
+	switch pre.Sensitivity {
 	case toolchain.SourceBytes:
-		l.addFiles("text", view.Sources, stats.Sum)
+		l.addFiles("text", pre.Sources, stats.Sum)
 	case toolchain.SourceTokens:
-		l.addFiles("text", view.Sources, stats.Fingerprint)
+		l.addFiles("text", pre.Sources, stats.Fingerprint)
 	case toolchain.TokensOnly:
 	}
-	if l.all = append(l.all, r.embedded(view)...); view.EmbedsFolder {
+	l.all = append(l.all, r.embedded(pre)...)
+	if pre.EmbedsFolder {
 		l.all = append(l.all, r.Job.Command.Dir)
 	}
 	return l.key(cache.Manifest)
 }
 
-// resultKey names what some tools made of a view.
-func (r Request) resultKey(viewKey cache.Key, layout digest.Sum, tools record.Record) cache.Key {
+// resultKey names what some tools made of a preprocessed source.
+func (r Request) resultKey(tokensKey cache.Key, layout digest.Sum, tools record.Record) cache.Key {
 	l := &lines{paths: r.Paths}
-	l.add("view", viewKey.String(), layout.String())
+	l.add("view", tokensKey.String(), layout.String())
 	for f := range tools.Facts() {
 		l.add(string(f.Kind), f.Path+" "+f.Value+" "+f.Sum.String())
 	}
 	return l.key(cache.Result)
 }
 
-// embedded lists those of the places that a view's result holds the path of.
-func (r Request) embedded(view *toolchain.Preprocessed) []string {
-	return slices.DeleteFunc(r.Paths.Folders(), func(folder string) bool { return !slices.Contains(view.Embeds, folder) })
+// embedded lists those of the places that a preprocessed source's result holds the path of.
+func (r Request) embedded(pre *toolchain.Preprocessed) []string {
+	return slices.DeleteFunc(r.Paths.Folders(), func(folder string) bool { return !slices.Contains(pre.Embeds, folder) })
 }
 
 func (l *lines) addFiles(label string, paths []string, hash func(string) (digest.Sum, error)) {

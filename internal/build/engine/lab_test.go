@@ -158,7 +158,7 @@ func (l *lab) seen(result *engine.Result) verdict {
 }
 
 // judge builds, and fails the test unless a clean compile agrees.
-func (l *lab) judge(when string) (*engine.Result, verdict) {
+func (l *lab) agreeWithCompiler(when string) (*engine.Result, verdict) {
 	l.t.Helper()
 	result := l.build()
 	got, want := l.seen(result), l.clean()

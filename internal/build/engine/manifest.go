@@ -38,7 +38,7 @@ type candidate struct {
 	OtherLayout bool       `json:"other_layout,omitempty"`
 	SideEffect  string     `json:"side_effect,omitempty"`
 	Host        digest.Sum `json:"host,omitzero"`
-	// Layout is set in the manifest of a view. See toolchain.Preprocessed.
+	// Layout is set in the manifest of a preprocessed source. See toolchain.Preprocessed.
 	Layout digest.Sum `json:"layout,omitzero"`
 }
 
@@ -78,13 +78,13 @@ func (e *Engine) candidates(key cache.Key) ([]candidate, error) {
 	return decodeManifest(entry)
 }
 
-// promote puts c first, in place of the candidates that it outdates. If two processes race,
+// putFirst puts c first, in place of the candidates that it outdates. If two processes race,
 // one's candidate is lost, which costs one run of the preprocessor.
-func (e *Engine) promote(key cache.Key, c candidate, outdated ...candidate) error {
+func (e *Engine) putFirst(key cache.Key, c candidate, outdated ...candidate) error {
 	others, _ := e.candidates(key)
 	others = slices.DeleteFunc(others, func(other candidate) bool {
 		return other.Unproven != "" || c.sameRecord(other) || slices.ContainsFunc(outdated, other.sameRecord) ||
-			slices.ContainsFunc(other.blobs(), e.lacks)
+			slices.ContainsFunc(other.blobs(), e.lacksBlob)
 	})
 	return e.store.Put(cache.Manifest, key, encodeManifest(append([]candidate{c}, others[:min(len(others), maxCandidates-1)]...)))
 }
@@ -122,7 +122,8 @@ func (l *Checker) compare(s *section, blob cache.Blob, req Request, stamps stamp
 		for i := 0; stamps == foreign && i < len(facts); i++ {
 			facts[i].Stamp = record.Stamp{}
 		}
-		if s.Difference = l.Compare(facts, req.Job.Command); stamps == foreign {
+		s.Difference = l.Compare(facts, req.Job.Command)
+		if stamps == foreign {
 			s.Level = max(s.Level, record.Restamped)
 		}
 	})

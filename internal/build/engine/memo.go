@@ -6,19 +6,20 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/sys/debuglog"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/ptrace"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
-// memo implements toolchain.Memo for one round.
+// memo implements toolchain.Memo for one attempt.
 type memo struct{ *attempt }
 
 func (m memo) Recall(key digest.Sum) ([]byte, bool) {
 	if m.Force {
 		return nil, false
 	}
-	blobs, facts, _ := m.NewChecker().stage(key, m.Job.Command)
+	blobs, facts, _ := m.NewChecker().loadStage(key, m.Job.Command)
 	if len(blobs) != 1 {
 		return nil, false
 	}
@@ -35,12 +36,12 @@ func (m memo) Remember(key digest.Sum, data []byte, madeBy ptrace.Report) {
 	}
 	if blob, err := m.store.PutBlob(data, ""); err == nil {
 		stats := m.disk.NewStatCache()
-		m.storeStage(key, stats, m.since, []cache.Blob{blob}, stats.DescribeTools(m.beyondView(m.accesses.inputsOf(madeBy)), m.Job.Command.Env, record.PathMap{}))
+		m.storeStage(key, stats, m.since, []cache.Blob{blob}, stats.DescribeTools(m.withoutSources(m.accesses.inputsOf(madeBy)), m.Job.Command.Env, record.PathMap{}))
 	}
 }
 
-// stage returns the blobs of a by-product and what it was made from, if that is still the same.
-func (l *Checker) stage(key digest.Sum, cmd toolchain.Command) (blobs []cache.Blob, facts []record.Fact, holds bool) {
+// loadStage returns the blobs of a by-product and what it was made from, if that is still the same.
+func (l *Checker) loadStage(key digest.Sum, cmd toolchain.Command) (blobs []cache.Blob, facts []record.Fact, holds bool) {
 	entry, err := l.store.Get(cache.Stage, stageKey(key))
 	if err != nil {
 		return nil, nil, false
@@ -53,7 +54,7 @@ func (l *Checker) stage(key digest.Sum, cmd toolchain.Command) (blobs []cache.Bl
 
 func stageKey(key digest.Sum) cache.Key { return cache.Key(digest.OfFields(keyVersion, key.String())) }
 
-// storeStage stores a by-product, unless what it was made from has moved since the work began.
+// storeStage stores a by-product, unless what it was made from has changed since the work began.
 func (e *Engine) storeStage(key digest.Sum, stats *record.StatCache, since time.Time, blobs []cache.Blob, madeFrom ...*record.Description) {
 	var facts []record.Fact
 	for _, description := range madeFrom {
@@ -62,7 +63,7 @@ func (e *Engine) storeStage(key digest.Sum, stats *record.StatCache, since time.
 		}
 		facts = slices.Concat(facts, description.Inside, description.Outside)
 	}
-	_ = e.store.Put(cache.Stage, stageKey(key), cache.Entry{Data: record.Encode(facts, record.PathMap{}), Blobs: blobs}) // Losing it only costs time.
+	debuglog.Ignore(e.store.Put(cache.Stage, stageKey(key), cache.Entry{Data: record.Encode(facts, record.PathMap{}), Blobs: blobs}), "store a stage") // Losing it only costs time.
 }
 
 // memory implements record.Memory.
@@ -74,5 +75,5 @@ func (m memory) Load(key digest.Sum) ([]byte, bool) {
 }
 
 func (m memory) Store(key digest.Sum, data []byte) {
-	_ = m.store.Put(cache.Memo, cache.Key(key), cache.Entry{Data: data}) // Losing it only costs time.
+	debuglog.Ignore(m.store.Put(cache.Memo, cache.Key(key), cache.Entry{Data: data}), "store a memo") // Losing it only costs time.
 }

@@ -67,7 +67,7 @@ func (w *world) step() string {
 	if !edit.free && w.IntN(8) == 0 {
 		w.interrupt()
 	}
-	result, now := w.judge(strings.Join(w.diary, "\n"))
+	result, now := w.agreeWithCompiler(strings.Join(w.diary, "\n"))
 	if edit.free && w.last.Status == engine.Good && result.Outcome == model.Compiled {
 		w.t.Fatalf("a needless compile (%s) after\n%s", result.Reason, strings.Join(w.diary, "\n"))
 	}

@@ -28,7 +28,7 @@ func TestEachKindOfOutputMatchesTheCompilers(t *testing.T) {
 				"../out/s.h":   "",
 				"../out/not.h": "",
 			}, "-isystem", "../out")
-			first, _ := l.judge("at first")
+			first, _ := l.agreeWithCompiler("at first")
 			l.expect(first, engine.Good, model.Compiled)
 			hit := l.engine.NewChecker().Check(l.request())
 			l.expect(hit, engine.Good, model.Hit)

@@ -78,7 +78,7 @@ func TestInputsThatMoveDuringACompile(t *testing.T) {
 						delete(scripts, now)
 					})
 					must(t, err)
-					if _, want := l.judge("asked again"); l.seen(result) != want {
+					if _, want := l.agreeWithCompiler("asked again"); l.seen(result) != want {
 						t.Errorf("the build gave %v, but a clean compile gives %v", l.seen(result), want)
 					}
 				})
@@ -118,5 +118,5 @@ func TestAFolderThatIsSwappedAndThenWrittenTo(t *testing.T) {
 		}
 	})
 	must(t, err)
-	l.judge("asked again")
+	l.agreeWithCompiler("asked again")
 }

@@ -3,11 +3,13 @@ package engine
 import (
 	"context"
 	"io"
+	"log/slog"
 	"path/filepath"
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/sys/debuglog"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
@@ -31,7 +33,7 @@ func (r *attempt) pchCache() toolchain.PCHCache {
 
 func (s pchCache) Find(key digest.Sum) (path string, found bool) {
 	checker := s.NewChecker()
-	blobs, _, holds := checker.stage(key, s.job.Command)
+	blobs, _, holds := checker.loadStage(key, s.job.Command)
 	switch {
 	case len(blobs) == 0:
 		return "", holds
@@ -41,24 +43,24 @@ func (s pchCache) Find(key digest.Sum) (path string, found bool) {
 	return s.store.Path(blobs[0]), true
 }
 
-// Request leaves a first request for idle time, since most never come again. A second shows
-// that the file will pay, and starts it at once.
+// Request queues a first request for idle time, since most are never repeated. A repeated one
+// shows that the PCH will be used, and starts it at once.
 func (s pchCache) Request(ctx context.Context, key digest.Sum, recipe toolchain.PCHRecipe) (beside func()) {
 	mark := cache.Key(digest.OfFields("ordered", key.String()))
 	_, err := s.store.Get(cache.Memo, mark)
 	again := err == nil
 	if !again {
-		_ = s.store.Put(cache.Memo, mark, cache.Entry{}) // Without it, the next request counts as the first.
+		debuglog.Ignore(s.store.Put(cache.Memo, mark, cache.Entry{}), "note a PCH request") // Without it, the next request counts as the first.
 	}
 	o := pchRequest{pchCache: s, key: key, recipe: recipe, urgent: again}
 	if s.pchQueue.add(o) || !again {
 		return func() {}
 	}
-	// This process will not live to see idle time.
-	return func() { o.fill(ctx, proc.Foreground) }
+	// A one-shot process has no background worker, so build the PCH beside this compile.
+	return func() { o.build(ctx, proc.Foreground) }
 }
 
-// pchRequest is a request to make a file for the shelf.
+// pchRequest is a request to make a file for the PCH cache.
 type pchRequest struct {
 	pchCache
 	key    digest.Sum
@@ -69,8 +71,8 @@ type pchRequest struct {
 // recipeTimeout is far above the few seconds that the largest headers take.
 const recipeTimeout = 2 * time.Minute
 
-// fill runs the recipe, unless someone else does or did. A failure leaves the shelf as it was.
-func (o pchRequest) fill(ctx context.Context, priority proc.Priority) {
+// build runs the recipe, unless someone else does or did. A failure leaves the PCH cache as it was.
+func (o pchRequest) build(ctx context.Context, priority proc.Priority) {
 	ctx, cancel := context.WithTimeout(ctx, recipeTimeout)
 	defer cancel()
 	lock, err := o.store.Lock(ctx, cache.Key(o.key), cancel)
@@ -89,10 +91,11 @@ func (o pchRequest) fill(ctx context.Context, priority proc.Priority) {
 	group := proc.NewGroup(priority)
 	defer group.Close()
 	since, output, observer := time.Now(), filepath.Join(scratch.Dir, "out"), o.newAccessLog(o.job, o.paths, scratch)
-	view, err := o.recipe(ctx, toolchain.BuildEnv{
+	pre, err := o.recipe(ctx, toolchain.BuildEnv{
 		Scratch: scratch.Dir, Output: output, Group: group, Parallel: 1, Live: io.Discard, Overlay: observer.overlay, Observed: observer.note,
 	})
-	if err != nil || view.InputsChanged || observer.unobserved() != "" {
+	if err != nil || pre.InputsChanged || observer.unobserved() != "" {
+		slog.Debug("no precompiled header was made", "source", o.job.Source, "error", err)
 		return
 	}
 	var blobs []cache.Blob
@@ -104,7 +107,7 @@ func (o pchRequest) fill(ctx context.Context, priority proc.Priority) {
 		blobs = append(blobs, blob)
 	}
 	stats := o.disk.NewStatCache()
-	headers := stats.Describe(view, nil, record.PathMap{})
+	headers := stats.Describe(pre, nil, record.PathMap{})
 	tools := stats.DescribeTools(observer.take().Without(headers.Covers()), o.job.Command.Env, record.PathMap{})
 	o.storeStage(o.key, stats, since, blobs, headers, tools)
 }

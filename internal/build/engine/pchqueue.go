@@ -8,10 +8,10 @@ import (
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 )
 
-// maxPCHRequests keeps the latest orders only: those are for the kernels that are being worked on.
+// maxPCHRequests keeps the latest requests only: those are for the kernels that are being worked on.
 const maxPCHRequests = 8
 
-// pchQueue holds the orders that wait for idle time. The zero value takes none.
+// pchQueue holds the requests that wait for idle time. The zero value takes none.
 type pchQueue struct {
 	mu       sync.Mutex
 	wake     chan struct{} // nil unless UseIdleTime runs
@@ -29,7 +29,7 @@ func (e *Engine) UseIdleTime() (stop func()) {
 	worker.Go(func() {
 		for ctx.Err() == nil {
 			if o, due := queue.next(); due {
-				o.fill(ctx, proc.Background)
+				o.build(ctx, proc.Background)
 				continue
 			}
 			select {
@@ -45,7 +45,7 @@ func (e *Engine) UseIdleTime() (stop func()) {
 	}
 }
 
-// change edits the book, and has the worker look at it again.
+// change edits the queue, and has the worker look at it again.
 func (b *pchQueue) change(edit func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -56,10 +56,10 @@ func (b *pchQueue) change(edit func()) {
 	}
 }
 
-// busy counts the rounds that begin (1) and end (-1).
+// busy counts the attempts that begin (1) and end (-1).
 func (b *pchQueue) busy(delta int) { b.change(func() { b.attempts += delta }) }
 
-// add reports whether there is a worker to take the order.
+// add reports whether there is a worker to take the request.
 func (b *pchQueue) add(o pchRequest) (taken bool) {
 	b.change(func() {
 		if taken = b.wake != nil; taken {

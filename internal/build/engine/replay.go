@@ -11,17 +11,17 @@ import (
 )
 
 // storeMentioned stores what it takes to mend a log's positions after an edit.
-func (e *Engine) storeMentioned(req Request, s *stored, log []byte, view *toolchain.Preprocessed) error {
+func (e *Engine) storeMentioned(req Request, s *stored, log []byte, pre *toolchain.Preprocessed) error {
 	positions := compilerlog.Positions(log)
 	if len(positions) == 0 {
 		return nil
 	}
-	s.Anchors = anchors(req, positions, view)
+	s.Anchors = anchors(req, positions, pre)
 	tails := map[string]bool{}
 	for _, p := range positions {
 		tails[p.Tail] = true
 	}
-	for _, path := range slices.Compact(slices.Sorted(slices.Values(view.Sources))) {
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(pre.Sources))) {
 		if tails[compilerlog.Tail(path)] {
 			text, err := e.store.PutFile(path, "")
 			if err != nil {
@@ -33,13 +33,13 @@ func (e *Engine) storeMentioned(req Request, s *stored, log []byte, view *toolch
 	return nil
 }
 
-func anchors(req Request, positions []compilerlog.Position, view *toolchain.Preprocessed) digest.Sum {
+func anchors(req Request, positions []compilerlog.Position, pre *toolchain.Preprocessed) digest.Sum {
 	named := map[compilerlog.Position]bool{}
 	for _, p := range positions {
 		named[p] = true
 	}
 	var hash digest.Stream
-	for _, pass := range view.Lines {
+	for _, pass := range pre.Lines {
 		for _, line := range pass {
 			if named[compilerlog.Position{Tail: compilerlog.Tail(line.File), Line: line.Number}] {
 				hash.Text(req.Paths.Normalize(line.File))
@@ -50,14 +50,14 @@ func anchors(req Request, positions []compilerlog.Position, view *toolchain.Prep
 	return hash.Sum()
 }
 
-// fits reports whether a mended log points at the tokens that it did, which may now come from
+// logFits reports whether a mended log points at the tokens that it did, which may now come from
 // another file or another branch of an #if.
-func (s *stored) fits(req Request, result *Result, view *toolchain.Preprocessed) bool {
-	unread := func(m mention) bool { return !slices.Contains(view.Sources, req.Paths.Expand(string(m.Path))) }
-	return s.Anchors.IsZero() || !slices.ContainsFunc(s.Mentioned, unread) && s.Anchors == anchors(req, compilerlog.Positions(result.Log()), view)
+func (s *stored) logFits(req Request, result *Result, pre *toolchain.Preprocessed) bool {
+	unread := func(m mention) bool { return !slices.Contains(pre.Sources, req.Paths.Expand(string(m.Path))) }
+	return s.Anchors.IsZero() || !slices.ContainsFunc(s.Mentioned, unread) && s.Anchors == anchors(req, compilerlog.Positions(result.Log()), pre)
 }
 
-var errReshaped = errors.New("a line that its log points at was edited")
+var errLogOutdated = errors.New("a line that its log points at was edited")
 
 func (l *Checker) relocate(req Request, result *Result, mentioned []mention) error {
 	edits, count := map[string]compilerlog.Edit{}, map[string]int{}
@@ -69,17 +69,17 @@ func (l *Checker) relocate(req Request, result *Result, mentioned []mention) err
 		}
 		before, err := l.store.ReadBlob(m.Text)
 		if err != nil { // A shared result comes without it.
-			return errReshaped
+			return errLogOutdated
 		}
 		after, err := os.ReadFile(path)
 		if err != nil {
-			return errReshaped
+			return errLogOutdated
 		}
 		edits[compilerlog.Tail(path)] = compilerlog.Edit{Before: before, After: after}
 	}
 	for tail := range edits {
 		if count[tail] > 1 { // The log does not say which of them it means.
-			return errReshaped
+			return errLogOutdated
 		}
 	}
 	if len(edits) == 0 {
@@ -88,7 +88,7 @@ func (l *Checker) relocate(req Request, result *Result, mentioned []mention) err
 	for _, log := range []*[]byte{&result.Stdout, &result.Stderr} {
 		var sure bool
 		if *log, sure = compilerlog.Relocate(*log, edits); !sure {
-			return errReshaped
+			return errLogOutdated
 		}
 	}
 	return nil

@@ -56,7 +56,7 @@ func TestACopiedCheckoutSharesResultsThatDoNotNameTheirHome(t *testing.T) {
 			l.shell("cp -r . ../elsewhere; echo '#define V 2' > d.h")
 			l.root = filepath.Join(l.root, "../elsewhere")
 			l.args[len(l.args)-1] = "-I" + l.root
-			result, _ := l.judge("in the copy")
+			result, _ := l.agreeWithCompiler("in the copy")
 			l.expect(result, engine.Good, c.want)
 		})
 	}
@@ -85,7 +85,7 @@ func TestObjectsLinkAfterTheirModuleIDChanges(t *testing.T) {
 	l := newLab(t, compiler{"nvcc", []string{"nvcc", "-dc", "-arch=sm_90"}}, files{"k.cu": internal + "void a() { hidden<<<1, 1>>>(); }\n"})
 	l.build()
 	l.shell("sed -i 's/void a/int b; void b2/' k.cu")
-	result, _ := l.judge("after the rename")
+	result, _ := l.agreeWithCompiler("after the rename")
 	id := func(path string) string {
 		object, err := os.ReadFile(path)
 		must(t, err)
@@ -123,7 +123,7 @@ func TestIncbin(t *testing.T) {
 func TestEndlessIncludesAreRefused(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, nvcc, files{"k.cu": `#include "k.cu"`})
-	if result, verdict := l.judge("at first"); result.Status != engine.Failed || !strings.Contains(verdict.messages, "depth") {
+	if result, verdict := l.agreeWithCompiler("at first"); result.Status != engine.Failed || !strings.Contains(verdict.messages, "depth") {
 		t.Errorf("got %s", result.Log())
 	}
 }

@@ -50,7 +50,7 @@ func (e *Engine) Offer(req Request, result *Result) {
 	}
 	req.Shared.Offer(cache.Result, result.Key, cache.Entry{Data: entry.Data, Blobs: s.outputs()})
 	if s.Listed != nil {
-		e.offerManifest(req, s.View)
+		e.offerManifest(req, s.TokensKey)
 	}
 	e.offerManifest(req, req.manifestKey())
 }

@@ -45,7 +45,7 @@ func TestOnlyTheStagesThatAnEditReachesRun(t *testing.T) {
 		{"echo -fmad=false -Xptxas -O0 > opts; touch k.cu", "cicc cicc ptxas ptxas"},
 	} {
 		l.shell(step.edit)
-		l.judge(step.edit)
+		l.agreeWithCompiler(step.edit)
 		if got := ran(); got != step.want {
 			t.Errorf("%s: ran %q, want %q", step.edit, got, step.want)
 		}
@@ -107,7 +107,7 @@ func TestAnUnknownPlanRunsAsPlainNVCC(t *testing.T) {
 	l.shell("chmod +x ../bin/nvcc")
 	l.shell("export PATH=$PWD/../bin:$PATH")
 	for range 2 {
-		result, _ := l.judge("with a new step")
+		result, _ := l.agreeWithCompiler("with a new step")
 		if l.expect(result, engine.Good, model.Compiled); result.Cause != engine.Unprovable {
 			t.Errorf("the cause is %q", result.Cause)
 		}
@@ -121,6 +121,6 @@ func TestAFileThatAStageCutShortIsNotKept(t *testing.T) {
 	l.withSpies()
 	l.write("../bin/spy/inner", "#!/bin/sh\nptxas \"$@\" || exit\nfor out; do :; done\nif mkdir ../once 2>&-; then : > \"$out\"; fi\n")
 	l.shell("touch k.cu")
-	result, _ := l.judge("after the fault")
+	result, _ := l.agreeWithCompiler("after the fault")
 	l.expect(result, engine.Good, model.Compiled)
 }

@@ -30,8 +30,8 @@ type stored struct {
 	Background bool          `json:"background,omitempty"`
 	SideEffect string        `json:"side_effect,omitempty"`
 	// Listed is the result's place in the manifest that View names. It is nil for one that is never reused.
-	View   cache.Key  `json:"view,omitzero"`
-	Listed *candidate `json:"listed,omitempty"`
+	TokensKey cache.Key  `json:"view,omitzero"`
+	Listed    *candidate `json:"listed,omitempty"`
 }
 
 type mention struct {
@@ -96,7 +96,7 @@ func Portable(kind cache.Kind, entry cache.Entry) bool {
 }
 
 // storeResult stores a result under its key. output is the file that the compiler wrote. s says how the result is listed.
-func (e *Engine) storeResult(req Request, result *Result, output string, view *toolchain.Preprocessed, s stored) error {
+func (e *Engine) storeResult(req Request, result *Result, output string, pre *toolchain.Preprocessed, s stored) error {
 	s.Format, s.Exit, s.Duration, s.PeakMemory = format, result.Exit.Code, result.Duration, result.Exit.PeakMemory
 	s.Background, s.SideEffect = result.Background, result.SideEffect
 	var err error
@@ -116,8 +116,8 @@ func (e *Engine) storeResult(req Request, result *Result, output string, view *t
 	if s.Stderr, err = e.storeText(req, result.Stderr); err != nil {
 		return err
 	}
-	if view != nil {
-		if err := e.storeMentioned(req, &s, result.Log(), view); err != nil {
+	if pre != nil {
+		if err := e.storeMentioned(req, &s, result.Log(), pre); err != nil {
 			return err
 		}
 	}
@@ -125,7 +125,7 @@ func (e *Engine) storeResult(req Request, result *Result, output string, view *t
 	if err := e.store.Put(cache.Result, result.Key, cache.Entry{Data: data, Blobs: s.blobs()}); err != nil {
 		return err
 	}
-	return e.listByView(&s)
+	return e.listByTokens(&s)
 }
 
 func (e *Engine) storeText(req Request, text []byte) (*cache.Blob, error) {
@@ -167,8 +167,8 @@ func (e *Engine) open(key cache.Key, entry cache.Entry, paths record.PathMap) (*
 	return result, s, nil
 }
 
-// load returns a whole result whose log points at today's lines. view is nil when a record vouches for that.
-func (l *Checker) load(ctx context.Context, req Request, key cache.Key, view *toolchain.Preprocessed) (*Result, error) {
+// load returns a whole result whose log points at today's lines. pre is nil when a record vouches for that.
+func (l *Checker) load(ctx context.Context, req Request, key cache.Key, pre *toolchain.Preprocessed) (*Result, error) {
 	entry, err := l.store.Get(cache.Result, key)
 	where := ""
 	if err != nil && req.Shared != nil {
@@ -188,8 +188,9 @@ func (l *Checker) load(ctx context.Context, req Request, key cache.Key, view *to
 	if err := l.relocate(req, result, s.Mentioned); err != nil {
 		return nil, err
 	}
-	if result.Where = where; view != nil && !s.fits(req, result, view) {
-		return nil, errReshaped
+	result.Where = where
+	if pre != nil && !s.logFits(req, result, pre) {
+		return nil, errLogOutdated
 	}
 	return result, nil
 }

@@ -71,7 +71,7 @@ func play(t *testing.T, stories []story, check func(l *lab, edit string, result 
 				}
 				for _, edit := range s.edits {
 					l.shell(edit)
-					result, after := l.judge(edit)
+					result, after := l.agreeWithCompiler(edit)
 					check(l, edit, result, before, after)
 					before = after
 				}

@@ -28,15 +28,15 @@ func (r *attempt) limited(ctx context.Context) (context.Context, context.CancelF
 func (r *attempt) preprocess(ctx context.Context) (*toolchain.Preprocessed, error) {
 	ctx, cancel := r.limited(ctx)
 	defer cancel()
-	view, err := r.session.Preprocess(ctx)
+	pre, err := r.session.Preprocess(ctx)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	if err == nil {
-		view.Options = slices.Concat(view.Options, r.Job.OptionFiles)
-		r.libraries, view.Tools = view.Tools, nil
+		pre.Options = slices.Concat(pre.Options, r.Job.OptionFiles)
+		r.libraries, pre.Tools = pre.Tools, nil
 	}
-	return view, err
+	return pre, err
 }
 
 func (r *attempt) runCompiler(ctx context.Context) (*toolchain.Outcome, error) {
@@ -59,11 +59,11 @@ func (r *attempt) timedOut() *Result {
 
 // isRepeatable reports whether a failure will recur for as long as the inputs stay the same.
 func (r *attempt) isRepeatable(result *Result) bool {
-	if r.view == nil || r.view.Failed || r.unseen() != "" || result.Exit.Killed() || compilerlog.BlamesMachine(result.Log()) {
+	if r.pre == nil || r.pre.Failed || r.whyIncomplete() != "" || result.Exit.Killed() || compilerlog.BlamesMachine(result.Log()) {
 		return false
 	}
 	return slices.ContainsFunc(compilerlog.Parse(result.Log(), compilerlog.Tail), func(d model.Diagnostic) bool {
-		return d.Severity == model.Error && slices.ContainsFunc(r.view.Sources, func(path string) bool { return compilerlog.Tail(path) == d.File })
+		return d.Severity == model.Error && slices.ContainsFunc(r.pre.Sources, func(path string) bool { return compilerlog.Tail(path) == d.File })
 	})
 }
 

@@ -11,43 +11,44 @@ import (
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
-// inputValidation is a round's record, and the evidence that it describes what the preprocessor saw.
+// inputValidation is an attempt's record, and the evidence that it describes what the preprocessor saw.
 type inputValidation struct {
 	done chan struct{}
 	*record.Description
 	modification record.Modification // until the record was made
 	reread       record.Modification // the same, for the paths that must hold still until the compile ends
-	steady       bool
-	// planners is what the programs that ran so far used. Its whole effect shows in the view.
+	valid        bool
+	// planners is what the programs that ran so far used. Its whole effect shows in the preprocessed source.
 	planners *record.Description
 	host     digest.Sum
 	covers   func(path string) bool
-	boundTo  []string // the places that the record cannot do without
+	boundTo  []string // the roots that a request must share to use the record
 }
 
-// holds waits for the proof.
-func (p *inputValidation) holds() bool {
+// isValid waits until the validation has ended.
+func (p *inputValidation) isValid() bool {
 	<-p.done
-	return p.steady
+	return p.valid
 }
 
-// validateInputs describes the view in the background, and calls spoiled if it cannot be trusted.
-func (r *attempt) validateInputs(checker *Checker, spoiled func()) *inputValidation {
+// validateInputs describes the preprocessed source in the background, and calls invalid if it cannot be trusted.
+func (r *attempt) validateInputs(checker *Checker, invalid func()) *inputValidation {
 	p := &inputValidation{done: make(chan struct{})}
-	used := r.accesses.take().Without(r.view.IsDerived)
+	used := r.accesses.take().Without(r.pre.IsDerived)
 	go func() {
 		defer close(p.done)
-		p.Description = checker.Describe(r.view, r.Deps, r.Paths)
+		p.Description = checker.Describe(r.pre, r.Deps, r.Paths)
 		p.planners, p.covers = checker.DescribeTools(used, r.Job.Command.Env, r.Paths), p.Covers()
 		p.reread = p.ModifiedSince(r.since, r.earlier, r.scope())
 		p.modification = cmp.Or(p.ModifiedSince(r.since, r.earlier, record.Everything), p.planners.ModifiedSince(r.since, r.earlier, record.Reread))
-		if p.steady = !r.view.InputsChanged && p.modification == (record.Modification{}) || r.repeats(p); !p.steady {
-			spoiled()
+		if p.valid = !r.pre.InputsChanged && p.modification == (record.Modification{}) || r.repeatsPrevious(p); !p.valid {
+			invalid()
 			checker.WaitForClockTick()
 			return
 		}
-		p.host = hostFingerprint(r.view, p.Outside)
-		if p.boundTo = r.embedded(r.view); r.dependsOnCheckout(p.Description) || r.holdsCheckoutPath(p.planners.Inside) {
+		p.host = hostFingerprint(r.pre, p.Outside)
+		p.boundTo = r.embedded(r.pre)
+		if r.dependsOnCheckout(p.Description) || r.holdsCheckoutPath(p.planners.Inside) {
 			p.boundTo = r.Paths.Folders()
 		}
 	}()
@@ -56,25 +57,25 @@ func (r *attempt) validateInputs(checker *Checker, spoiled func()) *inputValidat
 
 // scope is what must hold still until the compile ends. A compiler that reads the sources again
 // could find a name that was there for a moment, which leaves a trace only on its folder. Builds
-// keep writing into some folders, so that costs one more round at most.
+// keep writing into some folders, so that costs one more attempt at most.
 func (r *attempt) scope() record.Scope {
-	if r.view.Rereads && r.first {
+	if r.pre.Rereads && r.first {
 		return record.OwnProbes
 	}
 	return record.Reread
 }
 
-// repeats reports whether this round saw just what the one before it did. Then nothing moved in
+// repeatsPrevious reports whether this attempt saw just what the one before it did. Then nothing changed in
 // between, whatever the clocks say.
-func (r *attempt) repeats(p *inputValidation) bool {
+func (r *attempt) repeatsPrevious(p *inputValidation) bool {
 	before := r.previous
-	return before != nil && before.validation != nil && before.validation.modification == p.modification && before.view.Tokens == r.view.Tokens &&
+	return before != nil && before.validation != nil && before.validation.modification == p.modification && before.pre.Tokens == r.pre.Tokens &&
 		before.validation.Identity() == p.Identity()
 }
 
-// confirm checks that the inputs have held still since the record was made.
-func (r *attempt) confirm() error {
-	if !r.validation.holds() {
+// checkUnchanged checks that the inputs have held still since the record was made.
+func (r *attempt) checkUnchanged() error {
+	if !r.validation.isValid() {
 		return errInputsChanged
 	}
 	if now := r.validation.ModifiedSince(r.since, r.earlier, r.scope()); now != r.validation.reread {
@@ -97,7 +98,7 @@ func (r *attempt) dependsOnCheckout(d *record.Description) bool {
 	unasked := func(dir string) bool {
 		return r.Paths.Contains(dir) && !slices.ContainsFunc(given, func(f toolchain.Folder) bool { return f.Path == dir })
 	}
-	return d.IncludesHome || slices.ContainsFunc(r.view.Chain, unasked) || r.holdsCheckoutPath(d.Inside)
+	return d.IncludesHome || slices.ContainsFunc(r.pre.Chain, unasked) || r.holdsCheckoutPath(d.Inside)
 }
 
 // holdsCheckoutPath reports whether one of the files holds the path of the checkout.
@@ -120,11 +121,11 @@ func (r *attempt) storeRecord(rec record.Record) (c candidate, err error) {
 }
 
 // hostFingerprint is zero for a language without host code. Of the headers outside the project, every byte counts.
-func hostFingerprint(view *toolchain.Preprocessed, outside []record.Fact) digest.Sum {
-	if view.HostSide == nil || view.Failed {
+func hostFingerprint(pre *toolchain.Preprocessed, outside []record.Fact) digest.Sum {
+	if pre.HostSide == nil || pre.Failed {
 		return digest.Sum{}
 	}
-	fields := []string{view.HostSide().String()}
+	fields := []string{pre.HostSide().String()}
 	for _, f := range outside {
 		if f.Kind == record.Source {
 			fields = append(fields, f.Sum.String())

@@ -55,7 +55,7 @@ func TestAChangeOfSearchIsNoticed(t *testing.T) {
 
 func TestAChangeOfFileIsNoticed(t *testing.T) {
 	const counted = "#pragma once\n+1\n"
-	twins := files{"k.cu": "constexpr int V = 0\n#include \"a.h\"\n#include \"b.h\"\n;\n" + kernel, "a.h": counted, "b.h": counted}
+	duplicates := files{"k.cu": "constexpr int V = 0\n#include \"a.h\"\n#include \"b.h\"\n;\n" + kernel, "a.h": counted, "b.h": counted}
 	play(t, []story{
 		{name: "same size and time", tree: files{"c.h": one}, edits: edits("cp -p c.h old; echo '#define V 2' > c.h; touch -r old c.h")},
 		{name: "folders swapped", tree: files{"k.cu": including("<c.h>"), "a/c.h": one, "b/c.h": two}, flags: "-Ia", edits: edits("mv a t; mv b a")},
@@ -70,9 +70,9 @@ func TestAChangeOfFileIsNoticed(t *testing.T) {
 		{name: "system header becomes a link", only: "nvcc", flags: "-isystem $PWD/system/folder",
 			tree:  files{"k.cu": including("<h.h>"), "system/folder/h.h": `#include "c.h"`, "system/folder/c.h": one, "b/h.h": `#include "c.h"`, "b/c.h": two},
 			edits: edits("ln -sf ../../b/h.h system/folder/h.h")},
-		{name: "twins by time", only: "nvcc", tree: twins, setup: edits("touch -d 2020-01-01 a.h"), edits: edits("touch -r a.h b.h", "touch b.h")},
-		{name: "twins by comment", only: "nvcc", tree: twins, setup: edits("echo // b >> b.h; touch -r a.h b.h"), edits: edits("cp -p a.h b.h")},
-		{name: "twins by link", tree: twins, setup: edits("touch -d 2020-01-01 a.h"), edits: edits("ln -f a.h b.h")},
+		{name: "duplicates by time", only: "nvcc", tree: duplicates, setup: edits("touch -d 2020-01-01 a.h"), edits: edits("touch -r a.h b.h", "touch b.h")},
+		{name: "duplicates by comment", only: "nvcc", tree: duplicates, setup: edits("echo // b >> b.h; touch -r a.h b.h"), edits: edits("cp -p a.h b.h")},
+		{name: "duplicates by link", tree: duplicates, setup: edits("touch -d 2020-01-01 a.h"), edits: edits("ln -f a.h b.h")},
 	}, changesTheCode)
 }
 

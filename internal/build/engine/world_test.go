@@ -115,7 +115,7 @@ type change struct {
 func (w *world) edit() change {
 	n, folder, other := min(w.IntN(headers), w.IntN(headers)), pick(w, folders...), pick(w, folders...)
 	name := fmt.Sprintf("h%d.h", n)
-	path, twin := folder+"/"+name, other+"/"+name
+	path, sameName := folder+"/"+name, other+"/"+name
 	existing := "f=" + w.someFile(name) + "; "
 	create := func(path string) string { return fmt.Sprintf("mkdir -p $(dirname %s); rm -rf %[1]s; ", path) }
 	text := "printf %s '" + w.text(n, true) + "'"
@@ -124,7 +124,7 @@ func (w *world) edit() change {
 		{script: create(path) + text + " > " + path},
 		{script: create(path) + text + " > " + path},
 		{script: "printf %s '" + w.text(n, false) + "' > last/" + name},
-		{script: "rm -rf " + path + " " + twin},
+		{script: "rm -rf " + path + " " + sameName},
 		{script: existing + "cp -p $f ../saved; tr 1-9 2-91 < ../saved | sed '/^[-+^]/!d' > ../new; { sed '/^[-+^]/d' ../saved; cat ../new; } > $f; touch -r ../saved $f"},
 		{script: existing + "cp $f ../undo; echo $f > ../undone; echo '+ 7' >> $f"},
 		{script: "cp ../undo $(cat ../undone)"},
@@ -132,8 +132,8 @@ func (w *world) edit() change {
 		{script: existing + "sed -i 's/a + b/a+b/; s/^+ /  +/' $f"},
 		{script: existing + `sed -i 's|^//.*|& \\|' $f; echo >> $f`},
 		{script: existing + "echo '+ missing' >> $f"},
-		{script: create(path) + "cp -p " + twin + " " + path},
-		{script: create(path) + pick(w, "ln", "ln -sr") + " " + pick(w, twin, "last/"+name) + " " + path},
+		{script: create(path) + "cp -p " + sameName + " " + path},
+		{script: create(path) + pick(w, "ln", "ln -sr") + " " + pick(w, sameName, "last/"+name) + " " + path},
 		{script: existing + "touch -r " + path + " $f"},
 		{script: create(path) + "mkdir " + path},
 		{script: create(folder+"/flag.h") + "touch " + folder + "/flag.h"},

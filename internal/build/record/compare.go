@@ -63,7 +63,8 @@ func (s *StatCache) Compare(facts []Fact, cmd toolchain.Command) Difference {
 	for i := range facts {
 		now := facts[i]
 		level, change := s.check(&now, cmd)
-		if d.Level = max(d.Level, level); level >= Cosmetic {
+		d.Level = max(d.Level, level)
+		if level >= Cosmetic {
 			d.Changes = append(d.Changes, change)
 		}
 		if level == Restamped || level == Cosmetic {
@@ -93,7 +94,8 @@ func (s *StatCache) check(f *Fact, cmd toolchain.Command) (Level, Change) {
 		return s.checkAbsent(f)
 	case Type:
 		now := s.stat(f.Path).fileType
-		if holds, verb = string(now) == f.Value, Appeared; now == none {
+		holds, verb = string(now) == f.Value, Appeared
+		if now == none {
 			verb = Vanished
 		}
 	case Link:
@@ -164,7 +166,8 @@ func (s *StatCache) real(path string) string {
 	return once(s, s.reals, path, func() string {
 		if cut := strings.LastIndexByte(path, '/'); cut > 0 && !strings.HasSuffix(path, ".") && cut < len(path)-1 {
 			dir := s.real(path[:cut])
-			if path = filepath.Join(dir, path[cut:]); dir == "" {
+			path = filepath.Join(dir, path[cut:])
+			if dir == "" {
 				return ""
 			}
 			if found := stat(path, false).fileType; found == file || found == folder {

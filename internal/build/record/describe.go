@@ -40,29 +40,29 @@ type describer struct {
 }
 
 // Describe turns what a compiler saw into facts. deps are globs of further inputs.
-func (s *StatCache) Describe(view *toolchain.Preprocessed, deps []string, roots PathMap) *Description {
+func (s *StatCache) Describe(pre *toolchain.Preprocessed, deps []string, roots PathMap) *Description {
 	d := describer{StatCache: s, absent: map[string][]string{}}
-	d.Volatile, d.roots = view.Volatile, roots
-	d.addSources(view)
+	d.Volatile, d.roots = pre.Volatile, roots
+	d.addSources(pre)
 	for _, glob := range deps {
 		d.facts = append(d.facts, Fact{Kind: Listing, Path: glob, Sum: digest.OfFields(matches(glob)...)})
 		d.addFiles(Data, Expand(glob))
 	}
-	d.addFiles(Data, slices.Concat(view.Data, view.Options))
-	d.addFiles(Tool, view.Tools)
-	for _, path := range distinct(view.Absent) {
+	d.addFiles(Data, slices.Concat(pre.Data, pre.Options))
+	d.addFiles(Tool, pre.Tools)
+	for _, path := range distinct(pre.Absent) {
 		d.addAbsent(path)
 	}
-	for _, path := range distinct(view.Probed) {
+	for _, path := range distinct(pre.Probed) {
 		d.addType(path)
 	}
-	for _, path := range distinct(view.Links) {
+	for _, path := range distinct(pre.Links) {
 		d.facts = append(d.facts, Fact{Kind: Link, Path: path, Value: s.real(path)})
 	}
-	for _, path := range distinct(view.Listings) {
+	for _, path := range distinct(pre.Listings) {
 		d.facts = append(d.facts, Fact{Kind: Listing, Path: path + "/*", Sum: digest.OfFields(matches(path + "/*")...)})
 	}
-	for _, program := range view.Programs {
+	for _, program := range pre.Programs {
 		d.facts = append(d.facts, Fact{Kind: Program, Path: program.Name, Value: program.Path})
 	}
 	return d.finish()
@@ -157,7 +157,8 @@ func (d *describer) addFiles(kind Kind, paths []string) {
 func (d *describer) addFile(kind Kind, path string, c content, err error) {
 	switch t := d.stat(path).fileType; {
 	case t == none || t == folder || t == broken:
-		if d.addAbsent(path); kind == Source {
+		d.addAbsent(path)
+		if kind == Source {
 			d.vanished = path
 		} else if kind == Data { // It may have been there for the compiler.
 			d.probed = append(d.probed, path)
@@ -174,16 +175,17 @@ func (d *describer) addFile(kind Kind, path string, c content, err error) {
 	}
 }
 
-func (d *describer) addSources(view *toolchain.Preprocessed) {
-	paths := distinct(view.Sources)
+func (d *describer) addSources(pre *toolchain.Preprocessed) {
+	paths := distinct(pre.Sources)
 	contents, errs := make([]content, len(paths)), make([]error, len(paths))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, path := range paths {
 		group.Go(func() error {
 			// Nobody rewords comments in system headers, so those are not worth tokenizing.
-			tokens := d.roots.Contains(path) && view.Sensitivity < toolchain.SourceBytes
-			if contents[i], errs[i] = d.read(path, need{tokens: tokens, scan: true}); !tokens {
+			tokens := d.roots.Contains(path) && pre.Sensitivity < toolchain.SourceBytes
+			contents[i], errs[i] = d.read(path, need{tokens: tokens, scan: true})
+			if !tokens {
 				contents[i].tokens = digest.Sum{}
 			}
 			return nil
@@ -200,7 +202,7 @@ func (d *describer) addSources(view *toolchain.Preprocessed) {
 		}
 	}
 	d.addOnceDuplicates(paths, contents)
-	d.addProbes(view, paths, scans)
+	d.addProbes(pre, paths, scans)
 }
 
 func (d *describer) noteIncludes(includes []cpp.Include) {
@@ -223,22 +225,24 @@ func (d *describer) addOnceDuplicates(paths []string, contents []content) {
 		for _, earlier := range distinct(partners) {
 			d.facts = append(d.facts, Fact{Kind: OnceDuplicate, Path: earlier, Value: paths[i], Sum: d.likeness(earlier, paths[i])})
 		}
-		if once[c.sum] = append(once[c.sum], paths[i]); !c.tokens.IsZero() {
+		once[c.sum] = append(once[c.sum], paths[i])
+		if !c.tokens.IsZero() {
 			once[c.tokens] = append(once[c.tokens], paths[i])
 		}
 	}
 }
 
 // addProbes covers every place where a __has_include could have looked.
-func (d *describer) addProbes(view *toolchain.Preprocessed, paths []string, scans []*cpp.File) {
-	probes, complete := cpp.Probes(scans, view.Defines)
+func (d *describer) addProbes(pre *toolchain.Preprocessed, paths []string, scans []*cpp.File) {
+	probes, complete := cpp.Probes(scans, pre.Defines)
 	if !complete {
 		d.Volatile = cmp.Or(d.Volatile, "kdev cannot tell what a __has_include in it looks for")
 	}
-	chain := distinct(view.Chain)
+	chain := distinct(pre.Chain)
 	for _, probe := range probes {
 		tried := candidates(probe, paths[probe.File], chain)
-		if d.probed = append(d.probed, tried...); d.roots.Contains(paths[probe.File]) {
+		d.probed = append(d.probed, tried...)
+		if d.roots.Contains(paths[probe.File]) {
 			d.ownProbes = append(d.ownProbes, tried...)
 		}
 	}

@@ -22,11 +22,11 @@ type Stamp struct {
 	Size, Modified, Changed, Inode int64
 }
 
-// settleTime is how old a file must be before its stamp stands for its content. It covers file
+// stampTrustAge is how old a file must be before its stamp stands for its content. It covers file
 // systems that count whole seconds, and a write that is still under way.
-const settleTime = 2 * time.Second
+const stampTrustAge = 2 * time.Second
 
-func (s Stamp) isRecent() bool { return time.Since(time.Unix(0, s.Changed)) < settleTime }
+func (s Stamp) isRecent() bool { return time.Since(time.Unix(0, s.Changed)) < stampTrustAge }
 
 // fileType is what a path leads to.
 type fileType string
@@ -185,7 +185,7 @@ type StatCache struct {
 	newest   int64             // the latest change among the files that it read
 }
 
-// NewStatCache starts a new Sight.
+// NewStatCache starts a new StatCache.
 func (d *Disk) NewStatCache() *StatCache {
 	return &StatCache{disk: d, statuses: map[string]status{}, contents: map[string]content{}, reals: map[string]string{}, programs: map[string]string{}}
 }

@@ -14,7 +14,7 @@ func LastChange(path string) time.Time {
 
 func latest(changed int64) time.Time {
 	if changed%1e9 == 0 { // The file system counts whole seconds.
-		return time.Unix(0, changed).Add(settleTime)
+		return time.Unix(0, changed).Add(stampTrustAge)
 	}
 	return time.Unix(0, changed).Add(tick)
 }

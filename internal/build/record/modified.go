@@ -14,7 +14,7 @@ import (
 // tick is how far a file's time stamp can lag the clock: one kernel tick at 100 Hz, and a margin.
 const tick = 12 * time.Millisecond
 
-// WaitForClockTick waits until every change that the Sight saw lies clearly in the past, so that it
+// WaitForClockTick waits until every change that the StatCache saw lies clearly in the past, so that it
 // cannot be taken for one made during the compile that follows.
 func (s *StatCache) WaitForClockTick() {
 	s.mu.Lock()
@@ -23,14 +23,14 @@ func (s *StatCache) WaitForClockTick() {
 	time.Sleep(min(wait, tick))
 }
 
-// Modification is the activity among a record's paths since some moment. The zero Stir means none.
-// Clocks can be wrong, so a Stir that is the same before and after a run also means none.
+// Modification is the activity among a record's paths since some moment. The zero Modification means none.
+// Clocks can be wrong, so a Modification that is the same before and after a run also means none.
 type Modification struct {
 	Sum  digest.Sum
 	Path string // one of the paths
 }
 
-// modificationFinder collects a Stir.
+// modificationFinder collects a Modification.
 type modificationFinder struct {
 	since int64
 	// strict holds the folders in which any new name may have replaced a folder. Those above a project are too busy.
@@ -42,7 +42,7 @@ type modificationFinder struct {
 
 func (s *modificationFinder) after(stamp int64) bool {
 	if stamp%1e9 == 0 { // The file system counts whole seconds.
-		stamp += int64(settleTime)
+		stamp += int64(stampTrustAge)
 	}
 	return stamp >= s.since
 }
@@ -76,7 +76,7 @@ func (s *modificationFinder) walk(path string) {
 	}
 }
 
-// Scope says which facts a Stir covers.
+// Scope says which facts a Modification covers.
 type Scope uint8
 
 // The scopes.
@@ -90,7 +90,7 @@ const (
 )
 
 // ModifiedSince looks for paths that were touched since a moment, even if they were put back.
-// earlier is a Sight from before that moment: comparing with it needs no clock.
+// earlier is a StatCache from before that moment: comparing with it needs no clock.
 func (d *Description) ModifiedSince(since time.Time, earlier *StatCache, scope Scope) Modification {
 	s := modificationFinder{since: since.Add(-tick).UnixNano(), walked: map[string]bool{}}
 	if scope == Everything {

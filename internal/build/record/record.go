@@ -1,5 +1,14 @@
 // Package record describes all that one compile depended on, as labelled facts about the file
 // system, and checks whether those facts still hold.
+//
+// It keeps three invariants:
+//
+//  1. A record lists what was looked for in vain, as well as what was read. Without that, a new header
+//     that shadows an old one would go unnoticed.
+//  2. A file's status stands for its content only if the file was older than stampTrustAge when it was
+//     read. Without that, two writes within one tick of the file system's clock would look like one.
+//  3. A fact that cannot be checked, or is of an unknown kind, does not hold. Without that, a damaged
+//     or newer record would vouch for anything.
 package record
 
 import (
@@ -91,28 +100,28 @@ func (r *Record) Add(other Record) {
 }
 
 // InputsOf returns the paths that facts about tools are about.
-func InputsOf(facts []Fact) (footprint toolchain.Inputs) {
+func InputsOf(facts []Fact) (inputs toolchain.Inputs) {
 	for _, f := range facts {
 		switch f.Kind {
 		case Data:
-			footprint.Data = append(footprint.Data, f.Path)
+			inputs.Data = append(inputs.Data, f.Path)
 		case Tool:
-			footprint.Tools = append(footprint.Tools, f.Path)
+			inputs.Tools = append(inputs.Tools, f.Path)
 		case Absent:
 			_, names := (&Record{Inside: []Fact{f}}).Paths()
-			footprint.Absent = append(footprint.Absent, names...)
+			inputs.Absent = append(inputs.Absent, names...)
 		case Type:
-			footprint.Probed = append(footprint.Probed, f.Path)
+			inputs.Probed = append(inputs.Probed, f.Path)
 		case Link:
-			footprint.Links = append(footprint.Links, f.Path)
+			inputs.Links = append(inputs.Links, f.Path)
 		case Listing:
-			footprint.Listings = append(footprint.Listings, strings.TrimSuffix(f.Path, "/*"))
+			inputs.Listings = append(inputs.Listings, strings.TrimSuffix(f.Path, "/*"))
 		case Program:
-			footprint.Programs = append(footprint.Programs, toolchain.Program{Name: f.Path, Path: f.Value})
+			inputs.Programs = append(inputs.Programs, toolchain.Program{Name: f.Path, Path: f.Value})
 		case Source, OnceDuplicate, Variables:
 		}
 	}
-	return footprint
+	return inputs
 }
 
 // Identity hashes the facts without their stamps.

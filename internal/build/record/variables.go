@@ -237,7 +237,8 @@ func readNames(path string) (kind string, names []string, err error) {
 		if bytes.IndexByte(text, 0) >= 0 {
 			return binaryIndex, cpp.CapitalStrings(text), err
 		}
-		if names = cpp.Words(text); bytes.HasPrefix(text, []byte("#!")) && bytes.Contains(text, []byte("~/")) {
+		names = cpp.Words(text)
+		if bytes.HasPrefix(text, []byte("#!")) && bytes.Contains(text, []byte("~/")) {
 			names = append(names, "$HOME")
 		} else if strings.HasSuffix(path, ".pm") { // In a Perl module, such as hipcc loads, a $ starts a variable of its own.
 			names = slices.DeleteFunc(names, func(name string) bool { return name[0] == '$' })

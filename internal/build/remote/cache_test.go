@@ -92,12 +92,12 @@ func TestDownloadIsCheckedAgainstTheDisk(t *testing.T) {
 	b.write("v.h", "#define V 2\n")
 	result := b.buildWith(shared)
 	b.expect(result, engine.Good, model.Compiled, "")
-	b.judge(result)
+	b.agreeWithCompiler(result)
 	// The upload has replaced the list of records, and the first result is still found by its tokens.
 	b.write("v.h", "#define V 1\n")
 	result = b.buildWith(shared)
 	b.expect(result, engine.Good, model.Hit, "shared cache")
-	b.judge(result)
+	b.agreeWithCompiler(result)
 }
 
 func TestDamageIsAMissAndIsMended(t *testing.T) {

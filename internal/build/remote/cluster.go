@@ -40,10 +40,12 @@ func (c Cluster) Build(ctx context.Context, req engine.Request, inputs []string,
 	checker, miss := c.Engine.NewChecker(), engine.Miss{Cause: engine.Forced, Reason: "asked to compile again"}
 	if !req.Force {
 		found := checker.Check(req)
-		if miss = found.Miss; found.Status == engine.Missing && req.Shared != nil {
+		miss = found.Miss
+		if found.Status == engine.Missing && req.Shared != nil {
 			found = checker.CheckShared(ctx, req)
 		}
-		if found.Miss = miss; found.Status != engine.Missing {
+		found.Miss = miss
+		if found.Status != engine.Missing {
 			return found, nil
 		}
 	}

@@ -44,7 +44,7 @@ func TestNodeGivesWhatACompileHereWould(t *testing.T) {
 	req.Live = &live
 	result := c.buildOnNode(req)
 	c.expect(result, engine.Good, model.Compiled, node)
-	c.judge(result)
+	c.agreeWithCompiler(result)
 	contains(t, string(result.Log()), "v.h:1:2: warning")
 	contains(t, live.String(), "v.h:1:2: warning")
 	c.expect(c.engine.NewChecker().Check(req), engine.Good, model.Hit, "")

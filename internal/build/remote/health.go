@@ -72,14 +72,16 @@ func (h *health) note(d direction, err error) {
 		consequence = "kdev uploads nothing for a minute (to stop trying, set " + readOnlyVariable + "=1)"
 		h.suspend(d)
 	}
-	if h.since = time.Now(); h.notice == "" {
+	h.since = time.Now()
+	if h.notice == "" {
 		h.notice, h.about = fmt.Sprintf("the shared cache at %s %v; %s", h.host, err, consequence), d
 		h.changed()
 	}
 }
 
 func (h *health) suspend(d direction) {
-	if h.failed[d] = time.Now(); h.dir != "" {
+	h.failed[d] = time.Now()
+	if h.dir != "" {
 		_ = os.WriteFile(filepath.Join(h.dir, string(d)), nil, 0o600) // Without it, the next process finds out for itself.
 	}
 }

@@ -132,7 +132,7 @@ func (c *checkout) expect(result *engine.Result, status engine.Status, outcome m
 }
 
 // judge fails the test unless the plain compiler gives the same machine code.
-func (c *checkout) judge(result *engine.Result) {
+func (c *checkout) agreeWithCompiler(result *engine.Result) {
 	c.t.Helper()
 	args := c.command().Args
 	cmd := exec.Command(args[0], args[1:]...)

@@ -151,7 +151,8 @@ func (j *job) lost(exit error, stderr string) error {
 	if i := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "error") }); i >= 0 {
 		lines = lines[:i+1]
 	}
-	if why = cmp.Or(strings.TrimSpace(lines[len(lines)-1]), why); j.where != "" {
+	why = cmp.Or(strings.TrimSpace(lines[len(lines)-1]), why)
+	if j.where != "" {
 		return fmt.Errorf("the job on %s was lost (%s)", j.where, why)
 	}
 	return fmt.Errorf("%s started no job (%s)", j.Exec[0], why)

@@ -106,7 +106,7 @@ func TestSlurm(t *testing.T) {
 		if _, notices := b.await(model.Fresh, node); notices != "[]" {
 			t.Error(notices)
 		}
-		c.judge(c.engine.NewChecker().Check(b.Workspace().Request(b.Workspace().Kernel("k.hip"))))
+		c.agreeWithCompiler(c.engine.NewChecker().Check(b.Workspace().Request(b.Workspace().Kernel("k.hip"))))
 		eventually(t, "the compiler's end", func() bool { return !g.hasReader() })
 	})
 	story("stop cancels", func(t *testing.T, c *checkout) {

@@ -69,7 +69,8 @@ func NodeMain(ctx context.Context, in io.Reader, out io.Writer) error {
 	} else if err != nil {
 		d = &delivery{Refusal: err.Error()}
 	}
-	if n.send(message{Result: d}); d.Compiled {
+	n.send(message{Result: d})
+	if d.Compiled {
 		n.store.Sweep()
 		n.store.MaybeGC(nodeCacheLimit)
 	}

@@ -71,7 +71,8 @@ func (j *joined) firstNamed(message string, before int) []int {
 			scope = true
 		case token.Is("{") || token.Is("("):
 			hides := !scope || token.Is("(")
-			if open, scope = append(open, hides), false; hides {
+			open, scope = append(open, hides), false
+			if hides {
 				depth++
 			}
 		case (token.Is("}") || token.Is(")")) && len(open) > 0:

@@ -76,7 +76,8 @@ func (s *session) Preprocess(ctx context.Context) (*toolchain.Preprocessed, erro
 	}
 	view := *inner
 	view.Derived = filepath.Dir(s.Path)
-	if view.Inputs = view.Without(view.IsDerived); len(view.Embeds) > 0 { // The joined source's path stands for the project's.
+	view.Inputs = view.Without(view.IsDerived)
+	if len(view.Embeds) > 0 { // The joined source's path stands for the project's.
 		view.Embeds = s.roots
 	}
 	// As sources, the files are scanned and a replayed log follows their lines. But their tokens

@@ -14,12 +14,12 @@ import (
 )
 
 func (s *Set) check(g *config.Generator) (r *Report) {
-	s.remember(g, func(m *memory) { r = s.judge(g, m) })
+	s.remember(g, func(m *memory) { r = s.assess(g, m) })
 	return r
 }
 
-// judge compares the disk with the memory, and moves the baseline if no drift shows.
-func (s *Set) judge(g *config.Generator, m *memory) *Report {
+// assess compares the disk with the memory, and moves the baseline if no drift shows.
+func (s *Set) assess(g *config.Generator, m *memory) *Report {
 	now := s.see(g, m.Found)
 	r := &Report{entry: g, now: now, memory: m, allowed: s.Allowed(g)}
 	r.Command, r.Outputs = s.Quote(s.words(g)...), now.Outputs.names()
@@ -64,7 +64,8 @@ func (s *Set) compare(r *Report, known *run) {
 		_, expected := known.Outputs[name]
 		switch sum := r.now.Outputs[name]; {
 		case expected:
-			if wrong = append(wrong, name); !sum.IsZero() && !r.memory.made(name, sum) && r.touched(name) {
+			wrong = append(wrong, name)
+			if !sum.IsZero() && !r.memory.made(name, sum) && r.touched(name) {
 				r.edited = append(r.edited, name)
 			}
 		case !s.shared(r.entry, name):
@@ -160,7 +161,8 @@ func (r *Report) unknown(format string, args ...any) {
 
 // waitFor marks a generator whose inputs are themselves out of date.
 func (r *Report) waitFor(up *Report) {
-	if r.after = up; r.State != model.GeneratorFailed {
+	r.after = up
+	if r.State != model.GeneratorFailed {
 		root := up
 		for root.after != nil {
 			root = root.after

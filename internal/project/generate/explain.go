@@ -115,7 +115,8 @@ func (r *Report) explainDrift(all []*Report, name string) *Explanation {
 			commands = append(commands, other.Command)
 		}
 	}
-	if e.Fix = "run `" + strings.Join(commands, " && ") + "`"; r.State == model.GeneratorFailed {
+	e.Fix = "run `" + strings.Join(commands, " && ") + "`"
+	if r.State == model.GeneratorFailed {
 		e.Summary, e.Fix = "`"+r.Command+"` left the old files in place: "+r.Reason, "mend the generator's error, and "+e.Fix
 	}
 	return e

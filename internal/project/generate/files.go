@@ -28,8 +28,8 @@ func (s sums) differences(other sums) []string {
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return s[name] == other[name] })
 }
 
-// sight is a generator's files at one moment.
-type sight struct {
+// fileSums is a generator's files at one moment.
+type fileSums struct {
 	Inputs  sums `json:"inputs"`
 	Outputs sums `json:"outputs"`
 	// Written is when the newest output was, in nanoseconds.
@@ -37,8 +37,8 @@ type sight struct {
 }
 
 // see reads a generator's files. found are the inputs that only its runs have shown.
-func (s *Set) see(g *config.Generator, found []string) sight {
-	now := sight{Inputs: hash(s.Root, slices.Concat(s.inputs(g), found)), Outputs: hash(s.Root, s.outputs(g))}
+func (s *Set) see(g *config.Generator, found []string) fileSums {
+	now := fileSums{Inputs: hash(s.Root, slices.Concat(s.inputs(g), found)), Outputs: hash(s.Root, s.outputs(g))}
 	for name := range now.Outputs {
 		st := status(filesys.Abs(s.Root, name))
 		now.Written = max(now.Written, min(st.Mtim.Nano(), st.Ctim.Nano())) // An mtime can be set to the future.

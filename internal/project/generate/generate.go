@@ -35,7 +35,7 @@ type Report struct {
 	model.Generator
 
 	entry  *config.Generator
-	now    sight
+	now    fileSums
 	memory *memory
 	causes []string // the inputs that made it drift, or that may have
 	edited []string // the outputs that are nothing the generator is known to have made

@@ -27,7 +27,7 @@ const (
 type memory struct {
 	Format int `json:"format"`
 	// Baseline is the latest sight in which no drift showed.
-	Baseline *sight `json:"baseline,omitempty"`
+	Baseline *fileSums `json:"baseline,omitempty"`
 	// Regenerated says that the baseline's outputs changed along with its inputs.
 	Regenerated bool     `json:"regenerated,omitempty"`
 	Runs        []run    `json:"runs,omitempty"` // the latest first
@@ -46,7 +46,7 @@ type run struct {
 
 // failure stands for as long as the generator's files stay as they were.
 type failure struct {
-	sight
+	fileSums
 	Reason string `json:"reason"`
 	Log    string `json:"log"`
 }

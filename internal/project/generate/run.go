@@ -53,9 +53,9 @@ func (s *Set) run(ctx context.Context, g *config.Generator, mode Mode) *Report {
 				done, err = s.conclude(g, m, a, err)
 			}
 			if !again && err != nil {
-				m.Failure = &failure{sight: s.see(g, m.Found), Reason: err.Error(), Log: model.PlainLog(a.log)}
+				m.Failure = &failure{fileSums: s.see(g, m.Found), Reason: err.Error(), Log: model.PlainLog(a.log)}
 			}
-			r = s.judge(g, m)
+			r = s.assess(g, m)
 			r.installation = done
 		})
 	}
@@ -63,7 +63,7 @@ func (s *Set) run(ctx context.Context, g *config.Generator, mode Mode) *Report {
 }
 
 // outdated reports whether an input changed during the run.
-func (a *attempt) outdated(started, now sight) bool {
+func (a *attempt) outdated(started, now fileSums) bool {
 	if a.Inputs == nil { // It never began.
 		return !maps.Equal(started.Inputs, now.Inputs)
 	}
@@ -105,7 +105,8 @@ func (s *Set) attempt(ctx context.Context, g *config.Generator, found []string, 
 	}
 	read := c.read()
 	a.log, a.found, a.Inputs = c.restore(a.log), read.names(), c.inputs
-	if maps.Copy(a.Inputs, read); err != nil {
+	maps.Copy(a.Inputs, read)
+	if err != nil {
 		return err
 	}
 	if a.products, a.Outputs, err = c.collect(); err != nil {

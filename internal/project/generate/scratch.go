@@ -162,7 +162,8 @@ func (c *scratch) collect() (map[string]product, sums, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		if text = c.restore(text); !c.entry.Run {
+		text = c.restore(text)
+		if !c.entry.Run {
 			text = asCheckedIn(text, filesys.Abs(c.Root, name))
 		}
 		products[name], made[name] = product{text, fs.FileMode(st.Mode) & fs.ModePerm}, digest.Of(text)

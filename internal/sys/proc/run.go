@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"os/exec"
 	"syscall"
 	"time"
@@ -57,6 +58,7 @@ func (g *Group) Observe(ctx context.Context, spec Spec, options ptrace.Options) 
 	return g.run(ctx, spec, func(cmd *exec.Cmd) (*child, error) {
 		started, err := g.startObserved(cmd, options)
 		if errors.Is(err, ptrace.ErrUnavailable) {
+			slog.Debug("running a program untraced", "program", cmd.Path, "error", err)
 			return g.startPlain(cmd)
 		}
 		return started, err

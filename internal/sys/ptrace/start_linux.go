@@ -36,7 +36,8 @@ func Start(path string, args []string, attr *syscall.ProcAttr, options Options) 
 		defer runtime.UnlockOSThread()
 		t := newTracer(attr.Dir, options)
 		err := t.attach(pid, path)
-		if attached <- err; err == nil {
+		attached <- err
+		if err == nil {
 			t.follow(p)
 		}
 	}()

@@ -62,7 +62,8 @@ func (t tracee) text(address uint64) string {
 	for address != 0 && len(text) < unix.PathMax {
 		next := t.bytes(address, piece-int(address%piece))
 		before, _, ended := bytes.Cut(next, []byte{0})
-		if text = append(text, before...); ended || len(next) == 0 {
+		text = append(text, before...)
+		if ended || len(next) == 0 {
 			break
 		}
 		address += uint64(len(next))

@@ -27,7 +27,7 @@ func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 			if s.passes[i] == nil {
 				return s.runTool(stepCtx, s.plan.steps[i])
 			}
-			// An order may outlast the steps.
+			// A request may outlast the steps.
 			return s.runSource(stepCtx, i, s.findPrecompiled(ctx, i))
 		}}
 	}

@@ -50,7 +50,8 @@ func (HIPCC) Default(dir string, env []string, spec toolchain.Spec) toolchain.Co
 	if spec.Guessed {
 		cmd.Args = append(cmd.Args, "-std=c++17")
 	}
-	if given.hipcc = true; given.languageOf(spec.Source) == "" {
+	given.hipcc = true
+	if given.languageOf(spec.Source) == "" {
 		cmd.Args = append(cmd.Args, "-x", "hip")
 	}
 	cmd.Args = slices.Concat(cmd.Args, spec.Flags, []string{spec.Source, "-o", spec.Output})

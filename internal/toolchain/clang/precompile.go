@@ -61,20 +61,20 @@ type precompiled struct {
 
 func (h *precompiled) options() []string { return append(forcing(h.prefix), "-include-pch", h.path) }
 
-// misfitKey names the note that a source changes its meaning when a prefix is moved.
-func (s *session) misfitKey(prefix []string) digest.Sum {
+// unsuitablePrefixKey names the note that a source changes its meaning when a prefix is moved.
+func (s *session) unsuitablePrefixKey(prefix []string) digest.Sum {
 	return s.memoKey("clang misfit", slices.Concat([]string{s.job.Source}, prefix))
 }
 
 // findPrecompiled returns the header for the longest start of step i's prefix that has one, or nil.
-// It orders the one that would suit best.
+// It requests the one that would suit best.
 func (s *session) findPrecompiled(ctx context.Context, i int) *precompiled {
 	if s.ws.PCHs == nil || !s.precompiles {
 		return nil
 	}
 	job, driver, st, prefix, ordered := s.job, s.driver, s.plan.steps[i], s.passes[i].prefix.names, false
 	for n := len(prefix); n > 0 || n == 0 && st.after("-include") != ""; n-- {
-		if _, misfit := s.ws.Memo.Recall(s.misfitKey(prefix[:n])); misfit {
+		if _, misfit := s.ws.Memo.Recall(s.unsuitablePrefixKey(prefix[:n])); misfit {
 			continue
 		}
 		key := s.headerKey(st, prefix[:n])
@@ -114,7 +114,7 @@ func (s *session) compileWith(ctx context.Context, i int, header *precompiled) (
 		return nil, err
 	}
 	if moves && (!moved.ok || moved.tokens != p.tokens || moved.warnings != p.warnings) {
-		s.ws.Memo.Remember(s.misfitKey(prefix), []byte("misfit"), ptrace.Report{})
+		s.ws.Memo.Remember(s.unsuitablePrefixKey(prefix), []byte("misfit"), ptrace.Report{})
 		return nil, nil
 	}
 	if !out.Exit.OK() || s.readOthers(i) || namesSystemHeader(out.Stderr, p.entered) {

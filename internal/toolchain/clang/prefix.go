@@ -29,12 +29,14 @@ func prefixOf(text []byte) (p prefix) {
 			if !bytes.ContainsRune(flags, '1') || asked == "" {
 				continue
 			}
-			if nested = nested || !system; system && !isToolchainHeader(asked) {
+			nested = nested || !system
+			if system && !isToolchainHeader(asked) {
 				return p
 			} else if system {
 				p.names = append(p.names, asked)
 			}
-			if asked = ""; !nested {
+			asked = ""
+			if !nested {
 				p.direct = len(p.names)
 			}
 		case system, len(word) == 0, string(word) == "#define", string(word) == "#undef":

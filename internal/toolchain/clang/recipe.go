@@ -21,14 +21,14 @@ func (s *session) precompile(ctx context.Context, st step, prefix []string) (*to
 	}
 	job := *s.job
 	job.Source = os.DevNull
-	view := &toolchain.Preprocessed{Rereads: true}
-	p.addTo(view, &job, st, trace.Use{})
-	if view.Failed || len(view.Embeds) > 0 || view.Sensitivity == toolchain.SourceBytes || view.Volatile != "" || len(view.Warnings) > 0 ||
+	pre := &toolchain.Preprocessed{Rereads: true}
+	p.addTo(pre, &job, st, trace.Use{})
+	if pre.Failed || len(pre.Embeds) > 0 || pre.Sensitivity == toolchain.SourceBytes || pre.Volatile != "" || len(pre.Warnings) > 0 ||
 		slices.ContainsFunc(p.entered, func(file trace.Entered) bool { return !file.System }) {
-		return view, nil
+		return pre, nil
 	}
 	if same, err := s.repeatable(ctx, st, prefix, p.tokens); !same {
-		return view, err
+		return pre, err
 	}
 	s.plan, s.passes = &plan{steps: []step{st}}, map[int]*pass{0: &p}
 	// kdev's record vouches for the headers, so a new time stamp on one need not matter.
@@ -36,11 +36,11 @@ func (s *session) precompile(ctx context.Context, st step, prefix []string) (*to
 	if err != nil {
 		return nil, err
 	}
-	view.InputsChanged = view.InputsChanged || out.InputsChanged || out.Exit.Killed()
+	pre.InputsChanged = pre.InputsChanged || out.InputsChanged || out.Exit.Killed()
 	if !out.Exit.OK() || len(out.Stderr) > 0 {
 		_ = os.Remove(s.ws.Output) // Its warnings would be lost to those who use it.
 	}
-	return view, nil
+	return pre, nil
 }
 
 // repeatable reports whether including the prefix once more, as the source will, adds no token and changes no macro.

@@ -34,7 +34,7 @@ type session struct {
 // pass is one step over the source, run with -E.
 type pass struct {
 	ok       bool
-	trace    *trace.Trace // dropped once it is in a view
+	trace    *trace.Trace // dropped once it is in a preprocessed source
 	chain    trace.Chain
 	warnings string
 	tokens   digest.Sum
@@ -86,7 +86,7 @@ func (s *session) Preprocess(ctx context.Context) (*toolchain.Preprocessed, erro
 		return nil, err
 	}
 	s.plan = plan
-	return s.view(), nil
+	return s.describe(), nil
 }
 
 func (s *session) runPass(ctx context.Context, i int, st step, p *pass) error {
@@ -119,24 +119,24 @@ func (p *pass) run(ctx context.Context, runner steps.Runner, st step) error {
 	return nil
 }
 
-// addTo adds what the pass, which ran as st, saw to a view.
-func (p *pass) addTo(view *toolchain.Preprocessed, job *toolchain.Job, st step, use trace.Use) {
+// addTo adds what the pass, which ran as st, saw to a preprocessed source.
+func (p *pass) addTo(pre *toolchain.Preprocessed, job *toolchain.Job, st step, use trace.Use) {
 	search := toolchain.SearchBuilder{Command: job.Command}
 	search.AddAll(st[1:])
-	view.Defines = append(view.Defines, search.Search().Defines...)
-	p.trace.Retrace(view, job, p.chain, nil)
-	p.trace.Key(view, use)
-	p.trace.OfferHostSide(view, job, isHostPass(st))
+	pre.Defines = append(pre.Defines, search.Search().Defines...)
+	p.trace.Retrace(pre, job, p.chain, nil)
+	p.trace.Key(pre, use)
+	p.trace.OfferHostSide(pre, job, isHostPass(st))
 	p.trace = nil
-	view.Failed = view.Failed || !p.ok
-	view.Warnings = append(view.Warnings, p.warnings...)
+	pre.Failed = pre.Failed || !p.ok
+	pre.Warnings = append(pre.Warnings, p.warnings...)
 	if st.after("-dependency-file") != "" { // Each pass overwrites the one before.
-		view.Depfile = p.depfile
+		pre.Depfile = p.depfile
 	}
 }
 
-func (s *session) view() *toolchain.Preprocessed {
-	view := &toolchain.Preprocessed{Rereads: true, Warnings: slices.Clone(s.plan.printed)}
+func (s *session) describe() *toolchain.Preprocessed {
+	pre := &toolchain.Preprocessed{Rereads: true, Warnings: slices.Clone(s.plan.printed)}
 	use := trace.Use{
 		Rereads: true,
 		Debug: s.plan.has(func(w string) bool {
@@ -147,18 +147,18 @@ func (s *session) view() *toolchain.Preprocessed {
 			return strings.HasPrefix(w, "-Werror") && w != "-Werror=atomic-alignment" || w == "-pedantic-errors"
 		}),
 	}
-	view.Plan, s.needs = s.plan.key(s.job, s.ws.Scratch, use.Debug)
-	s.driver.AddTo(view, s.job, s.runner().Env)
+	pre.Plan, s.needs = s.plan.key(s.job, s.ws.Scratch, use.Debug)
+	s.driver.AddTo(pre, s.job, s.runner().Env)
 	if s.plan.has(func(w string) bool {
 		return toolchain.HasPrefix(w, "-gembed-source", "-Wdocumentation", "-Weverything", "-verify")
 	}) {
-		view.Sensitivity = toolchain.SourceBytes
+		pre.Sensitivity = toolchain.SourceBytes
 	}
 	for i, st := range s.plan.steps {
 		if p := s.passes[i]; p != nil {
-			p.addTo(view, s.job, st, use)
+			p.addTo(pre, s.job, st, use)
 		}
 	}
-	s.precompiles = !view.Failed && !use.Debug && suitsPrecompiling(s.job, s.plan)
-	return view
+	s.precompiles = !pre.Failed && !use.Debug && suitsPrecompiling(s.job, s.plan)
+	return pre
 }

@@ -108,7 +108,8 @@ func Relocate(log []byte, edits map[string]Edit) ([]byte, bool) {
 
 func lineOf(text []byte, n int) string {
 	for line := range bytes.Lines(text) {
-		if n--; n == 0 {
+		n--
+		if n == 0 {
 			return strings.TrimRight(string(line), "\r\n")
 		}
 	}

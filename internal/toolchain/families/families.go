@@ -10,6 +10,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/clang"
 	"github.com/kdev-tools/kdev/internal/toolchain/glsl"
@@ -115,4 +116,30 @@ func Unwrap(cmd toolchain.Command) toolchain.Command {
 		cmd.Args = rest
 	}
 	return cmd
+}
+
+// VendorOf returns whose GPUs kdev's own commands compile a language for, or "" if its code is for no GPU in particular.
+func VendorOf(language lang.Language, env []string) model.Vendor {
+	switch platform := (toolchain.Command{Env: env}).Getenv("HIP_PLATFORM"); {
+	case language == lang.CUDA, language == lang.HIP && (platform == "nvidia" || platform == "nvcc"):
+		return model.NVIDIA
+	case language == lang.HIP:
+		return model.AMD
+	}
+	return ""
+}
+
+// ExtensionAskedFor returns the usual ending of the output that a command's options ask for, or "".
+func ExtensionAskedFor(args []string, language lang.Language) string {
+	for _, arg := range args {
+		switch arg {
+		case "-ptx", "--ptx", "-fatbin", "--fatbin", "-cubin", "--cubin":
+			return "." + strings.TrimLeft(arg, "-")
+		case "-c", "-dc", "--compile", "--device-c":
+			if language != "" && !strings.HasSuffix(args[0], "sh") {
+				return ".o"
+			}
+		}
+	}
+	return ""
 }

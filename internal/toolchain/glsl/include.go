@@ -29,7 +29,7 @@ func (r *reader) include(operand []cpp.Token) error {
 	for _, candidate := range r.candidates(name, angled) {
 		switch info, err := os.Stat(r.cmd.Abs(candidate)); {
 		case err != nil:
-			r.view.Absent = append(r.view.Absent, r.cmd.Abs(candidate))
+			r.pre.Absent = append(r.pre.Absent, r.cmd.Abs(candidate))
 		case !info.Mode().IsRegular():
 			return errUnclear
 		default:

@@ -80,10 +80,12 @@ func (o *options) finish(family toolchain.Family) (*toolchain.Job, error) {
 	job.Source, job.Others, job.Args = o.cmd.Abs(o.sources[0]), o.sources[1:], o.args
 	job.Output, job.OutputArg = o.cmd.Abs(o.output), o.output
 	job.Targets = []string{cmp.Or(o.target, "vulkan1.0")}
-	if job.Language = lang.GLSL; o.hlsl || filepath.Ext(job.Source) == ".hlsl" {
+	job.Language = lang.GLSL
+	if o.hlsl || filepath.Ext(job.Source) == ".hlsl" {
 		job.Language = lang.HLSL
 	}
-	if job.DepArgs = o.depArgs; o.depfile != "" {
+	job.DepArgs = o.depArgs
+	if o.depfile != "" {
 		job.Depfile = o.cmd.Abs(o.depfile)
 	}
 	for _, folder := range o.folders {
@@ -205,7 +207,8 @@ func (o *options) readGlslang(arg string) {
 			o.target, o.generates = env, true
 		}
 	case "--client":
-		if o.generates = true; strings.HasPrefix(o.keep(), "opengl") {
+		o.generates = true
+		if strings.HasPrefix(o.keep(), "opengl") {
 			o.target = "opengl"
 		}
 	case "-e", "--entry-point", "--source-entrypoint", "--sep", "--variable-name", "--vn", "--glsl-version", "--uniform-base":

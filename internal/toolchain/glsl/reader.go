@@ -21,7 +21,7 @@ const (
 // reader walks a shader as the preprocessor would, without expanding macros.
 type reader struct {
 	*options
-	view     *toolchain.Preprocessed
+	pre      *toolchain.Preprocessed
 	macros   macros
 	branches cpp.Conditionals
 	stack    []string // the open files, as the compiler spells them
@@ -37,7 +37,7 @@ func (r *reader) file(name string) error {
 	if err != nil || len(r.stack) == maxDepth || len(r.entered) == maxIncludes {
 		return errUnclear
 	}
-	r.view.Sources = append(r.view.Sources, r.cmd.Abs(name))
+	r.pre.Sources = append(r.pre.Sources, r.cmd.Abs(name))
 	r.stack, r.entered = append(r.stack, name), append(r.entered, name)
 	if err := r.hashForm(text); err != nil {
 		return err

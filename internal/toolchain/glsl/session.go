@@ -18,8 +18,8 @@ type session struct {
 	ws      toolchain.BuildEnv
 	options *options
 
-	entered []string // nil unless Preprocess gave a view
-	// misread keys the note that the compiler read more than this view, as when a script adds a folder.
+	entered []string // nil unless Preprocess gave a preprocessed source
+	// misread keys the note that the compiler read more than this preprocessed source, as when a script adds a folder.
 	misread digest.Sum
 }
 
@@ -31,8 +31,8 @@ func (s *session) runner() steps.Runner {
 func (s *session) Preprocess(context.Context) (*toolchain.Preprocessed, error) {
 	s.entered = nil
 	script := isScript(s.job.Program)
-	view := &toolchain.Preprocessed{Rereads: true, Defines: s.job.Search.Defines}
-	r := reader{options: s.options, view: view, macros: macros{known: map[string]macro{}, open: script}}
+	pre := &toolchain.Preprocessed{Rereads: true, Defines: s.job.Search.Defines}
+	r := reader{options: s.options, pre: pre, macros: macros{known: map[string]macro{}, open: script}}
 	for _, option := range s.options.macros {
 		if !r.macros.addOption(option) {
 			return nil, toolchain.ErrUnknownPlan
@@ -43,37 +43,37 @@ func (s *session) Preprocess(context.Context) (*toolchain.Preprocessed, error) {
 	if r.file(s.options.sources[0]) != nil {
 		return nil, toolchain.ErrUnknownPlan
 	}
-	s.key(view, &r)
+	s.key(pre, &r)
 	if script { // It may read the comments, as for flags.
-		view.Sensitivity = toolchain.SourceBytes
+		pre.Sensitivity = toolchain.SourceBytes
 	}
-	s.misread = digest.OfFields(slices.Concat([]string{"misread", view.Tokens.String(), s.job.Program, s.job.Source}, view.Plan)...)
+	s.misread = digest.OfFields(slices.Concat([]string{"misread", pre.Tokens.String(), s.job.Program, s.job.Source}, pre.Plan)...)
 	if _, known := s.ws.Memo.Recall(s.misread); known {
 		return nil, toolchain.ErrUnknownPlan
 	}
 	s.entered = r.entered
 	if s.job.Depfile != "" {
-		view.Depfile = s.depfile()
+		pre.Depfile = s.depfile()
 	}
-	return view, nil
+	return pre, nil
 }
 
 // key says what decides the result.
-func (s *session) key(view *toolchain.Preprocessed, r *reader) {
+func (s *session) key(pre *toolchain.Preprocessed, r *reader) {
 	fields := []string{r.tokens.Sum().String()}
 	if r.usesLayout {
 		fields = append(fields, r.layout.Sum().String())
 	}
 	if s.options.debug {
-		view.Sensitivity = toolchain.SourceBytes
+		pre.Sensitivity = toolchain.SourceBytes
 	}
 	if s.options.debug || r.usesNames {
 		fields = append(fields, r.entered...)
 		if slices.ContainsFunc(r.entered, filepath.IsAbs) {
-			view.Embeds = s.ws.Roots
+			pre.Embeds = s.ws.Roots
 		}
 	}
-	view.Tokens, view.Plan = digest.OfFields(fields...), slices.Clone(s.job.Args)
+	pre.Tokens, pre.Plan = digest.OfFields(fields...), slices.Clone(s.job.Args)
 }
 
 // Compile implements toolchain.Session.

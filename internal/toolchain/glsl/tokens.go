@@ -13,7 +13,8 @@ func (r *reader) hashForm(text []byte) error {
 	for line := range bytes.Lines(text) {
 		line = bytes.TrimRight(line, "\r\n")
 		if trimmed := bytes.TrimRight(line, " \t"); bytes.HasSuffix(trimmed, []byte(`\`)) {
-			if continues = true; len(trimmed) < len(line) {
+			continues = true
+			if len(trimmed) < len(line) {
 				return errUnclear
 			}
 		}

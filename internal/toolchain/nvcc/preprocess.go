@@ -30,7 +30,7 @@ type session struct {
 type pass struct {
 	outcome *toolchain.Outcome
 	trace   *trace.Trace
-	tokens  digest.Sum // its share of the view's
+	tokens  digest.Sum // its share of the preprocessed source's
 }
 
 func (s *session) runner() steps.Runner {
@@ -65,7 +65,7 @@ func (s *session) Preprocess(ctx context.Context) (*toolchain.Preprocessed, erro
 		s.plan = nil
 		return nil, toolchain.ErrUnknownPlan
 	}
-	return s.view(chain), nil
+	return s.describe(chain), nil
 }
 
 func (s *session) runPass(ctx context.Context, st step, p *pass) error {
@@ -100,9 +100,9 @@ func (s *session) readChain(ctx context.Context) (trace.Chain, error) {
 	return trace.ParseChain(string(out.Stderr)), nil
 }
 
-func (s *session) view(chain trace.Chain) *toolchain.Preprocessed {
-	view := &toolchain.Preprocessed{Plan: s.plan.key(s.ws.Scratch), Warnings: slices.Clone(s.plan.printed)}
-	s.plan.driver.AddTo(view, s.job, s.plan.env.Env)
+func (s *session) describe(chain trace.Chain) *toolchain.Preprocessed {
+	pre := &toolchain.Preprocessed{Plan: s.plan.key(s.ws.Scratch), Warnings: slices.Clone(s.plan.printed)}
+	s.plan.driver.AddTo(pre, s.job, s.plan.env.Env)
 	use := trace.Use{
 		Debug: s.plan.has(func(w string) bool {
 			return strings.HasPrefix(w, "-g") && w != "-g0" && !strings.HasPrefix(w, "-gen") ||
@@ -115,7 +115,7 @@ func (s *session) view(chain trace.Chain) *toolchain.Preprocessed {
 	}
 	keepsComments := func(w string) bool { return w == "-show-src" || w == "-C" || w == "-CC" }
 	if s.plan.has(keepsComments) || slices.ContainsFunc(s.plan.steps[0].words, keepsComments) {
-		view.Sensitivity, s.readsSources = toolchain.SourceBytes, true
+		pre.Sensitivity, s.readsSources = toolchain.SourceBytes, true
 	}
 	var entered []trace.Entered
 	for i, st := range s.plan.steps {
@@ -125,25 +125,25 @@ func (s *session) view(chain trace.Chain) *toolchain.Preprocessed {
 		p := s.passes[i]
 		search := toolchain.SearchBuilder{Command: s.job.Command}
 		search.AddAll(st.words[1:])
-		view.Defines = append(view.Defines, search.Search().Defines...)
-		p.trace.Retrace(view, s.job, chain, search.Search().Forced)
-		p.trace.OfferHostSide(view, s.job, st.isHostPass())
-		view.Failed = view.Failed || !p.outcome.Exit.OK()
-		view.Warnings = append(view.Warnings, p.outcome.Stderr...)
+		pre.Defines = append(pre.Defines, search.Search().Defines...)
+		p.trace.Retrace(pre, s.job, chain, search.Search().Forced)
+		p.trace.OfferHostSide(pre, s.job, st.isHostPass())
+		pre.Failed = pre.Failed || !p.outcome.Exit.OK()
+		pre.Warnings = append(pre.Warnings, p.outcome.Stderr...)
 		entered = append(entered, p.trace.Entered...)
 	}
 	// Asking for a depfile reorders the passes, but not the steps that read them.
 	for _, i := range slices.SortedFunc(maps.Keys(s.passes), func(a, b int) int { return s.plan.consumer(a) - s.plan.consumer(b) }) {
 		p := s.passes[i]
 		if s.plan.consumer(i) >= 0 {
-			p.tokens = p.trace.Key(view, use)
+			p.tokens = p.trace.Key(pre, use)
 		}
 		p.trace = nil
 	}
 	if s.job.Depfile != "" {
-		view.Depfile = depfile(s.job, s.plan.steps[0], entered)
+		pre.Depfile = depfile(s.job, s.plan.steps[0], entered)
 	}
-	return view
+	return pre
 }
 
 // linkedAs keeps two objects of one source, which may be linked together, from sharing a module id.

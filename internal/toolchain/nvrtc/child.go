@@ -103,7 +103,8 @@ func (a *api) output(program uintptr) []byte {
 func (a *api) answer(req request) reply {
 	// Since 12.9, NVRTC starts the GPU driver to keep a cache of its own.
 	var major, minor int32
-	if a.version(&major, &minor); major > 12 || major == 12 && minor >= 9 {
+	a.version(&major, &minor)
+	if major > 12 || major == 12 && minor >= 9 {
 		req.Options = append(req.Options, "--no-cache")
 	}
 	options := make([]*byte, len(req.Options))

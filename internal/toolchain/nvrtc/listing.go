@@ -50,14 +50,14 @@ func (s fileSet) covers(other fileSet) bool {
 	return true
 }
 
-// observe adds a listing to a view. It takes each of the source's includes as a pass of its own,
-// so that the view is the same whether or not the first few came from a precompiled header.
-func observe(view *toolchain.Preprocessed, u unit, roots []string, listing []byte) {
-	observeIncludes(view, u, roots, listing)()
+// observe adds a listing to a preprocessed source. It takes each of the source's includes as a pass of its own,
+// so that the preprocessed source is the same whether or not the first few came from a precompiled header.
+func observe(pre *toolchain.Preprocessed, u unit, roots []string, listing []byte) {
+	observeIncludes(pre, u, roots, listing)()
 }
 
 // observeIncludes stops after the last of the source's includes, and returns what adds the rest.
-func observeIncludes(view *toolchain.Preprocessed, u unit, roots []string, listing []byte) (finish func()) {
+func observeIncludes(pre *toolchain.Preprocessed, u unit, roots []string, listing []byte) (finish func()) {
 	var chain trace.Chain
 	for _, folder := range u.Search.Angle {
 		if !slices.Contains(chain.Folders, folder.Path) {
@@ -68,15 +68,16 @@ func observeIncludes(view *toolchain.Preprocessed, u unit, roots []string, listi
 	var t translator
 	finish = func() {
 		pass := trace.Read(slices.Concat([]byte("# 1 "+strconv.Quote(u.name)+" 3\n"), t.take()), roots)
-		pass.Retrace(view, u.Job, chain, u.Search.Forced)
-		pass.Key(view, use)
+		pass.Retrace(pre, u.Job, chain, u.Search.Forced)
+		pass.Key(pre, use)
 	}
 	depth, hidden := 0, false
 	for line := range bytes.Lines(listing) {
 		name, enters, returns := marker(line)
 		switch {
 		case enters:
-			if depth++; name == builtinHeader || name == nameMap {
+			depth++
+			if name == builtinHeader || name == nameMap {
 				hidden = true
 			} else if !hidden {
 				t.mark(name, 1)
@@ -86,7 +87,8 @@ func observeIncludes(view *toolchain.Preprocessed, u unit, roots []string, listi
 			hidden = depth > 0
 		case returns:
 			t.mark(name, 2)
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				finish()
 			}
 		case !hidden:

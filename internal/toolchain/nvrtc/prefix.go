@@ -75,7 +75,7 @@ func (c cut) split(source []byte) (text, resume []byte) {
 type prefix struct {
 	head  string
 	file  string
-	view  toolchain.Preprocessed // without the source that it was made for
+	pre   toolchain.Preprocessed // without the source that it was made for
 	facts []record.Fact
 }
 
@@ -114,31 +114,31 @@ func precompile(ctx context.Context, w *worker, u unit, roots []string, disk *re
 	if err != nil {
 		return nil, err
 	}
-	p := &prefix{head: head, file: filepath.Join(w.dir, "prefix.pch"), view: *newView(u)}
+	p := &prefix{head: head, file: filepath.Join(w.dir, "prefix.pch"), pre: *newPreprocessed(u)}
 	// The head stands in for the source, whose other lines may change.
 	job := *u.Job
 	job.Source = filepath.Join(w.dir, "head.cu")
 	if err := os.WriteFile(job.Source, []byte(head), 0o600); err != nil {
 		return nil, err
 	}
-	observeIncludes(&p.view, unit{&job, u.name, u.options}, roots, listing)
+	observeIncludes(&p.pre, unit{&job, u.name, u.options}, roots, listing)
 	made, err := w.call(ctx, u, []byte(head+stopLine), p.options("--create-pch")...)
 	if err != nil {
 		return nil, err
 	}
 	// Warnings from the headers would not be repeated by a later compile.
-	if !made.OK || len(made.Log) > 0 || !filesys.Exists(p.file) || p.view.Volatile != "" {
+	if !made.OK || len(made.Log) > 0 || !filesys.Exists(p.file) || p.pre.Volatile != "" {
 		return nil, errLight
 	}
-	described := p.view
+	described := p.pre
 	described.Chain = append(slices.Clip(described.Chain), filepath.Dir(u.Source))
 	description := disk.NewStatCache().Describe(&described, nil, record.PathMap{Root: w.dir})
 	if description.Volatile != "" {
 		return nil, errLight
 	}
 	description.Inside = nil
-	p.view.Sources = slices.DeleteFunc(p.view.Sources, func(path string) bool { return path == job.Source })
-	if stir := description.ModifiedSince(since, before, record.Reread); p.view.InputsChanged || stir != (record.Modification{}) {
+	p.pre.Sources = slices.DeleteFunc(p.pre.Sources, func(path string) bool { return path == job.Source })
+	if stir := description.ModifiedSince(since, before, record.Reread); p.pre.InputsChanged || stir != (record.Modification{}) {
 		return nil, fmt.Errorf("%s changed while it was precompiled", stir.Path)
 	}
 	p.facts = description.Outside
@@ -152,10 +152,10 @@ func (p *prefix) options(action string) []string {
 
 // resume returns the view of a unit as it stands after the prefix.
 func (p *prefix) resume(u unit) *toolchain.Preprocessed {
-	view := p.view
-	view.Plan = u.Args
-	for _, list := range []*[]string{&view.Sources, &view.Tools, &view.Absent, &view.Probed, &view.Links, &view.Chain} {
+	pre := p.pre
+	pre.Plan = u.Args
+	for _, list := range []*[]string{&pre.Sources, &pre.Tools, &pre.Absent, &pre.Probed, &pre.Links, &pre.Chain} {
 		*list = slices.Clone(*list)
 	}
-	return &view
+	return &pre
 }

@@ -29,11 +29,11 @@ func (s *session) start() (err error) {
 	return err
 }
 
-// newView starts the view of a unit.
-func newView(u unit) *toolchain.Preprocessed {
-	view := &toolchain.Preprocessed{Plan: u.Args, Defines: u.Search.Defines, Rereads: true}
-	view.Tools = append(builtins(u.Program), u.Program)
-	return view
+// newPreprocessed starts the preprocessed source of a unit.
+func newPreprocessed(u unit) *toolchain.Preprocessed {
+	pre := &toolchain.Preprocessed{Plan: u.Args, Defines: u.Search.Defines, Rereads: true}
+	pre.Tools = append(builtins(u.Program), u.Program)
+	return pre
 }
 
 // Preprocess implements toolchain.Session.
@@ -41,9 +41,9 @@ func (s *session) Preprocess(ctx context.Context) (*toolchain.Preprocessed, erro
 	s.ahead, s.files = nil, nil
 	// With its headers precompiled, a whole compile takes less time than preprocessing without.
 	if s.pool != nil && !s.pool.isSlow(s.Source) {
-		if r, view := s.compileWarm(ctx); r != nil {
+		if r, pre := s.compileWarm(ctx); r != nil {
 			s.ahead = r
-			return view, nil
+			return pre, nil
 		}
 	}
 	if s.start() != nil {
@@ -56,12 +56,12 @@ func (s *session) Preprocess(ctx context.Context) (*toolchain.Preprocessed, erro
 	if len(listing) == 0 {
 		return nil, toolchain.ErrUnknownPlan
 	}
-	view := newView(s.unit)
-	observe(view, s.unit, s.ws.Roots, listing)
-	if view.Failed = !isComplete(listing); !view.Failed {
+	pre := newPreprocessed(s.unit)
+	observe(pre, s.unit, s.ws.Roots, listing)
+	if pre.Failed = !isComplete(listing); !pre.Failed {
 		s.files, s.heavy = filesOf(listing), len(listing) >= heavyListing
 	}
-	return view, nil
+	return pre, nil
 }
 
 // compileWarm returns nil unless a warm worker has the source's headers.
@@ -70,10 +70,10 @@ func (s *session) compileWarm(ctx context.Context) (*run, *toolchain.Preprocesse
 	if r == nil {
 		return nil, nil
 	}
-	view := prefix.resume(s.unit)
-	observe(view, s.unit, s.ws.Roots, r.listing)
-	view.Failed = !isComplete(r.listing)
-	return r, view
+	pre := prefix.resume(s.unit)
+	observe(pre, s.unit, s.ws.Roots, r.listing)
+	pre.Failed = !isComplete(r.listing)
+	return r, pre
 }
 
 // Compile implements toolchain.Session.

@@ -73,7 +73,8 @@ func (t *translator) flush() {
 }
 
 func (t *translator) emit(token cpp.Token) {
-	if t.out = append(append(t.out, ' '), token.Raw...); token.Kind == cpp.Other {
+	t.out = append(append(t.out, ' '), token.Raw...)
+	if token.Kind == cpp.Other {
 		t.out = append(t.out, '\n')
 	}
 }
@@ -87,7 +88,8 @@ func (t *translator) line(line []cpp.Token) {
 		}
 	default:
 		for _, token := range line[1:] {
-			if t.directives.Bytes(token.Raw); token.SpaceBefore && token.Is("(") {
+			t.directives.Bytes(token.Raw)
+			if token.SpaceBefore && token.Is("(") {
 				t.directives.Int(0)
 			}
 		}

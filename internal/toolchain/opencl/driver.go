@@ -39,7 +39,7 @@ func registered(cmd toolchain.Command, into *toolchain.Inputs) []string {
 	return libraries
 }
 
-// findDriver adds the local driver to a footprint. It returns nil where there is none.
+// findDriver adds the local driver to a set of inputs. It returns nil where there is none.
 func (s *session) findDriver(ctx context.Context, into *toolchain.Inputs) (*answer, error) {
 	libraries := registered(s.job.Command, into)
 	if len(libraries) == 0 {

@@ -18,18 +18,18 @@ type session struct {
 
 // Preprocess implements toolchain.Session.
 func (s *session) Preprocess(ctx context.Context) (*toolchain.Preprocessed, error) {
-	view, err := s.clang.Preprocess(ctx)
+	pre, err := s.clang.Preprocess(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if s.driver, err = s.findDriver(ctx, &view.Inputs); err != nil {
+	if s.driver, err = s.findDriver(ctx, &pre.Inputs); err != nil {
 		return nil, err
 	}
 	if s.driver != nil {
-		view.Plan = slices.Concat(view.Plan, []string{s.driver.Device}, s.job.Search.Defines, buildOptions(s.job))
-		widen(view, s.job)
+		pre.Plan = slices.Concat(pre.Plan, []string{s.driver.Device}, s.job.Search.Defines, buildOptions(s.job))
+		coverAllBranches(pre, s.job)
 	}
-	return view, nil
+	return pre, nil
 }
 
 // Compile implements toolchain.Session.

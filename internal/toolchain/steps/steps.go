@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"sync"
 
@@ -90,6 +91,7 @@ func (r Runner) start(ctx context.Context, args []string, stdout, stderr io.Writ
 	}
 	options.Overlay = r.Overlay
 	exit, run, err := r.Group.Observe(ctx, proc.Spec{Path: path, Args: args, Dir: r.Dir, Env: r.Env, Stdout: stdout, Stderr: stderr}, options)
+	slog.Debug("ran a step", "args", args, "exit", exit.Code, "error", err, "traced", !run.Partial)
 	if err == nil && r.Observed != nil {
 		r.Observed(run)
 	}
@@ -152,7 +154,8 @@ func All(ctx context.Context, parallel int, steps []Step) (*toolchain.Outcome, e
 		running.Go(func() {
 			defer close(endings[i].done)
 			for _, earlier := range step.After {
-				if <-endings[earlier].done; endings[earlier].err != nil || !endings[earlier].outcome.Exit.OK() {
+				<-endings[earlier].done
+				if endings[earlier].err != nil || !endings[earlier].outcome.Exit.OK() {
 					endings[i].err = context.Canceled // Never reported: the earlier failure comes first.
 					return
 				}
@@ -164,7 +167,8 @@ func All(ctx context.Context, parallel int, steps []Step) (*toolchain.Outcome, e
 	}
 	joined := &toolchain.Outcome{}
 	for i := range endings {
-		if <-endings[i].done; endings[i].err != nil {
+		<-endings[i].done
+		if endings[i].err != nil {
 			return nil, endings[i].err
 		}
 		next, peak := endings[i].outcome, joined.Exit.PeakMemory

@@ -84,7 +84,8 @@ func (t *Tree) Command(line string) toolchain.Command {
 func (t *Tree) Job(family toolchain.Family, cmd toolchain.Command) *toolchain.Job {
 	t.Helper()
 	job, err := family.Parse(cmd)
-	if t.Check(err); job.Program == "" {
+	t.Check(err)
+	if job.Program == "" {
 		t.Fatalf("%s is not installed: run .ci/install", cmd.Args[0])
 	}
 	return job
@@ -94,7 +95,8 @@ func (t *Tree) Job(family toolchain.Family, cmd toolchain.Command) *toolchain.Jo
 func (t *Tree) Build(job *toolchain.Job, want model.Outcome) *engine.Result {
 	t.Helper()
 	result, err := t.Engine.Build(t.Context(), engine.Request{Job: job, Paths: record.PathMap{Root: t.Root}, Parallel: 2})
-	if t.Check(err); result.Outcome != want {
+	t.Check(err)
+	if result.Outcome != want {
 		t.Fatalf("the outcome is %s (%s), want %s\n%s", result.Outcome, result.Reason, want, result.Log())
 	}
 	return result
@@ -148,7 +150,8 @@ func (t *Tree) Agrees(job *toolchain.Job, result *engine.Result) {
 		t.Fatalf("the compiler's depfile is:\n%s\nkdev's is:\n%s", want, result.Depfile)
 	}
 	want, err := gpubin.ReadFile(job.Output)
-	if t.Check(err); t.Code(result).Hash != want.Hash {
+	t.Check(err)
+	if t.Code(result).Hash != want.Hash {
 		t.Fatalf("the machine code of a %s differs from a clean compile", result.Outcome)
 	}
 }

@@ -14,7 +14,8 @@ func Follow(roots []string) *Follower { return &Follower{reader: newReader(roots
 // Grown takes all the text so far, and reads it up to its last line marker.
 func (f *Follower) Grown(text []byte) {
 	from, marker := f.searched, -1
-	if f.searched = len(text); !f.reader.torn {
+	f.searched = len(text)
+	if !f.reader.torn {
 		marker = bytes.LastIndex(text[from:], []byte("\n# "))
 	}
 	if marker < 0 {

@@ -18,20 +18,21 @@ type stretch struct {
 	from, to int
 }
 
-// OfferHostSide lets a view fingerprint its host side from this pass. A host pass takes the place of a device's.
-func (t *Trace) OfferHostSide(view *toolchain.Preprocessed, job *toolchain.Job, isHostPass bool) {
-	if !job.Language.Traits().HasHostCode || view.HostSide != nil && !isHostPass {
+// OfferHostSide lets a preprocessed source fingerprint its host side from this pass. A host pass takes the place of a device's.
+func (t *Trace) OfferHostSide(pre *toolchain.Preprocessed, job *toolchain.Job, isHostPass bool) {
+	if !job.Language.Traits().HasHostCode || pre.HostSide != nil && !isHostPass {
 		return
 	}
 	text, stretches, roots := t.text, t.stretches, t.roots
-	view.HostSide = func() digest.Sum {
+	pre.HostSide = func() digest.Sum {
 		var host cpp.HostSide
 		own := map[string]bool{}
 		for _, s := range stretches {
 			isOwn, known := own[s.file]
 			if path := job.Command.Abs(s.file); !known {
 				isOwn = path == job.Source || slices.ContainsFunc(roots, func(root string) bool { return filesys.Within(filesys.Real(path), filesys.Real(root)) })
-				if own[s.file] = isOwn; isOwn && !isHostPass {
+				own[s.file] = isOwn
+				if isOwn && !isHostPass {
 					source, _ := os.ReadFile(path) // The record notices one that has gone.
 					host.AddHostBranches(source)
 				}

@@ -17,20 +17,20 @@ type Use struct {
 	Rereads bool // they compile the sources, and not the preprocessed text
 }
 
-// Key adds the pass to view.Tokens, and notes what else of the sources can reach the result.
+// Key adds the pass to Preprocessed.Tokens, and notes what else of the sources can reach the result.
 // It follows Retrace, and returns the hash of this pass alone.
-func (t *Trace) Key(view *toolchain.Preprocessed, use Use) digest.Sum {
+func (t *Trace) Key(pre *toolchain.Preprocessed, use Use) digest.Sum {
 	fields := []string{t.tokens.Sum().String()}
 	if use.Strict || t.strict {
 		fields = append(fields, t.layout.Sum().String())
 	}
 	positions := use.Debug || t.usesPositions || use.Rereads && t.namesLambdas
-	view.Embeds, view.EmbedsFolder = append(view.Embeds, t.embeds...), view.EmbedsFolder || use.Debug
+	pre.Embeds, pre.EmbedsFolder = append(pre.Embeds, t.embeds...), pre.EmbedsFolder || use.Debug
 	if positions {
 		text, namesFiles := t.text, use.Debug || t.usesFileNames || use.Rereads && t.namesLambdas
 		for _, root := range t.roots {
 			if use.Debug || namesFiles && bytes.Contains(text, []byte(root)) {
-				view.Embeds = append(view.Embeds, root)
+				pre.Embeds = append(pre.Embeds, root)
 			} else { // Line markers spell it, and nothing reads them.
 				text = bytes.ReplaceAll(text, []byte(`"`+root+"/"), []byte(`"`))
 			}
@@ -38,29 +38,29 @@ func (t *Trace) Key(view *toolchain.Preprocessed, use Use) digest.Sum {
 		fields = append(fields, digest.Of(text).String())
 	}
 	if use.Rereads {
-		view.Layout = digest.OfFields(view.Layout.String(), t.layout.Sum().String(), t.spacing.Sum().String())
+		pre.Layout = digest.OfFields(pre.Layout.String(), t.layout.Sum().String(), t.spacing.Sum().String())
 	}
 	// Preprocessed text keeps lines, but not columns.
 	if use.Rereads && (positions || t.macros.unsure) {
-		view.Sensitivity = max(view.Sensitivity, toolchain.SourceTokens)
+		pre.Sensitivity = max(pre.Sensitivity, toolchain.SourceTokens)
 	}
 	own := digest.OfFields(fields...)
-	view.Tokens, view.Lines = digest.OfFields(view.Tokens.String(), own.String()), append(view.Lines, t.lines)
+	pre.Tokens, pre.Lines = digest.OfFields(pre.Tokens.String(), own.String()), append(pre.Lines, t.lines)
 	if t.assemblesFile { // It may be one of the sources, comments and all.
-		view.Sensitivity = toolchain.SourceBytes
+		pre.Sensitivity = toolchain.SourceBytes
 	}
 	if t.imports {
-		view.Volatile = "it uses #import"
+		pre.Volatile = "it uses #import"
 	}
-	if t.readsClock(view) {
-		view.Volatile = "it uses __DATE__, __TIME__ or __TIMESTAMP__"
+	if t.readsClock(pre) {
+		pre.Volatile = "it uses __DATE__, __TIME__ or __TIMESTAMP__"
 	}
 	return own
 }
 
 // readsClock reports whether a time macro may have been expanded: the text holds a date or a time,
 // and either a source names such a macro or, as when ## spells its name, nobody wrote that date.
-func (t *Trace) readsClock(view *toolchain.Preprocessed) bool {
+func (t *Trace) readsClock(pre *toolchain.Preprocessed) bool {
 	if len(t.clocks) == 0 {
 		return false
 	}
@@ -69,7 +69,7 @@ func (t *Trace) readsClock(view *toolchain.Preprocessed) bool {
 		unwritten = slices.DeleteFunc(unwritten, func(clock string) bool { return strings.Contains(text, clock) })
 		return strings.Contains(text, "__DATE__") || strings.Contains(text, "__TIME__") || strings.Contains(text, "__TIMESTAMP__")
 	}
-	return names(strings.Join(view.Defines, " ")) || slices.ContainsFunc(view.Sources, func(path string) bool {
+	return names(strings.Join(pre.Defines, " ")) || slices.ContainsFunc(pre.Sources, func(path string) bool {
 		text, _ := os.ReadFile(path) // The record will say that it is unreadable.
 		return names(string(text))
 	}) || len(unwritten) > 0

@@ -9,9 +9,9 @@ import (
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
-// retracer repeats a pass's searches on the disk, and writes what they touch into a view.
+// retracer repeats a pass's searches on the disk, and writes what they touch into a preprocessed source.
 type retracer struct {
-	view    *toolchain.Preprocessed
+	pre     *toolchain.Preprocessed
 	cmd     toolchain.Command
 	folders []string
 	angle   int
@@ -19,14 +19,14 @@ type retracer struct {
 	real    map[string]string
 }
 
-// Retrace adds to view all that the pass read and looked for. forced are the -include names.
-func (t *Trace) Retrace(view *toolchain.Preprocessed, job *toolchain.Job, chain Chain, forced []string) {
-	r := retracer{view: view, cmd: job.Command, angle: chain.Angle, isFile: map[string]bool{}, real: map[string]string{}}
+// Retrace adds to pre all that the pass read and looked for. forced are the -include names.
+func (t *Trace) Retrace(pre *toolchain.Preprocessed, job *toolchain.Job, chain Chain, forced []string) {
+	r := retracer{pre: pre, cmd: job.Command, angle: chain.Angle, isFile: map[string]bool{}, real: map[string]string{}}
 	for _, folder := range chain.Folders {
 		r.folders = append(r.folders, r.cmd.Abs(folder))
 	}
 	r.noteChain(job, chain)
-	view.Sources = append(view.Sources, job.Source)
+	pre.Sources = append(pre.Sources, job.Source)
 	// GCC prints no directive for these.
 	for _, name := range forced {
 		r.search(include{name: name}, 0)
@@ -46,24 +46,24 @@ func (t *Trace) Retrace(view *toolchain.Preprocessed, job *toolchain.Job, chain 
 }
 
 func (r *retracer) noteChain(job *toolchain.Job, chain Chain) {
-	view := r.view
-	view.Chain = append(view.Chain, r.folders...)
+	pre := r.pre
+	pre.Chain = append(pre.Chain, r.folders...)
 	for _, folder := range chain.Missing {
-		view.Probed = append(view.Probed, r.cmd.Abs(folder))
+		pre.Probed = append(pre.Probed, r.cmd.Abs(folder))
 		if info, err := os.Stat(r.cmd.Abs(folder)); err == nil && info.IsDir() {
-			view.InputsChanged = true
+			pre.InputsChanged = true
 		}
 	}
 	// A file in a folder's place is dropped without being listed, and Clang may list the wrong one of two duplicates.
 	for _, folder := range slices.Concat(job.Search.Quote, job.Search.Angle) {
 		if !slices.Contains(r.folders, folder.Path) {
-			view.Probed, view.Links = append(view.Probed, folder.Path), append(view.Links, folder.Path)
+			pre.Probed, pre.Links = append(pre.Probed, folder.Path), append(pre.Links, folder.Path)
 		}
 	}
-	// Which of two names for one folder is dropped decides its place in the order.
-	view.Links = append(view.Links, r.folders...)
+	// Which of two names for one folder is dropped decides its place in the request.
+	pre.Links = append(pre.Links, r.folders...)
 	for _, folder := range chain.Duplicates {
-		view.Links = append(view.Links, r.cmd.Abs(folder))
+		pre.Links = append(pre.Links, r.cmd.Abs(folder))
 	}
 }
 
@@ -95,8 +95,8 @@ func (r *retracer) search(inc include, next int) int {
 		}
 	}
 	if inc.entered != "" {
-		r.view.InputsChanged = true
-		r.view.Sources = append(r.view.Sources, r.cmd.Abs(inc.entered))
+		r.pre.InputsChanged = true
+		r.pre.Sources = append(r.pre.Sources, r.cmd.Abs(inc.entered))
 	}
 	return -1
 }
@@ -109,14 +109,14 @@ func (r *retracer) try(inc include, path string, sure bool) bool {
 	entered := r.cmd.Abs(inc.entered)
 	switch {
 	case inc.entered == "":
-		r.view.Sources = append(r.view.Sources, path)
+		r.pre.Sources = append(r.pre.Sources, path)
 		return sure
 	case entered != path && !sameFile(entered, path):
-		r.view.Probed = append(r.view.Probed, path)
-		r.view.InputsChanged = r.view.InputsChanged || sure
+		r.pre.Probed = append(r.pre.Probed, path)
+		r.pre.InputsChanged = r.pre.InputsChanged || sure
 		return false
 	}
-	r.view.Sources = append(r.view.Sources, path)
+	r.pre.Sources = append(r.pre.Sources, path)
 	if entered != path {
 		r.noteAlias(inc.name, path, entered)
 	}
@@ -131,17 +131,17 @@ func (r *retracer) noteAlias(name, path, entered string) {
 			r.real[folder], _ = filepath.EvalSymlinks(folder)
 		}
 		if r.real[folder]+"/"+name == entered {
-			r.view.Links = append(r.view.Links, folder)
+			r.pre.Links = append(r.pre.Links, folder)
 			return
 		}
 	}
-	r.view.Links = append(r.view.Links, path, entered)
+	r.pre.Links = append(r.pre.Links, path, entered)
 }
 
 // unannounced covers a file that the compiler opened by itself, such as stdc-predef.h.
 func (r *retracer) unannounced(entered string) int {
 	path := r.cmd.Abs(entered)
-	if slices.Contains(r.view.Sources, path) || !r.exists(path) {
+	if slices.Contains(r.pre.Sources, path) || !r.exists(path) {
 		return -1
 	}
 	for i := len(r.folders) - 1; i >= 0; i-- {
@@ -152,7 +152,7 @@ func (r *retracer) unannounced(entered string) int {
 			}
 		}
 	}
-	r.view.Sources = append(r.view.Sources, path)
+	r.pre.Sources = append(r.pre.Sources, path)
 	return -1
 }
 
@@ -164,7 +164,7 @@ func (r *retracer) exists(path string) bool {
 		isFile = err == nil && !info.IsDir()
 		r.isFile[path] = isFile
 		if !isFile {
-			r.view.Absent = append(r.view.Absent, path)
+			r.pre.Absent = append(r.pre.Absent, path)
 		}
 	}
 	return isFile

@@ -105,14 +105,16 @@ func (r *reader) code(start int) int {
 			r.line += token.Line - 1
 			return start + token.Offset
 		}
-		if r.torn = start+token.Offset+len(token.Raw) == len(r.text); token.Kind == cpp.Comment {
+		r.torn = start+token.Offset+len(token.Raw) == len(r.text)
+		if token.Kind == cpp.Comment {
 			continue
 		}
 		if r.system != r.hashed { // System headers are spared some errors.
 			r.hashed = r.system
 			r.tokens.Int(-1)
 		}
-		if r.count++; token.First {
+		r.count++
+		if token.First {
 			r.layout.Int(r.count)
 			r.layout.Int(token.Col)
 			r.lines = append(r.lines, toolchain.Line{File: r.file, Number: r.line + token.Line - 1, Token: r.count})

@@ -64,13 +64,13 @@ func FuzzTrace(f *testing.F) {
 	f.Add([]byte("# 1 \"k.cu\"\nasm(\".incbin \\\"a\\\"\"); \"12:00:00\" <: : \n#include <"), "ignoring duplicate directory \"a\"")
 	job := &toolchain.Job{Command: toolchain.Command{Dir: f.TempDir()}}
 	f.Fuzz(func(t *testing.T, text []byte, search string) {
-		trace, view := Read(text, []string{"/root"}), &toolchain.Preprocessed{}
-		trace.Retrace(view, job, ParseChain(search), nil)
+		trace, pre := Read(text, []string{"/root"}), &toolchain.Preprocessed{}
+		trace.Retrace(pre, job, ParseChain(search), nil)
 		if plain := plainOf(t, trace); len(plain) > len(text) || bytes.Count(plain, []byte("\n")) != bytes.Count(text, []byte("\n")) {
 			t.Errorf("the plain text has other lines: %q", plain)
 		}
 		if len(trace.clocks) == 0 { // Or Key would read whatever files the text names.
-			trace.Key(view, Use{})
+			trace.Key(pre, Use{})
 		}
 	})
 }

@@ -10,22 +10,22 @@ import (
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
-// widen makes a view cover what the driver may see. A driver has macros of its own and reports
+// coverAllBranches makes a preprocessed source cover what the driver may see. A driver has macros of its own and reports
 // no files, so every branch counts, and every file that any branch includes.
-func widen(view *toolchain.Preprocessed, job *toolchain.Job) {
+func coverAllBranches(pre *toolchain.Preprocessed, job *toolchain.Job) {
 	graph := depgraph.New()
 	graph.Set(map[string]depgraph.Unit{job.Source: {Source: job.Source, Dir: job.Command.Dir, Search: job.Search}})
 	read, absent := graph.Files(job.Source)
 	var hash digest.Stream
-	hash.Text(view.Tokens.String())
+	hash.Text(pre.Tokens.String())
 	for _, path := range read {
 		text, _ := os.ReadFile(path) // The record notices a file that cannot be read.
 		hashTokens(&hash, text)
 	}
-	view.Tokens = hash.Sum()
-	view.Sources, view.Absent = append(view.Sources, read...), append(view.Absent, absent...)
+	pre.Tokens = hash.Sum()
+	pre.Sources, pre.Absent = append(pre.Sources, read...), append(pre.Absent, absent...)
 	if len(graph.Problems()) > 0 || slices.ContainsFunc(graph.Unresolved(job.Source), func(m depgraph.Missing) bool { return m.Computed }) {
-		view.Volatile = "kdev cannot tell which files the OpenCL driver includes"
+		pre.Volatile = "kdev cannot tell which files the OpenCL driver includes"
 	}
 }
 
