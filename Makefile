@@ -6,7 +6,7 @@ TOOLS := . .ci/env &&
 UNWATCHED := lang/cpp sys/digest toolchain/trace
 RACE := GOFLAGS="$$(go env GOFLAGS) -race $(UNWATCHED:%=-gcflags=github.com/kdev-tools/kdev/internal/%=-race=false)"
 
-.PHONY: build demo test bench lint generate check-generated cross
+.PHONY: build demo quick test bench lint generate check-generated cross
 
 build:
 	CGO_ENABLED=0 go build -o bin/kdev ./cmd/kdev
@@ -16,6 +16,13 @@ build:
 demo: build
 	@.ci/install demo || echo "Starting anyway: kernels that lack a compiler will show as unavailable."
 	$(TOOLS) KDEV_TRUST=1 exec bin/kdev $(ARGS) testdata/demo
+
+# The tests that need only Go and a C compiler. In these packages, the tag leaves out the files that need more.
+QUICK := depgraph rebuild ui $(addprefix internal/,model view workspace explain/why lang/... sys/... project/... \
+	$(addprefix build/,cache history record) $(addprefix toolchain/,compilerlog nvcc ordinary steps trace))
+
+quick:
+	go test -tags quick -timeout 2m $(QUICK:%=./%)
 
 # The tests run real compilers, which Go's test cache does not see: hence -count=1.
 test:

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -22,6 +23,10 @@ var scriptCommands = map[string]func(ts *testscript.TestScript, negated bool, ar
 // TestScripts runs each story in a project of its own, with an empty cache outside it.
 func TestScripts(t *testing.T) {
 	t.Parallel()
+	testdata, err := filepath.Abs("../../testdata")
+	if err != nil {
+		t.Fatal(err)
+	}
 	testscript.Run(t, testscript.Params{
 		Dir: "../../testdata/script", Cmds: scriptCommands, RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
@@ -31,7 +36,7 @@ func TestScripts(t *testing.T) {
 			}
 			env.Defer(func() { _ = os.RemoveAll(outside) })
 			env.Vars = append(env.Vars,
-				"OUTSIDE="+outside, "HOME="+outside+"/home", "TMPDIR="+outside+"/tmp", "KDEV_CACHE_DIR="+outside+"/cache", "KDEV_TRUST=1",
+				"TESTDATA="+testdata, "OUTSIDE="+outside, "HOME="+outside+"/home", "TMPDIR="+outside+"/tmp", "KDEV_CACHE_DIR="+outside+"/cache", "KDEV_TRUST=1",
 				"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com",
 				"GORACE=atexit_sleep_ms=0") // or each process would idle for a second
 			return os.Mkdir(outside+"/tmp", 0o700)

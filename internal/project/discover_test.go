@@ -13,8 +13,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
-const kernelText = "__global__ void k(float* x) { x[0] = 1; }\n"
-
 func TestFindRoot(t *testing.T) {
 	tr := newTree(t, files{"repo/.git": "gitdir: x", "repo/a/kdev.toml": "", "repo/a/b/c/f": "", "repo/d/e/f": "", "plain/f": ""})
 	tr.must(os.Symlink("repo/a/b", tr.path("link")))

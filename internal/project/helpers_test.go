@@ -1,6 +1,7 @@
 package project
 
 import (
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +14,8 @@ import (
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
+
+const kernelText = "__global__ void k(float* x) { x[0] = 1; }\n"
 
 type files map[string]string
 
@@ -144,4 +147,15 @@ func (t *tree) commands() (lines []string) {
 		lines = append(lines, k.Name+": "+strings.Join(k.Job.Command.Args, " "))
 	}
 	return lines
+}
+
+// database has an entry for each command line, run in the root. The source is its last word.
+func database(lines ...string) string {
+	var entries []databaseEntry
+	for _, line := range lines {
+		args := strings.Fields(line)
+		entries = append(entries, databaseEntry{Directory: "ROOT", File: args[len(args)-1], Arguments: args})
+	}
+	data, _ := json.MarshalIndent(entries, "", " ")
+	return string(data)
 }

@@ -3,7 +3,6 @@
 package project
 
 import (
-	"encoding/json"
 	"os"
 	"slices"
 	"strings"
@@ -13,17 +12,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/project/recorded"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
-
-// database has an entry for each command line, run in the root. The source is its last word.
-func database(lines ...string) string {
-	var entries []databaseEntry
-	for _, line := range lines {
-		args := strings.Fields(line)
-		entries = append(entries, databaseEntry{Directory: "ROOT", File: args[len(args)-1], Arguments: args})
-	}
-	data, _ := json.MarshalIndent(entries, "", " ")
-	return string(data)
-}
 
 func TestImportFromCMake(t *testing.T) {
 	tr := newTree(t, files{
