@@ -99,3 +99,8 @@ func IsPython(path string) bool {
 func IsTargetMacro(name string) bool {
 	return strings.HasPrefix(name, "__CUDA_ARCH") || strings.HasPrefix(name, "__gfx") || strings.HasPrefix(name, "__GFX")
 }
+
+// IsScript reports whether a file is in another language whose programs load kernels and ask for their functions by name.
+func IsScript(path string) bool {
+	return slices.Contains([]string{".py", ".rs", ".go", ".jl", ".java", ".cs", ".swift", ".m", ".mm", ".js", ".ts"}, filepath.Ext(path))
+}

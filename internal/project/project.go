@@ -63,3 +63,6 @@ type Kernel struct {
 	target  string              // the one that kdev chose
 	alias   string              // stands for Source in the name
 }
+
+// Entry returns its [[kernel]] entry, or nil.
+func (k *Kernel) Entry() *config.Kernel { return k.entry }

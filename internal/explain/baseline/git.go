@@ -68,7 +68,9 @@ func FileAt(ctx context.Context, revision, path string) (content []byte, known b
 		return content, true
 	}
 	repository := repositoryOf(path)
-	if _, exists := git.Run(ctx, repository, "", "rev-parse", "--verify", "--quiet", revision+"^{commit}"); repository == "" || !exists {
+	if repository == "" {
+		return nil, false
+	} else if _, exists := git.Run(ctx, repository, "", "rev-parse", "--verify", "--quiet", revision+"^{commit}"); !exists {
 		return nil, false
 	}
 	return nil, !Ignored(ctx, path)

@@ -79,6 +79,17 @@ func (r *Ref) Of(ctx context.Context, w *workspace.Workspace, k *project.Kernel,
 	return b, nil
 }
 
+// BuildOf returns a kernel's build at the baseline, if there is one. r may be nil.
+func (r *Ref) BuildOf(w *workspace.Workspace, k *project.Kernel) (history.Build, bool) {
+	if r == nil || r.From == model.FromGit {
+		return history.Build{}, false
+	} else if build, err := Numbered(w.History.Kernel(k.Name).Builds, r.number); err == nil {
+		return *build, true
+	}
+	build, marked := r.mark.Builds[k.Name]
+	return build, marked
+}
+
 // Numbered finds one of a kernel's builds. Its error is a *workspace.NoMatchError.
 func Numbered(builds []history.Build, number int) (*history.Build, error) {
 	if i := slices.IndexFunc(builds, func(b history.Build) bool { return b.Number == number }); i >= 0 {

@@ -164,10 +164,15 @@ func (s *survey) inactive(at site, b skippedBranch, values map[string]string) mo
 	}
 	switch {
 	case f.Fix != "":
+	case slices.ContainsFunc(names, lang.IsTargetMacro) && (s.kernel.Origin == model.Recorded || s.kernel.Origin == model.Imported):
+		f.Fix = "give your build a target that takes this branch"
 	case slices.ContainsFunc(names, lang.IsTargetMacro):
 		f.Fix = "build for a target that takes this branch (--arch)"
 	case slices.ContainsFunc(names, func(name string) bool { _, defined := values[name]; return defined }):
 		f.Fix = "change or remove the definition of " + list(names) + " so that this branch is taken"
+		if source := s.origin(b.pass, names[0], b.before(b.branch)); len(names) == 1 && !source.builtIn {
+			f.Fix += ": " + source.fix
+		}
 	case len(names) > 0:
 		f.Fix = "define " + list(names) + " so that this branch is taken"
 	default:

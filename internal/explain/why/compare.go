@@ -33,15 +33,48 @@ func (q *question) editVerdict(ctx context.Context, k *project.Kernel) (r model.
 		}
 		return r, nil
 	}
+	pair := q.findPair(k, built)
+	if pair != nil {
+		x := q.newExperiment(k, built)
+		x.pair = pair
+		if r, changed, complete := x.fromPair(ctx); changed && complete {
+			err = q.follow(ctx, k, built, pair.before.Code, &r.Explanation)
+			return r, err
+		}
+	}
 	x, err := q.open(ctx, k, built)
 	if err != nil {
 		return r, err
 	}
+	x.pair = pair
 	r, earlier, err := x.compare(ctx)
-	if x.Close(); err == nil && r.Verdict == model.WhyEffective {
+	x.Close()
+	if err == nil && r.Verdict == model.WhyEffective {
 		err = q.follow(ctx, k, built, earlier, &r.Explanation)
 	}
 	return r, err
+}
+
+// bothSides returns the kernel's code before and after the edit: from the history, or else from the sandbox.
+// after is nil if the kernel does not compile today.
+func (x *experiment) bothSides(ctx context.Context) (before, after *sandbox.Result, err error) {
+	if x.pair != nil {
+		return x.pair.before, x.pair.after, nil
+	}
+	if before, err = x.compileWith(ctx, x.edit.before.src); err != nil || x.built.Result.Status == engine.Failed {
+		return before, nil, err
+	}
+	after, err = x.compileToday(ctx)
+	return before, after, err
+}
+
+// compileToday compiles today's sources in the sandbox, for comparison with its other results.
+func (x *experiment) compileToday(ctx context.Context) (*sandbox.Result, error) {
+	today, err := x.compileWith(ctx, x.edit.after.src)
+	if err == nil && today.Code == nil {
+		err = fmt.Errorf("it compiles in the project, but not in kdev's mirror of it: %s", today.Failure)
+	}
+	return today, err
 }
 
 // compare also returns the machine code of the baseline, if it has any.
@@ -57,22 +90,16 @@ func (x *experiment) compare(ctx context.Context) (r model.KernelVerdict, earlie
 		}
 		return r, nil, nil
 	}
-	before, err := x.compileWith(ctx, e.before.src)
+	before, after, err := x.bothSides(ctx)
 	if err != nil {
 		return r, nil, err
 	}
 	if x.built.Result.Status == engine.Failed {
-		r.Explanation = x.broken(before)
+		r.Explanation = x.broken(ctx, before)
 		if !r.SetAside && !x.isData(x.kernel, x.built) {
 			r.Regions = x.brokenRegions(r.Explanation)
 		}
 		return r, nil, nil
-	}
-	after, err := x.compileWith(ctx, e.after.src)
-	if err != nil {
-		return r, nil, err
-	} else if after.Code == nil {
-		return r, nil, fmt.Errorf("it compiles in the project, but not in kdev's mirror of it: %s", after.Failure)
 	}
 	if before.Code == nil {
 		return x.withOtherEdits(ctx, before, after)
@@ -84,7 +111,7 @@ func (x *experiment) compare(ctx context.Context) (r model.KernelVerdict, earlie
 		if len(deltas) == 0 && len(after.Code.Unread) > 0 && x.nondeterministic(ctx, after) {
 			return r, nil, fmt.Errorf("kdev cannot read what its command writes, and that differs from run to run")
 		} else if plain && !after.Unobserved { // An unknown command may write beside its output, so today's content must be its last.
-			err = x.attributeRegions(ctx, &r, after)
+			err = x.attributeRegions(ctx, &r)
 		}
 		return r, before.Code, err
 	case after.Unobserved && (!plain || len(e.hunks) > 0 && !x.readsSandbox(ctx)):
@@ -113,51 +140,6 @@ func (x *experiment) nondeterministic(ctx context.Context, first *sandbox.Result
 	return err != nil || !x.alike(ctx, first, again)
 }
 
-func firstError(built *workspace.Report) model.Evidence {
-	if d := model.FirstError(built.Kernel.Diagnostics); d != nil {
-		return model.Evidence{File: d.File, Line: d.Line, Text: d.Message}
-	}
-	return model.Evidence{Text: built.Kernel.Reason}
-}
-
-// failed is the finding for a kernel that does not compile.
-func failed(k *project.Kernel, built *workspace.Report) model.Explanation {
-	f := model.Explanation{
-		Verdict: model.WhyCompileFailed, Summary: k.Name + " does not compile", Evidence: []model.Evidence{firstError(built)},
-		Fix: "mend the error; `kdev log " + workspace.Quote(k.Name) + "` has all that the compiler said",
-	}
-	if last := built.History.Last(); last != nil {
-		f.Evidence = append(f.Evidence, model.Evidence{Text: "its last good build is from " + clock(last.Time)})
-	}
-	return f
-}
-
-func (x *experiment) broken(before *sandbox.Result) model.Explanation {
-	f := failed(x.kernel, x.built)
-	switch {
-	case before.Code != nil:
-		f.Summary = "the edit broke " + x.kernel.Name + ", so whatever loads it still gets the last good binary"
-	case x.built.Kernel.State == model.Unavailable:
-		return unavailable(x.kernel, x.built)
-	default:
-		f.Summary, f.SetAside = x.kernel.Name+" does not compile, with or without this edit, so whatever loads it still gets the last good binary", true
-	}
-	return f
-}
-
-// brokenRegions blames the only region, or the one that holds the first error.
-func (x *experiment) brokenRegions(broken model.Explanation) (regions []model.Region) {
-	for _, h := range x.edit.hunks {
-		region, at := x.edit.region(h), broken.Evidence[0]
-		region.Explanation = unknown(model.AtCompiled, "it cannot be judged until "+x.kernel.Name+" compiles", "")
-		if len(x.edit.hunks) == 1 || at.File == x.shown && region.Line <= at.Line && at.Line <= region.EndLine {
-			region.Explanation = broken
-		}
-		regions = append(regions, region)
-	}
-	return regions
-}
-
 // withOtherEdits judges an edit without which the kernel does not compile: it mends an error, or goes with edits to other files.
 func (x *experiment) withOtherEdits(ctx context.Context, before, after *sandbox.Result) (r model.KernelVerdict, earlier *gpubin.Binary, err error) {
 	if x.edit.before.src == nil && filesys.Real(x.kernel.Job.Source) == x.path {
@@ -167,7 +149,13 @@ func (x *experiment) withOtherEdits(ctx context.Context, before, after *sandbox.
 	}
 	needed := model.Evidence{Text: "with only " + x.shown + " as it was, " + x.kernel.Name + " does not compile: " + before.Failure.String()}
 	changes, since := x.lastGood(), "the last good build"
-	if changes == nil {
+	if ref := x.opts.Since; ref != nil {
+		b, err := ref.Of(ctx, x.w, x.kernel, slices.Collect(maps.Keys(x.Files)))
+		if err != nil {
+			return r, nil, err
+		}
+		changes, since = b.Changes, b.Name
+	} else if changes == nil {
 		if changes, since = x.atHead(ctx), "git's HEAD"; len(changes) == 0 {
 			changes = nil
 		}
@@ -304,9 +292,16 @@ func (x *experiment) setAsideMoved(ctx context.Context, r *model.KernelVerdict, 
 }
 
 // attributeRegions finds the regions that changed the machine code, by taking each back alone.
-func (x *experiment) attributeRegions(ctx context.Context, r *model.KernelVerdict, after *sandbox.Result) error {
-	e := x.edit
-	if e.movesLines() {
+func (x *experiment) attributeRegions(ctx context.Context, r *model.KernelVerdict) error {
+	e, moves := x.edit, x.mayMoveLineNumbers()
+	var after *sandbox.Result
+	if moves || len(e.hunks) > 1 {
+		var err error
+		if after, err = x.compileToday(ctx); err != nil {
+			return err
+		}
+	}
+	if moves {
 		unmoved, err := x.compileWith(ctx, e.undo(e.hunks...))
 		if err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project"
 )
 
 // maxFacts bounds each list within the evidence.
@@ -39,9 +40,8 @@ func (q *question) conclude(r *model.WhyReport) {
 		r.Summary += fmt.Sprintf(" (%s could not be judged)", kernelCount(apart))
 		r.Evidence = append(r.Evidence, model.Evidence{Text: r.Kernels[slices.IndexFunc(r.Kernels, func(k model.KernelVerdict) bool { return k.SetAside })].Summary})
 	}
-	if k := q.w.Kernel(best.Name); k.Origin == model.Guessed && r.Verdict != model.WhyCommentOnly {
-		r.Evidence = append(r.Evidence, model.Evidence{Text: "kdev guessed the flags of " + k.Name + "; if your build has others, run it once under `kdev run`"})
-	}
+	noteShadowed(r)
+	noteGuessedFlags(&r.Explanation, q.kernelsOf(r))
 	if len(r.NotJudged) == 0 {
 		return
 	}
@@ -50,6 +50,14 @@ func (q *question) conclude(r *model.WhyReport) {
 		r.Explanation = unknown(model.AtChanged, fmt.Sprintf("no effect in %s, but %d more were not judged; so far, %s", kernelCount(len(r.Kernels)), len(r.NotJudged), r.Summary),
 			"ask again to go on from here, name a kernel with --kernel, or give --all", r.Evidence...)
 	}
+}
+
+// kernelsOf returns the kernels that a report has a verdict for.
+func (q *question) kernelsOf(r *model.WhyReport) (kernels []*project.Kernel) {
+	for _, k := range r.Kernels {
+		kernels = append(kernels, q.w.Kernel(k.Name))
+	}
+	return kernels
 }
 
 // mergeEffects rewrites the summary so that it names the changed functions of all kernels.

@@ -14,6 +14,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -88,7 +89,7 @@ func (q *question) since(ctx context.Context, ref *baseline.Ref, k *project.Kern
 		return nil, nil, fmt.Errorf("kdev has lost sources of %s", b.Name)
 	}
 	if b.Build == nil && len(b.Changes) == 0 && k.Bundle == nil {
-		if source, _, err := ref.File(ctx, q.w, q.path); source == nil {
+		if source, _, err := ref.File(ctx, q.w, filesys.Real(k.Job.Source)); source == nil {
 			return &sandbox.Result{}, stored, err
 		}
 	}

@@ -45,7 +45,11 @@ func (x *experiment) explainHunk(ctx context.Context, h hunk) model.Explanation 
 			break
 		}
 	}
-	return furthest(findings)
+	f := furthest(findings)
+	if f.Verdict == model.WhySameCode || f.Verdict == model.WhyHostOnly || f.Verdict == model.WhyUnusedCode {
+		noteOverriddenDefault(&f, e, h, x.searchFor(x.kernel))
+	}
+	return f
 }
 
 // explain says how far some tokens of the subject get.

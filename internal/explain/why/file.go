@@ -21,12 +21,16 @@ import (
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
-// File judges the last edit of a file. It builds, and publishes, the kernels that it needs.
+// File judges the last edit of a file, or all since Options.Since. It builds, and publishes, the kernels that it needs.
 func File(ctx context.Context, w *workspace.Workspace, path string, opts Options) (*model.WhyReport, error) {
 	q, err := newQuestion(w, path, opts)
 	if err != nil {
 		return nil, err
 	}
+	return q.file(ctx)
+}
+
+func (q *question) file(ctx context.Context) (*model.WhyReport, error) {
 	r := &model.WhyReport{Subject: q.shown}
 	if err := q.explainFile(ctx, r); err != nil {
 		return nil, err
@@ -45,11 +49,12 @@ func (q *question) explainFile(ctx context.Context, r *model.WhyReport) error {
 	} else if now == nil && before == nil {
 		return q.w.NoMatch(q.w.Root, q.shown)
 	}
-	if f, found := q.generatorVerdict(); found {
-		r.Explanation = f
+	kernels, shadowed := q.reach()
+	generated, isGenerated := q.generatorVerdict()
+	if isGenerated && !q.driftIsNote(generated, kernels) {
+		r.Explanation = generated
 		return nil
 	}
-	kernels, shadowed := q.reach()
 	outputs := slices.Sorted(maps.Keys(q.w.Generators().Reach(q.path)))
 	same := before != nil && now != nil && bytes.Equal(before, now)
 	recorded := sameContent
@@ -58,7 +63,10 @@ func (q *question) explainFile(ctx context.Context, r *model.WhyReport) error {
 	}
 	switch {
 	case len(kernels)+len(outputs) == 0:
-		r.Kernels, r.Explanation = shadowed, q.unreached(shadowed)
+		q.explainUnread(r, shadowed)
+	case r.Baseline == nil && q.opts.Since != nil:
+		r.Explanation = unknown(model.AtSaved, fmt.Sprintf("kdev does not know what %s held at %s", q.shown, q.opts.Since.Name), "ask without --since, or with no file")
+		return nil
 	case recorded == otherContent:
 		if err = q.eachKernel(ctx, r, kernels, q.verdictFromBuilds); err == nil {
 			q.conclude(r)
@@ -68,10 +76,18 @@ func (q *question) explainFile(ctx context.Context, r *model.WhyReport) error {
 	case len(kernels) == 0:
 		r.Explanation = sameOutputs(q.shown)
 	default:
-		err = q.explainChange(ctx, r, before, now, kernels, shadowed)
+		if err = q.explainChange(ctx, r, before, now, kernels, shadowed); err == nil {
+			err = q.noteEarlierEdit(ctx, r, kernels)
+		}
 	}
-	if err == nil && len(outputs) > 0 && !same && now != nil {
+	switch onlyGuessed := !slices.ContainsFunc(kernels, func(k *project.Kernel) bool { return k.Origin != model.Guessed }); {
+	case err != nil || now == nil:
+	case isGenerated:
+		noteDrift(&r.Explanation, generated)
+	case len(outputs) > 0 && !same:
 		err = q.followGenerators(ctx, r, outputs, len(kernels) == 0)
+	case len(outputs) == 0 && onlyGuessed && !q.isDerived:
+		err = q.followCopy(ctx, r, before, now)
 	}
 	return err
 }
@@ -83,11 +99,15 @@ func (q *question) explainChange(ctx context.Context, r *model.WhyReport, before
 		r.Evidence = append(r.Evidence, q.knownFailures(kernels)...)
 		return nil
 	}
+	if err := q.answerEarly(ctx, kernels, shadowed); err != nil {
+		return err
+	}
 	if err := q.eachKernel(ctx, r, kernels, q.editVerdict); err != nil {
 		return err
 	}
 	r.Kernels = append(r.Kernels, shadowed...)
 	q.conclude(r)
+	q.addCaveats(ctx, r)
 	r.Evidence = append(r.Evidence, q.laterRebuild()...)
 	return nil
 }
@@ -95,17 +115,25 @@ func (q *question) explainChange(ctx context.Context, r *model.WhyReport, before
 // findBaseline sets r.Baseline if there is one, and returns its content, which is nil for a file that was not there.
 func (q *question) findBaseline(ctx context.Context, r *model.WhyReport, now []byte) ([]byte, error) {
 	var sum digest.Sum
-	if q.w.History.See(q.path); now != nil {
+	q.w.History.See(q.path)
+	if ref := q.opts.Since; ref != nil {
+		content, known, err := ref.File(ctx, q.w, q.path)
+		if known {
+			r.Baseline = &ref.Baseline
+		}
+		return content, err
+	}
+	if now != nil {
 		sum = digest.Of(now)
 	}
 	if version, found := q.w.History.Baseline(q.path, sum); found {
 		content, err := q.w.History.Text(version.Text)
-		r.Baseline, q.baselineSeen = &model.Baseline{From: model.FromHistory, Seen: version.Seen}, version.Seen
+		r.Baseline, q.baselineSeen = &model.Baseline{From: model.FromHistory, Name: "the content that kdev saw on " + clock(version.Seen), Seen: version.Seen}, version.Seen
 		return append([]byte{}, content...), err
 	}
 	content, known := baseline.FileAt(ctx, baseline.Head, q.path)
 	if known {
-		r.Baseline = &model.Baseline{From: model.FromGit}
+		r.Baseline = &baseline.HeadRef().Baseline
 	}
 	return content, ctx.Err()
 }
@@ -148,14 +176,14 @@ func (q *question) cosmeticRegions() []model.Region {
 }
 
 // unedited is the finding for a file with no other content than today's. It compiles nothing.
-func (q *question) unedited(baseline *model.Baseline, recorded recordedContent, kernels []*project.Kernel) model.Explanation {
-	f := model.Explanation{Verdict: model.WhyUnchanged, Summary: q.shown + " is the same as in git's HEAD"}
+func (q *question) unedited(since *model.Baseline, recorded recordedContent, kernels []*project.Kernel) model.Explanation {
+	f := model.Explanation{Verdict: model.WhyUnchanged, Summary: q.shown + " has not changed since kdev first saw it"}
 	f.Fix = fmt.Sprintf("save it, and check that your editor has %s open and not a copy; for an older edit, ask `kdev why %s:LINE`", q.path, workspace.Quote(q.shown))
 	if recorded == neverBuilt {
 		f = unknown(model.AtSaved, "neither kdev nor git has an earlier version of "+q.shown+" to compare with",
 			fmt.Sprintf("ask about the edited line with `kdev why %s:LINE`, or edit the file and ask again", workspace.Quote(q.shown)))
-	} else if baseline == nil {
-		f.Summary = q.shown + " has not changed since kdev first saw it"
+	} else if since != nil {
+		f.Summary = q.shown + " is the same as in " + since.Name
 	}
 	if info, err := os.Stat(q.path); err == nil {
 		f.Evidence = []model.Evidence{{File: q.shown, Text: "last written on " + clock(info.ModTime())}}
@@ -189,13 +217,13 @@ func (q *question) unedited(baseline *model.Baseline, recorded recordedContent, 
 func (q *question) knownFailures(kernels []*project.Kernel) (facts []model.Evidence) {
 	checker := q.w.Engine.NewChecker()
 	for _, k := range kernels {
-		if len(facts) == maxFacts || q.w.History.Kernel(k.Name).Failure == nil {
+		if len(facts) >= maxFacts || q.w.History.Kernel(k.Name).Failure == nil {
 			continue
 		}
 		if built := q.w.Check(checker, k); built.Result.Status == engine.Failed && built.Kernel.State == model.Failed {
 			fact := firstError(built)
 			fact.Text = k.Name + " does not compile: " + fact.Text
-			facts = append(facts, fact)
+			facts = appendNew(append(facts, fact), q.sinceLastGood(k, built)...)
 		}
 	}
 	return facts

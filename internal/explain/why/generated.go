@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/project/generate"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
@@ -41,6 +42,29 @@ func (q *question) generatorVerdict() (model.Explanation, bool) {
 	return model.Explanation{}, false
 }
 
+// driftIsNote reports whether the file is a drifted generator's input that kernels read too, so its edit has a verdict of its own.
+func (q *question) driftIsNote(f model.Explanation, kernels []*project.Kernel) bool {
+	return f.Verdict == model.WhyGeneratorDrift && len(kernels) > 0 && len(q.w.Generators().Reach(q.path)) > 0
+}
+
+// derived judges a file that was made from the one in question. Only its last save is known if git ignores it.
+func (q *question) derived(ctx context.Context, path string) (*model.WhyReport, error) {
+	inner := q.about(path)
+	inner.opts.Early, inner.opts.SameCode, inner.isDerived = nil, nil, true
+	if ref := q.opts.Since; ref != nil {
+		if _, known, _ := ref.File(ctx, q.w, inner.path); !known {
+			inner.opts.Since = nil
+		}
+	}
+	return inner.file(ctx)
+}
+
+// adopt makes the verdict on a file that was made from the one in question the report's own.
+func (q *question) adopt(r, made *model.WhyReport, how string) {
+	r.Explanation, r.Kernels, r.NotJudged, r.Regions = made.Explanation, made.Kernels, made.NotJudged, nil
+	r.Evidence = slices.Insert(r.Evidence, 0, model.Evidence{File: q.shown, Text: how})
+}
+
 func sameOutputs(input string) model.Explanation {
 	return model.Explanation{
 		Verdict: model.WhySameCode, Summary: "the generator makes the same files from the edited " + input, Fix: "check that the generator uses the lines that you edited",
@@ -56,16 +80,16 @@ func (q *question) followGenerators(ctx context.Context, r *model.WhyReport, out
 		return err
 	}
 	for _, output := range outputs {
-		if now, seen := q.w.History.See(filesys.Real(output)); !seen || now.Seen.Before(input.ModTime()) {
+		if now, seen := q.w.History.See(filesys.Real(output)); !seen || q.opts.Since == nil && now.Seen.Before(input.ModTime()) {
 			continue // It already had this content.
 		}
-		made, err := File(ctx, q.w, output, q.opts)
+		made, err := q.derived(ctx, output)
 		if err != nil {
 			return err
 		}
 		if made.Verdict != model.WhyUnchanged && (indirect || made.Verdict.Rank() > r.Verdict.Rank()) {
-			r.Explanation, r.Kernels, r.NotJudged, r.Regions, indirect = made.Explanation, made.Kernels, made.NotJudged, nil, false
-			r.Evidence = slices.Insert(r.Evidence, 0, model.Evidence{File: q.shown, Text: "a generator made " + made.Subject + " from it, so the verdict is on the change there"})
+			q.adopt(r, made, "a generator made "+made.Subject+" from it, so the verdict is on the change there")
+			indirect = false
 		}
 	}
 	return nil

@@ -29,6 +29,7 @@ func Kernel(ctx context.Context, w *workspace.Workspace, name string) (*model.Wh
 			return nil, err
 		}
 	}
+	noteGuessedFlags(&r.Explanation, []*project.Kernel{k})
 	finish(r).Steps = nil
 	return r, nil
 }
@@ -76,7 +77,7 @@ func (q *question) lastRebuild(k *project.Kernel, built *workspace.Report) model
 	case built.Kernel.State == model.Unavailable:
 		return unavailable(k, built)
 	case built.Result.Status == engine.Failed:
-		f := failed(k, built)
+		f := q.failed(k, built)
 		f.Evidence = append(f.Evidence, model.Evidence{Text: "it was compiled because " + built.Kernel.Reason})
 		return f
 	case last == nil:

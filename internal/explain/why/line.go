@@ -29,10 +29,10 @@ func Line(ctx context.Context, w *workspace.Workspace, path string, line int, op
 	kernels, shadowed := q.reach()
 	generated, isGenerated := q.generatorVerdict()
 	switch tokens := t.tokensAt(line); {
-	case isGenerated:
+	case isGenerated && !q.driftIsNote(generated, kernels):
 		r.Explanation = generated
 	case len(kernels) == 0:
-		r.Kernels, r.Explanation = shadowed, q.unreached(shadowed)
+		q.explainUnread(r, shadowed)
 	case tokens.empty():
 		r.Explanation = model.Explanation{Verdict: model.WhyCommentOnly, Summary: r.Subject + " is blank or a comment", Fix: "ask about a line of code"}
 	default:
@@ -43,6 +43,9 @@ func Line(ctx context.Context, w *workspace.Workspace, path string, line int, op
 		}
 		r.Kernels = append(r.Kernels, shadowed...)
 		q.conclude(r)
+		if isGenerated {
+			noteDrift(&r.Explanation, generated)
+		}
 	}
 	r.Evidence = slices.Insert(r.Evidence, 0, model.Evidence{File: q.shown, Line: line, Text: quoted(shorten(strings.TrimSpace(lines[line-1])))})
 	return finish(r), nil
@@ -90,7 +93,7 @@ func (q *question) lineVerdict(ctx context.Context, k *project.Kernel, t *text, 
 	case err == nil && s.lineState(at) != model.LineActive:
 		return model.KernelVerdict{Explanation: s.explain(ctx, tokens)}, nil
 	case built.Result.Status == engine.Failed:
-		r.Explanation = failed(k, built)
+		r.Explanation = q.failed(k, built)
 		r.SetAside = true
 		return r, nil
 	case err != nil:
@@ -100,6 +103,13 @@ func (q *question) lineVerdict(ctx context.Context, k *project.Kernel, t *text, 
 	code, blind := x.Lines(ctx, q.path)
 	if r.Code = slices.DeleteFunc(code, func(c model.LineCode) bool { return c.Line != line }); len(r.Code) > 0 {
 		r.Explanation = lineInstructions(where, k, r.Code)
+		var holders []model.Delta
+		for _, code := range r.Code {
+			holders = append(holders, model.Delta{Function: model.Function{Name: code.Function, Symbol: code.Symbol}})
+		}
+		entries := entryNames(built.Kernel.Functions)
+		names := slices.DeleteFunc(entryNames(holders), func(name string) bool { return !slices.Contains(entries, name) })
+		q.searchFor(k).noteLaunches(&r.Explanation, names, entries)
 		return r, nil
 	}
 	r.Explanation = s.explain(ctx, tokens)

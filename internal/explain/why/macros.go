@@ -48,8 +48,16 @@ func (s *survey) origin(p *pass, name string, before site) source {
 			fact := s.flagPlace(name)
 			fact.Text = fmt.Sprintf("%s is in the %s command of %s", flag, s.kernel.Origin, s.kernel.Name)
 			fix := "change or remove " + flag + " in your build"
-			if fact.Line > 0 {
+			switch axis, varies := s.matrixAxis(name); {
+			case varies:
+				fact.Text += fmt.Sprintf(", where {%s} takes its values from the matrix", axis.Name)
+				fix = fmt.Sprintf("change the values of %s in the `matrix` at %s:%d", axis.Name, config.FileName, axis.Line)
+			case fact.Line > 0 && fact.File == config.FileName, fact.Line > 0 && s.kernel.Origin != model.Imported:
 				fix = "change or remove " + flag + " at " + fact.Place()
+			case s.kernel.Origin == model.Imported:
+				fix += "'s own files, and configure again"
+			case s.kernel.Origin == model.Recorded:
+				fix += ", and run that once under `kdev run`"
 			}
 			return source{name: flag, fact: fact, fix: fix}
 		}
@@ -60,11 +68,29 @@ func (s *survey) origin(p *pass, name string, before site) source {
 	}
 }
 
+// matrixAxis returns the axis of the kernel's matrix that gives a macro its value, or all of its flag.
+func (s *survey) matrixAxis(name string) (config.Axis, bool) {
+	entry := s.kernel.Entry()
+	if entry == nil {
+		return config.Axis{}, false
+	}
+	flag := regexp.MustCompile(`(^|-D ?)` + regexp.QuoteMeta(name) + `\b`)
+	for _, axis := range entry.Matrix {
+		for _, arg := range slices.Concat(entry.Flags, entry.Cmd) {
+			if placeholder := "{" + axis.Name + "}"; strings.Contains(arg, placeholder) && flag.MatchString(strings.ReplaceAll(arg, placeholder, s.kernel.Variant[axis.Name])) {
+				return axis, true
+			}
+		}
+	}
+	return config.Axis{}, false
+}
+
 // flagPlace finds the file that gave the command a -D, and its line where only one can have.
 func (s *survey) flagPlace(name string) model.Evidence {
 	flag := regexp.MustCompile(`^[^#]*-D ?` + regexp.QuoteMeta(name) + `\b`)
 	files := slices.Clone(s.kernel.Job.OptionFiles)
-	if s.kernel.Origin == model.Configured {
+	entry := s.kernel.Entry()
+	if entry != nil && s.kernel.Origin == model.Configured {
 		files = append(files, s.w.Abs(config.FileName))
 	}
 	for _, file := range files {
@@ -74,6 +100,10 @@ func (s *survey) flagPlace(name string) model.Evidence {
 			if flag.MatchString(line) {
 				found = append(found, i+1)
 			}
+		}
+		if entry != nil && file == s.w.Abs(config.FileName) { // Other entries may have the same flag.
+			found = slices.DeleteFunc(found, func(line int) bool { return line < entry.Line })
+			found = found[:min(len(found), 1)]
 		}
 		if len(found) == 1 {
 			return model.Evidence{File: s.w.Show(file), Line: found[0]}

@@ -25,6 +25,8 @@ type declaration struct {
 	function, template, constant bool
 	entry, device, host          bool
 	aggregate                    bool
+	// qualified says that its name follows a scope, and hasMacro that a word before it looks like a macro, which may hide __device__.
+	qualified, hasMacro bool
 	// lambdas are the words inside it that are for the device.
 	lambdas []word
 }
@@ -182,6 +184,9 @@ func (o *outliner) keyword(h *head, w string) {
 		h.attribute(w)
 	case w != "final" && !decorates(w):
 		h.last = w
+		if !h.function {
+			h.qualified, h.hasMacro = o.word(o.next-2) == "::", h.hasMacro || len(w) > 1 && w == strings.ToUpper(w)
+		}
 	}
 }
 
@@ -308,6 +313,11 @@ func (o *outline) reachable(names []string, host bool) map[*declaration]bool {
 		delete(byName, name)
 	}
 	return found
+}
+
+// overloads reports whether another function that has a body shares the name.
+func (d *declaration) overloads(other *declaration) bool {
+	return other != d && other.function && other.body.text != nil && other.names[0] == d.names[0]
 }
 
 // implicit reports whether a function is called without its name.

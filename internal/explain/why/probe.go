@@ -29,7 +29,7 @@ func (s *survey) probe(ctx context.Context, at site, insertion string) probeResu
 
 // replace is probe, and also leaves out the source up to end. Later lines keep their numbers.
 func (s *survey) replace(ctx context.Context, at, end site, insertion string) probeResult {
-	if result, known := s.probes[at]; known || insertion == "" || len(s.probes) >= maxProbes && !s.opts.All {
+	if result, known := s.probes[at]; known || insertion == "" || s.noCompiles() || len(s.probes) >= maxProbes && !s.opts.All {
 		return result
 	}
 	if strings.Contains(insertion, "\n") {

@@ -43,7 +43,12 @@ type question struct {
 	// baselineSeen is when kdev first saw the edit's baseline; zero for git's.
 	baselineSeen time.Time
 
-	mu    sync.Mutex // guards w.Graph once kernels are being judged, and texts
+	// isDerived says that the file is a copy or a generator's output, which the user did not ask about.
+	isDerived bool
+	// pairs holds the kernels for which the history had both builds when the question was asked.
+	pairs map[*project.Kernel]*buildPair
+
+	mu    *sync.Mutex // guards w.Graph once kernels are being judged, and texts
 	texts map[string]*text
 }
 
@@ -51,7 +56,7 @@ type question struct {
 func newQuestion(w *workspace.Workspace, path string, opts Options) (*question, error) {
 	own := *w
 	own.Graph = depgraph.New()
-	q := &question{w: &own, opts: opts, started: time.Now(), path: filesys.Real(path), texts: map[string]*text{}}
+	q := &question{w: &own, opts: opts, started: time.Now(), path: filesys.Real(path), mu: &sync.Mutex{}, texts: map[string]*text{}}
 	q.shown = w.Show(q.path)
 	if filesys.IsFolder(q.path) {
 		return nil, &workspace.NoMatchError{Message: q.shown + " is a folder; name a file in it"}
@@ -79,6 +84,12 @@ func newQuestion(w *workspace.Workspace, path string, opts Options) (*question, 
 		own.Graph.Doubt(k.Name)
 	}
 	return q, nil
+}
+
+// about starts a question on another file, with the same kernels and graph.
+func (q *question) about(path string) *question {
+	path = filesys.Real(path)
+	return &question{w: q.w, opts: q.opts, started: time.Now(), path: path, shown: q.w.Show(path), mu: q.mu, texts: q.texts}
 }
 
 // parse lexes a file once, however many kernels read it.
@@ -218,15 +229,22 @@ type experiment struct {
 	*sandbox.Sandbox
 	kernel  *project.Kernel
 	built   *workspace.Report
+	pair    *buildPair // nil if the history lacks it
 	surveys map[*text]*survey
 	// edit is the question's, unless this kernel needs an older baseline.
 	edit *edit
 }
 
+// newExperiment returns one without a sandbox, which can only compare builds.
+func (q *question) newExperiment(k *project.Kernel, built *workspace.Report) *experiment {
+	return &experiment{question: q, kernel: k, built: built, pair: q.pairs[k], surveys: map[*text]*survey{}, edit: q.edit}
+}
+
 // open starts an experiment on a kernel that was just built. The caller closes it.
-func (q *question) open(ctx context.Context, k *project.Kernel, built *workspace.Report) (*experiment, error) {
-	m, err := sandbox.Open(ctx, q.w, k, slices.Concat(q.scanned(k), sandbox.Sources(built.Result)), q.path)
-	return &experiment{q, m, k, built, map[*text]*survey{}, q.edit}, err
+func (q *question) open(ctx context.Context, k *project.Kernel, built *workspace.Report) (x *experiment, err error) {
+	x = q.newExperiment(k, built)
+	x.Sandbox, err = sandbox.Open(ctx, q.w, k, slices.Concat(q.scanned(k), sandbox.Sources(built.Result)), q.path)
+	return x, err
 }
 
 // compileWith compiles the kernel with another content for the file in question.

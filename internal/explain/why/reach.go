@@ -111,11 +111,18 @@ func (q *question) shadowed(edge depgraph.Edge, spelled string, won, lost toolch
 	}
 }
 
-// unreached is the finding for a file that no kernel reads.
-func (q *question) unreached(shadowed []model.KernelVerdict) model.Explanation {
+// explainUnread sets the verdict on a file that no kernel reads.
+func (q *question) explainUnread(r *model.WhyReport, shadowed []model.KernelVerdict) {
 	if len(shadowed) > 0 {
-		return shadowed[0].Explanation
+		r.Kernels, r.Explanation = shadowed, shadowed[0].Explanation
+		noteGuessedFlags(&r.Explanation, q.kernelsOf(r))
+		return
 	}
+	r.Explanation = q.unreached()
+	noteGuessedFlags(&r.Explanation, q.w.Project.Kernels)
+}
+
+func (q *question) unreached() model.Explanation {
 	f := model.Explanation{
 		Verdict: model.WhyUnreached, Summary: "no kernel includes " + q.shown, Fix: "include it from a kernel; `kdev status` lists them",
 		Evidence: []model.Evidence{{File: q.shown, Text: "is not among the files of " + kernelCount(len(q.w.Project.Kernels))}},

@@ -70,7 +70,7 @@ func (q *question) verdictFromBuilds(ctx context.Context, k *project.Kernel) (r 
 	} else if built.Kernel.State == model.Unavailable {
 		return model.KernelVerdict{Explanation: unavailable(k, built)}, nil
 	} else if built.Result.Status == engine.Failed {
-		return model.KernelVerdict{Explanation: failed(k, built)}, nil
+		return model.KernelVerdict{Explanation: q.failed(k, built)}, nil
 	}
 	noCopy := model.Evidence{File: q.shown, Text: "kdev kept no copy of its earlier text, so it compared two builds"}
 	r.Explanation = unknown(model.AtSaved, fmt.Sprintf("%s was edited, but no two builds of %s differ in that alone", q.shown, k.Name),

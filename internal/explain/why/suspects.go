@@ -21,8 +21,13 @@ func SuspectsOf(before, after []byte) Suspects {
 	return newEdit(newText("", before), newText("", after)).suspects()
 }
 
-func (e *edit) suspects() (names Suspects) {
-	t := e.after
+// outline returns the declarations and macros of the text as it is written. Its sites are the starts of units.
+func (t *text) outline() *outline {
+	t.outlined.Do(func() { t.declarations = t.readOutline() })
+	return t.declarations
+}
+
+func (t *text) readOutline() *outline {
 	var words []word
 	var macros []*declaration
 	for i := range t.units {
@@ -40,6 +45,11 @@ func (e *edit) suspects() (names Suspects) {
 	for _, macro := range macros {
 		o.all, o.at[macro.site] = append(o.all, macro), []*declaration{macro}
 	}
+	return o
+}
+
+func (e *edit) suspects() (names Suspects) {
+	t, o := e.after, e.after.outline()
 	for _, h := range e.hunks {
 		// A deletion belongs to the line after it.
 		for _, u := range t.units[h.units.ReplStart:min(max(h.units.ReplEnd, h.units.ReplStart+1), len(t.units))] {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"sync"
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
 )
@@ -17,6 +18,9 @@ type text struct {
 	units  []unit
 	// sites are the tokens before which a mark may stand, in order: see marked.
 	sites []int
+
+	outlined     sync.Once
+	declarations *outline
 }
 
 // unit is a whole directive, or the tokens of one line of code.

@@ -104,6 +104,8 @@ func (s *survey) use(ctx context.Context, p *pass, d *declaration, at site) mode
 	case used && d.aggregate && d.template && !d.function && s.probeMembers(ctx, d) == leftCode:
 	case used && (!d.function || d.body.text == nil):
 		return s.compiled(at)
+	case used && s.answerable() && !d.template && !slices.ContainsFunc(p.all, d.overloads):
+		return s.compiled(at)
 	case used:
 		// Names lead to every overload and specialisation, so a test edit decides.
 		line := s.probeStatement(ctx, d, at)

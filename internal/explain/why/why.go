@@ -6,12 +6,23 @@
 // arguments are absolute; those in answers are as Workspace.Show gives them.
 package why
 
-import "github.com/kdev-tools/kdev/internal/explain/baseline"
+import (
+	"github.com/kdev-tools/kdev/internal/explain/baseline"
+	"github.com/kdev-tools/kdev/internal/model"
+)
 
 // Options bounds the work on one question.
 type Options struct {
 	Kernels []string // judge only these
 	All     bool     // judge every kernel that the file reaches, however long that takes
+	// Since is the baseline that the user chose. If it is nil, a file is judged by its last save.
+	Since *baseline.Ref
+	// Early, if set, may get the verdict before slower evidence is gathered. It must not keep the report.
+	Early func(*model.WhyReport)
+	// SameCode, if set, may be told that the history shows no change in the machine code, before the reason is found.
+	SameCode func(slow bool)
+	// EachFile, if set, gets the answer for each file of Edits as it is ready.
+	EachFile func(*model.WhyReport)
 	// Progress, if set, is told of each kernel as work on it starts, from any goroutine.
 	Progress func(kernel string)
 }

@@ -55,7 +55,7 @@ func TestEveryKeyHoweverItIsSaved(t *testing.T) {
 		Kernels: []Kernel{{
 			Line: 11, SrcLine: 12, CompilerLine: 14, PublishLine: 16,
 			Src: Globs{"*.{cu,hip}"}, Flags: []string{"-DT={T}", "-DB={B}", "-DI={1,2}"}, Compiler: "nvcc",
-			Matrix: Matrix{{"T", []string{"half", "16"}}, {"B", []string{"true"}}},
+			Matrix: Matrix{{"T", 20, []string{"half", "16"}}, {"B", 21, []string{"true"}}},
 			Deps:   []string{"*.bin"}, Publish: "{T}.{B}.cubin", Loads: []string{"~/a"}, Covers: []string{"b"},
 		}},
 		Generators: []Generator{{22, []string{"gen"}, Globs{"i"}, Globs{"o"}, true}},

@@ -14,6 +14,7 @@ type Matrix []Axis
 // Axis is one name of a matrix and its values.
 type Axis struct {
 	Name   string
+	Line   int
 	Values []string
 }
 
@@ -90,7 +91,7 @@ func (d *decoder) matrix(table *node) Matrix {
 			return nil
 		}
 		seen := map[string]bool{}
-		m = append(m, Axis{n.key, d.each(n.children, func(item *node) string {
+		m = append(m, Axis{n.key, n.line, d.each(n.children, func(item *node) string {
 			value := d.scalar(item)
 			if seen[value] {
 				d.fail(item, "%s lists %q twice; remove one", n.key, value)

@@ -1,6 +1,7 @@
 package generate
 
 import (
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -44,6 +45,9 @@ func (s *Set) Files(reports []*Report) Files {
 	f.Folders = slices.Compact(f.Folders)
 	return f
 }
+
+// Inputs lists the paths that the generators read.
+func (f Files) Inputs() []string { return slices.Sorted(maps.Keys(f.inputs)) }
 
 // base returns the folder that holds all the matches of a glob.
 func (s *Set) base(glob string) string {

@@ -1,0 +1,133 @@
+package why
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/explain/baseline"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+// sourceCopy is a file that the build reads, and that was copied or translated from the one in question.
+type sourceCopy struct {
+	path    string
+	kernel  *project.Kernel
+	exact   bool // it is, byte for byte, some version of the original
+	current bool // it has the original's last edit
+	// disposable says that it is no source that people edit: git ignores it, or it is in a build folder or outside the project.
+	disposable bool
+}
+
+// findCopy looks among the files of some kernels. versions are the original's contents, today's first.
+func (q *question) findCopy(ctx context.Context, kernels []*project.Kernel, versions [][]byte) (sourceCopy, bool) {
+	original, err := os.Stat(q.path)
+	if err != nil {
+		return sourceCopy{}, false
+	}
+	seen := map[string]bool{q.path: true}
+	for _, k := range kernels {
+		for _, path := range q.scanned(k) {
+			related := baseName(path) == baseName(q.path)
+			if seen[path] || !related && !filesys.Within(path, q.w.Root) {
+				continue
+			}
+			seen[path] = true
+			info, err := os.Stat(path)
+			if err != nil || info.Size() == 0 || !related && !slices.ContainsFunc(versions, func(v []byte) bool { return int64(len(v)) == info.Size() }) {
+				continue
+			}
+			content, _ := os.ReadFile(path) // One that cannot be read resembles nothing.
+			c := sourceCopy{path: path, kernel: k, exact: slices.ContainsFunc(versions, func(v []byte) bool { return bytes.Equal(v, content) })}
+			if !c.exact && (!related || !resembles(content, versions[0])) {
+				continue
+			}
+			dir := filesys.Real(k.Job.Command.Dir)
+			c.disposable = !filesys.Within(path, q.w.Root) || filesys.Within(path, dir) && !filesys.Within(q.path, dir) && !tracked(ctx, path) || baseline.Ignored(ctx, path)
+			c.current = bytes.Equal(content, versions[0]) || !c.exact && info.ModTime().After(original.ModTime())
+			if c.disposable || c.exact && related && !c.current {
+				return c, true
+			}
+		}
+	}
+	return sourceCopy{}, false
+}
+
+func tracked(ctx context.Context, path string) bool {
+	content, _ := baseline.FileAt(ctx, baseline.Head, path)
+	return content != nil
+}
+
+// baseName is a file's name without what copying, configuring or hipifying changes.
+func baseName(path string) string {
+	name, _, _ := strings.Cut(filepath.Base(path), ".")
+	return strings.NewReplacer("_hip", "", "_cuda", "", "hip", "", "cuda", "", "HIP", "", "CUDA", "").Replace(name)
+}
+
+// resembles reports whether two sources have at least half of their different words in common.
+func resembles(a, b []byte) bool {
+	in := map[string]int{}
+	for i, src := range [][]byte{a, b} {
+		for _, token := range newText("", src).tokens {
+			in[token.Text()] |= 1 << i
+		}
+	}
+	shared := 0
+	for _, sides := range in {
+		if sides == 3 {
+			shared++
+		}
+	}
+	return shared > 0 && 2*shared >= len(in)
+}
+
+// followCopy corrects the verdict on a file that the user's build does not read, if it reads a copy instead.
+// before is the file's baseline, or nil.
+func (q *question) followCopy(ctx context.Context, r *model.WhyReport, before, now []byte) error {
+	versions := [][]byte{now, before}
+	for _, v := range q.w.History.Versions(q.path) {
+		text, _ := q.w.History.Text(v.Text) // One that is lost equals no copy.
+		versions = append(versions, text)
+	}
+	if committed, known := baseline.FileAt(ctx, baseline.Head, q.path); known {
+		versions = append(versions, committed)
+	}
+	unread := slices.Contains([]model.Verdict{model.WhyUnreached, model.WhyShadowed, model.WhyNotBuilt}, r.Verdict)
+	kernels := slices.DeleteFunc(slices.Clone(q.w.Project.Kernels), func(k *project.Kernel) bool { return !unread && k.Origin == model.Guessed })
+	c, found := q.findCopy(ctx, kernels, versions)
+	if !found || !unread && !c.disposable {
+		return nil
+	}
+	shown := q.w.Show(c.path)
+	q.w.History.See(c.path) // It is the baseline once the copy is refreshed.
+	if c.current {
+		made, err := q.derived(ctx, c.path)
+		if err == nil {
+			q.adopt(r, made, "the build reads its copy "+shown+", which is up to date, so the verdict is on the change there")
+		}
+		return err
+	}
+	fact := model.Evidence{File: shown, Text: fmt.Sprintf("is read by %s, and looks like a translation of %s that is older than the edit", c.kernel.Name, q.shown)}
+	fix := fmt.Sprintf("run the step of your build that makes %s from %s", shown, q.shown)
+	if c.exact {
+		fact.Text = fmt.Sprintf("is read by %s, and equals %s as it was before", c.kernel.Name, q.shown)
+		fix = fmt.Sprintf("refresh the copy with `%s`", workspace.Quote("cp", q.path, c.path))
+	}
+	if !unread { // Only a guessed kernel reads the original.
+		r.Explanation, r.Kernels, r.Regions = model.Explanation{Verdict: model.WhyUnreached}, nil, nil
+	}
+	r.Evidence = append(r.Evidence, fact)
+	if c.disposable {
+		r.Summary, r.Fix = fmt.Sprintf("the build reads %s, which is a copy of %s without the edit", shown, q.shown), fix
+	} else {
+		r.Fix += ", or " + fix
+	}
+	return nil
+}

@@ -1,0 +1,152 @@
+package why
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/model"
+)
+
+// maxCallers is how far a launch is followed toward main. Two steps reach the usual switch over a kernel's versions.
+const maxCallers = 3
+
+// launchSearch looks for the launches of one kernel's entry points in the project's sources.
+type launchSearch struct {
+	// own returns the texts of the kernel's files that hold a string, and others those of the rest of the project.
+	own, others func(needle string) []*text
+	show        func(path string) string
+}
+
+// uses returns the mentions of a function that may lead to a call. It looks beyond the kernel's files only if they have none.
+func (l launchSearch) uses(name string) []site {
+	idle := func(at site) bool {
+		d := at.enclosing()
+		return at.declares() || d != nil && slices.Contains(d.names, name) || at.after("FuncSet", "FuncGetAttr", "Occupancy")
+	}
+	if found := slices.DeleteFunc(mentions(l.own(name), name), idle); len(found) > 0 {
+		return found
+	}
+	// A file with a function of its own by that name means that one.
+	others := slices.DeleteFunc(l.others(name), func(t *text) bool {
+		return slices.ContainsFunc(mentions([]*text{t}, name), func(at site) bool {
+			return at.declares() && (site{t, at.statement().end}).is(0, "{")
+		})
+	})
+	return slices.DeleteFunc(mentions(others, name), idle)
+}
+
+// launches reports whether the name at a site is launched there.
+func (s site) launches() bool {
+	next := site{s.text, s.token + 1}
+	if next.is(0, "<") && !next.is(1, "<") {
+		_, next.token = s.arguments(next.token)
+	}
+	return next.is(0, "<<<", "<<") || s.tokens[s.token].Kind == cpp.Identifier && s.after("Launch", "launch")
+}
+
+// pasted reports whether a macro of the kernel may put a name together from its start.
+func (l launchSearch) pasted(name string) bool {
+	for _, t := range l.own("##") {
+		for i, token := range t.tokens {
+			if at := (site{t, i}); at.is(1, "##") && strings.HasPrefix(name, token.Text()) || at.is(-1, "##") && strings.HasSuffix(name, token.Text()) ||
+				at.is(-1, "##") && at.launches() && at.is(1, "<", "<<", "<<<") {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// trace says where a function is launched and under which conditions. dead is why it cannot run, or "".
+func (l launchSearch) trace(name string) (facts []model.Evidence, dead string) {
+	uses := l.uses(name)
+	if len(uses) == 0 && !l.pasted(name) {
+		return nil, "kdev finds no launch of " + name + " in the project"
+	}
+	fact := func(at site, verb, object string) model.Evidence {
+		return model.Evidence{File: l.show(at.path), Line: at.line(), Text: verb + " " + object + at.context()}
+	}
+	launches := slices.DeleteFunc(slices.Clone(uses), func(at site) bool { return !at.launches() })
+	if len(launches) == 0 {
+		// A host that loads a binary asks for its functions by name.
+		if i := slices.IndexFunc(uses, func(at site) bool { return at.tokens[at.token].Kind != cpp.Identifier }); i >= 0 {
+			facts = append(facts, fact(uses[i], "names", name))
+		}
+		return facts, ""
+	}
+	for _, at := range launches[:min(len(launches), maxFacts)] {
+		facts = appendNew(facts, fact(at, "launches", name))
+	}
+	for step := 0; step < maxCallers && len(uses) > 0; step++ {
+		d := uses[0].enclosing()
+		if d == nil || !d.calledByName() || slices.ContainsFunc(uses, func(at site) bool { return at.enclosing() != d }) {
+			break
+		}
+		caller := d.name()
+		uses = l.uses(caller)
+		// Other projects may call into a library, but not into a program.
+		if len(uses) == 0 && !l.pasted(caller) && (!d.function || slices.Contains(d.uses, "static") || l.hasMain()) {
+			return facts, fmt.Sprintf("%s is launched only through %s, which nothing in the project calls", name, quoted(caller))
+		}
+		if len(uses) == 1 && uses[0].tokens[uses[0].token].Kind == cpp.Identifier && uses[0].is(1, "(", "<") {
+			facts = append(facts, fact(uses[0], "calls", quoted(caller)))
+		}
+	}
+	return facts, ""
+}
+
+// calledByName is false for main, members, operators, and what a macro such as TEST defines.
+func (d *declaration) calledByName() bool {
+	name := d.name()
+	return d.class == nil && name != "main" && len(d.names) > 0 && !d.implicit() && (!d.function || name != strings.ToUpper(name) && !d.qualified)
+}
+
+func (l launchSearch) hasMain() bool {
+	return slices.ContainsFunc(mentions(l.own("main"), "main"), site.declares)
+}
+
+// noteLaunches says where the changed functions are launched, and warns if none is. entries are all those of the kernel.
+func (l launchSearch) noteLaunches(f *model.Explanation, changed, entries []string) {
+	var dead []string
+	for _, name := range changed[:min(len(changed), maxFacts)] {
+		facts, reason := l.trace(name)
+		f.Evidence = appendNew(f.Evidence, facts...)
+		if reason != "" {
+			dead = append(dead, reason)
+		}
+	}
+	if len(dead) == 0 {
+		return
+	}
+	fix := "launch " + list(changed)
+	hasHost := l.hasMain()
+	unchanged := slices.DeleteFunc(slices.Clone(entries), func(name string) bool { return slices.Contains(changed, name) })
+	for _, name := range unchanged[:min(len(unchanged), maxMentions/maxFacts)] {
+		if facts, reason := l.trace(name); reason == "" && len(facts) > 0 {
+			fix, hasHost = fmt.Sprintf("%s, or make the edit in a function that is launched, such as %s at %s", fix, name, facts[0].Place()), true
+			break
+		}
+	}
+	switch {
+	case !hasHost: // The project holds only kernels, so it cannot tell what runs.
+	case len(dead) == len(changed):
+		f.Summary, f.Fix = f.Summary+"; but "+strings.Join(dead, ", and "), fix
+	default:
+		for _, reason := range dead {
+			f.Evidence = append(f.Evidence, model.Evidence{Text: reason})
+		}
+	}
+}
+
+// entryNames lists the short names of some functions, but for those that are gone and a shader's main.
+func entryNames(deltas []model.Delta) (names []string) {
+	for _, d := range deltas {
+		if name := gpubin.ShortName(d.Function); d.Change != model.Removed && name != "main" && isName(name) && !strings.Contains(name, "…") {
+			names = appendNew(names, name)
+		}
+	}
+	return names
+}

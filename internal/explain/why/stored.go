@@ -1,0 +1,196 @@
+package why
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/build/history"
+	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/explain/baseline"
+	"github.com/kdev-tools/kdev/internal/explain/sandbox"
+	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+// slowCompile is the compile time from which a verdict that the history gives is not worth another compile for its details.
+const slowCompile = 10 * time.Second
+
+// buildPair is two builds of a kernel that differ in the edit and in nothing else.
+// Paths in them are the user's, so neither can be compared with what a sandbox makes.
+type buildPair struct {
+	before, after *sandbox.Result
+	slow          bool
+}
+
+// findPair returns nil unless the history, or the mark in question, has the kernel's build from before the edit.
+func (q *question) findPair(k *project.Kernel, built *workspace.Report) *buildPair {
+	e, result, last := q.edit, built.Result, built.History.Last()
+	if result.Status != engine.Good || result.Incomplete || result.Unproven != "" || last == nil || e.before.src == nil || e.after.src == nil ||
+		e.binary || workspace.Producer(k) != gpubin.KnownCompiler || q.isData(k, built) {
+		return nil
+	}
+	today, _ := q.w.History.Inputs(last.Inputs)
+	if today.Sources[q.path].Sum != digest.Of(e.after.src) {
+		return nil
+	}
+	builds, was := slices.Clip(built.History.Builds), digest.Of(e.before.src)
+	if marked, found := q.opts.Since.BuildOf(q.w, k); found {
+		builds = append(builds, marked)
+	}
+	for _, build := range slices.Backward(builds) {
+		inputs, _ := q.w.History.Inputs(build.Inputs)
+		if inputs.Sources[q.path].Sum != was || !slices.Equal(inputs.Recipe, today.Recipe) || !q.differOnlyInEdit(inputs, result.Record) {
+			continue
+		}
+		before, errBefore := baseline.Stored(q.w, k, &build)
+		after, errAfter := baseline.Stored(q.w, k, last)
+		// Bytes that kdev cannot read may differ from run to run, which only another compile shows.
+		if errBefore == nil && errAfter == nil && len(after.Code.Unread) == 0 {
+			return &buildPair{before, after, max(build.Duration, last.Duration) > slowCompile}
+		}
+	}
+	return nil
+}
+
+// differOnlyInEdit reports whether all else that two compiles depended on was the same. An edited #include may bring in other files.
+func (q *question) differOnlyInEdit(inputs history.Inputs, now *record.Record) bool {
+	before, err := q.w.History.Record(inputs)
+	if err != nil {
+		return false
+	}
+	type subject struct {
+		kind record.Kind
+		path string
+	}
+	was, includes := map[subject][]*record.Fact{}, q.edit.touchesInclude()
+	for fact := range before.Facts() {
+		was[subject{fact.Kind, fact.Path}] = append(was[subject{fact.Kind, fact.Path}], fact)
+	}
+	for fact := range now.Facts() {
+		old := was[subject{fact.Kind, fact.Path}]
+		switch {
+		case slices.ContainsFunc(old, func(f *record.Fact) bool { return f.Sum == fact.Sum && f.Value == fact.Value }):
+		case includes && (old == nil || fact.Kind == record.Absent):
+		case old != nil && fact.IsFile() && filesys.Real(fact.Path) == q.path:
+		default:
+			return false
+		}
+	}
+	return true
+}
+
+func (e *edit) touchesInclude() bool {
+	return slices.ContainsFunc(e.hunks, func(h hunk) bool {
+		units := slices.Concat(e.before.units[h.units.Start:h.units.End], e.after.units[h.units.ReplStart:h.units.ReplEnd])
+		return slices.ContainsFunc(units, func(u unit) bool { return u.includes() })
+	})
+}
+
+// fromPair gives the verdict on an edit that changed the machine code, and runs no compiler. It reports false for
+// any other edit. complete says that no compile is to add to it.
+func (x *experiment) fromPair(ctx context.Context) (r model.KernelVerdict, changed, complete bool) {
+	deltas, alike := x.compareCode(ctx, x.pair.before, x.pair.after)
+	if alike {
+		return r, false, false
+	}
+	r = effective(x.kernel, deltas, x.pair.after.Code)
+	moves := x.mayMoveLineNumbers()
+	if moves && x.noCompiles() {
+		r.Evidence = append(r.Evidence, model.Evidence{Text: "the edit moves lines, so a function with `assert` or `__LINE__` may differ only in a line number; --all tells"})
+	}
+	for _, h := range x.edit.hunks {
+		region := x.edit.region(h)
+		region.Explanation = r.Explanation
+		if len(x.edit.hunks) > 1 {
+			region.Explanation = unknown(model.AtChanged, "this region was not compiled alone", "ask again with --all")
+		}
+		r.Regions = append(r.Regions, region)
+	}
+	return r, true, x.noCompiles() || len(x.edit.hunks) == 1 && !moves
+}
+
+// noCompiles reports whether the history had both builds before the question, and another would take too long.
+func (x *experiment) noCompiles() bool { return x.answerable() && x.pairs[x.kernel].slow }
+
+// answerable reports whether the history had both builds before the question, so the user expects no compile.
+func (x *experiment) answerable() bool { return x.pairs[x.kernel] != nil && !x.opts.All }
+
+// mayMoveLineNumbers reports whether the edit moves a line that could put its number in device code.
+// Where the user expects no compile, it goes by how names look; elsewhere any moved line counts.
+func (x *experiment) mayMoveLineNumbers() bool {
+	e := x.edit
+	if !e.movesLines() || len(e.hunks) == 0 || !x.answerable() {
+		return e.movesLines()
+	}
+	t, o := e.after, e.after.outline()
+	for i, token := range t.tokens[:max(len(t.tokens)-1, 0)] {
+		name := token.Text()
+		if token.Kind != cpp.Identifier || !strings.Contains(name, "LINE") && !t.tokens[i+1].Is("(") {
+			continue
+		}
+		onHost := x.hasHostCode() && t.unitOf(i).directive == "" && !slices.ContainsFunc(o.at[site{t, t.unitOf(i).first}], func(d *declaration) bool {
+			return d.device || len(d.lambdas) > 0 || d.hasMacro || d.constant || !d.function && !d.aggregate
+		})
+		lower := strings.ToLower(name)
+		if !onHost && (strings.Contains(name, "LINE") || name == "current" || len(name) > 1 && name == strings.ToUpper(name) ||
+			slices.ContainsFunc([]string{"assert", "check", "log", "trace"}, func(part string) bool { return strings.Contains(lower, part) && lower != "logf" })) {
+			return true
+		}
+	}
+	return false
+}
+
+// answerEarly finds the pairs that the history already has. If they decide the verdict and slower work follows,
+// it gives Options.Early the report so far.
+func (q *question) answerEarly(ctx context.Context, kernels []*project.Kernel, shadowed []model.KernelVerdict) error {
+	q.pairs = map[*project.Kernel]*buildPair{}
+	checker, reports := q.w.Engine.NewChecker(), map[*project.Kernel]*workspace.Report{}
+	for _, k := range kernels {
+		reports[k] = q.w.Check(checker, k)
+		if pair := q.findPair(k, reports[k]); pair != nil {
+			q.pairs[k] = pair
+		}
+	}
+	if q.opts.Early == nil || len(q.pairs) == 0 {
+		return nil
+	}
+	early, complete, slow := &model.WhyReport{Subject: q.shown}, len(q.pairs) == len(kernels), false
+	for _, k := range kernels {
+		if reports[k].Result.Status == engine.Failed { // It may outrank all the others.
+			return nil
+		} else if q.pairs[k] == nil {
+			continue
+		}
+		r, changed, done := q.newExperiment(k, reports[k]).fromPair(ctx)
+		r.Name, complete, slow = k.Name, complete && done, slow || q.pairs[k].slow
+		if changed {
+			early.Kernels = append(early.Kernels, r)
+		}
+	}
+	switch {
+	case complete:
+	case len(early.Kernels) > 0:
+		for i := range early.Kernels {
+			k := q.w.Kernel(early.Kernels[i].Name)
+			q.w.Publish(checker, k, reports[k])
+			if err := q.follow(ctx, k, reports[k], q.pairs[k].before.Code, &early.Kernels[i].Explanation); err != nil {
+				return err
+			}
+		}
+		early.Kernels = append(early.Kernels, shadowed...)
+		q.conclude(early)
+		q.addCaveats(ctx, early)
+		q.opts.Early(early)
+	case len(q.pairs) == len(kernels) && q.opts.SameCode != nil:
+		q.opts.SameCode(slow)
+	}
+	return nil
+}
