@@ -23,7 +23,7 @@ func editedValues(e *edit, h hunk, search func(needle string) []*text) []site {
 	}
 	at := site{e.after, h.added.first}
 	values := []site{at}
-	for _, d := range e.after.outline().at[site{e.after, at.unit().first}] {
+	for _, d := range at.holders() {
 		if !d.function && !d.aggregate && len(d.names) > 0 {
 			values = append(values, slices.DeleteFunc(mentions(search(d.names[0]), d.names[0]), site.declares)...)
 		}
@@ -150,7 +150,7 @@ func noteHostOverride(f *model.Explanation, e *edit, h hunk, l launchSearch) {
 			warn("it sets only the default of specialization constant "+id+", which the host can override", fix, facts...)
 			return
 		}
-		for _, d := range value.outline().at[site{value.text, value.unit().first}] {
+		for _, d := range value.holders() {
 			if d.function || !d.device || len(d.names) == 0 {
 				continue
 			}

@@ -113,12 +113,8 @@ func (s site) declares() bool {
 
 // enclosing returns the function or macro in whose body a site is, or nil.
 func (s site) enclosing() *declaration {
-	for _, d := range s.outline().at[site{s.text, s.unit().first}] {
-		if s.macro(s.unit()) != "" {
-			return d
-		}
-		open := slices.IndexFunc(s.tokens[d.site.token:], func(t cpp.Token) bool { return t.Is("{") || t.Is(";") }) + d.site.token
-		if d.function && open >= d.site.token && open < s.token && s.tokens[open].Is("{") && s.token < s.partner(open) {
+	for _, d := range s.holders() {
+		if s.unit().directive != "" || d.body.text != nil && d.body.token <= s.token {
 			return d
 		}
 	}

@@ -75,6 +75,35 @@ func outlineOf(words []word, hosted bool) *outline {
 	return o.outline
 }
 
+// outline returns the declarations and macros of a text as it is written. Each token of code is a site of its own.
+func (t *text) outline() *outline {
+	t.outlined.Do(func() {
+		var words []word
+		for _, u := range t.units {
+			for i := u.first; i < u.end && u.directive == ""; i++ {
+				words = append(words, word{t.tokens[i].Text(), site{t, i}})
+			}
+		}
+		o := outlineOf(words, true)
+		for _, u := range t.units {
+			if name := t.macro(&u); name != "" {
+				macro := &declaration{site: site{t, u.first}, names: []string{name}, uses: t.identifiers(u.first+3, u.end)}
+				o.all, o.at[macro.site] = append(o.all, macro), []*declaration{macro}
+			}
+		}
+		t.declarations = o
+	})
+	return t.declarations
+}
+
+// holders returns the declaration or macro that the token at a site is written in, if there is one.
+func (s site) holders() []*declaration {
+	if u := s.unit(); u.directive != "" {
+		s.token = u.first
+	}
+	return s.outline().at[s]
+}
+
 func (o *outliner) word(i int) string {
 	if i < 0 || i >= len(o.words) {
 		return ""

@@ -130,13 +130,13 @@ func (x *experiment) mayMoveLineNumbers() bool {
 	if !e.movesLines() || len(e.hunks) == 0 || !x.answerable() {
 		return e.movesLines()
 	}
-	t, o := e.after, e.after.outline()
+	t := e.after
 	for i, token := range t.tokens[:max(len(t.tokens)-1, 0)] {
 		name := token.Text()
 		if token.Kind != cpp.Identifier || !strings.Contains(name, "LINE") && !t.tokens[i+1].Is("(") {
 			continue
 		}
-		onHost := x.hasHostCode() && t.unitOf(i).directive == "" && !slices.ContainsFunc(o.at[site{t, t.unitOf(i).first}], func(d *declaration) bool {
+		onHost := x.hasHostCode() && t.unitOf(i).directive == "" && !slices.ContainsFunc(site{t, i}.holders(), func(d *declaration) bool {
 			return d.device || len(d.lambdas) > 0 || d.hasMacro || d.constant || !d.function && !d.aggregate
 		})
 		lower := strings.ToLower(name)

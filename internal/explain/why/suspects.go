@@ -21,39 +21,13 @@ func SuspectsOf(before, after []byte) Suspects {
 	return newEdit(newText("", before), newText("", after)).suspects()
 }
 
-// outline returns the declarations and macros of the text as it is written. Its sites are the starts of units.
-func (t *text) outline() *outline {
-	t.outlined.Do(func() { t.declarations = t.readOutline() })
-	return t.declarations
-}
-
-func (t *text) readOutline() *outline {
-	var words []word
-	var macros []*declaration
-	for i := range t.units {
-		u := &t.units[i]
-		for _, token := range t.tokens[u.first:u.end] {
-			if u.directive == "" {
-				words = append(words, word{token.Text(), site{t, u.first}})
-			}
-		}
-		if name := t.macro(u); name != "" {
-			macros = append(macros, &declaration{site: site{t, u.first}, names: []string{name}, uses: t.identifiers(u.first+3, u.end)})
-		}
-	}
-	o := outlineOf(words, true)
-	for _, macro := range macros {
-		o.all, o.at[macro.site] = append(o.all, macro), []*declaration{macro}
-	}
-	return o
-}
-
 func (e *edit) suspects() (names Suspects) {
 	t, o := e.after, e.after.outline()
 	for _, h := range e.hunks {
 		// A deletion belongs to the line after it.
-		for _, u := range t.units[h.units.ReplStart:min(max(h.units.ReplEnd, h.units.ReplStart+1), len(t.units))] {
-			for _, d := range o.at[site{t, u.first}] {
+		tokens := t.tokensOf(h.units.ReplStart, max(h.units.ReplEnd, h.units.ReplStart+1))
+		for i := tokens.first; i < tokens.end; i++ {
+			for _, d := range (site{t, i}).holders() {
 				names = appendNew(names, d.names...)
 			}
 		}
