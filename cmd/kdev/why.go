@@ -54,6 +54,8 @@ func whyCommand(a *app) *cobra.Command {
 			if len(report.Files) == 0 {
 				out.titled = false
 				out.final(report)
+			} else if len(report.NoBaseline) > 0 {
+				a.warnf("note: kdev has no earlier version of %s\n", printable(model.Some(report.NoBaseline, 3)))
 			}
 			return nil
 		},

@@ -85,6 +85,9 @@ func IsSource(path string) bool {
 	return language != "" || slices.Contains([]string{".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".ipp", ".tpp", ".hlsli"}, filepath.Ext(path))
 }
 
+// IsSourceOrTemplate also takes the name of a file from which a configure step makes a source, such as config.h.in.
+func IsSourceOrTemplate(path string) bool { return IsSource(strings.TrimSuffix(path, ".in")) }
+
 // IsHostSource reports whether a file's name is that of a C or C++ source, which a kernel may include or a GPU compiler be given.
 func IsHostSource(path string) bool {
 	return slices.Contains([]string{".c", ".cc", ".cpp", ".cxx", ".C"}, filepath.Ext(path))

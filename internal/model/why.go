@@ -19,6 +19,8 @@ type WhyReport struct {
 	NotJudged []string `json:"not_judged,omitempty"`
 	// Files holds the answer for each edited file, if the question named none.
 	Files []*WhyReport `json:"files,omitempty"`
+	// NoBaseline names the files that kernels read, and that such a question had nothing to compare with.
+	NoBaseline []string `json:"no_baseline,omitempty"`
 }
 
 // Explanation is a verdict with its grounds.

@@ -37,7 +37,7 @@ func Mark(ctx context.Context, w *workspace.Workspace, name string) (model.Mark,
 	if err != nil {
 		return model.Mark{}, err
 	}
-	builds, files := map[string]history.Build{}, Sources(w, lang.IsSource)
+	builds, files := map[string]history.Build{}, Sources(w, lang.IsSourceOrTemplate)
 	var unbuilt []string
 	for i, k := range w.Project.Kernels {
 		if last := reports[i].History.Last(); last != nil && reports[i].Kernel.State == model.Fresh {

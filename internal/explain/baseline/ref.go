@@ -23,6 +23,7 @@ import (
 // Ref is a baseline that the user chose, for the whole project.
 type Ref struct {
 	model.Baseline
+	Text     string // as --since takes it
 	revision string
 	number   int
 	mark     history.Mark
@@ -30,7 +31,7 @@ type Ref struct {
 
 // HeadRef is git's HEAD.
 func HeadRef() *Ref {
-	return &Ref{Baseline: model.Baseline{From: model.FromGit, Name: "git's HEAD"}, revision: Head}
+	return &Ref{Baseline: model.Baseline{From: model.FromGit, Name: "git's HEAD"}, Text: Head, revision: Head}
 }
 
 // Parse understands the argument of --since: a mark, a build's number or a git revision, in that order.
@@ -38,10 +39,10 @@ func HeadRef() *Ref {
 func Parse(ctx context.Context, w *workspace.Workspace, text string) (*Ref, error) {
 	const shortestHash = 7
 	if mark, found := w.History.Mark(text); found {
-		return &Ref{Baseline: model.Baseline{From: model.FromMark, Name: "mark " + text, Seen: mark.Time}, mark: mark}, nil
+		return &Ref{Baseline: model.Baseline{From: model.FromMark, Name: "mark " + text, Seen: mark.Time}, Text: text, mark: mark}, nil
 	}
 	if n, err := strconv.Atoi(text); err == nil && n > 0 && len(text) < shortestHash {
-		return &Ref{Baseline: model.Baseline{From: model.FromBuild, Name: fmt.Sprint("build ", n)}, number: n}, nil
+		return &Ref{Baseline: model.Baseline{From: model.FromBuild, Name: fmt.Sprint("build ", n)}, Text: text, number: n}, nil
 	}
 	hash, found := git.Run(ctx, w.Root, "", "rev-parse", "--verify", "--quiet", "--end-of-options", text+"^{commit}")
 	if !found {
@@ -49,7 +50,7 @@ func Parse(ctx context.Context, w *workspace.Workspace, text string) (*Ref, erro
 	} else if text == Head {
 		return HeadRef(), nil
 	}
-	return &Ref{Baseline: model.Baseline{From: model.FromGit, Name: "git's " + text}, revision: strings.TrimSpace(string(hash))}, nil
+	return &Ref{Baseline: model.Baseline{From: model.FromGit, Name: "git's " + text}, Text: text, revision: strings.TrimSpace(string(hash))}, nil
 }
 
 // Of returns a kernel's sources at the baseline. files are the real paths of those that it reads today.
@@ -121,7 +122,7 @@ func (r *Ref) File(ctx context.Context, w *workspace.Workspace, path string) (co
 		return append([]byte{}, content...), err == nil, nil
 	}
 	// A mark has every source that discovery sees, so one that it lacks is newer.
-	return nil, r.From == model.FromMark && lang.IsSource(path) && filesys.Within(path, w.Root) && !w.Project.SkipFolder(filepath.Dir(path)), nil
+	return nil, r.From == model.FromMark && lang.IsSourceOrTemplate(path) && filesys.Within(path, w.Root) && !w.Project.SkipFolder(filepath.Dir(path)), nil
 }
 
 // texts gives the different contents that a mark, or the builds with a number, have for each path.
@@ -154,10 +155,10 @@ func (r *Ref) texts(w *workspace.Workspace) (texts map[string][]cache.Blob, err 
 // Edited returns the real paths that differ from the baseline, among the project's kernel sources and headers,
 // and some other files. It also returns those of the others for which nobody kept the baseline.
 func (r *Ref) Edited(ctx context.Context, w *workspace.Workspace, others []string) (edited, unknown []string, err error) {
-	files := slices.Concat(Sources(w, lang.IsSource), others)
+	files := slices.Concat(Sources(w, lang.IsSourceOrTemplate), others)
 	kept := map[string]bool{}
 	if r.From == model.FromGit {
-		files = append(files, slices.DeleteFunc(tracked(ctx, w.Root, r.revision), func(path string) bool { return !lang.IsSource(path) })...)
+		files = append(files, slices.DeleteFunc(tracked(ctx, w.Root, r.revision), func(path string) bool { return !lang.IsSourceOrTemplate(path) })...)
 		files = slices.Compact(slices.Sorted(slices.Values(files)))
 		contents := committed(ctx, r.revision, files)
 		edited = slices.Collect(maps.Keys(changed(contents)))

@@ -49,12 +49,14 @@ func Diff(ctx context.Context, w *workspace.Workspace, kernel string, opts DiffO
 	if err != nil {
 		return nil, err
 	}
-	before := &sandbox.Result{}
+	before, notes := &sandbox.Result{}, len(d.Notes)
 	switch isCurrent := built.Result.Status == engine.Good && to == built.History.Last(); {
 	case opts.Since != nil:
 		before, after, err = q.since(ctx, opts.Since, k, built, d, after, isCurrent)
-		if err == nil && before.Code == nil && len(d.Notes) > 0 {
+		if err == nil && before.Code == nil && len(d.Notes) > notes {
 			err = errors.New(d.Notes[len(d.Notes)-1])
+		} else if d.From != nil && d.From.Number == 0 {
+			d.Notes = append(d.Notes, "the sources of "+d.Since+" were compiled with today's command, so a change of flags does not show")
 		}
 	case opts.From != 0 || len(earlier) > 0:
 		var from *history.Build
@@ -107,9 +109,6 @@ func (q *question) since(ctx context.Context, ref *baseline.Ref, k *project.Kern
 		return before, stored, nil
 	}
 	d.From = &model.Build{Reason: b.Name}
-	if ref.From == model.FromMark {
-		d.Notes = append(d.Notes, b.Name+" has no build of "+k.Name+", so its sources were compiled with today's command")
-	}
 	if isCurrent {
 		if after, err = (baseline.Baseline{}).Compiled(ctx, q.w, k, files); err != nil || after.Code != nil {
 			return before, after, err

@@ -25,22 +25,23 @@ func Edits(ctx context.Context, w *workspace.Workspace, opts Options) (*model.Wh
 		return nil, err
 	}
 	ref := cmp.Or(opts.Since, baseline.HeadRef())
-	edited, untracked, err := ref.Edited(ctx, q.w, q.inputs())
+	inputs := q.inputs()
+	edited, untracked, err := ref.Edited(ctx, q.w, inputs)
 	if err != nil {
 		return nil, err
 	}
 	all := &model.WhyReport{Subject: "the project", Baseline: &ref.Baseline, Files: []*model.WhyReport{}}
 	if len(opts.Kernels) > 0 {
-		inputs := q.inputs()
 		edited = slices.DeleteFunc(edited, func(path string) bool { return !slices.Contains(inputs, path) })
 	}
-	var unknowns []string
 	for _, path := range slices.Concat(edited, untracked) {
 		one := q.about(path)
 		if slices.Contains(edited, path) {
 			one.opts.Since = ref
-		} else if now, _ := digest.OfFile(path); opts.Since != nil || !q.hasBaseline(path, now) {
-			unknowns = append(unknowns, path)
+		} else if seen := q.w.History.Versions(path); opts.Since != nil || len(seen) == 0 {
+			all.NoBaseline = append(all.NoBaseline, one.shown)
+			continue
+		} else if now, _ := digest.OfFile(path); len(seen) == 1 && seen[0].Text.Sum == now {
 			continue
 		}
 		r, err := one.file(ctx)
@@ -52,7 +53,7 @@ func Edits(ctx context.Context, w *workspace.Workspace, opts Options) (*model.Wh
 	if err := q.compareWhole(ctx, all, ref, edited); err != nil {
 		return nil, err
 	}
-	q.sumUp(all, ref, unknowns)
+	sumUp(all)
 	return finish(all), nil
 }
 
@@ -61,11 +62,6 @@ func (q *question) addFile(all, r *model.WhyReport) {
 	if q.opts.EachFile != nil {
 		q.opts.EachFile(r)
 	}
-}
-
-func (q *question) hasBaseline(path string, now digest.Sum) bool {
-	_, found := q.w.History.Baseline(path, now)
-	return found
 }
 
 // inputs lists the real paths in the project that kernels and generators read.
@@ -149,16 +145,13 @@ func (q *question) sinceVerdict(ctx context.Context, k *project.Kernel, ref *bas
 	}
 	r = effective(k, deltas, after.Code)
 	r.Summary, r.Evidence = fmt.Sprintf("the changes since %s %s", ref.Name, describeEffect(deltas)), slices.Concat(causes, r.Evidence)
+	r.Fix = "`kdev diff " + workspace.Quote(k.Name, "--since", ref.Text) + "` shows the change"
 	err = q.follow(ctx, k, built, before.Code, &r.Explanation)
 	return r, err
 }
 
-// sumUp sets the overall verdict. unknowns are the inputs that have no baseline.
-func (q *question) sumUp(all *model.WhyReport, ref *baseline.Ref, unknowns []string) {
-	var names []string
-	for _, path := range unknowns {
-		names = append(names, q.w.Show(path))
-	}
+// sumUp sets the overall verdict from those of the files.
+func sumUp(all *model.WhyReport) {
 	var findings []model.Explanation
 	var facts []model.Evidence
 	for _, r := range all.Files {
@@ -170,12 +163,13 @@ func (q *question) sumUp(all *model.WhyReport, ref *baseline.Ref, unknowns []str
 	case len(all.Files) > 1:
 		all.Explanation = furthest(findings)
 		all.Evidence = facts
-	case len(unknowns) > 0 && len(unknowns) == len(q.inputs()):
-		all.Explanation = unknown(model.AtSaved, "kdev has no earlier version of the project's files to compare with", "run `kdev mark NAME` before the next edit, or ask about a line with `kdev why FILE:LINE`")
+	case len(all.NoBaseline) > 0:
+		all.Explanation = unknown(model.AtSaved, "kdev has no earlier version of "+list(all.NoBaseline)+" to compare with, and finds no other edit",
+			"run `kdev mark NAME` before the next edit, or ask about a line with `kdev why FILE:LINE`")
 	default:
-		all.Explanation = model.Explanation{Verdict: model.WhyUnchanged, Summary: "no source has changed since " + ref.Name, Fix: "save your edit, or choose an earlier baseline with --since"}
-	}
-	if len(unknowns) > 0 {
-		all.Evidence = append(slices.Clip(all.Evidence), model.Evidence{Text: "kdev has no earlier version of " + list(names)})
+		all.Explanation = model.Explanation{
+			Verdict: model.WhyUnchanged, Summary: "no kernel source or header has changed since " + all.Baseline.Name,
+			Fix: "save your edit, or choose an earlier baseline with --since",
+		}
 	}
 }
