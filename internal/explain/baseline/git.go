@@ -78,7 +78,11 @@ func FileAt(ctx context.Context, revision, path string) (content []byte, known b
 
 // Ignored reports whether git ignores a real path.
 func Ignored(ctx context.Context, path string) bool {
-	_, ignored := git.Run(ctx, repositoryOf(path), "", "check-ignore", "--quiet", path)
+	repository := repositoryOf(path)
+	if repository == "" {
+		return false
+	}
+	_, ignored := git.Run(ctx, repository, "", "check-ignore", "--quiet", path)
 	return ignored
 }
 

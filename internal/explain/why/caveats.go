@@ -128,10 +128,24 @@ func guessedFlags(kernels []*project.Kernel) []model.Evidence {
 	return []model.Evidence{{Text: "kdev guessed the flags of " + list(names) + "; if your build has others, run it once under `kdev run`"}}
 }
 
+// noteDriftedIncludes names a generated file that the kernels read, and that is behind its inputs.
+func (q *question) noteDriftedIncludes(f *model.Explanation, kernels []*project.Kernel) {
+	if len(q.w.Config.Generators) == 0 {
+		return
+	}
+	var files []string
+	for _, k := range kernels {
+		files = append(files, q.scanned(k)...)
+	}
+	if drift := q.w.Generators().ExplainKernel(slices.Compact(slices.Sorted(slices.Values(files)))...); drift != nil {
+		f.Evidence = append(f.Evidence, model.Evidence{Text: fmt.Sprintf("%s: %s; %s", drift.Verdict, drift.Summary, drift.Fix)})
+	}
+}
+
 // noteDrift joins an edit's own verdict with the drift of a generator that has the file for an input.
-// The drift is the verdict only if it may be why an edit to code had no effect.
+// The drift is the verdict only if it may be why code that is compiled has no effect.
 func noteDrift(f *model.Explanation, drift model.Explanation) {
-	if f.Verdict.Rank() < model.WhyUnknown.Rank() && f.Verdict != model.WhyCommentOnly {
+	if f.Verdict == model.WhyUnusedCode || f.Verdict == model.WhySameCode || f.Verdict == model.WhyHostOnly || f.Verdict == model.WhyUnchanged {
 		drift.Evidence = append(slices.Clip(drift.Evidence), model.Evidence{Text: fmt.Sprintf("apart from the generator, %s: %s", f.Verdict, f.Summary)})
 		*f = drift
 		return

@@ -61,6 +61,11 @@ func (x *experiment) bothSides(ctx context.Context) (before, after *sandbox.Resu
 	if x.pair != nil {
 		return x.pair.before, x.pair.after, nil
 	}
+	if x.built.Result.Status == engine.Failed {
+		if before = x.buildBefore(x.kernel, x.built); before != nil {
+			return before, nil, nil
+		}
+	}
 	if before, err = x.compileWith(ctx, x.edit.before.src); err != nil || x.built.Result.Status == engine.Failed {
 		return before, nil, err
 	}

@@ -114,10 +114,14 @@ func (q *question) mergeRegions(r *model.WhyReport, kernels []model.KernelVerdic
 			idle++
 		}
 	}
+	where := ""
+	if slices.ContainsFunc(r.Regions, func(region model.Region) bool { return region.Verdict == model.WhyHostOnly }) {
+		where = " on the GPU code"
+	}
 	if idle > 0 && idle < len(r.Regions) && r.Verdict.Rank() >= model.WhyEffective.Rank() {
-		r.Summary += fmt.Sprintf("; %d of its %s had no effect", idle, model.Plural(len(r.Regions), "region"))
+		r.Summary += fmt.Sprintf("; %d of its %s had no effect%s", idle, model.Plural(len(r.Regions), "region"), where)
 	} else if idle > 1 && idle == len(r.Regions) && r.Verdict.Rank() < model.WhyUnknown.Rank() {
-		r.Summary += "; the rest of the edit had no effect either"
+		r.Summary += "; the rest of the edit had no effect" + where + " either"
 	}
 	if len(r.Regions) > 0 || r.Verdict == model.WhyCommentOnly {
 		r.Regions = sortRegions(append(r.Regions, q.cosmeticRegions()...))

@@ -88,10 +88,21 @@ func resembles(a, b []byte) bool {
 	return shared > 0 && 2*shared >= len(in)
 }
 
-// followCopy corrects the verdict on a file that the user's build does not read, if it reads a copy instead.
-// before is the file's baseline, or nil.
-func (q *question) followCopy(ctx context.Context, r *model.WhyReport, before, now []byte) error {
-	versions := [][]byte{now, before}
+func isUnread(v model.Verdict) bool {
+	return v == model.WhyUnreached || v == model.WhyShadowed || v == model.WhyNotBuilt
+}
+
+// copyInUse finds the copy that the user's build reads in place of the file. readers are the kernels that may read
+// the file itself, and versions some of its contents, today's first.
+func (q *question) copyInUse(ctx context.Context, verdict model.Verdict, readers []*project.Kernel, versions ...[]byte) (sourceCopy, bool) {
+	unread, guessed := isUnread(verdict), func(k *project.Kernel) bool { return k.Origin == model.Guessed }
+	kernels := slices.Clone(q.w.Project.Kernels)
+	if !unread { // A guessed kernel is no part of the user's build.
+		kernels = slices.DeleteFunc(kernels, guessed)
+	}
+	if len(kernels) == 0 || !unread && len(slices.DeleteFunc(slices.Clone(readers), guessed)) > 0 {
+		return sourceCopy{}, false
+	}
 	for _, v := range q.w.History.Versions(q.path) {
 		text, _ := q.w.History.Text(v.Text) // One that is lost equals no copy.
 		versions = append(versions, text)
@@ -99,28 +110,23 @@ func (q *question) followCopy(ctx context.Context, r *model.WhyReport, before, n
 	if committed, known := baseline.FileAt(ctx, baseline.Head, q.path); known {
 		versions = append(versions, committed)
 	}
-	unread := slices.Contains([]model.Verdict{model.WhyUnreached, model.WhyShadowed, model.WhyNotBuilt}, r.Verdict)
-	kernels := slices.DeleteFunc(slices.Clone(q.w.Project.Kernels), func(k *project.Kernel) bool { return !unread && k.Origin == model.Guessed })
 	c, found := q.findCopy(ctx, kernels, versions)
-	if !found || !unread && !c.disposable {
-		return nil
+	if found {
+		q.w.History.See(c.path) // It is the baseline once the copy is refreshed.
 	}
+	return c, found && (unread || c.disposable)
+}
+
+// blameCopy corrects a verdict for a copy that lacks the edit.
+func (q *question) blameCopy(r *model.WhyReport, c sourceCopy) {
 	shown := q.w.Show(c.path)
-	q.w.History.See(c.path) // It is the baseline once the copy is refreshed.
-	if c.current {
-		made, err := q.derived(ctx, c.path)
-		if err == nil {
-			q.adopt(r, made, "the build reads its copy "+shown+", which is up to date, so the verdict is on the change there")
-		}
-		return err
-	}
 	fact := model.Evidence{File: shown, Text: fmt.Sprintf("is read by %s, and looks like a translation of %s that is older than the edit", c.kernel.Name, q.shown)}
 	fix := fmt.Sprintf("run the step of your build that makes %s from %s", shown, q.shown)
 	if c.exact {
 		fact.Text = fmt.Sprintf("is read by %s, and equals %s as it was before", c.kernel.Name, q.shown)
 		fix = fmt.Sprintf("refresh the copy with `%s`", workspace.Quote("cp", q.path, c.path))
 	}
-	if !unread { // Only a guessed kernel reads the original.
+	if !isUnread(r.Verdict) { // Only a guessed kernel reads the original.
 		r.Explanation, r.Kernels, r.Regions = model.Explanation{Verdict: model.WhyUnreached}, nil, nil
 	}
 	r.Evidence = append(r.Evidence, fact)
@@ -129,5 +135,18 @@ func (q *question) followCopy(ctx context.Context, r *model.WhyReport, before, n
 	} else {
 		r.Fix += ", or " + fix
 	}
-	return nil
+}
+
+// noteOriginal warns of an edit to a file that git ignores, and that was a copy of a source until then.
+func (q *question) noteOriginal(ctx context.Context, f *model.Explanation, before []byte) {
+	if len(before) == 0 || q.isDerived || !baseline.Ignored(ctx, q.path) {
+		return
+	}
+	for _, path := range baseline.Sources(q.w, func(path string) bool { return path != q.path && baseName(path) == baseName(q.path) }) {
+		if original, _ := os.ReadFile(path); bytes.Equal(original, before) {
+			f.Summary += fmt.Sprintf("; but %s was a copy of %s, so your build may overwrite the edit", q.shown, q.w.Show(path))
+			f.Evidence = append(f.Evidence, model.Evidence{File: q.w.Show(path), Text: "lacks the edit; keep it with `" + workspace.Quote("cp", q.path, path) + "`"})
+			return
+		}
+	}
 }

@@ -80,14 +80,32 @@ func (q *question) explainFile(ctx context.Context, r *model.WhyReport) error {
 			err = q.noteEarlierEdit(ctx, r, kernels)
 		}
 	}
-	switch onlyGuessed := !slices.ContainsFunc(kernels, func(k *project.Kernel) bool { return k.Origin != model.Guessed }); {
-	case err != nil || now == nil:
-	case isGenerated:
+	if err != nil || now == nil {
+		return err
+	} else if isGenerated {
 		noteDrift(&r.Explanation, generated)
+		return nil
+	}
+	if q.edit != nil {
+		q.noteDriftedIncludes(&r.Explanation, kernels)
+		q.noteOriginal(ctx, &r.Explanation, before)
+	}
+	switch {
 	case len(outputs) > 0 && !same:
-		err = q.followGenerators(ctx, r, outputs, len(kernels) == 0)
-	case len(outputs) == 0 && onlyGuessed && !q.isDerived:
-		err = q.followCopy(ctx, r, before, now)
+		return q.followGenerators(ctx, r, outputs, len(kernels) == 0)
+	case len(outputs) > 0 || q.isDerived:
+		return nil
+	}
+	c, found := q.copyInUse(ctx, r.Verdict, kernels, now, before)
+	if !found {
+		return nil
+	} else if !c.current {
+		q.blameCopy(r, c)
+		return nil
+	}
+	made, err := q.derived(ctx, c.path)
+	if err == nil {
+		q.adopt(r, made, "the build reads its copy "+made.Subject+", which is up to date, so the verdict is on the change there")
 	}
 	return err
 }
@@ -200,6 +218,7 @@ func (q *question) unedited(since *model.Baseline, recorded recordedContent, ker
 		built := q.w.Check(q.w.Engine.NewChecker(), k)
 		rebuild := q.lastRebuild(k, built)
 		if rebuild.Verdict == model.WhyCompileFailed || rebuild.Verdict == model.WhyGeneratorDrift || rebuild.Verdict == model.WhyGeneratedFile {
+			noteGuessedFlags(&rebuild, []*project.Kernel{k})
 			return rebuild
 		}
 		f.Evidence = append(f.Evidence, rebuild.Evidence...)

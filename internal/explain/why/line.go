@@ -33,6 +33,11 @@ func Line(ctx context.Context, w *workspace.Workspace, path string, line int, op
 		r.Explanation = generated
 	case len(kernels) == 0:
 		q.explainUnread(r, shadowed)
+		if c, found := q.copyInUse(ctx, r.Verdict, nil, t.src); found && c.current {
+			r.Fix = fmt.Sprintf("the build reads its copy; ask `kdev why %s:%d`", workspace.Quote(w.Show(c.path)), line)
+		} else if found {
+			q.blameCopy(r, c)
+		}
 	case tokens.empty():
 		r.Explanation = model.Explanation{Verdict: model.WhyCommentOnly, Summary: r.Subject + " is blank or a comment", Fix: "ask about a line of code"}
 	default:

@@ -30,14 +30,33 @@ type buildPair struct {
 	slow          bool
 }
 
-// findPair returns nil unless the history, or the mark in question, has the kernel's build from before the edit.
+// findPair returns nil unless the kernel is up to date, and its build from before the edit is at hand.
 func (q *question) findPair(k *project.Kernel, built *workspace.Report) *buildPair {
-	e, result, last := q.edit, built.Result, built.History.Last()
-	if result.Status != engine.Good || result.Incomplete || result.Unproven != "" || last == nil || e.before.src == nil || e.after.src == nil ||
+	last := built.History.Last()
+	if built.Result.Status != engine.Good || last == nil {
+		return nil
+	}
+	before := q.buildBefore(k, built)
+	if before == nil {
+		return nil
+	}
+	// Bytes that kdev cannot read may differ from run to run, which only another compile shows.
+	after, err := baseline.Stored(q.w, k, last)
+	if err != nil || len(after.Code.Unread) > 0 {
+		return nil
+	}
+	return &buildPair{before, after, last.Duration > slowCompile}
+}
+
+// buildBefore returns the build, of the history or of the mark in question, whose inputs differ from
+// those of a result in the edit alone. It is nil if there is none.
+func (q *question) buildBefore(k *project.Kernel, built *workspace.Report) *sandbox.Result {
+	e, result := q.edit, built.Result
+	if result.Record == nil || result.Incomplete || result.Unproven != "" || e.before.src == nil || e.after.src == nil ||
 		e.binary || workspace.Producer(k) != gpubin.KnownCompiler || q.isData(k, built) {
 		return nil
 	}
-	today, _ := q.w.History.Inputs(last.Inputs)
+	today, _ := q.w.History.Inputs(built.Inputs)
 	if today.Sources[q.path].Sum != digest.Of(e.after.src) {
 		return nil
 	}
@@ -50,11 +69,8 @@ func (q *question) findPair(k *project.Kernel, built *workspace.Report) *buildPa
 		if inputs.Sources[q.path].Sum != was || !slices.Equal(inputs.Recipe, today.Recipe) || !q.differOnlyInEdit(inputs, result.Record) {
 			continue
 		}
-		before, errBefore := baseline.Stored(q.w, k, &build)
-		after, errAfter := baseline.Stored(q.w, k, last)
-		// Bytes that kdev cannot read may differ from run to run, which only another compile shows.
-		if errBefore == nil && errAfter == nil && len(after.Code.Unread) == 0 {
-			return &buildPair{before, after, max(build.Duration, last.Duration) > slowCompile}
+		if before, err := baseline.Stored(q.w, k, &build); err == nil {
+			return before
 		}
 	}
 	return nil
