@@ -15,6 +15,8 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/launcher"
+	"github.com/kdev-tools/kdev/internal/live/capture"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -24,7 +26,7 @@ func cacheCommand(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use: "cache", Short: "Inspect and look after the cache", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return usageError{errors.New("cache needs one of stats, gc, verify, clear, export and import")}
+			return usageError{errors.New("cache needs one of stats, gc, verify, clear, captures, export and import")}
 		},
 	}
 	add := func(use, short string, operands int, run func(store *cache.Store, args []string) error) {
@@ -38,9 +40,10 @@ func cacheCommand(a *app) *cobra.Command {
 	add("stats", "Show its size, entries and counters", 0, a.cacheStats)
 	add("gc", "Shrink it to its cap now", 0, a.cacheGC)
 	add("verify", "Check every file, and remove the damaged ones", 0, a.cacheVerify)
-	add("clear", "Remove every entry", 0, a.cacheClear)
+	add("clear", "Remove every entry and capture", 0, a.cacheClear)
 	add("export FILE", "Write the finished results to an archive", 1, a.cacheExport)
 	add("import FILE", "Add the good entries of an archive", 1, a.cacheImport)
+	root.AddCommand(capturesCommand(a))
 	return root
 }
 
@@ -59,6 +62,7 @@ type statsReport struct {
 	Limit    int64           `json:"limit"`
 	Counters engine.Tally    `json:"counters"`
 	Misses   []launcher.Miss `json:"misses"`
+	Captures []listedCapture `json:"captures,omitempty"` // of this project
 }
 
 func (a *app) cacheStats(store *cache.Store, _ []string) error {
@@ -68,6 +72,9 @@ func (a *app) cacheStats(store *cache.Store, _ []string) error {
 	}
 	report := statsReport{Stats: stats, Counters: store.Counters()}
 	report.Misses = append([]launcher.Miss{}, launcher.RecentMisses(workspace.StateDir(store, a.options.Root))...)
+	if captures, err := a.captureStore(); err == nil {
+		report.Captures = listCaptures(captures.List())
+	}
 	if report.Limit, err = a.cacheLimit(); err != nil {
 		return err
 	}
@@ -80,6 +87,9 @@ func (a *app) cacheStats(store *cache.Store, _ []string) error {
 		if counter != engine.SavedMilliseconds {
 			a.printf("%8d %s\n", report.Counters[counter], printable(string(counter)))
 		}
+	}
+	if len(report.Captures) > 0 {
+		a.printf("%s of this project; `kdev cache captures` lists them\n", model.Plural(len(report.Captures), "capture"))
 	}
 	if len(report.Misses) > 0 {
 		a.printf("the last compiles that a build waited for:\n")
@@ -124,7 +134,7 @@ func (a *app) cacheVerify(store *cache.Store, _ []string) error {
 }
 
 func (a *app) cacheClear(store *cache.Store, args []string) error {
-	if err := store.Clear(); err != nil {
+	if err := errors.Join(store.Clear(), capture.RemoveAll(store.StateDir("projects"))); err != nil {
 		return err
 	}
 	if a.json {

@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 
+	"github.com/kdev-tools/kdev/internal/live/replay"
 	"github.com/kdev-tools/kdev/internal/sys/gpu"
 	"github.com/kdev-tools/kdev/internal/toolchain/nvrtc"
 	"github.com/kdev-tools/kdev/internal/toolchain/opencl"
@@ -18,6 +19,8 @@ func child(args []string) (status int, handled bool) {
 		return nvrtc.WorkerMain(args[2:]), true
 	case opencl.DriverCommand:
 		return opencl.DriverMain(args[2:]), true
+	case replay.Command:
+		return replay.Main(args[2:]), true
 	case gpu.LoadCheckCommand:
 		return gpu.LoadCheckMain(args[2:], os.Stdout), true
 	}

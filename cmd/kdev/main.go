@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kdev-tools/kdev/internal/live/observer"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/debuglog"
 	"github.com/kdev-tools/kdev/internal/workspace"
@@ -38,6 +39,7 @@ var commands []func(*app) *cobra.Command
 
 func execute(args []string) int {
 	debuglog.Start()
+	observer.Leave()
 	if status, handled := child(args); handled {
 		return status
 	}

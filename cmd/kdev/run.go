@@ -1,56 +1,130 @@
 package main
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"os/signal"
+	"path"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
+	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/launcher"
+	"github.com/kdev-tools/kdev/internal/live"
+	"github.com/kdev-tools/kdev/internal/live/observer"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
 func init() { commands = append(commands, runCommand) }
 
+// runFlags say what `kdev run` does with a program's launches.
+type runFlags struct {
+	live, unobserved bool
+	capture          string // a pattern; "" for no captures
+}
+
 func runCommand(a *app) *cobra.Command {
+	var flags runFlags
 	cmd := &cobra.Command{
-		Use:     "run -- COMMAND [ARG...]",
-		Short:   "Run a build or a program with its GPU compiles going through the cache",
-		Long:    "Run a build or a program with its GPU compiles going through `kdev cc`, then say what became of them.\nThe exit code is the command's.",
-		Example: "  kdev run -- make\n  kdev run -- python train.py",
-		RunE: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 {
+		Use:   "run [--live] [--capture[=PATTERN]] [--no-observe] -- COMMAND [ARG...]",
+		Short: "Run a program or a build: cache its GPU compiles, see what it launches, and swap edits in",
+		Long: "Run a program or a build with its GPU compiles going through `kdev cc`. kdev sees which functions it launches,\n" +
+			"and says if it runs old code. The exit code is the command's.",
+		Example:               "  kdev run -- make\n  kdev run --live -- python train.py\n  kdev run --capture='softmax*' -- ./bench",
+		DisableFlagsInUseLine: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			_, malformed := path.Match(flags.capture, "")
+			switch {
+			case len(args) == 0:
 				return usageError{errors.New("run needs a command, as in `kdev run -- make`")}
+			case flags.unobserved && (flags.live || flags.capture != ""):
+				return usageError{errors.New("--live and --capture need the observer; leave out --no-observe")}
+			case malformed != nil || cmd.Flags().Changed("capture") && flags.capture == "":
+				return usageError{fmt.Errorf("--capture takes a function's name or a glob such as 'softmax*', not %q", flags.capture)}
 			}
-			return a.runRouted(args)
+			return a.runRouted(cmd.Context(), args, flags)
 		},
 	}
 	cmd.Flags().SetInterspersed(false)
+	cmd.Flags().BoolVar(&flags.live, "live", false, "swap each edit into the running program, where that is safe")
+	cmd.Flags().StringVar(&flags.capture, "capture", "", "store a launch of each function that matches `PATTERN`, for kdev time")
+	cmd.Flags().Lookup("capture").NoOptDefVal = "*"
+	cmd.Flags().BoolVar(&flags.unobserved, "no-observe", false, "load nothing into the program")
 	return cmd
 }
 
-func (a *app) runRouted(args []string) error {
+func (a *app) runRouted(ctx context.Context, args []string, flags runFlags) error {
 	dir, err := os.Getwd()
 	if err != nil {
 		return err
 	}
+	limit := int64(live.DefaultLimit)
+	if text := a.getenv(live.LimitVariable); text != "" && flags.capture != "" {
+		if limit, err = cache.ParseSize(text); err != nil || limit == 0 {
+			return usageError{fmt.Errorf("%s takes a size such as 4G, not %q", live.LimitVariable, text)}
+		}
+	}
 	cmd := toolchain.Command{Dir: dir, Args: args, Env: a.env}
 	route, err := launcher.OpenRoute(cmd)
 	if err != nil {
-		a.warnf("kdev: warning: running the command without the cache: %s\n", printable(err.Error()))
+		a.warnf("kdev: warning: running the command without the cache, and unobserved: %s\n", printable(err.Error()))
 		return a.runToEnd(cmd)
 	}
 	cmd.Env = route.Env
+	var supervisor *live.Supervisor
+	if !flags.unobserved {
+		if supervisor, err = a.supervise(ctx, cmd.Getenv("KDEV_ROOT"), flags, limit); err == nil {
+			cmd.Env = supervisor.Environ(cmd.Env)
+		} else if !errors.Is(err, observer.ErrUnsupported) || flags.live || flags.capture != "" {
+			a.warnf("kdev: note: the command runs unobserved, with no swaps or captures: %s\n", printable(err.Error()))
+		}
+	}
 	status := a.runToEnd(cmd)
-	if calls := route.Close(); len(calls) > 0 || status != notFound && status != notRunnable {
+	launched := supervisor != nil && supervisor.SawGPU()
+	if calls := route.Close(); len(calls) > 0 || status != notFound && status != notRunnable && !launched {
 		a.warnf("%s", launcher.Summarize(calls))
 	}
+	if supervisor != nil {
+		finish(supervisor, flags.capture != "", ctx.Err() != nil)
+	}
 	return status
+}
+
+func (a *app) supervise(ctx context.Context, root string, flags runFlags, limit int64) (*live.Supervisor, error) {
+	if err := a.locate(); err != nil {
+		return nil, err
+	}
+	options := live.Options{
+		Project: a.options, Live: flags.live, CaptureLimit: limit,
+		Say: func(line string) { a.warnf("kdev: %s\n", printable(line)) },
+	}
+	if options.Project.Root = filesys.Real(root); flags.capture != "" {
+		options.Capture = func(name string) bool { return live.Matches(flags.capture, name) }
+	}
+	return live.Supervise(ctx, options)
+}
+
+// finish waits a little for the compiles that the last verdicts need, and for as long as captures take.
+func finish(supervisor *live.Supervisor, captures, interrupted bool) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	patience := 15 * time.Second
+	if interrupted {
+		patience = 2 * time.Second
+	}
+	if !captures {
+		ctx, stop = context.WithTimeout(ctx, patience)
+		defer stop()
+	}
+	supervisor.Finish(ctx)
 }
 
 // runToEnd runs a command on kdev's own streams, and gives the status that a shell would.

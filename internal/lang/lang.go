@@ -107,3 +107,8 @@ func IsTargetMacro(name string) bool {
 func IsScript(path string) bool {
 	return slices.Contains([]string{".py", ".rs", ".go", ".jl", ".java", ".cs", ".swift", ".m", ".mm", ".js", ".ts"}, filepath.Ext(path))
 }
+
+// IsProgram reports whether a file's name is that of a source in which a program may launch a kernel, or spell one out.
+func IsProgram(path string) bool {
+	return IsSource(path) || IsHostSource(path) || slices.Contains([]string{".py", ".rs", ".jl"}, filepath.Ext(path))
+}

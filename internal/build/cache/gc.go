@@ -159,3 +159,10 @@ func (c *collection) freed(size int64) {
 	c.report.Freed += size
 	c.report.Size -= size
 }
+
+// DropUnlisted removes the blobs of this store alone that no entry lists, as after Delete.
+func (s *Store) DropUnlisted() error {
+	c := &collection{store: s, blobs: map[string]blobFile{}, users: map[string]int{}, report: &GCReport{}}
+	_, err := c.list(nil)
+	return err
+}

@@ -1,0 +1,205 @@
+// Package source answers, from the text of a project alone, what a swap or a replay has to know
+// beyond the machine code: which files a running text came from, what a function's parameters are,
+// and whether host code shares something that an edit changed. It matches brackets and does not
+// parse C++. Where that leaves a doubt, it errs toward "changed".
+package source
+
+import (
+	"bytes"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kdev-tools/kdev/internal/lang"
+)
+
+// Tree is the text of some files, by absolute path.
+type Tree map[string][]byte
+
+// Paths lists the files in order.
+func (t Tree) Paths() []string { return slices.Sorted(maps.Keys(t)) }
+
+// Limits on what an Index reads, so that running in a home folder costs little.
+const (
+	maxFileSize  = 4 << 20
+	maxIndexSize = 256 << 20
+	maxEntries   = 300_000
+	maxVersions  = 8
+)
+
+type version struct {
+	text     []byte // nil once the file is gone
+	modified time.Time
+}
+
+// Index holds a project's source files, and the versions of them that it has seen. It is safe for concurrent use.
+type Index struct {
+	root string
+	skip func(dir string) bool
+
+	mu         sync.Mutex
+	files      map[string][]version // oldest first
+	mentions   map[string][]string
+	generation int
+}
+
+// NewIndex reads the sources below root, outside the folders that skip names.
+func NewIndex(root string, skip func(dir string) bool) *Index {
+	x := &Index{root: root, skip: skip, files: map[string][]version{}}
+	x.Refresh()
+	return x
+}
+
+// Refresh reads what has changed, and reports whether anything has.
+func (x *Index) Refresh() (changed bool) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	seen, entries, size := map[string]bool{}, 0, int64(0)
+	_ = filepath.WalkDir(x.root, func(path string, entry fs.DirEntry, err error) error {
+		switch entries++; {
+		case entries > maxEntries || size > maxIndexSize:
+			return fs.SkipAll
+		case err != nil:
+		case entry.IsDir() && path != x.root && x.skip(path):
+			return fs.SkipDir
+		case !entry.IsDir() && lang.IsProgram(path):
+			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() <= maxFileSize {
+				seen[path], size = true, size+info.Size()
+				changed = x.update(path, info) || changed
+			}
+		}
+		return nil
+	})
+	for path, versions := range x.files {
+		if !seen[path] && versions[len(versions)-1].text != nil {
+			x.files[path], changed = append(versions, version{modified: time.Now()}), true
+		}
+	}
+	if changed {
+		x.mentions = nil
+		x.generation++
+	}
+	return changed
+}
+
+func (x *Index) update(path string, info fs.FileInfo) bool {
+	versions := x.files[path]
+	if n := len(versions); n > 0 && versions[n-1].modified.Equal(info.ModTime()) && int64(len(versions[n-1].text)) == info.Size() {
+		return false
+	}
+	text, modified, ok := readDated(path)
+	if !ok {
+		return false
+	}
+	if len(versions) == maxVersions { // The first is the one that a program most likely started with.
+		versions = slices.Delete(versions, 1, 2)
+	}
+	x.files[path] = append(versions, version{text, modified})
+	return true
+}
+
+// readDated takes the time after the text, so that the text is never newer than the time says.
+func readDated(path string) (text []byte, modified time.Time, ok bool) {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil, time.Time{}, false
+	}
+	text, err := os.ReadFile(path)
+	info, statErr := os.Stat(path)
+	if err != nil || statErr != nil {
+		return nil, time.Time{}, false
+	}
+	return text, info.ModTime(), true
+}
+
+// Now returns every file as it was at the last Refresh.
+func (x *Index) Now() Tree {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	tree := Tree{}
+	for path, versions := range x.files {
+		if text := versions[len(versions)-1].text; text != nil {
+			tree[path] = text
+		}
+	}
+	return tree
+}
+
+// At returns the text that a file had at a time, if that is known. The file need not be in the index.
+func (x *Index) At(path string, when time.Time) ([]byte, bool) {
+	if text, modified, ok := readDated(path); ok && !modified.After(when) {
+		return text, true
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for _, v := range slices.Backward(x.files[path]) {
+		if !v.modified.After(when) {
+			return v.text, v.text != nil
+		}
+	}
+	return nil, false
+}
+
+// Then returns the files whose text at a time is known, among those seen.
+func (x *Index) Then(when time.Time) Tree {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	tree := Tree{}
+	for path, versions := range x.files {
+		for _, v := range versions {
+			if !v.modified.After(when) && v.text != nil {
+				tree[path] = v.text
+			}
+		}
+	}
+	return tree
+}
+
+// Mentioning lists, in order, the files that have or had a name as a word.
+func (x *Index) Mentioning(name string) []string {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	paths, known := x.mentions[name]
+	if known {
+		return paths
+	}
+	for path, versions := range x.files {
+		if slices.ContainsFunc(versions, func(v version) bool { return HasWord(v.text, name) }) {
+			paths = append(paths, path)
+		}
+	}
+	if slices.Sort(paths); x.mentions == nil {
+		x.mentions = map[string][]string{}
+	}
+	x.mentions[name] = paths
+	return paths
+}
+
+// HasWord reports whether name is in text, and not as part of a longer name.
+func HasWord(text []byte, name string) bool {
+	inName := func(i int) bool { return i >= 0 && i < len(text) && isNameByte(text[i]) }
+	for from := 0; name != ""; {
+		at := bytes.Index(text[from:], []byte(name))
+		if at < 0 {
+			break
+		}
+		if from += at + 1; !inName(from-2) && !inName(from-1+len(name)) {
+			return true
+		}
+	}
+	return false
+}
+
+func isNameByte(c byte) bool {
+	return c == '_' || 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9'
+}
+
+// Generation counts the refreshes that found a change.
+func (x *Index) Generation() int {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.generation
+}
