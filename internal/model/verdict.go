@@ -20,6 +20,7 @@ const (
 	WhyHostOnly        Verdict = "host-only"
 	WhyUnusedCode      Verdict = "unused-code"
 	WhySameCode        Verdict = "same-code"
+	WhyNeverLaunched   Verdict = "never-launched"
 	WhyStaleConsumer   Verdict = "stale-consumer"
 	WhyStaleProcess    Verdict = "stale-process"
 	WhyEffective       Verdict = "effective"
@@ -65,6 +66,6 @@ const (
 func (v Verdict) Rank() int {
 	return slices.Index([]Verdict{
 		WhyUnchanged, WhyUnreached, WhyNotBuilt, WhyShadowed, WhyCommentOnly, WhyInactiveBranch, WhyUnusedCode, WhyHostOnly, WhyMacroOverridden,
-		WhySameCode, WhyUnknown, WhyEffective, WhyStaleProcess, WhyStaleConsumer, WhyGeneratedFile, WhyGeneratorDrift, WhyCompileFailed,
+		WhySameCode, WhyNeverLaunched, WhyUnknown, WhyEffective, WhyStaleProcess, WhyStaleConsumer, WhyGeneratedFile, WhyGeneratorDrift, WhyCompileFailed,
 	}, v)
 }

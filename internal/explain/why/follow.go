@@ -51,5 +51,6 @@ func (q *question) follow(ctx context.Context, k *project.Kernel, built *workspa
 	current := func(found model.Finding) bool { return found.Verdict == model.AuditCurrent }
 	f.Delivered = slices.ContainsFunc(trail.Files, current) || len(k.Loads) == 0 && k.Publish != "" || len(processes) > 0
 	f.Loaded = slices.ContainsFunc(trail.Processes, current)
+	q.observe(ctx, k, built, earlier, f)
 	return nil
 }

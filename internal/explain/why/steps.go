@@ -17,7 +17,7 @@ func stoppedAt(f model.Explanation) model.Checkpoint {
 		return model.AtChanged
 	case model.WhyStaleConsumer:
 		return model.AtDelivered
-	case model.WhyStaleProcess:
+	case model.WhyStaleProcess, model.WhyNeverLaunched:
 		return model.AtLoaded
 	default:
 		return f.StuckAt
