@@ -6,7 +6,7 @@ TOOLS := . .ci/env &&
 UNWATCHED := lang/cpp sys/digest toolchain/trace
 RACE := GOFLAGS="$$(go env GOFLAGS) -race $(UNWATCHED:%=-gcflags=github.com/kdev-tools/kdev/internal/%=-race=false)"
 
-.PHONY: build demo quick test bench lint generate check-generated cross
+.PHONY: build demo demo-live gpu-check quick test bench lint generate check-generated cross
 
 build:
 	CGO_ENABLED=0 go build -o bin/kdev ./cmd/kdev
@@ -16,6 +16,14 @@ build:
 demo: build
 	@.ci/install demo || echo "Starting anyway: kernels that lack a compiler will show as unavailable."
 	$(TOOLS) KDEV_TRUST=1 exec bin/kdev $(ARGS) testdata/demo
+
+# Beside `make demo`: a program that edits of testdata/demo/opencl/wave.cl are swapped into.
+demo-live: build
+	$(TOOLS) cd testdata/demo && KDEV_TRUST=1 exec ../../bin/kdev run --live --capture -- python3 tools/run_wave.py
+
+# The checks that need an NVIDIA GPU, ncu, PyTorch and CuPy. Name some with ARGS, as in: make gpu-check ARGS=cpp_loop
+gpu-check: build
+	$(TOOLS) PATH="$(CURDIR)/bin:$$PATH" python3 -B tools/gpucheck/check.py $(ARGS)
 
 # The tests that need only Go and a C compiler. In these packages, the tag leaves out the files that need more.
 QUICK := depgraph rebuild ui $(addprefix internal/,model view workspace explain/why lang/... sys/... project/... \

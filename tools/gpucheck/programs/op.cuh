@@ -1,0 +1,1 @@
+__device__ inline int op(int x) { return x + 1; }
