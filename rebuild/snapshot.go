@@ -59,6 +59,10 @@ func (l *Loop) publish() *model.Snapshot {
 		s.Notices = append(s.Notices, port.news.Notices...)
 		s.Generators = append(s.Generators, port.news.Generators...)
 		s.Findings = append(s.Findings, port.news.Findings...)
+		s.Processes = append(s.Processes, port.news.Processes...)
+		if port.news.Timings != nil {
+			s.Timings = port.news.Timings
+		}
 	}
 	s.Notices = append(s.Notices, ws.Notices(l.setup)...)
 

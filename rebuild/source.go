@@ -73,7 +73,9 @@ type News struct {
 	Notices    []model.Notice
 	Generators []model.Generator
 	Findings   []model.Finding
-	Remarks    map[string]Remark // by kernel
+	Processes  []model.Process
+	Timings    map[int][]model.Timing // by the number of the save
+	Remarks    map[string]Remark      // by kernel
 	Machine    *Machine
 	// Busy holds --exec back.
 	Busy bool

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -8,11 +9,15 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/explain/why"
+	"github.com/kdev-tools/kdev/internal/live"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/view"
 )
 
 const maxLogLines = 1000
+
+// timesSeconds is how soon a page shows what `kdev time` has added.
+const timesSeconds = 5
 
 func noKernel(name string) *view.NotFound {
 	return &view.NotFound{Message: fmt.Sprintf("No kernel is called %q.", name)}
@@ -33,6 +38,10 @@ func (s *server) kernelView(p *view.Page, a view.Address) view.Content {
 			return view.NewLog(k.Name, log, maxLogLines), err
 		})
 	}
+	timed := version{kernel: k, text: fmt.Sprint(p.Timings, p.Now.Unix()/timesSeconds)}
+	v.Times = *cmp.Or(s.times.ask(s.loop, p, k.Name, timed, func(context.Context) (*[]model.TimeSeries, error) {
+		return new(live.Series(s.loop.Workspace(), k.Name, k.Source)), nil
+	}).Value, new([]model.TimeSeries))
 	v.Past = s.pasts.ask(s.loop, p, k.Name, now, func(context.Context) (*view.Past, error) { return s.past(k.Name), nil })
 	v.Includes = s.includes.ask(s.loop, p, k.Name, now, func(context.Context) (*view.Includes, error) { return s.includesOf(k.Name), nil })
 	// With one build, a diff compiles the committed source too, so that waits to be asked for.

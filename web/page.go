@@ -16,14 +16,15 @@ type gatherer func(*server, *view.Page, view.Address) view.Content
 
 func views() map[view.Path]gatherer {
 	return map[view.Path]gatherer{
-		view.KernelsPath:  (*server).kernelsView,
-		view.KernelPath:   (*server).kernelView,
-		view.FilePath:     (*server).fileView,
-		view.WhyPath:      (*server).whyView,
-		view.GraphPath:    (*server).graphView,
-		view.TimelinePath: (*server).timelineView,
-		view.CachePath:    (*server).cacheView,
-		view.HealthPath:   (*server).healthView,
+		view.KernelsPath:   (*server).kernelsView,
+		view.KernelPath:    (*server).kernelView,
+		view.FilePath:      (*server).fileView,
+		view.WhyPath:       (*server).whyView,
+		view.GraphPath:     (*server).graphView,
+		view.TimelinePath:  (*server).timelineView,
+		view.ProcessesPath: (*server).processesView,
+		view.CachePath:     (*server).cacheView,
+		view.HealthPath:    (*server).healthView,
 	}
 }
 
@@ -54,6 +55,8 @@ func (s *server) kernelsView(p *view.Page, a view.Address) view.Content {
 }
 
 func (*server) timelineView(p *view.Page, a view.Address) view.Content { return view.NewTimeline(p, a) }
+
+func (*server) processesView(*view.Page, view.Address) view.Content { return &view.Processes{} }
 
 func (s *server) cacheView(p *view.Page, _ view.Address) view.Content {
 	ws := s.loop.Workspace()

@@ -30,6 +30,7 @@ type server struct {
 	reports  answers[*model.WhyReport]
 	inputs   answers[*[]view.Input]
 	trees    answers[*view.Tree]
+	times    answers[*[]model.TimeSeries]
 	stats    answers[*view.CacheStats]
 }
 

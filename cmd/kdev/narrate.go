@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kdev-tools/kdev/internal/live"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/rebuild"
 )
@@ -13,6 +14,7 @@ import (
 // narrator prints what is new in each snapshot.
 type narrator struct {
 	*app
+	swaps  live.Narrator
 	before *model.Snapshot
 	told   map[int]telling // by save
 }
@@ -75,6 +77,7 @@ func (n *narrator) tell(s *model.Snapshot) {
 			n.printStaleFile(f)
 		}
 	}
+	n.tellPrograms(s)
 	n.before, n.told = s, told
 }
 
@@ -99,4 +102,19 @@ func (n *narrator) tellSave(save *model.Save, told telling) telling {
 		}
 	}
 	return told
+}
+
+// tellPrograms prints what became of saves in running programs, and on their captures.
+func (n *narrator) tellPrograms(s *model.Snapshot) {
+	for _, save := range s.Saves {
+		timings := s.Timings[save.Number]
+		for i, line := range model.TimingLines(timings) {
+			if i >= len(n.before.Timings[save.Number]) {
+				n.printTiming(timings[i], line)
+			}
+		}
+	}
+	for _, line := range n.swaps.News(slices.DeleteFunc(slices.Clone(s.Processes), func(p model.Process) bool { return !p.Running })) {
+		n.printf("%s\n", printable(line))
+	}
 }

@@ -14,7 +14,9 @@ type Snapshot struct {
 	Kernels    []*Kernel // sorted by name
 	Saves      []*Save   // the latest, oldest first
 	Generators []Generator
-	Findings   []Finding // of the files under loads
+	Findings   []Finding        // of the files under loads
+	Processes  []Process        // under `kdev run`, the newest first
+	Timings    map[int][]Timing // by the number of the save
 	Notices    []Notice
 	Paused     bool
 	Setup      *Setup

@@ -12,7 +12,9 @@ type Status struct {
 	Notices    []Notice    `json:"notices,omitempty"`
 	LeftOut    []string    `json:"left_out,omitempty"`
 	LastSave   *Save       `json:"last_save,omitempty"`
-	Paused     bool        `json:"paused,omitempty"`
+	// Timings are those of the functions that LastSave changed.
+	Timings []Timing `json:"timings,omitempty"`
+	Paused  bool     `json:"paused,omitempty"`
 	// Untrusted is what the project asks for, and is off for want of consent.
 	Untrusted []TrustRequest `json:"untrusted,omitempty"`
 	// Variables are those that some kernel obeys beyond what its compiler always does.
@@ -30,7 +32,7 @@ func (s *Snapshot) Status(names []string) *Status {
 	latest := 0
 	for _, save := range s.Saves {
 		if save.Number > 0 {
-			status.LastSave = save
+			status.LastSave, status.Timings = save, s.Timings[save.Number]
 		}
 		if save.Reached > 0 {
 			latest = save.Number

@@ -14,14 +14,15 @@ type Path string
 
 // The views.
 const (
-	KernelsPath  Path = "/"
-	KernelPath   Path = "/kernel"
-	FilePath     Path = "/file"
-	WhyPath      Path = "/why"
-	GraphPath    Path = "/graph"
-	TimelinePath Path = "/timeline"
-	CachePath    Path = "/cache"
-	HealthPath   Path = "/health"
+	KernelsPath   Path = "/"
+	KernelPath    Path = "/kernel"
+	FilePath      Path = "/file"
+	WhyPath       Path = "/why"
+	GraphPath     Path = "/graph"
+	TimelinePath  Path = "/timeline"
+	ProcessesPath Path = "/processes"
+	CachePath     Path = "/cache"
+	HealthPath    Path = "/health"
 	// LogPath is a kernel's whole log, as plain text.
 	LogPath Path = "/log"
 )

@@ -17,6 +17,7 @@ type Kernel struct {
 	Log      Answer[*Log]
 	Past     Answer[*Past]
 	Includes Answer[*Includes]
+	Times    []model.TimeSeries
 	Diff     Answer[*model.BuildDiff]
 }
 

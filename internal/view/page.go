@@ -73,7 +73,7 @@ type Tab struct {
 func (p *Page) Tabs() []Tab {
 	tabs := []Tab{
 		{Label: "Kernels", Path: KernelsPath}, {Label: "Why", Path: WhyPath}, {Label: "Graph", Path: GraphPath},
-		{Label: "Timeline", Path: TimelinePath}, {Label: "Cache", Path: CachePath}, {Label: "Health", Path: HealthPath},
+		{Label: "Timeline", Path: TimelinePath}, {Label: "Processes", Path: ProcessesPath}, {Label: "Cache", Path: CachePath}, {Label: "Health", Path: HealthPath},
 	}
 	current, _ := p.Content.heading()
 	for i := range tabs {
@@ -108,6 +108,8 @@ func (p *Page) Overall() Status {
 		return Status{Warning, "drifted"}
 	case len(p.StaleFindings()) > 0:
 		return Status{Warning, "old binary"}
+	case p.runsOldCode():
+		return Status{Warning, "old code runs"}
 	case slices.ContainsFunc(p.Notices, func(n model.Notice) bool { return n.Problem }):
 		return Status{Warning, "problem"}
 	case p.Counts[model.Fresh] == 0:
