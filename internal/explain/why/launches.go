@@ -18,24 +18,43 @@ type launchSearch struct {
 	// own returns the texts of the kernel's files that hold a string, and others those of the rest of the project.
 	own, others func(needle string) []*text
 	show        func(path string) string
+	// exhaustive makes each step search the rest of the project, even if the kernel's files have a use.
+	exhaustive bool
 }
 
-// uses returns the mentions of a function that may lead to a call. It looks beyond the kernel's files only if they have none.
-func (l launchSearch) uses(name string) []site {
+// uses returns the mentions of a function that may lead to a call. home is the text that defines it, if that is known.
+func (l launchSearch) uses(name string, home *text) []site {
 	idle := func(at site) bool {
 		d := at.enclosing()
-		return at.declares() || d != nil && slices.Contains(d.names, name) || at.after("FuncSet", "FuncGetAttr", "Occupancy")
+		recursive := d != nil && slices.Contains(d.names, name) && at.balanced()
+		return at.declares() || recursive || at.after("FuncSet", "FuncGetAttr", "Occupancy")
 	}
-	if found := slices.DeleteFunc(mentions(l.own(name), name), idle); len(found) > 0 {
+	found := slices.DeleteFunc(mentions(l.own(name), name), idle)
+	if len(found) > 0 && !l.exhaustive {
 		return found
 	}
-	// A file with a function of its own by that name means that one.
+	// Another file with a function of its own by that name means that one.
 	others := slices.DeleteFunc(l.others(name), func(t *text) bool {
-		return slices.ContainsFunc(mentions([]*text{t}, name), func(at site) bool {
+		return t != home && slices.ContainsFunc(mentions([]*text{t}, name), func(at site) bool {
 			return at.declares() && (site{t, at.statement().end}).is(0, "{")
 		})
 	})
-	return slices.DeleteFunc(mentions(others, name), idle)
+	return append(found, slices.DeleteFunc(mentions(others, name), idle)...)
+}
+
+// balanced reports whether a text closes as many braces as it opens. If the branches of an #if upset that, its outline is wrong.
+func (t *text) balanced() bool {
+	depth := 0
+	for _, u := range t.units {
+		for i := u.first; i < u.end && u.directive == ""; i++ {
+			if t.tokens[i].Is("{") {
+				depth++
+			} else if t.tokens[i].Is("}") {
+				depth--
+			}
+		}
+	}
+	return depth == 0
 }
 
 // launches reports whether the name at a site is launched there.
@@ -47,8 +66,11 @@ func (s site) launches() bool {
 	return next.is(0, "<<<", "<<") || s.tokens[s.token].Kind == cpp.Identifier && s.after("Launch", "launch")
 }
 
-// pasted reports whether a macro of the kernel may put a name together from its start.
-func (l launchSearch) pasted(name string) bool {
+// mayMiss reports whether a name may have uses that the search does not find: it is too common, or a macro pastes it together.
+func (l launchSearch) mayMiss(name string) bool {
+	if len(l.own(name)) == maxSearched || len(l.others(name)) == maxSearched {
+		return true
+	}
 	for _, t := range l.own("##") {
 		for i, token := range t.tokens {
 			if at := (site{t, i}); at.is(1, "##") && strings.HasPrefix(name, token.Text()) || at.is(-1, "##") && strings.HasSuffix(name, token.Text()) ||
@@ -62,8 +84,8 @@ func (l launchSearch) pasted(name string) bool {
 
 // trace says where a function is launched and under which conditions. dead is why it cannot run, or "".
 func (l launchSearch) trace(name string) (facts []model.Evidence, dead string) {
-	uses := l.uses(name)
-	if len(uses) == 0 && !l.pasted(name) {
+	uses := l.uses(name, nil)
+	if len(uses) == 0 && !l.mayMiss(name) {
 		return nil, "kdev finds no launch of " + name + " in the project"
 	}
 	fact := func(at site, verb, object string) model.Evidence {
@@ -82,13 +104,17 @@ func (l launchSearch) trace(name string) (facts []model.Evidence, dead string) {
 	}
 	for step := 0; step < maxCallers && len(uses) > 0; step++ {
 		d := uses[0].enclosing()
-		if d == nil || !d.calledByName() || slices.ContainsFunc(uses, func(at site) bool { return at.enclosing() != d }) {
+		if d == nil || !d.calledByName() || !uses[0].balanced() || slices.ContainsFunc(uses, func(at site) bool { return at.enclosing() != d }) {
 			break
 		}
 		caller := d.name()
-		uses = l.uses(caller)
+		uses = l.uses(caller, d.site.text)
 		// Other projects may call into a library, but not into a program.
-		if len(uses) == 0 && !l.pasted(caller) && (!d.function || slices.Contains(d.uses, "static") || l.hasMain()) {
+		if len(uses) == 0 && !l.mayMiss(caller) && (!d.function || slices.Contains(d.uses, "static") || l.hasMain()) {
+			if !l.exhaustive {
+				l.exhaustive = true
+				return l.trace(name)
+			}
 			return facts, fmt.Sprintf("%s is launched only through %s, which nothing in the project calls", name, quoted(caller))
 		}
 		if len(uses) == 1 && uses[0].tokens[uses[0].token].Kind == cpp.Identifier && uses[0].is(1, "(", "<") {
@@ -124,7 +150,7 @@ func (l launchSearch) noteLaunches(f *model.Explanation, changed, entries []stri
 	fix := "launch " + list(changed)
 	hasHost := l.hasMain()
 	unchanged := slices.DeleteFunc(slices.Clone(entries), func(name string) bool { return slices.Contains(changed, name) })
-	for _, name := range unchanged[:min(len(unchanged), maxMentions/maxFacts)] {
+	for _, name := range unchanged[:min(len(unchanged), maxFacts*maxFacts)] {
 		if facts, reason := l.trace(name); reason == "" && len(facts) > 0 {
 			fix, hasHost = fmt.Sprintf("%s, or make the edit in a function that is launched, such as %s at %s", fix, name, facts[0].Place()), true
 			break

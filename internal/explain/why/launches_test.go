@@ -2,6 +2,7 @@ package why
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -10,8 +11,9 @@ import (
 
 // searchIn searches a kernel's source, a.cu, and one other file of the project.
 func searchIn(source *text, other string) launchSearch {
+	host := newText("host", []byte(other))
 	return launchSearch{
-		own: func(string) []*text { return []*text{source} }, others: func(string) []*text { return []*text{newText("host", []byte(other))} },
+		own: func(string) []*text { return []*text{source} }, others: func(string) []*text { return []*text{host} },
 		show: func(path string) string { return path },
 	}
 }
@@ -34,6 +36,8 @@ func TestWhereAFunctionIsLaunched(t *testing.T) {
 		"under #if 0":      {"int main() {\n#if 0\nk<<<1, 1>>>();\n#endif\n}", "", "[] kdev finds no launch of k"},
 		"another's k":      {"int main() {}", "__global__ void k() {} int main() { k<<<1, 1>>>(); }", "[] kdev finds no launch of k"},
 		"by a dead caller": {"void f() { k<<<1, 1>>>(); }\nint main() {}", "", "only through `f`, which nothing in the project calls"},
+		"from elsewhere":   {"void f() { k<<<1, 1>>>(); }", "static void g() { f(); } void h() { g(); }", "[a.cu:2: launches k in `f` host:1: calls `f` in `g` host:1: calls `g` in `h`]"},
+		"by two callers":   {"void f() { k<<<1, 1>>>(); } static void g() { f(); }", "void h() { f(); }", "[a.cu:2: launches k in `f`]"},
 		"by a version": {
 			"void f() { k<<<1, 1>>>(); }\nvoid g(int n) { switch (n) { case 1: j<<<1, 1>>>(); break;\n case 2: f(); break; } }", "",
 			"[a.cu:2: launches k in `f` a.cu:4: calls `f` in `g`, under `case 2:` of `switch (n)`]",
@@ -70,6 +74,33 @@ func TestADefaultThatSomethingOverrides(t *testing.T) {
 		noteHostOverride(&f, e, e.hunks[0], search)
 		if !strings.Contains(f.Fix, c.fix) || (f.Fix == "") != (c.fix == "") {
 			t.Errorf("%s: got the fix %q", name, f.Fix)
+		}
+	}
+}
+
+// An autosave can leave any text, and a header can hold half a bracket.
+func TestSearchesSurviveBrokenSources(t *testing.T) {
+	words := strings.Fields("k k ( ) { } < > >> <<< >>> , ; = : if else case switch template void __global__ constant_id local_size_x ## 1 \"k\" operator struct")
+	words = append(words, "\n", "\n#define ", "\n#if ", "\n#else\n", "\n#endif\n", "\n#ifndef k\n")
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		var source string
+		for range 1 + random.IntN(16) {
+			source += words[random.IntN(len(words))] + " "
+		}
+		a := newText("a.cu", []byte(source))
+		facts, _ := searchIn(a, source).trace("k")
+		for i := range a.tokens {
+			if p, found := (site{a, i}).defaultOf(); found {
+				p.argument(site{a, random.IntN(len(a.tokens))})
+			}
+			site{a, i}.specializationID()
+			site{a, i}.context()
+		}
+		for _, fact := range facts {
+			if fact.Line < 1 || fact.Line > strings.Count(source, "\n")+1 {
+				t.Fatalf("%q: %s is on no line", source, fact)
+			}
 		}
 	}
 }

@@ -16,8 +16,8 @@ import (
 
 // This file finds where sources, as they are written, use a name. It runs no compiler, so it only ever adds to a verdict.
 
-// maxMentions is where a search for a common name stops.
-const maxMentions = 64
+// maxSearched is the number of files at which a search for a common name stops.
+const maxSearched = 64
 
 // ownFiles lists the files of the project that a kernel reads, its source first.
 func (q *question) ownFiles(k *project.Kernel) []string {
@@ -31,10 +31,10 @@ func (q *question) otherFiles(own []string) []string {
 	return slices.DeleteFunc(all, func(path string) bool { return slices.Contains(own, path) })
 }
 
-// textsWith lexes those of some files that hold a string.
+// textsWith lexes those of some files that hold a string, up to maxSearched.
 func (q *question) textsWith(files []string, needle string) (texts []*text) {
 	for _, path := range files {
-		if len(texts) == maxMentions {
+		if len(texts) == maxSearched {
 			break
 		}
 		if src, _ := os.ReadFile(path); bytes.Contains(src, []byte(needle)) { // One that is gone holds nothing.
@@ -51,7 +51,7 @@ func mentions(texts []*text, name string) (found []site) {
 	for _, t := range texts {
 		for i, token := range t.tokens {
 			named := token.Kind == cpp.Identifier && token.Is(name) || token.Kind != cpp.Identifier && len(token.Raw) > len(name) && quoted.Match(token.Raw)
-			if at := (site{t, i}); named && !at.disabled() && len(found) < maxMentions {
+			if at := (site{t, i}); named && !at.disabled() {
 				found = append(found, at)
 			}
 		}
