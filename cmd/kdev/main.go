@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kdev-tools/kdev/internal/launcher"
 	"github.com/kdev-tools/kdev/internal/live/observer"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/debuglog"
@@ -48,7 +49,7 @@ func execute(args []string) int {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	a := &app{env: os.Environ(), stdout: os.Stdout, stderr: os.Stderr}
+	a := &app{env: launcher.WithoutCatcher(os.Environ()), stdout: os.Stdout, stderr: os.Stderr}
 	a.colours = a.wantsColours()
 	root := serveCommand(a)
 	root.SilenceErrors, root.SilenceUsage = true, true

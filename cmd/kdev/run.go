@@ -78,6 +78,10 @@ func (a *app) runRouted(ctx context.Context, args []string, flags runFlags) erro
 		a.warnf("kdev: warning: running the command without the cache, and unobserved: %s\n", printable(err.Error()))
 		return a.runToEnd(cmd)
 	}
+	var blind error
+	if !flags.unobserved {
+		blind = route.CatchCompilers()
+	}
 	cmd.Env = route.Env
 	var supervisor *live.Supervisor
 	if !flags.unobserved {
@@ -89,8 +93,8 @@ func (a *app) runRouted(ctx context.Context, args []string, flags runFlags) erro
 	}
 	status := a.runToEnd(cmd)
 	launched := supervisor != nil && supervisor.SawGPU()
-	if calls := route.Close(); len(calls) > 0 || status != notFound && status != notRunnable && !launched {
-		a.warnf("%s", launcher.Summarize(calls))
+	if calls := route.Close(status == 0); len(calls) > 0 || status != notFound && status != notRunnable && !launched {
+		a.warnf("%s", launcher.Summarize(calls, blind))
 	}
 	if supervisor != nil {
 		finish(supervisor, flags.capture != "", ctx.Err() != nil)

@@ -18,6 +18,7 @@ type Call struct {
 	Outcome    model.Outcome `json:"outcome"` // "" if the command ran unchanged
 	Reason     string        `json:"reason"`  // why it compiled, or ran unchanged
 	Background bool          `json:"background"`
+	Rendering  string        `json:"rendering,omitempty"` // the ID of its recorded command, if a JIT rendered the source
 }
 
 // report reports to the Route that cmd runs under, if there is one and it still listens.

@@ -34,7 +34,7 @@ func resolve(cmd toolchain.Command) (toolchain.Command, error) {
 	}
 	cmd.Args = append([]string{program}, cmd.Args[1:]...)
 	if IsCompiler(program) {
-		cmd.Env = setenv(cmd.Env, launchedVariable, joinList(append(launched, program)))
+		cmd.Env = setenv(WithoutCatcher(cmd.Env), launchedVariable, joinList(append(launched, program)))
 	}
 	return cmd, nil
 }

@@ -173,7 +173,9 @@ func (l *launch) finish(result *engine.Result) {
 		logMiss(l.stateDir, Miss{Source: call.Source, Cause: result.Cause, Reason: call.Reason})
 	}
 	if replayable {
-		l.record(command, result.Outcome)
+		if l.record(command, result.Outcome); l.Temp != "" {
+			call.Rendering = command.ID()
+		}
 		if l.Temp != "" && result.Cause == engine.NewCommand {
 			l.forgetBrokenRenderings()
 		}

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/project/recorded"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
 	"github.com/kdev-tools/kdev/internal/workspace"
@@ -16,8 +18,12 @@ import (
 
 // Route is an environment in which builds and JITs compile through the launcher.
 type Route struct {
-	Env   []string
-	calls string
+	Env []string
+
+	calls, scratch string
+	store          *cache.Store
+	program        []string // the folder and the command
+	stateDir       string
 }
 
 // OpenRoute makes a Route from the folder and environment of cmd.
@@ -42,13 +48,25 @@ func OpenRoute(cmd toolchain.Command) (*Route, error) {
 		return nil, err
 	}
 	r.set(callsVariable, cmd.Abs(calls.Name()))
-	return &Route{Env: r.Env, calls: calls.Name()}, calls.Close()
+	route := &Route{Env: r.Env, store: store, calls: calls.Name(), program: append([]string{cmd.Dir}, cmd.Args...), stateDir: workspace.StateDir(store, filesys.Real(r.Getenv(rootVariable)))}
+	return route, calls.Close()
 }
 
-// Close returns the calls that were made, in order.
-func (r *Route) Close() []Call {
-	defer func() { _ = os.Remove(r.calls) }()
-	return readCalls(r.calls)
+// Close returns the calls that were made, in order. After a command that succeeded, it forgets the
+// kernels which that command's JIT rendered last time, and has now replaced.
+func (r *Route) Close(succeeded bool) []Call {
+	calls := readCalls(r.calls)
+	_, _ = os.Remove(r.calls), os.RemoveAll(r.scratch)
+	var rendered []string
+	for _, call := range calls {
+		if call.Rendering != "" {
+			rendered = append(rendered, call.Rendering)
+		}
+	}
+	if succeeded && rendered != nil {
+		recorded.ForgetOutgrown(r.stateDir, r.program, rendered)
+	}
+	return calls
 }
 
 // router changes an environment. It never changes which compiler a build ends up with.
@@ -83,7 +101,8 @@ func (r *router) route(store *cache.Store) {
 	}
 }
 
-// setHooks reaches the tools that do not look for their compiler on PATH.
+// setHooks reaches some tools that do not look for their compiler on PATH, also where the library of CatchCompilers
+// does not: on a system without it, and in a build folder that is used again outside `kdev run`.
 func (r *router) setHooks() {
 	for _, hook := range families.Hooks(r.Getenv, r.find) {
 		r.setHook(hook)

@@ -8,6 +8,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/families"
 )
 
 // route returns the environment that kdev run makes of env.
@@ -15,7 +16,7 @@ func (tr *tree) route(env ...string) toolchain.Command {
 	tr.Helper()
 	route, err := OpenRoute(toolchain.Command{Dir: tr.root, Env: slices.Concat(tr.env, env)})
 	tr.must(err)
-	route.Close()
+	route.Close(false)
 	return toolchain.Command{Dir: tr.root, Env: setenv(route.Env, callsVariable, "")}
 }
 
@@ -72,9 +73,18 @@ func TestALongSummaryIsCutShort(t *testing.T) {
 	for _, name := range "abcdefgh" {
 		calls = append(calls, Call{Source: string(name) + ".cu", Outcome: model.Compiled, Reason: "c.h changed"})
 	}
-	lines := strings.Split(Summarize(calls), "\n")
+	lines := strings.Split(Summarize(calls, nil), "\n")
 	if lines[0] != "kdev: saw 11 GPU compiles: 2 from the cache (1 built in the background), 8 compiled, 1 ran unchanged" ||
 		lines[1] != "  compiled a.cu: c.h changed" || !strings.HasPrefix(lines[1+maxListed], "  and 1 more") {
 		t.Errorf("got %q", lines)
+	}
+}
+
+// A name that the library catches and the launcher does not know would go round between them for ever.
+func TestEveryCaughtNameIsAKnownCompiler(t *testing.T) {
+	for _, pattern := range families.ProgramPatterns() {
+		if name := strings.NewReplacer("*", "x86_64-linux", "#", "19.1").Replace(pattern); !IsCompiler(name) {
+			t.Errorf("%s is caught, and is no compiler", name)
+		}
 	}
 }

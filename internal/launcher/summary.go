@@ -12,14 +12,18 @@ import (
 const maxListed = 8
 
 const sawNone = `kdev: warning: saw no GPU compile. If the command had nothing to compile, all is well.
-If it did compile, it names its compiler by a full path, or compiles in its own process:
-put "kdev cc" before the compiler, or configure the build afresh under "kdev run".
+If it did compile, it did so in its own process, in a container, or with a cleared environment:
+put "kdev cc" before the compiler.
 `
 
-// Summarize words a Route's calls for people.
-func Summarize(calls []Call) string {
+// Summarize words a Route's calls for people. blind is the error of CatchCompilers.
+func Summarize(calls []Call, blind error) string {
+	unseen := ""
+	if blind != nil {
+		unseen = fmt.Sprintf("kdev: note: a compiler that is named by a full path may go unseen, as %v\n", blind)
+	}
 	if len(calls) == 0 {
-		return sawNone
+		return sawNone + unseen
 	}
 	var cached, background, compiled, unchanged int
 	var lines []string
@@ -52,5 +56,5 @@ func Summarize(calls []Call) string {
 	if lines = slices.Compact(lines); len(lines) > maxListed {
 		lines = append(lines[:maxListed], fmt.Sprintf("  and %d more; see `kdev cache stats`\n", len(lines)-maxListed))
 	}
-	return head + "\n" + strings.Join(lines, "")
+	return head + "\n" + strings.Join(lines, "") + unseen
 }

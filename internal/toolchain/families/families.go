@@ -143,3 +143,21 @@ func ExtensionAskedFor(args []string, language lang.Language) string {
 	}
 	return ""
 }
+
+// HasGPUOption reports whether the arguments of an unknown program name a GPU language or target.
+func HasGPUOption(args []string) bool {
+	return slices.ContainsFunc(args, func(arg string) bool {
+		return slices.Contains([]string{"cu", "cuda", "hip", "-xcu", "-xcuda", "-xhip"}, arg) ||
+			toolchain.HasPrefix(strings.TrimLeft(arg, "-"), "arch=sm_", "arch=compute_", "gencode", "generate-code", "gpu-architecture", "offload-arch", "cuda-gpu-arch", "amdgpu-target")
+	})
+}
+
+// ProgramPatterns lists the names under which builds start a compiler. * is any text, and # is a version.
+// Of knows every name that they match.
+func ProgramPatterns() []string {
+	patterns := []string{"nvcc", "hipcc", "hipcc.pl", "hipcc.bin", "glslc", "glslang", "glslangValidator"}
+	for _, name := range []string{"clang", "amdclang", "*-clang"} {
+		patterns = append(patterns, name, name+"++", name+"-#", name+"++-#")
+	}
+	return patterns
+}
