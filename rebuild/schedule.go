@@ -155,6 +155,8 @@ func (q *scheduler) fitsMemory(s *kernelState) bool {
 // built before is still preprocessed, as the edit may not matter to it.
 func (l *Loop) admit(s *kernelState) {
 	switch {
+	case !s.wanted() && !s.pinned && s.rank != edited && !l.Workspace().InFocus(s.kernel):
+		slog.Debug("out of focus", "kernel", s.kernel.Name)
 	case s.wanted() || l.options.Watch && (s.pinned || s.item == nil || s.item.charge()):
 		l.scheduler.enqueue(s)
 		return

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/explain/baseline"
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
@@ -27,6 +28,7 @@ type app struct {
 	json bool
 	arch []string
 	jobs int
+	told *told // nil unless the command says each warning once
 
 	// The rest is set by locate.
 	dir     string
@@ -83,7 +85,7 @@ func (a *app) locate() error {
 		return err
 	}
 	a.dir = filesys.Real(dir)
-	a.options = workspace.Options{Root: workspace.FindRoot(store, a.dir), Store: store, Env: a.env, Arch: a.arch, Jobs: a.jobs}
+	a.options = workspace.Options{Root: workspace.FindRoot(store, a.dir), Store: store, Env: a.env, Arch: a.arch, Jobs: a.jobs, TryCommitted: baseline.TryCommitted}
 	if server, running := workspace.FindServer(store, a.options.Root); running {
 		a.server = &server
 		if len(a.arch) == 0 {

@@ -34,7 +34,7 @@ func buildCommand(a *app) *cobra.Command {
 				return err
 			}
 			a.catchUp(cmd.Context(), status)
-			return a.conclude(status, allButHits, status.Good(len(args) > 0))
+			return a.conclude(status, listing{}, status.Good(len(args) > 0))
 		},
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "compile even what the cache has, remembered errors included")

@@ -81,7 +81,7 @@ func (c *checkup) project(ws *workspace.Workspace) {
 	}
 	slices.Sort(parts)
 	c.add("project", healthy, ws.Root+": "+model.Plural(len(ws.Project.Kernels), "kernel")+strings.Join(parts, ""))
-	for _, line := range slices.Concat(guesses(ws.Setup().DefaultTargets(), ws.Project.IncludeRoots), ws.Project.Notices) {
+	for _, line := range slices.Concat(guesses(ws.Setup().DefaultTargets(), ws.Project.IncludeRoots, ws.Project.Advice), ws.Project.Notices) {
 		c.add("project", notable, line)
 	}
 	for _, doubt := range ws.Project.Doubts {

@@ -46,7 +46,7 @@ func (n *narrator) introduce(s *model.Snapshot) {
 	for _, gpu := range s.Setup.Devices {
 		n.printf("GPU: %s (%s)\n", gpu.Name, gpu.Arch)
 	}
-	for _, line := range guesses(s.Setup.DefaultTargets(), s.Setup.IncludeRoots) {
+	for _, line := range guesses(s.Setup.DefaultTargets(), s.Setup.IncludeRoots, s.Setup.Advice) {
 		n.printf("%s\n", n.paint(dim, line))
 	}
 	if len(s.Setup.Imports) > 0 {

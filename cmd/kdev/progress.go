@@ -10,7 +10,7 @@ import (
 
 // showProgress reports compiles on standard error until stop is called: on one line in a
 // terminal, and a line for each in a log.
-func (a *app) showProgress(loop *rebuild.Loop) (stop func()) {
+func (a *app) showProgress(loop *rebuild.Loop, names []string) (stop func()) {
 	quit, done := make(chan struct{}), make(chan struct{})
 	terminal := isTerminal(a.stderr) && a.getenv("TERM") != "dumb"
 	go func() {
@@ -24,7 +24,7 @@ func (a *app) showProgress(loop *rebuild.Loop) (stop func()) {
 					continue
 				}
 				if len(begun) == 0 {
-					a.printGuesses(snapshot.Setup)
+					a.printGuesses(snapshot.Status(names))
 				}
 				begun[k.Name] = true
 				line := fmt.Sprintf("[%d/%d] building %s", len(begun), len(begun)+waiting+unannounced(snapshot, begun), printable(k.Name))
@@ -64,8 +64,10 @@ func unannounced(snapshot *model.Snapshot, begun map[string]bool) (n int) {
 	return n
 }
 
-func (a *app) printGuesses(setup *model.Setup) {
-	for _, line := range guesses(setup.DefaultTargets(), setup.IncludeRoots) {
-		a.printNotice(model.Notice{Text: line})
+func (a *app) printGuesses(status *model.Status) {
+	for _, line := range guesses(status.DefaultTargets, status.IncludeRoots, status.Advice) {
+		if a.told.isNew(line) {
+			a.printNotice(model.Notice{Text: line})
+		}
 	}
 }

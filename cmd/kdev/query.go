@@ -55,7 +55,7 @@ func (a *app) queryHere(ctx context.Context, ws *workspace.Workspace, q rebuild.
 	}
 	defer loop.Close()
 	if q.Build && !a.json {
-		defer a.showProgress(loop)()
+		defer a.showProgress(loop, q.Kernels)()
 	}
 	return loop.Sync(ctx, q)
 }

@@ -11,24 +11,30 @@ import (
 	"github.com/kdev-tools/kdev/internal/project/config"
 )
 
-// listing says which kernels a report prints a line for.
-type listing func(*model.Kernel) bool
+// listing says what a report prints.
+type listing struct {
+	hits bool // kernels that are fresh, and were so before
+	all  bool // a line for each kernel, however many there are
+}
 
-func everyKernel(*model.Kernel) bool { return true }
+// maxListed is about a screen. Past it, a report lists only what needs attention.
+const maxListed = 20
 
 func allButHits(k *model.Kernel) bool { return k.State != model.Fresh || k.Outcome != model.Hit }
 
 // conclude prints a status, and returns the exit status that it stands for.
-func (a *app) conclude(status *model.Status, listed listing, good bool) error {
+func (a *app) conclude(status *model.Status, how listing, good bool) error {
 	for _, notice := range status.Notices {
-		a.printNotice(notice)
+		if notice.Problem || !good || a.told.isNew(notice.Text) {
+			a.printNotice(notice)
+		}
 	}
 	if a.json {
 		if err := printJSON(a, status); err != nil {
 			return err
 		}
 	} else {
-		a.printStatus(status, listed)
+		a.printStatus(status, how)
 	}
 	switch {
 	case slices.ContainsFunc(status.Notices, func(n model.Notice) bool { return n.File == config.FileName }):
@@ -39,26 +45,74 @@ func (a *app) conclude(status *model.Status, listed listing, good bool) error {
 	return nil
 }
 
-func (a *app) printStatus(status *model.Status, listed listing) {
+func (a *app) printState(state model.State, text string) {
+	a.printf("%s %s\n", a.paint(stateColour(state), fmt.Sprintf("%-11s", state)), printable(text))
+}
+
+func (a *app) printKernels(kernels []*model.Kernel) {
 	const widest = 48
 	width := 0
-	for _, k := range status.Kernels {
-		if listed(k) {
-			width = min(max(width, utf8.RuneCountInString(k.Name)), widest)
-		}
+	for _, k := range kernels {
+		width = min(max(width, utf8.RuneCountInString(k.Name)), widest)
 	}
 	seen := map[string]bool{} // A header's error is the same in every kernel that includes it.
-	for _, k := range status.Kernels {
-		if !listed(k) {
-			continue
-		}
-		a.printf("%s %-*s  %s\n", a.paint(stateColour(k.State), fmt.Sprintf("%-11s", k.State)), width, printable(k.Name), printable(describe(k)))
-		for _, d := range worthPrinting(k) {
+	for _, k := range kernels {
+		a.printState(k.State, fmt.Sprintf("%-*s  %s", width, k.Name, describe(k)))
+		for _, d := range worthPrinting(k, a.told) {
 			if !seen[d.String()] {
 				seen[d.String()] = true
 				a.printDiagnostic(d)
 			}
 		}
+	}
+}
+
+// printDigest lists the failures and the changes, and gives the other kernels a line for each cause.
+func (a *app) printDigest(kernels []*model.Kernel) {
+	const maxEach, maxCauses = 8, 6
+	for _, state := range model.States() {
+		var single []*model.Kernel
+		var causes []string
+		names := map[string][]string{}
+		for _, k := range kernels {
+			cause := k.Reason
+			if k.Lacks != "" {
+				cause = "the guessed command lacks " + k.Lacks
+			}
+			changed := slices.ContainsFunc(k.Functions, func(d model.Delta) bool { return d.Change != model.Same })
+			switch {
+			case k.State != state:
+			case state == model.Failed, state == model.Fresh && k.Outcome != model.Hit && (changed || len(k.Diagnostics) > 0):
+				single = append(single, k)
+			case state != model.Fresh:
+				if names[cause] = append(names[cause], k.Name); len(names[cause]) == 1 {
+					causes = append(causes, cause)
+				}
+			}
+		}
+		a.printKernels(single[:min(len(single), maxEach)])
+		slices.SortStableFunc(causes, func(x, y string) int { return len(names[y]) - len(names[x]) })
+		more := max(len(single)-maxEach, 0)
+		for i, cause := range causes {
+			if i < maxCauses {
+				a.printState(state, strings.TrimSuffix(model.Some(names[cause], 1)+": "+cause, ": "))
+			} else {
+				more += len(names[cause])
+			}
+		}
+		if more > 0 {
+			a.printState(state, fmt.Sprintf("and %d more", more))
+		}
+	}
+	a.printf("%s\n", a.paint(dim, "`kdev status --all` lists every kernel, and `kdev status PATH` those of a file or folder"))
+}
+
+func (a *app) printStatus(status *model.Status, how listing) {
+	listed := slices.DeleteFunc(slices.Clone(status.Kernels), func(k *model.Kernel) bool { return !how.hits && !allButHits(k) })
+	if how.all || len(listed) <= maxListed {
+		a.printKernels(listed)
+	} else {
+		a.printDigest(listed)
 	}
 	for _, g := range status.Generators {
 		if g.State != model.InStep {
@@ -73,20 +127,27 @@ func (a *app) printStatus(status *model.Status, listed listing) {
 			a.printf("%s %s: %s\n", a.paint(yellow, "unknown"), printable(f.Path), printable(f.Detail))
 		}
 	}
-	if n := len(status.LeftOut); n > 0 {
+	if n := len(status.LeftOut); n > 0 && a.told.isNew(status.LeftOut...) {
 		a.printf("%s\n", a.paint(dim, "the imported build leaves out "+printable(model.Some(status.LeftOut, 3))))
 	}
 	a.printf("%s\n", a.paint(bold, summarize(status.Kernels)))
 }
 
 // worthPrinting is a failed kernel's first error, or the first warnings of one that was just built.
-func worthPrinting(k *model.Kernel) []model.Diagnostic {
+func worthPrinting(k *model.Kernel, before *told) []model.Diagnostic {
 	const maxWarnings = 3
 	switch first := model.FirstError(k.Diagnostics); {
 	case k.State == model.Failed && first != nil:
 		return []model.Diagnostic{*first}
 	case k.State == model.Fresh && k.Outcome != model.Hit:
-		return k.Diagnostics[:min(len(k.Diagnostics), maxWarnings)]
+		var warnings []model.Diagnostic
+		for _, d := range k.Diagnostics {
+			// Without its line's number, a warning stays the same when an edit moves it.
+			if len(warnings) < maxWarnings && before.isNew(d.File, d.Message) {
+				warnings = append(warnings, d)
+			}
+		}
+		return warnings
 	}
 	return nil
 }
@@ -142,17 +203,24 @@ func summarize(kernels []*model.Kernel) string {
 }
 
 // guesses words what kdev had to choose by itself.
-func guesses(defaultTargets []string, roots []model.InferredRoot) []string {
+func guesses(defaultTargets []string, roots []model.InferredRoot, advice string) []string {
 	var lines []string
 	if len(defaultTargets) > 0 {
 		lines = append(lines, "found no matching GPU, so compiling for the default target "+strings.Join(defaultTargets, " and ")+"; choose one with --arch")
 	}
-	const most = 8
-	for _, root := range roots[:min(len(roots), most)] {
+	const most = 3
+	if len(roots) > most {
+		var flags []string
+		for _, root := range roots {
+			flags = append(flags, "-I"+root.Path)
+		}
+		roots, lines = nil, append(lines, printable("inferred "+model.Some(flags, most)+"; `kdev status --json` lists them"))
+	}
+	for _, root := range roots {
 		lines = append(lines, printable(fmt.Sprintf("inferred -I%s, since %s", root.Path, root.Because)))
 	}
-	if len(roots) > most {
-		lines = append(lines, fmt.Sprintf("and %d more include roots, which `kdev status --json` lists", len(roots)-most))
+	if advice != "" {
+		lines = append(lines, advice)
 	}
 	return lines
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/sources"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/rebuild"
 	"github.com/kdev-tools/kdev/web"
@@ -35,6 +36,7 @@ func init() {
 func serveCommand(a *app) *cobra.Command {
 	var address string
 	var open bool
+	var focus []string
 	var outside sources.Options
 	options := rebuild.Options{Watch: true, ExecOutput: a.stdout}
 	cmd := &cobra.Command{
@@ -50,6 +52,9 @@ func serveCommand(a *app) *cobra.Command {
 					return usageError{err}
 				}
 			}
+			if err := a.focusOn(focus); err != nil {
+				return err
+			}
 			options.Sources = sources.All(outside)
 			return a.serve(cmd.Context(), address, open, options)
 		},
@@ -58,12 +63,31 @@ func serveCommand(a *app) *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&address, "addr", "", "listen on this loopback `HOST:PORT`; port 0 picks one (default: "+defaultAddress+" if it is free)")
 	flags.BoolVar(&open, "open", false, "open the dashboard in a browser")
+	flags.StringArrayVar(&focus, "focus", nil, "build in the background only the kernels in this `PATH`, or that read it (may be repeated)")
 	flags.BoolVar(&outside.Poll, "poll", false, "poll for changes, for a file system without events")
 	flags.StringVar(&options.Exec, "exec", "", "run this shell `COMMAND` after each good build that changed machine code")
 	flags.BoolVar(&outside.LoadCheck, "load-check", false, "load each new binary on an idle local NVIDIA GPU")
 	a.archFlag(cmd)
 	a.jobsFlag(cmd)
 	return cmd
+}
+
+// focusOn takes paths from the current folder, or else from the root.
+func (a *app) focusOn(paths []string) error {
+	if err := a.locate(); err != nil {
+		return err
+	}
+	for _, given := range paths {
+		path := filesys.Abs(a.dir, given)
+		if !filesys.Exists(path) {
+			path = filesys.Abs(a.options.Root, given)
+		}
+		if !filesys.Exists(path) {
+			return usageError{fmt.Errorf("--focus takes a source, a header or a folder, and there is no %s", given)}
+		}
+		a.options.Focus = append(a.options.Focus, filesys.Real(path))
+	}
+	return nil
 }
 
 // folderArgument tells a mistyped command from a folder.

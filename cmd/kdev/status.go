@@ -9,7 +9,8 @@ import (
 func init() { commands = append(commands, statusCommand) }
 
 func statusCommand(a *app) *cobra.Command {
-	return a.projectFlags(&cobra.Command{
+	var all bool
+	cmd := &cobra.Command{
 		Use:   "status [KERNEL|FILE...]",
 		Short: "Show the state of each kernel, compiling nothing",
 		Long:  "Show the state of each kernel as the disk has it now, compiling nothing.\nExits 1 if one is not fresh, or a generator is not known to be current.",
@@ -18,12 +19,14 @@ func statusCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			for _, line := range guesses(status.DefaultTargets, status.IncludeRoots) {
+			for _, line := range guesses(status.DefaultTargets, status.IncludeRoots, status.Advice) {
 				if !a.json {
 					status.Notices = append(status.Notices, model.Notice{Text: line})
 				}
 			}
-			return a.conclude(status, everyKernel, status.Good(len(args) > 0))
+			return a.conclude(status, listing{hits: true, all: all}, status.Good(len(args) > 0))
 		},
-	})
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "list every kernel, however many there are")
+	return a.projectFlags(cmd)
 }

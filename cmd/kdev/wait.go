@@ -17,11 +17,16 @@ func waitCommand(a *app) *cobra.Command {
 		Long:    "Block until every earlier save is built and published. With no server, build.\nExits 1 if a kernel or a generator is not known to be current, or a file under loads is stale or looks old.",
 		Example: "  kdev wait && ninja && ./bench",
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := a.locate(); err != nil {
+				return err
+			}
+			a.told = a.loadTold()
 			status, err := a.query(cmd.Context(), args, true)
 			if err != nil {
 				return err
 			}
-			return a.conclude(status, allButHits, status.Good(len(args) > 0) && !slices.ContainsFunc(status.Findings, model.Finding.Old))
+			defer a.told.save()
+			return a.conclude(status, listing{}, status.Good(len(args) > 0) && !slices.ContainsFunc(status.Findings, model.Finding.Old))
 		},
 	})
 }

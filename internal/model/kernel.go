@@ -31,6 +31,8 @@ type Kernel struct {
 	State   State   `json:"state"`
 	Outcome Outcome `json:"outcome"` // "" while there is no result
 	Reason  string  `json:"reason"`
+	// Lacks names what the guessed command of an unavailable kernel needs, such as "the macro TILE".
+	Lacks string `json:"lacks,omitempty"`
 	// Artifact is absolute, and set only while the kernel is fresh.
 	Artifact    string       `json:"artifact"`
 	Diagnostics []Diagnostic `json:"diagnostics"`
@@ -45,6 +47,10 @@ type Kernel struct {
 	Optional bool   `json:"optional,omitempty"`
 	Pinned   bool   `json:"pinned,omitempty"`
 	Where    string `json:"where,omitempty"` // where it is or was compiled, if not here
+
+	Compiler string   `json:"-"` // the program's name
+	Guessed  bool     `json:"-"` // nobody gave its flags
+	Roots    []string `json:"-"` // its inferred include roots
 
 	Defined     []Symbol `json:"-"`
 	CodeChanged bool     `json:"-"` // also where no entry point shows it

@@ -53,6 +53,7 @@ type Setup struct {
 	Targets       []Target
 	Compilers     []Compiler
 	IncludeRoots  []InferredRoot
+	Advice        string // how to replace guessed flags with the build's
 	Imports       []string
 	LeftOut       []string // sources that the imported build leaves out
 	Fragments     []Fragment
@@ -93,6 +94,8 @@ type Notice struct {
 	Text    string `json:"text"`
 	File    string `json:"file,omitempty"`
 	Line    int    `json:"line,omitempty"`
+	// Compiler is set if it concerns only the kernels of one.
+	Compiler string `json:"-"`
 }
 
 // Generator is one [[generate]] entry.

@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"strings"
 )
 
 // Status is the JSON of build, status, wait and GET /api/status.
@@ -22,13 +23,15 @@ type Status struct {
 	// IncludeRoots and DefaultTargets are what kdev had to choose by itself.
 	IncludeRoots   []InferredRoot `json:"include_roots,omitempty"`
 	DefaultTargets []string       `json:"default_targets,omitempty"`
+	// Advice says how to replace guessed flags with the build's own.
+	Advice string `json:"advice,omitempty"`
 }
 
 // Status reports on the named kernels, or on all if names is empty.
 func (s *Snapshot) Status(names []string) *Status {
 	status := &Status{Kernels: []*Kernel{}, Generators: s.Generators, Notices: s.Notices, LeftOut: s.Setup.LeftOut, Paused: s.Paused, Variables: s.Setup.Variables}
 	status.IncludeRoots, status.DefaultTargets = s.Setup.IncludeRoots, s.Setup.DefaultTargets()
-	status.Untrusted = s.Setup.Untrusted
+	status.Untrusted, status.Advice = s.Setup.Untrusted, s.Setup.Advice
 	latest := 0
 	for _, save := range s.Saves {
 		if save.Number > 0 {
@@ -53,7 +56,27 @@ func (s *Snapshot) Status(names []string) *Status {
 			status.Findings = append(status.Findings, f)
 		}
 	}
+	if len(names) > 0 {
+		status.narrow()
+	}
 	return status
+}
+
+// narrow drops the notes that are about other kernels.
+func (s *Status) narrow() {
+	none := func(has func(*Kernel) bool) bool { return !slices.ContainsFunc(s.Kernels, has) }
+	s.Notices = slices.DeleteFunc(slices.Clone(s.Notices), func(n Notice) bool {
+		return n.Compiler != "" && none(func(k *Kernel) bool { return k.Compiler == n.Compiler })
+	})
+	s.IncludeRoots = slices.DeleteFunc(slices.Clone(s.IncludeRoots), func(root InferredRoot) bool {
+		return none(func(k *Kernel) bool { return slices.Contains(k.Roots, root.Path) })
+	})
+	s.DefaultTargets = slices.DeleteFunc(s.DefaultTargets, func(arch string) bool {
+		return none(func(k *Kernel) bool { return strings.HasPrefix(k.Arch, arch) })
+	})
+	if s.LeftOut = nil; none(func(k *Kernel) bool { return k.Guessed }) {
+		s.Advice = ""
+	}
 }
 
 // report is the kernel as JSON gives it: lists are never null, and the outcome is that of the latest save.

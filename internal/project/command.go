@@ -59,7 +59,7 @@ func (l *loader) expand(r recipe, origin model.Origin) (kernels []*Kernel) {
 // spec asks for a default command.
 func (l *loader) spec(r recipe, k *Kernel) toolchain.Spec {
 	out := shownOutput(r.source, r.family.Extension(r.language))
-	flags := each(r.entry.Flags, l.placeholders(k, out, verbatim))
+	flags := each(slices.Concat(l.Config.Flags.For(r.language), r.entry.Flags), l.placeholders(k, out, verbatim))
 	for _, root := range r.roots {
 		flags = append(flags, "-I"+asArgument(l.relative(root)))
 	}
@@ -69,6 +69,9 @@ func (l *loader) spec(r recipe, k *Kernel) toolchain.Spec {
 // defaultCommand sets k.Blocked if the flags make the command unusable.
 func (l *loader) defaultCommand(r recipe, k *Kernel) *toolchain.Job {
 	spec := l.spec(r, k)
+	if r.guessed {
+		k.family, k.spec, k.env, k.Roots = r.family, spec, l.Env, each(r.roots, l.relative)
+	}
 	cmd := r.family.Default(l.Root, l.Env, spec)
 	job, err := r.family.Parse(cmd)
 	if err != nil {
@@ -80,6 +83,8 @@ func (l *loader) defaultCommand(r recipe, k *Kernel) *toolchain.Job {
 	where := k.Source
 	if r.entry.SrcLine > 0 {
 		where = at(r.entry.SrcLine)
+	} else if len(l.Config.Flags.For(r.language)) > 0 {
+		where = at(l.Config.FlagsLine)
 	}
 	k.request = l.compilerRequest(job, append(slices.Clip(spec.Flags), spec.Source), false, where)
 	return job

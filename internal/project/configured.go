@@ -75,6 +75,9 @@ func (l *loader) choose(language lang.Language, compiler string) (family toolcha
 // compilerFor returns no family for an entry with cmd, and then no language if that is unknown.
 func (l *loader) compilerFor(entry *config.Kernel, source string) (lang.Language, toolchain.Family, error) {
 	language, known := lang.Of(source)
+	if inside, found := l.hostKernels[source]; found && entry.Compiler == "" && entry.Cmd == nil {
+		language, known = inside, true
+	}
 	if entry.Cmd != nil {
 		return l.languageOfCmd(entry, source, language), nil, nil
 	}

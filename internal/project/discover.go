@@ -2,7 +2,9 @@ package project
 
 import (
 	"maps"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/model"
@@ -31,11 +33,15 @@ func (l *loader) discover() error {
 	l.optional = map[string]string{}
 	named := slices.DeleteFunc(each(l.Named, l.realFile), func(path string) bool { return !filesys.IsFile(path) })
 	found := slices.DeleteFunc(slices.Clone(l.tree.files), func(path string) bool { return !l.filter.discovers(path) })
+	found = append(found, slices.Sorted(maps.Keys(l.hostKernels))...)
 	noEntry := &config.Kernel{}
 	for i, source := range slices.Concat(named, found) {
 		isNamed := i < len(named)
 		l.watch.present[source] = true
 		language, known := lang.Of(source)
+		if inside, found := l.hostKernels[source]; found {
+			language, known = inside, true
+		}
 		if !known || l.decided[source] || l.bundled[source] || l.joined[source] || l.refused[source] && !isNamed {
 			continue
 		}
@@ -58,5 +64,19 @@ func (l *loader) discover() error {
 			return err
 		}
 	}
+	l.reportMisspelled()
 	return nil
+}
+
+// reportMisspelled names the files whose extension is a kernel's only in lower case. Compilers do not take them as such.
+func (l *loader) reportMisspelled() {
+	var found []string
+	for _, path := range l.tree.files {
+		if extension := filepath.Ext(path); extension != strings.ToLower(extension) && !l.decided[path] && isSourceName(strings.ToLower(path)) && l.filter.reaches(path) {
+			found = append(found, path)
+		}
+	}
+	if len(found) > 0 {
+		l.noticef("skipped %s, whose extension is in capitals; rename it, or name it under [[kernel]] with a compiler", l.some(found))
+	}
 }

@@ -138,8 +138,11 @@ func (f *Filter) excludesAllOf(dir string) bool {
 }
 
 // discovers reports whether a file at path would be found as a source.
-func (f *Filter) discovers(path string) bool {
-	if !isSourceName(path) || !filesys.Within(path, f.root) || f.excluded(path) {
+func (f *Filter) discovers(path string) bool { return isSourceName(path) && f.reaches(path) }
+
+// reaches reports whether discovery looks at a file, whatever its kind.
+func (f *Filter) reaches(path string) bool {
+	if isHidden(path) || !filesys.Within(path, f.root) || f.excluded(path) {
 		return false
 	}
 	rules := f.rules(filepath.Dir(path))

@@ -86,8 +86,8 @@ func (im *importer) take(entry databaseEntry, databaseDir string) {
 	source := cmd.Abs(entry.File)
 	if err == nil {
 		source = job.Source
-	} else if !isSourceName(source) && !slices.Contains(cmd.Args, "cu") && !slices.Contains(cmd.Args, "hip") {
-		return // host code: neither its name nor -x says otherwise
+	} else if !isSourceName(source) && im.hostKernels[im.realFile(source)] == "" && !families.HasGPUOption(cmd.Args) {
+		return // host code: neither its name, its text nor a flag says otherwise
 	}
 	if source = im.realFile(source); errors.Is(err, toolchain.ErrNotKernel) || !im.wanted(source, databaseDir) {
 		return

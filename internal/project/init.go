@@ -8,6 +8,7 @@ import (
 
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
@@ -23,13 +24,17 @@ func Init(p *Project, root string) []byte {
 		fmt.Fprintf(&out, "# The build's own commands. Without this key, kdev looks for them.\nimport = %s\n\n",
 			tomlList(each(p.Imports, asGlob)))
 	}
-	out.WriteString("# Where not to look for kernels. Headers there are still tracked.\n# exclude = [\"third_party/**\"]\n")
+	out.WriteString("# Where not to look for kernels. Headers there are still tracked.\n# exclude = [\"third_party/**\"]\n\n")
+	out.WriteString("# Flags for every entry and guess, and the only kernels to build in the background.\n# flags = [\"-DNDEBUG\"]\n# focus = [\"src/attention\"]\n")
 	var order []string
 	sources := map[string][]string{}
 	for _, k := range p.Kernels {
 		if g := p.inferred[k.Name]; g != nil && k.Origin == model.Guessed {
-			flags := tomlList(each(g.flags(p, k), config.Literal))
+			flags := tomlList(each(g.flags(k), config.Literal))
 			key := "# " + string(g.language) + "\n[[kernel]]\nsrc = %s\nflags = " + strings.ReplaceAll(flags, "%", "%%") + "\n"
+			if _, named := lang.Of(g.source); !named {
+				key += "compiler = " + tomlString(g.family.Info().Name) + "\n"
+			}
 			if sources[key] == nil {
 				order = append(order, key)
 			}
@@ -69,10 +74,13 @@ func writeArch(out *bytes.Buffer, targets []model.Target) {
 }
 
 // flags returns the flags that turn the family's plain command into the guessed one.
-func (g *guess) flags(p *Project, k *Kernel) []string {
+func (g *guess) flags(k *Kernel) []string {
 	cmd := k.Job.Command
-	spec := (&loader{Project: p}).spec(g.recipe, k)
-	spec.Guessed, spec.Flags = false, nil
+	spec := k.spec
+	if spec.Target() != spec.Arch {
+		spec.Arch = ""
+	}
+	spec.Guessed, spec.Flags, spec.Remedies = false, nil, nil
 	plain := g.family.Default(cmd.Dir, cmd.Env, spec).Args
 	return slices.DeleteFunc(slices.Clone(cmd.Args), func(arg string) bool {
 		shared := len(plain) > 0 && plain[0] == arg

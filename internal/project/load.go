@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/kdev-tools/kdev/depgraph"
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/project/trust"
@@ -37,18 +38,19 @@ type Options struct {
 type loader struct {
 	Options
 	*Project
-	tree     listing
-	commands map[string][]*Kernel // recorded and imported, by source
-	builds   []buildScope
-	decided  map[string]bool // sources that are not to be guessed
-	refused  map[string]bool // sources that a ! pattern took out of src
-	bundled  map[string]bool // the parts and helpers of bundles
-	joined   map[string]bool // where bundles are published
-	guesses  []*guess
-	targets  targetChooser
-	families map[familyKey]toolchain.Family
-	realDirs map[string]string
-	programs toolchain.Programs
+	tree        listing
+	commands    map[string][]*Kernel // recorded and imported, by source
+	builds      []buildScope
+	decided     map[string]bool // sources that are not to be guessed
+	refused     map[string]bool // sources that a ! pattern took out of src
+	bundled     map[string]bool // the parts and helpers of bundles
+	joined      map[string]bool // where bundles are published
+	guesses     []*guess
+	hostKernels map[string]lang.Language // sources that are named as host code, and define a kernel
+	targets     targetChooser
+	families    map[familyKey]toolchain.Family
+	realDirs    map[string]string
+	programs    toolchain.Programs
 
 	ownPrograms map[string]bool
 	shadows     map[string][]string // by the folder that a command runs in
@@ -89,6 +91,7 @@ func Load(opts Options) (*Project, error) {
 		l.graph = depgraph.New()
 	}
 	l.inferRoots()
+	l.findSpecific()
 	l.dropFragments()
 	if l.graph != opts.Graph || len(l.Fragments) > 0 {
 		l.graph = opts.Graph
@@ -108,6 +111,7 @@ func (l *loader) walkTree() (err error) {
 	for _, dir := range l.tree.folders {
 		l.watch.walked[dir] = true
 	}
+	l.hostKernels = l.kernelsInHostSources()
 	if dirs := l.tree.unreadable; len(dirs) > 0 {
 		l.noticef("no permission to look for kernels in %s; grant it, or list the folder under exclude", l.some(dirs))
 	}
@@ -137,10 +141,12 @@ func (l *loader) finish() {
 	slices.SortFunc(l.Kernels, func(a, b *Kernel) int { return cmp.Compare(a.Name, b.Name) })
 	l.Targets = l.targets.used
 	l.reportRoots()
+	l.advise()
 	for _, k := range l.Kernels {
 		l.watch.kernel(k)
 	}
 	l.applyConsent()
+	l.applyRemedies()
 	l.watch.noteExistence()
 }
 

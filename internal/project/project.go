@@ -21,6 +21,7 @@ type Project struct {
 	Targets      []model.Target // those that kdev chose for some kernel
 	Imports      []string       // the compile databases in use, from the root
 	Notices      []string
+	Advice       string // how to give kdev the flags that it had to guess; "" if it guessed none
 	// Doubts say why the commands may not be the build's own, each with its remedy. While there is one, no result can be vouched for.
 	Doubts   []string
 	Requests []model.TrustRequest // all that it asks for, allowed or not
@@ -37,6 +38,9 @@ type Project struct {
 	inferred  map[string]*guess          // by the name of the guess's first kernel
 	uncertain map[string]bool            // sources that a database compiles with a program that kdev does not know
 	databases map[string][]databaseEntry // the entries in use, by real path
+
+	specific      map[*Kernel]bool // the guesses whose target is kdev's default, and whether they read one of specificFiles
+	specificFiles []string         // those with code for a specific target
 }
 
 // Kernel is one compile command.
@@ -54,6 +58,8 @@ type Kernel struct {
 	Blocked string         // why the command must not run; "" when it may
 	// GuessedFlags says that nobody gave its flags: it was discovered, or its entry has none.
 	GuessedFlags bool
+	// Roots are the include roots that kdev inferred for it, from the project's root.
+	Roots []string
 	// Bundle is set for a [[bundle]]. Source is then its name, and Publish gets the joined source.
 	Bundle *bundle.Bundle
 
@@ -62,6 +68,11 @@ type Kernel struct {
 	given   time.Time           // when the build last gave its command, if that is recorded or imported
 	target  string              // the one that kdev chose
 	alias   string              // stands for Source in the name
+
+	// These wrote the command of a guess.
+	family toolchain.Family
+	spec   toolchain.Spec
+	env    []string
 }
 
 // Entry returns its [[kernel]] entry, or nil.

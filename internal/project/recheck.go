@@ -24,7 +24,7 @@ func (p *Project) includesMoved(changed []string) bool {
 			return true
 		}
 	}
-	return len(reached) > 0 && p.lostInclude(reached)
+	return len(reached) > 0 && (p.lostInclude(reached) || p.gainedSpecific(reached))
 }
 
 // representatives picks one kernel of each kind, as those of a kind resolve a file's includes alike.

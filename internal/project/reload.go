@@ -27,6 +27,7 @@ type watchSet struct {
 	existed        map[string]bool // which of contents and extra were there
 	began          time.Time
 	patterns       []pattern
+	searches       []*textSearch
 	recorded       string
 	findsDatabases bool
 }
@@ -124,6 +125,8 @@ func (w *watchSet) disturbedBy(path string) bool {
 		return true
 	case w.published[path]:
 		return false
+	case slices.ContainsFunc(w.searches, func(s *textSearch) bool { return s.disturbedBy(path) }):
+		return true
 	case base == IgnoreFileName:
 		return !w.filter.SkipFolder(dir)
 	case base == DatabaseName && w.findsDatabases:

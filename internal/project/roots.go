@@ -39,26 +39,41 @@ func newHeaderIndex(files []string) *headerIndex {
 type inferrer struct {
 	*loader
 	// indexes are of the tree, then of the folders that discovery passed by. Each is made when first needed.
-	indexes [2]*headerIndex
-	hijacks map[string]string
+	indexes       [2]*headerIndex
+	hijacks       map[string]string
+	needed        map[string]bool // roots that are the only way to some header
+	kernelFolders map[string]bool // a header there is likely to be private
 }
 
 // inferRoots adds roots until no more includes can be resolved, as each new header brings includes of its own.
 func (l *loader) inferRoots() {
-	in := inferrer{loader: l, hijacks: map[string]string{}}
+	in := inferrer{loader: l, hijacks: map[string]string{}, needed: map[string]bool{}, kernelFolders: map[string]bool{}}
+	for _, k := range l.Kernels {
+		in.kernelFolders[filepath.Dir(k.Job.Source)] = true
+	}
 	l.setGraph()
 	for open := slices.Clone(l.guesses); len(open) > 0; {
 		// The graph reuses its lookups from one kernel to the next while the search path stays.
 		slices.SortStableFunc(open, func(a, b *guess) int { return slices.Compare(a.roots, b.roots) })
-		if open = slices.DeleteFunc(open, func(g *guess) bool { return !in.extend(g) }); len(open) > 0 {
+		choices := make(map[*guess][]choice, len(open))
+		for _, g := range open {
+			choices[g] = in.choices(g)
+		}
+		if open = slices.DeleteFunc(open, func(g *guess) bool { return !in.extend(g, choices[g]) }); len(open) > 0 {
 			l.setGraph()
 		}
 	}
 }
 
-// extend reports whether it gave g another root.
-func (in *inferrer) extend(g *guess) bool {
-	known := len(g.roots)
+// choice is an include, and the roots that would resolve it.
+type choice struct {
+	depgraph.Missing
+	roots []string
+}
+
+// choices lists the includes of g that a root can resolve. Those with the fewest candidates go first,
+// as a root that they need may serve the others too.
+func (in *inferrer) choices(g *guess) (choices []choice) {
 	g.unresolved = nil
 	for _, missing := range in.graph.Unresolved(g.kernels[0].Name) {
 		if !inferable(missing) {
@@ -67,10 +82,35 @@ func (in *inferrer) extend(g *guess) bool {
 		in.watch.headerNames[filepath.Base(missing.Name)] = true
 		g.unresolved = append(g.unresolved, missing.Name)
 		if roots := in.candidates(missing.Name); len(roots) > 0 {
-			n := need{missing, slices.MinFunc(roots, g.nearer)}
-			if !slices.Contains(g.roots, n.root) {
-				g.roots, g.needs = append(g.roots, n.root), append(g.needs, n)
-			}
+			choices = append(choices, choice{missing, roots})
+			in.needed[roots[0]] = in.needed[roots[0]] || len(roots) == 1
+		}
+	}
+	slices.SortStableFunc(choices, func(a, b choice) int { return cmp.Compare(len(a.roots), len(b.roots)) })
+	return choices
+}
+
+// pick prefers a root of the source's own module, then one that it has, then one that another source needs, then the nearest.
+func (in *inferrer) pick(g *guess, roots []string) string {
+	roots = slices.SortedFunc(slices.Values(roots), g.nearer)
+	for _, fits := range []func(string) bool{
+		func(root string) bool { return root == roots[0] && g.owns(root) },
+		func(root string) bool { return slices.Contains(g.roots, root) },
+		func(root string) bool { return in.needed[root] && !in.kernelFolders[root] },
+	} {
+		if i := slices.IndexFunc(roots, fits); i >= 0 {
+			return roots[i]
+		}
+	}
+	return roots[0]
+}
+
+// extend reports whether it gave g another root.
+func (in *inferrer) extend(g *guess, choices []choice) bool {
+	known := len(g.roots)
+	for _, c := range choices {
+		if root := in.pick(g, c.roots); !slices.Contains(g.roots, root) {
+			g.roots, g.needs = append(g.roots, root), append(g.needs, need{c.Missing, root})
 		}
 	}
 	if len(g.roots) == known {
@@ -82,6 +122,15 @@ func (in *inferrer) extend(g *guess) bool {
 		k.Job = in.defaultCommand(g.recipe, k)
 	}
 	return true
+}
+
+// owns reports whether a folder belongs to the source's own module: it is above the source or below its folder,
+// or is the include folder of one above. Any other may be a sibling's.
+func (g *guess) owns(root string) bool {
+	if name := filepath.Base(root); name == "include" || name == "inc" {
+		root = filepath.Dir(root)
+	}
+	return filesys.Within(g.source, root) || filesys.Within(root, filepath.Dir(g.source))
 }
 
 // nearer orders folders by the steps up from the source to reach them, then by the steps down.

@@ -110,6 +110,7 @@ type Spec struct {
 	Arch     string
 	Flags    []string // a target among them replaces Arch
 	Guessed  bool     // nobody gave flags, so allow what real projects commonly need
+	Remedies []Remedy // what the source has asked for beyond that
 	Programs Programs
 }
 

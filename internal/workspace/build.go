@@ -20,8 +20,10 @@ import (
 
 // Describe returns what is known of a kernel before anything has been checked.
 func (w *Workspace) Describe(k *project.Kernel) model.Kernel {
+	k = w.Current(k)
 	m := model.Kernel{Name: k.Name, Source: k.Source, Arch: k.Arch, Origin: k.Origin, State: model.Stale, Command: commandLine(k, w.Env)}
-	m.Optional = k.Blocked == "" && (k.Origin == model.Guessed || k.Bundle != nil && k.Publish == "")
+	m.Compiler, m.Roots, m.Guessed = filepath.Base(k.Job.Command.Args[0]), k.Roots, k.GuessedFlags
+	m.Optional = k.IsGuess() || k.Blocked == "" && k.Bundle != nil && k.Publish == ""
 	if k.GuessedFlags {
 		m.Notes = append(m.Notes, "guessed flags")
 	}
@@ -44,7 +46,7 @@ func (w *Workspace) Check(checker *engine.Checker, k *project.Kernel) *Report {
 		return r
 	}
 	r.Result = checker.Check(w.Request(k))
-	p := reporter{w, checker, k, r}
+	p := reporter{Workspace: w, checker: checker, k: k, r: r}
 	if r.Result.Status == engine.Missing {
 		r.History = w.History.Kernel(k.Name)
 		p.recallFailure()
@@ -71,6 +73,15 @@ func (w *Workspace) Build(ctx context.Context, k *project.Kernel, req engine.Req
 	if r := (&Report{Kernel: w.Describe(k), Result: &engine.Result{}}); r.Kernel.State == model.Unavailable {
 		return r, nil
 	}
+	result, err := w.compile(ctx, k, req, scanned)
+	if err != nil {
+		return nil, err
+	}
+	return w.Accept(ctx, k, req, result)
+}
+
+// compile gives a result with a record, unless it is missing.
+func (w *Workspace) compile(ctx context.Context, k *project.Kernel, req engine.Request, scanned []string) (*engine.Result, error) {
 	// Made first, so that an edit during the compile outdates it.
 	guess := toolchain.Inputs{Data: append(scanned[:len(scanned):len(scanned)], k.Job.Source), Tools: []string{k.Job.Program}}
 	standIn := w.Engine.NewChecker().Describe(&toolchain.Preprocessed{Inputs: guess}, k.Deps, req.Paths)
@@ -87,18 +98,28 @@ func (w *Workspace) Build(ctx context.Context, k *project.Kernel, req engine.Req
 	if result.Record == nil && result.Status != engine.Missing {
 		result.Record, result.Incomplete = &standIn.Record, true
 	}
-	return w.Accept(k, result), nil
+	return result, nil
 }
 
-// Accept reports on a result that the engine gave for a kernel, and adds it to the history.
-func (w *Workspace) Accept(k *project.Kernel, result *engine.Result) *Report {
-	p := reporter{w, w.Engine.NewChecker(), k, &Report{Kernel: w.Describe(k), Result: result}}
+// Accept reports on a result that the engine gave for a request, and adds it to the history.
+// A guess that failed may be compiled again with a remedy, and as it was committed.
+func (w *Workspace) Accept(ctx context.Context, k *project.Kernel, req engine.Request, result *engine.Result) (*Report, error) {
+	p := reporter{Workspace: w, k: k}
+	if result.Status == engine.Failed && result.Record != nil && k.IsGuess() && !req.NoCompile {
+		g := failedGuess{w, k, req, result}
+		var err error
+		if p.blame, err = g.judge(ctx); err != nil {
+			return nil, err
+		}
+		result = g.result
+	}
+	p.checker, p.r = w.Engine.NewChecker(), &Report{Kernel: w.Describe(k), Result: result}
 	if result.Status == engine.Missing {
 		p.r.History = w.History.Kernel(k.Name)
 	} else {
 		p.addToHistory()
 	}
-	return p.describe()
+	return p.describe(), nil
 }
 
 // Log returns the compiler's output for a report: of its result, or else of the kernel's latest attempt.

@@ -24,6 +24,9 @@ func (p reporter) reason() string {
 	in, known := p.History.Inputs(latest)
 	if known && r.Result.Cause != engine.Forced {
 		if change := RecipeChange(in.Recipe, p.Request(k).Recipe()); change != "" {
+			if fromBuild := k.Origin == model.Recorded || k.Origin == model.Imported; fromBuild && slices.Contains(in.Recipe, "folder "+p.Root) && k.Job.Command.Dir != p.Root {
+				return "now using your build's command"
+			}
 			return change
 		}
 		if rec, err := p.History.Record(in); err == nil {
@@ -38,7 +41,7 @@ func (p reporter) reason() string {
 	case !known && found:
 		return "the cache has a build of these inputs"
 	case r.History.Failure != nil && r.Result.Cause == engine.NewCommand:
-		return cmp.Or(k.Job.Uncacheable, "tried again, since this kind of failure is not remembered")
+		return cmp.Or(k.Job.Uncacheable, "its last attempt failed, perhaps on something that has since been installed")
 	case known && r.Result.Cause == engine.NewCommand:
 		return cmp.Or(k.Job.Uncacheable, "no result for it is in the cache")
 	}
@@ -68,6 +71,10 @@ func RecipeChange(before, after []string) string {
 		return strings.Join(all, " ")
 	}
 	switch was, is := values(removed), values(added); {
+	case label == "folder":
+		return "its command now runs in " + is
+	case label == "machine":
+		return "it is compiled for the local GPU, and the machine has restarted or shows other GPUs"
 	case was == "":
 		return label + " " + is + " was added"
 	case is == "":

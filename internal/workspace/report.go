@@ -1,8 +1,9 @@
 package workspace
 
 import (
+	"bytes"
 	"cmp"
-	"slices"
+	"os"
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
@@ -12,6 +13,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // Report is where a kernel stands after a check or a build.
@@ -49,13 +51,14 @@ type reporter struct {
 	checker *engine.Checker
 	k       *project.Kernel
 	r       *Report
+	blame   *history.Blame // of a guess that has just failed
 }
 
 // recallFailure shows a failure that the cache does not keep, for as long as its inputs stay the same.
 func (p reporter) recallFailure() {
 	k, r := p.k, p.r
 	failure := r.History.Failure
-	if failure == nil {
+	if failure == nil || k.IsGuess() && failure.Blame == nil {
 		return
 	}
 	if rec, holds := p.Holds(p.checker, k, failure.Inputs); holds {
@@ -73,14 +76,17 @@ func (p reporter) addToHistory() {
 	switch {
 	case result.Status == engine.Good && failure == nil && last != nil && last.Inputs == r.Inputs && last.Key == result.Key && last.Artifact == result.Artifact:
 		return
-	case result.Status == engine.Failed && failure != nil && failure.Inputs == r.Inputs && result.Outcome != model.Compiled:
+	case result.Status == engine.Failed && failure != nil && failure.Inputs == r.Inputs && result.Outcome != model.Compiled && (failure.Blame != nil) == k.IsGuess():
 		result.Reason = failure.Reason
+		return
+	case result.Status == engine.Failed && k.IsGuess() && p.blame == nil: // Only a build can tell whose fault it is.
+		r.Result, r.Inputs = &engine.Result{Miss: engine.Miss{Reason: "it failed with these inputs before"}}, digest.Sum{}
 		return
 	}
 	result.Reason = p.reason()
 	kept := p.History.KeepInputs(recipe, result.Record)
 	if result.Status == engine.Failed {
-		r.History, r.Trouble = p.History.SetFailure(k.Name, history.Failure{Reason: result.Reason, Inputs: r.Inputs, Log: result.Log()})
+		r.History, r.Trouble = p.History.SetFailure(k.Name, history.Failure{Reason: result.Reason, Inputs: r.Inputs, Log: result.Log(), Blame: p.blame})
 		r.Retry = result.Key == cache.Key{}
 	} else {
 		r.History, r.Trouble = p.History.AddBuild(k.Name, history.Build{
@@ -151,31 +157,27 @@ func (p reporter) explainFailure() {
 		m.Diagnostics = append(m.Diagnostics, model.Diagnostic{Severity: model.Error, Message: cmp.Or(line, "the compiler failed without a message")})
 		first = &m.Diagnostics[len(m.Diagnostics)-1]
 	}
-	m.State, m.Reason = model.Failed, cmp.Or(m.Reason, "it does not compile")
-	if k.Origin == model.Guessed && r.History.Last() == nil && needsFlags(*first) {
-		m.State, m.Reason = model.Unavailable, "needs flags: "+first.String()
+	if m.State = model.Failed; m.Reason == "" || m.Reason == engine.NeverBuilt {
+		m.Reason = "it does not compile"
+	}
+	for _, path := range []string{k.Job.Source, p.Abs(first.File)} {
+		if isUTF16(path) {
+			m.Diagnostics = []model.Diagnostic{{File: p.Show(path), Line: 1, Severity: model.Error, Message: "the file is UTF-16, which the compiler does not read; save it as UTF-8"}}
+			first = &m.Diagnostics[0]
+			break
+		}
+	}
+	if failure := r.History.Failure; k.IsGuess() && failure != nil && failure.Blame != nil && failure.Blame.Guess {
+		m.State = model.Unavailable
+		m.Lacks, m.Reason = excuse(failure.Blame, *first)
 	}
 }
 
-// needsFlags tells an error that a header, macro or flag would mend from a plain one in the source.
-func needsFlags(d model.Diagnostic) bool {
-	message := strings.ToLower(d.Message)
-	if slices.ContainsFunc([]string{
-		"no such file", "file not found", "cannot open source file", "cannot find or open include", "#error", "#include expects", "expected \"filename\"",
-		"unresolved extern", "undefined hidden symbol", "undefined symbol", "requires separate compilation", "not supported on .target", "requires .target",
-		"-std=", "c++2", "--ext", "--expt", "-rdc", "requires extension", "needs target feature", "requires support",
-	}, func(sign string) bool { return strings.Contains(message, sign) }) {
-		return true
+// isUTF16 goes by the byte-order mark.
+func isUTF16(path string) bool {
+	if !filesys.IsFile(path) {
+		return false
 	}
-	// Some compilers give only the text of an #error, and the line below it.
-	if len(d.Detail) > 0 && strings.Contains(strings.ReplaceAll(d.Detail[0], " ", ""), "#error") {
-		return true
-	}
-	undefined := strings.Contains(message, "undefined") || strings.Contains(message, "undeclared") || strings.Contains(message, "unknown type name")
-	quoted := strings.FieldsFunc(d.Message, func(r rune) bool { return r == '"' || r == '\'' })
-	return undefined && slices.ContainsFunc(quoted, looksLikeMacro)
-}
-
-func looksLikeMacro(name string) bool {
-	return strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == "" && name != strings.ToLower(name)
+	text, _ := os.ReadFile(path) // The compiler has reported a file that cannot be read.
+	return bytes.HasPrefix(text, []byte{0xff, 0xfe}) || bytes.HasPrefix(text, []byte{0xfe, 0xff})
 }

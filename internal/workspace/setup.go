@@ -23,7 +23,7 @@ import (
 func (w *Workspace) Setup() *model.Setup {
 	p := w.Project
 	setup := &model.Setup{
-		Targets: p.Targets, IncludeRoots: p.IncludeRoots, Imports: p.Imports, LeftOut: p.LeftOut, Fragments: p.Fragments, Untrusted: p.Untrusted(),
+		Targets: p.Targets, IncludeRoots: p.IncludeRoots, Imports: p.Imports, LeftOut: p.LeftOut, Fragments: p.Fragments, Untrusted: p.Untrusted(), Advice: p.Advice,
 		CacheDir: w.Store.Dir(), Jobs: w.Slots(), MaxBackground: w.Config.MaxBackground, Editor: w.Config.Editor,
 	}
 	setup.CacheLimit, _ = w.CacheLimit() // Commands refuse a bad one before they get here.
@@ -76,13 +76,13 @@ func (w *Workspace) Notices(setup *model.Setup) []model.Notice {
 	var all []model.Notice
 	for _, c := range setup.Compilers {
 		if c.Path == "" {
-			all = append(all, model.Notice{Text: fmt.Sprintf("%s is missing, so %s cannot be built: %s", c.Name, model.Plural(c.Kernels, "kernel"), c.Install)})
+			all = append(all, model.Notice{Compiler: c.Name, Text: fmt.Sprintf("%s is missing, so %s cannot be built: %s", c.Name, model.Plural(c.Kernels, "kernel"), c.Install)})
 		}
 	}
 	for _, text := range w.Project.Doubts {
 		all = append(all, model.Notice{Problem: true, Doubt: true, Text: text})
 	}
-	for _, text := range w.Project.Notices {
+	for _, text := range slices.Concat(w.Project.Notices, w.focusNotices) {
 		all = append(all, model.Notice{Text: text})
 	}
 	if len(w.Project.Kernels) == 0 {

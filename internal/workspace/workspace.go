@@ -33,9 +33,12 @@ type Options struct {
 	Arch  []string // from the flag or the environment
 	Jobs  int      // 0: as configured
 	Extra []string // absolute sources that are kernels even if discovery passes them over
+	Focus []string // absolute paths, from the flag; they beat the config's
+	// TryCommitted tells a guess that never worked from one that an edit broke. If it is nil, the error alone decides.
+	TryCommitted TryCommitted
 }
 
-// Workspace is a project as it was loaded. It never changes: Reload gives a new one.
+// Workspace is a project as it was loaded. Only the remedies of its guesses change: Reload gives a new one.
 // It is safe for concurrent use.
 type Workspace struct {
 	Options
@@ -49,6 +52,10 @@ type Workspace struct {
 	Graph   *depgraph.Graph
 	// Shared is the cache that a team shares; nil if there is none.
 	Shared engine.Shared
+
+	amended      *sync.Map       // from a kernel of Project to the same with remedies: see Current
+	focused      map[string]bool // by name; nil if there is no focus
+	focusNotices []string
 }
 
 // Open loads a project. A fault of kdev.toml is a *config.Error.
@@ -76,7 +83,7 @@ func (w *Workspace) Reload(graph *depgraph.Graph) (*Workspace, error) {
 // ReloadWith is Reload with a configuration in place of the one on disk.
 func (w *Workspace) ReloadWith(cfg *config.Config, graph *depgraph.Graph) (*Workspace, error) {
 	next := *w
-	next.Config, next.Graph = cfg, graph
+	next.Config, next.Graph, next.amended = cfg, graph, &sync.Map{}
 	var err error
 	next.Project, err = project.Load(project.Options{
 		Root: w.Root, Config: cfg, Arch: w.Arch, Devices: w.Devices, Env: w.Env, Graph: graph,
@@ -85,6 +92,7 @@ func (w *Workspace) ReloadWith(cfg *config.Config, graph *depgraph.Graph) (*Work
 	if err != nil {
 		return nil, err
 	}
+	next.findFocus()
 	next.Shared = connect(w, next.Project.Remote)
 	return &next, nil
 }
@@ -131,13 +139,14 @@ func (w *Workspace) Kernel(name string) *project.Kernel {
 // Request asks the engine for a kernel, in the foreground.
 func (w *Workspace) Request(k *project.Kernel) engine.Request {
 	return engine.Request{
-		Job: k.Job, Paths: record.PathMap{Root: w.Root, Temp: recorded.KeptFolder(w.StateDir, k.Job.Source)}, Deps: k.Deps, Shared: w.Shared,
+		Job: w.Current(k).Job, Paths: record.PathMap{Root: w.Root, Temp: recorded.KeptFolder(w.StateDir, k.Job.Source)}, Deps: k.Deps, Shared: w.Shared,
 		Timeout: w.Config.Timeout, Parallel: w.Slots(),
 	}
 }
 
 // SameKernel reports whether a kernel of one workspace is built and published just as one of another is.
 func SameKernel(wsA *Workspace, a *project.Kernel, wsB *Workspace, b *project.Kernel) bool {
+	a, b = wsA.Current(a), wsB.Current(b)
 	return a.Name == b.Name && a.Origin == b.Origin && a.Blocked == b.Blocked && a.GuessedFlags == b.GuessedFlags && a.Publish == b.Publish &&
 		slices.Equal(a.Job.Command.Args, b.Job.Command.Args) && slices.Equal(wsA.Request(a).Recipe(), wsB.Request(b).Recipe())
 }

@@ -40,7 +40,7 @@ func (m match) record() *record.Record {
 
 // choose takes a candidate with the same content if there is one, and else one with the same tokens.
 func (l *Checker) choose(ctx context.Context, req Request, key cache.Key, candidates []candidate, stamps stampSource) *Result {
-	missing := &Result{Miss: Miss{Cause: NewCommand, Reason: "not built before"}}
+	missing := &Result{Miss: Miss{Cause: NewCommand, Reason: NeverBuilt}}
 	candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return !req.isAt(c.Home) })
 	var best *match
 	for i, c := range candidates {
@@ -170,3 +170,6 @@ func (l *Checker) Intact(blob cache.Blob) error {
 func (r Request) Refs(result cache.Key) []cache.Ref {
 	return []cache.Ref{{Kind: cache.Manifest, Key: r.manifestKey()}, {Kind: cache.Result, Key: result}}
 }
+
+// NeverBuilt is the reason of a miss for a command that the cache has not seen.
+const NeverBuilt = "not built before"

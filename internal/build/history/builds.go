@@ -68,7 +68,14 @@ type Failure struct {
 	Time   time.Time  `json:"time"`
 	Reason string     `json:"reason"`
 	Inputs digest.Sum `json:"inputs"`
-	Log    []byte     `json:"log"` // its start
+	Log    []byte     `json:"log"`             // its start
+	Blame  *Blame     `json:"blame,omitempty"` // set for a guessed command
+}
+
+// Blame says why a guessed command failed.
+type Blame struct {
+	Guess bool   `json:"guess"` // false: the user's edit broke it
+	Lack  string `json:"lack"`  // what the command seems to lack, if that is known
 }
 
 // Inputs is what one attempt was made from.

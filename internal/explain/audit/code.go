@@ -134,7 +134,7 @@ func (l *kernelHistory) likelyBuilds(t *target) (likely []*version) {
 func (c *comparison) assess(l *kernelHistory, now *gpubin.Binary, past []*version, codeOf func(*version) *gpubin.Binary) *assessment {
 	for _, v := range past {
 		if function, is := c.outdated(codeOf(v), now); is {
-			detail := fmt.Sprintf("it lacks %s: %s matches %s, not the current sources", l.lacks(v), cmp.Or(function, "its code"), v.Name)
+			detail := fmt.Sprintf("it lacks %s: %s was compiled from %s", l.lacks(v), cmp.Or(function, "its code"), v.Describe())
 			return &assessment{verdict: model.AuditStale, basis: model.ByCode, detail: detail, lacks: v.Changes}
 		}
 	}

@@ -35,6 +35,14 @@ type Baseline struct {
 	Partial bool
 }
 
+// Describe words the sources for someone who does not know kdev's build numbers.
+func (b Baseline) Describe() string {
+	if b.Build != nil {
+		return fmt.Sprintf("the sources as they were on %s (%s)", b.Build.Time.Local().Format("Jan 2 at 15:04"), b.Name)
+	}
+	return "the sources of " + b.Name
+}
+
 // OfBuild returns the sources of one of a kernel's builds.
 func OfBuild(w *workspace.Workspace, k *project.Kernel, build *history.Build) Baseline {
 	inputs, known := w.History.Inputs(build.Inputs)

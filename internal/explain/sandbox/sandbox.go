@@ -45,7 +45,7 @@ func Open(ctx context.Context, w *workspace.Workspace, k *project.Kernel, files 
 	if k.Blocked != "" {
 		return nil, fmt.Errorf("%s: %s", k.Name, k.Blocked)
 	}
-	s := &Sandbox{w: w, kernel: k, Files: map[string][]byte{}}
+	s := &Sandbox{w: w, kernel: w.Current(k), Files: map[string][]byte{}}
 	id := digest.OfFields("mirror", w.Root, k.Name)
 	var err error
 	if s.lock, err = w.Store.Lock(ctx, cache.Key(id), nil); err != nil {

@@ -70,7 +70,10 @@ func (q *question) otherEdits(path string, was []byte) (facts []model.Evidence) 
 // broken is the finding for a kernel that does not compile today. before is how it fares without the edit.
 func (x *experiment) broken(ctx context.Context, before *sandbox.Result) model.Explanation {
 	f := x.failed(x.kernel, x.built)
-	const consequence = ", so whatever loads it still gets the last good binary"
+	consequence := ""
+	if x.built.History.Last() != nil {
+		consequence = ", so whatever loads it still gets the last good binary"
+	}
 	switch {
 	case before.Code != nil:
 		f.Summary = "the edit broke " + x.kernel.Name + consequence

@@ -188,10 +188,10 @@ func (q *question) hitChecks(k *project.Kernel, built *workspace.Report) []model
 			others++
 		}
 	}
-	_, absent := built.Result.Record.Paths()
 	facts := []model.Evidence{
 		{Text: fmt.Sprintf("a hit checks the content of %s, and of %s outside the project", list(own), model.Plural(others, "file"))},
-		{Text: fmt.Sprintf("it checks %s where a file could appear, the compiler (%s), and its arguments: %s", model.Plural(len(absent), "place"), list(tools), strings.Join(k.Job.Args, " "))},
+		{Text: fmt.Sprintf("it checks the compiler (%s), and its arguments: %s", list(tools), strings.Join(k.Job.Args, " "))},
+		{Text: "it checks that no new file on the search path hides one that the compiler read"},
 	}
 	if len(k.Job.Env) > 0 {
 		facts = append(facts, model.Evidence{Text: "it checks the variables " + workspace.Quote(k.Job.Env...)})

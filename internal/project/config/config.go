@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
+
+	"github.com/kdev-tools/kdev/internal/lang"
 )
 
 // FileName is the name of the file at a project's root.
@@ -32,6 +35,10 @@ type Config struct {
 	Import        []string // globs; nil: find the databases; empty: import none
 	ImportLine    int
 	Exclude       Globs
+	Focus         []string // paths and globs; nil: all kernels
+	FocusLine     int
+	Flags         Flags
+	FlagsLine     int
 	TrustLine     int // of the trust key, which grants nothing; 0 if there is none
 	MaxBackground int
 	Jobs          int           // 0: not set
@@ -43,6 +50,12 @@ type Config struct {
 	Bundles       []Bundle
 	Remote        Remote
 }
+
+// Flags are the flags of every command that kdev writes, by language. Those under "" are for all languages.
+type Flags map[lang.Language][]string
+
+// For returns the flags of one language.
+func (f Flags) For(language lang.Language) []string { return slices.Concat(f[""], f[language]) }
 
 // Kernel is one [[kernel]] entry.
 type Kernel struct {

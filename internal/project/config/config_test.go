@@ -85,7 +85,7 @@ func TestFaultsHaveALineAndARemedy(t *testing.T) {
 		{"\n[[kernels]] #", `did you mean "kernel"`},
 		{kernel + "falgs = [] #", `did you mean "flags"`},
 		{kernel + "arch = ['sm_90'] #", "top of the file"},
-		{"flags = [] #", "under [[kernel]]"},
+		{"matrix = [] #", "under [[kernel]]"},
 		{"[remote]\ncolour = 1 #", "the keys are cache"},
 		{"\n[kernel] #\nsrc = 'a'", "[[kernel]]"},
 		{kernel + "[[kernel]] #\nflags = []", "has no src"},

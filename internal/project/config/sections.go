@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/kdev-tools/kdev/internal/lang"
 )
 
 // section is a kind of table. Its first keys are the required ones.
@@ -18,7 +20,7 @@ type section struct {
 
 var (
 	topSection = section{"the top level", []string{
-		"version", "arch", "import", "exclude", "trust", "max_background", "jobs", "timeout", "editor",
+		"version", "arch", "import", "exclude", "focus", "flags", "trust", "max_background", "jobs", "timeout", "editor",
 		"cache_size", "kernel", "generate", "bundle", "remote",
 	}, 0}
 	kernelSection = section{"[[kernel]]", []string{
@@ -60,6 +62,10 @@ func (d *decoder) top(root *node) {
 			c.Import, c.ImportLine = d.plainGlobs(n), n.line
 		case "exclude":
 			c.Exclude = d.globs(n)
+		case "focus":
+			c.Focus, c.FocusLine = d.plainGlobs(n), n.line
+		case "flags":
+			c.Flags, c.FlagsLine = d.flags(n), n.line
 		case "trust":
 			c.TrustLine = n.line
 		case "max_background":
@@ -186,4 +192,21 @@ func (d *decoder) address(n *node) string {
 		d.fail(n, "%s holds a user name or password; give credentials in the environment", n.key)
 	}
 	return n.text
+}
+
+// flags reads a list, which is for all languages, or a table of lists by language.
+func (d *decoder) flags(n *node) Flags {
+	if n.kind != unstable.Table {
+		d.checkPlaceholders(Kernel{}, []*node{n})
+		return Flags{"": d.arguments(n)}
+	}
+	flags, languages := Flags{}, section{name: "[flags]"}
+	for _, language := range lang.All() {
+		languages.keys = append(languages.keys, string(language))
+	}
+	for _, field := range d.fields(n, languages) {
+		flags[lang.Language(field.key)] = d.arguments(field)
+		d.checkPlaceholders(Kernel{}, []*node{field})
+	}
+	return flags
 }

@@ -54,12 +54,14 @@ func (Family) Default(dir string, env []string, spec toolchain.Spec) toolchain.C
 		if given.triple == "" {
 			cmd.Args = append(cmd.Args, "--target="+portableTriple, "-emit-llvm")
 		}
+		cmd.Args = append(cmd.Args, spec.Standard("-cl-std", "", "CL2.0")...)
 	} else {
 		language := cmp.Or(spec.Language, lang.HIP)
 		cmd.Args = []string{installed(cmd, "clang++"), "-x", string(language), "--cuda-device-only", "-c", "-O3"}
 		if len(given.job.Targets) == 0 && spec.Arch != "" {
-			cmd.Args = append(cmd.Args, "--offload-arch="+spec.Arch)
+			cmd.Args = append(cmd.Args, "--offload-arch="+spec.Target())
 		}
+		cmd.Args = append(cmd.Args, spec.Standard("-std", "", "c++20")...)
 		if language == lang.CUDA && !slices.ContainsFunc(spec.Flags, func(flag string) bool { return strings.HasPrefix(flag, "--cuda-path") }) {
 			cmd.Args = append(cmd.Args, toolkitFlags(cmd)...)
 		}

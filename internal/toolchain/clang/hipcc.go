@@ -40,6 +40,9 @@ func (HIPCC) Default(dir string, env []string, spec toolchain.Spec) toolchain.Co
 	}
 	cmd.Args, cmd.Env = []string{hipcc}, append(cmd.Env, "HIP_PLATFORM="+string(amd))
 	given := scan(cmd, spec.Flags)
+	if slices.Contains(spec.Remedies, toolchain.Relocatable) {
+		cmd.Args = append(cmd.Args, "-fgpu-rdc")
+	}
 	if !given.compileOnly {
 		cmd.Args = append(cmd.Args, "--genco")
 	}
@@ -48,7 +51,7 @@ func (HIPCC) Default(dir string, env []string, spec toolchain.Spec) toolchain.Co
 	}
 	// Old versions of hipcc default to C++11, which today's kernels have outgrown.
 	if spec.Guessed {
-		cmd.Args = append(cmd.Args, "-std=c++17")
+		cmd.Args = append(cmd.Args, spec.Standard("-std", "c++17", "c++20")...)
 	}
 	given.hipcc = true
 	if given.languageOf(spec.Source) == "" {

@@ -44,10 +44,14 @@ func (Family) Default(dir string, env []string, spec toolchain.Spec) toolchain.C
 		cmd.Args = append(cmd.Args, mode)
 	}
 	if len(probe.targets()) == 0 && spec.Arch != "" {
-		cmd.Args = append(cmd.Args, "-arch="+spec.Arch)
+		cmd.Args = append(cmd.Args, "-arch="+spec.Target())
 	}
 	if spec.Guessed {
 		cmd.Args = append(cmd.Args, "--extended-lambda", "--expt-relaxed-constexpr")
+	}
+	cmd.Args = append(cmd.Args, spec.Standard("-std", "", "c++20")...)
+	if slices.Contains(spec.Remedies, toolchain.Relocatable) {
+		cmd.Args = append(cmd.Args, "-rdc=true")
 	}
 	if filepath.Ext(spec.Source) != ".cu" && !probe.forcedCUDA {
 		cmd.Args = append(cmd.Args, "-x", "cu")

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -77,12 +78,37 @@ func buildOn(device *icd.Device, req request) (verdict, []byte) {
 	case err == nil:
 		return accepted, []byte(log)
 	case errors.Is(err, icd.BuildProgramFailure):
+		if extension := lackedExtension(log, device.Extensions()); extension != "" {
+			return unable, []byte("it lacks " + extension)
+		}
 		return rejected, []byte(log)
 	case errors.Is(err, icd.InvalidBuildOptions):
 		return unable, []byte("it does not take the options " + string(req.Options))
 	default:
 		return unable, []byte(err.Error())
 	}
+}
+
+// lackedExtension returns an extension that a driver's errors are about, and that it does not have. Clang has accepted the source.
+func lackedExtension(log string, has []string) string {
+	for line := range strings.Lines(log) {
+		_, message, isError := strings.Cut(line, "error: ")
+		if !isError {
+			continue
+		}
+		// PoCL puts the place after the severity, and a path says nothing of the error.
+		message = regexp.MustCompile(`^.*?:\d+:\d+(?: <Spelling=.*?>)?: `).ReplaceAllString(message, "")
+		wanted := regexp.MustCompile(`\bcl_(?:khr|ext|amd|nv|intel|arm|qcom|img)_\w+`).FindAllString(message, -1)
+		for _, known := range [][2]string{{"cl_khr_fp16", `(\b|convert_|as_)half\d*\b`}, {"cl_khr_fp64", `(\b|convert_|as_)double\d*\b`}, {"cl_khr_subgroups", `sub_group`}} {
+			if regexp.MustCompile(known[1]).MatchString(message) {
+				wanted = append(wanted, known[0])
+			}
+		}
+		if i := slices.IndexFunc(wanted, func(name string) bool { return !slices.Contains(has, name) }); i >= 0 {
+			return wanted[i]
+		}
+	}
+	return ""
 }
 
 func mappedLibraries() (paths []string) {

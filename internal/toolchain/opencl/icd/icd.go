@@ -6,6 +6,7 @@ package icd
 import (
 	"bytes"
 	"fmt"
+	"strings"
 	"unsafe"
 )
 
@@ -23,11 +24,12 @@ func (s Status) Error() string { return fmt.Sprintf("OpenCL error %d", int32(s))
 
 // Constants of CL/cl.h.
 const (
-	deviceTypeAll   = 0xFFFFFFFF
-	deviceName      = 0x102B
-	driverVersion   = 0x102D
-	contextPlatform = 0x1084
-	programBuildLog = 0x1183
+	deviceTypeAll    = 0xFFFFFFFF
+	deviceName       = 0x102B
+	deviceExtensions = 0x1030
+	driverVersion    = 0x102D
+	contextPlatform  = 0x1084
+	programBuildLog  = 0x1183
 )
 
 // handle is an OpenCL object. Each starts with a pointer to its driver's table of functions.
@@ -62,13 +64,15 @@ func Open(library string) (*Device, error) {
 }
 
 // Name is the device's name, with the version of its driver.
-func (d *Device) Name() string {
-	info := func(name uint32) string {
-		return text(func(room uintptr, value *byte, size *uintptr) Status {
-			return d.deviceInfo(d.device, name, room, value, size)
-		})
-	}
-	return info(deviceName) + ", driver " + info(driverVersion)
+func (d *Device) Name() string { return d.info(deviceName) + ", driver " + d.info(driverVersion) }
+
+// Extensions lists what the device has beyond the core language.
+func (d *Device) Extensions() []string { return strings.Fields(d.info(deviceExtensions)) }
+
+func (d *Device) info(name uint32) string {
+	return text(func(room uintptr, value *byte, size *uintptr) Status {
+		return d.deviceInfo(d.device, name, room, value, size)
+	})
 }
 
 // Build builds a program and returns its log. Its error is a Status. Nothing is released, as the process ends.

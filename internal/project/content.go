@@ -1,0 +1,85 @@
+package project
+
+import (
+	"os"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kdev-tools/kdev/internal/lang"
+)
+
+// maxSearchedSize passes over generated tables and amalgamations.
+const maxSearchedSize = 4 << 20
+
+// textSearch is a question that Load asked of the text of some files. An edit that changes its answer reloads the project.
+type textSearch struct {
+	applies func(path string) bool
+	matches func(text []byte) bool
+	found   []string // sorted
+}
+
+func (s *textSearch) holds(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxSearchedSize {
+		return false
+	}
+	text, _ := os.ReadFile(path) // What cannot be read matches nothing.
+	return s.matches(text)
+}
+
+func (s *textSearch) disturbedBy(path string) bool {
+	_, was := slices.BinarySearch(s.found, path)
+	return s.applies(path) && s.holds(path) != was
+}
+
+// searchTexts returns the files of the tree that a question applies to, and whose text matches.
+func (l *loader) searchTexts(applies func(path string) bool, matches func(text []byte) bool) []string {
+	s := &textSearch{applies: applies, matches: matches}
+	found := make([]string, len(l.tree.files))
+	var group errgroup.Group
+	group.SetLimit(2 * runtime.GOMAXPROCS(0))
+	for i, path := range l.tree.files {
+		if applies(path) {
+			group.Go(func() error {
+				if s.holds(path) {
+					found[i] = path
+				}
+				return nil
+			})
+		}
+	}
+	_ = group.Wait() // No task returns an error.
+	s.found = slices.DeleteFunc(found, func(path string) bool { return path == "" })
+	l.watch.searches = append(l.watch.searches, s)
+	return s.found
+}
+
+// kernelsInHostSources finds the C++ sources that define a kernel, and tells the language of each.
+// One that names no runtime has the language of most of the tree.
+func (l *loader) kernelsInHostSources() map[string]lang.Language {
+	filter := l.filter
+	languages, votes := map[string]lang.Language{}, map[lang.Language]int{}
+	for _, path := range l.searchTexts(func(path string) bool { return lang.IsHostSource(path) && filter.reaches(path) }, lang.DefinesKernel) {
+		text, _ := os.ReadFile(path) // It has just been read.
+		languages[path] = lang.Dialect(text)
+		votes[languages[path]]++
+	}
+	if votes[""] == 0 {
+		return languages
+	}
+	for _, path := range l.tree.files {
+		language, _ := lang.Of(path)
+		votes[language]++
+	}
+	usual := lang.CUDA
+	if votes[lang.HIP] > votes[lang.CUDA] {
+		usual = lang.HIP
+	}
+	for path, language := range languages {
+		if language == "" {
+			languages[path] = usual
+		}
+	}
+	return languages
+}
