@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -24,6 +25,9 @@ func diffCommand(a *app) *cobra.Command {
 			"KERNEL may be a source, for all its variants, or any part of the name of a kernel or function that only one source has.",
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if since != "" && opts.From != 0 {
+				return usageError{errors.New("give --since or --from, not both")}
+			}
 			ws, err := a.open(args...)
 			if err != nil {
 				return err
@@ -71,7 +75,6 @@ func diffCommand(a *app) *cobra.Command {
 	cmd.Flags().StringVar(&opts.Function, "function", "", "show only the functions whose name holds this `TEXT`")
 	cmd.Flags().BoolVar(&list, "list", false, "list the builds and their numbers")
 	sinceFlag(cmd, &since)
-	cmd.MarkFlagsMutuallyExclusive("since", "from")
 	return a.projectFlags(cmd)
 }
 

@@ -119,8 +119,12 @@ func (x *experiment) fromPair(ctx context.Context) (r model.KernelVerdict, chang
 	}
 	r = effective(x.kernel, deltas, x.pair.after.Code)
 	moves := x.mayMoveLineNumbers()
-	if moves && x.noCompiles() {
-		r.Evidence = append(r.Evidence, model.Evidence{Text: "the edit moves lines, so a function with `assert` or `__LINE__` may differ only in a line number; --all tells"})
+	if moves {
+		doubt := "the edit moves lines, so a function with `assert` or `__LINE__` may differ only in a line number"
+		if x.noCompiles() {
+			doubt += "; --all tells"
+		}
+		r.Evidence = append(r.Evidence, model.Evidence{Text: doubt})
 	}
 	for _, h := range x.edit.hunks {
 		region := x.edit.region(h)
