@@ -130,7 +130,7 @@ func (x *experiment) fromPair(ctx context.Context) (r model.KernelVerdict, chang
 		region := x.edit.region(h)
 		region.Explanation = r.Explanation
 		if len(x.edit.hunks) > 1 {
-			region.Explanation = unknown(model.AtChanged, "this region was not compiled alone", "ask again with --all")
+			region.Explanation = unknown(model.AtChanged, "this region was not compiled alone; --all does that", "ask again with --all")
 		}
 		r.Regions = append(r.Regions, region)
 	}
