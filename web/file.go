@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/kdev-tools/kdev/internal/explain/why"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/view"
 )
@@ -52,25 +51,15 @@ func (s *server) fileView(p *view.Page, a view.Address) view.Content {
 	v := &view.File{Name: ws.Show(path), Address: a, Asked: a.Number("line")}
 	v.Text, v.Reach = s.text(p, v.Name), view.NewReach(p, ws.Affected(path))
 	v.Kernel = v.Reach.Choose(a.Query.Get("kernel"))
-	now, options := version{kernel: v.Kernel, text: s.stamp(v.Name)}, why.Options{}
 	// These compile, so they wait for the kernel's own build, which the user wants sooner.
 	busy := v.Kernel != nil && view.Busy(v.Kernel)
+	var kernels []*model.Kernel
 	if v.Kernel != nil && v.Kernel.State != model.Unavailable {
-		options.Kernels = []string{v.Kernel.Name}
-		if key := v.Name + "\x00" + v.Kernel.Name; busy || p.Paused && v.Kernel.State == model.Stale {
-			v.Marks = s.marks.later(key)
-		} else {
-			v.Marks = s.marks.ask(s.loop, p, key, now, func(ctx context.Context) (*model.Source, error) {
-				return why.View(ctx, ws, path, v.Kernel.Name)
-			})
-		}
+		kernels = []*model.Kernel{v.Kernel}
+		v.Marks = show(p, s.queries.Source(path, v.Kernel), busy || p.Paused && v.Kernel.State == model.Stale)
 	}
-	if key := fmt.Sprint(v.Name, ":", v.Asked, options.Kernels); v.Asked > 0 && busy && !p.Paused {
-		v.Why = s.reports.later(key)
-	} else if v.Asked > 0 {
-		v.Why = s.reports.ask(s.loop, p, key, now, func(ctx context.Context) (*model.WhyReport, error) {
-			return why.Line(ctx, ws, path, v.Asked, options)
-		})
+	if v.Asked > 0 {
+		v.Why = show(p, s.queries.Line(path, v.Asked, kernels), busy && !p.Paused)
 	}
 	return v
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/query"
 	"github.com/kdev-tools/kdev/internal/view"
 	"github.com/kdev-tools/kdev/rebuild"
 	"github.com/kdev-tools/kdev/ui"
@@ -18,15 +19,15 @@ const securityPolicy = "default-src 'none'; script-src 'self'; style-src 'self';
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
 type server struct {
-	loop *rebuild.Loop
-	hub  hub
+	loop    *rebuild.Loop
+	queries *query.Service
+	hub     hub
 
 	logs     answers[*view.Log]
 	pasts    answers[*view.Past]
 	includes answers[*view.Includes]
 	diffs    answers[*model.BuildDiff]
 	texts    answers[*[]view.Line]
-	marks    answers[*model.Source]
 	reports  answers[*model.WhyReport]
 	inputs   answers[*[]view.Input]
 	trees    answers[*view.Tree]
@@ -36,7 +37,7 @@ type server struct {
 
 // Handler serves the page, the websocket and the JSON API to those who have the token.
 func Handler(loop *rebuild.Loop, token string) http.Handler {
-	s, mux := &server{loop: loop, hub: hub{feeds: map[string]*feed{}}}, http.NewServeMux()
+	s, mux := &server{loop: loop, queries: query.New(loop), hub: hub{feeds: map[string]*feed{}}}, http.NewServeMux()
 	s.routeAPI(mux)
 	for path := range views() {
 		if path == view.KernelsPath {
@@ -45,6 +46,7 @@ func Handler(loop *rebuild.Loop, token string) http.Handler {
 		mux.HandleFunc("GET "+string(path), s.document)
 	}
 	mux.HandleFunc("GET /ws", s.socket)
+	mux.HandleFunc("GET "+model.EditorRoute, s.editor)
 	mux.HandleFunc("GET "+string(view.LogPath), s.wholeLog)
 	mux.Handle("GET /assets/{name}", http.FileServerFS(ui.Assets()))
 	return guard(token, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -88,6 +88,12 @@ func IsSource(path string) bool {
 // IsSourceOrTemplate also takes the name of a file from which a configure step makes a source, such as config.h.in.
 func IsSourceOrTemplate(path string) bool { return IsSource(strings.TrimSuffix(path, ".in")) }
 
+// IsDeviceSource reports whether a file's name is that of a kernel, or of a header that only kernels include.
+func IsDeviceSource(path string) bool {
+	language, _ := Of(path)
+	return language != "" || slices.Contains([]string{".cuh", ".hlsli"}, filepath.Ext(path))
+}
+
 // IsHostSource reports whether a file's name is that of a C or C++ source, which a kernel may include or a GPU compiler be given.
 func IsHostSource(path string) bool {
 	return slices.Contains([]string{".c", ".cc", ".cpp", ".cxx", ".C"}, filepath.Ext(path))

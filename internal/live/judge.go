@@ -175,7 +175,7 @@ func (j *Judge) function(p *journal.Process, f *journal.Function, l *link, curre
 	if current == nil {
 		return shown
 	}
-	shown.Kernel, shown.Source, shown.Code = current.kernel, current.source, current.id()
+	shown.Kernel, shown.Source, shown.Code, shown.Texts = current.kernel, current.source, current.id(), current.Sources
 	if shown.Reason = current.failure; current.image == nil {
 		if current.broken && l.base != nil {
 			shown.Verdict = model.CodeStale

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -305,7 +306,12 @@ func Series(ws *workspace.Workspace, kernel, sourceName string) (all []model.Tim
 }
 
 // Timed returns the last timings of a kernel's captured functions, for those that still have that code.
-func (j *Judge) Timed(ctx context.Context, k *project.Kernel) (timings []model.Timing) {
+func (j *Judge) Timed(ctx context.Context, k *project.Kernel) []model.Timing {
+	return slices.DeleteFunc(j.Times(ctx, k), func(t model.Timing) bool { return t.Verdict == "" })
+}
+
+// Times is Timed with the functions that still have the captured code. Those have only AfterUS, and no verdict.
+func (j *Judge) Times(ctx context.Context, k *project.Kernel) (timings []model.Timing) {
 	now := map[unitKey]*build{}
 	for _, c := range Captures(j.ws) {
 		store, err := j.store()
@@ -319,8 +325,10 @@ func (j *Judge) Timed(ctx context.Context, k *project.Kernel) (timings []model.T
 		}
 		code := j.current(ctx, l, now).image.Entries[gpubin.Symbol(c.Raw)].Hash.Short()
 		for _, b := range store.Timings(c) {
-			if b.Code == code && b.Timing != nil {
-				timings = append(timings, *b.Timing)
+			if b.Code == code {
+				timing := *cmp.Or(b.Timing, &model.Timing{Name: c.Name, Kernel: c.Kernel, Shape: c.Launch.Shape, AfterUS: b.US})
+				timing.Symbol = gpubin.Symbol(c.Raw)
+				timings = append(timings, timing)
 			}
 		}
 	}

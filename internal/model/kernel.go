@@ -4,6 +4,8 @@ package model
 
 import (
 	"time"
+
+	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
 // State is where a kernel stands.
@@ -51,6 +53,9 @@ type Kernel struct {
 	Compiler string   `json:"-"` // the program's name
 	Guessed  bool     `json:"-"` // nobody gave its flags
 	Roots    []string `json:"-"` // its inferred include roots
+
+	// Inputs names, in the history, what Diagnostics and Functions were made from. It is zero without a result.
+	Inputs digest.Sum `json:"-"`
 
 	Defined     []Symbol `json:"-"`
 	CodeChanged bool     `json:"-"` // also where no entry point shows it

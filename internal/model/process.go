@@ -81,6 +81,8 @@ type Launched struct {
 	// Persists says that a new start would run the old code again.
 	Persists bool   `json:"-"`
 	Code     string `json:"-"` // identifies the current code
+	// Texts are the sources that it was judged against, by absolute path.
+	Texts map[string][]byte `json:"-"`
 }
 
 // Processes is what `kdev ps` gives.

@@ -25,6 +25,23 @@ type SourceLine struct {
 	Text         string    `json:"text"` // valid UTF-8, without its ending
 	State        LineState `json:"state"`
 	Instructions int       `json:"instructions,omitempty"` // how many come from it
+	// Code holds those instructions, by function.
+	Code []LineCode `json:"-"`
+}
+
+// LineRange is a run of whole lines, counted from 1.
+type LineRange struct {
+	Line    int `json:"line"`
+	EndLine int `json:"end_line"`
+}
+
+// Holds reports whether a line is in the range.
+func (r LineRange) Holds(line int) bool { return r.Line <= line && line <= r.EndLine }
+
+// Skipped is a run of lines that no pass of any kernel's compiler reads.
+type Skipped struct {
+	LineRange
+	Cause string // for the first kernel
 }
 
 // LineState says which passes of a compile read a line.

@@ -47,6 +47,8 @@ type Timing struct {
 	Differences []Difference `json:"differences,omitempty"`
 	// Notes qualify the times, as when the GPU was shared.
 	Notes []string `json:"notes,omitempty"`
+
+	Symbol string `json:"-"` // set by Judge.Times
 }
 
 // Difference is how the memory behind one argument differs between two builds.

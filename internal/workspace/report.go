@@ -105,7 +105,7 @@ func (p reporter) describe() *Report {
 	k, r := p.k, p.r
 	m, result := &r.Kernel, r.Result
 	m.Outcome, m.Reason, m.Where = result.Outcome, result.Reason, result.Where
-	m.Diagnostics = p.Diagnostics(k, result.Log())
+	m.Inputs, m.Diagnostics = r.Inputs, p.Diagnostics(k, result.Log())
 	if last := r.History.Last(); last != nil {
 		m.Usual = last.Duration
 	}

@@ -193,12 +193,7 @@ func (q *question) annotate(ctx context.Context, source *model.Source, t *text, 
 		return fmt.Errorf("kdev cannot tell which lines are active: %w", err)
 	}
 	for i := range source.Lines {
-		// A line without tokens shares the fate of the place before the next one.
-		if tokens := t.tokensAt(i + 1); tokens.empty() {
-			source.Lines[i].State = s.state(t.siteOf(tokens.first))
-		} else {
-			source.Lines[i].State = s.lineState(t.siteOf(tokens.first))
-		}
+		source.Lines[i].State = s.stateOfLine(i + 1)
 	}
 	code, err := x.Lines(ctx, q.path)
 	if err != nil {
@@ -207,6 +202,7 @@ func (q *question) annotate(ctx context.Context, source *model.Source, t *text, 
 	for _, c := range code {
 		if c.Line >= 1 && c.Line <= len(source.Lines) {
 			source.Lines[c.Line-1].Instructions += len(c.Instructions)
+			source.Lines[c.Line-1].Code = append(source.Lines[c.Line-1].Code, c)
 		}
 	}
 	return nil

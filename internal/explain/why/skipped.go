@@ -1,0 +1,78 @@
+package why
+
+import (
+	"context"
+	"slices"
+
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/workspace"
+)
+
+// Skipped returns the runs of a file's lines that no pass of some kernels reads, for the device or the host.
+// It runs only preprocessors, and stops at the first kernel that leaves no such line.
+// If it cannot tell for a kernel that it needs, that is an error.
+func Skipped(ctx context.Context, w *workspace.Workspace, path string, kernels []string) ([]model.Skipped, error) {
+	q, t, err := openText(w, path, Options{Kernels: kernels})
+	if err != nil {
+		return nil, err
+	}
+	var lines []int
+	for i := range splitLines(t.src) {
+		lines = append(lines, i+1)
+	}
+	var first *survey
+	for _, name := range kernels {
+		s, closeSurvey, err := q.surveyWithoutBuilding(ctx, w.Kernel(name), t)
+		if err != nil {
+			return nil, err
+		}
+		if first == nil {
+			first = s
+			defer closeSurvey()
+		} else {
+			closeSurvey()
+		}
+		if lines = slices.DeleteFunc(lines, func(line int) bool { return s.stateOfLine(line) != model.LineInactive }); len(lines) == 0 {
+			return nil, nil
+		}
+	}
+	var runs []model.Skipped
+	for _, line := range lines {
+		if len(runs) == 0 || runs[len(runs)-1].EndLine != line-1 {
+			runs = append(runs, model.Skipped{LineRange: model.LineRange{Line: line}})
+		}
+		run := &runs[len(runs)-1]
+		if tokens := t.tokensAt(line); run.Cause == "" && !tokens.empty() {
+			at := t.siteOf(tokens.first)
+			run.Cause = first.skipped(at, at.unit().branch).Summary
+		}
+		run.EndLine = line
+	}
+	return slices.DeleteFunc(runs, func(run model.Skipped) bool { return run.Cause == "" }), nil
+}
+
+func (q *question) surveyWithoutBuilding(ctx context.Context, k *project.Kernel, t *text) (s *survey, closeSurvey func(), err error) {
+	known := q.w.Check(q.w.Engine.NewChecker(), k)
+	if known.Result.Status == engine.Missing { // No record says what the passes rest on, so they must not be cached.
+		known.Result = &engine.Result{Status: engine.Missing, Incomplete: true}
+	}
+	x, err := q.open(ctx, k, known)
+	if err != nil {
+		return nil, nil, err
+	}
+	if s, err = x.survey(ctx, t); err != nil {
+		x.Close()
+	}
+	return s, x.Close, err
+}
+
+// stateOfLine gives a line without tokens the fate of the place before the next one.
+func (s *survey) stateOfLine(line int) model.LineState {
+	tokens := s.subject.tokensAt(line)
+	if tokens.empty() {
+		return s.state(s.subject.siteOf(tokens.first))
+	}
+	return s.lineState(s.subject.siteOf(tokens.first))
+}

@@ -1,0 +1,122 @@
+package query
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
+)
+
+// maxDetail keeps a template backtrace to what fits a pop-up. The dashboard has all of it.
+const maxDetail = 12
+
+// addDiagnostics puts the compilers' messages, and kdev's own problems, on their files. It returns those that have no file.
+func (c *composition) addDiagnostics() (problems []string) {
+	type place struct {
+		*file
+		line, column int
+		message      string
+	}
+	seen := map[place]bool{} // Every kernel that reads a header repeats its messages.
+	add := func(k *model.Kernel, kind model.MessageKind, d model.Diagnostic) bool {
+		f := c.file(filesys.Real(c.ws.Abs(d.File)))
+		if at := (place{f, d.Line, d.Column, d.Message}); f != nil && !seen[at] && (k == nil || c.madeFrom(k, f)) {
+			line := min(max(d.Line, 1), max(len(f.lines), 1))
+			text := strings.Join(append([]string{d.Message}, backtrace(d)...), "\n")
+			if k != nil && k.Name != f.Name {
+				text += "\n(in " + k.Name + ")"
+			}
+			m := model.Message{LineRange: model.LineRange{Line: line, EndLine: line}, Kind: kind, Text: text}
+			if line == d.Line && line <= len(f.lines) {
+				m.Column = columnIn(f.lines[line-1], d)
+			}
+			seen[at], f.Messages = true, append(f.Messages, m)
+		}
+		return f != nil
+	}
+	for _, k := range c.Kernels {
+		if !hasResult(k) {
+			continue
+		}
+		if k.State == model.Failed && model.FirstError(k.Diagnostics) == nil {
+			add(k, model.ErrorMessage, model.Diagnostic{File: k.Source, Message: k.Reason})
+		}
+		for _, d := range k.Diagnostics {
+			kind := map[model.Severity]model.MessageKind{model.Error: model.ErrorMessage, model.Warning: model.WarningMessage, model.Note: model.NoticeMessage}[d.Severity]
+			placed := d.File != "" && add(k, kind, d)
+			// The user looks at their own source, and not at the toolkit's header in which a template failed.
+			if !placed || filepath.IsAbs(d.File) && d.Severity == model.Error {
+				whole := model.Diagnostic{File: k.Source, Message: d.Message, Detail: d.Detail}
+				if d.File != "" {
+					whole.Message = d.String()
+				}
+				add(k, kind, whole)
+			}
+		}
+	}
+	for _, n := range c.Notices {
+		if n.Problem && (n.File == "" || !add(nil, model.WarningMessage, model.Diagnostic{File: n.File, Line: n.Line, Message: n.Text})) {
+			problems = append(problems, n.Text)
+		}
+	}
+	return problems
+}
+
+// caretOf returns the index of the line in a diagnostic's detail that points into the excerpt above it, or -1.
+func caretOf(d model.Diagnostic) int {
+	i := slices.IndexFunc(d.Detail, func(line string) bool { return strings.Contains(line, "^") && strings.Trim(line, " \t|^~") == "" })
+	if i < 1 {
+		return -1
+	}
+	return i
+}
+
+// backtrace is a diagnostic's detail without the excerpt of its own line, which the editor shows already.
+func backtrace(d model.Diagnostic) []string {
+	detail := slices.Clone(d.Detail)
+	if i := caretOf(d); i >= 0 {
+		detail = slices.Delete(detail, i-1, i+1)
+	}
+	detail = slices.DeleteFunc(detail, func(line string) bool { return strings.Trim(line, " \t|") == "" })
+	return detail[:min(len(detail), maxDetail)]
+}
+
+// columnIn returns the byte of a line that a diagnostic points at, from 1, or 0 if that is not certain.
+// Some compilers count characters in the preprocessed line, and then the word above the caret decides.
+func columnIn(line string, d model.Diagnostic) int {
+	i := caretOf(d)
+	if i < 0 {
+		return d.Column
+	}
+	excerpt, caret := d.Detail[i-1], strings.IndexByte(d.Detail[i], '^')
+	if gutter := strings.IndexByte(d.Detail[i], '|') + 1; gutter <= caret && gutter <= len(excerpt) {
+		excerpt, caret = excerpt[gutter:], caret-gutter
+	}
+	shown, own := tokensOf(excerpt), tokensOf(line)
+	if strings.HasSuffix(excerpt, line) && slices.ContainsFunc(own, func(t cpp.Token) bool { return t.Offset == d.Column-1 }) {
+		return d.Column
+	}
+	characters := []rune(excerpt)
+	offset := len(string(characters[:min(caret, len(characters))]))
+	at := slices.IndexFunc(shown, func(t cpp.Token) bool { return t.Offset == offset })
+	if at < 0 {
+		return 0
+	}
+	other := func(t cpp.Token) bool { return t.Text() != shown[at].Text() }
+	alike, own := slices.DeleteFunc(slices.Clone(shown), other), slices.DeleteFunc(own, other)
+	if len(alike) != len(own) {
+		return 0
+	}
+	return own[slices.IndexFunc(alike, func(t cpp.Token) bool { return t.Offset == offset })].Offset + 1
+}
+
+func tokensOf(line string) (tokens []cpp.Token) {
+	lexer := cpp.NewLexer([]byte(line))
+	for token := lexer.Next(); token.Kind != cpp.EOF; token = lexer.Next() {
+		tokens = append(tokens, token)
+	}
+	return tokens
+}
