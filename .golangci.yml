@@ -79,6 +79,15 @@ linters:
             - github.com/kdev-tools/kdev/internal/view
             - github.com/kdev-tools/kdev/internal/gpubin
             - github.com/kdev-tools/kdev/internal/lang
+        lsp:
+          files: ["**/internal/lsp/*.go", "!$test"]
+          list-mode: lax
+          deny: [{ pkg: github.com/kdev-tools/kdev, desc: "it only translates; questions belong in internal/query" }]
+          allow:
+            - github.com/kdev-tools/kdev/internal/sys
+            - github.com/kdev-tools/kdev/internal/model
+            - github.com/kdev-tools/kdev/internal/view
+            - github.com/kdev-tools/kdev/internal/workspace
         below-explain:
           files: ["**/rebuild/*.go", "**/internal/workspace/*.go", "**/internal/launcher/*.go", "!$test"]
           deny:

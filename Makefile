@@ -6,7 +6,7 @@ TOOLS := . .ci/env &&
 UNWATCHED := lang/cpp sys/digest toolchain/trace
 RACE := GOFLAGS="$$(go env GOFLAGS) -race $(UNWATCHED:%=-gcflags=github.com/kdev-tools/kdev/internal/%=-race=false)"
 
-.PHONY: build demo demo-live gpu-check quick test bench lint generate check-generated cross
+.PHONY: build demo demo-live gpu-check quick test bench lint vscode generate check-generated cross
 
 build:
 	CGO_ENABLED=0 go build -o bin/kdev ./cmd/kdev
@@ -47,6 +47,15 @@ lint:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "Run gofmt -w on: $$unformatted"; exit 1; }
 	$(RACE) go vet ./...
 	$(TOOLS) $(RACE) golangci-lint run ./...
+	luacheck --quiet --std luajit --globals vim --max-line-length 160 -- editors/neovim testdata/editor
+	cd editors/vscode && $(NPM_CI) --omit=dev && npm run --silent check
+
+# The extension's devDependencies only package it, so lint leaves them out.
+NPM_CI := npm ci --silent --no-audit --no-fund --ignore-scripts
+
+vscode:
+	mkdir -p dist
+	cd editors/vscode && $(NPM_CI) && npm run --silent package -- --out ../../dist/kdev.vsix
 
 generate:
 	go tool templ generate

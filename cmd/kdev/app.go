@@ -30,6 +30,8 @@ type app struct {
 	jobs int
 	told *told // nil unless the command says each warning once
 
+	forEditor bool // see forEditorFlag
+
 	// The rest is set by locate.
 	dir     string
 	options workspace.Options

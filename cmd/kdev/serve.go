@@ -67,6 +67,8 @@ func serveCommand(a *app) *cobra.Command {
 	flags.BoolVar(&outside.Poll, "poll", false, "poll for changes, for a file system without events")
 	flags.StringVar(&options.Exec, "exec", "", "run this shell `COMMAND` after each good build that changed machine code")
 	flags.BoolVar(&outside.LoadCheck, "load-check", false, "load each new binary on an idle local NVIDIA GPU")
+	flags.BoolVar(&a.forEditor, forEditorFlag, false, "")
+	_ = flags.MarkHidden(forEditorFlag)
 	a.archFlag(cmd)
 	a.jobsFlag(cmd)
 	return cmd
@@ -108,6 +110,9 @@ func (a *app) serve(ctx context.Context, address string, open bool, options rebu
 	if err := a.locate(); err != nil {
 		return err
 	}
+	if a.forEditor {
+		ctx = untilInputEnds(ctx)
+	}
 	a.options.Arch, options.ExecDir = a.arch, a.dir
 	ws, err := a.open()
 	if err == nil {
@@ -127,6 +132,11 @@ func (a *app) serve(ctx context.Context, address string, open bool, options rebu
 	release, unannounced := workspace.Announce(ws.Store, ws.Root, me)
 	if unannounced == nil {
 		defer release()
+	} else if a.forEditor {
+		if _, running := workspace.FindServer(ws.Store, ws.Root); running {
+			return nil
+		}
+		return unannounced
 	}
 	loop, err := rebuild.Start(ws, options)
 	if err != nil {
