@@ -23,7 +23,7 @@ func auditCommand(a *app) *cobra.Command {
 		Use:   "audit [PATH...]",
 		Short: "Find stale binaries that others built, or that a process has loaded",
 		Long: "Compare binaries with the builds of this project's kernels, old and current. It only reads them.\n" +
-			"With no PATH and no --pid, audit the loads files and the JIT caches that kdev knows.\nExits 1 if a file is stale, or is the project's, looks old and cannot be shown to be current.",
+			"With no PATH and no --pid, audit your build's outputs, the loads files and the JIT caches that kdev knows.\nExits 1 if a file is stale, or is the project's, looks old and cannot be shown to be current.",
 		Example: "  kdev audit\n  kdev audit build/libops.so\n  kdev audit --pid 4242",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("pid") && request.PID <= 0 {
@@ -75,7 +75,7 @@ func (a *app) printAudit(report *audit.Report, request audit.Request) {
 		a.printNotice(model.Notice{Text: note})
 	}
 	colours := map[model.AuditVerdict]colour{
-		model.AuditStale: red, model.AuditUnknown: yellow, model.AuditWillRebuild: cyan, model.AuditCurrent: green, model.AuditOrphan: dim,
+		model.AuditStale: red, model.AuditUnknown: yellow, model.AuditUncovered: yellow, model.AuditWillRebuild: cyan, model.AuditCurrent: green, model.AuditOrphan: dim,
 	}
 	var counts []string
 	// Findings come sorted by verdict and path. Those that differ only in their kernel share their lines.
@@ -105,6 +105,6 @@ func (a *app) printAudit(report *audit.Report, request audit.Request) {
 	case len(request.Paths) > 0:
 		a.printf("no file there holds a kernel of this project\n")
 	default:
-		a.printf("no JIT cache that kdev knows holds a kernel of this project; name a file, or set loads in kdev.toml\n")
+		a.printf("no program in the project, and no JIT cache that kdev knows, holds one of its kernels; name a file, or set loads in kdev.toml\n")
 	}
 }

@@ -73,7 +73,7 @@ func (n *narrator) tell(s *model.Snapshot) {
 		}
 	}
 	for _, f := range model.StaleFindings(s.Findings) {
-		if !slices.Contains(n.before.Findings, f) {
+		if !slices.ContainsFunc(n.before.Findings, f.Equal) {
 			n.printStaleFile(f)
 		}
 	}

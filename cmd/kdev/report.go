@@ -123,7 +123,7 @@ func (a *app) printStatus(status *model.Status, how listing) {
 		a.printStaleFile(f)
 	}
 	for _, f := range status.Findings {
-		if f.LooksOld || f.Verdict == model.AuditUnknown && f.Evidence == model.ByTime && f.Fix != "" {
+		if !f.BuildOutput && (f.LooksOld || f.Verdict == model.AuditUnknown && f.Evidence == model.ByTime && f.Fix != "") {
 			a.printf("%s %s: %s\n", a.paint(yellow, "unknown"), printable(f.Path), printable(f.Detail))
 		}
 	}

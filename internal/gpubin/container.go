@@ -5,6 +5,7 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -210,6 +211,12 @@ func (u unpacker) unpackHost(s span) error {
 	linked := false
 	for _, sec := range f.sections {
 		linked = linked || f.kind != elf.ET_REL && (sec.name == ".nv_fatbin" || sec.name == ".hip_fatbin")
+	}
+	// The libraries of CUDA and ROCm are too large to search, and hold no shader.
+	if !u.exact && !slices.ContainsFunc(registrationSections, f.has) {
+		if err := u.unpackArrays(f); err != nil {
+			return within("an embedded array", err)
+		}
 	}
 	work := budget{s.size}
 	for _, sec := range f.sections {

@@ -12,6 +12,7 @@ import (
 type elfFile struct {
 	source     span
 	kind       elf.Type
+	machine    elf.Machine
 	abiVersion byte
 	flags      uint64
 	sections   []section
@@ -24,6 +25,7 @@ type section struct {
 	kind                                  elf.SectionType
 	flags                                 elf.SectionFlag
 	addr, offset, size, link, info, align uint64
+	entrySize                             uint64
 }
 
 type symbol struct {
@@ -55,7 +57,7 @@ func openELF(source span) (*elfFile, error) {
 		return nil, err
 	}
 	f := &elfFile{
-		source: source, kind: elf.Type(u16(header, 16)), abiVersion: header[elf.EI_ABIVERSION], flags: u32(header, 48),
+		source: source, kind: elf.Type(u16(header, 16)), machine: elf.Machine(u16(header, 18)), abiVersion: header[elf.EI_ABIVERSION], flags: u32(header, 48),
 		work: budget{elfWorkFactor * source.size},
 	}
 	tableAt, count, namesIndex := u64(header, 40), u16(header, 60), u16(header, 62)
@@ -84,7 +86,7 @@ func (f *elfFile) readSections(table []byte, namesIndex uint64) error {
 	for h := range slices.Chunk(table, sectionHeaderSize) {
 		f.sections = append(f.sections, section{
 			kind: elf.SectionType(u32(h, 4)), flags: elf.SectionFlag(u32(h, 8)), addr: u64(h, 16), offset: u64(h, 24),
-			size: u64(h, 32), link: u32(h, 40), info: u32(h, 44), align: u64(h, 48),
+			size: u64(h, 32), link: u32(h, 40), info: u32(h, 44), align: u64(h, 48), entrySize: u64(h, 56),
 		})
 	}
 	data, err := f.contents(namesIndex)

@@ -172,6 +172,22 @@ func TestAnEmptyOutputIsNoSuccess(t *testing.T) {
 	}
 }
 
+func TestACommandThatAlsoLinksGetsItsCompileFromTheCache(t *testing.T) {
+	const source = "#include \"c.h\"\nint more();\n__global__ void k(int *o) { *o = 1; }\nint main() { int unused; return V + more(); }\n"
+	tr := newTree(t, files{"a.cu": source, "b.cu": "int more() { return 10; }\n"})
+	cmd := tr.command("nvcc a.cu b.cu -lm -o app")
+	want := tr.run(cmd)
+	for _, outcome := range []model.Outcome{model.Compiled, model.Hit} {
+		tr.must(os.Remove(tr.path("app")))
+		if got, call := tr.launch(cmd); got != want || call.Outcome != outcome || tr.run(tr.command(`"`+tr.path("app")+`"`)).status != 11 {
+			t.Errorf("got %+v and %+v, want %s and %+v", call, got, outcome, want)
+		}
+	}
+	if got, call := tr.launch(tr.command("nvcc a.cu -o app")); got.status == 0 || call.Outcome != "" || !strings.Contains(got.stderr, "undefined reference") {
+		t.Errorf("a link that fails gave %+v and %+v", call, got)
+	}
+}
+
 func TestAnUnknownPlanCompilesOnce(t *testing.T) {
 	tr := newTree(t, files{"k.cu": "", "bin/nvcc": "#!/bin/sh\n[ \"$1\" = --dryrun ] || echo \"$@\" >>calls\n"})
 	if _, call := tr.launch(tr.command("bin/nvcc -MD -c k.cu")); call.Outcome != "" || tr.read("calls") != "-MD -c k.cu\n" {

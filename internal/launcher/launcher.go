@@ -69,6 +69,14 @@ func Launch(cmd toolchain.Command, stdout, stderr io.Writer) (Ending, error) {
 		return unchanged, nil
 	}
 	l := &launch{store: store, job: job, site: locate(store, job)}
+	if job.Separable && l.Temp == "" {
+		status, reason := l.compileThenLink(stdout, stderr)
+		if reason == "" {
+			return Ending{Status: status}, nil
+		}
+		l.accountUnchanged(reason)
+		return unchanged, nil
+	}
 	result, reason := l.obtain()
 	if result == nil {
 		l.accountUnchanged(reason)
@@ -103,6 +111,19 @@ func (l *launch) obtain() (*engine.Result, string) {
 	if reason := whyUncached(l.job); reason != "" {
 		return nil, reason
 	}
+	result, reason := l.result()
+	if result == nil {
+		return nil, reason
+	}
+	if err := deliver(l.store, l.job, result); err != nil {
+		debuglog.Ignore(err, "deliver a result")
+		return nil, "its output could not be put in place"
+	}
+	return result, ""
+}
+
+// result builds the job, or says why what the engine gives cannot stand in for the compiler.
+func (l *launch) result() (*engine.Result, string) {
 	result, err := l.build()
 	if err == nil {
 		l.seen = result.Record
@@ -117,10 +138,6 @@ func (l *launch) obtain() (*engine.Result, string) {
 		return nil, result.SideEffect
 	case result.Exit.Killed(): // Only the compiler's driver knows how it reports that.
 		return nil, "a step of the compiler was killed"
-	}
-	if err := deliver(l.store, l.job, result); err != nil {
-		debuglog.Ignore(err, "deliver a result")
-		return nil, "its output could not be put in place"
 	}
 	return result, ""
 }

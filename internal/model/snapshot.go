@@ -129,6 +129,14 @@ type Finding struct {
 	Detail   string       `json:"detail"` // the evidence in a sentence
 	// LooksOld marks an unknown file of the project that was written before an edit, and cannot be shown to have it.
 	LooksOld bool `json:"looks_old,omitempty"`
+	// Files lists all that an uncovered finding is about. Path is the one of them, or the folder that holds them.
+	Files []string `json:"files,omitempty"`
+	// DeviceCurrent marks a file whose device code is today's, though its host side is old or cannot be compared.
+	DeviceCurrent bool `json:"device_current,omitempty"`
+	// HostCurrent marks a current file whose host code was compared too.
+	HostCurrent bool `json:"host_current,omitempty"`
+	// BuildOutput marks a file that the user's build makes, and that no loads names. It is old after every save, until that build runs.
+	BuildOutput bool `json:"build_output,omitempty"`
 }
 
 // Fact is the finding as evidence for a verdict of why.
@@ -143,6 +151,7 @@ const (
 	AuditCurrent     AuditVerdict = "current"
 	AuditWillRebuild AuditVerdict = "will-rebuild"
 	AuditOrphan      AuditVerdict = "orphan"
+	AuditUncovered   AuditVerdict = "uncovered" // a source that a JIT cache's key misses
 	AuditUnknown     AuditVerdict = "unknown"
 )
 

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 )
@@ -122,10 +123,16 @@ func (k *Kernel) Dispensable() bool {
 	return k.State == Unavailable && (k.Optional || k.Published != "")
 }
 
-// StaleFindings returns the findings whose verdict is stale.
+// StaleFindings returns the findings whose verdict is stale, but for the outputs that only await the user's build.
 func StaleFindings(findings []Finding) []Finding {
-	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return f.Verdict != AuditStale })
+	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return f.Verdict != AuditStale || f.BuildOutput })
 }
+
+// BlocksWait reports whether a file is old, and running the user's build is not the next step that mends it.
+func (f Finding) BlocksWait() bool { return f.Old() && !f.BuildOutput }
 
 // Old reports whether a file is stale, or looks old and cannot be shown to be current.
 func (f Finding) Old() bool { return f.Verdict == AuditStale || f.LooksOld }
+
+// Equal reports whether two findings say the same.
+func (f Finding) Equal(other Finding) bool { return reflect.DeepEqual(f, other) }

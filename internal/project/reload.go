@@ -155,3 +155,6 @@ func (w *watchSet) entersFolder(dir string) bool {
 	}
 	return !w.filter.SkipFolder(dir) || w.findsDatabases && (w.walked[parent] || w.probed[parent])
 }
+
+// Excluded reports whether kdev.toml tells kdev to leave a path alone. It is safe for concurrent use.
+func (p *Project) Excluded(path string) bool { return p.filter.excluded(path) }

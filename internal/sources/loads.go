@@ -8,10 +8,11 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/explain/audit"
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/rebuild"
 )
 
-// loads finds out whether the files under loads have the kernels' current code.
+// loads finds out whether the files under loads, and the outputs of the user's build, have the kernels' current code.
 type loads struct {
 	rebuild.BaseSource
 	files  audit.Loads
@@ -65,7 +66,7 @@ func (s *loads) audit(ctx context.Context, effort audit.Effort) {
 	defer s.mu.Unlock()
 	if ctx.Err() == nil && number > s.reported {
 		s.reported = number
-		s.Report(rebuild.News{Findings: findings})
+		s.Report(newsOf(findings))
 	}
 }
 
@@ -76,4 +77,19 @@ func (s *loads) Finish(ctx context.Context, q rebuild.Query) error {
 		s.audit(ctx, audit.Glance)
 	}
 	return nil
+}
+
+// newsOf words old outputs as a note, and no problem: every save makes some, and the user's next build mends them.
+func newsOf(findings []model.Finding) rebuild.News {
+	news := rebuild.News{Findings: findings}
+	var awaiting []string
+	for _, f := range findings {
+		if f.BuildOutput && !slices.Contains(awaiting, f.Path) {
+			awaiting = append(awaiting, f.Path)
+		}
+	}
+	if len(awaiting) > 0 {
+		news.Notices = []model.Notice{{Text: "waiting for your build: " + model.Some(awaiting, 3) + "; afterwards, `kdev audit` checks that it took the edit"}}
+	}
+	return news
 }

@@ -88,6 +88,11 @@ type Job struct {
 	// Others are the arguments that name further kernel sources. Args leaves them out.
 	Others []string
 
+	// Linked is the absolute path of what a command that also links writes. Output is then an object that it never leaves.
+	Linked string
+	// Separable says that such a command gives the same with objects in place of its kernel sources.
+	Separable bool
+
 	// Relocatable says that device symbols may stay undefined until a later link.
 	Relocatable bool
 	// Native says that the command asks this machine for its target.

@@ -186,3 +186,16 @@ func (h *History) Code(artifact cache.Blob, path string, by gpubin.Producer) (*g
 	}
 	return code, err
 }
+
+// CodeOfFile is gpubin.ReadFile for a file that someone else wrote. version must change whenever the file does.
+func (h *History) CodeOfFile(path, version string) (*gpubin.Binary, error) {
+	id := key(path, version, strconv.Itoa(gpubin.HashVersion))
+	if code, ok := get[gpubin.Binary](h, codeKind, id); ok {
+		return &code, nil
+	}
+	code, err := gpubin.ReadFile(path)
+	if err == nil {
+		_ = put(h, codeKind, id, *code, nil) // It can be read again.
+	}
+	return code, err
+}

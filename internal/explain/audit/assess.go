@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -22,7 +23,10 @@ type assessment struct {
 	detail  string
 	lacks   sandbox.Changes // for a stale file, its sources as far as they differ from today's
 	matched *gpubin.Binary  // for a file that is current by code, the build that shows it
-	suspect bool            // it is unknown, but looks old
+	// deviceCurrent says that only the host side keeps it from being current.
+	deviceCurrent bool
+	hostCurrent   bool // its host code was compared, and is today's
+	suspect       bool // it is unknown, but looks old
 }
 
 func (r *assessment) old() bool { return r.verdict == model.AuditStale || r.suspect }
@@ -58,14 +62,19 @@ func (a *auditor) assess(ctx context.Context, t *target) (assessments []*assessm
 	byCode := a.byCode(ctx, t, kernels)
 	for _, l := range kernels {
 		r := byCode[l]
-		if r == nil && t.explained(l, byCode) {
+		if r == nil && t.explained(l, byCode) && !slices.Contains(t.makers, l) {
 			continue
 		}
 		if r == nil {
 			r = a.byContent(ctx, t, l)
 		}
+		if r == nil && l.fresh && slices.Contains(t.makers, l) && l.lastCode() != nil && len(l.lastCode().Parts()) == 0 {
+			r = &assessment{verdict: model.AuditCurrent, basis: model.ByCode, detail: "its source has no device code"}
+		}
 		if r == nil {
 			r = a.byTime(t, l, sure)
+		} else if r.verdict == model.AuditCurrent && r.basis == model.ByCode {
+			r = a.withHostSide(ctx, t, l, r)
 		}
 		if h := t.holder; h != nil && h.hidden && r.verdict != model.AuditStale {
 			r = a.byStart(ctx, t, l)

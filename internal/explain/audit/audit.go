@@ -13,11 +13,12 @@ import (
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain/jit"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
-// Request says what to audit. No path and no process means the loads files, the JIT caches and covers.
+// Request says what to audit. No path and no process means the loads files, the build's outputs, the JIT caches and their keys.
 type Request struct {
 	Paths []string // absolute files and folders
 	PID   int
@@ -37,9 +38,12 @@ type auditor struct {
 	w       *workspace.Workspace
 	kernels []*kernelHistory
 	loaders map[string][]*kernelHistory // by real path
+	makers  map[string][]*kernelHistory // likewise
 	caches  []*jit.Cache
 	// compile allows compiling earlier sources, and with other commands.
 	compile bool
+	// compileHosts also allows compiling the host side of a kernel whose own command leaves it out.
+	compileHosts bool
 	// watched is since when a server has seen every save; zero if none runs.
 	watched time.Time
 	targets []*target
@@ -52,7 +56,7 @@ func newAuditor(w *workspace.Workspace, kernels []*project.Kernel) *auditor {
 	for _, k := range kernels {
 		a.kernels = append(a.kernels, newKernelHistory(w, k))
 	}
-	a.loaders = a.findLoaders()
+	a.loaders, a.makers = a.findLoaders(), a.findMakers()
 	if server, running := workspace.FindServer(w.Store, w.Root); running {
 		a.watched = startOf(server.PID)
 	}
@@ -62,6 +66,7 @@ func newAuditor(w *workspace.Workspace, kernels []*project.Kernel) *auditor {
 // Run audits files, and first builds the kernels that they may hold. It uses the workspace's graph.
 func Run(ctx context.Context, w *workspace.Workspace, req Request) (*Report, error) {
 	a := newAuditor(w, w.Project.Kernels)
+	a.compileHosts = true
 	for _, l := range a.kernels {
 		l.scanned, _ = w.Graph.Files(l.Name)
 	}
@@ -77,6 +82,7 @@ func Run(ctx context.Context, w *workspace.Workspace, req Request) (*Report, err
 	if everything {
 		a.addLoads()
 		a.addCaches()
+		a.addOutputs(findPrograms(w, w.Project.Kernels))
 	}
 	a.read(nil)
 	if err := a.build(ctx, everything, req.Progress); err != nil {
@@ -84,14 +90,14 @@ func Run(ctx context.Context, w *workspace.Workspace, req Request) (*Report, err
 	}
 	findings := a.findings(ctx)
 	if everything {
-		findings = append(findings, a.uncovered()...)
+		findings = slices.Concat(findings, a.uncovered(), a.holes(findings))
 	}
 	return &Report{Findings: sorted(findings), Notes: a.notes}, ctx.Err()
 }
 
 // Trail is what became of a kernel's code after it was built.
 type Trail struct {
-	// Files are the findings for its loads files, and for the JIT cache entries that hold it.
+	// Files are the findings for its loads files, and for the build's outputs and JIT cache entries that hold it.
 	Files []model.Finding
 	// Processes are the findings for the user's processes that have such a file, or the published one, mapped or open.
 	Processes []model.Finding
@@ -114,9 +120,12 @@ func Follow(ctx context.Context, w *workspace.Workspace, k *project.Kernel, earl
 	}
 	a.addLoads()
 	a.addCaches()
+	a.addOutputs(findPrograms(w, w.Project.Kernels))
 	trail := Trail{Files: findings()}
 	a.targets = nil
-	consumed := func(t *target) bool { return len(t.loaders) > 0 || t.cache != nil }
+	consumed := func(t *target) bool {
+		return len(t.loaders)+len(t.makers) > 0 || t.cache != nil || filesys.Within(t.path, w.Root)
+	}
 	for _, pid := range processes() {
 		_ = a.addProcess(pid, consumed) // It has ended, or is another user's.
 	}
@@ -126,9 +135,9 @@ func Follow(ctx context.Context, w *workspace.Workspace, k *project.Kernel, earl
 
 // sorted puts trouble first, and never returns nil.
 func sorted(findings []model.Finding) []model.Finding {
-	order := []model.AuditVerdict{model.AuditStale, model.AuditUnknown, model.AuditWillRebuild, model.AuditCurrent, model.AuditOrphan}
+	order := []model.AuditVerdict{model.AuditStale, model.AuditUnknown, model.AuditUncovered, model.AuditWillRebuild, model.AuditCurrent, model.AuditOrphan}
 	slices.SortStableFunc(findings, func(a, b model.Finding) int {
 		return cmp.Or(slices.Index(order, a.Verdict)-slices.Index(order, b.Verdict), cmp.Compare(a.Path, b.Path))
 	})
-	return append([]model.Finding{}, slices.Compact(findings)...)
+	return append([]model.Finding{}, slices.CompactFunc(findings, model.Finding.Equal)...)
 }

@@ -91,7 +91,19 @@ func (l *kernelHistory) codeOf(ctx context.Context, job *toolchain.Job, v *versi
 	if code, tried := l.compiled[key]; tried {
 		return code
 	}
+	var changes sandbox.Changes
+	if v != nil {
+		changes = v.Changes
+	}
 	l.compiled[key] = nil
+	if result := l.compileIn(ctx, job, changes); result != nil {
+		l.compiled[key] = result.Code
+	}
+	return l.compiled[key]
+}
+
+// compileIn runs a job in a sandbox with some files changed. It returns nil if that cannot be done.
+func (l *kernelHistory) compileIn(ctx context.Context, job *toolchain.Job, changes sandbox.Changes) *sandbox.Result {
 	variant := *l.Kernel
 	variant.Job = job
 	box, err := sandbox.Open(ctx, l.w, &variant, l.files())
@@ -100,14 +112,10 @@ func (l *kernelHistory) codeOf(ctx context.Context, job *toolchain.Job, v *versi
 		return nil
 	}
 	defer box.Close()
-	var changes sandbox.Changes
-	if v != nil {
-		changes = v.Changes
-	}
-	if result, err := box.Compile(ctx, changes); err == nil {
-		l.compiled[key] = result.Code
-	} else {
+	result, err := box.Compile(ctx, changes)
+	if err != nil {
 		slog.Debug("cannot compile for the audit", "kernel", l.Name, "error", err)
+		return nil
 	}
-	return l.compiled[key]
+	return result
 }

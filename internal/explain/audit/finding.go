@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/build/record"
-	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/workspace"
@@ -15,7 +14,8 @@ import (
 func (a *auditor) finding(r *assessment) model.Finding {
 	t := r.target
 	f := model.Finding{Path: a.w.Show(t.path), Kernel: r.kernel.Name, Verdict: r.verdict, Evidence: r.basis, Detail: r.detail}
-	f.LooksOld = r.suspect && (t.named || len(t.loaders) > 0 || filesys.Within(t.path, a.w.Root)) &&
+	f.DeviceCurrent, f.HostCurrent, f.BuildOutput = r.deviceCurrent, r.hostCurrent, t.isBuildOutput()
+	f.LooksOld = r.suspect && (t.named || len(t.loaders) > 0 || f.BuildOutput || filesys.Within(t.path, a.w.Root)) &&
 		slices.ContainsFunc(r.kernel.files(), func(path string) bool { return a.tokensEdited(path, t.modified) })
 	if r.old() {
 		f.Fix = a.fix(r)
@@ -39,6 +39,11 @@ func (a *auditor) fix(r *assessment) string {
 	if h := t.holder; h != nil && (h.replaced && !h.hidden || r.basis == model.ByTime) {
 		return "restart " + h.String()
 	}
+	if line := a.buildCommand(t, l); line != "" && t.holder != nil {
+		return line + " # then restart " + t.holder.String()
+	} else if line != "" {
+		return line
+	}
 	command := []string{"rm", t.path}
 	switch original := l.fileCalled(filepath.Base(t.path)); {
 	case l.Publish != "" && filesys.Real(l.Publish) == t.path:
@@ -53,22 +58,11 @@ func (a *auditor) fix(r *assessment) string {
 		} else if statusOf(folder).fault == nil {
 			command = []string{"rm", "-r", t.path, folder}
 		}
-	case t.cache == nil && l.objectIsOld() && filesys.Real(l.Job.Output) != t.path:
-		command = append(command, l.Job.Output)
 	}
 	if t.holder != nil {
 		return workspace.Quote(command...) + " # then restart " + t.holder.String()
 	}
 	return workspace.Quote(command...)
-}
-
-// objectIsOld reports whether the user's build has an object of the kernel with other code than today's.
-func (l *kernelHistory) objectIsOld() bool {
-	if l.Origin != model.Imported && l.Origin != model.Recorded || !l.fresh || l.lastCode() == nil {
-		return false
-	}
-	code, err := gpubin.ReadOutput(l.Job.Output, workspace.Producer(l.Kernel))
-	return err == nil && !gpubin.Equal(code, l.lastCode())
 }
 
 // uncovered lists the files that a kernel reads and its program's own key misses.

@@ -3,12 +3,15 @@ package audit
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -25,16 +28,22 @@ const (
 	Thorough
 )
 
-// Loads audits a project's loads files and covers time after time. It is safe for concurrent use.
+// Loads audits a project's loads files, covers and old build outputs time after time. It is safe for concurrent use.
 type Loads struct {
 	mu       sync.Mutex
 	contents map[string]content // by real path
 	state    digest.Sum
 	findings []model.Finding
+	// programs are those that were in the build folders when these were last searched.
+	programs []string
+	searched time.Time
 }
 
+// searchInterval is how soon a server finds a program that the build has newly linked.
+const searchInterval = 5 * time.Second
+
 // Audited reports whether Loads has anything to say of a kernel.
-func Audited(k *project.Kernel) bool { return len(k.Loads)+len(k.Covers) > 0 }
+func Audited(k *project.Kernel) bool { return len(k.Loads)+len(k.Covers) > 0 || outputOf(k) != "" }
 
 // Audit judges the files against the kernels as a snapshot has them. It builds no kernel.
 func (m *Loads) Audit(ctx context.Context, w *workspace.Workspace, s *model.Snapshot, effort Effort) []model.Finding {
@@ -42,7 +51,8 @@ func (m *Loads) Audit(ctx context.Context, w *workspace.Workspace, s *model.Snap
 	if len(kernels) == 0 {
 		return nil
 	}
-	state := stateOf(kernels, s)
+	programs := m.currentPrograms(w, kernels, effort)
+	state := stateOf(kernels, programs, s)
 	m.mu.Lock()
 	known, findings, same := m.contents, m.findings, m.state == state
 	m.mu.Unlock()
@@ -55,8 +65,11 @@ func (m *Loads) Audit(ctx context.Context, w *workspace.Workspace, s *model.Snap
 		l.setState(s.Kernel(l.Name))
 	}
 	a.addLoads()
+	a.addOutputs(programs)
+	a.dropNewOutputs()
 	a.read(known)
-	findings = sorted(append(a.findings(ctx), a.uncovered()...))
+	findings = slices.DeleteFunc(a.findings(ctx), func(f model.Finding) bool { return f.BuildOutput && !f.Old() })
+	findings = sorted(append(findings, a.uncovered()...))
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -70,21 +83,41 @@ func (m *Loads) Audit(ctx context.Context, w *workspace.Workspace, s *model.Snap
 	return findings
 }
 
+// currentPrograms searches the build folders again if that is due. Where the build has written nothing, it has linked nothing.
+func (m *Loads) currentPrograms(w *workspace.Workspace, kernels []*project.Kernel, effort Effort) []string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if effort == Thorough || time.Since(m.searched) > searchInterval {
+		m.programs, m.searched = nil, time.Now()
+		if slices.ContainsFunc(kernels, func(k *project.Kernel) bool { return filesys.IsFile(outputOf(k)) }) {
+			m.programs = findPrograms(w, kernels)
+		}
+	}
+	return m.programs
+}
+
 // stateOf changes when an audit might.
-func stateOf(kernels []*project.Kernel, s *model.Snapshot) digest.Sum {
+func stateOf(kernels []*project.Kernel, programs []string, s *model.Snapshot) digest.Sum {
 	var fields []string
+	note := func(path string) {
+		status := statusOf(path)
+		fields = append(fields, fmt.Sprint(path, status.size, status.changed.UnixNano()))
+	}
+	for _, path := range programs {
+		note(path)
+	}
 	seen := map[string]bool{}
 	for _, k := range kernels {
 		shown := s.Kernel(k.Name)
 		fields = append(fields, fmt.Sprint(k.Name, k.Loads, k.Covers, shown.State, shown.Artifact, shown.Save))
+		note(outputOf(k))
 		for _, glob := range k.Loads {
 			if seen[glob] {
 				continue
 			}
 			seen[glob] = true
 			for _, path := range record.Expand(glob) {
-				status := statusOf(path)
-				fields = append(fields, fmt.Sprint(path, status.size, status.changed.UnixNano()))
+				note(path)
 			}
 		}
 	}

@@ -20,11 +20,14 @@ import (
 
 // related returns the kernels that a file may hold. sure is false if only a shared loads glob says so.
 func (a *auditor) related(t *target) (kernels []*kernelHistory, sure bool) {
+	if len(t.makers) > 0 && t.makers[0].Job.Linked == "" {
+		return t.makers, true
+	}
 	pool := a.kernels
 	if len(t.loaders) > 0 {
 		pool = t.loaders
 	}
-	if kernels = keep(pool, t.holds); len(kernels) > 0 {
+	if kernels = keep(pool, func(l *kernelHistory) bool { return t.holds(l) || slices.Contains(t.makers, l) }); len(kernels) > 0 {
 		return kernels, true
 	}
 	if kernels = keep(pool, t.namedAfter); len(kernels) > 0 {

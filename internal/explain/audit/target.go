@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
@@ -23,9 +25,12 @@ type target struct {
 	// named says that the user gave this very file, so it gets a finding whatever it holds.
 	named   bool
 	loaders []*kernelHistory // the kernels whose loads or publish name it
-	cache   *jit.Cache
-	holder  *holder
-	ninja   *ninjaBuild
+	makers  []*kernelHistory // those whose own command writes it
+	// found says that it is a program in the project or a build folder, which nobody named.
+	found  bool
+	cache  *jit.Cache
+	holder *holder
+	ninja  *ninjaBuild
 
 	content
 }
@@ -51,7 +56,7 @@ func (a *auditor) add(path string) *target {
 }
 
 func (a *auditor) describe(real string) *target {
-	t := &target{path: real, file: real, loaders: a.loaders[real]}
+	t := &target{path: real, file: real, loaders: a.loaders[real], makers: a.makers[real]}
 	if i := slices.IndexFunc(a.caches, func(c *jit.Cache) bool { return workspace.MatchesAny(c.Globs, real) }); i >= 0 {
 		if t.cache = a.caches[i]; t.cache.Ninja {
 			t.ninja = readNinja(filepath.Dir(real), a.w.Root)
@@ -132,7 +137,7 @@ func (a *auditor) read(known map[string]content) {
 			if old, ok := known[t.path]; ok && old.same(t.content) {
 				t.content = old
 			} else if t.fault == nil {
-				t.readCode()
+				t.readCode(a.w.History)
 			}
 			return nil
 		})
@@ -140,8 +145,14 @@ func (a *auditor) read(known map[string]content) {
 	_ = group.Wait()
 }
 
-func (t *target) readCode() {
-	if t.code, t.fault = gpubin.ReadFile(t.file); t.fault == nil {
+func (t *target) readCode(h *history.History) {
+	// The build's outputs are read again after every save, and most have not changed.
+	if t.isBuildOutput() && time.Since(t.changed) > 0 {
+		t.code, t.fault = h.CodeOfFile(t.file, fmt.Sprint(t.size, t.changed.UnixNano()))
+	} else {
+		t.code, t.fault = gpubin.ReadFile(t.file)
+	}
+	if t.fault == nil {
 		t.symbols = map[string]bool{}
 		for _, f := range t.code.Functions {
 			t.symbols[f.Symbol] = true

@@ -18,7 +18,11 @@ import (
 // byTime assesses a file that neither code nor content explains. sure says that it does hold the kernel.
 func (a *auditor) byTime(t *target, l *kernelHistory, sure bool) *assessment {
 	doubt := a.whyNotByCode(t, l)
-	inUse := len(t.loaders) > 0 || t.cache != nil
+	// Every project of a user fills the same cache, and a name is not a match.
+	if t.cache != nil && t.code != nil && l.fresh && len(t.loaders) == 0 && t.ninja == nil && !t.cache.Named && !filesys.Within(t.path, a.w.Root) {
+		return &assessment{verdict: model.AuditUnknown, basis: model.ByCode, detail: "it may be another project's: a function has the same name, but " + doubt}
+	}
+	inUse := len(t.loaders)+len(t.makers) > 0 || t.cache != nil
 	if v := a.outdatedBuildOnDisk(t, l); v != nil && sure && inUse {
 		detail := fmt.Sprintf("probably old: it was written before %s, which changed the code; only times show that, as %s", l.lacks(v), doubt)
 		return &assessment{verdict: model.AuditStale, basis: model.ByTime, detail: detail, lacks: v.Changes}

@@ -51,6 +51,8 @@ func (q *question) editVerdict(ctx context.Context, k *project.Kernel) (r model.
 	x.Close()
 	if err == nil && r.Verdict == model.WhyEffective {
 		err = q.follow(ctx, k, built, earlier, &r.Explanation)
+	} else if err == nil && r.Verdict == model.WhyHostOnly {
+		err = q.followHost(ctx, k, &r.Explanation)
 	}
 	return r, err
 }

@@ -49,6 +49,9 @@ func (x *experiment) explainHunk(ctx context.Context, h hunk) model.Explanation 
 	if f.Verdict == model.WhySameCode || f.Verdict == model.WhyHostOnly || f.Verdict == model.WhyUnusedCode {
 		noteOverriddenDefault(&f, e, h, x.searchFor(x.kernel))
 	}
+	if f.Verdict == model.WhyHostOnly && !h.added.empty() {
+		x.searchFor(x.kernel).noteLaunchReached(&f, site{e.after, h.added.first})
+	}
 	return f
 }
 

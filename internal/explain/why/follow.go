@@ -23,34 +23,84 @@ func (q *question) follow(ctx context.Context, k *project.Kernel, built *workspa
 	if err != nil {
 		return err
 	}
-	files, processes := model.StaleFindings(trail.Files), model.StaleFindings(trail.Processes)
+	lacksIt := func(found model.Finding) bool { return found.Old() && !found.DeviceCurrent }
+	files, processes := only(trail.Files, lacksIt), only(trail.Processes, lacksIt)
 	switch {
 	case len(files) > 0:
-		var fixes []string
-		for _, file := range files {
-			fixes = appendNew(fixes, file.Fix)
-		}
-		f.Verdict, f.Fix = model.WhyStaleConsumer, strings.Join(fixes, " && ")
-		f.Summary += fmt.Sprintf(", but %s, which the program loads, ", files[0].Path)
-		if files[0].Evidence == model.ByTime {
-			f.Summary += "looks old by its date"
-		} else {
-			f.Summary += "is old"
-		}
+		f.Verdict, f.Summary, f.Fix = model.WhyStaleConsumer, f.Summary+", but "+oldFile(files[0]), fixesOf(files)
 	case len(processes) > 0:
 		f.Verdict, f.Fix = model.WhyStaleProcess, processes[0].Fix
 		f.Summary += ", but a running process still has the old " + processes[0].Path
+	case slices.ContainsFunc(trail.Files, model.Finding.Old):
+		behind := only(trail.Files, model.Finding.Old)
+		f.Summary, f.Fix = f.Summary+"; "+behind[0].Path+" has that, but its host code is from before another edit", fixesOf(behind)
 	}
-	told := slices.DeleteFunc(slices.Concat(trail.Files, trail.Processes), func(found model.Finding) bool {
-		return found.Verdict == model.AuditStale || found.Verdict == model.AuditOrphan
-	})
-	told = slices.Concat(files, processes, told[:min(len(told), maxFacts)])
-	for _, found := range told {
-		f.Evidence = append(f.Evidence, found.Fact())
-	}
-	current := func(found model.Finding) bool { return found.Verdict == model.AuditCurrent }
-	f.Delivered = slices.ContainsFunc(trail.Files, current) || len(k.Loads) == 0 && k.Publish != "" || len(processes) > 0
-	f.Loaded = slices.ContainsFunc(trail.Processes, current)
+	addTrail(f, trail)
+	hasIt := func(found model.Finding) bool { return found.Verdict == model.AuditCurrent || found.DeviceCurrent }
+	f.Delivered = slices.ContainsFunc(trail.Files, hasIt) || len(k.Loads) == 0 && k.Publish != "" || len(processes) > 0
+	f.Loaded = slices.ContainsFunc(trail.Processes, hasIt)
 	q.observe(ctx, k, built, earlier, f)
 	return nil
+}
+
+// followHost says whether the programs that hold a kernel have an edit to its host side.
+func (q *question) followHost(ctx context.Context, k *project.Kernel, f *model.Explanation) error {
+	trail, err := audit.Follow(ctx, q.w, k, nil)
+	if err != nil {
+		return err
+	}
+	files, processes := only(trail.Files, model.Finding.Old), only(trail.Processes, model.Finding.Old)
+	unsure := only(trail.Files, func(found model.Finding) bool { return found.Verdict == model.AuditUnknown })
+	programs := only(trail.Files, func(found model.Finding) bool { return found.Verdict == model.AuditCurrent && found.HostCurrent })
+	switch {
+	case len(files) > 0:
+		f.Summary, f.Fix = f.Summary+"; "+oldFile(files[0]), fixesOf(files)
+	case len(processes) > 0:
+		f.Summary, f.Fix = f.Summary+"; a running process still has the old "+processes[0].Path, processes[0].Fix
+	case len(unsure) > 0:
+		f.Summary += "; kdev cannot tell whether " + unsure[0].Path + " has the edit"
+	case len(programs) > 0:
+		var paths []string
+		for _, program := range programs {
+			paths = append(paths, program.Path)
+		}
+		f.Summary, f.Fix = f.Summary+"; the edit is in "+list(paths), "nothing"
+	}
+	addTrail(f, trail)
+	return nil
+}
+
+func only(findings []model.Finding, wanted func(model.Finding) bool) []model.Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(found model.Finding) bool { return !wanted(found) })
+}
+
+func oldFile(file model.Finding) string {
+	role, state := "which the program loads", "is old"
+	if file.BuildOutput {
+		role = "which your build makes"
+	}
+	if file.Evidence == model.ByTime {
+		state = "looks old by its date"
+	}
+	return fmt.Sprintf("%s, %s, %s", file.Path, role, state)
+}
+
+// fixesOf joins the files' fixes, without one that another already holds.
+func fixesOf(files []model.Finding) string {
+	var fixes []string
+	for _, file := range files {
+		if !slices.ContainsFunc(files, func(other model.Finding) bool { return other.Fix != file.Fix && strings.Contains(other.Fix, file.Fix) }) {
+			fixes = appendNew(fixes, file.Fix)
+		}
+	}
+	return strings.Join(fixes, " && ")
+}
+
+// addTrail adds every old file to the evidence, and a few of the others.
+func addTrail(f *model.Explanation, trail audit.Trail) {
+	all := slices.Concat(trail.Files, trail.Processes)
+	others := only(all, func(found model.Finding) bool { return !found.Old() && found.Verdict != model.AuditOrphan })
+	for _, found := range slices.Concat(only(all, model.Finding.Old), others[:min(len(others), maxFacts)]) {
+		f.Evidence = append(f.Evidence, found.Fact())
+	}
 }

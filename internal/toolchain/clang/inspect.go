@@ -38,16 +38,29 @@ func runsNVCC(job *toolchain.Job) bool {
 	return platformOf(toolchain.Command{Env: job.Env}) == nvidia
 }
 
-// expandWithHost turns a job for the device alone into one that makes an object, where the driver allows that.
-func expandWithHost(ctx context.Context, s *session) ([]toolchain.Pass, error) {
-	cmd := s.job.Command
+// WithHost implements toolchain.Inspector.
+func (Family) WithHost(job *toolchain.Job) toolchain.Command {
+	cmd := job.Command
 	cmd.Args = slices.Clone(cmd.Args)
 	for i, arg := range cmd.Args {
 		if slices.Contains([]string{"--genco", "--cuda-device-only", "--offload-device-only", "-S"}, arg) {
 			cmd.Args[i] = "-c"
 		}
 	}
-	if job, err := s.job.Family.Parse(cmd); err == nil && job.Language != lang.OpenCL {
+	return cmd
+}
+
+// WithHost implements toolchain.Inspector.
+func (HIPCC) WithHost(job *toolchain.Job) toolchain.Command {
+	if runsNVCC(job) {
+		return nvcc.Family{}.WithHost(job)
+	}
+	return Family{}.WithHost(job)
+}
+
+// expandWithHost turns a job for the device alone into one that makes an object, where the driver allows that.
+func expandWithHost(ctx context.Context, s *session) ([]toolchain.Pass, error) {
+	if job, err := s.job.Family.Parse(Family{}.WithHost(s.job)); err == nil && job.Language != lang.OpenCL {
 		whole := session{job: job, ws: s.ws}
 		if passes, err := whole.expand(ctx); !errors.Is(err, toolchain.ErrUnknownPlan) {
 			return passes, err

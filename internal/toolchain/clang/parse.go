@@ -183,15 +183,17 @@ func targetsOf(arg string) []string {
 	return nil
 }
 
+const severalInputs = "it has several inputs"
+
 func (p *parser) noteInput(arg string) bool {
 	job := p.job
 	language := p.languageOf(arg)
 	switch {
 	case language == "":
-		job.Bypass = "it has several inputs"
+		job.Bypass = cmp.Or(job.Bypass, severalInputs)
 		return false
 	case job.Source != "":
-		job.Bypass, job.Others = "it has several inputs", append(job.Others, arg)
+		job.Bypass, job.Others = cmp.Or(job.Bypass, severalInputs), append(job.Others, arg)
 		return false
 	}
 	job.Source, job.Language = job.Command.Abs(arg), language
@@ -231,6 +233,9 @@ func (p *parser) placeOutputs() {
 	job := p.job
 	switch {
 	case !p.compileOnly:
+		// Plain Clang links a program for a GPU only if it sees a source for one.
+		job.Separable = p.hipcc && (job.Bypass == "" || job.Bypass == severalInputs) && p.forced == "" && !p.wantsDepfile && !job.Relocatable
+		job.Linked = job.Command.Abs(cmp.Or(p.output, "a.out"))
 		job.Bypass, p.output = "it also links", ""
 		job.Args = append(slices.DeleteFunc(job.Args, func(arg string) bool {
 			return len(arg) > 2 && toolchain.HasPrefix(arg, "-l", "-L", "-Wl,", "-shared", "--hip-link")

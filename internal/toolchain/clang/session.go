@@ -126,7 +126,7 @@ func (p *pass) addTo(pre *toolchain.Preprocessed, job *toolchain.Job, st step, u
 	pre.Defines = append(pre.Defines, search.Search().Defines...)
 	p.trace.Retrace(pre, job, p.chain, nil)
 	p.trace.Key(pre, use)
-	p.trace.OfferHostSide(pre, job, isHostPass(st))
+	p.trace.OfferHostSide(pre, job, st, isHostPass(st))
 	p.trace = nil
 	pre.Failed = pre.Failed || !p.ok
 	pre.Warnings = append(pre.Warnings, p.warnings...)

@@ -4,6 +4,7 @@ package families
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -160,4 +161,16 @@ func ProgramPatterns() []string {
 		patterns = append(patterns, name, name+"++", name+"-#", name+"++-#")
 	}
 	return patterns
+}
+
+// MayBeProgram reports whether a regular file's name and mode are those of something that a linker or archiver wrote.
+func MayBeProgram(entry fs.DirEntry) bool {
+	switch extension := filepath.Ext(entry.Name()); {
+	case extension == ".so" || extension == ".a" || strings.Contains(entry.Name(), ".so."):
+		return true
+	case lang.IsSource(entry.Name()) || lang.IsHostSource(entry.Name()) || slices.Contains([]string{".py", ".sh", ".o", ".md", ".txt", ".json", ".hsaco", ".co"}, extension):
+		return false
+	}
+	info, err := entry.Info()
+	return err == nil && info.Mode()&0o111 != 0
 }

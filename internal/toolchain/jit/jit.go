@@ -24,6 +24,8 @@ type Cache struct {
 	OwnFlags []string
 	// Hashes reports whether an entry's name depends on a file of a kernel. It is nil for a cache with fixed names.
 	Hashes func(source, file string) bool
+	// Sources are globs of what it compiles, where the project is this very program.
+	Sources []string
 	// Generations says that of the entries which differ only in their hash, just the newest is in use.
 	Generations bool
 	Ninja       bool
@@ -44,6 +46,13 @@ func Known(env []string, root string) []*Cache {
 		}
 		return globs
 	}
+	own := func(sign string, patterns ...string) []string {
+		if !filesys.IsFolder(filepath.Join(root, sign)) {
+			return nil
+		}
+		return in(root, patterns...)
+	}
+	const moriBitcode = "src/shmem/shmem_device_api_wrapper.cpp"
 	return []*Cache{
 		{
 			Name: "CuPy", Globs: in(cmp.Or(getenv("CUPY_CACHE_DIR"), home+"/.cupy/kernel_cache"), "*.{cubin,hsaco}"),
@@ -67,9 +76,13 @@ func Known(env []string, root string) []*Cache {
 		{Name: "aiter", Globs: in(cmp.Or(getenv("AITER_ROOT_DIR"), home+"/.aiter"), "build/*/lib.so"), Folder: filepath.Dir},
 		{
 			Name: "mori", Globs: in(cmp.Or(getenv("MORI_JIT_CACHE_DIR"), home+"/.mori/jit"), "*/*/*.hsaco"), Named: true, Generations: true,
-			Flags: []string{"-std=c++17", "-O2", "-DHIP_ENABLE_WARP_SYNC_BUILTINS"},
+			Flags:   []string{"-std=c++17", "-O2", "-DHIP_ENABLE_WARP_SYNC_BUILTINS"},
+			Sources: slices.Concat(own("python/mori/jit", "src/*/kernels/*.hip"), own("python/mori/jit", moriBitcode)),
 			Hashes: func(source, file string) bool {
 				hashed := filesys.Within(file, filepath.Dir(filepath.Dir(source))) || filesys.Within(file, root+"/include/mori")
+				if source == root+"/"+moriBitcode {
+					hashed = file == source || filesys.Within(file, root+"/include/mori/shmem") || filesys.Within(file, root+"/include/mori/core")
+				}
 				return hashed && slices.Contains([]string{".hpp", ".h", ".cpp", ".hip"}, filepath.Ext(file))
 			},
 		},

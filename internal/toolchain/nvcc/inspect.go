@@ -2,6 +2,7 @@ package nvcc
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -36,3 +37,15 @@ func (Family) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.Build
 
 // LineTables implements toolchain.Inspector.
 func (Family) LineTables(*toolchain.Job) []string { return []string{"-lineinfo"} }
+
+// WithHost implements toolchain.Inspector.
+func (Family) WithHost(job *toolchain.Job) toolchain.Command {
+	cmd := job.Command
+	cmd.Args = slices.Clone(cmd.Args)
+	for i, arg := range cmd.Args {
+		if name := shortName(arg); name == "-cubin" || name == "-fatbin" || name == "-ptx" || arg == "--genco" {
+			cmd.Args[i] = "-c"
+		}
+	}
+	return cmd
+}

@@ -208,6 +208,7 @@ func (p *parser) targets() []string {
 // takeArgs picks the source among the inputs, and fills Job.Args.
 func (p *parser) takeArgs() {
 	job := p.job
+	separable := job.Bypass == "" && !p.forcedCUDA && !p.forcedHost && !p.wantsDepfile && p.odir == ""
 	for _, opt := range p.kept {
 		ext := filepath.Ext(opt.value)
 		binary := ext == ".o" || ext == ".a" || ext == ".so"
@@ -225,6 +226,7 @@ func (p *parser) takeArgs() {
 	}
 	if p.mode == "" {
 		job.Bypass, job.Args = "it also links", append(job.Args, "-c")
+		job.Linked, job.Separable = job.Command.Abs(cmp.Or(p.output, "a.out")), separable
 		p.output, p.mode = "", "-c"
 	}
 }

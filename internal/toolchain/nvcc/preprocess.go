@@ -127,7 +127,7 @@ func (s *session) describe(chain trace.Chain) *toolchain.Preprocessed {
 		search.AddAll(st.words[1:])
 		pre.Defines = append(pre.Defines, search.Search().Defines...)
 		p.trace.Retrace(pre, s.job, chain, search.Search().Forced)
-		p.trace.OfferHostSide(pre, s.job, st.isHostPass())
+		p.trace.OfferHostSide(pre, s.job, st.words, st.isHostPass())
 		pre.Failed = pre.Failed || !p.outcome.Exit.OK()
 		pre.Warnings = append(pre.Warnings, p.outcome.Stderr...)
 		entered = append(entered, p.trace.Entered...)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
@@ -18,14 +19,19 @@ type stretch struct {
 	from, to int
 }
 
-// OfferHostSide lets a preprocessed source fingerprint its host side from this pass. A host pass takes the place of a device's.
-func (t *Trace) OfferHostSide(pre *toolchain.Preprocessed, job *toolchain.Job, isHostPass bool) {
+// OfferHostSide lets a preprocessed source fingerprint its host side from this pass, which ran as words. A host pass takes the place of a device's.
+func (t *Trace) OfferHostSide(pre *toolchain.Preprocessed, job *toolchain.Job, words []string, isHostPass bool) {
 	if !job.Language.Traits().HasHostCode || pre.HostSide != nil && !isHostPass {
 		return
 	}
 	text, stretches, roots := t.text, t.stretches, t.roots
 	pre.HostSide = func() digest.Sum {
 		var host cpp.HostSide
+		for _, word := range words {
+			if isHostPass && toolchain.HasPrefix(word, "-O", "-f", "-m", "-g", "-std") && !strings.Contains(word, "/") {
+				host.Add([]byte(word+";"), 0)
+			}
+		}
 		own := map[string]bool{}
 		for _, s := range stretches {
 			isOwn, known := own[s.file]
