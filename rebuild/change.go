@@ -22,6 +22,8 @@ type Change struct {
 	Likely []string
 	// Unreached are edited sources that no kernel reads.
 	Unreached []string
+	// Others are the edited C, C++ and Python files that no kernel reads, but that the program may be made of.
+	Others []string
 
 	// Workspace is set if the project was loaded again, and Settings are then the changed paths that give commands.
 	Workspace *workspace.Workspace
@@ -73,6 +75,9 @@ func (l *Loop) apply(c Change) {
 		alreadySeen = slices.DeleteFunc(slices.Clone(l.kernels.sorted), func(s *kernelState) bool { return reasons[s] != "" })
 	}
 	l.check(alreadySeen, nil)
+	if l.options.Exec != "" {
+		l.exec.noteOthers(c.Others)
+	}
 	// An edit that reaches nothing is the most puzzling kind, so it gets a line too.
 	if !set.listed && len(c.Unreached) > 0 {
 		set.paths = c.Unreached

@@ -1,24 +1,37 @@
 package rebuild
 
 import (
+	"cmp"
 	"io"
 	"log/slog"
+	"os"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 )
 
 // execRunner runs the user's command after good builds.
 type execRunner struct {
-	// owed says that machine code has changed since the command last ran.
+	// owed says that the program may have changed since the command last ran.
 	owed bool
-	// artifacts holds each kernel's last good artifact, so that a change is owed only once.
-	artifacts map[string]string
-	running   bool
-	notice    model.Notice // why it holds off
+	// builds holds each kernel's last good build, and others the tokens of each edited source that no kernel reads,
+	// so that a change is owed only once.
+	builds  map[string]programPart
+	others  map[string]digest.Sum
+	running bool
+	notice  model.Notice // why it holds off
+}
+
+// programPart is what a kernel gives to the program.
+type programPart struct {
+	artifact string
+	host     digest.Sum
 }
 
 // maxExecOutput is how much of the end of the command's output a save keeps.
@@ -26,18 +39,38 @@ const maxExecOutput = 64 << 10
 
 // noteChanges looks at kernels, not at saves: one past the cap is built after its save has ended.
 func (r *execRunner) noteChanges(states []*kernelState) {
-	if r.artifacts == nil {
-		r.artifacts = map[string]string{}
+	if r.builds == nil {
+		r.builds = map[string]programPart{}
 	}
 	for _, s := range states {
-		last, known := r.artifacts[s.kernel.Name]
-		if !s.is(model.Fresh) || s.result.Kernel.Artifact == last {
+		if !s.is(model.Fresh) {
 			continue
 		}
-		// A new kernel that is already built may be one that the command itself has just compiled.
 		k := &s.result.Kernel
-		r.owed = r.owed || k.CodeChanged && (known || k.Outcome == model.Compiled)
-		r.artifacts[k.Name] = k.Artifact
+		last, known := r.builds[k.Name]
+		now := programPart{k.Artifact, s.result.Result.Host}
+		if known {
+			r.owed = r.owed || now.host != last.host || now.artifact != last.artifact && k.CodeChanged
+		} else { // One that is already built may be one that the command itself has just compiled.
+			r.owed = r.owed || k.Outcome == model.Compiled && (k.CodeChanged || k.HostChanged)
+		}
+		r.builds[k.Name] = now
+	}
+}
+
+// noteOthers takes edited sources that no kernel reads. The program's main function may be in one.
+func (r *execRunner) noteOthers(paths []string) {
+	if r.others == nil {
+		r.others = map[string]digest.Sum{}
+	}
+	for _, path := range paths {
+		if content, err := os.ReadFile(path); err == nil {
+			tokens := cpp.Fingerprint(content)
+			if lang.IsPython(path) {
+				tokens = digest.Of(content)
+			}
+			r.owed, r.others[path] = r.owed || r.others[path] != tokens, tokens
+		}
 	}
 }
 
@@ -63,7 +96,7 @@ func (l *Loop) execObstacle(generators []model.Generator) string {
 }
 
 // execIfDue starts the command once every kernel that can be built is fresh, so that it never times old code.
-// Its output is kept with the latest save that reached a kernel.
+// Its output is kept with the latest save that can have changed the program.
 func (l *Loop) execIfDue() {
 	if l.options.Exec == "" {
 		return
@@ -72,7 +105,7 @@ func (l *Loop) execIfDue() {
 	r.noteChanges(l.kernels.sorted)
 	var set *changeSet
 	for _, each := range l.timeline {
-		if len(each.items) > 0 {
+		if _, other := r.others[cmp.Or(each.paths...)]; other || len(each.items) > 0 {
 			set = each
 		}
 	}

@@ -158,6 +158,9 @@ func describe(k *model.Kernel) string {
 		text = string(k.Outcome) + ": " + text
 		if k.Outcome != model.Hit && len(k.Functions) > 0 {
 			text += "; " + gpubin.Summarize(k.Functions)
+			if k.HostChanged {
+				text += "; host code changed"
+			}
 		}
 	}
 	notes := slices.Clone(k.Notes)

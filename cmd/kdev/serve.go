@@ -65,7 +65,7 @@ func serveCommand(a *app) *cobra.Command {
 	flags.BoolVar(&open, "open", false, "open the dashboard in a browser")
 	flags.StringArrayVar(&focus, "focus", nil, "build in the background only the kernels in this `PATH`, or that read it (may be repeated)")
 	flags.BoolVar(&outside.Poll, "poll", false, "poll for changes, for a file system without events")
-	flags.StringVar(&options.Exec, "exec", "", "run this shell `COMMAND` after each good build that changed machine code")
+	flags.StringVar(&options.Exec, "exec", "", "run this shell `COMMAND` after each edit that can change the program")
 	flags.BoolVar(&outside.LoadCheck, "load-check", false, "load each new binary on an idle local NVIDIA GPU")
 	flags.BoolVar(&a.forEditor, forEditorFlag, false, "")
 	_ = flags.MarkHidden(forEditorFlag)

@@ -59,6 +59,7 @@ type Kernel struct {
 
 	Defined     []Symbol `json:"-"`
 	CodeChanged bool     `json:"-"` // also where no entry point shows it
+	HostChanged bool     `json:"-"` // what only the host runs differs from the build before
 	// Early labels Functions and Diagnostics that come from a compile which has not ended.
 	Early   Early         `json:"-"`
 	Command string        `json:"-"` // ready to paste into a shell

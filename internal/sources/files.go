@@ -109,8 +109,14 @@ func (f *files) onBatch(batch watcher.Batch) {
 	change.Likely = likelyKernels(ws, f.Snapshot(), change)
 	f.generators.changed(batch.Paths)
 	if len(change.Reach) == 0 {
-		change.Unreached = slices.DeleteFunc(slices.Clone(batch.Paths), func(path string) bool { return !isSource(ws, path) || f.generators.readsFrom(path) })
+		change.Unreached = slices.DeleteFunc(slices.Clone(batch.Paths), func(path string) bool {
+			return !lang.IsSource(path) || !isOwn(ws, path) || f.generators.readsFrom(path)
+		})
 	}
+	change.Others = slices.DeleteFunc(slices.Clone(batch.Paths), func(path string) bool {
+		_, read := change.Times[path]
+		return read || !isOwn(ws, path) || !lang.IsSource(path) && !lang.IsHostSource(path) && !lang.IsPython(path)
+	})
 	if ws.Project.Reloads(batch.Paths) || slices.ContainsFunc(batch.Paths, f.extra.movesProgram) {
 		f.reload(&change, batch.Paths)
 	}
@@ -118,8 +124,9 @@ func (f *files) onBatch(batch watcher.Batch) {
 }
 
 // isSource reports whether a file of the project looks like one that a kernel could include.
-func isSource(ws *workspace.Workspace, path string) bool {
-	return lang.IsSource(path) && filesys.Within(path, ws.Root) && !strings.HasPrefix(filepath.Base(path), ".") &&
+// isOwn leaves out hidden files, and those outside the project or in its build folders.
+func isOwn(ws *workspace.Workspace, path string) bool {
+	return filesys.Within(path, ws.Root) && !strings.HasPrefix(filepath.Base(path), ".") &&
 		!ws.Project.SkipFolder(filepath.Dir(path))
 }
 

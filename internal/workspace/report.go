@@ -34,7 +34,7 @@ type Report struct {
 // Brief returns a copy without the record, the log and the history, which is small enough to keep for each kernel.
 func (r *Report) Brief() *Report {
 	full := r.Result
-	result := &engine.Result{Status: full.Status, Outcome: full.Outcome, Artifact: full.Artifact, Unproven: full.Unproven, Incomplete: full.Incomplete}
+	result := &engine.Result{Status: full.Status, Outcome: full.Outcome, Artifact: full.Artifact, Host: full.Host, Unproven: full.Unproven, Incomplete: full.Incomplete}
 	return &Report{Kernel: r.Kernel, Result: result, Inputs: r.Inputs}
 }
 
@@ -129,6 +129,7 @@ func (p reporter) describe() *Report {
 func (p reporter) compare() {
 	k, r := p.k, p.r
 	m, last, previous := &r.Kernel, r.History.Last(), r.History.Previous()
+	m.HostChanged = previous != nil && !previous.Host.IsZero() && previous.Host != last.Host
 	now, err := p.Code(k, last)
 	if err != nil {
 		m.Notes = append(m.Notes, "functions unknown: "+err.Error())
