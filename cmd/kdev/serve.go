@@ -43,7 +43,7 @@ func serveCommand(a *app) *cobra.Command {
 		Use:     "kdev [DIR]",
 		Short:   "A dev server for GPU kernels",
 		Long:    "kdev watches your GPU kernels, rebuilds exactly those that a save reaches,\nand says whether their machine code changed.",
-		Example: "  kdev --open                 watch this project\n  kdev why include/tile.cuh   why did my edit have no effect?\n  kdev wait && ./bench        never time an old binary",
+		Example: "  kdev --open                 watch this project\n  kdev why include/tile.cuh   why did my edit have no effect?\n  kdev wait && make && kdev audit && ./bench",
 		Version: version(),
 		Args:    folderArgument,
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -53,7 +53,7 @@ func holeFinding(c *jit.Cache, missed, readers []string) model.Finding {
 			f.Path = filepath.Dir(f.Path)
 		}
 	}
-	f.Detail = fmt.Sprintf("%s compiles %s into %s, but its key does not cover that, so an edit there is not noticed", c.Name, what, model.Some(readers, 2))
+	f.Detail = fmt.Sprintf("%s compiles %s into %s, but not into its key, so an edit there is not noticed", c.Name, what, model.Some(readers, 2))
 	f.Fix = "after such an edit, run `kdev audit`, which names the entries to remove"
 	return f
 }
