@@ -2,8 +2,10 @@ package depgraph
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"runtime"
 	"sync"
@@ -40,6 +42,8 @@ func readSource(path string, buffer *bytes.Buffer) error {
 	// Merely opening a device or a FIFO can have effects, so look first.
 	info, err := os.Stat(path)
 	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil // It has just been deleted, and the Update for that is still to come.
 	case err != nil:
 		return unreadable(err)
 	case !info.Mode().IsRegular():

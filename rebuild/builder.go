@@ -29,6 +29,7 @@ func (engineBuilder) newChecker(ws *workspace.Workspace) func(cacheCheck) (*work
 			_, holds = ws.Holds(checker, c.kernel, c.previous.Inputs)
 			holds = holds && checker.Intact(last.Artifact) == nil
 		}
+		ws.CompareWith(c.before, c.kernel, r)
 		if c.publish {
 			ws.Publish(checker, c.kernel, r)
 		} else {
@@ -41,6 +42,7 @@ func (engineBuilder) newChecker(ws *workspace.Workspace) func(cacheCheck) (*work
 func (l engineBuilder) build(t *task, req engine.Request) (*workspace.Report, error) {
 	report, err := l.compile(t, req)
 	if err == nil && t.ctx.Err() == nil {
+		t.ws.CompareWith(t.before, t.kernel, report)
 		t.ws.Publish(t.ws.Engine.NewChecker(), t.kernel, report)
 	}
 	return report, err

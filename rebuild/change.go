@@ -16,8 +16,11 @@ import (
 type Change struct {
 	// Reach holds, by kernel, the changed paths that it may depend on.
 	Reach map[string][]string
-	// Times holds the latest moment at which each of those paths can have changed.
+	// Times holds the latest moment at which each of those paths can have changed. It is zero for a folder,
+	// a link, or a file that is gone or unread, where only a check can tell whether an event means a change.
 	Times map[string]time.Time
+	// Incidental says that those paths are only folders, and files that no kernel reads. Such a save is shown only if it has an effect.
+	Incidental bool
 	// Likely names the kernels whose code probably comes from the edited lines. They are built sooner.
 	Likely []string
 	// Unreached are edited sources that no kernel reads.
@@ -36,21 +39,24 @@ type Change struct {
 
 func (l *Loop) apply(c Change) {
 	slog.Debug("change", "kernels", len(c.Reach), "paths", slices.Collect(maps.Keys(c.Times)), "reloaded", c.Workspace != nil, "all", c.CheckAll)
-	var newCommands []*kernelState
+	var newCommands, gone []*kernelState
 	if c.Workspace != nil {
 		l.setup = l.withMachine(c.setup)
-		newCommands = l.adopt(c.Workspace)
+		newCommands, gone = l.adopt(c.Workspace)
 	}
 	if !l.options.Watch {
 		return
 	}
 	reasons, paths := map[*kernelState]string{}, []string(nil)
-	var alreadySeen []*kernelState
+	var suspects []*kernelState
 	for _, s := range l.kernels.existing(slices.Collect(maps.Keys(c.Reach))) {
 		causes := c.Reach[s.kernel.Name]
 		// A query may have seen the save before the watcher reported it.
-		if !slices.ContainsFunc(causes, func(path string) bool { return c.Times[path].After(s.checkedAt) }) {
-			alreadySeen = append(alreadySeen, s)
+		certain := func(path string) bool {
+			return c.Times[path].After(s.checkedAt) || c.Times[path].IsZero() && !s.provable()
+		}
+		if !slices.ContainsFunc(causes, certain) {
+			suspects = append(suspects, s)
 			continue
 		}
 		reasons[s], s.rank, paths = l.explainEdits(causes), rankOf(s, causes), append(paths, causes...)
@@ -58,11 +64,16 @@ func (l *Loop) apply(c Change) {
 	for _, s := range newCommands {
 		reasons[s], s.rank = "its command is new", rankOf(s, slices.Concat(c.Settings, c.Reach[s.kernel.Name]))
 	}
-	if len(newCommands) > 0 {
+	if len(newCommands)+len(gone) > 0 {
 		paths = append(paths, c.Settings...)
 	}
 	set := l.newChangeSet()
 	set.paths = slices.Compact(slices.Sorted(slices.Values(paths)))
+	set.suspected, set.incidental = c.Reach, c.Incidental && len(c.Reach) > 0 && len(newCommands)+len(gone) == 0
+	for _, s := range gone {
+		l.join(set, s)
+		s.item.final = &outcome{Reached: model.Reached{Name: s.kernel.Name, State: model.Unavailable, Effect: model.Deleted, From: s.standing.Build}}
+	}
 	likely := l.kernels.existing(c.Likely)
 	if len(likely) == 0 {
 		likely = l.timeline.changedLastTime(set.paths)
@@ -72,16 +83,16 @@ func (l *Loop) apply(c Change) {
 	}
 	l.outdate(set, slices.Collect(maps.Keys(reasons)), func(s *kernelState) string { return reasons[s] })
 	if c.CheckAll {
-		alreadySeen = slices.DeleteFunc(slices.Clone(l.kernels.sorted), func(s *kernelState) bool { return reasons[s] != "" })
+		suspects = slices.Clone(l.kernels.sorted)
 	}
-	l.check(alreadySeen, nil)
 	if l.options.Exec != "" {
 		l.exec.noteOthers(c.Others)
 	}
+	l.check(slices.DeleteFunc(suspects, func(s *kernelState) bool { return reasons[s] != "" }), set)
 	// An edit that reaches nothing is the most puzzling kind, so it gets a line too.
 	if !set.listed && len(c.Unreached) > 0 {
 		set.paths = c.Unreached
-		l.list(set)
+		l.timeline.add(set)
 	}
 	l.publish()
 }
@@ -101,17 +112,13 @@ func (l *Loop) explainEdits(paths []string) string {
 	return record.Explain(l.Workspace().Root, changes)
 }
 
-// adopt makes a workspace the current one. It returns the kernels that are new, or have a new command.
-func (l *Loop) adopt(ws *workspace.Workspace) []*kernelState {
-	changed, gone := l.kernels.replace(l.workspace.Swap(ws), ws)
+// adopt makes a workspace the current one. It returns the kernels that are new or have a new command, and those that are gone.
+func (l *Loop) adopt(ws *workspace.Workspace) (changed, gone []*kernelState) {
+	changed, gone = l.kernels.replace(l.workspace.Swap(ws), ws)
 	for _, s := range gone {
 		s.abandon(nil)
-		if it := s.item; it != nil {
-			l.leave(s)
-			it.set.items = slices.DeleteFunc(it.set.items, func(other *item) bool { return other == it })
-		}
 	}
-	return changed
+	return changed, gone
 }
 
 // outdate marks kernels stale, ends the work on their old inputs, and checks them, the most urgent first.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
 // maxChangeSets bounds the timeline.
@@ -13,31 +14,39 @@ const maxChangeSets = 100
 // timeline holds the latest saves, oldest first.
 type timeline []*changeSet
 
-// changeSet is the work that one save causes.
+// changeSet is the work that one save causes. One from an earlier run has only its number and shown.
 type changeSet struct {
-	number int
-	listed bool
-	time   time.Time
-	paths  []string
-	items  []*item
+	number     int
+	listed     bool
+	start      bool // it is the server's start
+	incidental bool // see Change
+	time       time.Time
+	took       time.Duration // until its work first ended
+	paths      []string
+	// suspected holds, by kernel, the paths of events that may mean no change.
+	suspected map[string][]string
+	items     []*item
 	// compileBudget is how many more compiles the cap allows, and held are the kernels that wait for one.
 	compileBudget int
 	held          []*item
 
-	superseded bool
-	diff       string
-	exec       *model.Exec
+	diffed    int // how many of paths the diff covers, or will
+	diffSince time.Time
+	diff      string
+	exec      *model.Exec
 
 	shown   *model.Save
 	touched bool // shown may be out of date
 }
 
-// item is a kernel in a changeSet.
+// item is a kernel in a changeSet. It follows the kernel, through any cancel or retry, until that is fresh or a later save reaches it.
 type item struct {
 	set     *changeSet
 	state   *kernelState
-	charged bool          // it holds one compile of the budget
-	final   *model.Kernel // nil while the work on it goes on
+	before  workspace.Standing
+	working bool     // the work that the save itself caused has not ended
+	charged bool     // it holds one compile of the budget
+	final   *outcome // nil while it follows the kernel
 }
 
 // charge takes a compile from the budget, and reports whether the kernel has one.
@@ -49,12 +58,34 @@ func (it *item) charge() bool {
 	return it.charged
 }
 
-func (t *timeline) add(set *changeSet) {
-	if n := len(*t); n > 0 {
-		set.number = (*t)[n-1].number + 1
+// close stops an item from following its kernel.
+func (it *item) close() {
+	if it != nil && it.final == nil {
+		it.final, it.working, it.set.touched = new(it.outcome().closed()), false, true
 	}
-	set.listed, set.touched = true, true
-	*t = append(slices.Delete(*t, 0, max(len(*t)+1-maxChangeSets, 0)), set)
+}
+
+func (set *changeSet) addPaths(paths []string) {
+	for _, path := range paths {
+		if !slices.Contains(set.paths, path) {
+			set.paths, set.touched = append(set.paths, path), true
+		}
+	}
+}
+
+func (t timeline) lastNumber() int {
+	if len(t) == 0 {
+		return -1
+	}
+	return t[len(t)-1].number
+}
+
+// add numbers a changeSet and puts it on the timeline, unless it is there.
+func (t *timeline) add(set *changeSet) {
+	if !set.listed {
+		set.number, set.listed, set.touched = t.lastNumber()+1, true, true
+		*t = append(slices.Delete(*t, 0, max(len(*t)+1-maxChangeSets, 0)), set)
+	}
 }
 
 // changedLastTime returns the kernels whose machine code changed when one of these files was last saved.
@@ -64,7 +95,7 @@ func (t timeline) changedLastTime(paths []string) (states []*kernelState) {
 			continue
 		}
 		for _, it := range earlier.items {
-			if it.final != nil && it.final.CodeChanged {
+			if it.final != nil && it.final.Effect == model.ChangedCode {
 				states = append(states, it.state)
 			}
 		}
@@ -75,52 +106,57 @@ func (t timeline) changedLastTime(paths []string) (states []*kernelState) {
 
 // newChangeSet returns one that is not yet on the timeline.
 func (l *Loop) newChangeSet() *changeSet {
-	return &changeSet{time: time.Now(), compileBudget: l.Workspace().Config.MaxBackground}
+	now := time.Now()
+	return &changeSet{time: now, diffSince: now.Add(-time.Second), compileBudget: l.Workspace().Config.MaxBackground}
 }
 
-// list puts a changeSet on the timeline, and has a worker add the diff of its files.
-func (l *Loop) list(set *changeSet) {
-	if set.listed {
+// diffSources has a worker add the diff of the files that have joined a changeSet since it was last called.
+func (l *Loop) diffSources(set *changeSet) {
+	if set.diffed == len(set.paths) {
 		return
 	}
-	l.timeline.add(set)
-	ws, paths, saved := l.Workspace(), slices.Clone(set.paths), set.time
+	ws, paths := l.Workspace(), slices.Clone(set.paths)
+	set.diffed = len(paths)
 	l.workers.Go(func() {
-		if diff := ws.SourceDiff(l.ctx, paths, saved); diff != "" {
-			l.post(func() { set.diff, set.touched = diff, true })
-		}
+		diff := ws.SourceDiff(l.ctx, paths, set.diffSince)
+		l.post(func() {
+			if set.diffed == len(paths) && diff != set.diff {
+				set.diff, set.touched = diff, true
+			}
+		})
 	})
 }
 
+// join makes a save the last that reached a kernel. If the one before got no result, this one accounts for both.
 func (l *Loop) join(set *changeSet, s *kernelState) {
-	if s.item != nil {
-		s.item.set.superseded = true
-		l.leave(s)
-	}
-	l.list(set)
-	s.item, s.lastSave = &item{set: set, state: s}, set.number
+	s.item.close()
+	l.timeline.add(set)
+	s.item = &item{set: set, state: s, before: s.standing, working: true}
 	set.items = append(set.items, s.item)
 	s.touch()
 }
 
-// leave ends a kernel's part in its changeSet. One that needed no compile returns its slot to the save's budget.
-func (l *Loop) leave(s *kernelState) {
+// endItem is called when the work on a kernel has ended. One that needed no compile returns its slot to the save's budget.
+func (l *Loop) endItem(s *kernelState) {
 	it := s.item
 	if it == nil {
 		return
 	}
-	set := it.set
-	s.item, it.final, set.touched = nil, s.view(l.ports), true
-	if !it.charged || !s.phase.hasResult() || s.result.Kernel.Outcome != model.Hit && s.result.Kernel.Outcome != model.Cutoff {
+	set, refund := it.set, it.working && it.charged && s.phase.hasResult() && s.result.Kernel.Outcome != model.Compiled
+	it.working = false
+	if s.is(model.Fresh) {
+		it.close()
+	}
+	if !refund {
 		return
 	}
 	set.compileBudget++
 	for set.compileBudget > 0 && len(set.held) > 0 {
 		next := set.held[0]
 		set.held = set.held[1:]
-		if s := next.state; s.lastSave == set.number && (s.phase.pastCap() || s.phase == stale) && l.kernels.has(s) {
+		if s := next.state; next.final == nil && (s.phase.pastCap() || s.phase == stale) {
 			s.abandon(nil)
-			s.item, next.final = next, nil
+			next.working = true
 			next.charge()
 			l.scheduler.enqueue(s)
 		}

@@ -2,7 +2,6 @@ package rebuild
 
 import (
 	"runtime"
-	"slices"
 	"sync/atomic"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
@@ -17,6 +16,7 @@ type cacheCheck struct {
 	epoch    int
 	kernel   *project.Kernel
 	previous *workspace.Report // may be nil
+	before   workspace.Standing
 	publish  bool
 }
 
@@ -26,7 +26,7 @@ func (l *Loop) check(states []*kernelState, set *changeSet) {
 	var checks []cacheCheck
 	for _, s := range states {
 		if s.beginCheck() {
-			checks = append(checks, cacheCheck{s, s.epoch, s.kernel, s.result, l.options.Watch || s.wanted()})
+			checks = append(checks, cacheCheck{s, s.epoch, s.kernel, s.result, s.standing, l.options.Watch || s.wanted()})
 		}
 	}
 	l.scheduler.checks += len(checks)
@@ -67,39 +67,44 @@ func (l *Loop) onChecked(c cacheCheck, r *workspace.Report, holds bool, set *cha
 	effort := s.request.effort
 	missing := r.Result.Status == engine.Missing && r.Kernel.State != model.Unavailable
 	switch {
+	case !l.options.Watch || holds:
+	case s.inSave() && s.item.set.start && s.item.before.Build > 0:
+		s.item.set.addPaths(changedPaths(r))
+	case !s.inSave() && s.result != nil && s.result.Inputs != r.Inputs:
+		l.joinUnannounced(set, s, r)
+	}
+	switch {
 	case holds && effort == reuse:
 		s.confirm()
 		l.finish(s)
-	case missing && s.result == nil && s.item == nil && !s.wanted() && !s.pinned && l.options.Watch:
+	case missing && s.result == nil && !s.inSave() && !s.wanted() && !s.pinned && l.options.Watch:
 		s.leaveStale("") // The cap or a cancel left it so.
 		l.finish(s)
 	case missing || r.Retry && effort == prove || effort == force && r.Result.Status != engine.Missing:
-		l.joinUnannounced(set, s, r)
 		l.noteResult(s, r)
 		s.needCompile(r)
 		l.admit(s)
 	default:
-		if s.result != nil && s.result.Inputs != r.Inputs {
-			l.joinUnannounced(set, s, r)
-		}
-		l.accept(s, r, s.item != nil || !l.options.Watch && s.wanted())
+		l.accept(s, r, s.inSave() || !l.options.Watch && s.wanted())
 	}
 }
 
-// joinUnannounced files a change that a query found before the watcher did under a save of its own.
+// joinUnannounced files a change that a check found, and that no event had made certain, under a save.
 func (l *Loop) joinUnannounced(set *changeSet, s *kernelState, r *workspace.Report) {
-	if s.item != nil || s.result == nil || len(r.Result.Changes) == 0 {
-		return
+	paths := changedPaths(r)
+	if len(paths) == 0 { // Another process has already built it.
+		paths = set.suspected[s.kernel.Name]
 	}
-	var paths []string
-	for _, change := range r.Result.Changes {
-		paths = append(paths, change.Path)
-		if !slices.Contains(set.paths, change.Path) {
-			set.paths = append(set.paths, change.Path)
-		}
-	}
+	set.addPaths(paths)
 	s.rank = rankOf(s, paths)
 	l.join(set, s)
+}
+
+func changedPaths(r *workspace.Report) (paths []string) {
+	for _, change := range r.Result.Changes {
+		paths = append(paths, change.Path)
+	}
+	return paths
 }
 
 // accept takes in a result. userTriggered says that a save or a build asked for it, and not a mere query.
@@ -121,6 +126,10 @@ func (l *Loop) accept(s *kernelState, r *workspace.Report, userTriggered bool) {
 	}
 	l.tidySoon(r.New || r.Result.Outcome == model.Compiled)
 	l.noteResult(s, r)
+	if l.options.Watch && (s.item == nil || s.item.final != nil) && (r.Since.Changed || r.Kernel.State == model.Failed) {
+		l.joinUnannounced(l.newChangeSet(), s, r) // The compiler read something that kdev cannot see, or a publish has failed.
+	}
+	s.resultSave = l.timeline.lastNumber()
 	s.accept(r)
 	l.finish(s)
 }
@@ -137,7 +146,7 @@ func (l *Loop) noteResult(s *kernelState, r *workspace.Report) {
 func (l *Loop) finish(s *kernelState) {
 	again := s.request.checkAgain
 	s.request = request{}
-	l.leave(s)
+	l.endItem(s)
 	if again {
 		l.check([]*kernelState{s}, nil)
 	}

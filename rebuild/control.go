@@ -63,7 +63,9 @@ func (l *Loop) Pin(names []string, pinned bool) error {
 }
 
 // Pause stops or resumes background compiles. Those under way are ended, and start again on resuming.
+// A pause lasts across restarts.
 func (l *Loop) Pause(paused bool) error {
+	defer l.storeSessionNow()
 	return l.with(nil, func([]*kernelState) {
 		l.scheduler.paused = paused
 		if paused {

@@ -48,9 +48,9 @@ func (f *fakeToolchain) newChecker(ws *workspace.Workspace) func(cacheCheck) (*w
 		defer f.mu.Unlock()
 		text := f.texts[c.kernel.Name]
 		if f.cached[c.kernel.Name+text] {
-			return f.report(ws, c.kernel, text, model.Hit), false
+			return f.report(ws, c.kernel, c.before, text, model.Hit), false
 		}
-		return f.report(ws, c.kernel, text, ""), false
+		return f.report(ws, c.kernel, c.before, text, ""), false
 	}
 }
 
@@ -61,9 +61,9 @@ func (f *fakeToolchain) build(t *task, req engine.Request) (*workspace.Report, e
 	text := f.texts[name]
 	switch {
 	case !req.Force && slices.ContainsFunc(f.builds[name], func(old string) bool { return code(old) == code(text) }):
-		return f.report(t.ws, t.kernel, text, model.Cutoff), nil
+		return f.report(t.ws, t.kernel, t.before, text, model.Cutoff), nil
 	case req.NoCompile:
-		return f.report(t.ws, t.kernel, text, ""), nil
+		return f.report(t.ws, t.kernel, t.before, text, ""), nil
 	}
 	f.compiles = append(f.compiles, short(name))
 	f.mu.Unlock()
@@ -75,11 +75,11 @@ func (f *fakeToolchain) build(t *task, req engine.Request) (*workspace.Report, e
 	if t.ctx.Err() != nil {
 		return nil, t.ctx.Err()
 	}
-	return f.report(t.ws, t.kernel, text, model.Compiled), nil
+	return f.report(t.ws, t.kernel, t.before, text, model.Compiled), nil
 }
 
 // report gives a missing result for no outcome.
-func (f *fakeToolchain) report(ws *workspace.Workspace, k *project.Kernel, text string, outcome model.Outcome) *workspace.Report {
+func (f *fakeToolchain) report(ws *workspace.Workspace, k *project.Kernel, before workspace.Standing, text string, outcome model.Outcome) *workspace.Report {
 	r := &workspace.Report{Kernel: ws.Describe(k), Result: &engine.Result{Outcome: outcome}}
 	r.Kernel.Outcome, r.Result.Changes = outcome, []record.Change{{Path: k.Job.Source, Verb: record.Edited}}
 	builds := f.builds[k.Name]
@@ -94,6 +94,11 @@ func (f *fakeToolchain) report(ws *workspace.Workspace, k *project.Kernel, text 
 		}
 		r.Result.Status, r.Kernel.State, r.Kernel.Artifact = engine.Good, model.Fresh, code(text)
 		r.Kernel.CodeChanged = len(builds) < 2 || code(builds[len(builds)-2]) != code(text)
+		r.Result.Artifact = cache.Blob{Sum: digest.OfFields(code(text))}
+		r.Since = workspace.CodeChange{Build: len(builds), Changed: before.Artifact != r.Result.Artifact}
+		if r.Since.Changed {
+			r.Since.Functions = []model.Delta{{Function: model.Function{Name: "main", Symbol: "main"}, Change: model.Changed, Before: &model.Function{}}}
+		}
 	}
 	if outcome != "" {
 		r.Inputs, f.cached[k.Name+text], f.builds[k.Name] = digest.OfFields(text), true, builds
@@ -138,6 +143,9 @@ func tell(t *testing.T, with setting, steps func(*story)) {
 	ws, errOpen := workspace.Open(workspace.Options{Root: root, Store: store, Env: []string{"PATH=/usr/bin:/bin", "KDEV_TRUST=1"}, Arch: []string{"sm_90"}})
 	if err := errors.Join(err, errOpen); err != nil {
 		t.Fatal(err)
+	}
+	for _, k := range ws.Project.Kernels {
+		k.Job.Uncacheable = "" // The fake toolchain knows what it reads.
 	}
 	synctest.Test(t, func(t *testing.T) {
 		s := &story{T: t, tools: &fakeToolchain{texts: map[string]string{}, cached: map[string]bool{}, builds: map[string][]string{}}}

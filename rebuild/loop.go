@@ -42,17 +42,18 @@ type Loop struct {
 	previews  *preview.Previews // nil without Watch
 	latest    atomic.Pointer[publication]
 	workspace atomic.Pointer[workspace.Workspace]
-	storing   sync.Mutex // orders the writes of the user's choices
+	storing   sync.Mutex // orders the writes of the pins and the session
 
 	// The rest belongs to the loop's goroutine.
-	kernels   kernelSet
-	scheduler scheduler
-	timeline  timeline
-	waiters   []*waiter
-	setup     *model.Setup
-	exec      execRunner
-	upkeep    upkeep
-	pacing    pacing
+	kernels         kernelSet
+	scheduler       scheduler
+	timeline        timeline
+	waiters         []*waiter
+	setup           *model.Setup
+	exec            execRunner
+	upkeep          upkeep
+	pacing          pacing
+	sessionTimerSet bool
 }
 
 // Start begins a loop.
@@ -77,11 +78,11 @@ func (l *Loop) open(ws *workspace.Workspace) error {
 		l.ports = append(l.ports, newPort(l, source))
 	}
 	l.adopt(ws)
-	l.publish()
 	atStart := l.newChangeSet()
 	if options.Watch {
-		l.timeline.add(atStart)
+		l.resume(ws.Session(), atStart)
 	}
+	l.publish()
 	l.workers.Go(l.run)
 	for _, port := range l.ports {
 		if err := port.start(); err != nil {
@@ -93,7 +94,7 @@ func (l *Loop) open(ws *workspace.Workspace) error {
 	}
 	// The checks come after the watcher has started, so that no save falls between them.
 	return l.do(func() {
-		unchecked := slices.DeleteFunc(slices.Clone(l.kernels.sorted), func(s *kernelState) bool { return s.lastSave > 0 })
+		unchecked := slices.DeleteFunc(slices.Clone(l.kernels.sorted), func(s *kernelState) bool { return s.item != nil })
 		l.outdate(atStart, unchecked, func(*kernelState) string { return "not checked yet" })
 		l.publish()
 	})
@@ -104,6 +105,7 @@ func (l *Loop) Close() {
 	l.stop()
 	l.workers.Wait()
 	l.previews.Close()
+	l.storeSession(l.session())
 	l.Workspace().Tidy(l.upkeep.take())
 	l.Workspace().Close()
 }

@@ -161,3 +161,68 @@ func TestScheduler(t *testing.T) {
 		}, "fresh1 queued fresh0 fresh0", "a"},
 	})
 }
+
+func TestVerdicts(t *testing.T) {
+	for _, c := range []struct {
+		name     string
+		with     setting
+		steps    func(*story)
+		verdicts []string // of the saves after the start
+	}{
+		{"functions of one name count in each kernel", setting{}, func(s *story) { s.save("x.h", "a b c", "1") },
+			[]string{"x.h reaches 3 kernels: 3 functions changed"}},
+		{"a build after a cancel completes the save", setting{}, func(s *story) {
+			s.save("x.h", "a b", "1")
+			s.must(s.loop.Cancel(nil))
+			s.must(s.loop.Rebuild(nil, false))
+		}, []string{"x.h reaches 2 kernels: 2 functions changed"}},
+		{"so does a build past the cap", setting{cap: 1}, func(s *story) {
+			s.save("x.h", "a b c", "1")
+			s.finish()
+			s.query(Query{Kernels: long("b"), Build: true})
+		}, []string{"x.h reaches 3 kernels: 2 functions changed; 1 left stale until asked for"}},
+		{"and a retry", setting{}, func(s *story) {
+			s.save("x.h", "a", "error")
+			s.finish()
+			s.must(s.loop.Pause(true))
+			s.must(s.loop.Rebuild(long("a"), true))
+			s.must(s.loop.Cancel(nil))
+			s.write("a", "1")
+			s.must(s.loop.Rebuild(long("a"), true))
+		}, []string{"x.h reaches 1 kernel: 1 function changed"}},
+		{"a forced rebuild leaves it alone", setting{}, func(s *story) {
+			s.save("x.h", "a", "1")
+			s.finish()
+			s.must(s.loop.Rebuild(nil, true))
+		}, []string{"x.h reaches 1 kernel: 1 function changed"}},
+		{"a save accounts for the one that it overtook", setting{}, func(s *story) {
+			s.save("x.h", "a", "1")
+			s.save("y.h", "a", "1//")
+		}, []string{"x.h reaches 1 kernel: 1 overtaken by a later save", "y.h reaches 1 kernel: 1 function changed"}},
+		{"mending a failure is an effect", setting{}, func(s *story) {
+			s.save("x.h", "a", "error")
+			s.finish()
+			s.save("x.h", "a", "0")
+		}, []string{"x.h reaches 1 kernel: 1 failed", "x.h reaches 1 kernel: no machine code changed; 1 mended"}},
+		{"an event on a folder is no save", setting{}, func(s *story) { s.announce("inc", "a b", time.Time{}) }, nil},
+		{"unless it changed an input", setting{}, func(s *story) {
+			s.write("a", "1")
+			s.announce("inc", "a b", time.Time{})
+			s.announce("inc", "a b", time.Time{})
+		}, []string{"a.cl reaches 1 kernel: 1 function changed"}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			tell(t, c.with, func(s *story) {
+				c.steps(s)
+				s.finish()
+				var verdicts []string
+				for _, save := range s.Snapshot().Saves[1:] {
+					verdicts = append(verdicts, save.Verdict)
+				}
+				if !slices.Equal(verdicts, c.verdicts) {
+					s.Errorf("the verdicts are %q, want %q", verdicts, c.verdicts)
+				}
+			})
+		})
+	}
+}

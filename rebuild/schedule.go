@@ -82,7 +82,7 @@ func byUrgency(a, b *kernelState) int {
 	}
 	return cmp.Or(
 		cmp.Compare(first(a.wanted()), first(b.wanted())), cmp.Compare(first(a.phase != held), first(b.phase != held)),
-		cmp.Compare(b.lastSave, a.lastSave), cmp.Compare(a.rank, b.rank), cmp.Compare(a.kernel.Name, b.kernel.Name))
+		cmp.Compare(b.lastSave(), a.lastSave()), cmp.Compare(a.rank, b.rank), cmp.Compare(a.kernel.Name, b.kernel.Name))
 }
 
 // next returns the kernel to start, and where. It returns nil if none can start.
@@ -157,11 +157,11 @@ func (l *Loop) admit(s *kernelState) {
 	switch {
 	case !s.wanted() && !s.pinned && s.rank != edited && !l.Workspace().InFocus(s.kernel):
 		slog.Debug("out of focus", "kernel", s.kernel.Name)
-	case s.wanted() || l.options.Watch && (s.pinned || s.item == nil || s.item.charge()):
+	case s.wanted() || l.options.Watch && (s.pinned || !s.inSave() || s.item.charge()):
 		l.scheduler.enqueue(s)
 		return
 	case l.options.Watch:
-		slog.Debug("past the cap", "kernel", s.kernel.Name, "save", s.lastSave)
+		slog.Debug("past the cap", "kernel", s.kernel.Name, "save", s.lastSave())
 		s.item.set.held = append(s.item.set.held, s.item)
 		if s.built {
 			l.scheduler.hold(s)

@@ -52,7 +52,10 @@ func (l *Loop) publish() *model.Snapshot {
 		s.Kernels[i] = state.view(l.ports)
 	}
 	for _, set := range l.timeline {
-		s.Saves = append(s.Saves, set.view(ws, l.ports))
+		l.diffSources(set)
+		if save := set.view(ws); save != nil {
+			s.Saves = append(s.Saves, save)
+		}
 	}
 	s.Notices = slices.DeleteFunc([]model.Notice{l.upkeep.notice, l.exec.notice}, func(n model.Notice) bool { return n.Text == "" })
 	for _, port := range l.ports {
@@ -76,6 +79,7 @@ func (l *Loop) publish() *model.Snapshot {
 		l.latest.Store(&publication{s, make(chan struct{})})
 		if old != nil {
 			close(old.outdated)
+			l.storeSessionSoon()
 		}
 	}
 	for _, port := range l.ports {

@@ -69,11 +69,12 @@ type kernelState struct {
 	built      bool       // some result is in its history
 	peakMemory int64      // of its last compile
 
-	item     *item // its part in the save that it is being built for, if any
-	lastSave int   // the number of the last save that reached it
-	rank     rank
-	pinned   bool
-	askers   int // queries that wait for its build
+	standing   workspace.Standing
+	item       *item // its part in the last save that reached it; nil before the first
+	resultSave int   // the number of the last save that there was when its result came
+	rank       rank
+	pinned     bool
+	askers     int // queries that wait for its build
 
 	request request
 
@@ -95,6 +96,23 @@ type request struct {
 // wanted reports whether someone asked for the kernel, which then ignores the cap and the pause.
 func (s *kernelState) wanted() bool { return s.askers > 0 || s.request.byUser }
 
+// inSave reports whether the work under way is what a save caused.
+func (s *kernelState) inSave() bool { return s.item != nil && s.item.working }
+
+// lastSave is the number of the last save that reached the kernel.
+func (s *kernelState) lastSave() int {
+	if s.item == nil {
+		return 0
+	}
+	return s.item.set.number
+}
+
+// provable reports whether a check of the cache alone can tell if the kernel's inputs have changed.
+func (s *kernelState) provable() bool {
+	r := s.result
+	return s.kernel.Job.Uncacheable == "" && (r == nil || !r.Retry && !r.Result.Incomplete && r.Result.Unproven == "")
+}
+
 // is reports whether the kernel has a current result in a state.
 func (s *kernelState) is(state model.State) bool {
 	return s.phase.hasResult() && s.result.Kernel.State == state
@@ -102,7 +120,7 @@ func (s *kernelState) is(state model.State) bool {
 
 func (s *kernelState) touch() {
 	s.touched = true
-	if s.item != nil {
+	if s.item != nil && s.item.final == nil {
 		s.item.set.touched = true
 	}
 }
@@ -122,7 +140,7 @@ func (s *kernelState) beginCheck() bool {
 		s.enter(verifying)
 	case s.phase == stale:
 		s.enter(checking)
-	case s.phase == queued && s.item != nil && !s.wanted():
+	case s.phase == queued && s.inSave() && !s.wanted():
 		s.enter(rechecking)
 	default:
 		s.request.checkAgain = s.request.checkAgain || !s.phase.waiting()
@@ -138,7 +156,7 @@ func (s *kernelState) accept(r *workspace.Report) {
 		s.goodInputs = r.Inputs
 	}
 	s.noteHistory(r)
-	s.result, s.known = r.Brief(), r.Kernel
+	s.result, s.standing = r.Brief(), s.standing.After(r)
 	s.confirm()
 }
 
@@ -206,25 +224,37 @@ func (s *kernelState) outdate(reason string) {
 	s.leaveStale(reason)
 }
 
+// shownState is the phase as users know it.
+func (s *kernelState) shownState() model.State {
+	switch {
+	case s.phase.hasResult():
+		return s.result.Kernel.State
+	case s.phase == queued || s.phase == rechecking:
+		return model.Queued
+	case s.phase == compiling:
+		return model.Compiling
+	case s.kernel.Blocked != "" || s.kernel.Job.Program == "":
+		return model.Unavailable
+	}
+	return model.Stale
+}
+
 // view derives what is shown of the kernel. It returns the same pointer for as long as that is the same.
 func (s *kernelState) view(ports []*Port) *model.Kernel {
 	if !s.touched {
 		return s.shown
 	}
 	k := s.known
-	k.Pinned, k.Save = s.pinned, s.lastSave
-	if !s.phase.hasResult() && s.kernel.Blocked == "" && s.kernel.Job.Program != "" {
-		k.State, k.Reason, k.Outcome, k.Artifact, k.Published, k.Where = model.Stale, s.reason, "", "", "", ""
+	k.Pinned, k.Save, k.ResultSave = s.pinned, s.lastSave(), s.resultSave
+	k.State = s.shownState()
+	if !s.phase.hasResult() && k.State != model.Unavailable {
+		k.Reason, k.Outcome, k.Artifact, k.Published, k.Where = s.reason, "", "", "", ""
 	}
-	switch s.phase {
-	case queued, rechecking:
-		k.State = model.Queued
-	case compiling:
-		k.State, k.Started, k.Where = model.Compiling, s.task.started, s.task.where
+	if s.phase == compiling {
+		k.Started, k.Where = s.task.started, s.task.where
 		if early := s.task.early; early != nil {
-			k.Early, k.Functions, k.Diagnostics, k.CodeChanged = early.from, early.functions, early.diagnostics, len(changes(early.functions)) > 0
+			k.Early, k.Functions, k.Diagnostics, k.CodeChanged = early.from, early.functions, early.diagnostics, len(model.Differing(early.functions)) > 0
 		}
-	default:
 	}
 	for _, port := range ports {
 		if remark := port.news.Remarks[k.Name]; k.State == model.Fresh && remark.Artifact == k.Artifact {

@@ -39,6 +39,7 @@ type task struct {
 	started    time.Time
 	usual      time.Duration
 	peakMemory int64
+	before     workspace.Standing
 	urgency    preview.Urgency
 
 	// These belong to the loop's goroutine.
@@ -87,7 +88,10 @@ func (l *Loop) start(s *kernelState, where site) {
 		t.where = waitingForNode
 		l.after(pendingGrace, func() { l.reclaim(t) })
 	}
-	t.urgency = preview.Urgency{Save: s.lastSave, Rank: int(s.rank)}
+	t.before, t.urgency = s.standing, preview.Urgency{Rank: int(s.rank)}
+	if s.item != nil && !s.item.set.start {
+		t.urgency.Save = s.lastSave()
+	}
 	l.workers.Go(func() {
 		defer t.cancel(nil)
 		report, err := l.builder.build(t, req)
@@ -150,8 +154,4 @@ func (l *Loop) retryLocally(s *kernelState, cause error) {
 	s.abandon(cause)
 	s.request.localOnly, s.request.checkAgain = true, again
 	l.scheduler.enqueue(s)
-}
-
-func changes(functions []model.Delta) []model.Delta {
-	return slices.DeleteFunc(slices.Clone(functions), func(d model.Delta) bool { return d.Change == model.Same })
 }

@@ -1,8 +1,11 @@
 package rebuild
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,136 +14,245 @@ import (
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
-// maxListedFiles keeps a branch switch from filling every snapshot.
-const maxListedFiles = 200
+const (
+	// maxListedFiles keeps a branch switch from filling every snapshot.
+	maxListedFiles    = 200
+	maxListedWarnings = 20
+)
 
-// view sums up a changeSet as it stands.
-func (w *changeSet) view(ws *workspace.Workspace, ports []*Port) *model.Save {
-	if !w.touched {
-		return w.shown
+// outcome is what a save did to one kernel: a comparison of its standing before with its result after.
+type outcome struct {
+	model.Reached
+	pending  bool
+	early    model.Early // where news of a pending one comes from, if there is any
+	mended   bool
+	failure  *model.Diagnostic
+	warnings []model.Diagnostic // that are new
+}
+
+func (it *item) outcome() outcome {
+	if it.final != nil {
+		return *it.final
 	}
-	s := &model.Save{Number: w.number, Time: w.time, Reached: len(w.items), Diff: w.diff, Exec: w.exec, Stage: model.Done, Effect: model.NoEffect}
-	for _, path := range w.paths[:min(len(w.paths), maxListedFiles)] {
+	s := it.state
+	o := outcome{Reached: model.Reached{Name: s.kernel.Name, State: s.shownState(), Effect: model.Undecided, From: it.before.Build}}
+	switch {
+	case s.is(model.Fresh):
+		since := s.result.Since
+		o.Outcome, o.To, o.Effect, o.mended = s.result.Kernel.Outcome, since.Build, model.NoEffect, it.before.Failed
+		if it.set.start && it.before.Build == 0 {
+			break // Nothing came before it.
+		}
+		o.warnings = since.Warnings
+		if since.Changed {
+			o.Effect, o.Changes = model.ChangedCode, since.Functions
+		} else if o.mended {
+			o.Effect = model.Mended
+		}
+	case s.is(model.Failed):
+		o.Outcome, o.Effect, o.failure = s.result.Kernel.Outcome, model.Broke, s.result.Kernel.Failure()
+	case s.phase == compiling && s.task.early != nil:
+		early := s.task.early
+		o.pending, o.early, o.failure, o.Changes = true, early.from, model.FirstError(early.diagnostics), model.Differing(early.functions)
+		if len(o.Changes) > 0 {
+			o.Effect = model.ChangedCode
+		}
+	case !s.phase.hasResult() && s.phase != stale:
+		o.pending = it.working || !s.phase.inCheck() || s.wanted() // A query's look at a stale kernel is no work on it.
+	}
+	return o
+}
+
+// closed returns the outcome of a kernel that the save follows no further.
+func (o outcome) closed() outcome {
+	if o.pending || o.State == model.Stale {
+		return outcome{Reached: model.Reached{Name: o.Name, State: model.Stale, Effect: model.Overtaken, From: o.From}}
+	}
+	return o
+}
+
+// view sums up a changeSet as it stands, or is nil if that is not worth showing. It returns the same pointer for as long as that is the same.
+func (set *changeSet) view(ws *workspace.Workspace) *model.Save {
+	if set.touched {
+		if s := set.summarize(ws, (*item).outcome); !reflect.DeepEqual(s, set.shown) {
+			set.shown = s
+		}
+		set.touched = false
+	}
+	if s := set.shown; set.incidental && s.Exec == nil && s.Compiles+s.Left == 0 && (s.Effect == model.NoEffect || s.Effect == model.Undecided) {
+		return nil
+	}
+	return set.shown
+}
+
+func (set *changeSet) summarize(ws *workspace.Workspace, outcomeOf func(*item) outcome) *model.Save {
+	s := &model.Save{Number: set.number, Start: set.start, Time: set.time, Reached: len(set.items), Diff: set.diff, Exec: set.exec, Stage: model.Done, Effect: model.NoEffect}
+	for _, path := range set.paths[:min(len(set.paths), maxListedFiles)] {
 		s.Files = append(s.Files, ws.Show(path))
 	}
-	var t totals
-	for _, m := range w.items {
-		t.add(s, m, ports)
+	t := totals{effects: map[model.Effect]int{}}
+	for _, it := range set.items {
+		t.add(s, outcomeOf(it))
 	}
 	switch {
 	case s.Pending > t.early:
 		s.Stage = model.Working
 	case s.Pending > 0:
 		s.Stage = model.Judged
-	case w.superseded:
+	case t.effects[model.Overtaken] > 0:
 		s.Stage = model.Superseded
 	}
 	switch {
 	case s.Error != nil:
 		s.Effect = model.Broke
-	case t.codeChanged:
+	case t.effects[model.ChangedCode]+t.effects[model.Deleted] > 0:
 		s.Effect = model.ChangedCode
 	case s.Stage == model.Working || s.Left > 0 || t.preview:
 		s.Effect = model.Undecided
+	case t.mended > 0:
+		s.Effect = model.Mended
+	}
+	if s.Pending == 0 && set.took == 0 {
+		set.took = time.Since(set.time)
 	}
 	if s.Pending == 0 {
-		s.Duration = time.Since(w.time)
-		if w.shown != nil && w.shown.Pending == 0 {
-			s.Duration = w.shown.Duration
-		}
+		s.Duration = set.took
 	}
-	s.Verdict = subject(w, s) + t.predicate(w, s)
-	w.shown, w.touched = s, false
+	s.Warnings = t.warnings[:min(len(t.warnings), maxListedWarnings)]
+	s.Verdict = set.subject(s) + t.predicate(set, s)
 	return s
 }
 
 // totals is what a changeSet's kernels add up to, beyond what a Save holds.
 type totals struct {
-	changes              []model.Delta
-	early, unavailable   int
-	codeChanged, preview bool
+	effects                    map[model.Effect]int
+	changes                    []model.Delta
+	warnings                   []model.Diagnostic
+	early, unavailable, mended int
+	preview                    bool
 }
 
-func (t *totals) add(s *model.Save, m *item, ports []*Port) {
-	k, known := m.final, true
+func (t *totals) add(s *model.Save, o outcome) {
+	t.effects[o.Effect]++
 	switch {
-	case k == nil:
-		k = m.state.view(ports)
+	case o.Effect == model.Deleted:
+	case o.pending:
 		s.Pending++
-		if known = k.Early != ""; known {
-			t.early, t.preview = t.early+1, t.preview || k.Early == model.Preview
-		}
-	case k.State == model.Failed:
+	case o.State == model.Failed:
 		s.Failures++
-	case k.State != model.Fresh:
-		s.Left, known = s.Left+1, false
-		if k.State == model.Unavailable {
-			t.unavailable++
-		}
-	case k.Outcome == model.Compiled:
+	case o.State == model.Unavailable:
+		s.Left++
+		t.unavailable++
+	case o.State != model.Fresh:
+		s.Left++
+	case o.Outcome == model.Compiled:
 		s.Compiles++
-	case k.Outcome == model.Cutoff:
+	case o.Outcome == model.Cutoff:
 		s.Cutoffs++
 	default:
 		s.Hits++
 	}
-	reached := model.Reached{Name: k.Name, State: k.State, Outcome: k.Outcome}
-	if known && s.Error == nil {
-		if s.Error = model.FirstError(k.Diagnostics); s.Error == nil && k.State == model.Failed {
-			s.Error = &model.Diagnostic{Severity: model.Error, Message: k.Reason}
+	if o.early != "" {
+		t.early, t.preview = t.early+1, t.preview || o.early == model.Preview
+	}
+	if o.mended {
+		t.mended++
+	}
+	for _, d := range o.Changes {
+		d.Symbol = o.Name + " " + d.Symbol // Two kernels' functions are two, whatever they are called.
+		t.changes = append(t.changes, d)
+	}
+	for _, d := range o.warnings {
+		// A header's warning comes from every kernel that includes it, in each compiler's own words.
+		if !slices.ContainsFunc(t.warnings, func(e model.Diagnostic) bool {
+			return e.File == d.File && e.Line == d.Line && (d.Line > 0 || e.Message == d.Message)
+		}) {
+			t.warnings = append(t.warnings, d)
 		}
 	}
-	if known && k.CodeChanged && k.State != model.Failed {
-		reached.Changes = changes(k.Functions)
-		t.changes, t.codeChanged = append(t.changes, reached.Changes...), true
-	}
-	s.Kernels = append(s.Kernels, reached)
+	s.Error, s.Kernels = cmp.Or(s.Error, o.failure), append(s.Kernels, o.Reached)
 }
 
-func subject(w *changeSet, s *model.Save) string {
-	switch {
-	case len(w.paths) == 0:
-		return model.Plural(s.Reached, "kernel")
-	case len(w.paths) > 1:
-		return fmt.Sprintf("%s and %d more reach %s", filepath.Base(w.paths[0]), len(w.paths)-1, model.Plural(s.Reached, "kernel"))
+// files names a save's files in short.
+func (set *changeSet) files() string {
+	if len(set.paths) > 1 {
+		return fmt.Sprintf("%s and %d more", filepath.Base(set.paths[0]), len(set.paths)-1)
 	}
-	return filepath.Base(w.paths[0]) + " reaches " + model.Plural(s.Reached, "kernel")
+	return filepath.Base(set.paths[0])
 }
 
-func (t *totals) predicate(w *changeSet, s *model.Save) string {
+func (set *changeSet) subject(s *model.Save) string {
+	switch kernels := model.Plural(s.Reached, "kernel"); {
+	case set.start || len(set.paths) == 0:
+		return kernels
+	case len(set.paths) > 1:
+		return set.files() + " reach " + kernels
+	default:
+		return set.files() + " reaches " + kernels
+	}
+}
+
+func (t *totals) predicate(set *changeSet, s *model.Save) string {
 	var parts []string
-	add := func(when bool, format string, n int) {
-		if when {
-			parts = append(parts, fmt.Sprintf(format, n))
+	add := func(text string) {
+		if text != "" {
+			parts = append(parts, text)
 		}
 	}
-	good := s.Hits + s.Cutoffs + s.Compiles
-	add(s.Failures > 0, "%d failed", s.Failures)
+	count := func(n int, what string) {
+		if n > 0 {
+			add(fmt.Sprint(n, " ", what))
+		}
+	}
+	count(s.Failures, "failed")
 	switch {
 	case s.Stage == model.Working:
-		add(true, "%d to go", s.Pending)
-	case len(w.paths) == 0:
-		add(s.Compiles > 0, "%d compiled", s.Compiles)
-		add(good > s.Compiles, "%d from the cache", good-s.Compiles)
-	case s.Error != nil && s.Failures == 0:
-		parts = append(parts, "it does not compile")
-	case len(t.changes) > 0:
-		parts = append(parts, gpubin.Summarize(t.changes))
-	case t.codeChanged:
-		parts = append(parts, "the output changed, but no entry point that kdev can read")
-	case good+t.early == s.Reached && s.Reached > 0:
-		parts = append(parts, "no machine code changed")
-	case good+t.early > 0:
-		add(true, "no machine code changed in %d", good+t.early)
+		count(s.Pending, "to go")
+	case set.start || len(set.paths) == 0:
+		count(s.Compiles, "compiled")
+		count(s.Hits+s.Cutoffs, "from the cache")
+		if set.start && len(set.paths) > 0 {
+			add(set.files() + " changed since the last run")
+		}
+		if t.effects[model.ChangedCode] > 0 {
+			add(t.code(s))
+		}
+	default:
+		add(t.code(s))
 	}
-	add(t.unavailable > 0, "%d unavailable", t.unavailable)
-	add(s.Left > t.unavailable && !w.superseded, "%d left stale until asked for", s.Left-t.unavailable)
-	add(s.Left > t.unavailable && w.superseded, "%d overtaken by a later save", s.Left-t.unavailable)
-	if len(parts) == 0 {
+	count(t.mended, "mended")
+	if n := t.effects[model.Deleted]; n > 0 {
+		add(model.Plural(n, "kernel") + " removed")
+	}
+	if len(t.warnings) > 0 {
+		add(model.Plural(len(t.warnings), "new warning"))
+	}
+	count(t.unavailable, "unavailable")
+	count(s.Left-t.unavailable-t.effects[model.Overtaken], "left stale until asked for")
+	count(t.effects[model.Overtaken], "overtaken by a later save")
+	switch {
+	case len(parts) == 0:
 		return ""
-	}
-	if t.preview && s.Stage == model.Judged {
+	case t.preview && s.Stage == model.Judged:
 		return ": " + strings.Join(parts, "; ") + " (preview)"
 	}
 	return ": " + strings.Join(parts, "; ")
+}
+
+// code words what became of the machine code, or is "" if nothing is known of it.
+func (t *totals) code(s *model.Save) string {
+	switch known := s.Hits + s.Cutoffs + s.Compiles + t.early; {
+	case s.Error != nil && s.Failures == 0:
+		return "it does not compile"
+	case len(t.changes) > 0:
+		return gpubin.Summarize(t.changes)
+	case t.effects[model.ChangedCode] > 0:
+		return "the output changed, but no entry point that kdev can read"
+	case known == 0:
+		return ""
+	case known == s.Reached:
+		return "no machine code changed"
+	default:
+		return fmt.Sprint("no machine code changed in ", known)
+	}
 }

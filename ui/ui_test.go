@@ -22,7 +22,7 @@ func TestRareStatesAreShown(t *testing.T) {
 		Findings:   []model.Finding{{Path: "jit/a.so", Kernel: "a.cu", Verdict: model.AuditStale, Fix: "delete `jit/a.so`"}},
 		Notices:    []model.Notice{{Problem: true, File: "kdev.toml", Line: 4, Text: "unknown key"}},
 	}
-	p := view.NewPage(snapshot, view.Tally{})
+	p := view.NewPage(snapshot, view.Tally{}, noFiles{})
 	snapshot.Kernels[0].Started = p.Now.Add(-1500 * time.Millisecond)
 	home := view.NewKernels(p, view.Address{})
 	home.Problem = view.FirstProblem(snapshot)
@@ -44,3 +44,9 @@ func TestRareStatesAreShown(t *testing.T) {
 		}
 	}
 }
+
+type noFiles struct{}
+
+func (noFiles) Viewable(string) bool { return false }
+
+func (noFiles) InProject(string) bool { return false }

@@ -1,25 +1,34 @@
 package web
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
+	"strconv"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/query"
+	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/rebuild"
 )
 
 func (s *server) routeAPI(mux *http.ServeMux) {
-	mux.HandleFunc("GET /api/status", s.query(false))
-	mux.HandleFunc("POST /api/wait", s.query(true))
+	mux.HandleFunc("GET /api/status", s.status(false))
+	mux.HandleFunc("POST /api/wait", s.status(true))
 	mux.HandleFunc("GET /api/artifact", s.artifact)
 	for route, act := range map[string]func(r *http.Request) error{
-		"rebuild": func(r *http.Request) error { return s.loop.Rebuild(kernels(r), r.FormValue("force") == "true") },
-		"cancel":  func(r *http.Request) error { return s.loop.Cancel(kernels(r)) },
-		"pin":     func(r *http.Request) error { return s.loop.Pin(kernels(r), true) },
-		"unpin":   func(r *http.Request) error { return s.loop.Pin(kernels(r), false) },
-		"pause":   func(*http.Request) error { return s.loop.Pause(true) },
-		"resume":  func(*http.Request) error { return s.loop.Pause(false) },
+		"rebuild":  func(r *http.Request) error { return s.loop.Rebuild(kernels(r), r.FormValue("force") == "true") },
+		"cancel":   func(r *http.Request) error { return s.loop.Cancel(kernels(r)) },
+		"pin":      func(r *http.Request) error { return s.loop.Pin(kernels(r), true) },
+		"unpin":    func(r *http.Request) error { return s.loop.Pin(kernels(r), false) },
+		"pause":    func(*http.Request) error { return s.loop.Pause(true) },
+		"baseline": s.setBaseline,
+		"cache/gc": func(*http.Request) error { return s.cleanCache(s.loop.Workspace().ShrinkCache) },
+		"cache/clear": func(*http.Request) error {
+			return s.cleanCache(func() error { return query.ClearCache(s.loop.Workspace().Store) })
+		},
+		"resume": func(*http.Request) error { return s.loop.Pause(false) },
 	} {
 		mux.HandleFunc("POST /api/"+route, func(w http.ResponseWriter, r *http.Request) {
 			if err := act(r); err != nil {
@@ -31,13 +40,41 @@ func (s *server) routeAPI(mux *http.ServeMux) {
 	}
 }
 
+// setBaseline clears the kernel's baseline if the request names no build.
+func (s *server) setBaseline(r *http.Request) error {
+	defer s.noteEdit()
+	builds, err := query.BuildsOf(s.loop.Workspace(), r.FormValue("kernel"))
+	if err != nil {
+		return err
+	} else if r.FormValue("build") == "" {
+		return builds.ClearBaseline()
+	}
+	number, _ := strconv.Atoi(r.FormValue("build")) // No build has the number 0.
+	return builds.SetBaseline(number)
+}
+
+// cleanCache returns once the kernels whose results were removed are no longer shown as fresh.
+func (s *server) cleanCache(clean func() error) error {
+	defer s.noteEdit()
+	if err := clean(); err != nil {
+		return err
+	}
+	_, err := s.loop.Sync(context.Background(), rebuild.Query{})
+	return err
+}
+
+func (s *server) noteEdit() {
+	s.edits.Add(1)
+	s.hub.redraw()
+}
+
 // kernels returns the names that a request gives. None means all.
 func kernels(r *http.Request) []string {
 	_ = r.ParseForm() // What cannot be parsed names no kernel.
 	return r.Form["kernel"]
 }
 
-func (s *server) query(build bool) http.HandlerFunc {
+func (s *server) status(build bool) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		names := kernels(r)
 		status, err := s.loop.Sync(r.Context(), rebuild.Query{Kernels: names, Build: build, Differing: r.Form["differs"]})
@@ -73,7 +110,8 @@ type failure struct {
 
 func refuse(w http.ResponseWriter, err error) {
 	code := http.StatusServiceUnavailable
-	if _, unknown := errors.AsType[*rebuild.UnknownKernelError](err); unknown {
+	_, noMatch := errors.AsType[*workspace.NoMatchError](err)
+	if _, unknown := errors.AsType[*rebuild.UnknownKernelError](err); unknown || noMatch {
 		code = http.StatusNotFound
 	} else if errors.Is(err, rebuild.ErrOtherVariables) {
 		code = http.StatusConflict

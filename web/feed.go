@@ -25,6 +25,7 @@ const (
 type feed struct {
 	clients int // guarded by hub.mu
 	stop    context.CancelFunc
+	wake    chan struct{} // asks for a frame although there is no new snapshot
 
 	mu       sync.Mutex
 	frame    *frame // nil before the first
@@ -37,6 +38,17 @@ type hub struct {
 	feeds map[string]*feed
 }
 
+func (h *hub) redraw() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, f := range h.feeds {
+		select {
+		case f.wake <- struct{}{}:
+		default:
+		}
+	}
+}
+
 // subscribe returns the feed of an address, which runs until all have left it.
 func (s *server) subscribe(a view.Address) (f *feed, leave func()) {
 	h, key := &s.hub, a.String()
@@ -44,7 +56,7 @@ func (s *server) subscribe(a view.Address) (f *feed, leave func()) {
 	defer h.mu.Unlock()
 	if f = h.feeds[key]; f == nil {
 		ctx, stop := context.WithCancel(context.Background())
-		f = &feed{stop: stop, outdated: make(chan struct{})}
+		f = &feed{stop: stop, wake: make(chan struct{}, 1), outdated: make(chan struct{})}
 		h.feeds[key] = f
 		go s.draw(ctx, f, a)
 	}
@@ -78,6 +90,7 @@ func (s *server) draw(ctx context.Context, f *feed, a view.Address) {
 		select {
 		case <-ctx.Done():
 		case <-outdated:
+		case <-f.wake:
 		case <-time.After(rest):
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/view"
 )
 
@@ -15,7 +17,16 @@ const maxSourceSize = 16 << 20
 
 func (s *server) abs(file string) string { return filepath.Clean(s.loop.Workspace().Abs(file)) }
 
-// inGraph reports whether a file's text may be shown: only if some kernel reads or names it.
+// Viewable reports whether a file's text may be shown: only if some kernel reads or names it, or it is the configuration.
+func (s *server) Viewable(file string) bool {
+	return file == config.FileName && s.InProject(file) || s.inGraph(file)
+}
+
+// InProject reports whether a file really lies below the root.
+func (s *server) InProject(file string) bool {
+	return filesys.IsFile(s.abs(file)) && filesys.Within(filesys.Real(s.abs(file)), s.loop.Workspace().Root)
+}
+
 func (s *server) inGraph(file string) bool { return s.loop.Workspace().Graph.Has(s.abs(file)) }
 
 func notInGraph(file string) *view.NotFound {
@@ -44,19 +55,23 @@ func (s *server) text(p *view.Page, file string) view.Answer[*[]view.Line] {
 }
 
 func (s *server) fileView(p *view.Page, a view.Address) view.Content {
-	if file := a.Query.Get("file"); !s.inGraph(file) {
+	if file := a.Query.Get("file"); !s.Viewable(file) {
 		return notInGraph(file)
 	}
 	ws, path := s.loop.Workspace(), s.abs(a.Query.Get("file"))
 	v := &view.File{Name: ws.Show(path), Address: a, Asked: a.Number("line")}
+	v.Notices = p.NoticesAbout(v.Name)
 	v.Text, v.Reach = s.text(p, v.Name), view.NewReach(p, ws.Affected(path))
 	v.Kernel = v.Reach.Choose(a.Query.Get("kernel"))
+	if v.Name == config.FileName {
+		return v // No compiler has a view of its lines.
+	}
 	// These compile, so they wait for the kernel's own build, which the user wants sooner.
 	busy := v.Kernel != nil && view.Busy(v.Kernel)
 	var kernels []*model.Kernel
 	if v.Kernel != nil && v.Kernel.State != model.Unavailable {
 		kernels = []*model.Kernel{v.Kernel}
-		v.Marks = show(p, s.queries.Source(path, v.Kernel), busy || p.Paused && v.Kernel.State == model.Stale)
+		v.Marks = show(p, s.queries.Source(path, v.Kernel), busy || p.Paused)
 	}
 	if v.Asked > 0 {
 		v.Why = show(p, s.queries.Line(path, v.Asked, kernels), busy && !p.Paused)

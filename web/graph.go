@@ -3,7 +3,6 @@ package web
 import (
 	"context"
 	"path/filepath"
-	"strings"
 
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/view"
@@ -11,14 +10,14 @@ import (
 )
 
 func (s *server) graphView(p *view.Page, a view.Address) view.Content {
-	v := &view.Graph{Picker: view.Picker{Address: a}, Subject: s.kernelMeant(p, a)}
+	v := &view.Graph{Picker: view.Picker{Address: a}}
+	file, _, kernel := s.subject(p, &v.Picker)
 	grow := s.headersOf
-	if file := strings.TrimSpace(a.Query.Get("file")); v.Subject != "" {
-		v.OfKernel = true
+	if kernel != "" {
+		v.Subject, v.OfKernel = kernel, true
 	} else if s.inGraph(file) {
 		v.Subject, grow = s.loop.Workspace().Show(s.abs(file)), s.kernelsOf
 	} else {
-		v.Inputs = s.allInputs(p)
 		return v
 	}
 	v.Tree = s.trees.ask(s.loop, p, a.With("open", "").String(), progress(p), func(ctx context.Context) (*view.Tree, error) {

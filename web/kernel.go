@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/explain/why"
 	"github.com/kdev-tools/kdev/internal/live"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/query"
 	"github.com/kdev-tools/kdev/internal/view"
 )
 
@@ -42,17 +43,17 @@ func (s *server) kernelView(p *view.Page, a view.Address) view.Content {
 	v.Times = *cmp.Or(s.times.ask(s.loop, p, k.Name, timed, func(context.Context) (*[]model.TimeSeries, error) {
 		return new(live.Series(s.loop.Workspace(), k.Name, k.Source)), nil
 	}).Value, new([]model.TimeSeries))
-	v.Past = s.pasts.ask(s.loop, p, k.Name, now, func(context.Context) (*view.Past, error) { return s.past(k.Name), nil })
+	v.Past = s.past(p, k)
+	v.Pair = v.Past.Value.Choose(a, "to")
 	v.Includes = s.includes.ask(s.loop, p, k.Name, now, func(context.Context) (*view.Includes, error) { return s.includesOf(k.Name), nil })
-	// With one build, a diff compiles the committed source too, so that waits to be asked for.
-	if builds := v.Builds(); len(builds) > 1 || len(builds) == 1 && a.Query.Has("to") {
-		options := why.DiffOptions{From: a.Number("from"), To: a.Number("to")}
-		if options.To == 0 {
-			options.To = builds[0].Number
-		}
-		key, chosen := fmt.Sprint(k.Name, " ", a.Number("from"), a.Number("to")), version{text: fmt.Sprint(options.To)}
-		v.Diff = s.diffs.ask(s.loop, p, key, chosen, func(ctx context.Context) (*model.BuildDiff, error) {
-			return why.Diff(ctx, s.loop.Workspace(), k.Name, options)
+	if pair := v.Pair; pair.From != nil {
+		from, to := pair.From.Number, pair.To.Number
+		v.Diff = s.diffs.ask(s.loop, p, fmt.Sprint(k.Name, " ", from, " ", to), version{text: k.Artifact}, func(ctx context.Context) (*model.BuildDiff, error) {
+			builds, err := query.BuildsOf(s.loop.Workspace(), k.Name)
+			if err != nil {
+				return nil, err
+			}
+			return builds.Diff(ctx, from, to)
 		})
 	}
 	return v
@@ -78,20 +79,31 @@ func (s *server) showLiveLog(v *view.Kernel) bool {
 	return true
 }
 
-func (s *server) past(name string) *view.Past {
-	ws := s.loop.Workspace()
-	past := &view.Past{}
-	k := ws.Kernel(name)
-	if k == nil {
-		return past
-	}
-	for _, build := range ws.History.Kernel(name).Builds {
-		past.Builds = append(past.Builds, build.Shown())
-		if code, err := ws.Code(k, &build); err == nil {
-			past.Code = append(past.Code, code)
+// past lists a kernel's builds. Another process may set a mark at any time, so it does that again now and then.
+func (s *server) past(p *view.Page, k *model.Kernel) view.Answer[*view.Past] {
+	const seconds = 5
+	now := version{kernel: k, text: fmt.Sprint(s.edits.Load(), " ", p.Now.Unix()/seconds)}
+	return s.pasts.ask(s.loop, p, k.Name, now, func(context.Context) (*view.Past, error) {
+		builds, err := query.BuildsOf(s.loop.Workspace(), k.Name)
+		if err != nil {
+			return nil, err
 		}
-	}
-	return past
+		past := &view.Past{}
+		for _, build := range builds.All {
+			b := &view.Build{Build: build.Shown(), Code: builds.Functions(&build)}
+			for _, mark := range slices.Sorted(maps.Keys(builds.Marks)) {
+				switch {
+				case builds.Marks[mark] != b.Number:
+				case mark == model.BaselineMark(k.Name):
+					b.IsBaseline = true
+				default:
+					b.Marks = append(b.Marks, mark)
+				}
+			}
+			past.Builds = append(past.Builds, b)
+		}
+		return past, nil
+	})
 }
 
 func (s *server) includesOf(name string) *view.Includes {

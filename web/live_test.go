@@ -61,8 +61,8 @@ func TestButtons(t *testing.T) {
 	b.see(talk, "stale", "cancelled")
 	b.click("#build-stale")
 	b.see(talk, "compiling")
-	b.click(talk + ` [title="Pin"]`)
-	b.see(talk + ` [title="Unpin"]`)
+	b.click(talk + ` [title="Always build"]`)
+	b.see(talk + ` [title="Stop always building"]`)
 
 	const ground = "getComputedStyle(document.body).backgroundColor"
 	light := b.eval(ground)
@@ -98,7 +98,7 @@ func TestUpdatesKeepScrollSelectionAndTypedText(t *testing.T) {
 
 	b.eval(`($("#filter").blur(), getSelection().selectAllChildren($("tr[data-key='one.comp'] a")))`)
 	s.must(s.loop.Pin([]string{"many.comp[N=0007]"}, true))
-	b.see("table.kernels tbody:first-of-type tr:nth-child(2)", "N=0007", "Unpin")
+	b.see("table.kernels tbody:first-of-type tr:nth-child(2)", "N=0007", "Stop always building")
 	s.must(s.loop.Pin([]string{"many.comp[N=0007]"}, false))
 	b.see("table.kernels tbody:first-of-type", "one.comp")
 	b.expect("getSelection()", "one.comp")
@@ -111,7 +111,7 @@ func TestUpdatesKeepScrollSelectionAndTypedText(t *testing.T) {
 	b.expect(`[`+rows+`, $("#filter").value, $("[aria-sort]").textContent]`, "1,comp,Kernel")
 	b.leave(func() { b.press("j" + kb.Enter) })
 	b.see("h1", "one.comp")
-	b.leave(func() { b.press("5") })
+	b.leave(func() { b.press("6") })
 	b.see("h1", "Cache")
 }
 

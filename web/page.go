@@ -18,6 +18,7 @@ func views() map[view.Path]gatherer {
 	return map[view.Path]gatherer{
 		view.KernelsPath:   (*server).kernelsView,
 		view.KernelPath:    (*server).kernelView,
+		view.CodePath:      (*server).codeView,
 		view.FilePath:      (*server).fileView,
 		view.WhyPath:       (*server).whyView,
 		view.GraphPath:     (*server).graphView,
@@ -29,7 +30,7 @@ func views() map[view.Path]gatherer {
 }
 
 func (s *server) page(snapshot *model.Snapshot, a view.Address) *view.Page {
-	p := view.NewPage(snapshot, tallyOf(s.loop.Workspace().Store.Counters()))
+	p := view.NewPage(snapshot, tallyOf(s.loop.Workspace().Store.Counters()), s)
 	if gather := views()[a.Path]; gather != nil {
 		p.Content = gather(s, p, a)
 	} else {
@@ -40,7 +41,8 @@ func (s *server) page(snapshot *model.Snapshot, a view.Address) *view.Page {
 
 func (s *server) kernelsView(p *view.Page, a view.Address) view.Content {
 	v := view.NewKernels(p, a)
-	if v.Problem = view.FirstProblem(p.Snapshot); v.Problem != nil && s.inGraph(v.Problem.File) {
+	v.Problem = view.FirstProblem(p.Snapshot)
+	if v.Problem != nil && s.inGraph(v.Problem.File) {
 		if text := s.text(p, v.Problem.File); text.Value != nil && !text.Pending {
 			v.Problem.Excerpt = view.Around(*text.Value, v.Problem.Line)
 		}
@@ -62,7 +64,7 @@ func (s *server) cacheView(p *view.Page, _ view.Address) view.Content {
 	ws := s.loop.Workspace()
 	// Listing a large cache takes a while, so it is done only now and then.
 	const seconds = 30
-	now := version{text: fmt.Sprint(progress(p).text, " ", p.Now.Unix()/seconds)}
+	now := version{text: fmt.Sprint(progress(p).text, " ", s.edits.Load(), " ", p.Now.Unix()/seconds)}
 	stats := s.stats.ask(s.loop, p, "", now, func(context.Context) (*view.CacheStats, error) {
 		stats, err := ws.Store.Stats()
 		return &view.CacheStats{Size: stats.Size, Results: stats.Entries[cache.Result], Stages: stats.Entries[cache.Stage]}, err

@@ -5,7 +5,9 @@
 package web
 
 import (
+	"errors"
 	"net/http"
+	"sync/atomic"
 
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/query"
@@ -22,11 +24,14 @@ type server struct {
 	loop    *rebuild.Loop
 	queries *query.Service
 	hub     hub
+	// edits counts the requests that changed something which no snapshot holds: a mark, or the cache.
+	edits atomic.Int64
 
 	logs     answers[*view.Log]
 	pasts    answers[*view.Past]
 	includes answers[*view.Includes]
 	diffs    answers[*model.BuildDiff]
+	codes    answers[*view.CodeText]
 	texts    answers[*[]view.Line]
 	reports  answers[*model.WhyReport]
 	inputs   answers[*[]view.Input]
@@ -57,7 +62,10 @@ func Handler(loop *rebuild.Loop, token string) http.Handler {
 
 func (s *server) document(w http.ResponseWriter, r *http.Request) {
 	snapshot, _ := s.loop.Snapshot()
-	page := s.page(snapshot, addressOf(r.URL))
+	writePage(w, r, s.page(snapshot, addressOf(r.URL)))
+}
+
+func writePage(w http.ResponseWriter, r *http.Request, page *view.Page) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	if _, missing := page.Content.(*view.NotFound); missing {
 		w.WriteHeader(http.StatusNotFound)
@@ -66,10 +74,18 @@ func (s *server) document(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *server) wholeLog(w http.ResponseWriter, r *http.Request) {
-	log, err := s.loop.Log(r.FormValue("kernel"))
-	if err != nil {
-		refuse(w, err)
+	name := r.FormValue("kernel")
+	log, err := s.loop.Log(name)
+	if _, unknown := errors.AsType[*rebuild.UnknownKernelError](err); unknown {
+		snapshot, _ := s.loop.Snapshot()
+		writePage(w, r, s.page(snapshot, view.KernelPath.OfKernel(name)))
 		return
+	} else if err != nil {
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		return
+	}
+	if len(log.Text) == 0 {
+		log.Text = []byte("The compiler has printed nothing for " + name + ".\n")
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	_, _ = w.Write(log.Text) // The client has gone.

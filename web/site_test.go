@@ -25,6 +25,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/sources"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain/nvrtc"
+	"github.com/kdev-tools/kdev/internal/toolchain/opencl"
 	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/rebuild"
 )
@@ -38,6 +39,9 @@ var store *cache.Store
 func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == nvrtc.WorkerCommand {
 		os.Exit(nvrtc.WorkerMain(os.Args[2:]))
+	}
+	if len(os.Args) > 1 && os.Args[1] == opencl.DriverCommand {
+		os.Exit(opencl.DriverMain(os.Args[2:]))
 	}
 	dir, err := os.MkdirTemp("", "kdev-web")
 	if err == nil {
@@ -58,6 +62,7 @@ type site struct {
 	testing.TB
 	root, host, token string
 	options           rebuild.Options
+	store             *cache.Store
 	loop              *rebuild.Loop
 	stop              func()
 }
@@ -69,7 +74,7 @@ func newSite(t testing.TB, tree files) *site {
 }
 
 func newStoppedSite(t testing.TB, tree files) *site {
-	s := &site{TB: t, root: filepath.Join(filesys.Real(t.TempDir()), "my café"), host: "127.0.0.1:0", options: rebuild.Options{Watch: true}}
+	s := &site{TB: t, store: store, root: filepath.Join(filesys.Real(t.TempDir()), "my café"), host: "127.0.0.1:0", options: rebuild.Options{Watch: true}}
 	s.token = url.QueryEscape(filepath.Base(filepath.Dir(filepath.Dir(s.root))))
 	s.must(os.Mkdir(s.root, 0o700))
 	for name, text := range tree {
@@ -78,10 +83,25 @@ func newStoppedSite(t testing.TB, tree files) *site {
 	return s
 }
 
+func (s *site) workspace() *workspace.Workspace {
+	ws, err := workspace.Open(workspace.Options{Root: s.root, Store: s.store, Env: append(os.Environ(), "KDEV_TRUST=1"), Arch: []string{"sm_90", "gfx90a"}})
+	s.must(err)
+	return ws
+}
+
+// newLoneSite is newSite with a cache of its own, which its test may clear.
+func newLoneSite(t testing.TB, tree files) *site {
+	s := newStoppedSite(t, tree)
+	var err error
+	s.store, err = cache.Open(t.TempDir())
+	s.must(err)
+	s.start()
+	return s
+}
+
 // start serves on the port that it had before, as kdev does.
 func (s *site) start() {
-	ws, err := workspace.Open(workspace.Options{Root: s.root, Store: store, Env: append(os.Environ(), "KDEV_TRUST=1"), Arch: []string{"sm_90", "gfx90a"}})
-	s.must(err)
+	ws := s.workspace()
 	listener, err := new(net.ListenConfig).Listen(s.Context(), "tcp", s.host)
 	s.must(err)
 	s.host = listener.Addr().String()

@@ -54,7 +54,7 @@ func TestClientsGetOnlyChangesWhileOneIsStalled(t *testing.T) {
 		name := fmt.Sprintf("many.comp[N=%04d]", i)
 		r.bytes = 0
 		s.must(s.loop.Pin([]string{name}, true))
-		_, err := r.until("Unpin " + name)
+		_, err := r.until("Stop always building: " + name)
 		if s.must(err); r.bytes > len(page)/50 {
 			t.Errorf("one row took %d bytes, of a page of %d", r.bytes, len(page))
 		}

@@ -157,6 +157,13 @@ func (b *tab) follow(link string) {
 	b.leave(func() { b.click(link) })
 }
 
+// choose picks an entry of a menu.
+func (b *tab) choose(menu, value string) {
+	b.Helper()
+	b.see(fmt.Sprintf("%s option[value=%q]", menu, value))
+	b.eval(fmt.Sprintf(`($(%q).value = %q, $(%[1]q).dispatchEvent(new Event("input", { bubbles: true })))`, menu, value))
+}
+
 func (b *tab) press(keys string) {
 	b.Helper()
 	b.do(chromedp.KeyEvent(keys))

@@ -55,13 +55,14 @@ func TestEditingAHeader(t *testing.T) {
 	}
 	b.audit()
 	look("kernel", "/", testKernelView)
+	look("code", "/kernel?kernel=a.cu", testCodeView)
 	look("file", "/file?file=inc/inner.h", testFileView)
 	look("why", "/why", testWhyView)
 	look("graph", "/graph", testGraphView)
 
 	icon := b.eval(`$("link[rel=icon]").href`)
 	s.edit("inc/inner.h", "#ifdef", "  int broken = ;\n#ifdef")
-	b.see("#problem", "inc/inner.h:3", "expected", "In 2 kernels")
+	b.see("#problem", "inc/inner.h:3", "expected", "In 2 kernels", "Log")
 	b.see("#problem .culprit", "int broken = ;")
 	b.see("#overall", "2 failed")
 	b.expect(`document.title.startsWith("2 failed")`, "true")
@@ -75,7 +76,7 @@ func TestEditingAHeader(t *testing.T) {
 	look("cache", "/cache", testCacheView)
 
 	s.edit("inc/inner.h", "  int broken = ;\n", "")
-	b.see("#last-save", "no machine code changed", "2 from the cache")
+	b.see("#last-save", "no machine code changed; 2 mended", "2 from the cache")
 	b.gone("#problem")
 	b.expect(`$("link[rel=icon]").href`, icon)
 	look("timeline", "/timeline", testTimelineView)
@@ -95,6 +96,19 @@ func testKernelView(b *tab) {
 	b.see("#toast", "Copied")
 	b.expect("copied", b.eval(`$(".command code").textContent`))
 	b.audit()
+}
+
+func testCodeView(b *tab) {
+	b.follow("#functions a.link")
+	b.see("#listing-side [data-links]", "FMUL", ", 7")
+	b.see("#listing-side .keyword", "FMUL")
+	b.see("#source-side h3", "inc/inner.h")
+	b.click(`#listing-side [title="inc/inner.h:6"]`)
+	b.see("#source-side .lit", "x * 7.0f")
+	b.audit()
+	b.choose("#choose-build", "1")
+	b.see("#listing-side div", "FMUL", ", 3")
+	b.see("#reading", "earlier build")
 }
 
 func testFileView(b *tab) {
@@ -204,6 +218,6 @@ func TestMarkupStaysText(t *testing.T) {
 		b.see(view.selector, view.text)
 		b.expect(`$$("img, a[href^=javascript]").length`, "0")
 	}
-	b.click(`#failures [title="Pin"]`)
-	b.see(`#failures [title="Unpin"]`)
+	b.click(`#failures [title="Always build"]`)
+	b.see(`#failures [title="Stop always building"]`)
 }

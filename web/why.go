@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strconv"
-	"strings"
+	"slices"
 
 	"github.com/kdev-tools/kdev/internal/explain/why"
 	"github.com/kdev-tools/kdev/internal/model"
@@ -17,9 +14,9 @@ import (
 
 func (s *server) whyView(p *view.Page, a view.Address) view.Content {
 	v, ws := &view.Why{Picker: view.Picker{Address: a}}, s.loop.Workspace()
-	file, line := splitLine(strings.TrimSpace(a.Query.Get("file")))
+	file, line, kernel := s.subject(p, &v.Picker)
 	var ask func(context.Context) (*model.WhyReport, error)
-	path, kernel := s.abs(file), s.kernelMeant(p, a)
+	path := s.abs(file)
 	switch {
 	case kernel != "":
 		ask = func(ctx context.Context) (*model.WhyReport, error) { return why.Kernel(ctx, ws, kernel) }
@@ -31,7 +28,7 @@ func (s *server) whyView(p *view.Page, a view.Address) view.Content {
 		ask = func(ctx context.Context) (*model.WhyReport, error) {
 			return why.File(ctx, ws, path, why.Options{})
 		}
-	case s.inProject(path):
+	case s.InProject(file) || s.wasDeleted(p, file):
 		ask = func(ctx context.Context) (*model.WhyReport, error) {
 			report, err := why.File(ctx, ws, path, why.Options{})
 			if err == nil {
@@ -40,42 +37,43 @@ func (s *server) whyView(p *view.Page, a view.Address) view.Content {
 			return report, err
 		}
 	default:
-		v.Inputs = s.allInputs(p)
 		return v
 	}
-	v.Subject = v.Text()
+	v.Subject = cmp.Or(kernel, file)
 	// A save's first verdict is wanted sooner, so that compile has the machine to itself.
-	if save := cmp.Or(p.LastSave(), &model.Save{}); save.Number > 0 && save.Pending > 0 && save.Pending == save.Reached && !p.Paused {
+	if save := cmp.Or(p.LastSave(), &model.Save{}); !save.Start && save.Pending > 0 && save.Pending == save.Reached && !p.Paused {
 		v.Answer = s.reports.later(a.String())
 	} else {
-		now := version{kernel: p.Kernel(kernel), text: fmt.Sprint(save.Number, len(p.StaleFindings()), len(p.Drifted()), " ", s.stamp(file))}
+		now := version{kernel: p.Kernel(kernel), text: fmt.Sprint(save.Number, len(p.OldFindings()), len(p.Drifted()), " ", s.stamp(file))}
 		v.Answer = s.reports.ask(s.loop, p, a.String(), now, ask)
 	}
 	return v
 }
 
-// kernelMeant returns the kernel that an address names, or that was typed as a file which is none.
-func (s *server) kernelMeant(p *view.Page, a view.Address) string {
-	for _, name := range []string{a.Query.Get("kernel"), a.Query.Get("file")} {
-		if k := p.Kernel(name); k != nil && (a.Query.Has("kernel") || k.Name != k.Source) {
-			return name
-		}
+// subject returns the file or the kernel that an address means. Text that names neither, but matches only one, means that one.
+func (s *server) subject(p *view.Page, picker *view.Picker) (file string, line int, kernel string) {
+	asked := picker.Address.Query
+	file, line = view.SplitLine(asked.Get("file"))
+	if p.Kernel(asked.Get("kernel")) != nil {
+		return "", 0, asked.Get("kernel")
+	} else if p.IsKernelOnly(file, line) {
+		return "", 0, file
+	} else if s.inGraph(file) {
+		return file, line, ""
 	}
-	return ""
+	picker.Inputs = s.allInputs(p)
+	if matches := picker.Choices(p).Shown; file != "" && !s.InProject(file) && picker.Inputs.Value != nil && len(matches) == 1 {
+		if matches[0].IsKernel {
+			return "", 0, matches[0].File
+		}
+		file = matches[0].File
+	}
+	return file, line, ""
 }
 
-// splitLine takes FILE or FILE:LINE.
-func splitLine(subject string) (file string, line int) {
-	if i := strings.LastIndexByte(subject, ':'); i >= 0 {
-		if line, err := strconv.Atoi(subject[i+1:]); err == nil {
-			return subject[:i], line
-		}
-	}
-	return subject, 0
-}
-
-// inProject reports whether a path is a file that really lies below the root.
-func (s *server) inProject(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && !filepath.IsAbs(s.loop.Workspace().Show(filesys.Real(path)))
+// wasDeleted reports whether a file of the project that kdev has seen is gone.
+func (s *server) wasDeleted(p *view.Page, file string) bool {
+	ws, path := s.loop.Workspace(), filesys.Real(s.abs(file))
+	saved := slices.ContainsFunc(p.Saves, func(save *model.Save) bool { return slices.Contains(save.Files, file) })
+	return filesys.Within(path, ws.Root) && !filesys.Exists(path) && (saved || len(ws.History.Versions(path)) > 0)
 }

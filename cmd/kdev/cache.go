@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,9 +16,10 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/launcher"
-	"github.com/kdev-tools/kdev/internal/live/capture"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/query"
 	"github.com/kdev-tools/kdev/internal/workspace"
+	"github.com/kdev-tools/kdev/rebuild"
 )
 
 func init() { commands = append(commands, cacheCommand) }
@@ -134,9 +136,10 @@ func (a *app) cacheVerify(store *cache.Store, _ []string) error {
 }
 
 func (a *app) cacheClear(store *cache.Store, args []string) error {
-	if err := errors.Join(store.Clear(), capture.RemoveAll(store.StateDir("projects"))); err != nil {
+	if err := query.ClearCache(store); err != nil {
 		return err
 	}
+	a.askServer(context.Background(), rebuild.Query{}) // It then shows nothing as fresh that is gone.
 	if a.json {
 		return a.cacheStats(store, args)
 	}

@@ -49,6 +49,9 @@ func (n *narrator) introduce(s *model.Snapshot) {
 	for _, line := range guesses(s.Setup.DefaultTargets(), s.Setup.IncludeRoots, s.Setup.Advice) {
 		n.printf("%s\n", n.paint(dim, line))
 	}
+	if s.Paused {
+		n.printNotice(model.Notice{Text: "background compiles are still paused; resume them on the page"})
+	}
 	if len(s.Setup.Imports) > 0 {
 		n.printf("%s\n", n.paint(dim, "commands from "+printable(model.Some(s.Setup.Imports, 3))))
 	}
@@ -62,7 +65,9 @@ func (n *narrator) tell(s *model.Snapshot) {
 	}
 	told := make(map[int]telling, len(s.Saves))
 	for _, save := range s.Saves {
-		told[save.Number] = n.tellSave(save, n.told[save.Number])
+		if !save.Time.Before(s.Started) { // The rest are from earlier runs.
+			told[save.Number] = n.tellSave(save, n.told[save.Number])
+		}
 	}
 	for _, g := range s.Generators {
 		said := slices.ContainsFunc(n.before.Generators, func(old model.Generator) bool {
@@ -82,16 +87,20 @@ func (n *narrator) tell(s *model.Snapshot) {
 }
 
 func (n *narrator) tellSave(save *model.Save, told telling) telling {
-	known := save.Stage == model.Done || save.Stage == model.Judged && save.Number > 0
+	known := save.Stage == model.Done || save.Stage == model.Judged && !save.Start
 	if known && save.Verdict != told.verdict {
-		c := map[model.Effect]colour{model.Broke: red, model.ChangedCode: green, model.NoEffect: yellow, model.Undecided: yellow}[save.Effect]
-		if save.Number == 0 && save.Effect != model.Broke {
+		c := map[model.Effect]colour{model.Broke: red, model.ChangedCode: green, model.Mended: green, model.NoEffect: yellow, model.Undecided: yellow}[save.Effect]
+		if save.Start && save.Effect != model.Broke {
 			c = bold
 		}
 		took := time.Since(save.Time)
 		n.printf("%s %s %s\n", n.paint(dim, save.Time.Format(time.TimeOnly)), n.paint(c, printable(save.Verdict)), n.paint(dim, "("+seconds(took)+")"))
 		if save.Error != nil {
 			n.printDiagnostic(*save.Error)
+		}
+		const maxWarnings = 3
+		for _, d := range save.Warnings[:min(len(save.Warnings), maxWarnings)] {
+			n.printf("  %s\n", n.paint(yellow, printable(d.String())))
 		}
 		told.verdict = save.Verdict
 	}

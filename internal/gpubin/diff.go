@@ -84,7 +84,7 @@ func fillRows(d *model.FunctionDiff, before, after []string, names Labeler) {
 	title := func(name string) string { return names.Label(name) + " [" + d.Arch + "]" }
 	// It fails only for edits that overlap or are out of range.
 	d.Unified, _ = udiff.ToUnified("before "+title(cmp.Or(d.Was, d.Name)), "after "+title(d.Name), joinLines(base), edits, udiff.DefaultContextLines)
-	d.Rows = withContextOnly(rows)
+	d.Rows, d.AllRows = withContextOnly(rows), rows
 }
 
 func joinLines(lines []string) string {

@@ -29,6 +29,24 @@ func SourceLines(ctx context.Context, path string, opts ListingOptions) ([]model
 	return table, err
 }
 
+// PlacedListings gives each function's instructions in order, with the source lines that a binary's line tables name.
+func PlacedListings(ctx context.Context, path string, opts ListingOptions) (listings []model.CodeListing, err error) {
+	err = eachAssembly(ctx, path, opts, true, func(m *module, functions []assembly, _ []*node) {
+		for _, f := range functions {
+			listing := model.CodeListing{Name: demangled(f.symbol), Symbol: f.symbol, Arch: m.arch}
+			for _, line := range f.lines {
+				placed := model.CodeLine{Text: line.text}
+				for _, place := range line.places {
+					placed.From = append(placed.From, model.SourcePlace{File: filepath.Clean(place.file), Line: place.line})
+				}
+				listing.Lines = append(listing.Lines, placed)
+			}
+			listings = append(listings, listing)
+		}
+	})
+	return listings, err
+}
+
 func (f assembly) byPlace(arch string) (table []model.LineCode) {
 	name, rows := demangled(f.symbol), map[sourcePlace]int{}
 	for _, line := range f.lines {

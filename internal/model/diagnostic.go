@@ -48,3 +48,8 @@ func FirstError(all []Diagnostic) *Diagnostic {
 	}
 	return nil
 }
+
+// OfSeverity returns the diagnostics that have a severity.
+func OfSeverity(all []Diagnostic, severity Severity) []Diagnostic {
+	return slices.DeleteFunc(slices.Clone(all), func(d Diagnostic) bool { return d.Severity != severity })
+}

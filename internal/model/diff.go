@@ -61,6 +61,7 @@ type FunctionDiff struct {
 	Moved   int       `json:"moved"`   // lines that were scheduled elsewhere in their block, and count as equal
 	Unified string    `json:"unified"`
 	Rows    []DiffRow `json:"rows"` // the changed lines and their context
+	AllRows []DiffRow `json:"-"`    // with the equal ones that Rows leaves out
 }
 
 // DiffRow is one row of a side-by-side view. A line number is 0 on a side that has no line.
@@ -85,3 +86,6 @@ type Mark struct {
 	Builds map[string]int `json:"builds"`
 	Notes  []string       `json:"notes,omitempty"`
 }
+
+// BaselineMark names the mark that holds one kernel's baseline.
+func BaselineMark(kernel string) string { return "baseline:" + kernel }

@@ -53,3 +53,8 @@ type Delta struct {
 	Change Change    `json:"change"`
 	Before *Function `json:"before,omitempty"` // nil if Added
 }
+
+// Differing returns the deltas of the functions that are not the same.
+func Differing(deltas []Delta) []Delta {
+	return slices.DeleteFunc(slices.Clone(deltas), func(d Delta) bool { return d.Change == Same })
+}

@@ -61,11 +61,12 @@ type Kernel struct {
 	CodeChanged bool     `json:"-"` // also where no entry point shows it
 	HostChanged bool     `json:"-"` // what only the host runs differs from the build before
 	// Early labels Functions and Diagnostics that come from a compile which has not ended.
-	Early   Early         `json:"-"`
-	Command string        `json:"-"` // ready to paste into a shell
-	Started time.Time     `json:"-"` // of the compile under way
-	Usual   time.Duration `json:"-"` // how long a compile takes; 0 if unknown
-	Save    int           `json:"-"` // the number of the last save that reached it
+	Early      Early         `json:"-"`
+	Command    string        `json:"-"` // ready to paste into a shell
+	Started    time.Time     `json:"-"` // of the compile under way
+	Usual      time.Duration `json:"-"` // how long a compile takes; 0 if unknown
+	Save       int           `json:"-"` // the number of the last save that reached it
+	ResultSave int           `json:"-"` // the number of the last save that there was when its result came
 }
 
 // Early says where news of a running compile comes from.

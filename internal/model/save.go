@@ -6,9 +6,11 @@ import (
 
 // Save is one batch of changes, and what came of it.
 type Save struct {
-	Number int       `json:"number"` // from 1; 0 is the server's start
-	Time   time.Time `json:"time"`
-	Files  []string  `json:"files"`
+	Number int `json:"number"` // from 1; 0 is the project's first start
+	// Start marks a start of the server, which checks every kernel. Files are then those edited since the last run.
+	Start bool      `json:"start,omitempty"`
+	Time  time.Time `json:"time"`
+	Files []string  `json:"files"`
 	// Verdict is a sentence such as "reduce.cuh reaches 6 kernels: 2 functions changed".
 	Verdict string `json:"verdict"`
 	Stage   Stage  `json:"stage"`
@@ -19,13 +21,14 @@ type Save struct {
 	Cutoffs  int `json:"cutoffs"`
 	Compiles int `json:"compiles"`
 	Failures int `json:"failures"`
-	Left     int `json:"left"`    // still stale: past the cap, cancelled or unavailable
+	Left     int `json:"left"`    // still stale: past the cap, cancelled, unavailable or overtaken
 	Pending  int `json:"pending"` // being checked, queued or compiling
 
 	Kernels  []Reached     `json:"kernels"`
-	Error    *Diagnostic   `json:"error,omitempty"` // the first
-	Diff     string        `json:"diff,omitempty"`  // of the sources, unified, and cut short if long
-	Duration time.Duration `json:"duration"`        // until it was Done
+	Error    *Diagnostic   `json:"error,omitempty"`    // the first
+	Warnings []Diagnostic  `json:"warnings,omitempty"` // the first few that are new
+	Diff     string        `json:"diff,omitempty"`     // of the sources, unified, and cut short if long
+	Duration time.Duration `json:"duration"`           // until it was Done
 	Exec     *Exec         `json:"exec,omitempty"`
 }
 
@@ -48,7 +51,12 @@ const (
 	Undecided   Effect = "undecided"
 	Broke       Effect = "failed"
 	ChangedCode Effect = "changed"
+	Mended      Effect = "mended" // what failed builds again, with the code of its last good build
 	NoEffect    Effect = "none"
+
+	// Only a kernel has these.
+	Deleted   Effect = "removed"
+	Overtaken Effect = "overtaken" // a later save reached it first, and accounts for both
 )
 
 // Reached is what a save did to one kernel.
@@ -56,7 +64,11 @@ type Reached struct {
 	Name    string  `json:"name"`
 	State   State   `json:"state"`
 	Outcome Outcome `json:"outcome"`
-	Changes []Delta `json:"changes,omitempty"` // without the functions that stayed the same
+	Effect  Effect  `json:"effect"`
+	// From and To number the kernel's builds before and after the save. Each is 0 if there is none.
+	From    int     `json:"from,omitempty"`
+	To      int     `json:"to,omitempty"`
+	Changes []Delta `json:"changes,omitempty"` // between them, without the functions that stayed the same
 }
 
 // Exec is one run of the --exec command.

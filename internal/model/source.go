@@ -54,3 +54,30 @@ const (
 	LineInactive LineState = "inactive"
 	LineUnknown  LineState = "unknown" // see Source.Notes
 )
+
+// BuildCode is one function of one build, with the callees and data that it uses.
+type BuildCode struct {
+	Listings []CodeListing
+	// Sources holds the project's files as that build read them.
+	Sources map[string][]byte
+	Notes   []string
+}
+
+// CodeListing is the text of one function or variable.
+type CodeListing struct {
+	Name, Symbol, Arch string
+	Lines              []CodeLine
+}
+
+// CodeLine is one line of a listing.
+type CodeLine struct {
+	Text string
+	// From is the source line that gave it, and then each call that it was inlined into. It is empty if that is not known.
+	From []SourcePlace
+}
+
+// SourcePlace is a line of a file.
+type SourcePlace struct {
+	File string
+	Line int
+}

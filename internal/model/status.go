@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -35,8 +36,9 @@ func (s *Snapshot) Status(names []string) *Status {
 	status.Untrusted, status.Advice = s.Setup.Untrusted, s.Setup.Advice
 	latest := 0
 	for _, save := range s.Saves {
-		if save.Number > 0 {
-			status.LastSave, status.Timings = save, s.Timings[save.Number]
+		status.LastSave, status.Timings = save, s.Timings[save.Number]
+		if save.Start {
+			status.LastSave, status.Timings = nil, nil
 		}
 		if save.Reached > 0 {
 			latest = save.Number
@@ -82,7 +84,7 @@ func (s *Status) narrow() {
 
 // report is the kernel as JSON gives it: lists are never null, and the outcome is that of the latest save.
 func (k Kernel) report(latestSave int) *Kernel {
-	if k.Save < latestSave && k.State == Fresh {
+	if max(k.Save, k.ResultSave) < latestSave && k.State == Fresh {
 		k.Outcome, k.Reason, k.Functions = Hit, "no input changed", Unchanged(k.Functions)
 	}
 	if k.Early == Preview {
@@ -136,3 +138,8 @@ func (f Finding) Old() bool { return f.Verdict == AuditStale || f.LooksOld }
 
 // Equal reports whether two findings say the same.
 func (f Finding) Equal(other Finding) bool { return reflect.DeepEqual(f, other) }
+
+// Failure returns a failed kernel's first error, or else its reason, as when it could not be published.
+func (k *Kernel) Failure() *Diagnostic {
+	return cmp.Or(FirstError(k.Diagnostics), &Diagnostic{Severity: Error, Message: k.Reason})
+}

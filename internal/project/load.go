@@ -172,7 +172,9 @@ func (l *loader) doubtf(format string, args ...any) {
 }
 
 func (l *loader) noticeAt(line int, format string, args ...any) {
-	l.noticef("%s:%d: %s", l.relative(l.Config.Path), line, fmt.Sprintf(format, args...))
+	text := fmt.Sprintf("%s:%d: %s", l.relative(l.Config.Path), line, fmt.Sprintf(format, args...))
+	l.noticef("%s", text)
+	l.Mistakes = append(l.Mistakes, text)
 }
 
 // some names the first of several paths.

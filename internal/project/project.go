@@ -21,7 +21,8 @@ type Project struct {
 	Targets      []model.Target // those that kdev chose for some kernel
 	Imports      []string       // the compile databases in use, from the root
 	Notices      []string
-	Advice       string // how to give kdev the flags that it had to guess; "" if it guessed none
+	Mistakes     []string // those of Notices that say that a line of kdev.toml does not do what it was meant to
+	Advice       string   // how to give kdev the flags that it had to guess; "" if it guessed none
 	// Doubts say why the commands may not be the build's own, each with its remedy. While there is one, no result can be vouched for.
 	Doubts   []string
 	Requests []model.TrustRequest // all that it asks for, allowed or not

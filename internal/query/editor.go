@@ -166,7 +166,9 @@ func (c *composition) annotateOpen(open model.OpenFile) {
 	// The user's own builds come first. A verdict must also wait until the loop has seen this content.
 	ready := !c.Paused && !slices.ContainsFunc(reached, func(k *model.Kernel) bool { return isBusy(k) || hasResult(k) && !c.madeFrom(k, f) })
 
-	if open.Saved || slices.ContainsFunc(c.Saves, func(s *model.Save) bool { return s.Number > 0 && slices.Contains(s.Files, f.Name) }) {
+	if open.Saved || slices.ContainsFunc(c.Saves, func(s *model.Save) bool {
+		return !s.Start && !s.Time.Before(c.Started) && slices.Contains(s.Files, f.Name)
+	}) {
 		c.addHints(f, reached, ready)
 	}
 	var source *model.Source

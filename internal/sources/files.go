@@ -2,8 +2,10 @@ package sources
 
 import (
 	"context"
+	"io/fs"
 	"log/slog"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -102,10 +104,14 @@ func (f *files) onBatch(batch watcher.Batch) {
 	for _, paths := range change.Reach {
 		for _, path := range paths {
 			if _, known := change.Times[path]; !known {
-				change.Times[path] = record.LastChange(path)
+				change.Times[path] = lastChange(ws, path)
 			}
 		}
 	}
+	change.Incidental = !slices.ContainsFunc(slices.Collect(maps.Keys(change.Times)), func(path string) bool {
+		info, err := os.Lstat(path)
+		return err != nil || info.Mode()&fs.ModeSymlink != 0 || !change.Times[path].IsZero()
+	})
 	change.Likely = likelyKernels(ws, f.Snapshot(), change)
 	f.generators.changed(batch.Paths)
 	if len(change.Reach) == 0 {
@@ -121,6 +127,14 @@ func (f *files) onBatch(batch watcher.Batch) {
 		f.reload(&change, batch.Paths)
 	}
 	_ = f.Apply(change) // It fails only when kdev is stopping.
+}
+
+// lastChange gives a time for rebuild.Change.Times. A file that no kernel reads may be among the causes only for the folder that it came with.
+func lastChange(ws *workspace.Workspace, path string) time.Time {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || len(ws.Graph.Affected(path)) == 0 {
+		return time.Time{}
+	}
+	return record.LastChange(path)
 }
 
 // isSource reports whether a file of the project looks like one that a kernel could include.

@@ -50,7 +50,7 @@ func configNotice(ws *workspace.Workspace, err error) model.Notice {
 	return model.Notice{}
 }
 
-// settingsAmong picks the paths to name for a save that gave some kernels a new command.
+// settingsAmong picks the paths to name for a save that gave some kernels a new command, or removed them.
 func settingsAmong(paths []string, before, ws *workspace.Workspace) []string {
 	commanding := map[string]bool{}
 	for _, k := range ws.Project.Kernels {
@@ -59,6 +59,11 @@ func settingsAmong(paths []string, before, ws *workspace.Workspace) []string {
 			for _, path := range k.Job.OptionFiles {
 				commanding[path] = true
 			}
+		}
+	}
+	for _, k := range before.Project.Kernels {
+		if ws.Kernel(k.Name) == nil {
+			commanding[k.Job.Source] = true
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {

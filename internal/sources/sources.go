@@ -22,7 +22,7 @@ func All(options Options) []rebuild.Source {
 	g := &generators{}
 	g.files = &files{poll: options.Poll, generators: g}
 	// Generators come before files, so that a query finds the kernels that they write.
-	return []rebuild.Source{g, g.files, &runnable{loadCheck: options.LoadCheck}, &loads{}, &cluster{}, &sharedCache{}, &programs{}, &timings{}}
+	return []rebuild.Source{g, g.files, &runnable{loadCheck: options.LoadCheck}, &loads{}, &artifacts{}, &cluster{}, &sharedCache{}, &programs{}, &timings{}}
 }
 
 // notices drops those that have no text.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -16,6 +17,7 @@ type Path string
 const (
 	KernelsPath   Path = "/"
 	KernelPath    Path = "/kernel"
+	CodePath      Path = "/code"
 	FilePath      Path = "/file"
 	WhyPath       Path = "/why"
 	GraphPath     Path = "/graph"
@@ -37,10 +39,18 @@ type Address struct {
 func (a Address) With(key, value string) Address {
 	query := url.Values{}
 	maps.Copy(query, a.Query)
-	if query.Del(key); value != "" {
+	query.Del(key)
+	if value != "" {
 		query.Set(key, value)
 	}
 	return Address{a.Path, query}
+}
+
+// Adding returns the address with one more value for a choice.
+func (a Address) Adding(key, value string) Address {
+	next := a.With(key, "")
+	next.Query[key] = append(slices.Clip(a.Query[key]), value)
+	return next
 }
 
 // WithNumber is With for a number, which 0 drops.
@@ -79,7 +89,7 @@ func SaveAddress(number int) Address {
 type Place struct {
 	Text   string // FILE:LINE
 	Editor string // the link that opens it in the user's editor
-	View   string
+	View   string // the file's view; "" if kdev does not show that file
 }
 
 // Place returns a position. line and column may be 0.
@@ -88,6 +98,9 @@ func (p *Page) Place(file string, line, column int) Place {
 	if line > 0 {
 		place.Text += ":" + strconv.Itoa(line)
 		place.View += "#L" + strconv.Itoa(line)
+	}
+	if !p.Files.Viewable(file) {
+		place.View = ""
 	}
 	if !filepath.IsAbs(file) {
 		file = filepath.Join(p.Root, file)

@@ -18,7 +18,8 @@ type File struct {
 	Reach   Reach
 	Kernel  *model.Kernel // whose compiler's view is shown; nil if no kernel reads the file
 	Marks   Answer[*model.Source]
-	Asked   int // the line that Why is about, or 0
+	Notices []model.Notice // about lines of this file
+	Asked   int            // the line that Why is about, or 0
 	Why     Answer[*model.WhyReport]
 }
 
@@ -83,6 +84,9 @@ type Row struct {
 	Messages     []model.Diagnostic
 }
 
+// Faulty reports whether the line has an error.
+func (r Row) Faulty() bool { return model.FirstError(r.Messages) != nil }
+
 // Window is the part of a file that is shown. Before and After are the first lines of its neighbours, or 0.
 type Window struct {
 	Rows          []Row
@@ -96,7 +100,8 @@ func (v *File) Window() (w Window) {
 	}
 	all := *v.Text.Value
 	start := min(max(v.Address.Number("from"), v.Asked, 1), max(len(all), 1)) - 1
-	if start -= start % linesAtOnce; start > 0 {
+	start -= start % linesAtOnce
+	if start > 0 {
 		w.Before = start - linesAtOnce + 1
 	}
 	lines := First(all[start:], linesAtOnce)
@@ -110,6 +115,14 @@ func (v *File) Window() (w Window) {
 				messages[d.Line] = append(messages[d.Line], d)
 			}
 		}
+	}
+	for _, n := range v.Notices {
+		d := model.Diagnostic{Severity: model.Warning, Message: n.Text}
+		if n.Problem {
+			d.Severity = model.Error
+		}
+		line := min(max(n.Line, 1), len(all))
+		messages[line] = append(messages[line], d)
 	}
 	for _, line := range lines.Shown {
 		row := Row{Line: line, Messages: messages[line.Number]}

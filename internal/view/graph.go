@@ -50,7 +50,8 @@ func (t *Tree) Child(n Node) *Tree {
 func (t *Tree) Size() (nodes, kernels int) {
 	for _, child := range t.children {
 		n, k := child.Size()
-		if nodes, kernels = nodes+n+1, kernels+k; child.Kernel {
+		nodes, kernels = nodes+n+1, kernels+k
+		if child.Kernel {
 			kernels++
 		}
 	}
@@ -123,12 +124,14 @@ type drawing struct {
 	page    *Page
 	address Address
 	marks   map[*Tree]Mark
+	labels  map[string]string // by path
 	rows    int
 }
 
 // Picture folds the tree and lays it out.
 func (v *Graph) Picture(p *Page) Picture {
 	d := &drawing{page: p, address: v.Address, marks: map[*Tree]Mark{}}
+	d.labels = ShortPaths(d.paths(v.Tree.Value, nil))
 	d.mark(v.Tree.Value)
 	root := d.addNode(v.Tree.Value, 0)
 	// Breadth first, so that what stays folded is what is furthest away.
@@ -146,6 +149,19 @@ func (v *Graph) Picture(p *Page) Picture {
 	d.Boxes = nil
 	d.place(root, 1, widths)
 	return d.Picture
+}
+
+// paths appends the files of a tree, and the sources of its kernels.
+func (d *drawing) paths(t *Tree, paths []string) []string {
+	if k := d.page.Kernel(t.Name); t.Kernel && k != nil {
+		paths = append(paths, k.Source)
+	} else {
+		paths = append(paths, t.Name)
+	}
+	for _, child := range t.children {
+		paths = d.paths(child, paths)
+	}
+	return paths
 }
 
 // mark gives a kernel its state, and a file the most urgent state that lies beyond it.
@@ -179,9 +195,9 @@ func (d *drawing) add(b *Box) *Box {
 }
 
 func (d *drawing) addNode(t *Tree, depth int) *Box {
-	b := &Box{Label: Base(t.Name), Title: t.Name, Mark: d.marks[t], Class: FileBox, Address: FilePath.OfFile(t.Name), tree: t, depth: depth}
+	b := &Box{Label: d.labels[t.Name], Title: t.Name, Mark: d.marks[t], Class: FileBox, Address: FilePath.OfFile(t.Name), tree: t, depth: depth}
 	if k := d.page.Kernel(t.Name); t.Kernel && k != nil {
-		b.Label, b.Title = Base(k.Source)+strings.TrimPrefix(k.Name, k.Source), fmt.Sprintf("%s: %s", k.Name, k.State)
+		b.Label, b.Title = d.labels[k.Source]+strings.TrimPrefix(k.Name, k.Source), fmt.Sprintf("%s: %s", k.Name, k.State)
 		b.Class, b.Address = KernelBox, KernelPath.OfKernel(k.Name)
 	} else if b.Mark == Info {
 		b.Title += ": leads to the last save"
@@ -223,8 +239,7 @@ func (d *drawing) unfold(b *Box) {
 	} else if shown >= inside {
 		fold.Label = Number(children.More) + " external"
 	}
-	fold.Address = d.address.With("open", "")
-	fold.Address.Query["open"] = append(slices.Clip(opened), b.tree.Name)
+	fold.Address = d.address.Adding("open", b.tree.Name)
 	b.children = append(b.children, d.add(fold))
 }
 
@@ -238,7 +253,8 @@ func (d *drawing) place(b *Box, x int, widths []int) {
 	const bend = 8
 	next, y := x+widths[b.depth]+columnGap, b.Y+BoxHeight/2
 	for i, child := range b.children {
-		if d.place(child, next, widths); i == 0 {
+		d.place(child, next, widths)
+		if i == 0 {
 			d.Edges = append(d.Edges, fmt.Sprintf("M%d %dH%d", b.X+b.Width, y, next))
 		} else {
 			d.Edges = append(d.Edges, fmt.Sprintf("M%d %dV%dq0 %d %[4]d %[4]dH%d", next-columnGap/2, y, child.Y+BoxHeight/2-bend, bend, next))

@@ -1,8 +1,8 @@
 package view
 
 import (
-	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
@@ -16,18 +16,13 @@ type Kernel struct {
 	Messages []model.Diagnostic // parsed from the log so far, while it compiles
 	Log      Answer[*Log]
 	Past     Answer[*Past]
+	Pair     Pair // the builds that Functions and Assembly compare
 	Includes Answer[*Includes]
 	Times    []model.TimeSeries
 	Diff     Answer[*model.BuildDiff]
 }
 
 func (v *Kernel) heading() (Path, string) { return KernelsPath, Base(v.Name) }
-
-// Past is a kernel's good builds, oldest first, and the code of those that still have it.
-type Past struct {
-	Builds []model.Build
-	Code   []*gpubin.Binary
-}
 
 // Includes is what a kernel reads.
 type Includes struct {
@@ -43,11 +38,42 @@ type Unresolved struct {
 	Name string
 }
 
+// FunctionRow is a function with its name in short, and the address of its code.
+type FunctionRow struct {
+	model.Delta
+	Label string
+	Code  Address // has no Path if there is none to show
+}
+
+// ShowsEarly reports whether the functions are those of the compile under way.
+func (v *Kernel) ShowsEarly() bool { return v.Early != "" && len(v.Functions) > 0 && !v.Pair.Chosen }
+
 // FunctionRows lists the functions, those that differ first.
-func (v *Kernel) FunctionRows() Few[model.Delta] {
-	rows := slices.Clone(v.Functions)
-	slices.SortStableFunc(rows, func(a, b model.Delta) int { return trueFirst(a.Change != model.Same, b.Change != model.Same) })
-	return First(rows, max(v.Address.Number("functions"), 25))
+func (v *Kernel) FunctionRows() Few[FunctionRow] {
+	deltas := v.Pair.Functions()
+	if v.ShowsEarly() {
+		deltas = slices.Clone(v.Functions)
+	}
+	slices.SortStableFunc(deltas, func(a, b model.Delta) int { return trueFirst(a.Change != model.Same, b.Change != model.Same) })
+	names, shown := NamesOf(deltas), First(deltas, max(v.Address.Number("functions"), 25))
+	rows := Few[FunctionRow]{More: shown.More}
+	for _, d := range shown.Shown {
+		row := FunctionRow{Delta: d, Label: names.Of(d)}
+		switch code := CodePath.OfKernel(v.Name).With("function", listingName(d.Symbol, d.Arch)); {
+		case v.ShowsEarly():
+		case d.Change == model.Removed:
+			row.Code = code.WithNumber("build", v.Pair.From.Number)
+		default:
+			row.Code = code.WithNumber("build", v.Address.Number("to"))
+		}
+		rows.Shown = append(rows.Shown, row)
+	}
+	return rows
+}
+
+// CodeAddress is that of the source and listing of the later build.
+func (v *Kernel) CodeAddress() Address {
+	return CodePath.OfKernel(v.Name).WithNumber("build", v.Address.Number("to"))
 }
 
 // Plotted is the resource that the plots show.
@@ -60,18 +86,13 @@ func (v *Kernel) Plotted() Resource {
 
 // Plot follows a function across the builds.
 func (v *Kernel) Plot(d model.Delta) Plot {
-	if v.Past.Value == nil {
-		return Plot{}
+	var codes []*gpubin.Binary
+	for _, b := range reversed(v.Past.Value.Newest()) {
+		if b.Code != nil {
+			codes = append(codes, b.Code)
+		}
 	}
-	return v.Plotted().Plot(d.Function, v.Past.Value.Code)
-}
-
-// Builds lists the good builds, newest first.
-func (v *Kernel) Builds() []model.Build {
-	if v.Past.Value == nil {
-		return nil
-	}
-	return reversed(v.Past.Value.Builds)
+	return v.Plotted().Plot(d.Function, codes)
 }
 
 func reversed[T any](all []T) []T {
@@ -84,27 +105,24 @@ func reversed[T any](all []T) []T {
 type Listing struct {
 	model.FunctionDiff
 	Chosen  bool
+	Shown   []DiffRow
 	Hidden  int // rows past the end
 	Address Address
+}
+
+// DiffRow is a row of a diff, or a fold that stands for some equal ones.
+type DiffRow struct {
+	model.DiffRow
+	Folded int
+	Open   Address // of a fold
 }
 
 const diffRowsAtOnce = 400
 
 // Longer is the address that shows more rows.
-func (l Listing) Longer() Address { return l.Address.WithNumber("rows", len(l.Rows)+5*diffRowsAtOnce) }
+func (l Listing) Longer() Address { return l.Address.WithNumber("rows", len(l.Shown)+5*diffRowsAtOnce) }
 
 func listingName(symbol, arch string) string { return symbol + "@" + arch }
-
-// Compared names the two sides of a diff.
-func Compared(d *model.BuildDiff) string {
-	switch {
-	case d.From == nil:
-		return fmt.Sprintf("build %d", d.To.Number)
-	case d.From.Number == 0:
-		return fmt.Sprintf("git HEAD → build %d", d.To.Number)
-	}
-	return fmt.Sprintf("build %d → %d", d.From.Number, d.To.Number)
-}
 
 // Listings returns the functions whose assembly differs, with the rows of one of them.
 func (v *Kernel) Listings() []Listing {
@@ -114,15 +132,39 @@ func (v *Kernel) Listings() []Listing {
 		if listingName(d.Symbol, d.Arch) == v.Address.Query.Get("function") {
 			chosen = i
 		}
-		all[i] = Listing{FunctionDiff: d, Address: v.Address.With("function", listingName(d.Symbol, d.Arch)).With("rows", "")}
-		all[i].Rows = nil
+		all[i] = Listing{FunctionDiff: d, Address: v.Address.With("function", listingName(d.Symbol, d.Arch)).With("rows", "").With("open", "")}
 	}
 	if len(all) > 0 {
-		rows := First(v.Diff.Value.Listings[chosen].Rows, max(v.Address.Number("rows"), diffRowsAtOnce))
 		l := &all[chosen]
-		l.Chosen, l.Rows, l.Hidden = true, rows.Shown, rows.More
+		l.Chosen, l.Address = true, v.Address.With("function", listingName(l.Symbol, l.Arch))
+		rows, opened := foldRows(l.AllRows, l.Address)
+		shown := First(rows, max(v.Address.Number("rows"), diffRowsAtOnce)+opened)
+		l.Shown, l.Hidden = shown.Shown, shown.More
 	}
 	return all
+}
+
+// foldRows folds each run of equal rows that is far from a change, unless the address opens it. It also counts the rows so opened.
+func foldRows(all []model.DiffRow, a Address) (rows []DiffRow, opened int) {
+	const context = 3
+	far := func(i int) bool {
+		return !slices.ContainsFunc(all[max(i-context, 0):min(i+context+1, len(all))], func(r model.DiffRow) bool { return r.Change != model.Same })
+	}
+	for i := 0; i < len(all); {
+		end := i
+		for end < len(all) && far(end) {
+			end++
+		}
+		if key := strconv.Itoa(i); end-i > 1 && !slices.Contains(a.Query["open"], key) {
+			rows, i = append(rows, DiffRow{Folded: end - i, Open: a.Adding("open", key)}), end
+			continue
+		}
+		opened += end - i
+		for end = max(end, i+1); i < end; i++ {
+			rows = append(rows, DiffRow{DiffRow: all[i]})
+		}
+	}
+	return rows, opened
 }
 
 // Findings returns the audit of what the program loads for this kernel.

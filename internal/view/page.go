@@ -18,9 +18,18 @@ type Page struct {
 	Now     time.Time
 	Counts  map[model.State]int
 	Tally   Tally
+	Files   Files
 	Content Content
 	// Waiting says that a part is still being worked out.
 	Waiting bool
+}
+
+// Files says what a page may link to. It takes paths as they are shown.
+type Files interface {
+	// Viewable reports whether a file has a view.
+	Viewable(file string) bool
+	// InProject reports whether there is such a file below the root.
+	InProject(file string) bool
 }
 
 // Content is what lies below the header.
@@ -30,8 +39,8 @@ type Content interface {
 }
 
 // NewPage returns a page with no content yet.
-func NewPage(s *model.Snapshot, tally Tally) *Page {
-	return &Page{Snapshot: s, Now: time.Now(), Counts: model.Count(s.Kernels), Tally: tally}
+func NewPage(s *model.Snapshot, tally Tally, files Files) *Page {
+	return &Page{Snapshot: s, Now: time.Now(), Counts: model.Count(s.Kernels), Tally: tally, Files: files}
 }
 
 // Answer is a part that takes time. While it is Pending, the rest is as it was the last time.
@@ -91,31 +100,52 @@ type Status struct {
 	Text string
 }
 
-// Overall is the most urgent thing to know of the project.
-func (p *Page) Overall() Status {
-	count := func(mark Mark, n int, what string) Status { return Status{mark, fmt.Sprintf("%d %s", n, what)} }
+// Overall is a status, with the view that says more.
+type Overall struct {
+	Status
+	Address Address
+}
+
+// Overall is the most urgent thing to know of the project. It is Good only if `kdev status` would succeed, and nothing needs mending.
+func (p *Page) Overall() Overall {
+	at := func(path Path, mark Mark, text string) Overall {
+		return Overall{Status{mark, text}, Address{Path: path}}
+	}
+	count := func(state model.State, mark Mark, n int) Overall {
+		return Overall{Status{mark, fmt.Sprintf("%d %s", n, state)}, Address{Path: KernelsPath}.With("state", string(state))}
+	}
 	building := p.Counts[model.Compiling] + p.Counts[model.Queued]
+	needed := len(slices.DeleteFunc(p.InState(model.Unavailable), (*model.Kernel).Dispensable))
+	generator := func(states ...model.GeneratorState) bool {
+		return slices.ContainsFunc(p.Generators, func(g model.Generator) bool { return slices.Contains(states, g.State) })
+	}
 	switch {
 	case p.Counts[model.Failed] > 0:
-		return count(Bad, p.Counts[model.Failed], "failed")
+		return count(model.Failed, Bad, p.Counts[model.Failed])
 	case p.Paused && p.Counts[model.Compiling] == 0:
-		return Status{Warning, "paused"}
+		return at(KernelsPath, Warning, "paused")
 	case building > 0:
-		return count(Working, building, "to build")
+		return at(KernelsPath, Working, fmt.Sprint(building, " to build"))
 	case p.Counts[model.Stale] > 0:
-		return count(Warning, p.Counts[model.Stale], "stale")
-	case len(p.Drifted()) > 0:
-		return Status{Warning, "drifted"}
-	case len(p.StaleFindings()) > 0:
-		return Status{Warning, "old binary"}
+		return count(model.Stale, Warning, p.Counts[model.Stale])
+	case generator(model.Drifted, model.GeneratorFailed):
+		return at(HealthPath, Warning, "drifted")
+	case generator(model.Generating):
+		return at(HealthPath, Working, "generating")
+	case len(p.OldFindings()) > 0:
+		return at(CachePath, Warning, "old binary")
 	case p.runsOldCode():
-		return Status{Warning, "old code runs"}
+		return at(ProcessesPath, Warning, "old code runs")
 	case slices.ContainsFunc(p.Notices, func(n model.Notice) bool { return n.Problem }):
-		return Status{Warning, "problem"}
+		return at(HealthPath, Warning, "problem")
+	case generator(model.GeneratorUnknown):
+		return at(HealthPath, Warning, "generator unchecked")
+	case needed > 0:
+		return count(model.Unavailable, Warning, needed)
 	case p.Counts[model.Fresh] == 0:
-		return Status{Absent, "nothing built"}
+		return at(HealthPath, Absent, "nothing built")
 	}
-	return count(Good, p.Counts[model.Fresh], "fresh")
+	return count(model.Fresh, Good, p.Counts[model.Fresh])
 }
 
 // Title is the browser tab's.
@@ -127,15 +157,15 @@ func (p *Page) Title() string {
 // Moving reports whether the page changes with time alone, as a running compile's log and clock do.
 func (p *Page) Moving() bool { return p.Waiting || p.Counts[model.Compiling] > 0 }
 
-// Drifted returns the generators whose outputs cannot be trusted.
+// Drifted returns the generators whose outputs are not known to be current.
 func (p *Page) Drifted() []model.Generator {
-	return slices.DeleteFunc(slices.Clone(p.Generators), func(g model.Generator) bool {
-		return g.State != model.Drifted && g.State != model.GeneratorFailed
-	})
+	return slices.DeleteFunc(slices.Clone(p.Generators), func(g model.Generator) bool { return g.State == model.InStep })
 }
 
-// StaleFindings returns the old binaries that the program loads.
-func (p *Page) StaleFindings() []model.Finding { return model.StaleFindings(p.Findings) }
+// OldFindings returns the binaries that the program loads, and that are old or look it.
+func (p *Page) OldFindings() []model.Finding {
+	return slices.DeleteFunc(slices.Clone(p.Findings), func(f model.Finding) bool { return !f.Old() })
+}
 
 // Few is the start of a list, and the number left out.
 type Few[T any] struct {

@@ -35,26 +35,61 @@ func (p *Page) runsOldCode() bool {
 
 // SaveOutcomes are what came of a save beyond the build: its timings, and for the latest, what running programs make of it.
 func (p *Page) SaveOutcomes(s *model.Save) (all []Status) {
-	timings := p.Timings[s.Number]
+	timings, changed := p.Timings[s.Number], changedKernels(s)
 	for i, line := range model.TimingLines(timings) {
 		all = append(all, Status{timingMark(timings[i]), line})
+	}
+	if len(timings) == 0 && s == p.LastSave() && s.Pending == 0 && len(changed) > 0 {
+		all = append(all, Status{Unknown, "Speed and outputs have not been compared. kdev does that on the launches that `kdev run --capture` stores"})
 	}
 	for _, process := range p.Processes {
 		for _, f := range process.Functions {
 			status := CodeStatus(process, f)
 			switch {
-			case !process.Running || s != p.LastSave() || f.Pending:
+			case !process.Running || s != p.LastSave():
+			case f.Pending:
+				all = append(all, Status{Working, fmt.Sprintf("process %d gets the new code of %s at its next launch", process.PID, f.Name)})
 			case f.Verdict == model.CodeSwapped:
 				all = append(all, Status{status.Mark, f.Name + " " + status.Text})
 			case f.Restart != "":
 				all = append(all, Status{Warning, fmt.Sprintf("restart needed for %d: %s", process.PID, f.Restart)})
 			case f.Verdict == model.CodeStale:
 				all = append(all, Status{Warning, fmt.Sprintf("process %d runs the old code of %s", process.PID, f.Name)})
+			case !changed[f.Kernel]:
+			case f.Verdict == model.CodeCurrent:
+				all = append(all, Status{Good, fmt.Sprintf("process %d runs the current code of %s", process.PID, f.Name)})
+			default:
+				all = append(all, Status{Unknown, fmt.Sprintf("kdev cannot tell which code of %s process %d runs: %s", f.Name, process.PID, f.Reason)})
 			}
 		}
 	}
+	// What needs attention is never among those left out.
 	const maxShown = 8
-	return First(slices.Compact(all), maxShown).Shown
+	all = slices.Compact(all)
+	slices.SortStableFunc(all, func(a, b Status) int {
+		return trueFirst(a.Mark == Bad || a.Mark == Warning, b.Mark == Bad || b.Mark == Warning)
+	})
+	if few := First(all, maxShown); few.More > 0 {
+		return append(few.Shown, Status{Info, fmt.Sprintf("and %d more, in `kdev ps` and `kdev time`", few.More)})
+	}
+	return all
+}
+
+func changedKernels(s *model.Save) map[string]bool {
+	changed := map[string]bool{}
+	for _, k := range s.Kernels {
+		if k.Effect == model.ChangedCode {
+			changed[k.Name] = true
+		}
+	}
+	return changed
+}
+
+// observesAny reports whether a running process has launched a function of one of some kernels.
+func (p *Page) observesAny(kernels map[string]bool) bool {
+	return slices.ContainsFunc(p.Processes, func(process model.Process) bool {
+		return process.Running && slices.ContainsFunc(process.Functions, func(f model.Launched) bool { return kernels[f.Kernel] })
+	})
 }
 
 func timingMark(t model.Timing) Mark {

@@ -32,17 +32,46 @@ func Registers(k *model.Kernel) (most int) {
 // Busy reports whether a kernel has a compile that can be cancelled.
 func Busy(k *model.Kernel) bool { return k.State == model.Queued || k.State == model.Compiling }
 
+// Term is a few words, with what they mean.
+type Term struct{ Text, Meaning string }
+
+// OutcomeTerm says how a result was had.
+func OutcomeTerm(outcome model.Outcome) Term {
+	return map[model.Outcome]Term{
+		model.Hit:      {"from the cache", "A hit: these inputs were compiled before."},
+		model.Cutoff:   {"no compile needed", "A cutoff: the inputs changed in a way that cannot matter, such as a comment or an unused macro."},
+		model.Compiled: {"compiled", "The compiler ran."},
+	}[outcome]
+}
+
 // Result words what a kernel's latest build came to.
-func (p *Page) Result(k *model.Kernel) string {
-	switch {
+func (p *Page) Result(k *model.Kernel) Term {
+	errors := len(model.OfSeverity(k.Diagnostics, model.Error))
+	switch term := OutcomeTerm(k.Outcome); {
+	case k.State == model.Failed && errors == 0:
+		return Term{"not published", "It compiles, but its binary is not at the publish path."}
 	case k.State == model.Failed && k.Outcome != model.Compiled:
-		return "remembered"
+		return Term{model.Plural(errors, "error") + ", as before", "These inputs failed before, so the compiler did not run again. Retry runs it."}
 	case k.State == model.Failed:
-		return model.Plural(len(slices.DeleteFunc(slices.Clone(k.Diagnostics), func(d model.Diagnostic) bool { return d.Severity != model.Error })), "error")
-	case k.State == model.Fresh && k.CodeChanged && k.Save > 0 && k.Save == p.LastSave().Number:
-		return string(k.Outcome) + ", new code"
+		return Term{model.Plural(errors, "error"), term.Meaning}
+	case k.State == model.Fresh && p.changedByLastSave(k):
+		return Term{term.Text + ", new code", term.Meaning}
+	default:
+		return term
 	}
-	return string(k.Outcome)
+}
+
+func (p *Page) changedByLastSave(k *model.Kernel) bool {
+	save := p.LastSave()
+	return save != nil && save.Number == k.Save && slices.ContainsFunc(save.Kernels, func(r model.Reached) bool { return r.Effect == model.ChangedCode && r.Name == k.Name })
+}
+
+// Warnings words the number of a fresh kernel's warnings, or is "".
+func Warnings(k *model.Kernel) string {
+	if n := len(model.OfSeverity(k.Diagnostics, model.Warning)); n > 0 && k.State == model.Fresh {
+		return model.Plural(n, "warning")
+	}
+	return ""
 }
 
 // Origin says where a kernel's command came from.
@@ -88,9 +117,9 @@ type Action struct {
 // Actions lists what can be done with a kernel now.
 func Actions(k *model.Kernel) []Action {
 	route := func(name string) Address { return Path("/api/" + name).OfKernel(k.Name) }
-	pin := Action{"Pin", "pin", route("pin").String(), false}
+	pin := Action{"Always build", "pin", route("pin").String(), false}
 	if k.Pinned {
-		pin = Action{"Unpin", "pin", route("unpin").String(), true}
+		pin = Action{"Stop always building", "pin", route("unpin").String(), true}
 	}
 	build := Action{"Rebuild", "rebuild", route("rebuild").With("force", "true").String(), false}
 	switch k.State {

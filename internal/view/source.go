@@ -30,6 +30,7 @@ const (
 	Literal   Style = "literal"
 	Comment   Style = "comment"
 	Directive Style = "directive"
+	Register  Style = "register"
 )
 
 // keywords are those of the C family and of its GPU dialects.
@@ -66,7 +67,8 @@ func Highlight(src []byte) []Line {
 			done = t.Offset + len(t.Raw)
 		}
 	}
-	if add(Plain, src[done:]); lines[len(lines)-1].Spans == nil {
+	add(Plain, src[done:])
+	if lines[len(lines)-1].Spans == nil {
 		return lines[:len(lines)-1]
 	}
 	return lines

@@ -1,7 +1,9 @@
 package view
 
 import (
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
@@ -16,11 +18,14 @@ type Timeline struct {
 func (*Timeline) heading() (Path, string) { return TimelinePath, "Timeline" }
 
 // NewTimeline shows the save that an address names, or else the latest.
-func NewTimeline(p *Page, a Address) *Timeline {
-	if i := slices.IndexFunc(p.Saves, func(s *model.Save) bool { return s.Number == a.Number("save") }); i >= 0 && a.Query.Has("save") {
+func NewTimeline(p *Page, a Address) Content {
+	if !a.Query.Has("save") {
+		return &Timeline{p.LastSave()}
+	}
+	if i := slices.IndexFunc(p.Saves, func(s *model.Save) bool { return strconv.Itoa(s.Number) == a.Query.Get("save") }); i >= 0 {
 		return &Timeline{p.Saves[i]}
 	}
-	return &Timeline{p.LastSave()}
+	return &NotFound{fmt.Sprintf("There is no save %q. The timeline has %s.", a.Query.Get("save"), model.Plural(len(p.Saves), "save"))}
 }
 
 // Recent lists the saves, newest first.
@@ -28,8 +33,11 @@ func (p *Page) Recent() []*model.Save { return reversed(p.Saves) }
 
 // SaveName is a save's files in short.
 func SaveName(s *model.Save) string {
-	if len(s.Files) == 0 {
+	switch {
+	case s.Start:
 		return "Start"
+	case len(s.Files) == 0:
+		return "Rebuild"
 	}
 	return Base(model.Some(s.Files, 1))
 }
@@ -64,13 +72,22 @@ func DiffLines(diff string) (lines []DiffLine) {
 	return lines
 }
 
-// Fate words what a save did to one kernel.
-func Fate(k model.Reached) string {
+// Fate is what a save did to one kernel.
+func Fate(k model.Reached) Status {
+	how := OutcomeTerm(k.Outcome).Text
 	switch {
+	case k.Effect == model.Deleted:
+		return Status{Absent, "removed"}
+	case k.Effect == model.Overtaken:
+		return Status{Absent, "overtaken by a later save"}
 	case k.State != model.Fresh:
-		return string(k.State)
+		return Status{Mark(k.State), string(k.State)}
 	case len(k.Changes) > 0:
-		return string(k.Outcome) + ", " + gpubin.Summarize(k.Changes)
+		how += ", " + gpubin.Summarize(k.Changes)
+	case k.Effect == model.ChangedCode:
+		how += ", output changed"
+	case k.Effect == model.Mended:
+		how += ", mended"
 	}
-	return string(k.Outcome)
+	return Status{Good, how}
 }

@@ -2,11 +2,11 @@ package view
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
-
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/kdev-tools/kdev/internal/model"
 )
@@ -50,8 +50,7 @@ func (*Health) heading() (Path, string) { return HealthPath, "Health" }
 
 // Outcomes words the cache's counts.
 func (p *Page) Outcomes() string {
-	count := func(n int64, one, many string) string { return Number(n) + " " + english.PluralWord(int(n), one, many) }
-	return count(p.Tally.Hits, "hit", "hits") + ", " + count(p.Tally.Cutoffs, "cutoff", "cutoffs") + ", " + count(p.Tally.Compiles, "miss", "misses")
+	return Number(p.Tally.Hits) + " from the cache, " + Number(p.Tally.Cutoffs) + " needed no compile, " + Number(p.Tally.Compiles) + " compiled"
 }
 
 // HitRate words the share of results that needed no compile.
@@ -108,6 +107,32 @@ func GeneratorMark(state model.GeneratorState) Mark {
 	return map[model.GeneratorState]Mark{
 		model.InStep: Good, model.Drifted: Warning, model.Generating: Working, model.GeneratorFailed: Bad, model.GeneratorUnknown: Unknown,
 	}[state]
+}
+
+// Unbuilt returns the kernels that wait for a build, whether or not one is under way.
+func (p *Page) Unbuilt() []*model.Kernel {
+	return slices.Concat(p.InState(model.Compiling), p.InState(model.Queued), p.InState(model.Stale))
+}
+
+// Placed moves the FILE:LINE with which a notice begins out of its text, so that a page shows it once, as a link.
+func Placed(n model.Notice) model.Notice {
+	if m := noticePlace.FindStringSubmatch(n.Text); m != nil && (m[2] != "" || m[1] == n.File) {
+		n.File, n.Text = m[1], n.Text[len(m[0]):]
+		n.Line, _ = strconv.Atoi(m[2]) // None is the whole file.
+	}
+	return n
+}
+
+var noticePlace = regexp.MustCompile(`^([^\s:]+)(?::(\d+))?: `)
+
+// NoticesAbout returns the notices that name a place in a file.
+func (p *Page) NoticesAbout(file string) (about []model.Notice) {
+	for _, n := range p.Notices {
+		if n = Placed(n); n.File == file {
+			about = append(about, n)
+		}
+	}
+	return about
 }
 
 // NoticeMark is a notice's icon.

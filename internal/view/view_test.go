@@ -12,7 +12,17 @@ import (
 )
 
 func pageOf(kernels ...*model.Kernel) *Page {
-	return NewPage(&model.Snapshot{Root: "/my café", Kernels: kernels, Setup: &model.Setup{Jobs: 2}}, Tally{})
+	return NewPage(&model.Snapshot{Root: "/my café", Kernels: kernels, Setup: &model.Setup{Jobs: 2}}, Tally{}, someFiles{"a.h": true, "gen.py": false})
+}
+
+// someFiles says of each of a project's files whether it has a view.
+type someFiles map[string]bool
+
+func (f someFiles) Viewable(file string) bool { return f[file] }
+
+func (f someFiles) InProject(file string) bool {
+	_, found := f[file]
+	return found
 }
 
 func addressOf(path Path, query string) Address {
@@ -160,4 +170,60 @@ func TestWords(t *testing.T) {
 	expect(t, "occupancy", Occupancy.Measure(moved), Measure{"25", "50%", Better})
 	p := pageOf(&model.Kernel{Name: "a", Usual: 4 * time.Second}, &model.Kernel{Name: "b", Usual: 8 * time.Second}, &model.Kernel{Name: "c"})
 	expect(t, "reach", NewReach(p, []string{"a", "b", "c"}).Cost(p), "about 9.0 s with 2 jobs, judging by the 2 that compiled")
+}
+
+func TestNamesTellFunctionsAndFilesApart(t *testing.T) {
+	var deltas []model.Delta
+	const wide = "void lib::gemm<lib::Config<float, lib::RowMajor, lib::Epilogue<float, 4>, lib::Shape<%d, 64>>>(float*)"
+	for _, name := range []string{fmt.Sprintf(wide, 128), fmt.Sprintf(wide, 256), "f(float*)", "f(int*)", "a::g()", "b::g()"} {
+		deltas = append(deltas, model.Delta{Function: model.Function{Name: name}})
+	}
+	seen := map[string]bool{}
+	for _, d := range deltas {
+		name := NamesOf(deltas).Of(d)
+		if seen[name] || len(name) > 50 {
+			t.Errorf("%s is called %s", d.Name, name)
+		}
+		seen[name] = true
+	}
+	expect(t, "paths", ShortPaths([]string{"a/x/util.h", "b/x/util.h", "c/util.h", "util.h", "c/k.cu", "c/k.cu"}),
+		map[string]string{"a/x/util.h": "a/x/util.h", "b/x/util.h": "b/x/util.h", "c/util.h": "c/util.h", "util.h": "util.h", "c/k.cu": "k.cu"})
+}
+
+func TestOneMistakeAtTwoLinesIsOneProblem(t *testing.T) {
+	failing := func(file string, line int) *model.Kernel {
+		return &model.Kernel{State: model.Failed, Save: 1, Diagnostics: []model.Diagnostic{{File: file, Line: line, Severity: model.Error}}}
+	}
+	problem := FirstProblem(pageOf(failing("a.h", 4), failing("a.h", 3), failing("a.h", 3), failing("b.h", 4)).Snapshot)
+	expect(t, "kernels, other lines and other errors", []int{len(problem.Kernels), len(problem.Elsewhere), problem.Others}, []int{3, 1, 1})
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	p := pageOf(&model.Kernel{Name: "k.cu[T=1]"})
+	var links []string
+	for _, phrase := range p.Linked("gen.py changed a.h:3, e.g. for k.cu[T=1].") {
+		if phrase.Link != "" {
+			links = append(links, phrase.Link)
+		}
+	}
+	expect(t, "links", links, []string{"vscode://file/my%20caf%C3%A9/gen.py:1:1", "/file?file=a.h#L3", "/kernel?kernel=k.cu%5BT%3D1%5D"})
+	expect(t, "a file without a view", p.Place("gen.py", 1, 0).View, "")
+}
+
+func TestTheStoryOfASave(t *testing.T) {
+	save := &model.Save{Number: 1, Effect: model.ChangedCode, Kernels: []model.Reached{{Name: "a.cu", Effect: model.ChangedCode}}}
+	p := pageOf(&model.Kernel{Name: "a.cu"})
+	p.Saves = []*model.Save{save}
+	marks := func() (all []Mark) {
+		for _, outcome := range p.SaveOutcomes(save) {
+			all = append(all, outcome.Mark)
+		}
+		return append(all, p.Delivery(save).Mark)
+	}
+	expect(t, "with nothing observed", marks(), []Mark{Unknown, Unknown})
+	p.Timings = map[int][]model.Timing{1: {{Verdict: model.Faster, Outputs: model.Identical}}}
+	p.Processes = []model.Process{{Running: true, Functions: []model.Launched{{Kernel: "a.cu", Verdict: model.CodeSwapped}}}}
+	expect(t, "faster and swapped", marks(), []Mark{Good, Good, ""})
+	p.Processes[0].Functions[0].Verdict = model.CodeStale
+	expect(t, "old code comes first", marks(), []Mark{Warning, Good, ""})
 }

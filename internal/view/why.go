@@ -2,7 +2,10 @@ package view
 
 import (
 	"cmp"
+	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/model"
@@ -34,13 +37,28 @@ func (v *Picker) Text() string {
 	return cmp.Or(v.Address.Query.Get("q"), v.Address.Query.Get("file"), v.Address.Query.Get("kernel"))
 }
 
-// Choice is a file that a picker offers.
+// Choice is a file or a kernel that a picker offers.
 type Choice struct {
 	Input
-	Saved *model.Save // its last save, or nil
+	Saved    *model.Save // its last save, or nil
+	IsKernel bool
+	Address  Address
 }
 
-// Choices lists the files that match the text: the recently saved first, then the most read.
+// SplitLine takes FILE or FILE:LINE, and passes over the column that compilers add.
+func SplitLine(subject string) (file string, line int) {
+	subject = strings.TrimSpace(subject)
+	if m := fileLine.FindStringSubmatch(subject); m != nil {
+		line, _ = strconv.Atoi(m[2]) // None is 0.
+		return m[1], line
+	}
+	return subject, 0
+}
+
+var fileLine = regexp.MustCompile(`^(.+?):(\d{0,9})(:\d*)?:?$`)
+
+// Choices lists the files that match the text: the recently saved first, then the most read. With
+// some text, it also lists the kernels that are not called as their source is.
 func (v *Picker) Choices(p *Page) Few[Choice] {
 	choices := map[string]Choice{}
 	if v.Inputs.Value != nil {
@@ -52,13 +70,26 @@ func (v *Picker) Choices(p *Page) Few[Choice] {
 		for _, file := range save.Files {
 			// A file that no kernel reads has no graph, but is the best question for Why.
 			if known, read := choices[file]; read || v.Address.Path == WhyPath {
-				choices[file] = Choice{Input{file, known.Kernels}, save}
+				choices[file] = Choice{Input: Input{file, known.Kernels}, Saved: save}
 			}
 		}
 	}
-	var matches []Choice
+	text, line := SplitLine(v.Text())
 	for file, choice := range choices {
-		if strings.Contains(strings.ToLower(file), strings.ToLower(strings.TrimSpace(v.Text()))) {
+		choice.Address = v.Address.Path.OfFile(file)
+		if line > 0 && v.Address.Path == WhyPath {
+			choice.Address = WhyPath.OfFile(fmt.Sprint(file, ":", line))
+		}
+		choices[file] = choice
+	}
+	for _, k := range p.Kernels {
+		if _, isFile := choices[k.Name]; !isFile && text != "" && line == 0 {
+			choices[k.Name] = Choice{Input: Input{File: k.Name}, IsKernel: true, Address: v.Address.Path.OfKernel(k.Name)}
+		}
+	}
+	var matches []Choice
+	for name, choice := range choices {
+		if strings.Contains(strings.ToLower(name), strings.ToLower(text)) {
 			matches = append(matches, choice)
 		}
 	}
@@ -111,4 +142,39 @@ func Prose(sentence string) []string {
 		return []string{sentence}
 	}
 	return strings.Split(sentence, "`")
+}
+
+// Phrase is a part of a sentence. One that names a kernel or a file has a Link.
+type Phrase struct {
+	Text string
+	Link string
+}
+
+var pathLike = regexp.MustCompile(`([\pL\d_./+-]+\.\pL\w*(?:\[[^\]\s]*\])?)(?::(\d+))?`)
+
+// Linked finds the kernels and the project's files that some text names.
+func (p *Page) Linked(text string) (phrases []Phrase) {
+	done := 0
+	for _, m := range pathLike.FindAllStringIndex(text, -1) {
+		if link := p.linkTo(SplitLine(text[m[0]:m[1]])); link != "" {
+			phrases, done = append(phrases, Phrase{Text: text[done:m[0]]}, Phrase{text[m[0]:m[1]], link}), m[1]
+		}
+	}
+	return append(phrases, Phrase{Text: text[done:]})
+}
+
+func (p *Page) linkTo(name string, line int) string {
+	switch {
+	case p.IsKernelOnly(name, line):
+		return KernelPath.OfKernel(name).String()
+	case p.Files.InProject(name):
+		at := p.Place(name, line, 0)
+		return cmp.Or(at.View, at.Editor)
+	}
+	return ""
+}
+
+// IsKernelOnly reports whether a name without a line is a kernel's, and no file's.
+func (p *Page) IsKernelOnly(name string, line int) bool {
+	return line == 0 && p.Kernel(name) != nil && !p.Files.InProject(name)
 }

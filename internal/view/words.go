@@ -3,10 +3,14 @@ package view
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // Duration words a time span with the precision that its size deserves.
@@ -56,14 +60,71 @@ func Base(file string) string { return file[len(Folder(file)):] }
 // Joined puts lines together.
 func Joined(lines []string) string { return strings.Join(lines, "\n") }
 
-// FunctionName is a function's name without its return type and parameters, which rarely tell two apart.
+// Clock words a moment as the terminal does, in the server's time zone, with the date unless that is today's.
+func (p *Page) Clock(t time.Time) string {
+	if t = t.Local(); t.Format(time.DateOnly) != p.Now.Format(time.DateOnly) {
+		return t.Format("Jan 2 15:04")
+	}
+	return t.Format(time.TimeOnly)
+}
+
+// Names gives each of some functions the shortest name that tells it from the others.
+type Names struct{ labeler gpubin.Labeler }
+
+// NamesOf takes the functions to tell apart.
+func NamesOf(deltas []model.Delta) Names { return Names{gpubin.NewLabeler(deltas)} }
+
+// Of names a function, and what it was called before if that differs.
+func (n Names) Of(d model.Delta) string {
+	if d.Before != nil && d.Before.Name != d.Name {
+		return n.one(d.Before.Name) + " → " + n.one(d.Name)
+	}
+	return n.one(d.Name)
+}
+
+// one keeps the scope and the template arguments where they are short, since two functions may differ only there.
+func (n Names) one(demangled string) string {
+	const short = 40
+	name, brief := FunctionName(demangled), n.labeler.Brief(demangled)
+	if len(name) <= short && !strings.HasSuffix(brief, ")") {
+		return name
+	}
+	return brief
+}
+
+// FunctionName is a function's name without its return type and parameters.
 func FunctionName(demangled string) string {
 	name := strings.TrimPrefix(demangled, "void ")
 	depth := 0
 	for i := len(name) - 1; i > 0 && strings.HasSuffix(name, ")"); i-- {
-		if depth += strings.Count(name[i:i+1], ")") - strings.Count(name[i:i+1], "("); depth == 0 {
+		depth += strings.Count(name[i:i+1], ")") - strings.Count(name[i:i+1], "(")
+		if depth == 0 {
 			return name[:i]
 		}
 	}
 	return name
+}
+
+// ShortPaths gives each of some paths its shortest end that no other has.
+func ShortPaths(paths []string) map[string]string {
+	paths = slices.Compact(slices.Sorted(slices.Values(paths)))
+	ends := func(path string) (all []string) {
+		for i := len(path) - 1; i > 0; i-- {
+			if path[i-1] == '/' {
+				all = append(all, path[i:])
+			}
+		}
+		return append(all, path)
+	}
+	users, short := map[string]int{}, map[string]string{}
+	for _, path := range paths {
+		for _, end := range ends(path) {
+			users[end]++
+		}
+	}
+	for _, path := range paths {
+		all := ends(path)
+		short[path] = all[slices.IndexFunc(all, func(end string) bool { return users[end] == 1 || end == path })]
+	}
+	return short
 }

@@ -27,6 +27,8 @@ type Report struct {
 	New bool
 	// Retry says that the result is only remembered for display, so a build would try again.
 	Retry bool
+	// Since is set by CompareWith, for a good result.
+	Since CodeChange
 	// Trouble is a fault beside the result, such as a history that could not be written.
 	Trouble error
 }
@@ -35,7 +37,7 @@ type Report struct {
 func (r *Report) Brief() *Report {
 	full := r.Result
 	result := &engine.Result{Status: full.Status, Outcome: full.Outcome, Artifact: full.Artifact, Host: full.Host, Unproven: full.Unproven, Incomplete: full.Incomplete}
-	return &Report{Kernel: r.Kernel, Result: result, Inputs: r.Inputs}
+	return &Report{Kernel: r.Kernel, Result: result, Inputs: r.Inputs, Retry: r.Retry, Since: r.Since}
 }
 
 // Same reports whether two reports are of the same inputs, and leave the kernel standing alike.

@@ -82,7 +82,10 @@ func (w *Workspace) Notices(setup *model.Setup) []model.Notice {
 	for _, text := range w.Project.Doubts {
 		all = append(all, model.Notice{Problem: true, Doubt: true, Text: text})
 	}
-	for _, text := range slices.Concat(w.Project.Notices, w.focusNotices) {
+	for _, text := range w.Project.Notices {
+		all = append(all, model.Notice{Text: text, Problem: slices.Contains(w.Project.Mistakes, text)})
+	}
+	for _, text := range w.focusNotices {
 		all = append(all, model.Notice{Text: text})
 	}
 	if len(w.Project.Kernels) == 0 {

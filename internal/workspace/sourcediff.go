@@ -15,7 +15,8 @@ import (
 const maxSourceDiff = 32 << 10
 
 // SourceDiff notes the versions of a save's files in the history, and returns the start of their unified diff.
-func (w *Workspace) SourceDiff(ctx context.Context, paths []string, saved time.Time) string {
+// A file whose content kdev saw before since was only touched, and is left out.
+func (w *Workspace) SourceDiff(ctx context.Context, paths []string, since time.Time) string {
 	var diff string
 	for _, path := range paths {
 		if ctx.Err() != nil {
@@ -23,8 +24,7 @@ func (w *Workspace) SourceDiff(ctx context.Context, paths []string, saved time.T
 		}
 		path = filesys.Real(path)
 		now, ok := w.History.See(path)
-		// A version from well before the save means that the file was only touched.
-		if !ok || len(diff) >= maxSourceDiff || now.Seen.Before(saved.Add(-time.Second)) {
+		if !ok || len(diff) >= maxSourceDiff || now.Seen.Before(since) {
 			continue
 		}
 		baseline, _ := w.History.Baseline(path, now.Text.Sum)

@@ -18,6 +18,16 @@ func (w *Workspace) Tidy(tally engine.Tally, grown bool) {
 	if !grown {
 		return
 	}
+	limit, err := w.CacheLimit()
+	if err := errors.Join(err, w.holdCurrent()); err != nil {
+		slog.Debug("no eviction", "error", err)
+		return
+	}
+	w.Store.MaybeGC(limit)
+}
+
+// holdCurrent keeps each kernel's last two builds from eviction.
+func (w *Workspace) holdCurrent() error {
 	var current []cache.Ref
 	histories := map[string]history.Kernel{}
 	for _, k := range w.Project.Kernels {
@@ -30,17 +40,21 @@ func (w *Workspace) Tidy(tally engine.Tally, grown bool) {
 			}
 		}
 	}
-	limit, err := w.CacheLimit()
-	if err := errors.Join(err, w.Store.Hold(w.Root, current), w.History.Hold(histories)); err != nil {
-		slog.Debug("no eviction", "error", err)
-		return
-	}
-	w.Store.MaybeGC(limit)
+	return errors.Join(w.Store.Hold(w.Root, current), w.History.Hold(histories))
 }
 
 // ProbeCache finds out whether the cache takes writes.
 func (w *Workspace) ProbeCache() error {
 	const size = 1 << 20 // A full disk may still take a few bytes.
 	_, err := w.Store.PutBlob(append(make([]byte, size), rand.Text()...), "")
+	return err
+}
+
+// ShrinkCache removes all but the last two builds of each kernel, of this project and of others, and what marks keep.
+func (w *Workspace) ShrinkCache() error {
+	if err := w.holdCurrent(); err != nil {
+		return err
+	}
+	_, err := w.Store.GC(0)
 	return err
 }

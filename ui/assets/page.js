@@ -11,6 +11,7 @@ const maxSilence = 8000;
 const retryDelay = 400;
 
 let socket;
+let drawn; // the address that the page shows
 const address = () => location.pathname + location.search;
 
 function connect() {
@@ -18,11 +19,12 @@ function connect() {
   const opened = (socket = new WebSocket(url));
   let pieces = [];
   let undrawn = false;
+  let answered;
   let silence = setTimeout(lose, maxSilence);
   // Drawing waits behind the messages that have already come. A timer would stall in a hidden tab.
   const later = new MessageChannel();
   later.port2.onmessage = () => {
-    if (!undrawn || opened.readyState !== WebSocket.OPEN) return;
+    if (!undrawn || answered !== address() || opened.readyState !== WebSocket.OPEN) return;
     undrawn = false;
     show(pieces.join(""));
     setConnected(true);
@@ -32,10 +34,9 @@ function connect() {
     clearTimeout(silence);
     silence = setTimeout(lose, maxSilence);
     const { view, steps } = JSON.parse(event.data);
-    if (steps) {
-      pieces = steps.flatMap(({ html, from = 0, count }) => html ?? pieces.slice(from, from + count));
-      undrawn = true;
-    }
+    if (steps) pieces = steps.flatMap(({ html, from = 0, count }) => html ?? pieces.slice(from, from + count));
+    undrawn ||= Boolean(steps) || view !== answered;
+    answered = view;
     if (view === address()) later.port1.postMessage(null);
   };
   // Leaving the page closes the socket too, so one that worked gets a second try before the alarm.
@@ -63,6 +64,11 @@ function show(html) {
   );
   morph($("#live"), template.content.firstChild);
   followLogs(readingEarlier);
+  // A menu keeps the reader's last choice whatever its markup says, as after Back.
+  for (const menu of $$("select")) menu.selectedIndex = Math.max([...menu.options].findIndex((option) => option.defaultSelected), 0);
+  showLinks();
+  drawn = address();
+  openOnlyMatch();
 }
 
 function followLogs(except = []) {
@@ -127,9 +133,13 @@ function onClick(event) {
   if (button?.id === "theme") {
     switchTheme();
   } else if (button?.dataset.post) {
-    post(button.dataset.post).catch(failed);
+    // The first click of a double click may have put another button in this one's place.
+    const { post: route, confirm: question, done } = button.dataset;
+    if (event.detail < 2 && (!question || confirm(question))) post(route).then(() => done && toast(done), failed);
   } else if (button?.dataset.copy) {
     navigator.clipboard.writeText(button.dataset.copy).then(() => toast("Copied"), failed);
+  } else if (event.target.closest("[data-links]")) {
+    revealCounterpart(event.target.closest("[data-links]"));
   } else if (link && !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey)) {
     const url = new URL(link.getAttribute("href"), location);
     const sameSubject = ["file", "kernel"].every((key) => url.searchParams.get(key) === new URLSearchParams(location.search).get(key));
@@ -138,6 +148,41 @@ function onClick(event) {
       go(url);
     }
   }
+}
+
+// pointedAt is the source line whose links are lit: for an instruction, the line that gave it.
+let pointedAt;
+const linksOf = (key) => $$(`[data-links~="${key}"]`);
+
+function showLinks() {
+  for (const line of $$(".lit")) line.classList.remove("lit");
+  if (pointedAt) for (const line of linksOf(pointedAt)) line.classList.add("lit");
+}
+
+function point(line) {
+  const key = line?.dataset.links.split(" ")[0];
+  if (key === pointedAt) return;
+  pointedAt = key;
+  showLinks();
+}
+
+function revealCounterpart(line) {
+  point(line);
+  const other = linksOf(pointedAt).find((each) => each.closest(".side") !== line.closest(".side"));
+  if (!other) return;
+  other.closest("details")?.setAttribute("open", "");
+  const side = other.closest(".side");
+  side.scrollTop += other.getBoundingClientRect().top - line.getBoundingClientRect().top;
+}
+
+// entered is the address at which Enter was pressed in the filter. Its rows may be still to come.
+let entered;
+
+function openOnlyMatch() {
+  if (entered !== drawn) return;
+  entered = undefined;
+  const links = $$("[data-step] > a");
+  if (links.length === 1) links[0].click();
 }
 
 function onInput({ target }) {
@@ -152,7 +197,10 @@ function onKey(event) {
   const typing = event.target.matches("input, select");
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (typing && event.target.id === "filter" && event.key === "ArrowDown") step(1);
-  else if (typing) return;
+  else if (typing && event.target.id === "filter" && event.key === "Enter" && !event.target.form) {
+    entered = address();
+    openOnlyMatch();
+  } else if (typing) return;
   else if (event.key === "/" && $("#filter")) $("#filter").select();
   else if (event.key === "j" || event.key === "k") step(event.key === "j" ? 1 : -1);
   else if (/^[1-9]$/.test(event.key)) $$(".top nav a")[event.key - 1]?.click();
@@ -181,5 +229,6 @@ addEventListener("DOMContentLoaded", () => {
   addEventListener("popstate", moved);
   addEventListener("click", onClick);
   addEventListener("input", onInput);
+  addEventListener("mouseover", (event) => point(event.target.closest("[data-links]")));
   addEventListener("keydown", onKey);
 });

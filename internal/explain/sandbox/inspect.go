@@ -61,48 +61,76 @@ type noMemo struct{}
 func (noMemo) Recall(digest.Sum) ([]byte, bool)           { return nil, false }
 func (noMemo) Remember(digest.Sum, []byte, ptrace.Report) {}
 
-// Lines compiles the kernel with line tables, and returns the instructions that come from one file, by its real path.
-func (s *Sandbox) Lines(ctx context.Context, path string) ([]model.LineCode, error) {
+// withLineTables compiles the kernel with line tables. locate turns a place in those into one with a real path.
+func (s *Sandbox) withLineTables(ctx context.Context) (artifact string, locate func(model.SourcePlace) model.SourcePlace, err error) {
 	job, joined, err := s.arrange(nil, nil)
 	if err != nil {
-		return nil, err
+		return "", nil, err
 	}
 	inspector, err := inspectorFor(job)
 	if err != nil {
-		return nil, err
+		return "", nil, err
 	}
 	result, err := s.Compile(ctx, nil, inspector.LineTables(job)...)
 	if err != nil {
-		return nil, err
+		return "", nil, err
 	} else if result.Code == nil {
-		return nil, fmt.Errorf("it does not compile: %s", result.Failure)
+		return "", nil, fmt.Errorf("it does not compile: %s", result.Failure)
 	}
 	if len(result.Code.Unread) > 0 && len(result.Code.Functions) == 0 {
-		return nil, errors.New("kdev cannot read " + result.Code.Unread[0].Name)
+		return "", nil, errors.New("kdev cannot read " + result.Code.Unread[0].Name)
 	}
-	all, err := gpubin.SourceLines(ctx, result.Artifact, ListingOptions(s.kernel))
+	var origins []bundle.Origin
+	if joined != nil {
+		origins, err = joined.Origins()
+	}
+	paths := map[string]string{}
+	return result.Artifact, func(at model.SourcePlace) model.SourcePlace {
+		if at.Line >= 1 && at.Line <= len(origins) && at.File == joined.Path {
+			at.File, at.Line = origins[at.Line-1].Path, origins[at.Line-1].Line
+		}
+		if _, known := paths[at.File]; !known {
+			paths[at.File] = filesys.Real(s.kernel.Job.Command.Abs(s.tree.outOf(at.File)))
+		}
+		return model.SourcePlace{File: paths[at.File], Line: at.Line}
+	}, err
+}
+
+// Lines compiles the kernel with line tables, and returns the instructions that come from one file, by its real path.
+func (s *Sandbox) Lines(ctx context.Context, path string) ([]model.LineCode, error) {
+	artifact, locate, err := s.withLineTables(ctx)
+	if err != nil {
+		return nil, err
+	}
+	all, err := gpubin.SourceLines(ctx, artifact, ListingOptions(s.kernel))
 	if errors.Is(err, gpubin.ErrNoDeviceCode) {
 		return nil, nil
 	}
-	var origins []bundle.Origin
-	if joined != nil && err == nil {
-		origins, err = joined.Origins()
-	}
 	var own []model.LineCode
-	matches := map[string]bool{}
 	for _, code := range all {
-		if code.Line >= 1 && code.Line <= len(origins) && code.File == joined.Path {
-			code.File, code.Line = origins[code.Line-1].Path, origins[code.Line-1].Line
-		}
-		if _, known := matches[code.File]; !known {
-			matches[code.File] = filesys.Real(s.kernel.Job.Command.Abs(s.tree.outOf(code.File))) == path
-		}
-		if matches[code.File] {
-			code.File = s.w.Show(path)
+		if at := locate(model.SourcePlace{File: code.File, Line: code.Line}); at.File == path {
+			code.File, code.Line = s.w.Show(path), at.Line
 			own = append(own, code)
 		}
 	}
 	return own, err
+}
+
+// PlacedListings compiles the kernel with line tables, and lists it. Its places have real paths.
+func (s *Sandbox) PlacedListings(ctx context.Context, opts gpubin.ListingOptions) ([]model.CodeListing, error) {
+	artifact, locate, err := s.withLineTables(ctx)
+	if err != nil {
+		return nil, err
+	}
+	listings, err := gpubin.PlacedListings(ctx, artifact, opts)
+	for _, listing := range listings {
+		for _, line := range listing.Lines {
+			for i, at := range line.From {
+				line.From[i] = locate(at)
+			}
+		}
+	}
+	return listings, err
 }
 
 // ListingOptions finds the disassembler that goes with a kernel's compiler.

@@ -1,6 +1,7 @@
 package why
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,6 +78,17 @@ func Diff(ctx context.Context, w *workspace.Workspace, kernel string, opts DiffO
 		suggestBuild(d, w, k, earlier, after.Code)
 	}
 	return d, fillDiff(ctx, d, k, before, after, opts)
+}
+
+// DiffStored compares two builds that the cache or a mark still has. It compiles nothing.
+func DiffStored(ctx context.Context, w *workspace.Workspace, k *project.Kernel, from, to *history.Build) (*model.BuildDiff, error) {
+	before, errBefore := baseline.Stored(w, k, from)
+	after, errAfter := baseline.Stored(w, k, to)
+	if err := cmp.Or(errBefore, errAfter); err != nil {
+		return nil, err
+	}
+	d := &model.BuildDiff{Kernel: k.Name, From: new(from.Shown()), To: to.Shown()}
+	return d, fillDiff(ctx, d, k, before, after, DiffOptions{})
 }
 
 // since returns a kernel's code at a baseline, which has no Code if the kernel was not there or did not compile, and the

@@ -1,0 +1,46 @@
+package sources
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/rebuild"
+)
+
+// artifacts notices when a fresh kernel's binary leaves the cache, as when another process clears or shrinks that.
+type artifacts struct{ rebuild.BaseSource }
+
+func (a *artifacts) Start(port *rebuild.Port) error {
+	a.Port = port
+	if !a.Watching() {
+		return nil
+	}
+	return a.Go(a.poll)
+}
+
+// poll takes half a percent of a core at most. The cache has too many folders to watch.
+func (a *artifacts) poll(ctx context.Context) {
+	const shortestRest, restFactor = time.Second, 200
+	for rest := shortestRest; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(rest):
+		}
+		start := time.Now()
+		var lost []string
+		for _, k := range a.Snapshot().Kernels {
+			if k.State == model.Fresh && !filesys.Exists(k.Artifact) {
+				lost = append(lost, k.Name)
+			}
+		}
+		rest = max(shortestRest, restFactor*time.Since(start))
+		if len(lost) > 0 {
+			slog.Debug("artifacts have left the cache", "kernels", lost)
+			a.Recheck(lost)
+		}
+	}
+}
