@@ -6,10 +6,33 @@ TOOLS := . .ci/env &&
 UNWATCHED := lang/cpp sys/digest toolchain/trace
 RACE := GOFLAGS="$$(go env GOFLAGS) -race $(UNWATCHED:%=-gcflags=github.com/kdev-tools/kdev/internal/%=-race=false)"
 
-.PHONY: build demo demo-live gpu-check quick test bench lint vscode generate check-generated cross
+.PHONY: build install dist packages check-dist demo demo-live gpu-check quick test bench lint vscode generate check-generated cross
 
 build:
-	CGO_ENABLED=0 go build -o bin/kdev ./cmd/kdev
+	CGO_ENABLED=0 go build -trimpath -o bin/kdev ./cmd/kdev
+
+PREFIX ?= $(HOME)/.local
+
+install: build
+	mkdir -p "$(PREFIX)/bin"
+	install -m 755 bin/kdev "$(PREFIX)/bin/kdev"
+
+DIST_ARCHS ?= amd64 arm64
+
+# In this order, as packages empties dist/.
+dist: packages
+	$(MAKE) vscode
+
+# An archive, a .deb and a wheel for each architecture.
+packages:
+	@.ci/install dist
+	$(TOOLS) PATH="$$KDEV_TOOLS/dist/bin:$$PATH" KDEV_VERSION="$$(tools/dist/version)" DIST_ARCHS="$(DIST_ARCHS)" \
+		goreleaser release --snapshot --clean --config tools/dist/goreleaser.yaml
+
+check-dist:
+	@.ci/install demo
+	$(MAKE) packages DIST_ARCHS="$$(go env GOHOSTARCH)"
+	$(TOOLS) KDEV_TOOLS=$$KDEV_TOOLS tools/dist/check
 
 # Asking for the demo is consent to its generator.
 # Pass flags with ARGS, as in: make demo ARGS=--open

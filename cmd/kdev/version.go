@@ -15,7 +15,13 @@ type versionReport struct {
 	Platform string `json:"platform"`
 }
 
+// stampedVersion is set by the linker in `make dist`.
+var stampedVersion string
+
 func version() string {
+	if stampedVersion != "" {
+		return stampedVersion
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
