@@ -18,7 +18,10 @@ func (l *loader) advise() {
 	count := "the flags of " + model.Plural(len(guessed), "kernel") + " are guessed"
 	// CMake lists the commands of the languages that it knows. Shaders are its custom commands.
 	listed := slices.ContainsFunc(guessed, func(k *Kernel) bool { return k.Job.Language.Traits().HasHostCode })
-	if command := l.recordingCommand(listed); command != "" {
+	atRunTime := slices.DeleteFunc(slices.Clone(guessed), func(k *Kernel) bool { return !k.Job.CheckOnly() })
+	if 2*len(atRunTime) > len(guessed) { // No build compiles these.
+		l.Advice = count + "; put the options that your program compiles them with under `flags` in kdev.toml"
+	} else if command := l.recordingCommand(listed); command != "" {
 		l.Advice = fmt.Sprintf("%s; to use your build's, run `%s`", count, command)
 	} else {
 		l.Advice = count + "; run your build once as `kdev run -- COMMAND`, or set flags in kdev.toml"

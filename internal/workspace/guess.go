@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"log/slog"
@@ -55,7 +56,7 @@ type failedGuess struct {
 func (g *failedGuess) judge(ctx context.Context) (*history.Blame, error) {
 	k := g.Current(g.loaded)
 	past := g.History.Kernel(k.Name)
-	if f := past.Failure; f != nil && f.Blame != nil && !g.req.Force && f.Inputs == history.Identify(g.req.Recipe(), g.result.Record) {
+	if f := past.Failure; f != nil && f.Blame != nil && !g.req.Force && bytes.HasPrefix(g.result.Log(), f.Log) && f.Inputs == history.Identify(g.req.Recipe(), g.result.Record) {
 		return f.Blame, nil
 	}
 	worked := g.builtWithSameFlags(past)

@@ -113,7 +113,7 @@ func (p reporter) describe() *Report {
 	}
 	if result.Status == engine.Failed && m.Reason == result.Unproven {
 		m.Reason = "" // The error says more.
-	} else if result.Unproven != "" {
+	} else if result.Unproven != "" && result.Status != engine.Failed {
 		m.Notes = append(m.Notes, "checked by compiling: "+result.Unproven)
 	}
 	switch result.Status {
