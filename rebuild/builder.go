@@ -20,7 +20,7 @@ type builder interface {
 // engineBuilder is the real builder.
 type engineBuilder struct{ *Loop }
 
-func (engineBuilder) newChecker(ws *workspace.Workspace) func(cacheCheck) (*workspace.Report, bool) {
+func (l engineBuilder) newChecker(ws *workspace.Workspace) func(cacheCheck) (*workspace.Report, bool) {
 	checker := ws.Engine.NewChecker()
 	return func(c cacheCheck) (r *workspace.Report, holds bool) {
 		r = ws.Check(checker, c.kernel)
@@ -29,7 +29,9 @@ func (engineBuilder) newChecker(ws *workspace.Workspace) func(cacheCheck) (*work
 			_, holds = ws.Holds(checker, c.kernel, c.previous.Inputs)
 			holds = holds && checker.Intact(last.Artifact) == nil
 		}
-		ws.CompareWith(c.before, c.kernel, r)
+		if l.options.Watch {
+			ws.CompareWith(c.before, c.kernel, r)
+		}
 		if c.publish {
 			ws.Publish(checker, c.kernel, r)
 		} else {
@@ -42,7 +44,9 @@ func (engineBuilder) newChecker(ws *workspace.Workspace) func(cacheCheck) (*work
 func (l engineBuilder) build(t *task, req engine.Request) (*workspace.Report, error) {
 	report, err := l.compile(t, req)
 	if err == nil && t.ctx.Err() == nil {
-		t.ws.CompareWith(t.before, t.kernel, report)
+		if l.options.Watch {
+			t.ws.CompareWith(t.before, t.kernel, report)
+		}
 		t.ws.Publish(t.ws.Engine.NewChecker(), t.kernel, report)
 	}
 	return report, err

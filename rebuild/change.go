@@ -9,6 +9,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -34,7 +35,8 @@ type Change struct {
 	// CheckAll says that any kernel may have changed, as when events were lost.
 	CheckAll bool
 
-	setup *model.Setup // of Workspace
+	setup     *model.Setup          // of Workspace
+	otherSums map[string]digest.Sum // of Others, if there is a command to run
 }
 
 func (l *Loop) apply(c Change) {
@@ -85,9 +87,7 @@ func (l *Loop) apply(c Change) {
 	if c.CheckAll {
 		suspects = slices.Clone(l.kernels.sorted)
 	}
-	if l.options.Exec != "" {
-		l.exec.noteOthers(c.Others)
-	}
+	l.exec.noteOthers(c.otherSums)
 	l.check(slices.DeleteFunc(suspects, func(s *kernelState) bool { return reasons[s] != "" }), set)
 	// An edit that reaches nothing is the most puzzling kind, so it gets a line too.
 	if !set.listed && len(c.Unreached) > 0 {

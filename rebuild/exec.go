@@ -50,7 +50,7 @@ func (r *execRunner) noteChanges(states []*kernelState) {
 		last, known := r.builds[k.Name]
 		now := programPart{k.Artifact, s.result.Result.Host}
 		if known {
-			r.owed = r.owed || now.host != last.host || now.artifact != last.artifact && k.CodeChanged
+			r.owed = r.owed || now.host != last.host || now.artifact != last.artifact && s.result.Since.Changed
 		} else { // One that is already built may be one that the command itself has just compiled.
 			r.owed = r.owed || k.Outcome == model.Compiled && (k.CodeChanged || k.HostChanged)
 		}
@@ -58,19 +58,26 @@ func (r *execRunner) noteChanges(states []*kernelState) {
 	}
 }
 
-// noteOthers takes edited sources that no kernel reads. The program's main function may be in one.
-func (r *execRunner) noteOthers(paths []string) {
+// fingerprints reads the tokens of some sources. It runs off the loop's goroutine.
+func fingerprints(paths []string) map[string]digest.Sum {
+	sums := map[string]digest.Sum{}
+	for _, path := range paths {
+		if content, err := os.ReadFile(path); err == nil && lang.IsPython(path) {
+			sums[path] = digest.Of(content)
+		} else if err == nil {
+			sums[path] = cpp.Fingerprint(content)
+		}
+	}
+	return sums
+}
+
+// noteOthers takes the fingerprints of edited sources that no kernel reads. The program's main function may be in one.
+func (r *execRunner) noteOthers(sums map[string]digest.Sum) {
 	if r.others == nil {
 		r.others = map[string]digest.Sum{}
 	}
-	for _, path := range paths {
-		if content, err := os.ReadFile(path); err == nil {
-			tokens := cpp.Fingerprint(content)
-			if lang.IsPython(path) {
-				tokens = digest.Of(content)
-			}
-			r.owed, r.others[path] = r.owed || r.others[path] != tokens, tokens
-		}
+	for path, sum := range sums {
+		r.owed, r.others[path] = r.owed || r.others[path] != sum, sum
 	}
 }
 

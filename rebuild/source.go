@@ -151,6 +151,9 @@ func (p *Port) Apply(change Change) error {
 	if change.Workspace != nil {
 		change.setup = change.Workspace.Setup()
 	}
+	if l.options.Exec != "" {
+		change.otherSums = fingerprints(change.Others)
+	}
 	return l.do(func() { l.apply(change) })
 }
 

@@ -46,6 +46,8 @@ func (it *item) outcome() outcome {
 		o.warnings = since.Warnings
 		if since.Changed {
 			o.Effect, o.Changes = model.ChangedCode, since.Functions
+		} else if since.HostChanged {
+			o.Effect = model.ChangedHost
 		} else if o.mended {
 			o.Effect = model.Mended
 		}
@@ -109,6 +111,8 @@ func (set *changeSet) summarize(ws *workspace.Workspace, outcomeOf func(*item) o
 		s.Effect = model.ChangedCode
 	case s.Stage == model.Working || s.Left > 0 || t.preview:
 		s.Effect = model.Undecided
+	case t.effects[model.ChangedHost] > 0:
+		s.Effect = model.ChangedHost
 	case t.mended > 0:
 		s.Effect = model.Mended
 	}
@@ -219,6 +223,9 @@ func (t *totals) predicate(set *changeSet, s *model.Save) string {
 		}
 	default:
 		add(t.code(s))
+	}
+	if s.Effect == model.ChangedHost {
+		add("host code changed")
 	}
 	count(t.mended, "mended")
 	if n := t.effects[model.Deleted]; n > 0 {

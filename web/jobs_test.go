@@ -148,7 +148,7 @@ func TestNoDeadEnds(t *testing.T) {
 	b.see("#notices", "typo.comp")
 	s.write("kdev.toml", config+"flags = [\n")
 	b.see("#notices", "the last good settings")
-	b.expect(`$("#notices").textContent.split("kdev.toml:").length`, "2")
+	b.expect(`$$("#notices .note").map((note) => note.textContent.split("kdev.toml:").length - 1)`, "1,1")
 	b.follow("#notices .aside")
 	b.see("#code .culprit")
 

@@ -89,7 +89,7 @@ func (n *narrator) tell(s *model.Snapshot) {
 func (n *narrator) tellSave(save *model.Save, told telling) telling {
 	known := save.Stage == model.Done || save.Stage == model.Judged && !save.Start
 	if known && save.Verdict != told.verdict {
-		c := map[model.Effect]colour{model.Broke: red, model.ChangedCode: green, model.Mended: green, model.NoEffect: yellow, model.Undecided: yellow}[save.Effect]
+		c := map[model.Effect]colour{model.Broke: red, model.ChangedCode: green, model.Mended: green, model.ChangedHost: cyan, model.NoEffect: yellow, model.Undecided: yellow}[save.Effect]
 		if save.Start && save.Effect != model.Broke {
 			c = bold
 		}

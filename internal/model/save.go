@@ -52,6 +52,7 @@ const (
 	Broke       Effect = "failed"
 	ChangedCode Effect = "changed"
 	Mended      Effect = "mended" // what failed builds again, with the code of its last good build
+	ChangedHost Effect = "host"   // only code for the host changed
 	NoEffect    Effect = "none"
 
 	// Only a kernel has these.

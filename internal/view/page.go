@@ -162,9 +162,9 @@ func (p *Page) Drifted() []model.Generator {
 	return slices.DeleteFunc(slices.Clone(p.Generators), func(g model.Generator) bool { return g.State == model.InStep })
 }
 
-// OldFindings returns the binaries that the program loads, and that are old or look it.
+// OldFindings returns the binaries that the program loads, and that are old or look it. It leaves out those that only await the user's build.
 func (p *Page) OldFindings() []model.Finding {
-	return slices.DeleteFunc(slices.Clone(p.Findings), func(f model.Finding) bool { return !f.Old() })
+	return slices.DeleteFunc(slices.Clone(p.Findings), func(f model.Finding) bool { return !f.BlocksWait() })
 }
 
 // Few is the start of a list, and the number left out.

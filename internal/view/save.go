@@ -24,6 +24,8 @@ func (p *Page) SaveStatus(s *model.Save) Status {
 		return Status{Warning, "code changed"}
 	case s.Effect == model.ChangedCode:
 		return Status{Good, "code changed"}
+	case s.Effect == model.ChangedHost:
+		return Status{Info, "host code changed"}
 	case s.Effect == model.Mended:
 		return Status{Good, "mended"}
 	case len(s.Files) == 0:

@@ -86,6 +86,8 @@ func Fate(k model.Reached) Status {
 		how += ", " + gpubin.Summarize(k.Changes)
 	case k.Effect == model.ChangedCode:
 		how += ", output changed"
+	case k.Effect == model.ChangedHost:
+		how += ", host code changed"
 	case k.Effect == model.Mended:
 		how += ", mended"
 	}

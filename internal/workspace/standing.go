@@ -17,6 +17,7 @@ type Standing struct {
 	// Build and Artifact are those of the last good build.
 	Build    int          `json:"build,omitempty"`
 	Artifact cache.Blob   `json:"artifact,omitzero"`
+	Host     digest.Sum   `json:"host,omitzero"`      // see engine.Result
 	Warnings []digest.Sum `json:"warnings,omitempty"` // of that build, each without its position
 	// Failed says that the latest result was a failure.
 	Failed bool `json:"failed,omitempty"`
@@ -28,7 +29,7 @@ func (s Standing) After(r *Report) Standing {
 		s.Failed = r.Kernel.State == model.Failed
 		return s
 	}
-	next := Standing{Build: r.Since.Build, Artifact: r.Result.Artifact}
+	next := Standing{Build: r.Since.Build, Artifact: r.Result.Artifact, Host: r.Result.Host}
 	for _, d := range model.OfSeverity(r.Kernel.Diagnostics, model.Warning) {
 		next.Warnings = append(next.Warnings, warningKey(d))
 	}
@@ -40,10 +41,11 @@ func warningKey(d model.Diagnostic) digest.Sum { return digest.OfFields(d.File, 
 
 // CodeChange is how a good result differs from an earlier standing.
 type CodeChange struct {
-	Build     int                // the result's number in the history
-	Changed   bool               // also where no entry point shows it
-	Functions []model.Delta      // those that differ
-	Warnings  []model.Diagnostic // those that are new
+	Build       int  // the result's number in the history
+	Changed     bool // also where no entry point shows it
+	HostChanged bool
+	Functions   []model.Delta      // those that differ
+	Warnings    []model.Diagnostic // those that are new
 }
 
 // CompareWith sets r.Since from the two builds themselves, whatever came between them in the history.
@@ -52,7 +54,7 @@ func (w *Workspace) CompareWith(before Standing, k *project.Kernel, r *Report) {
 	if r.Result.Status != engine.Good || last == nil {
 		return
 	}
-	r.Since = CodeChange{Build: last.Number}
+	r.Since = CodeChange{Build: last.Number, HostChanged: !before.Host.IsZero() && !r.Result.Host.IsZero() && before.Host != r.Result.Host}
 	old := slices.Clone(before.Warnings)
 	for _, d := range model.OfSeverity(r.Kernel.Diagnostics, model.Warning) {
 		if i := slices.Index(old, warningKey(d)); i >= 0 {
