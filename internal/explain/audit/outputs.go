@@ -67,6 +67,7 @@ func (a *auditor) isInCache(path string) bool {
 
 // findPrograms lists the executables and libraries in the project, and in the build folders outside it.
 // No link command says what was linked from an object, so each is read to see which kernels it holds.
+// Where a kernel's command is only guessed, nothing names its object either, so objects are listed too.
 func findPrograms(w *workspace.Workspace, kernels []*project.Kernel) (programs []string) {
 	folders := []string{w.Root}
 	for _, k := range kernels {
@@ -76,6 +77,7 @@ func findPrograms(w *workspace.Workspace, kernels []*project.Kernel) (programs [
 			}
 		}
 	}
+	guessed := slices.ContainsFunc(kernels, func(k *project.Kernel) bool { return k.Origin == model.Guessed })
 	store := filesys.Real(w.Store.Dir())
 	for _, folder := range folders {
 		_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
@@ -83,7 +85,7 @@ func findPrograms(w *workspace.Workspace, kernels []*project.Kernel) (programs [
 			case err != nil: // What cannot be read cannot be run either.
 			case entry.IsDir() && path != folder && (path == store || holdsOthersPrograms(path) || w.Project.Excluded(path)):
 				return filepath.SkipDir
-			case entry.Type().IsRegular() && families.MayBeProgram(entry) && !w.Project.Excluded(path):
+			case entry.Type().IsRegular() && (families.MayBeProgram(entry) || guessed && families.MayBeCompiled(path)) && !w.Project.Excluded(path):
 				programs = append(programs, path)
 			}
 			return nil
@@ -148,7 +150,7 @@ func buildFolder(dir, root string) (folder, tool string) {
 // buildCommand returns the command with which the user's build makes a file anew, or "" if that is not how it is made.
 func (a *auditor) buildCommand(t *target, l *kernelHistory) string {
 	recorded := l.Origin == model.Recorded || l.Origin == model.Imported
-	if t.cache != nil || l.Publish != "" && filesys.Real(l.Publish) == t.path || len(t.makers) == 0 && !gpubin.IsHostProgram(t.file) {
+	if t.cache != nil || l.Publish != "" && filesys.Real(l.Publish) == t.path || len(t.makers) == 0 && !t.isBuildOutput() && !gpubin.IsHostProgram(t.file) {
 		return ""
 	}
 	var commands []string

@@ -163,12 +163,17 @@ func ProgramPatterns() []string {
 	return patterns
 }
 
+// MayBeCompiled reports whether a file's name is that of an object or a GPU binary.
+func MayBeCompiled(name string) bool {
+	return slices.Contains([]string{".o", ".cubin", ".fatbin", ".ptx", ".hsaco", ".co", ".spv"}, filepath.Ext(name))
+}
+
 // MayBeProgram reports whether a regular file's name and mode are those of something that a linker or archiver wrote.
 func MayBeProgram(entry fs.DirEntry) bool {
 	switch extension := filepath.Ext(entry.Name()); {
 	case extension == ".so" || extension == ".a" || strings.Contains(entry.Name(), ".so."):
 		return true
-	case lang.IsSource(entry.Name()) || lang.IsHostSource(entry.Name()) || slices.Contains([]string{".py", ".sh", ".o", ".md", ".txt", ".json", ".hsaco", ".co"}, extension):
+	case lang.IsSource(entry.Name()) || lang.IsHostSource(entry.Name()) || MayBeCompiled(entry.Name()) || slices.Contains([]string{".py", ".sh", ".md", ".txt", ".json"}, extension):
 		return false
 	}
 	info, err := entry.Info()
