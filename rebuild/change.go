@@ -9,6 +9,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
@@ -131,7 +132,7 @@ func (l *Loop) outdate(set *changeSet, states []*kernelState, reason func(*kerne
 		s.outdate(reason(s))
 	}
 	slices.SortFunc(states, func(a, b *kernelState) int {
-		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.kernel.Name, b.kernel.Name))
+		return cmp.Or(cmp.Compare(a.rank, b.rank), project.ByUse(a.kernel, b.kernel), cmp.Compare(a.kernel.Name, b.kernel.Name))
 	})
 	l.check(states, set)
 }

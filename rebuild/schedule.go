@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"slices"
 	"time"
+
+	"github.com/kdev-tools/kdev/internal/project"
 )
 
 // scheduler decides which kernel compiles next.
@@ -82,7 +84,7 @@ func byUrgency(a, b *kernelState) int {
 	}
 	return cmp.Or(
 		cmp.Compare(first(a.wanted()), first(b.wanted())), cmp.Compare(first(a.phase != held), first(b.phase != held)),
-		cmp.Compare(b.lastSave(), a.lastSave()), cmp.Compare(a.rank, b.rank), cmp.Compare(a.kernel.Name, b.kernel.Name))
+		cmp.Compare(b.lastSave(), a.lastSave()), cmp.Compare(a.rank, b.rank), project.ByUse(a.kernel, b.kernel), cmp.Compare(a.kernel.Name, b.kernel.Name))
 }
 
 // next returns the kernel to start, and where. It returns nil if none can start.

@@ -70,11 +70,13 @@ func diffCommand(a *app) *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&opts.Stat, "stat", false, "show each function's resources and instruction mix, before and after")
+	cmd.Flags().StringVar(&opts.Level, "level", "", "compare a Triton kernel at this `LEVEL`: ttgir or ptx")
 	cmd.Flags().IntVar(&opts.From, "from", 0, "compare with build `N` (default: the one before --to)")
 	cmd.Flags().IntVar(&opts.To, "to", 0, "show build `N` (default: the latest)")
 	cmd.Flags().StringVar(&opts.Function, "function", "", "show only the functions whose name holds this `TEXT`")
 	cmd.Flags().BoolVar(&list, "list", false, "list the builds and their numbers")
 	sinceFlag(cmd, &since)
+	cmd.MarkFlagsMutuallyExclusive("stat", "level")
 	return a.projectFlags(cmd)
 }
 

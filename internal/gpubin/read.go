@@ -44,6 +44,7 @@ func withFile(path string, use func(span) error) error {
 // eachModule parses every image in s.
 func (u unpacker) eachModule(s span, visit func(image, *module) error) error {
 	found := false
+	s, notes := cutNotes(s)
 	u.visit = func(im image) error {
 		m, err := im.parse()
 		if errors.Is(err, ErrNoDeviceCode) && im.member {
@@ -55,7 +56,9 @@ func (u unpacker) eachModule(s span, visit func(image, *module) error) error {
 		} else if err != nil {
 			return err
 		}
-		found = true
+		if found = true; notes != nil {
+			notes.addShared(m, im.format)
+		}
 		return visit(im, m)
 	}
 	err := u.unpack(s)

@@ -18,6 +18,8 @@ const (
 	GLSL   Language = "glsl"
 	HLSL   Language = "hlsl"
 	Metal  Language = "metal"
+	// Triton is not among All: a Python file's name does not tell that it holds kernels.
+	Triton Language = "triton"
 )
 
 // Traits are what sets a language apart, outside its compilers.
@@ -49,6 +51,8 @@ func (l Language) Traits() Traits {
 		return Traits{Extension: ".hlsl", Staged: true}
 	case Metal:
 		return Traits{Extension: ".metal"}
+	case Triton:
+		return Traits{Extension: ".py"}
 	}
 	return Traits{}
 }
@@ -103,6 +107,9 @@ func IsHostSource(path string) bool {
 func IsPython(path string) bool {
 	return slices.Contains([]string{".py", ".ipynb"}, filepath.Ext(path))
 }
+
+// IsPythonModule reports whether a file's name is that of a module that Python can import.
+func IsPythonModule(path string) bool { return filepath.Ext(path) == ".py" }
 
 // IsTargetMacro reports whether compilers define a macro to tell which GPU they compile for.
 func IsTargetMacro(name string) bool {

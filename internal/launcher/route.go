@@ -13,6 +13,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
+	"github.com/kdev-tools/kdev/internal/toolchain/triton"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -98,6 +99,12 @@ func (r *router) route(store *cache.Store) {
 		r.set(rootVariable, r.Abs(root))
 	} else {
 		r.set(rootVariable, workspace.FindRoot(store, r.Dir))
+	}
+	recording, err := triton.Recording(r.Command, store.StateDir("python"), workspace.StateDir(store, filesys.Real(r.Getenv(rootVariable))))
+	r.err = cmp.Or(r.err, err)
+	for _, entry := range recording {
+		name, value, _ := strings.Cut(entry, "=")
+		r.set(name, value)
 	}
 }
 

@@ -7,6 +7,7 @@ type RequestKind string
 const (
 	RunCommand     RequestKind = "command"      // compile with a program, or with options that can run one
 	RunGenerator   RequestKind = "generator"    // run a [[generate]] entry
+	ImportPython   RequestKind = "import"       // evaluate what a kernel needs of a Python file
 	RemoteExec     RequestKind = "remote-exec"  // start compiles through [remote] exec
 	RemoteCache    RequestKind = "remote-cache" // exchange results and credentials with a server
 	PublishOutside RequestKind = "publish"      // write outside the root

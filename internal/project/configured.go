@@ -34,6 +34,11 @@ func (l *loader) configure() error {
 }
 
 func (l *loader) configureSource(entry *config.Kernel, source string) error {
+	if entry.Function != "" {
+		return l.configureFunction(entry, source)
+	} else if lang.IsPythonModule(source) && entry.Cmd == nil && entry.Compiler == "" {
+		return l.Config.Errorf(entry.SrcLine, "%s is Python; name its Triton kernel with function, and give args", l.relative(source))
+	}
 	bare := entry.Flags == nil && entry.Cmd == nil
 	if known := l.commands[l.realFile(source)]; bare && entry.Compiler == "" && len(known) > 0 {
 		for _, k := range known {

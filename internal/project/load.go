@@ -79,7 +79,7 @@ func Load(opts Options) (*Project, error) {
 	}
 	l.Consent = trust.Load(l.Root, l.getenv)
 	l.watch = newWatchSet(l.filter)
-	steps := []func() error{l.checkArch, l.walkTree, l.importCommands, l.adoptRecorded, l.configure, l.addBundles, l.discover, l.checkPublish}
+	steps := []func() error{l.checkArch, l.walkTree, l.importCommands, l.adoptRecorded, l.configure, l.adoptPython, l.addBundles, l.discover, l.listPython, l.checkPublish}
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return nil, err

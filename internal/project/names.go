@@ -59,6 +59,9 @@ func namesakes(kernels []*Kernel) (groups [][]*Kernel) {
 }
 
 func variantLabels(k *Kernel) (labels []string) {
+	if k.Function != "" {
+		labels = append(labels, k.shortFunction())
+	}
 	if k.Arch != "" {
 		labels = append(labels, k.Arch)
 	}

@@ -57,6 +57,9 @@ type Kernel struct {
 	Loads   []string       // absolute globs
 	Covers  []string       // absolute globs
 	Blocked string         // why the command must not run; "" when it may
+	// Function is the Python function that it compiles, or "".
+	Function string
+	Tuning   Tuning
 	// GuessedFlags says that nobody gave its flags: it was discovered, or its entry has none.
 	GuessedFlags bool
 	// Roots are the include roots that kdev inferred for it, from the project's root.

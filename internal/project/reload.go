@@ -10,6 +10,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/project/recorded"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/toolchain/triton"
 )
 
 // watchSet is what Load observed, absent files included.
@@ -29,6 +30,7 @@ type watchSet struct {
 	patterns       []pattern
 	searches       []*textSearch
 	recorded       string
+	pythonRuns     string
 	findsDatabases bool
 }
 
@@ -121,6 +123,8 @@ func (w *watchSet) disturbedBy(path string) bool {
 		return true
 	case dir == w.recorded:
 		return recorded.IsCommand(path)
+	case dir == w.pythonRuns:
+		return triton.IsRun(path)
 	case w.walked[path], w.extra[path]:
 		return true
 	case w.published[path]:
@@ -138,7 +142,7 @@ func (w *watchSet) disturbedBy(path string) bool {
 		return was != isFile
 	}
 	if isFile {
-		return w.filter.discovers(path) || w.headerNames[base] && filesys.Within(path, w.filter.root) && !w.filter.foreign(dir) ||
+		return w.filter.discovers(path) || w.hasNewFunctions(path) || w.headerNames[base] && filesys.Within(path, w.filter.root) && !w.filter.foreign(dir) ||
 			slices.ContainsFunc(w.patterns, func(p pattern) bool { return p.matches(path, w.filter) })
 	}
 	return err == nil && info.IsDir() && w.entersFolder(path)

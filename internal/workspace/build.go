@@ -23,7 +23,10 @@ func (w *Workspace) Describe(k *project.Kernel) model.Kernel {
 	k = w.Current(k)
 	m := model.Kernel{Name: k.Name, Source: k.Source, Arch: k.Arch, Origin: k.Origin, State: model.Stale, Command: commandLine(k, w.Env)}
 	m.Compiler, m.Roots, m.Guessed = filepath.Base(k.Job.Command.Args[0]), k.Roots, k.GuessedFlags
-	m.Optional = k.IsGuess() || k.Blocked == "" && k.Bundle != nil && k.Publish == ""
+	m.Optional = k.IsGuess() || k.Blocked == "" && k.Bundle != nil && k.Publish == "" || k.Function != "" && k.Origin == model.Guessed
+	if k.Tuning != "" {
+		m.Notes = append(m.Notes, string(k.Tuning))
+	}
 	if k.GuessedFlags {
 		m.Notes = append(m.Notes, "guessed flags")
 	}

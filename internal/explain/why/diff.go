@@ -144,7 +144,7 @@ func fillDiff(ctx context.Context, d *model.BuildDiff, k *project.Kernel, before
 	switch note := gpubin.UnreadNote(after.Code, before.Code); {
 	case gpubin.Equal(before.Code, after.Code):
 		d.Summary = "the machine code is the same"
-		if !opts.Stat {
+		if !opts.Stat && opts.Level == "" {
 			return nil
 		}
 	case len(d.Functions) > 0:
@@ -162,7 +162,11 @@ func fillDiff(ctx context.Context, d *model.BuildDiff, k *project.Kernel, before
 			continue
 		}
 		var err error
-		listings[i], err = gpubin.Disassemble(ctx, s.Artifact, options)
+		if opts.Level == "" {
+			listings[i], err = gpubin.Disassemble(ctx, s.Artifact, options)
+		} else if listings[i], err = gpubin.Level(s.Artifact, opts.Level); err != nil {
+			return fmt.Errorf("%s has no level %s: %w", k.Name, opts.Level, err)
+		}
 		if ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil && !errors.Is(err, gpubin.ErrNoDeviceCode) {

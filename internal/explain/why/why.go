@@ -33,5 +33,6 @@ type DiffOptions struct {
 	From     int           // 0 is the build before To
 	Since    *baseline.Ref // in place of From
 	Function string        // only the listings whose name holds this
+	Level    string        // list this text, such as ttgir, in place of the machine code
 	Stat     bool          // figures in place of listings
 }

@@ -70,6 +70,10 @@ type Kernel struct {
 	Loads    []string
 	Covers   []string
 
+	// Function names a Triton kernel in Src. Args are NAME=VALUE, and Python is the interpreter, or "".
+	Function, Python string
+	Args             []string
+
 	// The lines of the keys whose faults show only once the sources are known.
 	SrcLine, CompilerLine, PublishLine int
 }

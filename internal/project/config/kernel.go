@@ -62,13 +62,48 @@ func (d *decoder) kernel(entry *node) Kernel {
 			k.Loads = d.plainGlobs(n)
 		case "covers":
 			k.Covers = d.plainGlobs(n)
+		case "function":
+			k.Function = d.text(n)
+		case "args":
+			k.Args = d.functionArgs(n)
+		case "python":
+			k.Python = d.text(n)
 		}
 	}
 	if d.err == nil {
 		d.checkPlaceholders(k, fields)
 		d.checkKernel(k, entry)
+		d.checkFunction(k, entry)
 	}
 	return k
+}
+
+func (d *decoder) functionArgs(table *node) []string {
+	if !d.expect(table, unstable.Table, `a table, such as { x = "*fp32", BLOCK = 1024 }`) {
+		return nil
+	}
+	return d.each(table.children, func(n *node) string {
+		if n.key == "" || strings.ContainsAny(n.key, "-= ") {
+			d.fail(n, "%q is no parameter's name", n.key)
+		}
+		if n.kind == unstable.Float {
+			return n.key + "=" + n.text
+		}
+		return n.key + "=" + d.scalar(n)
+	})
+}
+
+func (d *decoder) checkFunction(k Kernel, entry *node) {
+	for _, key := range []string{"args", "python"} {
+		if n := entry.find(key); n != nil && k.Function == "" {
+			d.fail(n, "%s is for a Triton kernel; name one with function", key)
+		}
+	}
+	for _, key := range []string{"flags", "cmd", "compiler"} {
+		if n := entry.find(key); n != nil && k.Function != "" {
+			d.fail(n, "a Triton kernel takes no %s; put options such as num_warps in args, and name the interpreter with python", key)
+		}
+	}
 }
 
 func (d *decoder) matrix(table *node) Matrix {
@@ -109,10 +144,14 @@ func (d *decoder) checkPlaceholders(k Kernel, fields []*node) {
 		known = append(known, axis.Name)
 	}
 	for _, n := range fields {
-		if n.key == "matrix" || n.key == "compiler" {
+		if slices.Contains([]string{"matrix", "compiler", "function", "python"}, n.key) {
 			continue
 		}
-		for _, item := range d.items(n) {
+		items := n.children
+		if n.key != "args" {
+			items = d.items(n)
+		}
+		for _, item := range items {
 			Expand(item.text, func(name string, shell bool) (string, bool) {
 				if n.key == "src" {
 					d.fail(item, "src cannot hold {%s}; write a path or glob from the folder of this file", name)
@@ -144,7 +183,7 @@ func (d *decoder) checkKernel(k Kernel, entry *node) {
 		if len(axis.Values) == 1 {
 			continue
 		}
-		if !Uses(k.Flags, axis.Name) && !Uses(k.Cmd, axis.Name) {
+		if !Uses(k.Flags, axis.Name) && !Uses(k.Cmd, axis.Name) && !Uses(k.Args, axis.Name) {
 			d.fail(entry.find("matrix"), `no flag uses {%s}, so its variants would all be the same; add one such as "-D%[1]s={%[1]s}"`, axis.Name)
 		}
 		if k.Publish != "" && !Uses([]string{k.Publish}, axis.Name) {

@@ -24,7 +24,7 @@ var (
 		"cache_size", "kernel", "generate", "bundle", "remote",
 	}, 0}
 	kernelSection = section{"[[kernel]]", []string{
-		"src", "flags", "cmd", "compiler", "matrix", "deps", "publish", "loads", "covers",
+		"src", "flags", "cmd", "compiler", "matrix", "deps", "publish", "loads", "covers", "function", "args", "python",
 	}, 1}
 	generateSection = section{"[[generate]]", []string{"cmd", "inputs", "outputs", "run"}, 3}
 	bundleSection   = section{"[[bundle]]", []string{"name", "parts", "flags", "compiler", "publish"}, 2}

@@ -1,0 +1,165 @@
+package project
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/triton"
+)
+
+// Tuning says what the autotuner made of a kernel.
+type Tuning string
+
+// The outcomes of tuning. A kernel that was not tuned has none.
+const (
+	Chosen Tuning = "the autotuner's choice"
+	Tried  Tuning = "tried by the autotuner"
+)
+
+// ByUse orders the variants that an autotuner only tried after the kernels that programs go on to launch.
+func ByUse(a, b *Kernel) int {
+	order := map[Tuning]int{Tried: 1}
+	return order[a.Tuning] - order[b.Tuning]
+}
+
+// configureFunction adds the kernels of an entry that names a Python function.
+func (l *loader) configureFunction(entry *config.Kernel, source string) error {
+	if !lang.IsPythonModule(source) {
+		return l.Config.Errorf(entry.SrcLine, "%s is no Python module, so it has no function; narrow src, or remove function", l.relative(source))
+	}
+	python := cmp.Or(entry.Python, triton.DefaultPython)
+	for _, variant := range entry.Matrix.Variants() {
+		for _, target := range l.pythonTargets() {
+			k := &Kernel{Source: l.relative(source), Arch: target.Arch, Origin: model.Configured, Variant: variant, Function: entry.Function, entry: entry}
+			s := triton.Specialisation{Source: asArgument(k.Source), Function: entry.Function, Arch: target.Arch, Args: each(entry.Args, l.placeholders(k, "", verbatim))}
+			var err error
+			if k.Job, err = s.Job(python, toolchain.Command{Dir: l.Root, Env: l.Env, Programs: l.programs}); err != nil {
+				return l.Config.Errorf(entry.Line, "%v", err)
+			}
+			setting := spell(k.Source) + " with " + spell(python)
+			if shadows := l.shadowingPrograms(l.Root); len(shadows) > 0 {
+				setting += " (a relative folder of PATH holds " + spell(shadows...) + ")"
+			}
+			k.request = &model.TrustRequest{Kind: model.ImportPython, Setting: setting, Where: at(entry.SrcLine)}
+			l.targets.use(target, k.Job)
+			l.attach(k)
+			if err := l.add(k); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// pythonTargets returns the targets of either vendor that have the strongest source, and NVIDIA's if there is only the default.
+func (l *loader) pythonTargets() []model.Target {
+	both := slices.Concat(l.chooseTargets(model.NVIDIA), l.chooseTargets(model.AMD))
+	for _, from := range []model.TargetSource{model.FromFlag, model.FromConfig, model.FromGPU} {
+		if targets := slices.DeleteFunc(slices.Clone(both), func(t model.Target) bool { return t.From != from }); len(targets) > 0 {
+			return targets
+		}
+	}
+	return l.targetsFor(lang.CUDA)
+}
+
+// adoptPython adds the kernels that programs under `kdev run` compiled. Running the program was the consent.
+func (l *loader) adoptPython() error {
+	if l.StateDir == "" {
+		return nil
+	}
+	_ = os.MkdirAll(triton.RunsFolder(l.StateDir), 0o700) // only so that it can be watched
+	l.watch.pythonRuns = filesys.Real(triton.RunsFolder(l.StateDir))
+	l.watch.folder(l.watch.pythonRuns)
+	runs, notices := triton.Runs(l.StateDir)
+	l.Notices = append(l.Notices, notices...)
+	current := triton.Current(runs)
+	slices.SortFunc(current, func(a, b *triton.Recorded) int { return slices.Compare(a.Args, b.Args) }) // Numbered names must not depend on the order of runs.
+	for _, r := range current {
+		if l.filter.excluded(r.Source) || !l.watch.presence(r.Source) || !filesys.IsFolder(r.Run.Dir) {
+			continue
+		}
+		env := append([]string{"HOME=" + l.getenv("HOME")}, r.Run.Env...)
+		job, err := r.Job(r.Run.Python, toolchain.Command{Dir: r.Run.Dir, Env: env, Programs: l.programs})
+		if err != nil {
+			continue
+		}
+		k := &Kernel{Source: l.relative(r.Source), Arch: r.Arch, Origin: model.Recorded, Job: job, Function: r.Function, Blocked: r.Unsupported}
+		if r.Chosen {
+			k.Tuning = Chosen
+		} else if len(r.Tuned) > 0 {
+			k.Tuning = Tried
+		}
+		if err := l.add(k); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// listPython adds the functions that nobody has recorded or declared, as kernels that cannot be built. It runs nothing.
+func (l *loader) listPython() error {
+	var uses triton.Uses
+	var sources, programs []string
+	functions, texts := map[string][]string{}, map[string][]byte{}
+	for _, path := range l.tree.files {
+		if !lang.IsPythonModule(path) || isHidden(path) || l.filter.excluded(path) {
+			continue
+		}
+		text, _ := os.ReadFile(path) // One that cannot be read has no functions.
+		if triton.IsProgram(text) {
+			programs, texts[path] = append(programs, path), text
+		}
+		if functions[path] = triton.Functions(text); len(functions[path]) > 0 {
+			uses.Add(text)
+			sources = append(sources, path)
+			l.watch.present[path] = true
+		}
+	}
+	for _, path := range sources {
+		if slices.ContainsFunc(l.Kernels, func(k *Kernel) bool { return k.Job.Source == path }) {
+			continue
+		}
+		imports := func(program string) bool {
+			return strings.Contains(string(texts[program]), "import "+filesys.Stem(path)) || strings.Contains(string(texts[program]), filesys.Stem(path)+" import")
+		}
+		program := "YOUR_PROGRAM.py"
+		if i := slices.IndexFunc(programs, imports); texts[path] != nil {
+			program = spell(l.relative(path))
+		} else if i >= 0 {
+			program = spell(l.relative(programs[i]))
+		}
+		for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.DeleteFunc(functions[path], uses.IsHelper)))) {
+			job, err := triton.Specialisation{Source: path, Function: name}.Job(triton.DefaultPython, toolchain.Command{Dir: l.Root, Env: l.Env, Programs: l.programs})
+			if err == nil {
+				err = l.add(&Kernel{
+					Source: l.relative(path), Origin: model.Guessed, Job: job, Function: name,
+					Blocked: "the arguments of " + name + " are not known; `kdev run -- python " + program + "` records them",
+				})
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// shortFunction is Function without the scopes around it.
+func (k *Kernel) shortFunction() string { return k.Function[strings.LastIndexByte(k.Function, '.')+1:] }
+
+// hasNewFunctions reports whether a file that had no Python kernels now has some.
+func (w *watchSet) hasNewFunctions(path string) bool {
+	if !lang.IsPythonModule(path) || isHidden(path) || !w.walked[filepath.Dir(path)] || w.filter.excluded(path) {
+		return false
+	}
+	text, _ := os.ReadFile(path) // One that cannot be read has no functions.
+	return len(triton.Functions(text)) > 0
+}
