@@ -35,12 +35,6 @@ func cutNotes(s span) (span, *Notes) {
 	return s, notes
 }
 
-// NotesOf returns nil for a binary that has none.
-func NotesOf(data []byte) *Notes {
-	_, notes := cutNotes(spanOf(data))
-	return notes
-}
-
 // addShared counts the dynamic shared memory among the resources. It stays out of the hashes, as a running module does not have it.
 func (n *Notes) addShared(m *module, f format) {
 	for _, node := range m.nodes {

@@ -23,6 +23,7 @@ type Image struct {
 	Relocatable bool
 	Entries     map[string]Entry    // by symbol, without build names
 	Variables   map[string]Variable // likewise; the compiler's own read-only data is left out
+	Notes       *Notes              // nil if the binary has none
 }
 
 // Entry is an entry point of an Image.
@@ -112,6 +113,7 @@ func pickImage(data []byte, rank func(arch string) int) (*Image, error) {
 		Data: best.data, Arch: parsed.arch, Relocatable: parsed.relocatable || best.relocatable,
 		Entries: map[string]Entry{}, Variables: map[string]Variable{},
 	}
+	_, out.Notes = cutNotes(spanOf(data))
 	for _, n := range parsed.nodes {
 		if v, named := names[n.name]; named && n.kind == dataNode && !isCompilersData(n.name) {
 			out.Variables[n.name] = Variable{Raw: v.Raw, Constant: v.Constant, Initial: n.sum, Points: len(n.uses) > 0}

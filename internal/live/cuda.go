@@ -41,6 +41,11 @@ func (cudaBackend) resolve(ctx context.Context, j *Judge, l *link, raw string) {
 			return
 		}
 	}
+	if recorded := j.recordedFor(l); recorded != nil {
+		l.backend = recorded
+		recorded.resolve(ctx, j, l, raw)
+		return
+	}
 	key := digest.OfFields(digest.Of(l.running.Data).String(), l.Module.File, fmt.Sprint(l.Module.Modified))
 	if base := cmp.Or(l.base, j.storedBaseline(key)); base != nil && j.ws.Kernel(base.Kernel) != nil {
 		l.base, l.kernel = base, base.Kernel

@@ -264,6 +264,11 @@ func (j *Judge) explainDifference(l *link, current *build, exists bool) (model.C
 }
 
 func unreproduced(current *build) string {
+	if r := current.recorded; r != nil && r.Cached {
+		return "Triton's cache gave it other code than its sources do; `kdev why " + workspace.Quote(current.source) + "` names the entry to remove"
+	} else if r != nil {
+		return "its files do not reproduce the running code: the program overrides it, or changes what it reads at run time"
+	}
 	if current.guessed {
 		return "the flags of " + current.source + " were guessed, and do not reproduce the running code; build under `kdev run`, or give them in kdev.toml"
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/live/source"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/toolchain/triton"
 )
 
 // link joins a module of a process to its source in the project.
@@ -90,6 +91,8 @@ type build struct {
 	broken  bool
 
 	outline *source.Outline
+	// recorded is set for a Triton kernel.
+	recorded *triton.Recorded
 }
 
 // id changes with the code, or with the reason that there is none.

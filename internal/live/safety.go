@@ -50,6 +50,9 @@ func (e *edit) checkBaseline() string {
 
 // checkParameters compares a function's parameters as the source declares them. The observer compares their offsets too.
 func (e *edit) checkParameters(symbol string) string {
+	if e.current.recorded != nil {
+		return e.checkLauncher(symbol)
+	}
 	name := gpubin.PlainName(symbol)
 	switch _, exists := e.current.image.Entries[symbol]; {
 	case !exists && !e.current.defines(symbol):
@@ -75,7 +78,7 @@ func (e *edit) checkHost(hosts source.Tree) string {
 		}
 	}
 	files := e.index.Now()
-	if name, user := source.SharedChange(old.Sources, current.Sources, files); name != "" {
+	if name, user := source.SharedChange(old.Sources, current.Sources, files); name != "" && e.current.recorded == nil {
 		return fmt.Sprintf("the host side changed: %s uses %s too", e.ws.Show(user), name)
 	}
 	for _, path := range hosts.Paths() {
@@ -185,7 +188,7 @@ func (e *edit) plan(p *journal.Process) (swaps []journal.Swap, cause string) {
 			constants, cause = e.checkData(symbol)
 		}
 		if cause == "" {
-			swaps = append(swaps, journal.Swap{Module: e.link.Module.ID, Name: old.Raw, NewName: now.Raw, Hash: now.Hash, Image: image, Constants: constants})
+			swaps = append(swaps, journal.Swap{Module: e.link.Module.ID, Name: old.Raw, NewName: now.Raw, Hash: now.Hash, Image: image, Constants: constants, Shared: sharedOf(e.current.image)})
 		} else if slices.Contains(launched, symbol) {
 			return nil, cause
 		}

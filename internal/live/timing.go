@@ -231,7 +231,7 @@ func (l *link) doubt() string {
 
 // codeOf gives a function of an image the captured variables that mean the same in it.
 func codeOf(image, captured *gpubin.Image, symbol string) replay.Code {
-	code := replay.Code{Image: image.Data, Name: image.Entries[symbol].Raw, Variables: map[string]string{}}
+	code := replay.Code{Image: image.Data, Name: image.Entries[symbol].Raw, Variables: map[string]string{}, Shared: sharedOf(image)}
 	for name, old := range captured.Variables {
 		if v := image.Variables[name]; v.Initial == old.Initial {
 			code.Variables[old.Raw] = v.Raw
@@ -242,6 +242,9 @@ func codeOf(image, captured *gpubin.Image, symbol string) replay.Code {
 
 // parametersOf takes the names from the source, and the types from the symbol where it has them, as for a template.
 func parametersOf(c *capture.Capture, b *build) []source.Parameter {
+	if b.recorded != nil {
+		return recordedParameters(b.recorded, len(c.Launch.Arguments))
+	}
 	if b.outline == nil {
 		b.outline = source.NewOutline(b.Sources)
 	}

@@ -96,7 +96,7 @@ class Project:
         self.root.mkdir()
         for name in names:
             shutil.copy(PROGRAMS / name, self.root)
-        caches = {"KDEV_CACHE_DIR": "kdev", "CUPY_CACHE_DIR": "cupy", "TORCH_EXTENSIONS_DIR": "torch"}
+        caches = {"KDEV_CACHE_DIR": "kdev", "CUPY_CACHE_DIR": "cupy", "TORCH_EXTENSIONS_DIR": "torch", "TRITON_CACHE_DIR": "triton"}
         self.env = os.environ | {name: str(home / folder) for name, folder in caches.items()}
 
     def run(self, *args: str, status: int = 0) -> subprocess.CompletedProcess[str]:

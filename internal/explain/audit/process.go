@@ -136,3 +136,14 @@ func startOf(pid int) time.Time {
 	}
 	return time.Now().Add(-time.Duration((seconds - ticks/ticksPerSecond) * float64(time.Second)))
 }
+
+// StartedBefore lists the processes that work in a folder, are older than a moment, and pass a test of their folder in /proc.
+func StartedBefore(moment time.Time, root string, test func(dir string) bool) (pids []int) {
+	for _, pid := range processes() {
+		dir := "/proc/" + strconv.Itoa(pid)
+		if cwd, err := os.Readlink(dir + "/cwd"); err == nil && filesys.Within(cwd, root) && startOf(pid).Before(moment) && test(dir) {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}

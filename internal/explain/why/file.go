@@ -56,6 +56,9 @@ func (q *question) explainFile(ctx context.Context, r *model.WhyReport) error {
 		return nil
 	}
 	outputs := slices.Sorted(maps.Keys(q.w.Generators().Reach(q.path)))
+	if len(outputs) == 0 && !isGenerated && q.isPython(kernels) {
+		return q.explainPython(ctx, r, before, now, 0)
+	}
 	same := before != nil && now != nil && bytes.Equal(before, now)
 	recorded := sameContent
 	if r.Baseline == nil {

@@ -31,6 +31,10 @@ func Line(ctx context.Context, w *workspace.Workspace, path string, line int, op
 	switch tokens := t.tokensAt(line); {
 	case isGenerated && !q.driftIsNote(generated, kernels):
 		r.Explanation = generated
+	case q.isPython(kernels):
+		if err := q.explainPython(ctx, r, nil, t.src, line); err != nil {
+			return nil, err
+		}
 	case len(kernels) == 0:
 		q.explainUnread(r, shadowed)
 		if c, found := q.copyInUse(ctx, r.Verdict, nil, t.src); found && c.current {

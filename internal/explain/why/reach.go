@@ -136,8 +136,8 @@ func (q *question) unreached() model.Explanation {
 	case gone != nil:
 		f.Summary, f.Fix = q.shown+" was deleted, and no kernel looks for it", "restore it, if that was a mistake"
 	case lang.IsPython(q.path):
-		return unknown(model.AtReached, q.shown+" is Python: kdev cannot follow kernels that Triton, Numba or a source string compile at run time",
-			"move the kernel to a source file of its own; if this script generates sources, declare it under [[generate]] in kdev.toml",
+		return unknown(model.AtReached, q.shown+" is Python, and kdev knows of no kernel that is compiled from it",
+			"run the program under `kdev run`, which records the kernels that it compiles; if this script generates sources, declare it under [[generate]] in kdev.toml",
 			model.Evidence{File: q.shown, Text: "no kernel includes it, and no generator lists it as an input"})
 	case q.shown == config.FileName || slices.Contains(q.w.Project.Imports, q.shown):
 		return unknown(model.AtReached, q.shown+" gives commands, and is no source", "`kdev why --kernel KERNEL` says which flag changed", model.Evidence{File: q.shown, Text: "no kernel includes it"})

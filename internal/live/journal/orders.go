@@ -21,6 +21,8 @@ type Swap struct {
 	Image   digest.Sum `json:"image"`
 	// Constants are copied before each launch. Each is a pair of the old name and the new.
 	Constants [][2]string `json:"constants,omitempty"`
+	// Shared is the dynamic shared memory of the new code, in place of what the host passes.
+	Shared *uint32 `json:"shared,omitempty"`
 }
 
 // Issue puts a new order in force, in place of the last. images holds the code of the swaps that are new.
@@ -34,6 +36,9 @@ func (p *Process) Issue(swaps []Swap, images map[digest.Sum][]byte) error {
 			}
 		}
 		text = fmt.Appendf(text, "swap %d %s %s %s\n", s.Module, s.Name, s.NewName, name)
+		if s.Shared != nil {
+			text = fmt.Appendf(text, "shared %d\n", *s.Shared)
+		}
 		for _, names := range s.Constants {
 			text = fmt.Appendf(text, "constant %s %s\n", names[0], names[1])
 		}

@@ -54,6 +54,7 @@ type cudaDevice struct {
 	config        launchConfig
 	arguments     []uintptr
 	functions     [2]uintptr
+	shared        [2]uint32
 	addresses     [2][]uintptr // of each region; each side has its own variables, or 0
 	pristine      []uintptr
 	sizes         []uintptr
@@ -239,6 +240,7 @@ func (d *cudaDevice) prepareFlush() {
 
 func (d *cudaDevice) load(side Side, code Code) error {
 	var module uintptr
+	d.shared[side] = *cmp.Or(code.Shared, &d.launch.Shape.Shared)
 	d.call("cuModuleLoadData", ref(&module), text(string(code.Image)))
 	d.call("cuModuleGetFunction", ref(&d.functions[side]), module, text(code.Name))
 	for i, r := range d.launch.Regions {
@@ -256,7 +258,7 @@ func (d *cudaDevice) load(side Side, code Code) error {
 		d.call("cuFuncGetAttribute", ref(&present), uintptr(attribute), d.functions[side])
 		wanted := int32(d.launch.FunctionAttributes[attribute])
 		if attribute == funcMaxDynamicShared { // Its default and its maximum depend on the code.
-			wanted = max(present, int32(d.launch.Shape.Shared))
+			wanted = max(present, int32(d.shared[side]))
 		}
 		if wanted != present && attribute != funcClusterMustBeSet {
 			d.call("cuFuncSetAttribute", d.functions[side], uintptr(attribute), uintptr(wanted))
@@ -275,6 +277,7 @@ func (d *cudaDevice) restore(side Side, regions []int) error {
 }
 
 func (d *cudaDevice) submit(side Side) {
+	d.config.shared = d.shared[side]
 	d.call("cuLaunchKernelEx", ref(&d.config), d.functions[side], first(d.arguments), 0)
 }
 

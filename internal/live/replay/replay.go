@@ -37,6 +37,8 @@ type Code struct {
 	Name  string
 	// Variables maps those of the capture to their names here. One that is left out keeps its initial value.
 	Variables map[string]string
+	// Shared is the dynamic shared memory that it takes, or nil for that of the captured launch.
+	Shared *uint32
 }
 
 // Request asks for one comparison.

@@ -17,7 +17,7 @@ func Edited(before, after Tree) (paths []string) {
 	}
 	maps.Copy(all, after)
 	for _, path := range all.Paths() {
-		if !SameTokens(before[path], after[path]) {
+		if !SameTokens(before[path], after[path]) || lang.IsPython(path) && !slices.Equal(before[path], after[path]) {
 			paths = append(paths, path)
 		}
 	}

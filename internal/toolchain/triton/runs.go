@@ -1,11 +1,15 @@
 package triton
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -60,6 +64,9 @@ type Recorded struct {
 	Chosen      bool     `json:"chosen"` // by the autotuner
 	Launched    bool     `json:"launched"`
 
+	Symbol string `json:"symbol"`
+	Copy   string `json:"binary"`
+
 	Run *Run `json:"-"`
 }
 
@@ -93,8 +100,49 @@ func (r *Run) Running() bool {
 
 // Text returns a file as the process imported it. That is not known for one that was saved after the process started.
 func (r *Run) Text(path string) ([]byte, bool) {
-	text, err := os.ReadFile(filepath.Join(filepath.Dir(r.file), "texts", r.Texts[path]))
+	text, err := os.ReadFile(r.copy(r.Texts[path]))
 	return text, err == nil
+}
+
+func (r *Run) copy(name string) string { return filepath.Join(filepath.Dir(r.file), "copies", name) }
+
+// Copies gives the files that hold the Text of each path. Where that is not known, the file stands for itself.
+func (r *Run) Copies() map[string]string {
+	copies := map[string]string{}
+	for path, name := range r.Texts {
+		if copies[path] = path; name != "" {
+			copies[path] = r.copy(name)
+		}
+	}
+	return copies
+}
+
+// Binary is a file with the code that the process got.
+func (r *Recorded) Binary() string { return r.Run.copy(r.Copy) }
+
+// Place is where the program asked for the kernel.
+func (r *Recorded) Place() (file string, line int) {
+	cut := max(strings.LastIndexByte(r.Caller, ':'), 0)
+	line, _ = strconv.Atoi(strings.TrimPrefix(r.Caller[cut:], ":"))
+	return cmp.Or(r.Caller[:cut], r.Source), line
+}
+
+// HiddenParameters is how many pointers to scratch memory follow a kernel's own parameters.
+const HiddenParameters = 2
+
+// Parameters yields the name and the C type of each argument that reaches the GPU.
+func (s Specialisation) Parameters() iter.Seq2[string, []string] {
+	names := map[string]string{
+		"fp64": "double", "fp32": "float", "fp16": "half", "bf16": "bfloat", "i64": "long", "u64": "long", "i32": "int", "u32": "unsigned", "i16": "short", "u16": "short",
+	}
+	typed := regexp.MustCompile(`^(\w+)=(\*?)k?((?:[iu]|b?fp?)\d\w*)`)
+	return func(yield func(string, []string) bool) {
+		for _, arg := range s.Args {
+			if m := typed.FindStringSubmatch(arg); m != nil && !yield(m[1], append([]string{cmp.Or(names[m[3]], "char")}, strings.Fields(m[2])...)) {
+				return
+			}
+		}
+	}
 }
 
 // Runs returns a project's records, the newest first, and removes those that no longer count.
@@ -120,7 +168,7 @@ func Runs(stateDir string) (runs []*Run, notices []string) {
 		return (replaced || time.Since(r.Started()) > maxRunAge) && !r.Running() && os.Remove(r.file) == nil
 	})
 	if len(runs) < count && len(notices) == 0 {
-		sweepTexts(folder, runs)
+		sweepCopies(folder, runs)
 	}
 	if len(runs) > 0 && runs[0].Problem != "" {
 		notices = append(notices, runs[0].Command()+": "+runs[0].Problem)
@@ -128,18 +176,21 @@ func Runs(stateDir string) (runs []*Run, notices []string) {
 	return runs, notices
 }
 
-// sweepTexts spares recent copies, whose record may be about to be written.
-func sweepTexts(folder string, runs []*Run) {
+// sweepCopies spares recent copies, whose record may be about to be written.
+func sweepCopies(folder string, runs []*Run) {
 	used := map[string]bool{}
 	for _, r := range runs {
 		for _, name := range r.Texts {
 			used[name] = true
 		}
+		for _, k := range r.Kernels {
+			used[k.Copy] = true
+		}
 	}
-	entries, _ := os.ReadDir(filepath.Join(folder, "texts")) // There are none.
+	entries, _ := os.ReadDir(filepath.Join(folder, "copies")) // There are none.
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && !used[entry.Name()] && time.Since(info.ModTime()) > time.Hour {
-			_ = os.Remove(filepath.Join(folder, "texts", entry.Name()))
+			_ = os.Remove(filepath.Join(folder, "copies", entry.Name()))
 		}
 	}
 }

@@ -19,14 +19,13 @@ type request struct {
 	Output  string            `json:"output"`
 	Texts   map[string]string `json:"texts"`
 	Explain string            `json:"explain"`
+	Hosts   map[string]string `json:"hosts"`
 }
 
 type answer struct {
 	Inspection
 	Absent      []string `json:"absent"`
-	Tools       []string `json:"tools"`
 	Tokens      string   `json:"tokens"`
-	Host        string   `json:"host"`
 	EmbedsPaths bool     `json:"embeds_paths"`
 	Volatile    string   `json:"volatile"`
 
@@ -61,7 +60,7 @@ func (s *session) Preprocess(ctx context.Context) (*toolchain.Preprocessed, erro
 			Options: a.Read, Absent: a.Absent, Tools: slices.Compact(slices.Sorted(slices.Values(a.Tools))), Links: []string{s.job.Program},
 			Programs: []toolchain.Program{{Name: "ptxas", Path: cmd.Programs.Find(cmd, "ptxas")}},
 		},
-		Tokens: digest.OfFields(a.Tokens), Plan: []string{Of(s.job).Arch, pythonSum().String()}, HostSide: func() digest.Sum { return digest.OfFields(a.Host) },
+		Tokens: digest.OfFields(a.Tokens), Plan: []string{Of(s.job).Arch, pythonSum().String()},
 		Warnings: a.Log, Failed: a.Failed, Volatile: a.Volatile, Rereads: true,
 	}
 	if a.EmbedsPaths {
@@ -105,6 +104,7 @@ type Statement struct {
 	Role      Role     `json:"role"`
 	Function  string   `json:"function"`  // the @jit function that it is in
 	Condition int      `json:"condition"` // for Inactive, the line of the condition
+	Returns   bool     `json:"returns"`   // it returns a value, which no kernel does
 	Defaults  []string `json:"defaults"`  // for Default, the parameters
 }
 
@@ -113,7 +113,10 @@ type Inspection struct {
 	Failed     bool        `json:"failed"`
 	Log        []byte      `json:"-"`
 	Read       []string    `json:"read"`
+	Tools      []string    `json:"tools"` // the installed files that it loaded
 	Statements []Statement `json:"statements"`
+	// Host covers what a running program keeps of the kernel's files after a swap.
+	Host string `json:"host"`
 	// Key is the same for sources that Triton's cache cannot tell apart.
 	Key string `json:"key"`
 	// Entry names the folder in which Triton's cache would have the kernel. It is known only for the files as they are.
@@ -124,15 +127,27 @@ type Inspection struct {
 	Artifact string `json:"-"`
 }
 
-// Inspect compiles a job with other texts for some files, by real path, and describes the statements of one file.
-func Inspect(ctx context.Context, job *toolchain.Job, scratch, file string, texts map[string][]byte) (*Inspection, error) {
+// Question says what Inspect is to do. Its paths are real.
+type Question struct {
+	Texts map[string][]byte // to compile in place of some files
+	// Explain is the file whose Statements are wanted, with Key and Entry.
+	Explain string
+	// Hosts asks for Host. It is from Run.Copies.
+	Hosts        map[string]string
+	FrontEndOnly bool
+}
+
+// Inspect compiles a job for analysis.
+func Inspect(ctx context.Context, job *toolchain.Job, scratch string, q Question) (*Inspection, error) {
 	dir, err := os.MkdirTemp(scratch, "")
 	if err != nil {
 		return nil, err
 	}
 	req := requestFor(job, filepath.Join(dir, "out"))
-	req.Explain = file
-	for path, text := range texts {
+	if req.Explain, req.Hosts = q.Explain, q.Hosts; q.FrontEndOnly {
+		req.Output = ""
+	}
+	for path, text := range q.Texts {
 		req.Texts[path] = filepath.Join(dir, strconv.Itoa(len(req.Texts)))
 		if err := os.WriteFile(req.Texts[path], text, 0o600); err != nil {
 			return nil, err

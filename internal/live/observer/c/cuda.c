@@ -260,7 +260,9 @@ static inline int observe_launch(void *real, submit_function *submit, bool per_t
 	const char *variables = fresh && !swap ? capture_wanted(f) : NULL;
 	if (variables) capture_cuda(f, &launch, variables);
 	void *replacement = swap ? prepare_cuda_swap(f, swap, &launch) : NULL;
-	int refusal = replacement ? submit(real, &launch, config, replacement) : 0;
+	struct launch_config swapped = *config;
+	if (replacement && swap->has_shared) swapped.shape.shared = swap->shared;
+	int refusal = replacement ? submit(real, &launch, &swapped, replacement) : 0;
 	if (replacement && !refusal) {
 		count_launch(f, swap, 0);
 		return 0;

@@ -91,7 +91,7 @@ static struct replacement *replacement_of(struct function *f, struct swap *swap,
 }
 
 /* The program may set an attribute at any time, so they are compared before each launch. */
-static int carry_attributes(void *old, void *new, const struct launch *launch) {
+static int carry_attributes(void *old, void *new, const struct swap *swap, const struct launch *launch) {
 	static const int carried[] = {
 		FUNC_MAX_DYNAMIC_SHARED, FUNC_CARVEOUT, FUNC_NON_PORTABLE_CLUSTER, FUNC_CLUSTER_POLICY, FUNC_CLUSTER_WIDTH, FUNC_CLUSTER_HEIGHT, FUNC_CLUSTER_DEPTH,
 	};
@@ -99,8 +99,8 @@ static int carry_attributes(void *old, void *new, const struct launch *launch) {
 		int wanted, present;
 		if (CU(cuFuncGetAttribute, &wanted, carried[i], old) || CU(cuFuncGetAttribute, &present, carried[i], new)) continue;
 		if (carried[i] == FUNC_MAX_DYNAMIC_SHARED) { /* Its default and its maximum depend on the code. */
-			int needed = (int)launch->config.shape.shared;
-			wanted = needed > present && needed <= wanted ? needed : present;
+			int needed = (int)(swap->has_shared ? swap->shared : launch->config.shape.shared);
+			wanted = needed > present && (needed <= wanted || swap->has_shared) ? needed : present;
 		}
 		int error = wanted == present ? 0 : CU(cuFuncSetAttribute, new, carried[i], wanted);
 		if (error) return error;
@@ -131,7 +131,7 @@ void *prepare_cuda_swap(struct function *f, struct swap *swap, const struct laun
 	} else {
 		pthread_mutex_lock(&lock);
 		r = replacement_of(f, swap, &visit);
-		if (r && (error = carry_attributes(visit.function, r->function, launch))) refuse_swap(f, swap, "attributes", error);
+		if (r && (error = carry_attributes(visit.function, r->function, swap, launch))) refuse_swap(f, swap, "attributes", error);
 		pthread_mutex_unlock(&lock);
 	}
 	if (r && !error && (error = copy_constants(swap, visit.module, r->in->handle, launch->config.stream))) refuse_swap(f, swap, "data", error);

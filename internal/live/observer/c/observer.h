@@ -198,6 +198,8 @@ struct swap {
 	uint32_t order, module;
 	const char *name, *new_name, *image;
 	struct constant *constants;
+	bool has_shared; /* the new code takes this much dynamic shared memory, whatever the host passes */
+	uint32_t shared;
 	_Atomic bool refused;
 	struct swap *next;
 };

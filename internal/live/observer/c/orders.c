@@ -14,7 +14,7 @@ struct order {
 
 static struct order *latest;
 
-/* The lines are "swap MODULE NAME NEW_NAME IMAGE", each followed by its "constant NAME NEW_NAME". */
+/* The lines are "swap MODULE NAME NEW_NAME IMAGE", each followed by its "shared BYTES" and "constant NAME NEW_NAME". */
 static bool parse(struct order *order) {
 	char *lines = order->text;
 	for (char *line; (line = strsep(&lines, "\n")) && *line;) {
@@ -27,6 +27,8 @@ static bool parse(struct order *order) {
 			swap->order = order->number, swap->module = (uint32_t)strtoul(word[1], NULL, 10);
 			swap->name = word[2], swap->new_name = word[3], swap->image = word[4];
 			swap->next = order->swaps, order->swaps = swap;
+		} else if (count == 2 && !strcmp(word[0], "shared") && order->swaps) {
+			order->swaps->has_shared = true, order->swaps->shared = (uint32_t)strtoul(word[1], NULL, 10);
 		} else if (count == 3 && !strcmp(word[0], "constant") && order->swaps) {
 			struct constant *constant = malloc(sizeof *constant);
 			if (!constant) return false;

@@ -2,6 +2,7 @@
 
 import ast
 import base64
+import contextlib
 import hashlib
 import importlib.util
 import json
@@ -39,6 +40,7 @@ class Request:
     output: str  # "" to stop after the front end
     texts: dict[str, str]  # files to read in place of others
     explain: str  # the file whose statements to describe, or ""
+    hosts: dict[str, str]  # copies of the files of a program, by real path, if its host side is wanted
 
 
 @dataclass
@@ -81,6 +83,8 @@ class Compile:
             guard.active = False
             if self.request.explain:
                 self.explain()
+            if self.request.hosts:
+                self.describe_host()
             if self.request.output:
                 self.back_end()
         except BaseException as error:  # The user's code may also exit.
@@ -129,7 +133,6 @@ class Compile:
         if "tt.assert" in text:  # Its message holds the file and the line.
             text, self.answer.embeds_paths = str(self.ir), True
         self.answer.tokens = hashlib.sha256(str([text, vars(self.options), get_cache_invalidating_env_vars()]).encode()).hexdigest()
-        self.answer.host = edits.host_side(self.importer.modules, [*fn.arg_names, str(given.constants)])
         self.answer.tools += [path for _, path in self.options.extern_libs]
         if self.target.backend == "cuda":
             self.answer.tools.append(importlib.import_module("triton.backends.nvidia.compiler").get_ptxas(self.target.arch).path)
@@ -174,6 +177,15 @@ class Compile:
             self.answer.statements = edits.describe(module.statements, module, {line for file, line in self.visited if file == module.path})
         elif path.endswith(".py"):
             self.answer.statements = edits.describe(Statements(ast.parse(self.importer.text_of(path), path)), None, set())
+
+    def describe_host(self) -> None:
+        own, others = set(map(os.path.realpath, self.importer.read)), []
+        for path, copy in sorted(self.request.hosts.items()):
+            if path not in own:
+                with contextlib.suppress(OSError, SyntaxError), open(copy, "rb") as file:
+                    others.append(ast.parse(file.read()))
+        parts = [self.source.fn.arg_names, self.source.signature, self.source.constants, sorted(edits.host_side(self.importer.modules, others))]
+        self.answer.host = hashlib.sha256(str(parts).encode()).hexdigest()
 
     def report(self, error: BaseException) -> None:
         """Prints an error as compilers do, at the innermost line that is the user's."""

@@ -1,7 +1,6 @@
 """Says what part each statement of a file takes in a kernel, so that two versions of the file can be compared."""
 
 import ast
-import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum
@@ -28,6 +27,7 @@ class Statement:
     role: Role
     function: str = ""  # the @jit function that it is in
     condition: int = 0  # for INACTIVE, the line of the condition
+    returns: bool = False  # it returns a value, which no kernel does
     defaults: list[str] = field(default_factory=list)  # the parameters of function whose default it gives
 
 
@@ -67,13 +67,14 @@ class Describer:
                 bare, line = header(node), getattr(node, "lineno", outer.line if outer else 1)
                 inner = [getattr(first, "lineno", line) for _, (first, *_) in filter(lambda pair: pair[1], blocks(node))]
                 s = Statement("", line, max(line, inner[0] - 1) if inner else getattr(node, "end_lineno", line), Role.HOST, outer.function if outer else "")
+                s.returns = isinstance(node, ast.Return) and node.value is not None
                 self.place(s, node, outer)
                 parts = self.choices_in(bare, s)
                 if isinstance(node, ast.FunctionDef) and isinstance(bare, ast.FunctionDef) and is_jit(node):
                     bare.decorator_list = node.decorator_list[len(launch_decorators(node)) :]
                     bare.args = ast.arguments(**{**vars(node.args), "defaults": [], "kw_defaults": []})
                     role = Role.DEFAULT if s.role is Role.COMPILED else s.role
-                    parts += [Statement(f"{node.name} {p}={ast.dump(v)}", v.lineno, v.lineno, role, node.name, 0, [p]) for p, v in defaults_of(node)]
+                    parts += [Statement(f"{node.name} {p}={ast.dump(v)}", v.lineno, v.lineno, role, node.name, defaults=[p]) for p, v in defaults_of(node)]
                 s.form = f"{place}/{name} {ast.dump(bare)}"
                 yield from [s, *parts]
                 yield from self.walk(node, f"{place}/{name} {getattr(node, 'name', '')}", s)
@@ -114,17 +115,24 @@ def describe(statements: Statements, module: LazyModule | None, visited: set[int
     return list(Describer(statements, module, visited).walk(statements.tree, "", None))
 
 
-def host_side(modules: list[LazyModule], parameters: list[str]) -> str:
-    """Covers all in the modules that a running program keeps after its kernels are swapped."""
-    forms = [*parameters]
+def words(node: ast.AST) -> set[str]:
+    """Lists the names by which a node may read a global of any module."""
+    return free(node) | {getattr(n, "attr", None) or n.name for n in ast.walk(node) if isinstance(n, ast.Attribute | ast.alias)}  # type: ignore[union-attr]
+
+
+def host_side(modules: list[LazyModule], others: list[ast.Module]) -> list[str]:
+    """Spells out all in a kernel's modules that a running program keeps after a swap. others are the program's other modules."""
+    hosts: list[ast.AST] = []
     for module in modules:
-        rest = [u for u in module.statements.units if not is_jit(u.node) and not is_text(u.node)]
-        tuning = [d for u in module.statements.units for d in launch_decorators(u.node)]
-        hosts = [u for u in rest if u not in module.done and not u.is_import]
-        shared, _ = module.statements.needed_by(set().union(*(u.reads for u in hosts), *map(free, tuning)) - kernel_names(module))
-        forms += [ast.dump(u.own) for u in rest if u in shared or u in hosts] + [ast.dump(d) for d in tuning]
-    return hashlib.sha256(str(forms).encode()).hexdigest()
-
-
-def kernel_names(module: LazyModule) -> set[str]:
-    return {name for unit in module.statements.units if is_jit(unit.node) for name in unit.binds}
+        for unit in module.statements.units:
+            if is_jit(unit.node):
+                hosts += launch_decorators(unit.node)
+            elif not (is_text(unit.node) or unit in module.done):
+                hosts.append(unit.own)
+    rest = [unit.own for tree in others for unit in Statements(tree).units if not is_jit(unit.node)]
+    names: set[str] = set().union(*map(words, hosts + rest))
+    names -= {name for module in modules for unit in module.statements.units if is_jit(unit.node) for name in unit.binds}
+    for module in modules:
+        shared, _ = module.statements.needed_by(names)
+        hosts += [unit.own for unit in module.statements.units if unit in shared and unit in module.done and not unit.is_import]
+    return [ast.dump(node) for node in hosts if not isinstance(node, ast.Import | ast.ImportFrom)]

@@ -38,6 +38,8 @@ class Kernel:
     cached: bool  # an earlier process compiled it
     overridden: bool
     launch: str
+    symbol: str
+    binary: str  # the name of the kept copy
     args: list[str] = field(default_factory=list)
     tuned: list[str] = field(default_factory=list)  # the arguments that the autotuner gives
     caller: str = ""
@@ -81,6 +83,11 @@ class Recorder:
             file.write(data)
         os.replace(file.name, path)
 
+    def keep(self, data: bytes) -> str:
+        name = hashlib.sha256(data).hexdigest()
+        self.store("copies/" + name, data)
+        return name
+
     def note_modules(self) -> dict[str, str]:
         """Keeps the text of the project's modules, and returns where each top-level module came from."""
         origins = {}
@@ -101,8 +108,7 @@ class Recorder:
             text, self.texts[path] = file.read(), ""
             self.variables.update(NAMED.findall(text.decode(errors="replace")))
             if os.fstat(file.fileno()).st_mtime < watch.STARTED:
-                self.texts[path] = hashlib.sha256(text).hexdigest()
-                self.store("texts/" + self.texts[path], text)
+                self.texts[path] = self.keep(text)
         if name != "__main__":  # An editable install finds it with no entry in sys.path.
             self.paths.append(path.rsplit("/", name.count(".") + 1 + path.endswith("/__init__.py"))[0])
 
@@ -125,7 +131,7 @@ class Recorder:
         from . import arguments
 
         fn = getattr(compiled.src, "fn", None)
-        if fn is None or compiled.hash in self.kernels or not self.owns(source := os.path.realpath(fn.fn.__code__.co_filename)):
+        if fn is None or not self.owns(source := os.path.realpath(fn.fn.__code__.co_filename)):
             return
         import triton
 
@@ -134,13 +140,14 @@ class Recorder:
         kernel = Kernel(
             source, fn.__qualname__, fn.__module__, arguments.arch_of(metadata["target"]), arguments.source_key(compiled.src), entry,
             os.stat(entry).st_mtime < watch.STARTED, bool(triton.knobs.compilation.override), arguments.launch_of(metadata),
+            compiled.name, self.keep(compiled.kernel),
         )  # fmt: skip
         passed = read_call(fn, kernel)
         try:
             kernel.args = arguments.encode(compiled.src, metadata, passed)
         except arguments.Unsupported as error:
             kernel.unsupported = str(error)
-        self.kernels[compiled.hash] = kernel
+        kernel = self.kernels.setdefault(compiled.hash, kernel)
         load = compiled._init_handles
 
         def load_once() -> None:

@@ -1,0 +1,3 @@
+"""What the kernel of fused.py reads from another module."""
+
+GAIN = 1
