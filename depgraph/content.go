@@ -11,7 +11,9 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/lang/python"
 )
 
 // maxFileSize is several times the largest generated header that we know of, and bounds a worker's memory.
@@ -23,6 +25,8 @@ type content struct {
 	path    string
 	file    *cpp.File // empty if there is a problem
 	problem error
+	// imports says that its includes are only places where a module may be, so none of them is ever missing.
+	imports bool
 }
 
 func (c *content) load(buffer *bytes.Buffer) *content {
@@ -30,7 +34,12 @@ func (c *content) load(buffer *bytes.Buffer) *content {
 		if c.problem = readSource(c.path, buffer); c.problem != nil {
 			buffer.Reset()
 		}
-		c.file, c.path = cpp.Scan(buffer.Bytes()), ""
+		if c.imports = lang.IsPythonModule(c.path); c.imports {
+			c.file = &cpp.File{Includes: python.Imports(buffer.Bytes())}
+		} else {
+			c.file = cpp.Scan(buffer.Bytes())
+		}
+		c.path = ""
 	})
 	return c
 }

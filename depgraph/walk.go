@@ -128,8 +128,9 @@ func (w *walker) visit(s *source) {
 			addAll(&w.named, l.found)
 			addAll(&w.named, l.absent)
 		case l != nil:
-			w.follow(s, include, l)
-			w.noteMissing(s, include, l)
+			if w.follow(s, include, l); !c.imports {
+				w.noteMissing(s, include, l)
+			}
 		case !include.Dead:
 			w.computed = append(w.computed, computed{from: s, include: include})
 		}

@@ -34,6 +34,7 @@ func compilerRows() []compilerRow {
 		opencl  = include + "kernel void zero(global float *x) { *x = 0; }\nkernel void scale(global float *x) { *x *= V; }"
 		glsl    = "#version 450\n#extension GL_GOOGLE_include_directive : require\n" + include + "layout(binding = 0) buffer B { float x; };\nvoid main() { x *= V; }"
 		hlsl    = include + "RWStructuredBuffer<float> x;\n[numthreads(1, 1, 1)] void main() { x[0] *= V; }"
+		python  = "import triton\nimport triton.language as tl\nimport v\n@triton.jit\ndef scale(x):\n    tl.store(x, tl.load(x) * v.V)"
 		metal   = include + "#include <metal_stdlib>\nkernel void scale(device float *x) { *x *= V; }"
 	)
 	return []compilerRow{
@@ -50,6 +51,8 @@ func compilerRows() []compilerRow {
 		{name: "HLSL, glslc", source: hlsl, file: "k.comp.hlsl", line: "glslc -fshader-stage=comp"},
 		{name: "HLSL, glslangValidator", source: hlsl, file: "k.comp.hlsl", config: "compiler = 'glslang'", line: "glslangValidator -V -D -e main"},
 		{name: "Metal", source: metal, file: "k.metal"},
+		{name: "Triton, NVIDIA", source: python, file: "k.py", env: "KDEV_ARCH=sm_90"},
+		{name: "Triton, AMD", source: python, file: "k.py", env: "KDEV_ARCH=gfx90a"},
 	}
 }
 
@@ -85,7 +88,9 @@ func TestConformance(t *testing.T) {
 		t.Run(row.name, func(t *testing.T) {
 			t.Parallel()
 			s := newStory(t, row)
-			if s.find() {
+			if row.file == "k.py" {
+				s.tellInPython()
+			} else if s.find() {
 				s.edit()
 				s.lookElsewhere()
 				s.launch()

@@ -21,6 +21,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/triton"
 )
 
 func init() { commands = append(commands, runCommand) }
@@ -92,7 +93,9 @@ func (a *app) runRouted(ctx context.Context, args []string, flags runFlags) erro
 		}
 	}
 	status := a.runToEnd(cmd)
-	launched := supervisor != nil && supervisor.SawGPU()
+	recorded := triton.Summary(cmd.Env)
+	a.warnf("%s", recorded)
+	launched := recorded != "" || supervisor != nil && supervisor.SawGPU()
 	if calls := route.Close(status == 0); len(calls) > 0 || status != notFound && status != notRunnable && !launched {
 		a.warnf("%s", launcher.Summarize(calls, blind))
 	}

@@ -36,7 +36,9 @@ func TestScripts(t *testing.T) {
 			}
 			env.Defer(func() { _ = os.RemoveAll(outside) })
 			env.Vars = append(env.Vars,
-				"TESTDATA="+testdata, "TRITON="+os.Getenv("KDEV_TEST_TRITON"), "OUTSIDE="+outside, "HOME="+outside+"/home", "TMPDIR="+outside+"/tmp", "KDEV_CACHE_DIR="+outside+"/cache", "KDEV_TRUST=1",
+				"TESTDATA="+testdata,
+				"TRITON="+os.Getenv("KDEV_TEST_TRITON"), "TRITON_BIN="+filepath.Dir(os.Getenv("KDEV_TEST_TRITON")),
+				"OUTSIDE="+outside, "HOME="+outside+"/home", "TMPDIR="+outside+"/tmp", "KDEV_CACHE_DIR="+outside+"/cache", "KDEV_TRUST=1",
 				"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com",
 				"GORACE=atexit_sleep_ms=0") // or each process would idle for a second
 			return os.Mkdir(outside+"/tmp", 0o700)

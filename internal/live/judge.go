@@ -257,6 +257,8 @@ func (j *Judge) explainDifference(l *link, current *build, exists bool) (model.C
 		return model.CodeStale, "it was compiled before the last edit of " + model.Some(edited, 2)
 	case l.Module.File != "" && len(edited) > 0:
 		return model.CodeStale, fmt.Sprintf("%s was built before the last save of %s, and its code differs", j.ws.Show(l.Module.File), model.Some(edited, 2))
+	case current.recorded != nil && !l.compiledHere:
+		return model.CodeStale, unreproduced(current)
 	case l.Module.File == "" && current.origin == model.Recorded && !l.compiledHere:
 		return model.CodeStale, "the program did not compile it, as when a JIT's cache serves it, and its own options now give other code"
 	}
@@ -264,10 +266,10 @@ func (j *Judge) explainDifference(l *link, current *build, exists bool) (model.C
 }
 
 func unreproduced(current *build) string {
-	if r := current.recorded; r != nil && r.Cached {
-		return "Triton's cache gave it other code than its sources do; `kdev why " + workspace.Quote(current.source) + "` names the entry to remove"
+	if r := current.recorded; r != nil && (r.Cached || r.Overridden) {
+		return "Triton's cache or an override gave it other code than its sources do; `kdev why " + workspace.Quote(current.source) + "` names the entry to remove"
 	} else if r != nil {
-		return "its files do not reproduce the running code: the program overrides it, or changes what it reads at run time"
+		return "its files do not reproduce the running code: the program changes what it reads at run time"
 	}
 	if current.guessed {
 		return "the flags of " + current.source + " were guessed, and do not reproduce the running code; build under `kdev run`, or give them in kdev.toml"

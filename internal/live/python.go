@@ -67,7 +67,7 @@ func (j *Judge) kernelOf(r *triton.Recorded) *project.Kernel {
 	return nil
 }
 
-// resolve compiles the files as the process imported them, and else as they are.
+// resolve compiles the files as the process imported them, and else as they were when it compiled, as after a reload.
 func (t *tritonBackend) resolve(ctx context.Context, j *Judge, l *link, _ string) {
 	r := t.variants[0]
 	k := j.kernelOf(r)
@@ -78,16 +78,17 @@ func (t *tritonBackend) resolve(ctx context.Context, j *Judge, l *link, _ string
 	if l.kernel = k.Name; l.base != nil || k.Blocked != "" {
 		return
 	}
-	texts := source.Tree{}
-	for path := range r.Run.Texts {
-		if text, known := r.Run.Text(path); known {
-			texts[path] = text
-		} else if text, known := j.index.At(path, l.made()); known {
-			texts[path] = text
+	for _, read := range []reader{r.Run.Text, j.asOf(l.made())} {
+		texts := source.Tree{}
+		for path := range r.Run.Texts {
+			if text, known := read(path); known {
+				texts[path] = text
+			}
 		}
-	}
-	if in, image := j.inspect(ctx, k, r, texts, true); reproduces(image, l.running) {
-		l.base = &capture.Baseline{Inputs: in, Kernel: k.Name}
+		if in, image := j.inspect(ctx, k, r, texts, true); reproduces(image, l.running) {
+			l.base = &capture.Baseline{Inputs: in, Kernel: k.Name}
+			return
+		}
 	}
 }
 

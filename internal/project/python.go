@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/lang/python"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
@@ -35,16 +37,16 @@ func (l *loader) configureFunction(entry *config.Kernel, source string) error {
 	if !lang.IsPythonModule(source) {
 		return l.Config.Errorf(entry.SrcLine, "%s is no Python module, so it has no function; narrow src, or remove function", l.relative(source))
 	}
-	python := cmp.Or(entry.Python, triton.DefaultPython)
+	interpreter := cmp.Or(entry.Python, triton.DefaultPython)
 	for _, variant := range entry.Matrix.Variants() {
 		for _, target := range l.pythonTargets() {
 			k := &Kernel{Source: l.relative(source), Arch: target.Arch, Origin: model.Configured, Variant: variant, Function: entry.Function, entry: entry}
 			s := triton.Specialisation{Source: asArgument(k.Source), Function: entry.Function, Arch: target.Arch, Args: each(entry.Args, l.placeholders(k, "", verbatim))}
 			var err error
-			if k.Job, err = s.Job(python, toolchain.Command{Dir: l.Root, Env: l.Env, Programs: l.programs}); err != nil {
+			if k.Job, err = s.Job(interpreter, toolchain.Command{Dir: l.Root, Env: l.Env, Programs: l.programs}); err != nil {
 				return l.Config.Errorf(entry.Line, "%v", err)
 			}
-			setting := spell(k.Source) + " with " + spell(python)
+			setting := spell(k.Source) + " with " + spell(interpreter)
 			if shadows := l.shadowingPrograms(l.Root); len(shadows) > 0 {
 				setting += " (a relative folder of PATH holds " + spell(shadows...) + ")"
 			}
@@ -127,8 +129,9 @@ func (l *loader) listPython() error {
 		if slices.ContainsFunc(l.Kernels, func(k *Kernel) bool { return k.Job.Source == path }) {
 			continue
 		}
+		l.watch.content(path)
 		imports := func(program string) bool {
-			return strings.Contains(string(texts[program]), "import "+filesys.Stem(path)) || strings.Contains(string(texts[program]), filesys.Stem(path)+" import")
+			return slices.ContainsFunc(python.Imports(texts[program]), func(i cpp.Include) bool { return strings.HasSuffix(path, "/"+i.Name) })
 		}
 		program := "YOUR_PROGRAM.py"
 		if i := slices.IndexFunc(programs, imports); texts[path] != nil {

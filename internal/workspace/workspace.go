@@ -147,6 +147,6 @@ func (w *Workspace) Request(k *project.Kernel) engine.Request {
 // SameKernel reports whether a kernel of one workspace is built and published just as one of another is.
 func SameKernel(wsA *Workspace, a *project.Kernel, wsB *Workspace, b *project.Kernel) bool {
 	a, b = wsA.Current(a), wsB.Current(b)
-	return a.Name == b.Name && a.Origin == b.Origin && a.Blocked == b.Blocked && a.GuessedFlags == b.GuessedFlags && a.Publish == b.Publish &&
+	return a.Name == b.Name && a.Origin == b.Origin && a.Blocked == b.Blocked && a.Tuning == b.Tuning && a.GuessedFlags == b.GuessedFlags && a.Publish == b.Publish &&
 		slices.Equal(a.Job.Command.Args, b.Job.Command.Args) && slices.Equal(wsA.Request(a).Recipe(), wsB.Request(b).Recipe())
 }

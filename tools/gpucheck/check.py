@@ -1,6 +1,6 @@
 """Runs kdev's checks that need an NVIDIA GPU: `make gpu-check`, or `check.py NAME...` for some.
 
-They need kdev, nvcc and ncu on PATH, and a python3 with PyTorch, Triton, Numba and CuPy. hopper_gemm needs an H100 or H200.
+They need kdev, nvcc and ncu on PATH, and a python3 with PyTorch, Triton and CuPy. hopper_gemm needs an H100 or H200.
 """
 
 import subprocess
@@ -17,7 +17,7 @@ Check = Callable[[], Iterator[str]]
 
 TOGETHER: list[Check] = [swaps.pytorch_extension, swaps.cpp_loop, swaps.cupy_header, swaps.graphs, swaps.processes, swaps.facts]
 ALONE: list[Check] = [swaps.overhead, timings.accuracy, timings.verdicts, timings.hopper_gemm, timings.latency, timings.false_alarms]
-ALONE += [python_kernels.triton_softmax, python_kernels.triton_latency, python_kernels.triton_stale_cache, python_kernels.numba_runs]
+ALONE += [python_kernels.triton_softmax, python_kernels.triton_latency, python_kernels.triton_stale_cache]
 
 
 def passes(check: Check) -> bool:

@@ -79,14 +79,3 @@ def triton_stale_cache() -> Iterator[str]:
     answer = why(p, "settings.py")
     require(answer[0] == "stale-consumer", answer)
     yield str(answer)
-
-
-def numba_runs() -> Iterator[str]:
-    p = Project("doubled.py")
-    p.run("kdev", "run", "--", "python3", "doubled.py")
-    for old, new, outcome in [("once.", "one time.", "the same code"), ("*= 2", "*= 3", "different code")]:
-        p.edit("doubled.py", old, new)
-        p.run("kdev", "run", "--", "python3", "doubled.py")
-        answer = why(p, "doubled.py")
-        require(answer[0] == "unknown" and outcome in answer[1], answer)
-        yield answer[1]

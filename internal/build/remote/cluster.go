@@ -11,6 +11,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -30,7 +31,7 @@ type Cluster struct {
 
 // MayLeave reports whether a job gives the same on another machine, in a way that a record can show.
 func MayLeave(job *toolchain.Job) bool {
-	return job.Program != "" && job.Uncacheable == "" && !job.Native && !job.CheckOnly()
+	return job.Program != "" && job.Uncacheable == "" && !job.Native && !job.CheckOnly() && job.Language != lang.Triton
 }
 
 // Build is engine.Build on a node. inputs are the files that the job is known to read, and started

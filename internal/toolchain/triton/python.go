@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -39,7 +40,22 @@ func install(dir string) error {
 	return os.CopyFS(dir, files)
 }
 
-const runsVariable = "KDEV_PYTHON_RUNS"
+// These name the folder of the records, and one `kdev run`.
+const runsVariable, runVariable = "KDEV_PYTHON_RUNS", "KDEV_PYTHON_RUN"
+
+// Summary words what the processes with an environment from Recording recorded, or returns "".
+func Summary(env []string) string {
+	getenv := toolchain.Command{Env: env}.Getenv
+	if getenv(runVariable) == "" {
+		return ""
+	}
+	runs, _ := Runs(filepath.Dir(getenv(runsVariable)))
+	kernels := Current(slices.DeleteFunc(runs, func(r *Run) bool { return r.ID != getenv(runVariable) }))
+	if len(kernels) == 0 {
+		return ""
+	}
+	return "kdev: recorded " + model.Plural(len(kernels), "Triton kernel") + "\n"
+}
 
 // Recording returns the variables with which the interpreters that cmd starts record their kernels for the project
 // of stateDir. home keeps the recorder's code.
@@ -54,6 +70,6 @@ func Recording(cmd toolchain.Command, home, stateDir string) ([]string, error) {
 	}
 	path := slices.DeleteFunc(filepath.SplitList(cmd.Getenv("PYTHONPATH")), func(dir string) bool { return filepath.Dir(dir) == home })
 	return []string{
-		"PYTHONPATH=" + strings.Join(append([]string{code}, path...), ":"), runsVariable + "=" + RunsFolder(stateDir), "KDEV_PYTHON_RUN=" + rand.Text(),
+		"PYTHONPATH=" + strings.Join(append([]string{code}, path...), ":"), runsVariable + "=" + RunsFolder(stateDir), runVariable + "=" + rand.Text(),
 	}, nil
 }

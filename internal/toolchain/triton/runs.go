@@ -95,7 +95,7 @@ func (r *Run) Running() bool {
 		return syscall.Kill(r.PID, 0) == nil
 	}
 	env, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", r.PID)) // One that is gone has none.
-	return strings.Contains(string(env), "KDEV_PYTHON_RUN="+r.ID)
+	return strings.Contains(string(env), runVariable+"="+r.ID)
 }
 
 // Text returns a file as the process imported it. That is not known for one that was saved after the process started.

@@ -112,6 +112,15 @@ func (f Family) Parse(cmd toolchain.Command) (*toolchain.Job, error) {
 	if s.Arch != "" {
 		job.Targets = []string{s.Arch}
 	}
+	if s.Module == "" {
+		s.Paths = []string{filepath.Clean(strings.TrimSuffix(job.Source, ModulePath(job.Source))), cmd.Dir}
+		for _, path := range filepath.SplitList(cmd.Getenv("PYTHONPATH")) {
+			s.Paths = append(s.Paths, cmd.Abs(path))
+		}
+	}
+	for _, path := range s.Paths {
+		job.Search.Angle = append(job.Search.Angle, toolchain.Folder{Path: path, Flag: "sys.path"})
+	}
 	job.KeyOn("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "PYTHONNOUSERSITE")
 	for _, entry := range cmd.Env {
 		name, _, _ := strings.Cut(entry, "=")

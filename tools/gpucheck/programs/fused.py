@@ -2,11 +2,10 @@
 
 import os
 
+import settings
 import torch
 import triton
 import triton.language as tl
-
-import settings
 
 
 @triton.jit

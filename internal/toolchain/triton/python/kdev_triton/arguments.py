@@ -55,8 +55,8 @@ def literal(value: object) -> str:
         return literal(value.value)
     if isinstance(value, JITFunction) and "<" not in value.__qualname__:
         return f"jit({value.__module__!r}, {value.__qualname__!r})"
-    if type(value) is tl.dtype:
-        return "tl." + value.codegen_name()
+    if isinstance(value, tl.dtype) and not value.is_ptr() and not value.is_block():
+        return f"tl.{value.codegen_name()}"
     if isinstance(value, tuple | list) and not hasattr(value, "_fields"):
         return "(" + "".join(literal(item) + "," for item in value) + ")"
     if value is None or type(value) in (bool, int, float, str):

@@ -208,7 +208,7 @@ class Compile:
                 message = f"the kernel needs this statement, which would {cause}; move that out of what the kernel reads"
             elif isinstance(cause, arguments.Unsupported):
                 message = str(cause)
-            cause = cause.__cause__
+            cause = cause.__cause__ or (cause.__context__ if isinstance(cause, CompilationError) else None)
         print(f"{file}:{line}{f':{column}' if column else ''}: error: {message}", file=sys.stderr)
         for caller in reversed(callers[:-1]):
             print(f"{caller}: note: called from here", file=sys.stderr)

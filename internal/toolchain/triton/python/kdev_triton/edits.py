@@ -47,7 +47,8 @@ class Describer:
         self.skipped = {id(node) for node, _ in statements.skipped_changes(module.names)} if module else set()
         self.kernels = [node for node in ast.walk(statements.tree) if isinstance(node, ast.FunctionDef) and is_jit(node)]
         self.device_names: set[str] = set().union(*map(free, self.kernels))
-        self.constexprs = {a.arg for k in self.kernels for a in ast.walk(k.args) if isinstance(a, ast.arg) and a.annotation and "constexpr" in ast.dump(a.annotation)}
+        parameters = [p for kernel in self.kernels for p in ast.walk(kernel.args) if isinstance(p, ast.arg)]
+        self.constexprs = {p.arg for p in parameters if "constexpr" in ast.dump(p)}
         choices = [choice for node in ast.walk(statements.tree) for choice in self.choices(node)]
         self.argument_names: set[str] = set().union(*map(free, choices))
 
@@ -130,7 +131,7 @@ def host_side(modules: list[LazyModule], others: list[ast.Module]) -> list[str]:
             elif not (is_text(unit.node) or unit in module.done):
                 hosts.append(unit.own)
     rest = [unit.own for tree in others for unit in Statements(tree).units if not is_jit(unit.node)]
-    names: set[str] = set().union(*map(words, hosts + rest))
+    names: set[str] = set().union(*map(words, [*hosts, *rest]))
     names -= {name for module in modules for unit in module.statements.units if is_jit(unit.node) for name in unit.binds}
     for module in modules:
         shared, _ = module.statements.needed_by(names)

@@ -32,7 +32,7 @@ class Guard:
                 self.doubt = f"it reads the variable {name}"
             return read(environ, name)
 
-        type(os.environ).__getitem__ = read_variable  # type: ignore[method-assign,assignment]
+        type(os.environ).__getitem__ = read_variable  # type: ignore[method-assign]
 
     def is_users(self) -> bool:
         """Tells whether the user's code is the caller, and not Triton, kdev or a package that is being imported."""

@@ -41,8 +41,6 @@ class LazyModule:
             self.need({name})
         if name in vars(self.module):
             return vars(self.module)[name]
-        if name in self.statements.binders and self.running and not hasattr(self.module, "__path__"):
-            raise ImportError(f"{name} is needed while {self.path} is still being imported")
         raise AttributeError(f"module {self.module.__name__!r} has no attribute {name!r}")
 
     def need(self, names: set[str]) -> None:
@@ -140,7 +138,7 @@ class Importer(Loader):
                 self.absent.update(candidates[: candidates.index(found)])
                 break
             self.absent.update(candidates)
-        specs = (finder.find_spec(name, path) for finder in sys.meta_path if finder is not self)  # type: ignore[comparison-overlap]
+        specs = (finder.find_spec(name, path) for finder in sys.meta_path if finder is not self)
         return next(filter(None, specs), None)
 
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: object = None) -> ModuleSpec | None:

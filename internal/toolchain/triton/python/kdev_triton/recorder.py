@@ -203,7 +203,7 @@ def read_call(fn: "JITFunction", kernel: Kernel) -> set[str] | None:
     frame: FrameType | None = sys._getframe(1)
     while frame and not kernel.caller:
         file, values = frame.f_code.co_filename, frame.f_locals
-        if frame.f_code.co_name == "run" and file.endswith("/runtime/jit.py") and values.get("self") is fn:
+        if frame.f_code.co_name == "run" and file.endswith("/runtime/jit.py") and id(values.get("self")) == id(fn):
             passed = {*fn.arg_names[: len(values["args"])], *values["kwargs"]}
         elif file.endswith("/runtime/autotuner.py") and hasattr(values.get("config"), "all_kwargs"):
             kernel.tuned = sorted(values["config"].all_kwargs())
