@@ -70,6 +70,8 @@ lint:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "Run gofmt -w on: $$unformatted"; exit 1; }
 	$(RACE) go vet ./...
 	$(TOOLS) $(RACE) golangci-lint run ./...
+	$(TOOLS) $$KDEV_TOOLS/python/bin/ruff check --no-cache --select E,F,I,B,UP --line-length 160 internal/toolchain/triton/python testdata/triton
+	$(TOOLS) $$KDEV_TOOLS/python/bin/mypy --cache-dir=/dev/null --strict --ignore-missing-imports --no-site-packages internal/toolchain/triton/python
 	luacheck --quiet --std luajit --globals vim --max-line-length 160 -- editors/neovim testdata/editor
 	cd editors/vscode && $(NPM_CI) --omit=dev && npm run --silent check
 

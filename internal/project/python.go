@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
@@ -109,20 +110,21 @@ func (l *loader) adoptPython() error {
 // listPython adds the functions that nobody has recorded or declared, as kernels that cannot be built. It runs nothing.
 func (l *loader) listPython() error {
 	var uses triton.Uses
-	var sources, programs []string
-	functions, texts := map[string][]string{}, map[string][]byte{}
+	var sources []string
+	var programs []pythonProgram
+	functions := map[string][]string{}
 	for _, path := range l.tree.files {
 		if !lang.IsPythonModule(path) || isHidden(path) || l.filter.excluded(path) {
 			continue
 		}
 		text, _ := os.ReadFile(path) // One that cannot be read has no functions.
-		if triton.IsProgram(text) {
-			programs, texts[path] = append(programs, path), text
+		if p := (pythonProgram{path: path, hasMain: triton.HasMain(text)}); p.hasMain || filepath.Dir(path) == l.Root {
+			p.imports = sync.OnceValue(func() []cpp.Include { return python.Imports(text) })
+			programs = append(programs, p)
 		}
 		if functions[path] = triton.Functions(text); len(functions[path]) > 0 {
 			uses.Add(text)
-			sources = append(sources, path)
-			l.watch.present[path] = true
+			sources, l.watch.present[path] = append(sources, path), true
 		}
 	}
 	for _, path := range sources {
@@ -130,29 +132,43 @@ func (l *loader) listPython() error {
 			continue
 		}
 		l.watch.content(path)
-		imports := func(program string) bool {
-			return slices.ContainsFunc(python.Imports(texts[program]), func(i cpp.Include) bool { return strings.HasSuffix(path, "/"+i.Name) })
-		}
-		program := "YOUR_PROGRAM.py"
-		if i := slices.IndexFunc(programs, imports); texts[path] != nil {
-			program = spell(l.relative(path))
-		} else if i >= 0 {
-			program = spell(l.relative(programs[i]))
-		}
+		remedy := "`kdev run -- python " + l.programFor(path, programs) + "` records them"
 		for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.DeleteFunc(functions[path], uses.IsHelper)))) {
 			job, err := triton.Specialisation{Source: path, Function: name}.Job(triton.DefaultPython, toolchain.Command{Dir: l.Root, Env: l.Env, Programs: l.programs})
-			if err == nil {
-				err = l.add(&Kernel{
-					Source: l.relative(path), Origin: model.Guessed, Job: job, Function: name,
-					Blocked: "the arguments of " + name + " are not known; `kdev run -- python " + program + "` records them",
-				})
-			}
 			if err != nil {
+				continue // It only looked like a function.
+			}
+			if err := l.add(&Kernel{Source: l.relative(path), Origin: model.Guessed, Job: job, Function: name, Blocked: "its arguments are not known; " + remedy}); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// pythonProgram is a file that the user may run.
+type pythonProgram struct {
+	path    string
+	hasMain bool
+	imports func() []cpp.Include
+}
+
+// programFor guesses which program launches the kernels of a file.
+func (l *loader) programFor(source string, programs []pythonProgram) string {
+	best, name := 0, "YOUR_PROGRAM.py"
+	for _, p := range programs {
+		score := 1
+		if p.path != source {
+			score = 2
+		}
+		if p.hasMain {
+			score = 5 - score // A file that is a program itself comes before one that imports it.
+		}
+		if score > best && (p.path == source || slices.ContainsFunc(p.imports(), func(i cpp.Include) bool { return strings.HasSuffix(source, "/"+i.Name) })) {
+			best, name = score, spell(l.relative(p.path))
+		}
+	}
+	return name
 }
 
 // shortFunction is Function without the scopes around it.

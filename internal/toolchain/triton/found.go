@@ -2,27 +2,36 @@ package triton
 
 import (
 	"bytes"
-	"regexp"
-	"sync"
+	"unicode"
 )
 
-var decorated = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^[ \t]*@(?:triton\.|gluon\.)?jit\b(?s:.*?)^[ \t]*def[ \t]+([\pL_][\pL\pN_]*)`)
-})
+// This file goes by the look of a text. It serves where no interpreter may run, and to choose among words for a result that is known.
 
-// Functions names what looks like the @triton.jit functions of a text. It serves only to list them before anyone has
-// allowed an interpreter to run.
+func isNotName(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+
+func leadingName(text []byte) string {
+	if end := bytes.IndexFunc(text, isNotName); end >= 0 {
+		return string(text[:end])
+	}
+	return string(text)
+}
+
+// Functions names the @triton.jit functions of a text.
 func Functions(text []byte) (names []string) {
 	if !bytes.Contains(text, []byte("triton")) || !bytes.Contains(text, []byte("jit")) {
 		return nil
 	}
-	for _, match := range decorated().FindAllSubmatch(text, -1) {
-		names = append(names, string(match[1]))
+	decorated := false
+	for line := range bytes.Lines(text) {
+		line = bytes.TrimSpace(line)
+		if decorator, found := bytes.CutPrefix(line, []byte("@")); found {
+			decorated = decorated || leadingName(bytes.TrimPrefix(bytes.TrimPrefix(decorator, []byte("triton.")), []byte("gluon."))) == "jit"
+		} else if name, found := bytes.CutPrefix(line, []byte("def ")); found && decorated {
+			names, decorated = append(names, leadingName(bytes.TrimSpace(name))), false
+		}
 	}
 	return names
 }
-
-var used = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(def[ \t]+)?([\pL_][\pL\pN_]*)([(\[])`) })
 
 // Uses collects how some texts use names. Its zero value has seen none.
 type Uses struct{ called, launched map[string]bool }
@@ -32,20 +41,24 @@ func (u *Uses) Add(text []byte) {
 	if u.called == nil {
 		u.called, u.launched = map[string]bool{}, map[string]bool{}
 	}
-	for _, match := range used().FindAllSubmatch(text, -1) {
-		if match[3][0] == '[' {
-			u.launched[string(match[2])] = true
-		} else if len(match[1]) == 0 {
-			u.called[string(match[2])] = true
+	for at, c := range text {
+		if c != '(' && c != '[' {
+			continue
+		}
+		before := bytes.TrimRightFunc(text[:at], func(r rune) bool { return !isNotName(r) })
+		if name := string(text[len(before):at]); c == '[' {
+			u.launched[name] = true
+		} else if !bytes.HasSuffix(before, []byte("def ")) {
+			u.called[name] = true
 		}
 	}
 }
 
-// Launches reports whether a function seems to be given a grid.
+// Launches reports whether a function is given a grid.
 func (u *Uses) Launches(name string) bool { return u.launched[name] }
 
-// IsHelper reports whether a function seems to be called, and never launched.
+// IsHelper reports whether a function is called, and never launched.
 func (u *Uses) IsHelper(name string) bool { return u.called[name] && !u.launched[name] }
 
-// IsProgram reports whether a text seems to be a script, and no library.
-func IsProgram(text []byte) bool { return bytes.Contains(text, []byte("__main__")) }
+// HasMain reports whether a text asks if it runs as a program.
+func HasMain(text []byte) bool { return bytes.Contains(text, []byte("__main__")) }

@@ -118,7 +118,7 @@ func (f Family) Parse(cmd toolchain.Command) (*toolchain.Job, error) {
 			s.Paths = append(s.Paths, cmd.Abs(path))
 		}
 	}
-	for _, path := range s.Paths {
+	for _, path := range slices.Compact(s.Paths) {
 		job.Search.Angle = append(job.Search.Angle, toolchain.Folder{Path: path, Flag: "sys.path"})
 	}
 	job.KeyOn("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "PYTHONNOUSERSITE")

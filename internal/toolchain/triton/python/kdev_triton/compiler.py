@@ -173,10 +173,11 @@ class Compile:
         if not self.request.texts:
             key = get_cache_key(self.source, self.backend, self.options, get_cache_invalidating_env_vars())
             self.answer.entry = base64.b32encode(hashlib.sha256(key.encode()).digest()).decode().rstrip("=")
+        read = {name for m in self.importer.modules for name in m.names if name in m.statements.binders}
         if module := next((m for m in self.importer.modules if os.path.realpath(m.path) == path), None):
-            self.answer.statements = edits.describe(module.statements, module, {line for file, line in self.visited if file == module.path})
+            self.answer.statements = edits.describe(module.statements, module, {line for file, line in self.visited if file == module.path}, read)
         elif path.endswith(".py"):
-            self.answer.statements = edits.describe(Statements(ast.parse(self.importer.text_of(path), path)), None, set())
+            self.answer.statements = edits.describe(Statements(ast.parse(self.importer.text_of(path), path)), None, set(), read)
 
     def describe_host(self) -> None:
         own, others = set(map(os.path.realpath, self.importer.read)), []

@@ -41,8 +41,8 @@ def defaults_of(node: ast.FunctionDef) -> list[tuple[str, ast.expr]]:
 
 
 class Describer:
-    def __init__(self, statements: Statements, module: LazyModule | None, visited: set[int]) -> None:
-        self.visited = visited
+    def __init__(self, statements: Statements, module: LazyModule | None, visited: set[int], read: set[str]) -> None:
+        self.visited, self.read = visited, read
         self.evaluated = {id(unit.node) for unit in module.done} if module else set()
         self.skipped = {id(node) for node, _ in statements.skipped_changes(module.names)} if module else set()
         self.kernels = [node for node in ast.walk(statements.tree) if isinstance(node, ast.FunctionDef) and is_jit(node)]
@@ -97,6 +97,8 @@ class Describer:
         elif id(node) in self.evaluated or outer and outer.role is Role.COMPILED and "Def(" in outer.form:
             s.role = Role.COMPILED
             self.place_default(s, bound(header(node)))
+        elif any(isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store) and n.attr in self.read for n in ast.walk(header(node))):
+            s.role = Role.SKIPPED
         elif bound(header(node)) & self.argument_names or outer and outer.role is Role.ARGUMENT and "Def(" in outer.form:
             s.role = Role.ARGUMENT
         elif not outer and (bound(node) & self.device_names or "'constexpr'" in ast.dump(header(node))):
@@ -111,9 +113,12 @@ class Describer:
                 s.role, s.function, s.defaults = Role.DEFAULT, kernel.name, given
 
 
-def describe(statements: Statements, module: LazyModule | None, visited: set[int]) -> list[Statement]:
-    """module and visited say what a compile evaluated of the file, and which lines Triton's front end took."""
-    return list(Describer(statements, module, visited).walk(statements.tree, "", None))
+def describe(statements: Statements, module: LazyModule | None, visited: set[int], read: set[str]) -> list[Statement]:
+    """module and visited say what a compile evaluated of the file, and which lines Triton's front end took.
+
+    read names the globals that it needed of any module.
+    """
+    return list(Describer(statements, module, visited, read).walk(statements.tree, "", None))
 
 
 def words(node: ast.AST) -> set[str]:
