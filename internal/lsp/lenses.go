@@ -35,10 +35,15 @@ func lensesOf(address uri.URI, o overlay) []protocol.CodeLens {
 }
 
 func (s *server) InlayHint(_ context.Context, params *protocol.InlayHintParams) ([]protocol.InlayHint, error) {
-	hints := []protocol.InlayHint{}
-	for _, lens := range lensesOf(params.TextDocument.URI, s.overlayOf(params.TextDocument.URI)) {
+	hints, o, caveat := []protocol.InlayHint{}, s.overlayOf(params.TextDocument.URI), ""
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.abilities.refreshHints && o.head < max(len(o.Lines), len(o.buffer)) {
+		caveat = " (before this edit)" // Such an editor goes on showing these after the save.
+	}
+	for _, lens := range lensesOf(params.TextDocument.URI, o) {
 		if at := lens.Range.End; params.Range.Start.Line <= at.Line && at.Line <= params.Range.End.Line {
-			hints = append(hints, protocol.InlayHint{Position: at, Label: protocol.String(lens.Command.Title), PaddingLeft: new(true)})
+			hints = append(hints, protocol.InlayHint{Position: at, Label: protocol.String(lens.Command.Title + caveat), PaddingLeft: new(true)})
 		}
 	}
 	return hints, nil

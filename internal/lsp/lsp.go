@@ -52,7 +52,11 @@ type server struct {
 }
 
 // abilities are what the editor can do beyond the basics.
-type abilities struct{ refreshLenses, refreshHints, showDocument bool }
+type abilities struct {
+	refreshLenses, refreshHints, showDocument bool
+	// onlyDiagnostics says that it has no lenses and refuses to refresh hints, so nothing else can bring it new figures.
+	onlyDiagnostics bool
+}
 
 // Serve speaks the protocol on a stream until the editor leaves, or ctx ends. Any server that it started ends with it.
 func Serve(ctx context.Context, stream io.ReadWriteCloser, host Host, version string) error {
@@ -115,6 +119,8 @@ func (s *server) Initialize(_ context.Context, params *protocol.InitializeParams
 	if w := params.Capabilities.Workspace; w != nil {
 		s.abilities.refreshLenses = w.CodeLens != nil && isSet(w.CodeLens.RefreshSupport)
 		s.abilities.refreshHints = w.InlayHint != nil && isSet(w.InlayHint.RefreshSupport)
+		hasLenses := params.Capabilities.TextDocument != nil && params.Capabilities.TextDocument.CodeLens != nil
+		s.abilities.onlyDiagnostics = !hasLenses && w.InlayHint != nil && w.InlayHint.RefreshSupport != nil && !s.abilities.refreshHints
 	}
 	if w := params.Capabilities.Window; w != nil {
 		s.abilities.showDocument = w.ShowDocument != nil && w.ShowDocument.Support

@@ -83,10 +83,17 @@ func (s *server) display() display {
 	d := display{diagnostics: map[uri.URI]*protocol.PublishDiagnosticsParams{}, lenses: map[uri.URI][]protocol.CodeLens{}, problems: s.latest.Problems}
 	for _, doc := range s.documents {
 		o := s.overlay(doc)
-		if all := diagnosticsOf(o); len(all) > 0 {
+		all, lenses := diagnosticsOf(o), lensesOf(doc.uri, o)
+		for _, lens := range lenses {
+			if s.abilities.onlyDiagnostics {
+				at := protocol.Range{Start: lens.Range.End, End: lens.Range.End}
+				all = append(all, protocol.Diagnostic{Range: at, Severity: protocol.DiagnosticSeverityHint, Source: protocol.NewOptional("kdev"), Message: protocol.String(lens.Command.Title)})
+			}
+		}
+		if len(all) > 0 {
 			d.diagnostics[doc.uri] = &protocol.PublishDiagnosticsParams{URI: doc.uri, Version: protocol.NewOptional(doc.version), Diagnostics: all}
 		}
-		if lenses := lensesOf(doc.uri, o); len(lenses) > 0 {
+		if len(lenses) > 0 {
 			d.lenses[doc.uri] = lenses
 		}
 	}

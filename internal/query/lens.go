@@ -168,14 +168,15 @@ func labelAmong(in instance, all []instance) string {
 	}
 	for _, aspect := range []func(instance) string{
 		func(in instance) string { return names.Brief(in.Name) },
-		func(in instance) string { return in.kernel.Name },
+		func(in instance) string { return in.kernel.Source },
+		func(in instance) string { return strings.TrimPrefix(in.kernel.Name, in.kernel.Source) },
 		func(in instance) string { return in.Arch },
 	} {
 		if slices.ContainsFunc(all, func(other instance) bool { return aspect(other) != aspect(in) }) {
 			parts = append(parts, aspect(in))
 		}
 	}
-	return strings.Join(parts, " ")
+	return strings.Join(strings.Fields(strings.Join(parts, " ")), " ")
 }
 
 // resource is a figure that a lens shows.

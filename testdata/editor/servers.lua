@@ -11,7 +11,9 @@ e.expect(e.diagnostics, '^a.cl:2-2 ERROR \\[oops\\]')
 -- A second editor shares the server.
 local first, pid, told = e.client(), server_pid(), nil
 local config = vim.tbl_extend('force', first.config, { name = 'second', handlers = {
-  ['textDocument/publishDiagnostics'] = function(_, params) told = #params.diagnostics .. ' diagnostics' end,
+  ['textDocument/publishDiagnostics'] = function(_, params)
+    told = ('%d diagnostics: %s'):format(#params.diagnostics, vim.tbl_get(params, 'diagnostics', 1, 'message'))
+  end,
 } })
 local second = vim.lsp.get_client_by_id(vim.lsp.start(config))
 e.expect(function() return told or '' end, '^1 ')
@@ -28,6 +30,13 @@ e.edit('oops', '1')
 e.save()
 e.expect(e.lenses, '^1: compiles')
 e.expect(e.diagnostics, '^(.*ERROR)@!')
+
+-- An editor that has no lenses and refreshes no hints, as Helix, gets the figures as diagnostics.
+config = vim.tbl_extend('force', config, { name = 'third', before_init = function(params)
+  params.capabilities.textDocument.codeLens, params.capabilities.workspace.inlayHint = nil, { refreshSupport = false }
+end })
+vim.lsp.start(config)
+e.expect(function() return told end, '^1 diagnostics: compiles')
 
 -- A cancelled request leaves the next one its answer.
 local _, id = first:request('textDocument/hover', vim.lsp.util.make_position_params(0, 'utf-16'), function() end, 0)
