@@ -42,7 +42,7 @@ type composition struct {
 	*model.Snapshot
 	ws       *workspace.Workspace
 	previous *composition
-	mark     *history.Mark // the newest
+	marks    []history.Mark // oldest first
 	pending  int
 
 	files     map[string]*file // nil for one that cannot be read
@@ -74,9 +74,7 @@ func (e *Editor) Annotate(snapshot *model.Snapshot, interest model.Interest) mod
 		files: map[string]*file{}, inputs: map[digest.Sum]history.Inputs{}, functions: map[comparison][]model.Delta{},
 		timings: map[string][]model.Timing{},
 	}
-	if marks, _ := c.ws.History.Marks(); len(marks) > 0 { // Without them, the build before is the baseline.
-		c.mark = &marks[len(marks)-1]
-	}
+	c.marks, _ = c.ws.History.Marks() // Without them, the build before is the baseline.
 	all := model.Annotations{Format: model.EditorFormat, Interest: interest.Number, Files: map[string]model.Annotated{}}
 	all.Problems = c.addDiagnostics()
 	for _, open := range interest.Files {

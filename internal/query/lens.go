@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/explain/baseline"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/lang/definitions"
@@ -76,16 +77,16 @@ func (c *composition) addLenses(f *file, reached []*model.Kernel, source *model.
 	}
 }
 
-// instances compares a kernel's functions with the newest mark, if that has the kernel, and else with its build before.
+// instances compares a kernel's functions with its mark, if it has one, and else with its build before.
 func (c *composition) instances(k *model.Kernel, f *file) (all []instance) {
 	template := instance{kernel: k, current: k.State == model.Fresh && c.madeFrom(k, f)}
 	deltas := k.Functions
 	if slices.ContainsFunc(deltas, func(d model.Delta) bool { return d.Before != nil }) {
 		template.since = "the build before"
 	}
-	if c.mark != nil && template.current {
-		if marked, found := c.sinceMark(k); found {
-			deltas, template.since, template.build = marked, "mark "+c.mark.Name, c.mark.Builds[k.Name].Number
+	if build, name := c.markOf(k); name != "" && template.current {
+		if marked, found := c.since(k, build); found {
+			deltas, template.since, template.build = marked, name, build.Number
 		}
 	}
 	for _, d := range deltas {
@@ -121,10 +122,21 @@ func (f *file) definitionOf(in instance, source *model.Source) (line int, found 
 	return candidates[0].Line, true
 }
 
-func (c *composition) sinceMark(k *model.Kernel) (deltas []model.Delta, found bool) {
-	build, marked := c.mark.Builds[k.Name]
+// markOf returns the baseline that the dashboard has for a kernel, or else its build in the newest mark. name is "" if there is none.
+func (c *composition) markOf(k *model.Kernel) (build history.Build, name string) {
+	for _, mark := range c.marks {
+		if marked, found := mark.Builds[k.Name]; found && mark.Name == model.BaselineMark(k.Name) {
+			return marked, "the baseline"
+		} else if found {
+			build, name = marked, "mark "+mark.Name
+		}
+	}
+	return build, name
+}
+
+func (c *composition) since(k *model.Kernel, build history.Build) (deltas []model.Delta, found bool) {
 	configured := c.ws.Kernel(k.Name)
-	if !marked || configured == nil {
+	if configured == nil {
 		return nil, false
 	}
 	key := comparison{k.Artifact, build.Artifact}

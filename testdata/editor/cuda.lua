@@ -33,6 +33,8 @@ e.save()
 e.expect(e.lenses, '^4: \\d+ → \\d+ registers[^;]*changed since the build before; 10: [^;]*same code as the build before')
 e.run('kdev', 'mark', 'fast')
 e.expect(e.lenses, '^4: \\d+ registers[^;]*same code as mark fast')
+e.run('curl', '-sSf', '-H', 'Authorization: Bearer ' .. e.server().token, '-d', 'kernel=my scale.cu&build=1', e.server().url .. '/api/baseline')
+e.expect(e.lenses, '^4: \\d+ → \\d+ registers[^;]*changed since the baseline')
 
 -- An error in a header is under the right word, after characters of two and four bytes.
 e.open('inc/tile é.cuh')
