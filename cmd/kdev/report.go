@@ -9,6 +9,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // listing says what a report prints.
@@ -34,7 +35,7 @@ func (a *app) conclude(status *model.Status, how listing, good bool) error {
 			return err
 		}
 	} else {
-		a.printStatus(status, how)
+		a.printStatus(status, how, good)
 	}
 	switch {
 	case slices.ContainsFunc(status.Notices, func(n model.Notice) bool { return n.File == config.FileName }):
@@ -107,8 +108,13 @@ func (a *app) printDigest(kernels []*model.Kernel) {
 	a.printf("%s\n", a.paint(dim, "`kdev status --all` lists every kernel, and `kdev status PATH` those of a file or folder"))
 }
 
-func (a *app) printStatus(status *model.Status, how listing) {
-	listed := slices.DeleteFunc(slices.Clone(status.Kernels), func(k *model.Kernel) bool { return !how.hits && !allButHits(k) })
+func (a *app) printStatus(status *model.Status, how listing, good bool) {
+	listed := slices.DeleteFunc(slices.Clone(status.Kernels), func(k *model.Kernel) bool {
+		if good && k.Dispensable() { // It is news again after each save of its source, which was not built.
+			return !a.told.isNew(k.Name, k.Reason, savedAt(filesys.Abs(a.options.Root, k.Source)))
+		}
+		return !how.hits && !allButHits(k)
+	})
 	if how.all || len(listed) <= maxListed {
 		a.printKernels(listed)
 	} else {

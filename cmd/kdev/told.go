@@ -22,7 +22,7 @@ type told struct {
 
 const (
 	toldVersion = 1
-	maxTold     = 2000
+	maxTold     = 5000
 )
 
 func (a *app) loadTold() *told {
@@ -51,4 +51,12 @@ func (t *told) save() {
 	if data, err := json.Marshal(t); err == nil {
 		_ = filesys.ReplacePrivate(t.path, data) // At worst, it is told again.
 	}
+}
+
+// savedAt words when a file was last written, or gives "".
+func savedAt(path string) string {
+	if info, err := os.Stat(path); err == nil {
+		return info.ModTime().UTC().String()
+	}
+	return ""
 }

@@ -75,7 +75,9 @@ func (s *Status) narrow() {
 		return none(func(k *Kernel) bool { return slices.Contains(k.Roots, root.Path) })
 	})
 	s.DefaultTargets = slices.DeleteFunc(s.DefaultTargets, func(arch string) bool {
-		return none(func(k *Kernel) bool { return strings.HasPrefix(k.Arch, arch) })
+		return none(func(k *Kernel) bool {
+			return (k.Origin == Guessed || k.Origin == Configured) && strings.HasPrefix(k.Arch, arch)
+		})
 	})
 	if s.LeftOut = nil; none(func(k *Kernel) bool { return k.Guessed }) {
 		s.Advice = ""
