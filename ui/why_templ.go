@@ -519,7 +519,7 @@ func finding(p *view.Page, f model.Explanation) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if p.IsKernelOnly(e.File, e.Line) {
+				if e.Line == 0 && p.Kernel(e.File) != nil {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 41, "<span class=\"place\">")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
