@@ -121,11 +121,11 @@ func (a *auditor) jobWithHost(t *target, l *kernelHistory) *toolchain.Job {
 	if t.code != nil && len(l.lastCode().Functions) > 0 {
 		job = ownCommand(l, t)
 	}
-	inspector, able := l.Job.Family.(toolchain.Inspector)
+	compiler, able := l.Job.Family.(toolchain.HostCompiler)
 	if !able || job == nil || !a.compileHosts || t.cache != nil {
 		return nil
 	}
-	job, _ = l.Job.Family.Parse(inspector.WithHost(job))
+	job, _ = l.Job.Family.Parse(compiler.WithHost(job))
 	return job
 }
 

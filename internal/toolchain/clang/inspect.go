@@ -10,6 +10,8 @@ import (
 	"github.com/kdev-tools/kdev/internal/toolchain/nvcc"
 )
 
+var _, _ toolchain.Inspector = Family{}, HIPCC{}
+
 // Expand implements toolchain.Inspector.
 func (Family) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv) ([]toolchain.Pass, error) {
 	return expandWithHost(ctx, &session{job: job, ws: ws})
@@ -38,7 +40,7 @@ func runsNVCC(job *toolchain.Job) bool {
 	return platformOf(toolchain.Command{Env: job.Env}) == nvidia
 }
 
-// WithHost implements toolchain.Inspector.
+// WithHost implements toolchain.HostCompiler.
 func (Family) WithHost(job *toolchain.Job) toolchain.Command {
 	cmd := job.Command
 	cmd.Args = slices.Clone(cmd.Args)
@@ -50,7 +52,7 @@ func (Family) WithHost(job *toolchain.Job) toolchain.Command {
 	return cmd
 }
 
-// WithHost implements toolchain.Inspector.
+// WithHost implements toolchain.HostCompiler.
 func (HIPCC) WithHost(job *toolchain.Job) toolchain.Command {
 	if runsNVCC(job) {
 		return nvcc.Family{}.WithHost(job)

@@ -8,6 +8,8 @@ import (
 	"github.com/kdev-tools/kdev/internal/toolchain/steps"
 )
 
+var _, _ toolchain.Inspector = GLSLC{}, Glslang{}
+
 // Expand implements toolchain.Inspector.
 func (GLSLC) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv) ([]toolchain.Pass, error) {
 	return expandWith(ctx, job, ws, job.Args)

@@ -8,6 +8,8 @@ import (
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
+var _ toolchain.Inspector = Family{}
+
 // Expand implements toolchain.Inspector.
 func (Family) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv) ([]toolchain.Pass, error) {
 	withHost := *job
@@ -38,7 +40,7 @@ func (Family) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.Build
 // LineTables implements toolchain.Inspector.
 func (Family) LineTables(*toolchain.Job) []string { return []string{"-lineinfo"} }
 
-// WithHost implements toolchain.Inspector.
+// WithHost implements toolchain.HostCompiler.
 func (Family) WithHost(job *toolchain.Job) toolchain.Command {
 	cmd := job.Command
 	cmd.Args = slices.Clone(cmd.Args)

@@ -7,6 +7,8 @@ import (
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
+var _ toolchain.Inspector = Family{}
+
 // Expand implements toolchain.Inspector. NVRTC has no pass for the host.
 func (Family) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv) ([]toolchain.Pass, error) {
 	s := &session{unit: unitOf(job), ws: ws}
