@@ -9,7 +9,6 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
@@ -124,6 +123,7 @@ func (l *Loop) adopt(ws *workspace.Workspace) (changed, gone []*kernelState) {
 
 // outdate marks kernels stale, ends the work on their old inputs, and checks them, the most urgent first.
 func (l *Loop) outdate(set *changeSet, states []*kernelState, reason func(*kernelState) string) {
+	slices.SortFunc(states, func(a, b *kernelState) int { return cmp.Compare(a.kernel.Name, b.kernel.Name) })
 	for _, s := range states {
 		if s.pinned {
 			s.rank = min(s.rank, pinned)
@@ -131,8 +131,6 @@ func (l *Loop) outdate(set *changeSet, states []*kernelState, reason func(*kerne
 		l.join(set, s)
 		s.outdate(reason(s))
 	}
-	slices.SortFunc(states, func(a, b *kernelState) int {
-		return cmp.Or(cmp.Compare(a.rank, b.rank), project.ByUse(a.kernel, b.kernel), cmp.Compare(a.kernel.Name, b.kernel.Name))
-	})
+	slices.SortStableFunc(states, func(a, b *kernelState) int { return cmp.Compare(a.rank, b.rank) })
 	l.check(states, set)
 }

@@ -132,7 +132,7 @@ func (l *Loop) join(set *changeSet, s *kernelState) {
 	s.item.close()
 	l.timeline.add(set)
 	s.item = &item{set: set, state: s, before: s.standing, working: true}
-	set.items = append(set.items, s.item)
+	set.items, set.took = append(set.items, s.item), 0
 	s.touch()
 }
 

@@ -142,7 +142,7 @@ func codeView(p *view.Page, v *view.Code) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-			} else if v.Unlinked == "" {
+			} else if v.Text.Value != nil && v.Text.Value.Linked {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 14, "<span class=\"muted end\">Point at a line, or click it, to find its counterpart</span>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

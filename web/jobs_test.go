@@ -46,6 +46,11 @@ func TestComparingBuilds(t *testing.T) {
 	b.click(`#builds [title="Clear the baseline"]`)
 	b.see("#functions header", "build 2 → 3")
 
+	b.follow("#functions a.link")
+	b.click("#listing-side [data-links][title='a.comp:12']")
+	b.see("#source-side .lit", "33.0")
+	b.follow("#title h1 a")
+
 	s.write("a.comp", longShader("oops"))
 	b.see("#title", "failed")
 	b.see("#functions", "the last good build", "main")

@@ -71,6 +71,7 @@ func (p *Page) BuildOptions(past *Past, byDefault, chosen string) []Option {
 type CodeText struct {
 	Sources, Listings []Pane
 	Notes             []string
+	Linked            bool
 }
 
 // Pane is one file or one listing.
@@ -131,6 +132,7 @@ func NewCodeText(code *model.BuildCode) *CodeText {
 		}
 		text.Listings = append(text.Listings, pane)
 	}
+	text.Linked = len(used) > 0
 	if order == nil {
 		order = files
 	}
