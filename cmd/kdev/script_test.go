@@ -27,6 +27,7 @@ func TestScripts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	liveTools = t.TempDir()
 	testscript.Run(t, testscript.Params{
 		Dir: "../../testdata/script", Cmds: scriptCommands, RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {

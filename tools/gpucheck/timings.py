@@ -25,7 +25,7 @@ def beside_ncu(p: Project, *functions: str) -> Iterator[str]:
             times.setdefault(row["Kernel Name"].split("(")[0], []).append(float(row["Metric Value"].replace(",", "")) / 1000)
     pairs = [(name, p.time(name), statistics.median(times[name])) for name in functions]
     for name, ours, theirs in pairs:
-        yield f"{name}: {ours['before_us']} µs, ncu {theirs:.2f} µs ({ours['before_us'] / theirs - 1:+.1%}) {ours}"
+        yield f"{name}: {ours['before_us']} µs, ncu {theirs:.2f} µs ({ours['before_us'] / theirs - 1:+.1%})"
     require(all(abs(ours["before_us"] / theirs - 1) < 0.05 for _, ours, theirs in pairs), pairs)
 
 

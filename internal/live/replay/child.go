@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"log/slog"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -144,23 +145,33 @@ func (c *child) replay() (timing model.Timing, err error) {
 	if c.device, err = open[c.capture.Origin.Module.API](c.capture, c.OnlyIfIdle); err != nil {
 		return timing, err
 	}
+	logStep("opened the device")
 	if err := <-unpacked; err != nil {
 		return timing, fmt.Errorf("cannot read the capture (%w); run the program under `kdev run --capture` again", err)
 	}
+	logStep("unpacked the capture")
 	if err := c.device.upload(memory); err != nil {
 		return timing, err
 	}
+	logStep("uploaded it")
 	for side, code := range c.Code {
 		if err := c.device.load(Side(side), code); err != nil {
 			return timing, fmt.Errorf("the driver cannot load %s: %w", Side(side), err)
 		}
 	}
+	logStep("loaded the builds")
 	timing, written, err := c.compare(memory)
 	if err == nil {
+		logStep("compared the outputs")
 		err = c.measure(&timing, written)
+		logStep("timed them")
 	}
 	return timing, err
 }
+
+var started = time.Now()
+
+func logStep(step string) { slog.Debug("replay "+step, "elapsed", time.Since(started)) }
 
 // guardSize is how much is watched past the end of an allocation, where an index that is off by one writes.
 const guardSize = 4096

@@ -79,10 +79,12 @@ func openCUDA(c *capture.Capture, onlyIfIdle bool) (device, error) {
 	monitored := make(chan *monitor)
 	go func() { monitored <- openMonitor() }()
 	d.call("cuInit", 0)
+	logStep("started the driver")
 	uuid := d.chooseDevice()
 	if d.monitor = <-monitored; d.monitor.watch(uuid) && onlyIfIdle {
 		return nil, ErrBusy
 	}
+	logStep("asked who uses the GPU")
 	var context uintptr
 	d.call("cuDevicePrimaryCtxRetain", ref(&context), uintptr(d.ordinal))
 	d.call("cuCtxSetCurrent", context)

@@ -1,10 +1,13 @@
 package replay
 
 import (
+	"runtime"
 	"encoding/binary"
 	"math"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kdev-tools/kdev/internal/model"
 )
@@ -84,60 +87,96 @@ func isFinite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
 // noiseFactor is how far beyond the baseline's own noise an error may be and still be close.
 const noiseFactor = 4
 
+// tally sums up the elements that differ between two states.
+type tally struct {
+	elements, first uint64
+	maxError        float64
+	// beyondRounding counts the errors that another order of operations does not explain, and excess is the most that one exceeds that by.
+	beyondRounding uint64
+	excess         float64
+	// infinite counts the elements that are a number on one side only, and newNaNs those that are none in the second state.
+	infinite, newNaNs uint64
+}
+
+func (s span) tally(a, b state, scale float64) (sum tally) {
+	chunks := s.chunks(a, b)
+	parts := make([]tally, len(chunks))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, chunk := range chunks {
+		group.Go(func() error {
+			var t tally
+			s.each(a, b, chunk, func(index uint64, x, y float64) { t.add(index, x, y, s.element.tolerance, scale) })
+			parts[i] = t
+			return nil
+		})
+	}
+	_ = group.Wait() // None fails.
+	for _, t := range slices.Backward(parts) {
+		if t.elements > 0 {
+			sum = tally{
+				sum.elements + t.elements, t.first, max(sum.maxError, t.maxError), sum.beyondRounding + t.beyondRounding,
+				max(sum.excess, t.excess), sum.infinite + t.infinite, sum.newNaNs + t.newNaNs,
+			}
+		}
+	}
+	return sum
+}
+
+func (t *tally) add(index uint64, x, y, tolerance, scale float64) {
+	if t.elements++; t.elements == 1 {
+		t.first = index
+	}
+	switch err := math.Abs(x - y); {
+	case isFinite(err):
+		// Large integers may differ by less than a float64 shows.
+		if excess := err - tolerance*max(math.Abs(x), scale); excess > 0 || tolerance == 0 {
+			t.beyondRounding, t.excess = t.beyondRounding+1, max(t.excess, excess)
+		}
+		t.maxError = max(t.maxError, err)
+	case math.IsNaN(x) && math.IsNaN(y):
+	case isFinite(x):
+		t.infinite, t.newNaNs = t.infinite+1, t.newNaNs+1
+	default:
+		t.infinite++
+	}
+}
+
 // judge compares the two builds' outputs in a span. reruns are further runs of the baseline.
 func (s span) judge(initial, before, after state, reruns []state) model.Difference {
-	d := model.Difference{Argument: s.name, Type: s.element.name, Outputs: model.Close}
+	t := s.tally(before, after, s.typicalSize(initial, before))
+	d := model.Difference{
+		Argument: s.name, Type: s.element.name, Outputs: model.Close, Elements: t.elements, First: t.first, MaxError: t.maxError, NewNaNs: t.newNaNs,
+	}
 	var unsteady uint64
 	for _, again := range reruns {
-		count := uint64(0)
-		s.each(before, again, func(_ uint64, x, y float64) bool {
-			if count++; isFinite(x - y) {
-				d.BaselineError = max(d.BaselineError, math.Abs(x-y))
-			}
-			return true
-		})
-		unsteady = max(unsteady, count)
+		noise := s.tally(before, again, 0)
+		unsteady, d.BaselineError = max(unsteady, noise.elements), max(d.BaselineError, noise.maxError)
 	}
-	scale, beyondRounding := s.typicalSize(initial, before), uint64(0)
-	s.each(before, after, func(index uint64, x, y float64) bool {
-		if d.Elements++; d.Elements == 1 {
-			d.First = index
-		}
-		switch err := math.Abs(x - y); {
-		case math.IsNaN(x) && math.IsNaN(y):
-		case !isFinite(err):
-			if d.Outputs = model.Different; isFinite(x) && !isFinite(y) {
-				d.NewNaNs++
-			}
-		default:
-			rounding := s.element.tolerance * max(math.Abs(x), scale)
-			if d.MaxError = max(d.MaxError, err); err > rounding || s.element.tolerance == 0 {
-				if beyondRounding++; err > rounding+noiseFactor*d.BaselineError || unsteady == 0 {
-					d.Outputs = model.Different
-				}
-			}
-		}
-		return true
-	})
 	// Noise in a few elements does not excuse errors in many.
 	const fewElements = 16
-	if beyondRounding > noiseFactor*unsteady+fewElements {
+	isNoise := unsteady > 0 && t.excess <= noiseFactor*d.BaselineError && t.beyondRounding <= noiseFactor*unsteady+fewElements
+	if t.infinite > 0 || t.beyondRounding > 0 && !isNoise {
 		d.Outputs = model.Different
 	}
 	return d
 }
 
-// typicalSize is the median magnitude of what the baseline writes. A result near zero is often the
-// difference of larger terms, and carries their rounding.
+// typicalSize is the median magnitude of the first values that the baseline writes. A result near zero is
+// often the difference of larger terms, and carries their rounding.
 func (s span) typicalSize(initial, before state) float64 {
 	const maxSamples = 4096
 	var sizes []float64
-	s.each(initial, before, func(_ uint64, _, y float64) bool {
-		if isFinite(y) {
-			sizes = append(sizes, math.Abs(y))
+	for _, chunk := range s.chunks(initial, before) {
+		s.each(initial, before, chunk, func(_ uint64, _, y float64) {
+			if isFinite(y) && len(sizes) < maxSamples {
+				sizes = append(sizes, math.Abs(y))
+			}
+		})
+		if len(sizes) > 0 {
+			break
 		}
-		return len(sizes) < maxSamples
-	})
+	}
 	return median(sizes)
 }
 

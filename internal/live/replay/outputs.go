@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"math"
 	"bytes"
 	"cmp"
 	"fmt"
@@ -85,13 +86,14 @@ func (c *child) compare(memory [][]byte) (timing model.Timing, written []int, er
 	if err != nil {
 		return timing, nil, err
 	}
-	for reruns := []state{again}; ; reruns = append(reruns, again) {
-		timing.Outputs, timing.Differences = judgeOutputs(c.spans(memory), initial, before, after, reruns)
-		if timing.Outputs != model.Different || len(reruns)+1 == maxBaselineRuns {
-			break
-		}
+	spans, reruns := c.spans(memory), []state{again}
+	timing.Outputs, timing.Differences = judgeOutputs(spans, initial, before, after, reruns)
+	for timing.Outputs == model.Different && len(reruns)+1 < maxBaselineRuns {
 		if again, err = c.runOnce(Before, before, all, written); err != nil {
 			return timing, nil, err
+		}
+		if reruns = append(reruns, again); len(again.differing(before)) > 0 {
+			timing.Outputs, timing.Differences = judgeOutputs(spans, initial, before, after, reruns)
 		}
 	}
 	if len(written) == 0 && timing.Outputs == model.Identical {
@@ -150,26 +152,26 @@ func judgeOutputs(spans []span, initial, before, after state, reruns []state) (v
 	return verdict, differences
 }
 
-// each visits the elements of a span that differ between two states, until visit returns false.
-func (s span) each(a, b state, visit func(index uint64, x, y float64) bool) {
-	size := s.element.size
+// chunks lists those of a span that differ between two states.
+func (s span) chunks(a, b state) (numbers []uint64) {
 	for n := s.start / chunkSize; n*chunkSize < s.end; n++ {
-		left, right, base := a[s.region][n], b[s.region][n], n*chunkSize
-		if sameChunk(left, right) {
-			continue
+		if !sameChunk(a[s.region][n], b[s.region][n]) {
+			numbers = append(numbers, n)
 		}
-		for at, end := max(s.start, base)-base, min(s.end-base, uint64(len(left))); at < end; at += size {
-			x, y := left[at:min(at+size, end)], right[at:min(at+size, end)]
-			if bytes.Equal(x, y) {
-				continue
-			}
-			read := s.element.read
-			if uint64(len(x)) < size { // An element that the next span cuts short has no value, so any change is a large one.
-				x, y, read = []byte{0}, []byte{1}, byteElement.read
-			}
-			if !visit((base+at-s.start)/size, read(x), read(y)) {
-				return
-			}
+	}
+	return numbers
+}
+
+// each visits the elements of a span's chunk that differ between two states.
+func (s span) each(a, b state, chunk uint64, visit func(index uint64, x, y float64)) {
+	left, right, base, size := a[s.region][chunk], b[s.region][chunk], chunk*chunkSize, s.element.size
+	for at, end := max(s.start, base)-base, min(s.end-base, uint64(len(left))); at < end; at += size {
+		switch x, y := left[at:min(at+size, end)], right[at:min(at+size, end)]; {
+		case bytes.Equal(x, y):
+		case uint64(len(x)) < size: // An element that the next span cuts short has no value.
+			visit((base+at-s.start)/size, math.NaN(), 0)
+		default:
+			visit((base+at-s.start)/size, s.element.read(x), s.element.read(y))
 		}
 	}
 }

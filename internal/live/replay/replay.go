@@ -3,6 +3,7 @@
 package replay
 
 import (
+	"log/slog"
 	"context"
 	"encoding/json"
 	"errors"
@@ -87,8 +88,12 @@ func Run(ctx context.Context, store *cache.Store, env []string, req Request) (mo
 	defer group.Close()
 	limited, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
+	spec := proc.Spec{Path: self, Args: []string{self, Command, scratch.Dir}, Dir: scratch.Dir, Env: env}
+	if slog.Default().Enabled(ctx, slog.LevelDebug) {
+		spec.Stderr = os.Stderr
+	}
 	for try := 1; ; try++ {
-		exit, err := group.Run(limited, proc.Spec{Path: self, Args: []string{self, Command, scratch.Dir}, Dir: scratch.Dir, Env: env})
+		exit, err := group.Run(limited, spec)
 		if err != nil && (ctx.Err() != nil || limited.Err() == nil) {
 			return model.Timing{}, err
 		}

@@ -44,7 +44,7 @@ int main(int argc, char **argv) {
   }
   if (!strcmp(mode, "bad")) count<<<1, 1, SHARED>>>(memory[0]), cudaGetLastError();
   char last[80] = "", line[80];
-  for (int step = 0; access("stop", F_OK); step++, usleep(2000)) {
+  for (int step = 0; step == 0 || access("stop", F_OK); step++, usleep(2000)) {
     int other;
     std::thread second([&] {
       scale<<<1, BLOCK, SHARED, streams[1]>>>(memory[1], 21);
