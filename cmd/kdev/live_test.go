@@ -59,7 +59,7 @@ var buildLiveTools = sync.OnceValue(func() error {
 	for _, args := range [][]string{
 		slices.Concat(sources, observer.Flags, sanitizers, []string{"-Wshadow", "-Wconversion", "-o", library}),
 		append(lenient, from+"fake_cuda.c", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1,-Bsymbolic", "-o", liveTools+"/libcuda.so.1"),
-		slices.Concat(lenient, sanitizers, []string{from + "cuda_host.c", liveTools + "/libcuda.so.1", "-L" + toolkit + "/lib", "-lnvrtc", "-Wl,-rpath," + toolkit + "/lib", "-o", liveTools + "/cuda_host"}),
+		slices.Concat(lenient, sanitizers, []string{from + "cuda_host.c", liveTools + "/libcuda.so.1", "-L" + toolkit + "/lib", "-lnvrtc", "-Wl,--disable-new-dtags,-rpath," + toolkit + "/lib", "-o", liveTools + "/cuda_host"}),
 	} {
 		if out, err := exec.CommandContext(context.Background(), "cc", append(args, strictC...)...).CombinedOutput(); err != nil {
 			return fmt.Errorf("%w: %s", err, out)

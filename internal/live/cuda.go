@@ -31,7 +31,9 @@ type cudaBackend struct{}
 // maxCandidates is how many kernels are compiled to find the one that a module came from.
 const maxCandidates = 6
 
-func (cudaBackend) key(l *link) unitKey { return unitKey(l.kernel + "\n" + l.running.Arch) }
+func (cudaBackend) key(l *link) unitKey {
+	return unitKey(fmt.Sprint(l.kernel, "\n", l.running.Arch, l.twins()))
+}
 
 func (cudaBackend) resolve(ctx context.Context, j *Judge, l *link, raw string) {
 	if l.running == nil {
@@ -54,9 +56,15 @@ func (cudaBackend) resolve(ctx context.Context, j *Judge, l *link, raw string) {
 	symbol := gpubin.Symbol(raw)
 	candidates := j.candidates(l, symbol)
 	l.base, l.kernel = nil, ""
-	for _, k := range candidates[:min(len(candidates), maxCandidates)] {
+	candidates = candidates[:min(len(candidates), maxCandidates)]
+	for _, k := range candidates {
 		current := j.buildKernel(ctx, k, l.running.Arch)
 		if base := j.findBaseline(ctx, l, k, current); base != nil {
+			base.Twins = j.twinsOf(ctx, l, k, candidates)
+			if ctx.Err() != nil {
+				l.kernel = k.Name
+				return
+			}
 			if l.base, l.kernel = base, k.Name; base.Doubt == "" {
 				j.keepBaseline(key, base)
 			}
@@ -68,10 +76,24 @@ func (cudaBackend) resolve(ctx context.Context, j *Judge, l *link, raw string) {
 	}
 	if l.kernel == "" {
 		l.library, l.trouble = true, "no kernel of the project gives this function"
-		if l.Module.File == "" && !l.compiledHere {
+		if l.Module.File == "" && l.usesJIT && !l.compiledHere {
 			l.trouble += "; if a JIT's cache served it, clear that cache once, so that kdev sees the compile"
 		}
 	}
+}
+
+// twinsOf lists the kernels that a module may have come from just as well as from k, such as a copy of its source.
+func (j *Judge) twinsOf(ctx context.Context, l *link, k *project.Kernel, candidates []*project.Kernel) (twins []string) {
+	named := func(k *project.Kernel) bool { return filesys.Stem(k.Job.Source) == filesys.Stem(l.Module.File) }
+	for _, other := range candidates {
+		if other == k || named(k) && !named(other) || k.Origin == model.Recorded && other.Origin != model.Recorded {
+			continue
+		}
+		if j.earlierBuild(other, l.running, time.Now()) != nil || reproduces(j.buildKernel(ctx, other, l.running.Arch).image, l.running) {
+			twins = append(twins, other.Name)
+		}
+	}
+	return twins
 }
 
 // defines reports whether a build has a function of a symbol's name. Without an image, its source has to show it.
@@ -280,7 +302,20 @@ func (cudaBackend) build(ctx context.Context, j *Judge, l *link) *build {
 		l.base, l.kernel, l.tried = nil, "", ""
 		return failed
 	}
-	return j.buildKernel(ctx, k, l.running.Arch)
+	b := j.buildKernel(ctx, k, l.running.Arch)
+	for _, name := range l.twins() {
+		twin := j.ws.Kernel(name)
+		if twin == nil || b.image == nil {
+			continue
+		}
+		other := j.buildKernel(ctx, twin, l.running.Arch)
+		for symbol := range l.running.Entries {
+			if other.image == nil || other.image.Entries[symbol].Hash != b.image.Entries[symbol].Hash {
+				return b.ambiguous(name)
+			}
+		}
+	}
+	return b
 }
 
 func (j *Judge) buildKernel(ctx context.Context, k *project.Kernel, arch string) *build {

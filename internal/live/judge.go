@@ -44,6 +44,8 @@ type Judge struct {
 	effort Effort
 	index  *source.Index
 
+	builtElsewhere int // see Built
+
 	records map[string]*journal.Process // by folder
 	links   map[linkKey]*link
 	builds  map[buildKey]*build
@@ -62,6 +64,9 @@ func NewJudge(ws *workspace.Workspace, effort Effort) *Judge {
 
 // Use gives the judge a project that was loaded again.
 func (j *Judge) Use(ws *workspace.Workspace) { j.ws = ws }
+
+// Built tells a judge that follows a server that there are new builds, which may explain more.
+func (j *Judge) Built() { j.builtElsewhere++ }
 
 func (j *Judge) refresh() {
 	if j.index == nil {

@@ -34,6 +34,8 @@ type link struct {
 	library bool
 	// compiledHere says that the process compiled a source with the module's function.
 	compiledHere bool
+	// usesJIT says that it compiled anything.
+	usesJIT bool
 	// tried is the state of the project in which resolving last gave no baseline.
 	tried string
 	// decided is the last decision on a swap.
@@ -131,7 +133,7 @@ func (j *Judge) linkOf(ctx context.Context, p *journal.Process, f *journal.Funct
 		l.data, _ = p.Image(m) // Resolving says that there is none.
 		name := gpubin.PlainName(gpubin.Symbol(f.Name))
 		l.compiledHere = slices.ContainsFunc(p.Compiles, func(c journal.Compile) bool { return source.HasWord([]byte(c.Source), name) })
-		j.links[key] = l
+		l.usesJIT, j.links[key] = len(p.Compiles) > 0, l
 	}
 	if j.resolve(ctx, l, f.Name); l.library && len(j.index.Mentioning(gpubin.PlainName(gpubin.Symbol(f.Name)))) == 0 {
 		return nil
@@ -141,8 +143,8 @@ func (j *Judge) linkOf(ctx context.Context, p *journal.Process, f *journal.Funct
 
 // resolve looks for a baseline, unless nothing has changed since it last found none.
 func (j *Judge) resolve(ctx context.Context, l *link, raw string) {
-	state := fmt.Sprintf("%p %d", j.ws, j.index.Generation())
-	if l.running != nil && l.base != nil || l.tried == state && j.effort == Compile {
+	state := fmt.Sprintf("%p %d %d", j.ws, j.index.Generation(), j.builtElsewhere)
+	if l.running != nil && l.base != nil || l.tried == state {
 		return
 	}
 	if l.trouble, l.library = "", false; l.backend == nil {
@@ -188,3 +190,16 @@ func (j *Judge) keepBaseline(key digest.Sum, b *capture.Baseline) {
 
 // imageSum names the build's image.
 func (b *build) imageSum() digest.Sum { return digest.Of(b.image.Data) }
+
+func (l *link) twins() []string {
+	if l.base == nil {
+		return nil
+	}
+	return l.base.Twins
+}
+
+// ambiguous is the build of a module whose possible sources have come to differ.
+func (b *build) ambiguous(twin string) *build {
+	failure := fmt.Sprintf("%s and %s both gave the running code and now differ, so kdev cannot tell which is the program's; list the other under exclude in kdev.toml", b.kernel, twin)
+	return &build{Inputs: b.Inputs, kernel: b.kernel, source: b.source, failure: failure}
+}

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/live/source"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
 )
@@ -28,7 +30,7 @@ func compileOf(m journal.Module) families.InProcess {
 }
 
 func (openCLBackend) key(l *link) unitKey {
-	return unitKey(fmt.Sprint(l.Module.Dir, l.Module.Options, l.base.Pieces))
+	return unitKey(fmt.Sprint(l.Module.Dir, l.Module.Options, l.base.Pieces, l.base.Twins))
 }
 
 func (openCLBackend) resolve(ctx context.Context, j *Judge, l *link, raw string) {
@@ -51,6 +53,7 @@ func (openCLBackend) resolve(ctx context.Context, j *Judge, l *link, raw string)
 func (j *Judge) traceText(l *link, name string) *capture.Baseline {
 	then := j.index.Then(l.made())
 	base := &capture.Baseline{Pieces: source.Split(l.data, then)}
+	j.findTwins(l, base, then)
 	flat, f := j.flatten(l, base.Pieces, j.asOf(l.made()))
 	if f.Unknown != "" {
 		l.trouble = j.ws.Show(f.Unknown) + " was saved before kdev had read what the program compiled"
@@ -66,7 +69,7 @@ func (j *Judge) traceText(l *link, name string) *capture.Baseline {
 	switch {
 	case inFile:
 	case len(defining) == 1:
-		base.Pieces, base.Copy = []source.Piece{{File: defining[0]}}, true
+		base.Pieces, base.Copy = []source.Piece{{File: defining[0]}}, !source.SameTokens(l.data, then[defining[0]])
 		base.Sources[defining[0]] = l.data
 	case len(defining) > 1:
 		l.trouble = "the program compiled a text that is none of the files which define this function"
@@ -76,6 +79,28 @@ func (j *Judge) traceText(l *link, name string) *capture.Baseline {
 		return nil
 	}
 	return base
+}
+
+// findTwins chooses among files with equal texts by the names that the program uses, and notes those that remain.
+func (j *Judge) findTwins(l *link, base *capture.Baseline, then source.Tree) {
+	for i, piece := range base.Pieces {
+		alike := slices.DeleteFunc(then.Paths(), func(path string) bool {
+			return piece.File == "" || !bytes.Equal(bytes.TrimSpace(then[path]), bytes.TrimSpace(then[piece.File]))
+		})
+		for _, isNamed := range []func(string) bool{
+			func(path string) bool {
+				return slices.ContainsFunc(l.Args, func(arg string) bool { return filesys.Real(filesys.Abs(l.Dir, arg)) == path })
+			},
+			func(path string) bool { return len(j.index.Mentioning(filepath.Base(path))) > 0 },
+		} {
+			if len(alike) > 1 && slices.ContainsFunc(alike, isNamed) {
+				alike = slices.DeleteFunc(alike, func(path string) bool { return !isNamed(path) })
+			}
+		}
+		if len(alike) > 0 {
+			base.Pieces[i].File, base.Twins = alike[0], append(base.Twins, alike[1:]...)
+		}
+	}
 }
 
 // flatten gives the text of some pieces with all its headers.
@@ -114,7 +139,14 @@ func (openCLBackend) buildWith(ctx context.Context, j *Judge, l *link, _ *build,
 		b.failure = "cannot read " + j.ws.Show(f.Unknown)
 		return b
 	}
-	return j.buildText(ctx, l, flat, f.Files)
+	b := j.buildText(ctx, l, flat, f.Files)
+	for _, twin := range l.base.Twins {
+		text, exists := read(twin)
+		if exists && !slices.ContainsFunc(l.base.Pieces, func(p source.Piece) bool { return p.File != "" && source.SameTokens(f.Files[p.File], text) }) {
+			return b.ambiguous(j.ws.Show(twin))
+		}
+	}
+	return b
 }
 
 func (j *Judge) describeText(l *link, files source.Tree) *build {

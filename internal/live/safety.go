@@ -3,6 +3,8 @@ package live
 import (
 	"bytes"
 	"fmt"
+	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
@@ -90,7 +92,8 @@ func (e *edit) checkHost(hosts source.Tree) string {
 	return ""
 }
 
-// hostFiles returns the files outside a kernel's own that may launch its functions, as the program has them.
+// hostFiles returns the files outside a kernel's own that may launch its functions, as the program has them:
+// those that name a function or one of the kernel's files, and the script that was run.
 func (j *Judge) hostFiles(l *link, names []string) source.Tree {
 	var paths []string
 	for _, name := range names {
@@ -100,6 +103,12 @@ func (j *Judge) hostFiles(l *link, names []string) source.Tree {
 	for _, arg := range l.Args {
 		if path := filesys.Abs(l.Dir, arg); lang.IsPython(path) && files[path] != nil {
 			paths = append(paths, path)
+		}
+	}
+	if l.base != nil {
+		paths = slices.AppendSeq(paths, maps.Keys(source.Includers(files, l.base.Sources.Paths())))
+		for path := range l.base.Sources {
+			paths = append(paths, j.index.Mentioning(filepath.Base(path))...)
 		}
 	}
 	hosts := source.Tree{}

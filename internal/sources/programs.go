@@ -46,6 +46,7 @@ func (s *programs) follow(ctx context.Context) {
 			return
 		case <-s.wake:
 			saved = true
+			judge.Built()
 		case <-time.After(rest):
 		}
 		ws, start := s.Workspace(), time.Now()

@@ -175,7 +175,7 @@ func (s *Store) Put(c *Capture, image []byte, memory io.ReaderAt) (err error) {
 	if err = errors.Join(err, group.Wait()); err != nil {
 		return err
 	}
-	return put(s, captureKind, c.Key(), c, c.blobs())
+	return put(s, captureKind, c.Key(), c, append(slices.Concat(c.Blocks...), c.Image)) // Each write of a block has made a claim, which its mention releases.
 }
 
 // Get returns a capture, or nil.

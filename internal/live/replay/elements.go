@@ -1,9 +1,9 @@
 package replay
 
 import (
-	"runtime"
 	"encoding/binary"
 	"math"
+	"runtime"
 	"slices"
 	"strings"
 

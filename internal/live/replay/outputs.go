@@ -1,10 +1,10 @@
 package replay
 
 import (
-	"math"
 	"bytes"
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
