@@ -42,6 +42,7 @@ demo: build
 
 # Beside `make demo`: a program that edits of testdata/demo/opencl/wave.cl are swapped into.
 demo-live: build
+	@.ci/install demo || echo "Starting anyway."
 	$(TOOLS) cd testdata/demo && KDEV_TRUST=1 exec ../../bin/kdev run --live --capture -- python3 tools/run_wave.py
 
 # The checks that need an NVIDIA GPU, ncu, PyTorch and CuPy. Name some with ARGS, as in: make gpu-check ARGS=cpp_loop
@@ -49,7 +50,7 @@ gpu-check: build
 	$(TOOLS) PATH="$(CURDIR)/bin:$$PATH" python3 -B tools/gpucheck/check.py $(ARGS)
 
 # The tests that need only Go and a C compiler. In these packages, the tag leaves out the files that need more.
-QUICK := depgraph rebuild ui $(addprefix internal/,model view workspace explain/why lang/... sys/... project/... \
+QUICK := depgraph rebuild ui $(addprefix internal/,model view workspace explain/why live/replay live/source lang/... sys/... project/... \
 	$(addprefix build/,cache history record) $(addprefix toolchain/,compilerlog nvcc ordinary steps trace))
 
 quick:
@@ -65,13 +66,17 @@ bench: build
 	@.ci/install bench
 	$(TOOLS) go run ./tools/bench $(ARGS)
 
+PYTHON := tools/gpucheck testdata/demo/tools/run_wave.py
+
 lint:
 	@.ci/install lint
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "Run gofmt -w on: $$unformatted"; exit 1; }
 	$(RACE) go vet ./...
 	$(TOOLS) $(RACE) golangci-lint run ./...
-	$(TOOLS) $$KDEV_TOOLS/python/bin/ruff check --no-cache --select E,F,I,B,UP --line-length 160 internal/toolchain/triton/python testdata/triton
+	$(TOOLS) $$KDEV_TOOLS/python/bin/ruff check --no-cache --select E,F,I,B,UP --line-length 160 internal/toolchain/triton/python testdata/triton $(PYTHON)
 	$(TOOLS) $$KDEV_TOOLS/python/bin/mypy --cache-dir=/dev/null --strict --ignore-missing-imports --no-site-packages internal/toolchain/triton/python
+	$(TOOLS) $$KDEV_TOOLS/python/bin/mypy --cache-dir=/dev/null --strict --ignore-missing-imports --no-site-packages $(PYTHON)
+	$(TOOLS) clang-19 -fsyntax-only -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wconversion -Werror internal/live/observer/c/*.c
 	luacheck --quiet --std luajit --globals vim --max-line-length 160 -- editors/neovim testdata/editor
 	cd editors/vscode && $(NPM_CI) --omit=dev && npm run --silent check
 

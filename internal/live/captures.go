@@ -65,6 +65,9 @@ func (s *Supervisor) wantsCapture(p *journal.Process, f *journal.Function) (want
 	if m.API == "" || !s.options.Capture(gpubin.PlainName(symbol)) || !mayBeProjects(s.index(), m, f.Name) {
 		return false, nil
 	}
+	if m.API == journal.CUDA && m.File == "" && !isSpelledInC(s.index(), gpubin.PlainName(symbol)) {
+		return false, nil
+	}
 	data, err := p.Image(m)
 	if err != nil || m.API == journal.OpenCL {
 		return err == nil, nil

@@ -66,7 +66,7 @@ func (cudaBackend) resolve(ctx context.Context, j *Judge, l *link, raw string) {
 				return
 			}
 			if l.base, l.kernel = base, k.Name; base.Doubt == "" {
-				j.keepBaseline(key, base)
+				j.keepBaseline(l, key, base)
 			}
 			return
 		}
@@ -76,7 +76,7 @@ func (cudaBackend) resolve(ctx context.Context, j *Judge, l *link, raw string) {
 	}
 	if l.kernel == "" {
 		l.library, l.trouble = true, "no kernel of the project gives this function"
-		if l.Module.File == "" && l.usesJIT && !l.compiledHere {
+		if l.Module.File == "" && isSpelledInC(j.index, gpubin.PlainName(symbol)) && !l.compiledHere {
 			l.trouble += "; if a JIT's cache served it, clear that cache once, so that kdev sees the compile"
 		}
 	}
@@ -346,4 +346,10 @@ func (j *Judge) buildKernel(ctx context.Context, k *project.Kernel, arch string)
 		b.failure = fmt.Sprintf("the build of %s has no code for %s, which the program runs", b.kernel, arch)
 	}
 	return j.remember(key, b)
+}
+
+// isSpelledInC tells a function that the project may write in CUDA C from one in a Python kernel language.
+func isSpelledInC(index *source.Index, name string) bool {
+	files := index.Now()
+	return slices.ContainsFunc(index.Mentioning(name), func(path string) bool { return source.MayHaveEntries(files[path]) })
 }

@@ -135,7 +135,7 @@ func (j *Judge) process(ctx context.Context, p *journal.Process, now map[unitKey
 	}
 	restarts := readRestarts(p)
 	for _, f := range p.Functions {
-		if f.Launches == 0 && f.Failures == 0 {
+		if f.Launches() == 0 && f.Failures == 0 {
 			continue
 		}
 		l := j.linkOf(ctx, p, f)
@@ -167,7 +167,7 @@ func mayBeProjects(index *source.Index, m *journal.Module, raw string) bool {
 func (j *Judge) function(p *journal.Process, f *journal.Function, l *link, current *build) model.Launched {
 	symbol := gpubin.Symbol(f.Name)
 	shown := model.Launched{
-		Name: gpubin.PlainName(symbol), Symbol: symbol, Launches: f.Launches, SwappedLaunches: f.Swapped, Shape: f.Shape,
+		Name: gpubin.PlainName(symbol), Symbol: symbol, Launches: f.Launches(), SwappedLaunches: uint64(f.Swapped), Shape: f.Shape,
 		Shapes: slices.Clone(f.Shapes), Failures: f.Failures, Verdict: model.CodeUnknown, Reason: l.trouble,
 	}
 	if f.Failures > 0 {

@@ -2,8 +2,8 @@ package live
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"slices"
 	"time"
@@ -13,6 +13,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/live/journal"
 	"github.com/kdev-tools/kdev/internal/live/source"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/debuglog"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/toolchain/triton"
 )
@@ -34,8 +35,6 @@ type link struct {
 	library bool
 	// compiledHere says that the process compiled a source with the module's function.
 	compiledHere bool
-	// usesJIT says that it compiled anything.
-	usesJIT bool
 	// tried is the state of the project in which resolving last gave no baseline.
 	tried string
 	// decided is the last decision on a swap.
@@ -133,7 +132,7 @@ func (j *Judge) linkOf(ctx context.Context, p *journal.Process, f *journal.Funct
 		l.data, _ = p.Image(m) // Resolving says that there is none.
 		name := gpubin.PlainName(gpubin.Symbol(f.Name))
 		l.compiledHere = slices.ContainsFunc(p.Compiles, func(c journal.Compile) bool { return source.HasWord([]byte(c.Source), name) })
-		l.usesJIT, j.links[key] = len(p.Compiles) > 0, l
+		j.links[key] = l
 	}
 	if j.resolve(ctx, l, f.Name); l.library && len(j.index.Mentioning(gpubin.PlainName(gpubin.Symbol(f.Name)))) == 0 {
 		return nil
@@ -178,14 +177,18 @@ func (j *Judge) storedBaseline(key digest.Sum) *capture.Baseline {
 }
 
 // keepBaseline lets a later run, or another command, know a module after its sources have moved on.
-func (j *Judge) keepBaseline(key digest.Sum, b *capture.Baseline) {
+// It also gives `why` the text that the next edit replaces.
+func (j *Judge) keepBaseline(l *link, key digest.Sum, b *capture.Baseline) {
 	store, err := j.store()
 	if err == nil {
 		err = store.KeepBaseline(key, b)
 	}
-	if err != nil {
-		slog.Debug("cannot store a baseline", "error", err)
+	for path, text := range b.Sources {
+		if j.isOwn(path) && !b.Copy {
+			err = errors.Join(err, j.ws.History.SeeEarlier(path, text, l.made()))
+		}
 	}
+	debuglog.Ignore(err, "store a baseline")
 }
 
 // imageSum names the build's image.

@@ -98,15 +98,17 @@ func Summary(processes []model.Process) (lines []string) {
 		var unknown []string
 		reason := ""
 		for _, f := range p.Functions {
-			if f.Verdict == model.CodeStale {
+			switch f.Verdict {
+			case model.CodeStale:
 				lines = append(lines, fmt.Sprintf("process %d ran old code: %s (%s) is stale after %s: %s", p.PID, f.Name, f.Source, f.Count(), f.Reason))
-			} else if f.Verdict == model.CodeUnknown {
+			case model.CodeUnknown:
 				unknown, reason = append(unknown, f.Name), f.Reason
+			default:
 			}
 		}
 		if len(unknown) > 0 {
 			lines = append(lines, fmt.Sprintf("process %d: whether %s ran current code is unknown: %s", p.PID, model.Some(slices.Compact(unknown), maxNames), reason))
 		}
 	}
-	return lines
+	return slices.Compact(lines)
 }

@@ -43,7 +43,7 @@ func (openCLBackend) resolve(ctx context.Context, j *Judge, l *link, raw string)
 		if l.base = j.traceText(l, raw); l.base == nil {
 			return
 		}
-		j.keepBaseline(key, l.base)
+		j.keepBaseline(l, key, l.base)
 	}
 	b := j.buildText(ctx, l, l.base.Flat, l.base.Sources)
 	l.running, l.trouble = b.image, b.failure

@@ -153,7 +153,7 @@ func (s *Supervisor) update() (changed []*followed) {
 		s.processes[folder] = p
 		state := fmt.Sprint(len(p.Modules), len(p.Compiles), len(p.Captures), len(p.Uncaptured), len(p.Refusals), p.Lost)
 		for _, f := range p.Functions {
-			state += fmt.Sprint(f.Launches > 0, f.Failures > 0, f.Graphs > 0, f.Order)
+			state += fmt.Sprint(f.Launches() > 0, f.Failures > 0, f.Graphs > 0, f.Order)
 		}
 		if state != p.seen {
 			p.seen, changed = state, append(changed, p)

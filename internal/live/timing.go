@@ -159,7 +159,7 @@ func (j *Judge) isLaunching(ctx context.Context) bool {
 		for _, folder := range journal.AllProcesses(j.ws.StateDir) {
 			if p := (&journal.Process{Folder: folder}); journal.IsRunning(folder) && p.Update() {
 				for _, f := range p.Functions {
-					launches, running = launches+f.Launches, true
+					launches, running = launches+f.Launches(), true
 				}
 			}
 		}

@@ -98,7 +98,7 @@ func (t Timing) String() string {
 	}
 	change := fmt.Sprintf("%.0f%% %s", math.Abs(t.AfterUS/t.BeforeUS-1)*100, t.Verdict)
 	if t.Verdict == SameSpeed {
-		change = fmt.Sprintf("same within ±%.1f%%", t.Noise*100)
+		change = fmt.Sprintf("same within ±%.1f%%", (math.Abs(t.AfterUS/t.BeforeUS-1)+t.Noise)*100)
 	}
 	line := fmt.Sprintf("%s %s → %s µs (%s), outputs %s", t.Name, Microseconds(t.BeforeUS), Microseconds(t.AfterUS), change, t.Outputs)
 	if len(t.Differences) > 0 {

@@ -82,7 +82,8 @@ type Tab struct {
 func (p *Page) Tabs() []Tab {
 	tabs := []Tab{
 		{Label: "Kernels", Path: KernelsPath}, {Label: "Why", Path: WhyPath}, {Label: "Graph", Path: GraphPath},
-		{Label: "Timeline", Path: TimelinePath}, {Label: "Processes", Path: ProcessesPath}, {Label: "Cache", Path: CachePath}, {Label: "Health", Path: HealthPath},
+		{Label: "Timeline", Path: TimelinePath}, {Label: "Cache", Path: CachePath}, {Label: "Health", Path: HealthPath},
+		{Label: "Processes", Path: ProcessesPath},
 	}
 	current, _ := p.Content.heading()
 	for i := range tabs {

@@ -33,7 +33,8 @@ static void compile(void) {
 	nvrtcProgram program;
 	size_t size;
 	CHECK(nvrtcCreateProgram(&program, image, "jit.cu", 0, NULL, NULL));
-	CHECK(nvrtcCompileProgram(program, 3, (const char *[]){"-arch=sm_90", "-I.", "-DFROM_HOST=0x5EED0000"}));
+	/* NVRTC's own cache needs the real driver. */
+	CHECK(nvrtcCompileProgram(program, 4, (const char *[]){"-no-cache", "-arch=sm_90", "-I.", "-DFROM_HOST=0x5EED0000"}));
 	CHECK(nvrtcGetCUBINSize(program, &size) || nvrtcGetCUBIN(program, image) || nvrtcDestroyProgram(&program));
 	FILE *file = fopen("jit.cubin", "wb");
 	CHECK(fwrite(image, 1, size, file) != size || fclose(file));

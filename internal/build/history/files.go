@@ -59,14 +59,33 @@ func (h *History) See(path string) (now Version, ok bool) {
 			return err
 		}
 		now.Seen = time.Now()
-		all = slices.CompactFunc(append(all[max(len(all)+1-maxVersions, 0):], now), func(a, b Version) bool { return a.Text == b.Text })
-		blobs := make([]cache.Blob, len(all))
-		for i, v := range all {
-			blobs[i] = v.Text
-		}
-		return put(h, fileKind, key(path), versions(all), blobs)
+		return h.setVersions(path, append(all[max(len(all)+1-maxVersions, 0):], now))
 	})
 	return now, err == nil
+}
+
+// SeeEarlier notes what a file held at some time, if that is before all that kdev knows of it.
+func (h *History) SeeEarlier(path string, text []byte, when time.Time) error {
+	return h.locked(key(path), func() error {
+		all := h.Versions(path)
+		if len(all) > 0 && !when.Before(all[0].Seen) || len(all) >= maxVersions || len(text) > maxTextSize {
+			return nil
+		}
+		blob, err := h.store.PutBlob(text, "")
+		if err != nil {
+			return err
+		}
+		return h.setVersions(path, slices.Insert(all, 0, Version{blob, when}))
+	})
+}
+
+func (h *History) setVersions(path string, all []Version) error {
+	all = slices.CompactFunc(all, func(a, b Version) bool { return a.Text == b.Text })
+	blobs := make([]cache.Blob, len(all))
+	for i, v := range all {
+		blobs[i] = v.Text
+	}
+	return put(h, fileKind, key(path), versions(all), blobs)
 }
 
 // keep returns the stored text of a file that had the content sum, noting it if it is new.

@@ -22,14 +22,17 @@ const (
 
 // Counters are a function's slot in the table: see c/observer.h in package observer.
 type Counters struct {
-	Launches, Swapped uint64
-	Failures          uint32
-	Error             int32
-	Graphs            uint32 // instantiated graphs that hold it
-	Order             uint32 // that gave the code of its last launch; 0 for the program's own
-	Shape             model.Shape
-	_                 uint32
+	ByFirstThread, ByOthers uint64
+	Failures                uint32
+	Error                   int32
+	Graphs                  uint32 // instantiated graphs that hold it
+	Order                   uint32 // that gave the code of its last launch; 0 for the program's own
+	Shape                   model.Shape
+	Swapped                 uint32
 }
+
+// Launches counts those that the driver took.
+func (c Counters) Launches() uint64 { return c.ByFirstThread + c.ByOthers }
 
 type header struct {
 	Format, Order, Lost uint32

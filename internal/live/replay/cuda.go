@@ -39,8 +39,8 @@ type launchConfig struct {
 }
 
 type allocationProperties struct {
-	kind, handleTypes, locationKind, device int32
-	_                                       [2]uintptr
+	kind, _, locationKind, device int32
+	_                             [2]uintptr
 }
 
 type cudaDevice struct {

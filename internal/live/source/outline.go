@@ -265,3 +265,8 @@ func Entries(text []byte) (names []string) {
 	}
 	return names
 }
+
+// MayHaveEntries is for a text in any language, which may hold a kernel as a string.
+func MayHaveEntries(text []byte) bool {
+	return HasWord(text, "__global__") || HasWord(text, "__kernel")
+}

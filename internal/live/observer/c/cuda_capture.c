@@ -32,17 +32,11 @@ static bool is_known(struct capture *c, uint64_t address) {
 	return false;
 }
 
-/* Adds the mapping at an address, and returns it. Its size is 0 if there is none. */
-static struct region add_mapping(struct capture *c, uint64_t address) {
-	struct region found = {0};
+/* Its size is 0 if there is none, or it is part of the capture. */
+static struct region mapping_at(struct capture *c, uint64_t address) {
+	uint64_t base;
 	size_t size;
-	if (is_known(c, address) || CU(cuMemGetAddressRange_v2, &found.address, &size, address)) return (struct region){0};
-	if (c->count == MAX_REGIONS) {
-		c->refusal = "regions";
-		return (struct region){0};
-	}
-	found.size = size, c->total += size, c->regions[c->count++] = found;
-	return found;
+	return is_known(c, address) || CU(cuMemGetAddressRange_v2, &base, &size, address) ? (struct region){0} : (struct region){base, size};
 }
 
 /* An allocation from a growing pool is one reserved range with many mappings, and a tensor can span several. */
@@ -53,10 +47,13 @@ static bool add_allocation(struct capture *c, uint64_t address) {
 	int attributes[] = {POINTER_MEMORY_TYPE, POINTER_RANGE_START, POINTER_RANGE_SIZE};
 	void *values[] = {&type, &start, &size};
 	if (CU(cuPointerGetAttributes, COUNT(attributes), attributes, values, address) || !type) return false;
-	struct region first = add_mapping(c, address);
-	for (struct region r = first; r.size && r.address + r.size < start + size;) r = add_mapping(c, r.address + r.size);
-	for (struct region r = first; r.size && r.address > start;) r = add_mapping(c, r.address - 1);
-	return first.size != 0;
+	struct region whole = mapping_at(c, address), next;
+	if (!whole.size) return false;
+	while (whole.address + whole.size < start + size && (next = mapping_at(c, whole.address + whole.size)).size) whole.size += next.size;
+	while (whole.address > start && (next = mapping_at(c, whole.address - 1)).size) whole = (struct region){next.address, next.size + whole.size};
+	if (c->count == MAX_REGIONS) c->refusal = "regions";
+	else c->regions[c->count++] = whole, c->total += whole.size;
+	return true;
 }
 
 /* Any aligned word may be a pointer. In bulk data only those near a known allocation are asked about. */

@@ -75,6 +75,7 @@ struct function *function_in(struct module *module, const char *name, int capabi
 		return NULL;
 	}
 	f->id = function_count++, f->record = records, f->module = module, f->slot = &table->slots[f->id];
+	f->owner = pthread_self();
 	f->next = module->functions, module->functions = f;
 	struct event e = event_begin("function");
 	event_add(&e, ",\"function\":%u,\"module\":%u,\"capability\":%d", f->id, module->id, capability);
@@ -117,7 +118,8 @@ void count_launch(struct function *f, const struct swap *ran, int error) {
 		return;
 	}
 	atomic_store_explicit(&slot->order, ran ? ran->order : 0, memory_order_relaxed);
-	atomic_fetch_add_explicit(&slot->launches, 1, memory_order_relaxed);
+	if (pthread_equal(f->owner, pthread_self())) atomic_store_explicit(&slot->launches_of_owner, slot->launches_of_owner + 1, memory_order_relaxed);
+	else slot->launches_of_others++;
 	if (ran) slot->swapped++;
 }
 

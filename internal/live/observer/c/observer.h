@@ -76,13 +76,15 @@ struct shape {
 
 /* A function's counters, as they lie in the file "table". */
 struct slot {
-	_Atomic uint64_t launches, swapped;
+	/* A locked addition waits for the driver's writes to the GPU. So the function's first thread
+	 * has a count of its own, which it adds to plainly. */
+	_Atomic uint64_t launches_of_owner, launches_of_others;
 	_Atomic uint32_t failures;
 	_Atomic int32_t error;
 	_Atomic uint32_t graphs; /* instantiated graphs that hold it */
 	_Atomic uint32_t order;  /* that gave the code of its last launch; 0 for the program's own */
 	_Atomic uint32_t shape[7];
-	uint32_t unused;
+	_Atomic uint32_t swapped;
 };
 
 enum { FORMAT = 1, MAX_FUNCTIONS = 8191 };
@@ -150,6 +152,7 @@ struct function {
 	struct module *module;
 	char *name;
 	struct slot *slot;
+	pthread_t owner;
 	struct function *next;
 
 	_Atomic uint32_t order; /* that swap was looked up in */
