@@ -35,6 +35,7 @@ type launchFacts struct {
 	stale, persistent string
 	fix               string
 	launched, loaded  bool
+	swapped           bool // into a process that still runs
 }
 
 func applyLaunches(f *model.Explanation, k *project.Kernel, changed []model.Delta, processes []model.Process) {
@@ -59,6 +60,9 @@ func applyLaunches(f *model.Explanation, k *project.Kernel, changed []model.Delt
 		f.Verdict, f.Summary, f.Fix, f.Delivered = model.WhyStaleProcess, effect+", but "+facts.stale, facts.fix, true
 	case facts.persistent != "":
 		f.Verdict, f.Summary, f.Fix = model.WhyStaleConsumer, effect+", but "+facts.persistent, facts.fix
+	case facts.swapped:
+		f.Verdict, f.Summary, f.Delivered, f.Loaded = model.WhyEffective, effect+", and the running program has it through a swap", true, true
+		f.Fix = "nothing for this run; a program that has the code built in needs a rebuild before its next start"
 	case facts.loaded && f.Verdict != model.WhyStaleConsumer:
 		f.Verdict, f.Summary, f.Fix, f.Delivered, f.Loaded = model.WhyEffective, effect, "nothing: the program has launched the new code", true, true
 	case !facts.launched:
@@ -95,7 +99,7 @@ func (facts *launchFacts) add(p model.Process, f model.Launched) {
 	case f.Verdict == model.CodeUnknown:
 		say(fmt.Sprintf("launched %s %s, but whether that is the new code is unknown", f.Name, times), f.Reason)
 	case f.Verdict == model.CodeSwapped:
-		facts.loaded = true
+		facts.loaded, facts.swapped = true, facts.swapped || p.Running
 		say("has launched the new code of " + f.Name + " since it was swapped in")
 	default:
 		facts.loaded = true
