@@ -216,7 +216,7 @@ func LaunchedCode(stateDir string, matches func(symbol string) bool) (sums []Run
 			p := &journal.Process{Folder: folder}
 			p.Update()
 			for _, f := range p.Functions {
-				if f.Launches == 0 || !matches(f.Name) {
+				if f.Launches() == 0 || !matches(f.Name) {
 					continue
 				}
 				data, _ := p.Image(p.Modules[f.Module]) // One that is lost has no image.
