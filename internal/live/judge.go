@@ -217,9 +217,25 @@ func (j *Judge) function(p *journal.Process, f *journal.Function, l *link, curre
 	if shown.Verdict == model.CodeCurrent || shown.Verdict == model.CodeSwapped {
 		if verdict, reason := j.checkSpelledOut(l, current, shown.Name); reason != "" {
 			shown.Verdict, shown.Reason = verdict, reason
+		} else if verdict, reason := l.checkHostSide(current); reason != "" {
+			shown.Verdict, shown.Reason = verdict, reason
 		}
 	}
 	return shown
+}
+
+// checkHostSide is for current device code in a program or a library, whose host code gives the launch its shape.
+// reason is "" if there is no doubt.
+func (l *link) checkHostSide(current *build) (verdict model.CodeVerdict, reason string) {
+	switch {
+	case !l.Module.Embedded || l.base == nil:
+		return "", ""
+	case l.base.Host != current.Host && !l.base.Host.IsZero() && !current.Host.IsZero():
+		return model.CodeStale, "its device code is current, but it was built before an edit to the host side of " + current.source
+	case l.base.Doubt != "":
+		return model.CodeUnknown, "its device code is current, but " + l.base.Doubt
+	}
+	return "", ""
 }
 
 const graphReason = "an instantiated CUDA graph holds the old code, and keeps it until the program restarts"
