@@ -51,6 +51,9 @@ func (c *composition) hover(f *file, line int, reached []*model.Kernel, source *
 		for _, fact := range report.Evidence[min(1, len(report.Evidence)):] { // The first quotes the line.
 			h.Details = append(h.Details, fact.String())
 		}
+		if source != nil && report.Verdict == model.WhyEffective {
+			h.Details = append(h.Details, source.Notes...)
+		}
 		if more := len(reached) - len(judged); more > 0 {
 			h.Details = append(h.Details, "not judged: "+model.Plural(more, "other kernel")+"; Why in the dashboard judges all")
 		}

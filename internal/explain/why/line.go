@@ -9,9 +9,14 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/build/history"
+	"github.com/kdev-tools/kdev/internal/explain/sandbox"
 	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -186,6 +191,8 @@ func (q *question) annotate(ctx context.Context, source *model.Source, t *text, 
 		return err
 	} else if built.Result.Status == engine.Missing {
 		return fmt.Errorf("%s cannot be compiled here: %s", k.Name, built.Kernel.Reason)
+	} else if lang.IsPython(q.path) {
+		return q.annotateFromArtifact(ctx, source, t, k, built)
 	}
 	x, err := q.open(ctx, k, built)
 	if err != nil {
@@ -203,11 +210,35 @@ func (q *question) annotate(ctx context.Context, source *model.Source, t *text, 
 	if err != nil {
 		return fmt.Errorf("kdev cannot tell which lines give instructions: %w", err)
 	}
+	addCode(source, code)
+	return nil
+}
+
+func addCode(source *model.Source, code []model.LineCode) {
 	for _, c := range code {
 		if c.Line >= 1 && c.Line <= len(source.Lines) {
 			source.Lines[c.Line-1].Instructions += len(c.Instructions)
 			source.Lines[c.Line-1].Code = append(source.Lines[c.Line-1].Code, c)
 		}
 	}
-	return nil
+}
+
+// annotateFromArtifact is for a compiler that always writes line tables. A cutoff keeps those
+// of an earlier text, so they count only if the artifact was once compiled from this one.
+func (q *question) annotateFromArtifact(ctx context.Context, source *model.Source, t *text, k *project.Kernel, built *workspace.Report) error {
+	if built.Result.Status != engine.Good {
+		return fmt.Errorf("%s does not compile: %s", k.Name, firstError(built))
+	}
+	if !slices.ContainsFunc(built.History.Builds, func(b history.Build) bool {
+		if b.Outcome != model.Compiled || b.Artifact != built.Result.Artifact {
+			return false
+		}
+		inputs, _ := q.w.History.Inputs(b.Inputs) // Lost ones match no text.
+		return inputs.Sources[q.path].Sum == digest.Of(t.src)
+	}) {
+		return fmt.Errorf("the line tables of %s may be of an earlier text, since the last edit needed no compile", k.Name)
+	}
+	code, err := gpubin.SourceLines(ctx, built.Kernel.Artifact, sandbox.ListingOptions(k))
+	addCode(source, slices.DeleteFunc(code, func(c model.LineCode) bool { return filesys.Real(c.File) != q.path }))
+	return err
 }
