@@ -37,6 +37,11 @@ func (s *timings) Handle(ctx context.Context, u rebuild.Update) {
 	if err != nil || len(timed) == 0 {
 		return
 	}
+	// What was timed may be the code of a later save, which then gets its own answer.
+	if slices.ContainsFunc(s.Snapshot().Saves, func(later *model.Save) bool { return later.Number > save.Number && later.Reached > 0 }) {
+		s.judge = nil
+		return
+	}
 	next := map[int][]model.Timing{}
 	maps.Copy(next, s.bySave)
 	maps.DeleteFunc(next, func(number int, _ []model.Timing) bool { return number < u.Snapshot.Saves[0].Number })

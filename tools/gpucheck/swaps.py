@@ -130,12 +130,15 @@ def pytorch_extension() -> Iterator[str]:
 
 
 def overhead() -> Iterator[str]:
+    """Whole processes differ by more than the observer costs, so each time is set against the driver's own in the same process."""
     p = Project("launches.cu")
-    p.run("nvcc", "-O3", "-arch=native", "launches.cu", "-o", "launches")
-    times: dict[str, list[float]] = {"--no-observe": [], "--live=false": []}
-    for _ in range(9):
-        for flag, samples in times.items():
-            samples.append(float(p.run("kdev", "run", flag, "--", "./launches").stdout))
-    plain, observed = (statistics.median(samples) for samples in times.values())
-    yield f"a launch takes {plain:.0f} ns, and {observed:.0f} ns observed ({observed / plain - 1:+.1%})"
-    require(observed < 1.03 * plain, times)
+    p.run("nvcc", "-O3", "-arch=native", "launches.cu", "-lcuda", "-o", "launches")
+    runs: dict[str, list[list[float]]] = {"--no-observe": [], "--live=false": []}
+    for _ in range(4):
+        for flag, times in runs.items():
+            times.append([float(word) for word in p.run("kdev", "run", flag, "--", "./launches").stdout.split()])
+    for way, name in (1, "driver"), (2, "runtime"):
+        plain, observed = (statistics.median(run[way] / run[0] for run in times) for times in runs.values())
+        cost = statistics.median(run[way] for run in runs["--no-observe"])
+        yield f"a launch through the {name} takes {cost:.0f} ns, and {observed / plain - 1:+.1%} observed"
+        require(observed < 1.03 * plain, runs)

@@ -94,6 +94,9 @@ static bool has_shape(struct function *f, const struct shape *shape) {
 bool note_shape(struct function *f, const struct shape *shape) {
 	uint32_t words[COUNT(f->slot->shape)];
 	memcpy(words, shape, sizeof words);
+	bool changed = false;
+	for (size_t i = 0; i < COUNT(words); i++) changed |= atomic_load_explicit(&f->slot->shape[i], memory_order_relaxed) != words[i];
+	if (!changed) return false;
 	for (size_t i = 0; i < COUNT(words); i++) atomic_store_explicit(&f->slot->shape[i], words[i], memory_order_relaxed);
 	if (f->shape_count == MAX_SHAPES || has_shape(f, shape)) return false;
 	pthread_mutex_lock(&lock);
