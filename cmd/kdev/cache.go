@@ -74,9 +74,7 @@ func (a *app) cacheStats(store *cache.Store, _ []string) error {
 	}
 	report := statsReport{Stats: stats, Counters: store.Counters()}
 	report.Misses = append([]launcher.Miss{}, launcher.RecentMisses(workspace.StateDir(store, a.options.Root))...)
-	if captures, err := a.captureStore(); err == nil {
-		report.Captures = listCaptures(captures.List())
-	}
+	report.Captures = listCaptures(capture.List(store, workspace.StateDir(store, a.options.Root)))
 	if report.Limit, err = a.cacheLimit(); err != nil {
 		return err
 	}

@@ -20,7 +20,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/live/source"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
-	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -30,17 +29,8 @@ func Matches(pattern, name string) bool {
 	return matched || pattern == name
 }
 
-// Captures returns a project's captures. It makes no folder where there is none.
-func Captures(ws *workspace.Workspace) []*capture.Capture {
-	if !filesys.IsFolder(capture.Folder(ws.StateDir)) {
-		return nil
-	}
-	store, err := capture.Open(ws.Store, ws.StateDir)
-	if err != nil {
-		return nil
-	}
-	return store.List()
-}
+// Captures returns a project's captures.
+func Captures(ws *workspace.Workspace) []*capture.Capture { return capture.List(ws.Store, ws.StateDir) }
 
 // TimeOptions say how to time captures.
 type TimeOptions struct {

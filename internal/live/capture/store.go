@@ -25,6 +25,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/live/source"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // Format is the version of every payload here.
@@ -88,6 +89,18 @@ func Folder(stateDir string) string { return filepath.Join(stateDir, "captures")
 func Open(outer *cache.Store, stateDir string) (*Store, error) {
 	store, err := outer.OpenInner(Folder(stateDir))
 	return &Store{store}, err
+}
+
+// List returns a project's captures. It makes no folder where there is none.
+func List(outer *cache.Store, stateDir string) []*Capture {
+	if !filesys.IsFolder(Folder(stateDir)) {
+		return nil
+	}
+	store, err := Open(outer, stateDir)
+	if err != nil {
+		return nil
+	}
+	return store.List()
 }
 
 // RemoveAll removes the captures of every project whose state folder is in dir.
