@@ -16,6 +16,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/launcher"
+	"github.com/kdev-tools/kdev/internal/live/capture"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/query"
 	"github.com/kdev-tools/kdev/internal/workspace"

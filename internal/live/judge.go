@@ -204,6 +204,8 @@ func (j *Judge) function(p *journal.Process, f *journal.Function, l *link, curre
 			shown.Pending, shown.Reason = false, graphReason
 		} else if shown.Pending {
 			shown.Reason = "the new code takes over at its next launch"
+		} else if p.Live && p.Running && readRestarts(p)[f.Module].Code != shown.Code && journal.IsSupervised(filepath.Dir(p.Folder)) {
+			shown.Pending = true // `kdev run` has yet to swap it or refuse.
 		}
 	case f.Graphs > 0 && own != ran:
 		shown.Verdict, shown.Reason = model.CodeStale, graphReason

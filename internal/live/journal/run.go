@@ -73,8 +73,11 @@ func (r *Run) End() {
 }
 
 func isActive(run string) bool {
-	return isLocked(filepath.Join(run, "lock")) || slices.ContainsFunc(Processes(run), IsRunning)
+	return IsSupervised(run) || slices.ContainsFunc(Processes(run), IsRunning)
 }
+
+// IsSupervised reports whether the `kdev run` of a run's folder is alive.
+func IsSupervised(run string) bool { return isLocked(filepath.Join(run, "lock")) }
 
 // IsRunning reports whether the process of a folder is alive.
 func IsRunning(process string) bool { return isLocked(filepath.Join(process, tableName)) }

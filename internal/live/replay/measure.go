@@ -102,6 +102,10 @@ func (c *child) measure(timing *model.Timing, written []int) error {
 		}
 	}
 	s.judge(timing, l)
+	const noisy = 0.1
+	if timing.Verdict == model.SameSpeed && timing.Noise > noisy {
+		timing.Notes = append(timing.Notes, "the times were too noisy to show a small change")
+	}
 	timing.Notes = append(timing.Notes, c.device.notes()...)
 	return nil
 }
