@@ -56,6 +56,7 @@ type followed struct {
 	*journal.Process
 	compiles, captures, uncaptured int
 	modules                        map[int]bool
+	warned                         bool // that an order cannot be written
 	seen                           string
 }
 
@@ -184,8 +185,9 @@ func (s *Supervisor) step(ctx context.Context) bool {
 	for _, p := range due {
 		s.recordCompiles(ctx, p)
 		if s.options.Live && p.Running {
-			if err := s.judge.swap(ctx, p.Process, now); err != nil {
-				slog.Debug("cannot write an order", "process", p.PID, "error", err)
+			if err := s.judge.swap(ctx, p.Process, now); err != nil && !p.warned {
+				p.warned = true
+				s.options.Say(fmt.Sprintf("cannot swap into %d: %v; free some space in the cache folder", p.PID, err))
 			}
 		}
 		s.storeCaptures(ctx, p)
