@@ -104,7 +104,7 @@ func TestPreview(t *testing.T) {
 	}
 	for _, step := range []struct{ value, preview, real string }{
 		{"oops", "it does not compile (preview)", "1 failed"},
-		{"2", "1 function changed (preview)", "1 function changed"},
+		{"2", "1 function changed (preview)", "1 function changed; 1 mended"},
 		{"WHO", "1 function changed (preview)", "no machine code changed"},
 	} {
 		before := published()

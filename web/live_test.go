@@ -111,7 +111,7 @@ func TestUpdatesKeepScrollSelectionAndTypedText(t *testing.T) {
 	b.expect(`[`+rows+`, $("#filter").value, $("[aria-sort]").textContent]`, "1,comp,Kernel")
 	b.leave(func() { b.press("j" + kb.Enter) })
 	b.see("h1", "one.comp")
-	b.leave(func() { b.press("6") })
+	b.leave(func() { b.press("5") })
 	b.see("h1", "Cache")
 }
 

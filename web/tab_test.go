@@ -77,7 +77,7 @@ func (b *tab) visit(address string) {
 	b.await(connected)
 }
 
-const connected = `document.documentElement.dataset.connected === "true"`
+const connected = `document.documentElement?.dataset.connected === "true"`
 
 // eval returns the value of an expression, as a string.
 func (b *tab) eval(expression string) string {
