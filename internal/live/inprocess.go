@@ -10,10 +10,13 @@ import (
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/live/journal"
 	"github.com/kdev-tools/kdev/internal/live/source"
+	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/recorded"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
+	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
 // instancesMark opens what kdev appends to a kept source.
@@ -58,7 +61,12 @@ func (j *Judge) record(p inProcess) (bool, error) {
 	}
 	c := recorded.Command{Dir: p.Dir, Source: pieces[0].File}
 	if len(pieces) > 1 || c.Source == "" || len(p.instances)+len(p.headers) > 0 {
-		files := map[string][]byte{name: p.wrapper(pieces)}
+		include := includeOf
+		if j.isFoundFromRoot(p, pieces) {
+			include = func(path string) []byte { return includeFromRoot(j.ws.Show(path)) }
+			p.Options = append(slices.Clip(p.Options), "-I"+j.ws.Root)
+		}
+		files := map[string][]byte{name: p.wrapper(pieces, include)}
 		for header, text := range p.headers {
 			files[header] = source.Join(source.Split(text, then), includeOf)
 		}
@@ -79,9 +87,27 @@ func (j *Judge) record(p inProcess) (bool, error) {
 
 func includeOf(path string) []byte { return fmt.Appendf(nil, "#include \"%s\"", path) }
 
+func includeFromRoot(name string) []byte { return fmt.Appendf(nil, "#include <%s>", name) }
+
+// isFoundFromRoot reports whether a wrapper can name its files from the project's root, where `why` can
+// put other texts in their place. A folder of the program's own search path may have such a name too.
+func (j *Judge) isFoundFromRoot(p inProcess, pieces []source.Piece) bool {
+	job, err := families.Parse(p.Command(j.ws.Env, "program"+p.Language.Traits().Extension, "out"))
+	if err != nil || len(p.headers) > 0 || strings.ContainsAny(j.ws.Root, " \t\"'\\") {
+		return false
+	}
+	files := slices.DeleteFunc(slices.Clone(pieces), func(piece source.Piece) bool { return piece.File == "" })
+	return len(files) > 0 && !slices.ContainsFunc(files, func(piece source.Piece) bool {
+		return slices.ContainsFunc(job.Search.Angle, func(folder toolchain.Folder) bool {
+			rival := filepath.Join(folder.Path, j.ws.Show(piece.File))
+			return filesys.IsFile(rival) && filesys.Real(rival) != filesys.Real(piece.File)
+		})
+	})
+}
+
 // wrapper is the program's text with each file of the project included, so that edits of those reach it.
-func (p inProcess) wrapper(pieces []source.Piece) []byte {
-	text := source.Join(pieces, includeOf)
+func (p inProcess) wrapper(pieces []source.Piece, include func(path string) []byte) []byte {
+	text := source.Join(pieces, include)
 	if len(p.instances) > 0 {
 		text = append(text, instancesMark+"__device__ void kdev_instances() {\n"...)
 		for _, instance := range p.instances {
@@ -111,4 +137,17 @@ func (j *Judge) nameOf(p inProcess, pieces []source.Piece, then source.Tree) (na
 		own = len(f.Files) > 0
 	}
 	return name, own
+}
+
+// IsKernel reports whether a name that a process or a capture gives stands for a kernel. For OpenCL that
+// is a file, which the kernel includes where the program puts text of its own around it.
+func IsKernel(ws *workspace.Workspace, k *project.Kernel, name string) bool {
+	if name == k.Name || name == k.Source {
+		return true
+	}
+	if recorded.KeptFolder(ws.StateDir, k.Job.Source) == "" {
+		return false
+	}
+	wrapper, _ := readNow(k.Job.Source)
+	return bytes.Contains(wrapper, includeOf(ws.Abs(name))) || bytes.Contains(wrapper, includeFromRoot(name))
 }

@@ -288,7 +288,7 @@ func (j *Judge) keepTiming(store *capture.Store, c *capture.Capture, l *link, cu
 // Series returns the times over the builds of each captured function of a kernel.
 func Series(ws *workspace.Workspace, kernel, sourceName string) (all []model.TimeSeries) {
 	for _, c := range Captures(ws) {
-		if c.Kernel != kernel && c.Kernel != sourceName {
+		if k := ws.Kernel(kernel); c.Kernel != sourceName && (k == nil || !IsKernel(ws, k, c.Kernel)) {
 			continue
 		}
 		if store, err := capture.Open(ws.Store, ws.StateDir); err == nil && len(store.Timings(c)) > 0 {
@@ -308,7 +308,7 @@ func (j *Judge) Times(ctx context.Context, k *project.Kernel) (timings []model.T
 	now := map[unitKey]*build{}
 	for _, c := range Captures(j.ws) {
 		store, err := j.store()
-		if err != nil || c.Kernel != k.Name && c.Kernel != k.Source {
+		if err != nil || !IsKernel(j.ws, k, c.Kernel) {
 			continue
 		}
 		j.refresh()

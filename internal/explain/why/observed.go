@@ -22,7 +22,7 @@ func (q *question) observe(ctx context.Context, k *project.Kernel, built *worksp
 	}
 	judge := live.NewJudge(q.w, live.Compile)
 	changed := slices.DeleteFunc(gpubin.Compare(earlier, code), func(d model.Delta) bool { return d.Change == model.Same })
-	applyLaunches(f, k, changed, judge.Recent(ctx, 1))
+	applyLaunches(f, func(name string) bool { return live.IsKernel(q.w, k, name) }, changed, judge.Recent(ctx, 1))
 	for _, timing := range judge.Timed(ctx, k) {
 		f.Evidence = append(f.Evidence, model.Evidence{File: k.Source, Text: "since the capture, " + timing.String()})
 	}
@@ -38,14 +38,16 @@ type launchFacts struct {
 	swapped           bool // into a process that still runs
 }
 
-func applyLaunches(f *model.Explanation, k *project.Kernel, changed []model.Delta, processes []model.Process) {
+func applyLaunches(f *model.Explanation, isKernel func(name string) bool, changed []model.Delta, processes []model.Process) {
 	var facts launchFacts
 	for _, p := range processes {
 		for _, launched := range p.Functions {
 			isChanged := slices.ContainsFunc(changed, func(d model.Delta) bool {
 				return d.Symbol == launched.Symbol || d.Before != nil && d.Before.Symbol == launched.Symbol
 			})
-			if isChanged && (launched.Kernel == "" || launched.Source == k.Source || launched.Kernel == k.Name) {
+			// One of that name from elsewhere may still come from the edited text.
+			facts.launched = facts.launched || isChanged
+			if isChanged && (launched.Kernel == "" || isKernel(launched.Source) || isKernel(launched.Kernel)) {
 				facts.add(p, launched)
 			}
 		}
@@ -71,7 +73,6 @@ func applyLaunches(f *model.Explanation, k *project.Kernel, changed []model.Delt
 }
 
 func (facts *launchFacts) add(p model.Process, f model.Launched) {
-	facts.launched = true
 	say := func(parts ...string) {
 		facts.evidence = append(facts.evidence, model.Evidence{File: f.File, Text: fmt.Sprintf("process %d %s", p.PID, strings.Join(parts, ": "))})
 	}
