@@ -1,4 +1,5 @@
 """Trains a small model on a fused softmax, and prints the sum of a row whenever it changes. It has no __main__ guard."""
+# mypy: allow-untyped-defs, allow-incomplete-defs, allow-untyped-decorators
 
 import os
 
