@@ -49,7 +49,8 @@ e.edit('oops', '1')
 e.save()
 e.expect(e.diagnostics, '^(.*ERROR)@!.*:2-2 DIM')
 
--- An edit that had no effect says why.
+-- An edit that had no effect says why. The one before it must be built, or the two would be judged as one.
+e.run('kdev', 'wait')
 e.edit('TILE 8', 'TILE 32')
 e.save()
 e.expect(e.diagnostics, 'inc/tile é.cuh:2-2 HINT \\[#define TILE 32\\] no effect: .*loses to -DTILE\\=16')
