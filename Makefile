@@ -1,12 +1,14 @@
 # Runs a command with the tools that .ci/install provides.
 TOOLS := . .ci/env &&
 
-# The tests and the linters share these flags, and so one build of each package. The lexers and
-# hashes start no goroutine, and watching their loops for races would cost a quarter of the tests' time.
-UNWATCHED := lang/cpp sys/digest toolchain/trace
-RACE := GOFLAGS="$$(go env GOFLAGS) -race $(UNWATCHED:%=-gcflags=github.com/kdev-tools/kdev/internal/%=-race=false)"
+# The tests, the linters and the packages share these flags, and so one build of each Go package.
+AS_RELEASED := CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath"
 
-.PHONY: build install dist packages check-dist demo demo-live gpu-check quick test bench lint vscode generate check-generated cross
+# The lexers and hashes start no goroutine, and watching their loops for races would cost a quarter of the tests' time.
+UNWATCHED := lang/cpp sys/digest toolchain/trace
+RACE := -race $(UNWATCHED:%=-gcflags=github.com/kdev-tools/kdev/internal/%=-race=false)
+
+.PHONY: build install dist packages check-dist demo demo-live gpu-check quick test race bench lint vscode generate check-generated cross
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/kdev ./cmd/kdev
@@ -56,10 +58,18 @@ QUICK := depgraph rebuild ui $(addprefix internal/,model view workspace explain/
 quick:
 	go test -tags quick -timeout 2m $(QUICK:%=./%)
 
+# These packages are always tested under the race detector. With it, all of them take about twice as long.
+CONCURRENT := rebuild watcher internal/query internal/lsp internal/build/cache internal/sys/proc internal/toolchain/steps
+
 # The tests run real compilers, which Go's test cache does not see: hence -count=1.
 test:
 	@.ci/install test
-	$(TOOLS) $(RACE) go test -race -count=1 -timeout 12m ./...
+	$(TOOLS) $(AS_RELEASED) go test -count=1 -timeout 18m $$(go list ./... | grep -vxF $(CONCURRENT:%=-e github.com/kdev-tools/kdev/%))
+	$(TOOLS) go test $(RACE) -count=1 $(CONCURRENT:%=./%)
+
+race:
+	@.ci/install test
+	$(TOOLS) go test $(RACE) -count=1 -timeout 40m ./...
 
 # Pass flags with ARGS, as in: make bench ARGS='-tree ~/ggml -only object'
 bench: build
@@ -71,8 +81,7 @@ PYTHON := tools/gpucheck testdata/demo/tools/run_wave.py testdata/walkthroughs
 lint:
 	@.ci/install lint
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "Run gofmt -w on: $$unformatted"; exit 1; }
-	$(RACE) go vet ./...
-	$(TOOLS) $(RACE) golangci-lint run ./...
+	$(TOOLS) $(AS_RELEASED) golangci-lint run ./...
 	$(TOOLS) $$KDEV_TOOLS/python/bin/ruff check --no-cache --select E,F,I,B,UP --line-length 160 internal/toolchain/triton/python testdata/triton $(PYTHON)
 	$(TOOLS) $$KDEV_TOOLS/python/bin/mypy --cache-dir=/dev/null --strict --ignore-missing-imports --no-site-packages internal/toolchain/triton/python
 	$(TOOLS) $$KDEV_TOOLS/python/bin/mypy --cache-dir=/dev/null --strict --ignore-missing-imports --no-site-packages $(PYTHON)

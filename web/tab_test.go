@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
@@ -140,15 +141,18 @@ func (b *tab) click(selector string) {
 	})()`, selector))
 }
 
-// leave does something that loads another page, and waits for that.
+// leave does something that loads another page, and waits for that. The page may first change only its address.
 func (b *tab) leave(act func()) {
 	b.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, hang)
-	defer cancel()
-	if _, err := chromedp.RunResponse(ctx, chromedp.Func(func(context.Context, *chromedp.Target) error { act(); return nil })); err != nil {
-		b.Fatal(err)
+	mark := b.eval("window.left = String(Math.random())")
+	act()
+	arrived := chromedp.Evaluate[bool](fmt.Sprintf("window.left !== %q && %s", mark, connected))
+	for deadline := time.Now().Add(hang); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if there, _ := chromedp.Run(b.ctx, arrived); there { // It fails between the two pages.
+			return
+		}
 	}
-	b.await(connected)
+	b.Fatal("no other page was loaded")
 }
 
 func (b *tab) follow(link string) {

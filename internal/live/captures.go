@@ -13,8 +13,11 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/lang/definitions"
 	"github.com/kdev-tools/kdev/internal/live/capture"
 	"github.com/kdev-tools/kdev/internal/live/journal"
+	"github.com/kdev-tools/kdev/internal/live/source"
 )
 
 // LimitVariable sets how much memory one capture may hold.
@@ -62,10 +65,11 @@ func (s *Supervisor) answerCaptures() {
 
 func (s *Supervisor) wantsCapture(p *journal.Process, f *journal.Function) (wanted bool, variables []string) {
 	m, symbol := p.Modules[f.Module], gpubin.Symbol(f.Name)
-	if m.API == "" || !s.options.Capture(gpubin.PlainName(symbol)) || !mayBeProjects(s.index(), m, f.Name) {
+	name := gpubin.PlainName(symbol)
+	if m.API == "" || !s.options.Capture(name) || !mayBeProjects(s.index(), m, f.Name) {
 		return false, nil
 	}
-	if m.API == journal.CUDA && m.File == "" && !isSpelledInC(s.index(), gpubin.PlainName(symbol)) {
+	if m.API == journal.CUDA && m.File == "" && !isSpelledInC(s.index(), name) && !isSpelledInTriton(s.index(), name) {
 		return false, nil
 	}
 	data, err := p.Image(m)
@@ -84,6 +88,14 @@ func (s *Supervisor) wantsCapture(p *journal.Process, f *journal.Function) (want
 	}
 	slices.Sort(variables)
 	return true, variables
+}
+
+// isSpelledInTriton reports whether a file of the project may define a Triton function with a name.
+func isSpelledInTriton(index *source.Index, name string) bool {
+	files := index.Now()
+	return slices.ContainsFunc(index.Mentioning(name), func(path string) bool {
+		return lang.IsPython(path) && source.HasWord(files[path], "triton") && definitions.In(path, files[path])[name] != nil
+	})
 }
 
 // storeCaptures moves what a process has captured into the cache.

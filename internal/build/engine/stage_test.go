@@ -18,7 +18,8 @@ func (l *lab) withSpies() (ran func() string) {
 	l.write("../bin/nvcc", `#!/bin/sh
 PATH=${PATH#*:}
 [ "$1" = --dryrun ] || exec nvcc "$@"
-nvcc "$@" 2>&1 | sed "s|CICC_PATH=\(.*\)|REAL=\1\n#$ CICC_PATH=${0%/*}|; s|^#$ ptxas|#$ ${0%/*}/spy/ptxas|" >&2
+plan=$(nvcc "$@" 2>&1)
+printf '%s\n' "$plan" | sed "s|CICC_PATH=\(.*\)|REAL=\1\n#$ CICC_PATH=${0%/*}|; s|^#$ ptxas|#$ ${0%/*}/spy/ptxas|" >&2
 `)
 	l.write("../bin/cicc", "#!/bin/sh\necho cicc >> ../runs\nif mv ../fault ../fault.ran 2>&-; then . ../fault.ran; fi\nexec \"$REAL/cicc\" \"$@\"\n")
 	l.write("../bin/spy/ptxas", "#!/bin/sh\necho ptxas >> ../runs\nexec \"$(dirname \"$0\")/inner\" \"$@\"\n")
