@@ -158,10 +158,12 @@ func (d *describer) addFile(kind Kind, path string, c content, err error) {
 	switch t := d.stat(path).fileType; {
 	case t == none || t == folder || t == broken:
 		d.addAbsent(path)
-		if kind == Source {
+		switch kind {
+		case Source:
 			d.vanished = path
-		} else if kind == Data { // It may have been there for the compiler.
+		case Data: // It may have been there for the compiler.
 			d.probed = append(d.probed, path)
+		default:
 		}
 	case path == "/dev/null":
 	case err != nil:
