@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"log/slog"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -203,6 +204,7 @@ func (p *Pool) prepare(ctx context.Context, u unit, roots []string) {
 	// The default heap of 256 MB barely holds CUB. What is not used costs nothing.
 	if w.worker, err = startWorker(u, group, scratch.Dir, "NVRTC_PCH_HEAP_SIZE=1073741824"); err == nil {
 		w.prefix, err = precompile(ctx, w.worker, u, roots, p.disk)
+		slog.Debug("precompiled headers", "source", u.Source, "error", err)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -128,13 +128,13 @@ func precompile(ctx context.Context, w *worker, u unit, roots []string, disk *re
 	}
 	// Warnings from the headers would not be repeated by a later compile.
 	if !made.OK || len(made.Log) > 0 || !filesys.Exists(p.file) || p.pre.Volatile != "" {
-		return nil, errLight
+		return nil, fmt.Errorf("%w: %s%s", errLight, made.Log, p.pre.Volatile)
 	}
 	described := p.pre
 	described.Chain = append(slices.Clip(described.Chain), filepath.Dir(u.Source))
 	description := disk.NewStatCache().Describe(&described, nil, record.PathMap{Root: w.dir})
 	if description.Volatile != "" {
-		return nil, errLight
+		return nil, fmt.Errorf("%w: %s", errLight, description.Volatile)
 	}
 	description.Inside = nil
 	p.pre.Sources = slices.DeleteFunc(p.pre.Sources, func(path string) bool { return path == job.Source })
