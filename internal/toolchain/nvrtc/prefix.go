@@ -20,6 +20,9 @@ import (
 // header makes 0.3 MB of it, and a megabyte takes about a quarter of a second to compile.
 const heavyListing = 800 << 10
 
+// saveTime is how long a file may be empty while an editor writes it.
+const saveTime = 100 * time.Millisecond
+
 const stopLine = "#pragma nv_hdrstop\n"
 
 // cut is a place after an #include, among the directives with which a source starts.
@@ -86,6 +89,10 @@ var errLight = errors.New("the source starts with no headers to precompile")
 // them are usually the ones being edited.
 func chooseHead(ctx context.Context, w *worker, u unit) (head string, listing []byte, err error) {
 	source, err := u.read()
+	if len(source) == 0 { // An editor may be halfway through a save, and the worker would go without its headers for good.
+		time.Sleep(saveTime)
+		source, err = u.read()
+	}
 	cuts := cutsOf(source)
 	if err != nil || len(cuts) == 0 {
 		return "", nil, errLight
