@@ -16,7 +16,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
-// compilerRow is one way to compile a language: a row of the table in docs/languages.md.
+// compilerRow is one way to compile a language: a row of the table in docs/reference/languages.md.
 type compilerRow struct {
 	name   string
 	source string // it includes v.h, and its last line multiplies by V
@@ -74,7 +74,7 @@ const (
 // TestConformance tells each compiler the same story through the command line. What it sees must be its row of the manual.
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	manual, err := os.ReadFile("../../docs/languages.md")
+	manual, err := os.ReadFile("../../docs/reference/languages.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -17,7 +17,7 @@ import (
 
 func init() { scriptCommands["nginx"] = nginxScript }
 
-// nginxConf is the set-up of docs/remote.md, with a place for each kind of access.
+// nginxConf is the set-up of docs/guide/remote.md, with a place for each kind of access.
 const nginxConf = `daemon off; master_process off; pid nginx.pid; events {}
 http {
 	access_log access.log;
