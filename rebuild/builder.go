@@ -23,19 +23,19 @@ type engineBuilder struct{ *Loop }
 func (l engineBuilder) newChecker(ws *workspace.Workspace) func(cacheCheck) (*workspace.Report, bool) {
 	checker := ws.Engine.NewChecker()
 	return func(c cacheCheck) (r *workspace.Report, holds bool) {
-		r = ws.Check(checker, c.kernel)
+		r = ws.Builder().Check(checker, c.kernel)
 		last := r.History.Last()
 		if r.Result.Status == engine.Missing && c.previous != nil && c.previous.Result.Unproven != "" && last != nil {
-			_, holds = ws.Holds(checker, c.kernel, c.previous.Inputs)
+			_, holds = ws.Builder().Holds(checker, c.kernel, c.previous.Inputs)
 			holds = holds && checker.Intact(last.Artifact) == nil
 		}
 		if l.options.Watch {
-			ws.CompareWith(c.before, c.kernel, r)
+			ws.Results().CompareWith(c.before, c.kernel, r)
 		}
 		if c.publish {
-			ws.Publish(checker, c.kernel, r)
+			ws.Publisher(c.kernel, r).Publish(checker)
 		} else {
-			ws.CheckPublished(checker, c.kernel, r)
+			ws.Publisher(c.kernel, r).Check(checker)
 		}
 		return r, holds
 	}
@@ -45,9 +45,9 @@ func (l engineBuilder) build(t *task, req engine.Request) (*workspace.Report, er
 	report, err := l.compile(t, req)
 	if err == nil && t.ctx.Err() == nil {
 		if l.options.Watch {
-			t.ws.CompareWith(t.before, t.kernel, report)
+			t.ws.Results().CompareWith(t.before, t.kernel, report)
 		}
-		t.ws.Publish(t.ws.Engine.NewChecker(), t.kernel, report)
+		t.ws.Publisher(t.kernel, report).Publish(t.ws.Engine.NewChecker())
 	}
 	return report, err
 }
@@ -66,7 +66,7 @@ func (l engineBuilder) compile(t *task, req engine.Request) (*workspace.Report, 
 		scanned, _ = t.ws.Graph.Files(t.kernel.Name)
 	}
 	if l.previews == nil || req.NoCompile {
-		return t.ws.Build(t.ctx, t.kernel, req, scanned)
+		return t.ws.Builder().Build(t.ctx, t.kernel, req, scanned)
 	}
 	if job := l.previews.Attach(req.Job); !req.Force {
 		req.Job = job
@@ -79,7 +79,7 @@ func (l engineBuilder) compile(t *task, req engine.Request) (*workspace.Report, 
 			l.announce(t, earlyNews{model.Preview, d.Functions, d.Diagnostics})
 		}
 	})
-	report, err := t.ws.Build(t.ctx, t.kernel, req, scanned)
+	report, err := t.ws.Builder().Build(t.ctx, t.kernel, req, scanned)
 	if err == nil && t.ctx.Err() == nil {
 		l.previews.Confirm(t.ws, t.kernel, draft.Load(), report, t.urgency)
 	}

@@ -59,7 +59,7 @@ func (l *Loop) Pin(names []string, pinned bool) error {
 	if err != nil {
 		return err
 	}
-	return l.Workspace().SetPins(pins)
+	return l.Workspace().Stored().SetPins(pins)
 }
 
 // Pause stops or resumes background compiles. Those under way are ended, and start again on resuming.

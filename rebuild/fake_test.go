@@ -80,7 +80,7 @@ func (f *fakeToolchain) build(t *task, req engine.Request) (*workspace.Report, e
 
 // report gives a missing result for no outcome.
 func (f *fakeToolchain) report(ws *workspace.Workspace, k *project.Kernel, before workspace.Standing, text string, outcome model.Outcome) *workspace.Report {
-	r := &workspace.Report{Kernel: ws.Describe(k), Result: &engine.Result{Outcome: outcome}}
+	r := &workspace.Report{Kernel: ws.Builder().Describe(k), Result: &engine.Result{Outcome: outcome}}
 	r.Kernel.Outcome, r.Result.Changes = outcome, []record.Change{{Path: k.Job.Source, Verb: record.Edited}}
 	builds := f.builds[k.Name]
 	switch {

@@ -31,7 +31,7 @@ func (set *kernelSet) replace(before, ws *workspace.Workspace) (changed, gone []
 			s = &kernelState{phase: stale, rank: reached, pinned: slices.Contains(set.pins, k.Name)}
 		}
 		if s.kernel == nil || !workspace.SameKernel(before, s.kernel, ws, k) {
-			s.known, s.touched, changed = ws.Describe(k), true, append(changed, s)
+			s.known, s.touched, changed = ws.Builder().Describe(k), true, append(changed, s)
 		}
 		s.kernel, byName[k.Name], set.sorted = k, s, append(set.sorted, s)
 	}

@@ -43,7 +43,7 @@ func (l *Loop) Log(name string) (model.Log, error) {
 	case t != nil:
 		return model.Log{Run: t.started.UnixNano(), Text: t.log.bytes(), Live: true}, nil
 	default:
-		text := ws.Log(k, ws.Check(ws.Engine.NewChecker(), k))
+		text := ws.Results().Log(k, ws.Builder().Check(ws.Engine.NewChecker(), k))
 		sum := digest.Of(text)
 		return model.Log{Run: int64(binary.BigEndian.Uint32(sum[:])), Text: text}, nil
 	}

@@ -69,8 +69,8 @@ func Start(ws *workspace.Workspace, options Options) (*Loop, error) {
 
 func (l *Loop) open(ws *workspace.Workspace) error {
 	options := l.options
-	l.mailbox, l.started, l.setup = newMailbox(), time.Now(), ws.Setup()
-	l.kernels.pins = ws.Pins()
+	l.mailbox, l.started, l.setup = newMailbox(), time.Now(), ws.Overview().Setup()
+	l.kernels.pins = ws.Stored().Pins()
 	if options.Watch {
 		l.previews = preview.New(ws.Store)
 	}
@@ -80,7 +80,7 @@ func (l *Loop) open(ws *workspace.Workspace) error {
 	l.adopt(ws)
 	atStart := l.newChangeSet()
 	if options.Watch {
-		l.resume(ws.Session(), atStart)
+		l.resume(ws.Stored().Session(), atStart)
 	}
 	l.publish()
 	l.workers.Go(l.run)
@@ -106,7 +106,7 @@ func (l *Loop) Close() {
 	l.workers.Wait()
 	l.previews.Close()
 	l.storeSession(l.session())
-	l.Workspace().Tidy(l.upkeep.take())
+	l.Workspace().Upkeep().Tidy(l.upkeep.take())
 	l.Workspace().Close()
 }
 

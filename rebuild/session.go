@@ -89,7 +89,7 @@ func (l *Loop) storeSession(session workspace.Session) {
 		}
 		session.Saves[i] = &brief
 	}
-	if err := l.Workspace().SetSession(session); err != nil {
+	if err := l.Workspace().Stored().SetSession(session); err != nil {
 		slog.Debug("cannot store the session", "error", err)
 	}
 }

@@ -67,7 +67,7 @@ func (l *Loop) publish() *model.Snapshot {
 			s.Timings = port.news.Timings
 		}
 	}
-	s.Notices = append(s.Notices, ws.Notices(l.setup)...)
+	s.Notices = append(s.Notices, ws.Overview().Notices(l.setup)...)
 
 	old := l.latest.Load()
 	if old != nil && sameSnapshot(*old.snapshot, *s) {

@@ -149,7 +149,7 @@ func (p *Port) Report(news News) {
 func (p *Port) Apply(change Change) error {
 	l := p.loop
 	if change.Workspace != nil {
-		change.setup = change.Workspace.Setup()
+		change.setup = change.Workspace.Overview().Setup()
 	}
 	if l.options.Exec != "" {
 		change.otherSums = fingerprints(change.Others)

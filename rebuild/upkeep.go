@@ -51,7 +51,7 @@ func (l *Loop) tidySoon(grown bool) {
 	l.after(max(tidyDelay, time.Duration(len(l.kernels.sorted))*time.Millisecond), func() {
 		u.timerSet = false
 		tally, grown := u.take()
-		l.workers.Go(func() { l.Workspace().Tidy(tally, grown) })
+		l.workers.Go(func() { l.Workspace().Upkeep().Tidy(tally, grown) })
 	})
 }
 
@@ -65,7 +65,7 @@ func (l *Loop) cacheTrouble(err error) {
 
 func (l *Loop) retryCache() {
 	l.workers.Go(func() {
-		if err := l.Workspace().ProbeCache(); err != nil {
+		if err := l.Workspace().Upkeep().ProbeCache(); err != nil {
 			slog.Debug("the cache still refuses writes", "error", err)
 			l.after(retryInterval, l.retryCache)
 			return

@@ -24,7 +24,7 @@ func (s *server) routeAPI(mux *http.ServeMux) {
 		"unpin":    func(r *http.Request) error { return s.loop.Pin(kernels(r), false) },
 		"pause":    func(*http.Request) error { return s.loop.Pause(true) },
 		"baseline": s.setBaseline,
-		"cache/gc": func(*http.Request) error { return s.cleanCache(s.loop.Workspace().ShrinkCache) },
+		"cache/gc": func(*http.Request) error { return s.cleanCache(s.loop.Workspace().Upkeep().ShrinkCache) },
 		"cache/clear": func(*http.Request) error {
 			return s.cleanCache(func() error { return query.ClearCache(s.loop.Workspace().Store) })
 		},

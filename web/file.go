@@ -61,7 +61,7 @@ func (s *server) fileView(p *view.Page, a view.Address) view.Content {
 	ws, path := s.loop.Workspace(), s.abs(a.Query.Get("file"))
 	v := &view.File{Name: ws.Show(path), Address: a, Asked: a.Number("line")}
 	v.Notices = p.NoticesAbout(v.Name)
-	v.Text, v.Reach = s.text(p, v.Name), view.NewReach(p, ws.Affected(path))
+	v.Text, v.Reach = s.text(p, v.Name), view.NewReach(p, ws.Finder().Affected(path))
 	v.Kernel = v.Reach.Choose(a.Query.Get("kernel"))
 	if v.Name == config.FileName {
 		return v // No compiler has a view of its lines.

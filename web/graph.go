@@ -29,7 +29,7 @@ func (s *server) graphView(p *view.Page, a view.Address) view.Content {
 // kernelsOf follows a file back along the shortest chain to each of its kernels.
 func (s *server) kernelsOf(ctx context.Context, file string) (*view.Tree, error) {
 	root, path, ws := &view.Tree{Node: view.Node{Name: file}}, s.abs(file), s.loop.Workspace()
-	for _, kernel := range ws.Affected(path) {
+	for _, kernel := range ws.Finder().Affected(path) {
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}

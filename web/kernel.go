@@ -74,7 +74,7 @@ func (s *server) showLiveLog(v *view.Kernel) bool {
 	const maxParsed = 64 << 10
 	v.Log.Value = view.NewLog(v.Name, log, maxLogLines)
 	if v.Early == "" {
-		v.Messages = ws.Diagnostics(k, log.Text[:min(len(log.Text), maxParsed)])
+		v.Messages = ws.Results().Diagnostics(k, log.Text[:min(len(log.Text), maxParsed)])
 	}
 	return true
 }

@@ -62,13 +62,13 @@ func affectedCommand(a *app) *cobra.Command {
 
 // reach returns, for each kernel that args reach, the first path that does.
 func (a *app) reach(ws *workspace.Workspace, args []string) (map[string]string, error) {
-	ws.Correct()
+	ws.Finder().Correct()
 	reachedBy := map[string]string{}
 	for _, arg := range slices.Backward(args) {
-		path := ws.Locate(a.dir, arg)
-		names := ws.Affected(path)
+		path := ws.Finder().Locate(a.dir, arg)
+		names := ws.Finder().Affected(path)
 		if _, err := os.Lstat(path); err != nil && len(names) == 0 {
-			return nil, ws.NoMatch(a.dir, arg)
+			return nil, ws.Finder().NoMatch(a.dir, arg)
 		}
 		for _, name := range names {
 			reachedBy[name] = path
@@ -80,7 +80,7 @@ func (a *app) reach(ws *workspace.Workspace, args []string) (map[string]string, 
 func chainTo(ws *workspace.Workspace, name, path string) affectedKernel {
 	source := ws.Kernel(name).Source
 	k := affectedKernel{Name: name, Source: source, Chain: []string{source}, Includes: []include{}}
-	for _, edge := range ws.Chain(name, path) {
+	for _, edge := range ws.Finder().Chain(name, path) {
 		k.Chain = append(k.Chain, ws.Show(edge.To))
 		k.Includes = append(k.Includes, include{ws.Show(edge.From), edge.Line, ws.Show(edge.To)})
 	}

@@ -34,7 +34,7 @@ func auditCommand(a *app) *cobra.Command {
 				return err
 			}
 			for _, arg := range args {
-				path := ws.Locate(a.dir, arg)
+				path := ws.Finder().Locate(a.dir, arg)
 				if _, err := os.Stat(path); err != nil {
 					return usageError{fmt.Errorf("cannot audit %s: %w", arg, errors.Unwrap(err))}
 				}

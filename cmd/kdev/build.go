@@ -63,7 +63,7 @@ func (a *app) verify(ctx context.Context, ws *workspace.Workspace, status *model
 			continue
 		}
 		group.Go(func() error {
-			difference, err := ws.Verify(ctx, ws.Kernel(k.Name), k)
+			difference, err := ws.Builder().Verify(ctx, ws.Kernel(k.Name), k)
 			k.Outcome = model.Compiled
 			if difference == "" {
 				k.Notes = append(slices.Clip(k.Notes), "verified")

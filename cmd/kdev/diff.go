@@ -32,11 +32,11 @@ func diffCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			kernels := ws.Named(a.dir, args[0])
+			kernels := ws.Finder().Named(a.dir, args[0])
 			if len(kernels) == 0 {
-				return ws.NoMatch(a.dir, args[0])
+				return ws.Finder().NoMatch(a.dir, args[0])
 			}
-			if _, byFunction := ws.Partly(a.dir, args[0]); byFunction {
+			if _, byFunction := ws.Finder().Partly(a.dir, args[0]); byFunction {
 				opts.Function = cmp.Or(opts.Function, args[0])
 			}
 			if opts.Since, err = parseSince(cmd, ws, since); err != nil {

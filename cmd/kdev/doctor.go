@@ -81,7 +81,7 @@ func (c *checkup) project(ws *workspace.Workspace) {
 	}
 	slices.Sort(parts)
 	c.add("project", healthy, ws.Root+": "+model.Plural(len(ws.Project.Kernels), "kernel")+strings.Join(parts, ""))
-	for _, line := range slices.Concat(guesses(ws.Setup().DefaultTargets(), ws.Project.IncludeRoots, ws.Project.Advice), ws.Project.Notices) {
+	for _, line := range slices.Concat(guesses(ws.Overview().Setup().DefaultTargets(), ws.Project.IncludeRoots, ws.Project.Advice), ws.Project.Notices) {
 		c.add("project", notable, line)
 	}
 	for _, doubt := range ws.Project.Doubts {
@@ -99,7 +99,7 @@ func (c *checkup) tools(ctx context.Context, ws *workspace.Workspace) {
 	if len(ws.Devices()) == 0 {
 		c.add("GPU", notable, "none found; compiling needs none")
 	}
-	for _, compiler := range ws.Compilers() {
+	for _, compiler := range ws.Overview().Compilers() {
 		switch {
 		case compiler.Path != "":
 			c.add("compiler", healthy, strings.TrimSpace(compiler.Name+" "+workspace.CompilerVersion(ctx, compiler.Path, ws.Env))+" at "+compiler.Path)

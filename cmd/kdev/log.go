@@ -26,16 +26,16 @@ func logCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			kernels := ws.Named(a.dir, args[0])
+			kernels := ws.Finder().Named(a.dir, args[0])
 			if len(kernels) == 0 {
-				return ws.NoMatch(a.dir, args[0])
+				return ws.Finder().NoMatch(a.dir, args[0])
 			}
 			var reports []logReport
 			for _, k := range kernels {
-				report := ws.Check(ws.Engine.NewChecker(), k)
-				log, name := ws.Log(k, report), printable(k.Name)
+				report := ws.Builder().Check(ws.Engine.NewChecker(), k)
+				log, name := ws.Results().Log(k, report), printable(k.Name)
 				if a.json {
-					reports = append(reports, logReport{k.Name, report.Kernel.State, report.Kernel.Command, model.PlainLog(log), append([]model.Diagnostic{}, ws.Diagnostics(k, log)...)})
+					reports = append(reports, logReport{k.Name, report.Kernel.State, report.Kernel.Command, model.PlainLog(log), append([]model.Diagnostic{}, ws.Results().Diagnostics(k, log)...)})
 					continue
 				}
 				switch {

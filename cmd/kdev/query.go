@@ -21,7 +21,7 @@ func (a *app) selectKernels(args []string) (*workspace.Workspace, []string, erro
 	if err != nil {
 		return nil, nil, err
 	}
-	names, err := ws.Select(a.dir, args)
+	names, err := ws.Finder().Select(a.dir, args)
 	return ws, names, err
 }
 

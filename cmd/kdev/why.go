@@ -69,18 +69,18 @@ func whyCommand(a *app) *cobra.Command {
 
 func (a *app) why(ctx context.Context, ws *workspace.Workspace, args []string, opts why.Options) (*model.WhyReport, error) {
 	if len(args) == 0 && len(opts.Kernels) == 1 && opts.Since == nil {
-		kernels := ws.Named(a.dir, opts.Kernels[0])
+		kernels := ws.Finder().Named(a.dir, opts.Kernels[0])
 		if len(kernels) == 0 {
-			return nil, ws.NoMatch(a.dir, opts.Kernels[0])
+			return nil, ws.Finder().NoMatch(a.dir, opts.Kernels[0])
 		}
 		return why.Variants(ctx, ws, kernels)
 	}
 	given := opts.Kernels
 	opts.Kernels = nil
 	for _, arg := range given {
-		kernels := ws.Named(a.dir, arg)
+		kernels := ws.Finder().Named(a.dir, arg)
 		if len(kernels) == 0 {
-			return nil, ws.NoMatch(a.dir, arg)
+			return nil, ws.Finder().NoMatch(a.dir, arg)
 		}
 		for _, k := range kernels {
 			opts.Kernels = append(opts.Kernels, k.Name)
@@ -93,7 +93,7 @@ func (a *app) why(ctx context.Context, ws *workspace.Workspace, args []string, o
 	if len(args) == 0 {
 		return why.Edits(ctx, ws, opts)
 	}
-	path := ws.Locate(a.dir, args[0])
+	path := ws.Finder().Locate(a.dir, args[0])
 	if !filesys.IsFile(path) {
 		// Compilers and editors add a column.
 		if parts := regexp.MustCompile(`^(.+?):(\d{1,9})(:\d+)?:?$`).FindStringSubmatch(args[0]); parts != nil {
@@ -101,17 +101,17 @@ func (a *app) why(ctx context.Context, ws *workspace.Workspace, args []string, o
 				return nil, usageError{errors.New("a line has no baseline; leave out --since, or the line")}
 			}
 			line, _ := strconv.Atoi(parts[2]) // Nine digits fit.
-			return why.Line(ctx, ws, ws.Locate(a.dir, parts[1]), line, opts)
+			return why.Line(ctx, ws, ws.Finder().Locate(a.dir, parts[1]), line, opts)
 		}
-		if kernels := ws.Named(a.dir, args[0]); len(kernels) > 0 && opts.Since != nil {
+		if kernels := ws.Finder().Named(a.dir, args[0]); len(kernels) > 0 && opts.Since != nil {
 			for _, k := range kernels {
 				opts.Kernels = append(opts.Kernels, k.Name)
 			}
 			return why.Edits(ctx, ws, opts)
 		} else if len(kernels) > 0 {
 			return why.Variants(ctx, ws, kernels)
-		} else if kernels, _ := ws.Partly(a.dir, args[0]); len(kernels) > 0 {
-			return nil, ws.NoMatch(a.dir, args[0])
+		} else if kernels, _ := ws.Finder().Partly(a.dir, args[0]); len(kernels) > 0 {
+			return nil, ws.Finder().NoMatch(a.dir, args[0])
 		}
 	}
 	return why.File(ctx, ws, path, opts)

@@ -24,7 +24,7 @@ func (tr *tree) replay() (names []string) {
 	for _, k := range w.Project.Kernels {
 		req := w.Request(k)
 		req.Priority = proc.Background
-		report, err := w.Build(context.Background(), k, req, nil)
+		report, err := w.Builder().Build(context.Background(), k, req, nil)
 		if tr.must(err); report.Result.Status != engine.Good {
 			tr.Fatalf("%s: %+v\n%s", k.Name, report.Kernel, report.Result.Log())
 		}

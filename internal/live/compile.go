@@ -40,7 +40,7 @@ func (j *Judge) remember(key buildKey, b *build) *build {
 
 // compile gives the result of a kernel's command, or of one derived from it. Only the first joins the history.
 func (j *Judge) compile(ctx context.Context, k *project.Kernel, derived *toolchain.Job) (*engine.Result, error) {
-	if described := j.ws.Describe(k); described.State == model.Unavailable {
+	if described := j.ws.Builder().Describe(k); described.State == model.Unavailable {
 		return nil, errors.New(described.Reason)
 	}
 	if derived != nil {
@@ -53,7 +53,7 @@ func (j *Judge) compile(ctx context.Context, k *project.Kernel, derived *toolcha
 	} else if j.effort == Follow {
 		return nil, errors.New("it is not built yet")
 	}
-	report, err := j.ws.Build(ctx, k, j.ws.Request(k), nil)
+	report, err := j.ws.Builder().Build(ctx, k, j.ws.Request(k), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func (b *build) fail(j *Judge, k *project.Kernel, result *engine.Result, err err
 		b.failure = "kdev cannot compile " + b.source + ": " + err.Error()
 	case result.Status != engine.Good:
 		b.failure, b.broken = "the build of "+b.source+" failed", true
-		diagnostics := j.ws.Diagnostics(k, result.Log())
+		diagnostics := j.ws.Results().Diagnostics(k, result.Log())
 		if i := slices.IndexFunc(diagnostics, func(d model.Diagnostic) bool { return d.Severity == model.Error }); i >= 0 {
 			b.failure += ": " + diagnostics[i].String()
 		}

@@ -146,7 +146,7 @@ func (j *Judge) candidates(l *link, symbol string) []*project.Kernel {
 // earlierBuild returns the latest build of a kernel, up to a time, that has the running code.
 func (j *Judge) earlierBuild(k *project.Kernel, running *gpubin.Image, until time.Time) *history.Build {
 	for _, b := range slices.Backward(j.ws.History.Kernel(k.Name).Builds) {
-		code, err := j.ws.Code(k, &b)
+		code, err := j.ws.Results().Code(k, &b)
 		if err != nil || b.Time.After(until) {
 			continue
 		}

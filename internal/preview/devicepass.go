@@ -24,7 +24,7 @@ func DevicePass(ws *workspace.Workspace, k *project.Kernel, binaries []string) (
 
 // lastCode is the machine code of the kernel's last build, or nil.
 func lastCode(ws *workspace.Workspace, k *project.Kernel) *gpubin.Binary {
-	code, _ := ws.Code(k, ws.History.Kernel(k.Name).Last())
+	code, _ := ws.Results().Code(k, ws.History.Kernel(k.Name).Last())
 	return code
 }
 

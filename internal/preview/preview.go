@@ -106,7 +106,7 @@ func (p *Previews) compile(ctx context.Context, ws *workspace.Workspace, k *proj
 	if result == nil {
 		return nil
 	}
-	d := &Draft{failed: result.Binary == nil, Diagnostics: ws.Diagnostics(k, result.Log)}
+	d := &Draft{failed: result.Binary == nil, Diagnostics: ws.Results().Diagnostics(k, result.Log)}
 	if code, err := gpubin.Read(result.Binary); err == nil && !d.failed {
 		d.code = code
 	}
@@ -177,7 +177,7 @@ func (p *Previews) try(ctx context.Context, ws *workspace.Workspace, t trial) {
 	if d == nil {
 		return
 	}
-	if _, holds := ws.Holds(ws.Engine.NewChecker(), t.kernel, t.report.Inputs); !holds {
+	if _, holds := ws.Builder().Holds(ws.Engine.NewChecker(), t.kernel, t.report.Inputs); !holds {
 		return // A save came between, so the two compilers saw different text.
 	}
 	p.mu.Lock()

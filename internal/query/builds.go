@@ -54,7 +54,7 @@ func BuildsOf(ws *workspace.Workspace, kernel string) (*Builds, error) {
 
 // Functions returns the device code of a build, or nil if that is lost.
 func (b *Builds) Functions(build *history.Build) *gpubin.Binary {
-	code, _ := b.ws.Code(b.kernel, build)
+	code, _ := b.ws.Results().Code(b.kernel, build)
 	return code
 }
 

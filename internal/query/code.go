@@ -93,7 +93,7 @@ func (b *Builds) link(ctx context.Context, code *model.BuildCode, build *history
 	if err != nil {
 		return err
 	}
-	if _, holds := b.ws.Holds(b.ws.Engine.NewChecker(), b.kernel, build.Inputs); !holds {
+	if _, holds := b.ws.Builder().Holds(b.ws.Engine.NewChecker(), b.kernel, build.Inputs); !holds {
 		return fmt.Errorf("the sources have changed since build %d", build.Number)
 	}
 	unmatched := 0

@@ -146,7 +146,7 @@ func (c *composition) annotateOpen(open model.OpenFile) {
 	}
 	f.open = true
 	var reached []*model.Kernel
-	for _, name := range c.ws.Affected(f.path) {
+	for _, name := range c.ws.Finder().Affected(f.path) {
 		if k := c.Kernel(name); k != nil {
 			reached = append(reached, k)
 		}

@@ -90,7 +90,7 @@ func (c *cluster) Build(ctx context.Context, ws *workspace.Workspace, k *project
 			c.notice = ""
 		}
 	})
-	return ws.Accept(ctx, k, req, result)
+	return ws.Builder().Accept(ctx, k, req, result)
 }
 
 // noteFallback gives one notice for a run of faults.

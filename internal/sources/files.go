@@ -202,7 +202,7 @@ func (f *files) adopt(ws *workspace.Workspace) {
 	if f.machine.Versions == nil {
 		f.machine.Versions = map[string]string{}
 	}
-	for _, c := range ws.Setup().Compilers {
+	for _, c := range ws.Overview().Setup().Compilers {
 		if _, asked := f.machine.Versions[c.Path]; asked || c.Path == "" {
 			continue
 		}

@@ -19,7 +19,7 @@ type sharedCache struct {
 }
 
 func (s *sharedCache) Handle(_ context.Context, u rebuild.Update) {
-	if shared := u.Workspace.SharedCache(); shared != nil {
+	if shared := u.Workspace.Upkeep().SharedCache(); shared != nil {
 		shared.OnNotice(func() { go s.report() })
 	}
 	s.report()
@@ -28,7 +28,7 @@ func (s *sharedCache) Handle(_ context.Context, u rebuild.Update) {
 // Finish lets a one-shot build end its uploads, so that its status can tell of their fate.
 func (s *sharedCache) Finish(ctx context.Context, _ rebuild.Query) error {
 	if !s.Watching() {
-		s.Workspace().FinishUploads(ctx, lastUploads)
+		s.Workspace().Upkeep().FinishUploads(ctx, lastUploads)
 	}
 	s.report()
 	return nil
@@ -38,7 +38,7 @@ func (s *sharedCache) report() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var news rebuild.News
-	if shared := s.Workspace().SharedCache(); shared != nil {
+	if shared := s.Workspace().Upkeep().SharedCache(); shared != nil {
 		news.Notices = notices(model.Notice{Text: shared.Notice()})
 	}
 	s.Report(news)

@@ -62,7 +62,7 @@ func (g *failedGuess) judge(ctx context.Context) (*history.Blame, error) {
 	worked := g.builtWithSameFlags(past)
 	for g.result.Status == engine.Failed {
 		k = g.Current(g.loaded)
-		first := model.FirstError(g.Diagnostics(k, g.result.Log()))
+		first := model.FirstError(g.Results().Diagnostics(k, g.result.Log()))
 		if first == nil || g.result.Exit.Killed() {
 			return &history.Blame{}, nil
 		}
@@ -127,11 +127,11 @@ func (g *failedGuess) try(ctx context.Context, amended *project.Kernel, before m
 	}
 	req := g.req
 	req.Job = amended.Job
-	result, err := g.compile(ctx, amended, req, nil)
+	result, err := g.Builder().compile(ctx, amended, req, nil)
 	if err != nil {
 		return false, err
 	}
-	if after := model.FirstError(g.Diagnostics(amended, result.Log())); result.Status != engine.Good && (after == nil || sameError(before, *after)) {
+	if after := model.FirstError(g.Results().Diagnostics(amended, result.Log())); result.Status != engine.Good && (after == nil || sameError(before, *after)) {
 		return false, nil
 	}
 	g.req, g.result = req, result

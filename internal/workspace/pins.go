@@ -17,22 +17,22 @@ type pins struct {
 
 const pinsFormat = 1
 
-func (w *Workspace) pinsFile() string { return filepath.Join(w.StateDir, "pins.json") }
+func (st Stored) pinsFile() string { return filepath.Join(st.dir, "pins.json") }
 
-func (w *Workspace) readPins() (p pins) {
-	data, _ := os.ReadFile(w.pinsFile())
+func (st Stored) readPins() (p pins) {
+	data, _ := os.ReadFile(st.pinsFile())
 	_ = json.Unmarshal(data, &p) // None were stored.
 	return p
 }
 
 // Pins returns the names of the kernels that are rebuilt whatever the cap.
-func (w *Workspace) Pins() []string { return w.readPins().Kernels }
+func (st Stored) Pins() []string { return st.readPins().Kernels }
 
 // SetPins stores the pins.
-func (w *Workspace) SetPins(names []string) error {
-	if found := w.readPins().Format; found > pinsFormat {
-		return &cache.NewerFormatError{Path: w.pinsFile(), Found: found, Supported: pinsFormat}
+func (st Stored) SetPins(names []string) error {
+	if found := st.readPins().Format; found > pinsFormat {
+		return &cache.NewerFormatError{Path: st.pinsFile(), Found: found, Supported: pinsFormat}
 	}
 	data, _ := json.Marshal(pins{pinsFormat, names}) // Plain data cannot fail.
-	return renameio.WriteFile(w.pinsFile(), data, 0o600)
+	return renameio.WriteFile(st.pinsFile(), data, 0o600)
 }

@@ -17,31 +17,43 @@ import (
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
+// Publisher puts one result at its kernel's publish path.
+type Publisher struct {
+	ws *Workspace
+	k  *project.Kernel
+	r  *Report
+}
+
+// Publisher returns that of a kernel's report, whose state and reason it may change.
+func (w *Workspace) Publisher(k *project.Kernel, r *Report) Publisher { return Publisher{w, k, r} }
+
 // Publish renames a fresh kernel's artifact into its publish path, unless it is there.
 // A kernel that cannot be published is failed, since its program would load old code.
 // A bundle publishes its joined source, also where there is no compiler to check it.
-func (w *Workspace) Publish(checker *engine.Checker, k *project.Kernel, r *Report) {
+func (pb Publisher) Publish(checker *engine.Checker) {
+	k, r := pb.k, pb.r
 	if !hasPayload(k, r) {
 		return
 	}
-	p, err := publisher{w, k, r}.plan(checker.Sum)
+	p, err := pb.plan(checker.Sum)
 	if err == nil && (!p.inPlace() || p.last.Origin != flagsOrigin(k) || !slices.Contains(p.last.Sums, p.want)) {
-		err = publisher{w, k, r}.write()
+		err = pb.write()
 	}
-	publisher{w, k, r}.note(err)
+	pb.note(err)
 }
 
-// CheckPublished is Publish that only looks: a kernel is stale while its program would load other code.
-func (w *Workspace) CheckPublished(checker *engine.Checker, k *project.Kernel, r *Report) {
+// Check is Publish that only looks: a kernel is stale while its program would load other code.
+func (pb Publisher) Check(checker *engine.Checker) {
+	k, r := pb.k, pb.r
 	if !hasPayload(k, r) {
 		return
 	}
-	p, err := publisher{w, k, r}.plan(checker.Sum)
+	p, err := pb.plan(checker.Sum)
 	if err != nil || p.inPlace() {
-		publisher{w, k, r}.note(err)
+		pb.note(err)
 	} else if r.Kernel.State == model.Fresh {
 		r.Kernel.State, r.Kernel.Outcome, r.Kernel.Artifact = model.Stale, "", ""
-		r.Kernel.Reason = w.Show(k.Publish) + " does not hold its current code; `kdev build` publishes it"
+		r.Kernel.Reason = pb.ws.Show(k.Publish) + " does not hold its current code; `kdev build` publishes it"
 	}
 }
 
@@ -50,19 +62,12 @@ func hasPayload(k *project.Kernel, r *Report) bool {
 	return k.Publish != "" && (r.Kernel.State == model.Fresh || uncompiled)
 }
 
-// publisher puts one result at its kernel's publish path.
-type publisher struct {
-	*Workspace
-	k *project.Kernel
-	r *Report
-}
-
-func (w publisher) note(err error) {
-	k, r := w.k, w.r
+func (pb Publisher) note(err error) {
+	k, r := pb.k, pb.r
 	if err != nil {
-		r.Kernel.State, r.Kernel.Reason = model.Failed, fmt.Sprintf("cannot publish %s: %v", w.Show(k.Publish), err)
+		r.Kernel.State, r.Kernel.Reason = model.Failed, fmt.Sprintf("cannot publish %s: %v", pb.ws.Show(k.Publish), err)
 	} else {
-		r.Kernel.Published = w.Show(k.Publish)
+		r.Kernel.Published = pb.ws.Show(k.Publish)
 	}
 }
 
@@ -77,8 +82,8 @@ type publication struct {
 func (p publication) inPlace() bool { return p.there == p.want }
 
 // plan looks at a kernel's publish path. Its error says why kdev must leave that alone.
-func (w publisher) plan(hash func(string) (digest.Sum, error)) (p publication, err error) {
-	k, r := w.k, w.r
+func (pb Publisher) plan(hash func(string) (digest.Sum, error)) (p publication, err error) {
+	k, r := pb.k, pb.r
 	p.want = r.Result.Artifact.Sum
 	if k.Bundle != nil {
 		if p.text, err = k.Bundle.Text(); err != nil {
@@ -86,41 +91,41 @@ func (w publisher) plan(hash func(string) (digest.Sum, error)) (p publication, e
 		}
 		p.want = digest.Of(p.text)
 	}
-	if p.target, err = w.Project.PublishTarget(k); err != nil {
+	if p.target, err = pb.ws.Project.PublishTarget(k); err != nil {
 		return p, err
 	}
-	if p.last, err = w.readReceipt(p.target); err != nil {
+	if p.last, err = pb.readReceipt(p.target); err != nil {
 		return p, err
 	}
 	var exists bool
 	if p.there, exists, err = contentAt(p.target, hash); err != nil {
 		return p, err
 	}
-	if err := w.checkGuess(p.last, exists); err != nil || !exists || p.inPlace() {
+	if err := pb.checkGuess(p.last, exists); err != nil || !exists || p.inPlace() {
 		return p, err
 	}
 	return p, checkReplaceable(k, p.target, p.there, p.last, r.History.Builds)
 }
 
 // write plans again, under a lock and from the file's bytes, and then writes.
-func (w publisher) write() error {
-	k, r := w.k, w.r
-	if lock, err := w.Store.Lock(context.Background(), cache.Key(digest.OfFields("publish", k.Publish)), nil); err == nil {
+func (pb Publisher) write() error {
+	k, r := pb.k, pb.r
+	if lock, err := pb.ws.Store.Lock(context.Background(), cache.Key(digest.OfFields("publish", k.Publish)), nil); err == nil {
 		defer lock.Unlock()
 	}
-	p, err := w.plan(digest.OfFile)
+	p, err := pb.plan(digest.OfFile)
 	if err != nil {
 		return err
 	}
 	// Another process may already have published the result of a newer save.
-	if r.Result.Record != nil && w.Engine.NewChecker().Compare(r.Result.Record.Inside, k.Job.Command).Level == record.Changed {
+	if r.Result.Record != nil && pb.ws.Engine.NewChecker().Compare(r.Result.Record.Inside, k.Job.Command).Level == record.Changed {
 		return nil
 	}
 	next := receipt{Sums: []digest.Sum{p.want}, Origin: flagsOrigin(k)}
 	if !p.inPlace() && slices.Contains(p.last.Sums, p.there) {
 		next.Sums = append(next.Sums, p.there)
 	}
-	err = w.writeReceipt(p.target, next)
+	err = pb.writeReceipt(p.target, next)
 	if p.inPlace() {
 		return nil // The file is right, and the next check tries the receipt again.
 	} else if err != nil {
@@ -128,7 +133,7 @@ func (w publisher) write() error {
 	}
 	data := p.text
 	if k.Bundle == nil {
-		if data, err = w.Store.ReadBlob(r.Result.Artifact); err != nil {
+		if data, err = pb.ws.Store.ReadBlob(r.Result.Artifact); err != nil {
 			return err
 		}
 	}

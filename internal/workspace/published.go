@@ -32,30 +32,30 @@ type receipt struct {
 	Origin model.Origin `json:"origin"`
 }
 
-func (w publisher) receiptFile(target string) string {
-	return filepath.Join(w.StateDir, "published", digest.OfFields(target).String()[:32]+".json")
+func (pb Publisher) receiptFile(target string) string {
+	return filepath.Join(pb.ws.StateDir, "published", digest.OfFields(target).String()[:32]+".json")
 }
 
 // readReceipt returns an empty one for a path that kdev has not written.
-func (w publisher) readReceipt(target string) (receipt, error) {
+func (pb Publisher) readReceipt(target string) (receipt, error) {
 	var r receipt
-	data, _ := os.ReadFile(w.receiptFile(target)) // Without it, only a binary is replaced.
+	data, _ := os.ReadFile(pb.receiptFile(target)) // Without it, only a binary is replaced.
 	switch err := json.Unmarshal(data, &r); {
 	case r.Format > receiptFormat:
-		return r, &cache.NewerFormatError{Path: w.receiptFile(target), Found: r.Format, Supported: receiptFormat}
+		return r, &cache.NewerFormatError{Path: pb.receiptFile(target), Found: r.Format, Supported: receiptFormat}
 	case err != nil:
 		return receipt{}, nil
 	}
 	return r, nil
 }
 
-func (w publisher) writeReceipt(target string, r receipt) error {
-	if err := os.MkdirAll(filepath.Dir(w.receiptFile(target)), 0o700); err != nil {
+func (pb Publisher) writeReceipt(target string, r receipt) error {
+	if err := os.MkdirAll(filepath.Dir(pb.receiptFile(target)), 0o700); err != nil {
 		return err
 	}
 	r.Format = receiptFormat
 	data, _ := json.Marshal(r) // Plain data cannot fail.
-	return renameio.WriteFile(w.receiptFile(target), data, 0o600)
+	return renameio.WriteFile(pb.receiptFile(target), data, 0o600)
 }
 
 func flagsOrigin(k *project.Kernel) model.Origin {
@@ -66,8 +66,8 @@ func flagsOrigin(k *project.Kernel) model.Origin {
 }
 
 // checkGuess refuses to put a guess where the program expects what a real command builds.
-func (w publisher) checkGuess(last receipt, exists bool) error {
-	k := w.k
+func (pb Publisher) checkGuess(last receipt, exists bool) error {
+	k := pb.k
 	const otherwise = "or give the kernel flags in kdev.toml"
 	switch {
 	case !k.GuessedFlags:
@@ -78,7 +78,7 @@ func (w publisher) checkGuess(last receipt, exists bool) error {
 		return errors.New("its flags are guessed, as its recorded command is gone; run the build under `kdev run` again, " + otherwise)
 	case last.Origin == model.Configured && exists:
 		return errors.New("its flags are guessed, and the file was built with configured ones; delete the file, " + otherwise)
-	case w.Project.MayHaveCommand(k):
+	case pb.ws.Project.MayHaveCommand(k):
 		return errors.New("its flags are guessed, as kdev cannot read the build's own; mend the compile database, " + otherwise)
 	}
 	return nil

@@ -21,14 +21,14 @@ func connect(previous *Workspace, settings config.Remote) engine.Shared {
 }
 
 // SharedCache is Shared with its upkeep. It is nil if there is none.
-func (w *Workspace) SharedCache() *remote.Cache {
-	shared, _ := w.Shared.(*remote.Cache)
+func (u Upkeep) SharedCache() *remote.Cache {
+	shared, _ := u.ws.Shared.(*remote.Cache)
 	return shared
 }
 
 // FinishUploads gives the uploads under way some time, and then gives them up.
-func (w *Workspace) FinishUploads(ctx context.Context, limit time.Duration) {
-	if shared := w.SharedCache(); shared != nil {
+func (u Upkeep) FinishUploads(ctx context.Context, limit time.Duration) {
+	if shared := u.SharedCache(); shared != nil {
 		ctx, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
 		shared.Flush(ctx)
@@ -36,4 +36,4 @@ func (w *Workspace) FinishUploads(ctx context.Context, limit time.Duration) {
 }
 
 // Close finishes what the workspace does in the background. It is brief, as it follows Ctrl-C.
-func (w *Workspace) Close() { w.FinishUploads(context.Background(), time.Second) }
+func (w *Workspace) Close() { w.Upkeep().FinishUploads(context.Background(), time.Second) }

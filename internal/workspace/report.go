@@ -63,7 +63,7 @@ func (p reporter) recallFailure() {
 	if failure == nil || k.IsGuess() && failure.Blame == nil {
 		return
 	}
-	if rec, holds := p.Holds(p.checker, k, failure.Inputs); holds {
+	if rec, holds := p.Builder().Holds(p.checker, k, failure.Inputs); holds {
 		r.Result = &engine.Result{Status: engine.Failed, Outcome: model.Hit, Stderr: failure.Log, Record: rec, Incomplete: true}
 		r.Result.Reason, r.Inputs, r.Retry = failure.Reason, failure.Inputs, true
 	}
@@ -107,7 +107,7 @@ func (p reporter) describe() *Report {
 	k, r := p.k, p.r
 	m, result := &r.Kernel, r.Result
 	m.Outcome, m.Reason, m.Where = result.Outcome, result.Reason, result.Where
-	m.Inputs, m.Diagnostics = r.Inputs, p.Diagnostics(k, result.Log())
+	m.Inputs, m.Diagnostics = r.Inputs, p.Results().Diagnostics(k, result.Log())
 	if last := r.History.Last(); last != nil {
 		m.Usual = last.Duration
 	}
@@ -132,13 +132,13 @@ func (p reporter) compare() {
 	k, r := p.k, p.r
 	m, last, previous := &r.Kernel, r.History.Last(), r.History.Previous()
 	m.HostChanged = previous != nil && !previous.Host.IsZero() && previous.Host != last.Host
-	now, err := p.Code(k, last)
+	now, err := p.Results().Code(k, last)
 	if err != nil {
 		m.Notes = append(m.Notes, "functions unknown: "+err.Error())
 		m.CodeChanged = previous == nil || previous.Artifact != last.Artifact
 		return
 	}
-	before, _ := p.Code(k, previous) // One that is lost equals nothing.
+	before, _ := p.Results().Code(k, previous) // One that is lost equals nothing.
 	m.CodeChanged, m.Functions = !gpubin.Equal(before, now), gpubin.Compare(before, now)
 	if note := gpubin.UnreadNote(now); note != "" {
 		m.Notes = append(m.Notes, note)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/kdev-tools/kdev/depgraph"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
@@ -22,13 +23,16 @@ type NoMatchError struct{ Message string }
 
 func (e *NoMatchError) Error() string { return e.Message }
 
+// Finder finds the kernels that a path reaches, or that an argument names.
+type Finder struct{ ws *Workspace }
+
 // Locate returns the absolute path of an argument: from dir if it is there, and else from the root,
 // which is how kdev shows paths.
-func (w *Workspace) Locate(dir, arg string) string {
+func (f Finder) Locate(dir, arg string) string {
 	path := toolchain.Command{Dir: dir}.Abs(arg)
 	if _, err := os.Lstat(path); err != nil {
-		if _, err := os.Lstat(w.Abs(arg)); err == nil {
-			path = w.Abs(arg)
+		if _, err := os.Lstat(f.ws.Abs(arg)); err == nil {
+			path = f.ws.Abs(arg)
 		}
 	}
 	return filepath.Join(filesys.Real(filepath.Dir(path)), filepath.Base(path))
@@ -36,29 +40,29 @@ func (w *Workspace) Locate(dir, arg string) string {
 
 // Correct tells Graph what the compiler read for each kernel that was built before. Where that may
 // have changed since, the scan counts too.
-func (w *Workspace) Correct() {
-	look := w.Engine.NewChecker()
-	for _, k := range w.Project.Kernels {
-		last := w.History.Kernel(k.Name).Last()
+func (f Finder) Correct() {
+	look := f.ws.Engine.NewChecker()
+	for _, k := range f.ws.Project.Kernels {
+		last := f.ws.History.Kernel(k.Name).Last()
 		if last == nil || k.Job.Uncacheable != "" {
 			continue
 		}
-		if rec, holds := w.Holds(look, k, last.Inputs); rec != nil {
+		if rec, holds := f.ws.Builder().Holds(look, k, last.Inputs); rec != nil {
 			read, absent := rec.Paths()
-			w.Graph.Correct(k.Name, read, absent)
+			f.ws.Graph.Correct(k.Name, read, absent)
 			if !holds {
-				w.Graph.Doubt(k.Name)
+				f.ws.Graph.Doubt(k.Name)
 			}
 		}
 	}
 }
 
 // Affected returns the sorted names of the kernels that a file or folder reaches.
-func (w *Workspace) Affected(path string) []string {
+func (f Finder) Affected(path string) []string {
 	var names []string
-	for _, path := range append([]string{path}, slices.Sorted(maps.Keys(w.Generators().Reach(path)))...) {
-		names = append(names, w.Graph.Affected(path)...)
-		for _, k := range w.Project.Kernels {
+	for _, path := range append([]string{path}, slices.Sorted(maps.Keys(f.ws.Generators().Reach(path)))...) {
+		names = append(names, f.ws.Graph.Affected(path)...)
+		for _, k := range f.ws.Project.Kernels {
 			if slices.Contains(k.Job.OptionFiles, path) || MatchesAny(k.Deps, path) {
 				names = append(names, k.Name)
 			}
@@ -75,19 +79,19 @@ func MatchesAny(globs []string, path string) bool {
 
 // Named returns the kernel that arg names, or the variants of the source that it names from dir. If arg is no
 // path, it may be any part of the name of a kernel, or else of a function, that only one source has.
-func (w *Workspace) Named(dir, arg string) []*project.Kernel {
+func (f Finder) Named(dir, arg string) []*project.Kernel {
 	var found []*project.Kernel
-	source := w.Show(w.Locate(dir, arg))
-	for _, k := range w.Project.Kernels {
-		if k.Source == source || k.Name == w.Show(toolchain.Command{Dir: dir}.Abs(arg)) {
+	source := f.ws.Show(f.Locate(dir, arg))
+	for _, k := range f.ws.Project.Kernels {
+		if k.Source == source || k.Name == f.ws.Show(toolchain.Command{Dir: dir}.Abs(arg)) {
 			found = append(found, k)
 		}
 	}
-	if k := w.Kernel(arg); k != nil && found == nil {
+	if k := f.ws.Kernel(arg); k != nil && found == nil {
 		return []*project.Kernel{k}
 	}
 	if found == nil {
-		if found, _ = w.Partly(dir, arg); len(sourcesOf(found)) > 1 {
+		if found, _ = f.Partly(dir, arg); len(sourcesOf(found)) > 1 {
 			return nil
 		}
 	}
@@ -96,13 +100,13 @@ func (w *Workspace) Named(dir, arg string) []*project.Kernel {
 
 // Partly returns the kernels that have arg in their name, or else in that of a function of their last build.
 // Whole words win over pieces of words. A path names no kernel in this way, even that of a deleted file.
-func (w *Workspace) Partly(dir, arg string) (found []*project.Kernel, byFunction bool) {
-	path := w.Locate(dir, arg)
-	if _, err := os.Lstat(path); err == nil || arg == "" || len(w.History.Versions(path)) > 0 {
+func (f Finder) Partly(dir, arg string) (found []*project.Kernel, byFunction bool) {
+	path := f.Locate(dir, arg)
+	if _, err := os.Lstat(path); err == nil || arg == "" || len(f.ws.History.Versions(path)) > 0 {
 		return nil, false
 	}
 	functions := func(k *project.Kernel) (names []string) {
-		if code, _ := w.Code(k, w.History.Kernel(k.Name).Last()); code != nil {
+		if code, _ := f.ws.Results().Code(k, f.ws.History.Kernel(k.Name).Last()); code != nil {
 			for _, f := range code.Functions {
 				name := f.Name
 				if parameters := strings.LastIndexByte(name, '('); parameters > 0 {
@@ -117,7 +121,7 @@ func (w *Workspace) Partly(dir, arg string) (found []*project.Kernel, byFunction
 	piece := func(name string) bool { return filepath.Ext(arg) == "" && strings.Contains(name, arg) } // a.h is not a.hip
 	for _, byFunction := range []bool{false, true} {
 		for _, matches := range []func(string) bool{word.MatchString, piece} {
-			for _, k := range w.Project.Kernels {
+			for _, k := range f.ws.Project.Kernels {
 				if !byFunction && matches(k.Name) || byFunction && slices.ContainsFunc(functions(k), matches) {
 					found = append(found, k)
 				}
@@ -139,18 +143,18 @@ func sourcesOf(kernels []*project.Kernel) (sources []string) {
 }
 
 // Select returns the sorted names of the kernels that args name or reach.
-func (w *Workspace) Select(dir string, args []string) ([]string, error) {
+func (f Finder) Select(dir string, args []string) ([]string, error) {
 	var names []string
 	for _, arg := range args {
 		from := len(names)
-		for _, k := range w.Named(dir, arg) {
+		for _, k := range f.Named(dir, arg) {
 			names = append(names, k.Name)
 		}
 		if len(names) == from {
-			names = append(names, w.Affected(w.Locate(dir, arg))...)
+			names = append(names, f.Affected(f.Locate(dir, arg))...)
 		}
 		if len(names) == from {
-			return nil, w.NoMatch(dir, arg)
+			return nil, f.NoMatch(dir, arg)
 		}
 	}
 	slices.Sort(names)
@@ -158,21 +162,41 @@ func (w *Workspace) Select(dir string, args []string) ([]string, error) {
 }
 
 // NoMatch explains why an argument selects no kernel.
-func (w *Workspace) NoMatch(dir, arg string) error {
-	if _, err := os.Stat(w.Locate(dir, arg)); err == nil {
+func (f Finder) NoMatch(dir, arg string) error {
+	if _, err := os.Stat(f.Locate(dir, arg)); err == nil {
 		return &NoMatchError{fmt.Sprintf("%s is not a kernel, and reaches none; `kdev why %s` says more", arg, Quote(arg))}
 	}
-	if found, _ := w.Partly(dir, arg); len(sourcesOf(found)) > 1 {
+	if found, _ := f.Partly(dir, arg); len(sourcesOf(found)) > 1 {
 		const maxListed = 6
 		sources := sourcesOf(found)
 		return &NoMatchError{fmt.Sprintf("%s fits %d sources; name one, such as %s", arg, len(sources), strings.Join(sources[:min(len(sources), maxListed)], ", "))}
 	}
 	var names []string
-	for _, k := range w.Project.Kernels {
+	for _, k := range f.ws.Project.Kernels {
 		names = append(names, k.Name)
 	}
 	if near := config.Nearest(arg, names); near != "" {
 		return &NoMatchError{fmt.Sprintf("no kernel or file is called %s; did you mean %s?", arg, near)}
 	}
 	return &NoMatchError{fmt.Sprintf("no kernel or file is called %s; `kdev status` lists the kernels", arg)}
+}
+
+// Chain is Graph's, and also leads from a generated file to its input, by an edge without a line.
+func (f Finder) Chain(kernel, path string) []depgraph.Edge {
+	if slices.Contains(f.ws.Graph.Affected(path), kernel) {
+		return f.ws.Graph.Chain(kernel, path)
+	}
+	from := f.ws.Generators().Reach(path)
+	for _, output := range slices.Sorted(maps.Keys(from)) {
+		if !slices.Contains(f.ws.Graph.Affected(output), kernel) {
+			continue
+		}
+		chain := f.ws.Graph.Chain(kernel, output)
+		for input := from[output]; input != ""; output, input = input, from[input] {
+			chain = append(chain, depgraph.Edge{From: output, To: input})
+			delete(from, output) // A cycle ends here.
+		}
+		return chain
+	}
+	return nil
 }

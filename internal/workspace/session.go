@@ -25,9 +25,9 @@ type Session struct {
 func sessionFile(stateDir string) string { return filepath.Join(stateDir, "session.json") }
 
 // Session returns an empty one if none is stored, or if that is damaged or newer than this kdev.
-func (w *Workspace) Session() Session {
+func (st Stored) Session() Session {
 	var s Session
-	data, err := os.ReadFile(sessionFile(w.StateDir))
+	data, err := os.ReadFile(sessionFile(st.dir))
 	if err == nil {
 		err = json.Unmarshal(data, &s)
 	}
@@ -39,8 +39,8 @@ func (w *Workspace) Session() Session {
 }
 
 // SetSession stores a session, unless that would replace one of a newer format.
-func (w *Workspace) SetSession(s Session) error {
-	path := sessionFile(w.StateDir)
+func (st Stored) SetSession(s Session) error {
+	path := sessionFile(st.dir)
 	var stored struct {
 		Format int `json:"format"`
 	}

@@ -14,8 +14,8 @@ func TestOnlyANewerSessionIsLeftAlone(t *testing.T) {
 		`{"format": 1, "paused": true, "saves": [null]}`: false,
 		`{"format": 1, "paused": tr`:                     false,
 	} {
-		w := &Workspace{StateDir: t.TempDir()}
-		if err := os.WriteFile(sessionFile(w.StateDir), []byte(stored), 0o600); err != nil {
+		w := Stored{t.TempDir()}
+		if err := os.WriteFile(sessionFile(w.dir), []byte(stored), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		if w.Session().Paused {

@@ -19,15 +19,18 @@ import (
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
 )
 
+// Overview describes the project as it was loaded.
+type Overview struct{ ws *Workspace }
+
 // Setup describes the compilers and how the kernels were found. It leaves out the GPUs, which take time to find.
-func (w *Workspace) Setup() *model.Setup {
-	p := w.Project
+func (o Overview) Setup() *model.Setup {
+	p := o.ws.Project
 	setup := &model.Setup{
 		Targets: p.Targets, IncludeRoots: p.IncludeRoots, Imports: p.Imports, LeftOut: p.LeftOut, Fragments: p.Fragments, Untrusted: p.Untrusted(), Advice: p.Advice,
-		CacheDir: w.Store.Dir(), Jobs: w.Slots(), MaxBackground: w.Config.MaxBackground, Editor: w.Config.Editor,
+		CacheDir: o.ws.Store.Dir(), Jobs: o.ws.Slots(), MaxBackground: o.ws.Config.MaxBackground, Editor: o.ws.Config.Editor,
 	}
-	setup.CacheLimit, _ = w.CacheLimit() // Commands refuse a bad one before they get here.
-	setup.Variables = variables(w.Project, w.Env)
+	setup.CacheLimit, _ = o.ws.CacheLimit() // Commands refuse a bad one before they get here.
+	setup.Variables = variables(o.ws.Project, o.ws.Env)
 	for _, k := range p.Kernels {
 		if k.Blocked != "" {
 			continue
@@ -72,24 +75,24 @@ func (o Options) Agrees(variables map[string]string) bool {
 }
 
 // Notices returns what the user should know of the project as it was loaded.
-func (w *Workspace) Notices(setup *model.Setup) []model.Notice {
+func (o Overview) Notices(setup *model.Setup) []model.Notice {
 	var all []model.Notice
 	for _, c := range setup.Compilers {
 		if c.Path == "" {
 			all = append(all, model.Notice{Compiler: c.Name, Text: fmt.Sprintf("%s is missing, so %s cannot be built: %s", c.Name, model.Plural(c.Kernels, "kernel"), c.Install)})
 		}
 	}
-	for _, text := range w.Project.Doubts {
+	for _, text := range o.ws.Project.Doubts {
 		all = append(all, model.Notice{Problem: true, Doubt: true, Text: text})
 	}
-	for _, text := range w.Project.Notices {
-		all = append(all, model.Notice{Text: text, Problem: slices.Contains(w.Project.Mistakes, text)})
+	for _, text := range o.ws.Project.Notices {
+		all = append(all, model.Notice{Text: text, Problem: slices.Contains(o.ws.Project.Mistakes, text)})
 	}
-	for _, text := range w.focusNotices {
+	for _, text := range o.ws.focusNotices {
 		all = append(all, model.Notice{Text: text})
 	}
-	if len(w.Project.Kernels) == 0 {
-		all = append(all, model.Notice{Text: "found no kernel in " + w.Root + "; start kdev in a folder with kernel sources, or name them under [[kernel]] in kdev.toml"})
+	if len(o.ws.Project.Kernels) == 0 {
+		all = append(all, model.Notice{Text: "found no kernel in " + o.ws.Root + "; start kdev in a folder with kernel sources, or name them under [[kernel]] in kdev.toml"})
 	}
 	return all
 }
@@ -114,15 +117,15 @@ func CompilerVersion(ctx context.Context, program string, env []string) string {
 }
 
 // Compilers lists those that the kernels need, and then those of the languages with host code, if none does.
-func (w *Workspace) Compilers() []model.Compiler {
-	all := w.Setup().Compilers
+func (o Overview) Compilers() []model.Compiler {
+	all := o.Setup().Compilers
 	for _, language := range lang.All() {
-		family, err := families.Choose(language, "", w.Env)
+		family, err := families.Choose(language, "", o.ws.Env)
 		if err != nil || !language.Traits().HasHostCode {
 			continue
 		}
 		// Not in the root, where a relative folder of PATH would lead to a program of the checkout.
-		cmd := family.Default("/", w.Env, toolchain.Spec{Language: language})
+		cmd := family.Default("/", o.ws.Env, toolchain.Spec{Language: language})
 		if name := filepath.Base(cmd.Args[0]); !slices.ContainsFunc(all, func(c model.Compiler) bool { return c.Name == name }) {
 			all = append(all, model.Compiler{Name: name, Path: toolchain.NewJob(family, cmd).Program, Install: family.Info().Install})
 		}

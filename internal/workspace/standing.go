@@ -49,7 +49,7 @@ type CodeChange struct {
 }
 
 // CompareWith sets r.Since from the two builds themselves, whatever came between them in the history.
-func (w *Workspace) CompareWith(before Standing, k *project.Kernel, r *Report) {
+func (rs Results) CompareWith(before Standing, k *project.Kernel, r *Report) {
 	last := r.History.Last()
 	if r.Result.Status != engine.Good || last == nil {
 		return
@@ -66,14 +66,14 @@ func (w *Workspace) CompareWith(before Standing, k *project.Kernel, r *Report) {
 	if before.Artifact == last.Artifact {
 		return
 	}
-	now, err := w.Code(k, last)
+	now, err := rs.Code(k, last)
 	if err != nil {
 		r.Since.Changed = true
 		return
 	}
 	var was *gpubin.Binary
 	if before.Build > 0 {
-		was, _ = w.Code(k, &history.Build{Artifact: before.Artifact}) // One that is lost equals nothing.
+		was, _ = rs.Code(k, &history.Build{Artifact: before.Artifact}) // One that is lost equals nothing.
 	}
 	r.Since.Changed, r.Since.Functions = !gpubin.Equal(was, now), model.Differing(gpubin.Compare(was, now))
 }

@@ -11,8 +11,8 @@ import (
 
 // Verify compiles a kernel with no help from the cache. It returns how the outcome differs from
 // what was reported, or "" if it does not.
-func (w *Workspace) Verify(ctx context.Context, k *project.Kernel, reported *model.Kernel) (difference string, err error) {
-	err = w.Engine.Verify(ctx, w.Request(k), func(output string, outcome *toolchain.Outcome) error {
+func (b Builder) Verify(ctx context.Context, k *project.Kernel, reported *model.Kernel) (difference string, err error) {
+	err = b.ws.Engine.Verify(ctx, b.ws.Request(k), func(output string, outcome *toolchain.Outcome) error {
 		switch fresh := reported.State == model.Fresh; {
 		case fresh && !outcome.Exit.OK():
 			difference = "a clean compile fails"

@@ -20,6 +20,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/project/generate"
 	"github.com/kdev-tools/kdev/internal/project/recorded"
 	"github.com/kdev-tools/kdev/internal/sys/gpu"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -39,7 +40,8 @@ type Options struct {
 }
 
 // Workspace is a project as it was loaded. Only the remedies of its guesses change: Reload gives a new one.
-// It is safe for concurrent use.
+// It is safe for concurrent use. Each job that is done on it has a type of its own: [Builder], [Publisher],
+// [Results], [Finder], [Overview], [Upkeep] and [Stored].
 type Workspace struct {
 	Options
 	StateDir string
@@ -97,6 +99,24 @@ func (w *Workspace) ReloadWith(cfg *config.Config, graph *depgraph.Graph) (*Work
 	return &next, nil
 }
 
+// Builder returns the part that checks and builds.
+func (w *Workspace) Builder() Builder { return Builder{w} }
+
+// Results returns the part that reads earlier builds.
+func (w *Workspace) Results() Results { return Results{w} }
+
+// Finder returns the part that finds kernels.
+func (w *Workspace) Finder() Finder { return Finder{w} }
+
+// Overview returns the part that describes the project.
+func (w *Workspace) Overview() Overview { return Overview{w} }
+
+// Upkeep returns the part that looks after the caches.
+func (w *Workspace) Upkeep() Upkeep { return Upkeep{w} }
+
+// Stored returns the pins and the session.
+func (w *Workspace) Stored() Stored { return Stored{w.StateDir} }
+
 // LoadConfig reads a project's kdev.toml, which may be missing.
 func LoadConfig(root string) (*config.Config, error) {
 	cfg, err := config.Load(filepath.Join(root, config.FileName))
@@ -149,4 +169,12 @@ func SameKernel(wsA *Workspace, a *project.Kernel, wsB *Workspace, b *project.Ke
 	a, b = wsA.Current(a), wsB.Current(b)
 	return a.Name == b.Name && a.Origin == b.Origin && a.Blocked == b.Blocked && a.Tuning == b.Tuning && a.GuessedFlags == b.GuessedFlags && a.Publish == b.Publish &&
 		slices.Equal(a.Job.Command.Args, b.Job.Command.Args) && slices.Equal(wsA.Request(a).Recipe(), wsB.Request(b).Recipe())
+}
+
+// Generators returns the project's [[generate]] entries.
+func (w *Workspace) Generators() *generate.Set {
+	return &generate.Set{
+		Root: w.Root, Config: w.Config, Env: w.Env, Store: w.Store, StateDir: w.StateDir,
+		Skip: w.Project.SkipFolder, Quote: Quote, Allowed: w.Project.MayGenerate,
+	}
 }

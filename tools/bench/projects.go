@@ -103,7 +103,7 @@ func builtProject(l *lab) {
 			return server.reaction(save, "no machine code changed")
 		})[0]
 	}()
-	faster(100, fmt.Sprintf("comment reworded in a header of %d kernels → all fresh", len(ws.Affected(ws.Abs(header)))), "ninja", ours, l.time("ninja"))
+	faster(100, fmt.Sprintf("comment reworded in a header of %d kernels → all fresh", len(ws.Finder().Affected(ws.Abs(header)))), "ninja", ours, l.time("ninja"))
 }
 
 // idleServer starts a server that compiles nothing.

@@ -69,7 +69,7 @@ func (l *kernelHistory) setReport(r *workspace.Report) {
 // allCode returns the code of each build, oldest first.
 func (l *kernelHistory) allCode() []*gpubin.Binary {
 	for i := len(l.codes); i < len(l.history.Builds); i++ {
-		code, _ := l.w.Code(l.Kernel, &l.history.Builds[i])
+		code, _ := l.w.Results().Code(l.Kernel, &l.history.Builds[i])
 		l.codes = append(l.codes, code)
 	}
 	return l.codes

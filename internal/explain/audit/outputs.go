@@ -159,7 +159,7 @@ func (a *auditor) buildCommand(t *target, l *kernelHistory) string {
 	knowsHeaders := filesys.IsFile(dir + "/CMakeCache.txt")
 	makes := slices.Contains(t.makers, l)
 	if recorded && !knowsHeaders && (makes || l.Job.Linked == "" && a.savedAfter(l, statusOf(l.Job.Output).modified) != "") {
-		commands = append(commands, "("+a.w.Describe(l.Kernel).Command+")")
+		commands = append(commands, "("+a.w.Builder().Describe(l.Kernel).Command+")")
 	}
 	switch {
 	case makes && len(commands) > 0:

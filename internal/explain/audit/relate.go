@@ -96,7 +96,7 @@ func (a *auditor) build(ctx context.Context, covered bool, progress func(kernel 
 	for _, l := range append(keep(a.kernels, func(l *kernelHistory) bool { return wanted[l] }), guesses[:min(len(guesses), maxGuesses)]...) {
 		group.Go(func() error {
 			progress(l.Name)
-			report, err := a.w.Build(ctx, l.Kernel, a.w.Request(l.Kernel), l.scanned)
+			report, err := a.w.Builder().Build(ctx, l.Kernel, a.w.Request(l.Kernel), l.scanned)
 			if err == nil {
 				l.setReport(report)
 			}
@@ -134,7 +134,7 @@ func (a *auditor) guess(wanted map[*kernelHistory]bool) []*kernelHistory {
 		if wanted[l] || !likely {
 			return false
 		}
-		report := a.w.Check(look, l.Kernel)
+		report := a.w.Builder().Check(look, l.Kernel)
 		l.setReport(report)
 		return report.Kernel.State == model.Stale
 	})

@@ -61,7 +61,7 @@ func bringUpToDate(ctx context.Context, w *workspace.Workspace, graph *depgraph.
 	reports, checker := make([]*workspace.Report, len(w.Project.Kernels)), w.Engine.NewChecker()
 	var stale []int
 	for i, k := range w.Project.Kernels {
-		reports[i] = w.Check(checker, k)
+		reports[i] = w.Builder().Check(checker, k)
 		if reports[i].Kernel.State == model.Stale {
 			stale = append(stale, i)
 		}
@@ -73,7 +73,7 @@ func bringUpToDate(ctx context.Context, w *workspace.Workspace, graph *depgraph.
 		k := w.Project.Kernels[i]
 		read, _ := graph.Files(k.Name)
 		group.Go(func() (err error) {
-			reports[i], err = w.Build(ctx, k, w.Request(k), read)
+			reports[i], err = w.Builder().Build(ctx, k, w.Request(k), read)
 			return err
 		})
 	}

@@ -189,7 +189,7 @@ func (s *Sandbox) Compile(ctx context.Context, c Changes, flags ...string) (*Res
 	}
 	if result.Status != engine.Good {
 		t.Failure.Message = "the compiler failed"
-		if first := model.FirstError(s.w.Diagnostics(s.kernel, []byte(s.tree.outOf(string(result.Log()))))); first != nil {
+		if first := model.FirstError(s.w.Results().Diagnostics(s.kernel, []byte(s.tree.outOf(string(result.Log()))))); first != nil {
 			t.Failure = *first
 		}
 		return t, nil

@@ -132,7 +132,7 @@ func (q *question) since(ctx context.Context, ref *baseline.Ref, k *project.Kern
 // suggestBuild names the latest build whose code differs, for a diff that is empty.
 func suggestBuild(d *model.BuildDiff, w *workspace.Workspace, k *project.Kernel, earlier []history.Build, now *gpubin.Binary) {
 	for _, b := range slices.Backward(earlier) {
-		if code, err := w.Code(k, &b); err == nil && !gpubin.Equal(code, now) {
+		if code, err := w.Results().Code(k, &b); err == nil && !gpubin.Equal(code, now) {
 			d.Notes = append(d.Notes, fmt.Sprintf("build %d is the latest with other machine code", b.Number))
 			return
 		}

@@ -96,7 +96,7 @@ func (q *question) compareWhole(ctx context.Context, all *model.WhyReport, ref *
 		if judged(k) {
 			return true
 		} else if build, found := ref.BuildOf(q.w, k); found {
-			return q.w.Check(checker, k).Inputs == build.Inputs
+			return q.w.Builder().Check(checker, k).Inputs == build.Inputs
 		}
 		return len(slices.DeleteFunc(q.scanned(k), func(path string) bool { return !slices.Contains(edited, path) })) < 2
 	})

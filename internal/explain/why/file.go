@@ -47,7 +47,7 @@ func (q *question) explainFile(ctx context.Context, r *model.WhyReport) error {
 	if err != nil {
 		return err
 	} else if now == nil && before == nil {
-		return q.w.NoMatch(q.w.Root, q.shown)
+		return q.w.Finder().NoMatch(q.w.Root, q.shown)
 	}
 	kernels, shadowed := q.reach()
 	generated, isGenerated := q.generatorVerdict()
@@ -161,7 +161,7 @@ func (q *question) findBaseline(ctx context.Context, r *model.WhyReport, now []b
 
 // readsBytes reports whether more of the file than its tokens may reach a kernel.
 func (q *question) readsBytes(k *project.Kernel) bool {
-	return k.Bundle != nil || k.Job.Uncacheable != "" || q.isData(k, q.w.Check(q.w.Engine.NewChecker(), k)) ||
+	return k.Bundle != nil || k.Job.Uncacheable != "" || q.isData(k, q.w.Builder().Check(q.w.Engine.NewChecker(), k)) ||
 		!slices.Contains(q.scanned(k), q.path) || !looksLikeSource(q.path)
 }
 
@@ -218,7 +218,7 @@ func (q *question) unedited(since *model.Baseline, recorded recordedContent, ker
 	// A kernel has its source's name, so the question may be about the kernel.
 	own := slices.DeleteFunc(slices.Clone(kernels), func(k *project.Kernel) bool { return k.Source != q.shown })
 	for i, k := range own[:min(len(own), maxFacts)] {
-		built := q.w.Check(q.w.Engine.NewChecker(), k)
+		built := q.w.Builder().Check(q.w.Engine.NewChecker(), k)
 		rebuild := q.lastRebuild(k, built)
 		if rebuild.Verdict == model.WhyCompileFailed || rebuild.Verdict == model.WhyGeneratorDrift || rebuild.Verdict == model.WhyGeneratedFile {
 			noteGuessedFlags(&rebuild, []*project.Kernel{k})
@@ -242,7 +242,7 @@ func (q *question) knownFailures(kernels []*project.Kernel) (facts []model.Evide
 		if len(facts) >= maxFacts || q.w.History.Kernel(k.Name).Failure == nil {
 			continue
 		}
-		if built := q.w.Check(checker, k); built.Result.Status == engine.Failed && built.Kernel.State == model.Failed {
+		if built := q.w.Builder().Check(checker, k); built.Result.Status == engine.Failed && built.Kernel.State == model.Failed {
 			fact := firstError(built)
 			fact.Text = k.Name + " does not compile: " + fact.Text
 			facts = appendNew(append(facts, fact), q.sinceLastGood(k, built)...)

@@ -24,7 +24,7 @@ func Kernel(ctx context.Context, w *workspace.Workspace, name string) (*model.Wh
 	}
 	r := &model.WhyReport{Subject: name, Explanation: q.lastRebuild(k, built)}
 	if r.Verdict == model.WhyEffective {
-		earlier, _ := w.Code(k, built.History.Previous()) // The audit can do without.
+		earlier, _ := w.Results().Code(k, built.History.Previous()) // The audit can do without.
 		if err := q.follow(ctx, k, built, earlier, &r.Explanation); err != nil {
 			return nil, err
 		}
@@ -58,7 +58,7 @@ func Variants(ctx context.Context, w *workspace.Workspace, kernels []*project.Ke
 func buildKernel(ctx context.Context, w *workspace.Workspace, name string) (*question, *project.Kernel, *workspace.Report, error) {
 	k := w.Kernel(name)
 	if k == nil {
-		return nil, nil, nil, w.NoMatch(w.Root, name)
+		return nil, nil, nil, w.Finder().NoMatch(w.Root, name)
 	}
 	q, err := newQuestion(w, k.Job.Source, Options{Kernels: []string{name}})
 	if err != nil {

@@ -72,7 +72,7 @@ func openText(w *workspace.Workspace, path string, opts Options) (*question, *te
 	}
 	content, err := os.ReadFile(q.path)
 	if os.IsNotExist(err) {
-		err = w.NoMatch(w.Root, q.shown)
+		err = w.Finder().NoMatch(w.Root, q.shown)
 	}
 	return q, q.parse(q.path, content), err
 }

@@ -16,7 +16,7 @@ import (
 
 // observe ends an edit's trail in what programs under `kdev run` were seen to launch. That outweighs what files suggest.
 func (q *question) observe(ctx context.Context, k *project.Kernel, built *workspace.Report, earlier *gpubin.Binary, f *model.Explanation) {
-	code, err := q.w.Code(k, built.History.Last())
+	code, err := q.w.Results().Code(k, built.History.Last())
 	if err != nil {
 		return
 	}

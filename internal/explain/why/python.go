@@ -106,7 +106,7 @@ func (p *pythonQuestion) kernels() (readers []*project.Kernel, blocked *project.
 			if blocked == nil || k.Job.Source == p.path {
 				blocked = k
 			}
-		case slices.Contains(p.scanned(k), p.path) || p.w.Check(checker, k).Result.Status != engine.Good:
+		case slices.Contains(p.scanned(k), p.path) || p.w.Builder().Check(checker, k).Result.Status != engine.Good:
 			readers = append(readers, k)
 		default:
 			others = append(others, k)
@@ -119,7 +119,7 @@ func (p *pythonQuestion) kernels() (readers []*project.Kernel, blocked *project.
 }
 
 func (p *pythonQuestion) cannotCompile(k *project.Kernel) model.Explanation {
-	reason := p.w.Describe(k).Reason
+	reason := p.w.Builder().Describe(k).Reason
 	fix := cmp.Or(reason[strings.LastIndex(reason, "; ")+1:], reason)
 	if k.Origin == model.Guessed {
 		fix += ", or declare the kernel with function and args under [[kernel]] in kdev.toml"
@@ -213,7 +213,7 @@ func each(texts []string, change func(string) string) (changed []string) {
 // syntaxError is for a file that no kernel reads, and that Python cannot parse.
 func (p *pythonQuestion) syntaxError(k *project.Kernel, v version) model.Explanation {
 	f := model.Explanation{Verdict: model.WhyCompileFailed, Summary: "Python cannot read " + p.shown, Fix: "mend the error"}
-	if d := model.FirstError(p.w.Diagnostics(k, v.Log)); d != nil {
+	if d := model.FirstError(p.w.Results().Diagnostics(k, v.Log)); d != nil {
 		f.Evidence = []model.Evidence{{File: d.File, Line: d.Line, Text: d.Message}}
 	}
 	return f

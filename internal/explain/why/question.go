@@ -68,7 +68,7 @@ func newQuestion(w *workspace.Workspace, path string, opts Options) (*question, 
 	for _, name := range opts.Kernels {
 		kernels = append(kernels, w.Kernel(name))
 		if w.Kernel(name) == nil {
-			return nil, w.NoMatch(w.Root, name)
+			return nil, w.Finder().NoMatch(w.Root, name)
 		}
 	}
 	chosen := *w.Project
@@ -79,7 +79,7 @@ func newQuestion(w *workspace.Workspace, path string, opts Options) (*question, 
 		units[k.Name] = baseline.UnitOf(k)
 	}
 	own.Graph.Set(units)
-	own.Correct()
+	own.Finder().Correct()
 	for _, k := range kernels {
 		own.Graph.Doubt(k.Name)
 	}
@@ -140,7 +140,7 @@ func (q *question) sortByRelevance(kernels []*project.Kernel) {
 		}
 		return appear[path]
 	}
-	ranks, pins := map[*project.Kernel]int{}, q.w.Pins()
+	ranks, pins := map[*project.Kernel]int{}, q.w.Stored().Pins()
 	for _, k := range kernels {
 		switch {
 		case stem(k.Job.Source) == stem(q.path) || slices.Contains(pins, k.Name):
@@ -204,9 +204,9 @@ func conclusive(f model.Explanation) bool {
 
 // build brings a kernel up to date as `kdev build` would.
 func (q *question) build(ctx context.Context, k *project.Kernel) (*workspace.Report, error) {
-	built, err := q.w.Build(ctx, k, q.w.Request(k), q.scanned(k))
+	built, err := q.w.Builder().Build(ctx, k, q.w.Request(k), q.scanned(k))
 	if err == nil {
-		q.w.Publish(q.w.Engine.NewChecker(), k, built)
+		q.w.Publisher(k, built).Publish(q.w.Engine.NewChecker())
 	}
 	return built, err
 }

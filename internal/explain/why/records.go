@@ -86,7 +86,7 @@ func (q *question) verdictFromBuilds(ctx context.Context, k *project.Kernel) (r 
 	}
 	var code [2]*gpubin.Binary
 	for j := range code {
-		if code[j], err = q.w.Code(k, &builds[i-1+j]); err != nil {
+		if code[j], err = q.w.Results().Code(k, &builds[i-1+j]); err != nil {
 			return r, err
 		}
 	}

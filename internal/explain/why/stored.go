@@ -174,7 +174,7 @@ func (q *question) answerEarly(ctx context.Context, kernels []*project.Kernel, s
 	q.pairs = map[*project.Kernel]*buildPair{}
 	checker, reports := q.w.Engine.NewChecker(), map[*project.Kernel]*workspace.Report{}
 	for _, k := range kernels {
-		reports[k] = q.w.Check(checker, k)
+		reports[k] = q.w.Builder().Check(checker, k)
 		if pair := q.findPair(k, reports[k]); pair != nil {
 			q.pairs[k] = pair
 		}
@@ -200,7 +200,7 @@ func (q *question) answerEarly(ctx context.Context, kernels []*project.Kernel, s
 	case len(early.Kernels) > 0:
 		for i := range early.Kernels {
 			k := q.w.Kernel(early.Kernels[i].Name)
-			q.w.Publish(checker, k, reports[k])
+			q.w.Publisher(k, reports[k]).Publish(checker)
 			if err := q.follow(ctx, k, reports[k], q.pairs[k].before.Code, &early.Kernels[i].Explanation); err != nil {
 				return err
 			}

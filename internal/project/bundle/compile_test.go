@@ -91,7 +91,7 @@ func (l *library) build(state model.State, outcome model.Outcome) model.Kernel {
 	}
 	defer ws.Close()
 	k := ws.Project.Kernels[0]
-	r, err := ws.Build(l.Context(), k, ws.Request(k), nil)
+	r, err := ws.Builder().Build(l.Context(), k, ws.Request(k), nil)
 	if err != nil {
 		l.Fatal(err)
 	}
