@@ -151,7 +151,7 @@ func tell(t *testing.T, with setting, steps func(*story)) {
 		s := &story{T: t, tools: &fakeToolchain{texts: map[string]string{}, cached: map[string]bool{}, builds: map[string][]string{}}}
 		s.write("a b c d", "0")
 		s.loop = &Loop{options: Options{Watch: true, Sources: []Source{s}, Exec: with.exec}, builder: s.tools}
-		s.loop.scheduler.freeMemory = func() (int64, bool) { return with.memory, with.memory > 0 }
+		s.loop.scheduler.memory.read = func() (int64, bool) { return with.memory, with.memory > 0 }
 		defer s.loop.Close()
 		s.must(s.loop.open(ws))
 		s.query(Query{Build: true})

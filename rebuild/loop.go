@@ -59,7 +59,7 @@ type Loop struct {
 // Start begins a loop.
 func Start(ws *workspace.Workspace, options Options) (*Loop, error) {
 	l := &Loop{options: options}
-	l.builder, l.scheduler.freeMemory = engineBuilder{l}, proc.AvailableMemory
+	l.builder, l.scheduler.memory.read = engineBuilder{l}, proc.AvailableMemory
 	if err := l.open(ws); err != nil {
 		l.Close()
 		return nil, err

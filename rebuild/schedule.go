@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"log/slog"
 	"slices"
-	"time"
 
 	"github.com/kdev-tools/kdev/internal/project"
 )
@@ -16,8 +15,7 @@ type scheduler struct {
 	checks int     // checks of the cache under way
 	tasks  []*task // also those that were cancelled and are still ending
 	paused bool
-
-	freeMemory func() (bytes int64, known bool)
+	memory memoryGauge
 }
 
 // rank orders the kernels that one save reaches.
@@ -104,6 +102,9 @@ func (q *scheduler) next(c capacity) (*kernelState, site) {
 	if len(q.queue) == 0 || !allowed(q.queue[0]) {
 		return nil, here
 	}
+	if local && q.count(here) > 0 && !q.memory.current() {
+		return nil, here
+	}
 	if local && q.fitsMemory(q.queue[0]) {
 		return q.queue[0], here
 	}
@@ -126,31 +127,6 @@ func (q *scheduler) count(where site) (n int) {
 		}
 	}
 	return n
-}
-
-const (
-	// usualPeak is what a compile that was never measured is taken to need.
-	usualPeak = 512 << 20
-	// rampUp is how long a compile may take to claim its memory.
-	rampUp = 10 * time.Second
-)
-
-// fitsMemory reports whether one more compile leaves the machine clear of swapping. One always may run.
-func (q *scheduler) fitsMemory(s *kernelState) bool {
-	if q.count(here) == 0 {
-		return true
-	}
-	free, known := q.freeMemory()
-	for _, t := range q.tasks {
-		if t.site == here && time.Since(t.started) < max(rampUp, t.usual) {
-			free -= t.peakMemory
-		}
-	}
-	fits := !known || free > cmp.Or(s.peakMemory, usualPeak)
-	if !fits {
-		slog.Debug("waiting for memory", "kernel", s.kernel.Name, "free", free)
-	}
-	return fits
 }
 
 // admit decides what becomes of a kernel that needs the compiler. Past the cap, one that was
@@ -181,6 +157,10 @@ func (l *Loop) schedule() {
 	}
 	for s, where := l.scheduler.next(c); s != nil; s, where = l.scheduler.next(c) {
 		l.start(s, where)
+	}
+	if g := &l.scheduler.memory; g.wanted && !g.reading {
+		g.reading = true
+		l.measureMemory(func() { g.reading = false })
 	}
 	if len(l.scheduler.tasks)+len(l.scheduler.queue) == 0 && l.previews.ClaimIdleWork() {
 		ws := l.Workspace()

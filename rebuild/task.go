@@ -86,7 +86,7 @@ func (l *Loop) start(s *kernelState, where site) {
 	q.tasks = append(q.tasks, t)
 	if where == onCluster {
 		t.where = waitingForNode
-		l.after(pendingGrace, func() { l.reclaim(t) })
+		l.reclaimAfter(pendingGrace, t)
 	}
 	t.before, t.urgency = s.standing, preview.Urgency{Rank: int(s.rank)}
 	if s.item != nil && !s.item.set.start {
@@ -111,6 +111,7 @@ func (l *Loop) announce(t *task, news earlyNews) {
 
 func (l *Loop) onBuilt(t *task, r *workspace.Report, err error) {
 	l.scheduler.tasks = slices.DeleteFunc(l.scheduler.tasks, func(other *task) bool { return other == t })
+	l.scheduler.memory.taken = time.Time{}
 	s := t.state
 	if err != nil {
 		slog.Debug("build ended early", "kernel", t.kernel.Name, "error", err)
@@ -145,8 +146,12 @@ func (l *Loop) reclaim(t *task) {
 	case q.count(here) < l.Workspace().Slots() && q.fitsMemory(s):
 		l.retryLocally(s, ErrReclaimed)
 	default:
-		l.after(interval, func() { l.reclaim(t) })
+		l.reclaimAfter(interval, t)
 	}
+}
+
+func (l *Loop) reclaimAfter(delay time.Duration, t *task) {
+	l.after(delay, func() { l.measureMemory(func() { l.reclaim(t) }) })
 }
 
 func (l *Loop) retryLocally(s *kernelState, cause error) {
