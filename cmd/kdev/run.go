@@ -74,14 +74,10 @@ func (a *app) runRouted(ctx context.Context, args []string, flags runFlags) erro
 		}
 	}
 	cmd := toolchain.Command{Dir: dir, Args: args, Env: a.env}
-	route, err := launcher.OpenRoute(cmd)
+	route, err := launcher.OpenRoute(cmd, !flags.unobserved)
 	if err != nil {
 		a.warnf("kdev: warning: running the command without the cache, and unobserved: %s\n", printable(err.Error()))
 		return a.runToEnd(cmd)
-	}
-	var blind error
-	if !flags.unobserved {
-		blind = route.CatchCompilers()
 	}
 	cmd.Env = route.Env
 	var supervisor *live.Supervisor
@@ -97,7 +93,7 @@ func (a *app) runRouted(ctx context.Context, args []string, flags runFlags) erro
 	a.warnf("%s", recorded)
 	launched := recorded != "" || supervisor != nil && supervisor.SawGPU()
 	if calls := route.Close(status == 0); len(calls) > 0 || status != notFound && status != notRunnable && !launched {
-		a.warnf("%s", launcher.Summarize(calls, blind))
+		a.warnf("%s", launcher.Summarize(calls, route.Blind))
 	}
 	if supervisor != nil {
 		finish(supervisor, flags.capture != "", ctx.Err() != nil)

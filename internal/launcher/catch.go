@@ -2,9 +2,11 @@ package launcher
 
 import (
 	"bytes"
+	"debug/elf"
 	_ "embed"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -80,30 +82,44 @@ func buildCatcher(home, path string) (string, error) {
 	return library, os.Rename(filepath.Join(dir, catchLibrary), library)
 }
 
-// CatchCompilers adds to Env a preloaded library, through which the route also sees compilers that are named by a full path.
-func (r *Route) CatchCompilers() error {
+// catchCompilers preloads the library, which it keeps below home. scratch is a folder to remove after the run, or "".
+func (r *router) catchCompilers(home string) (scratch string, err error) {
 	getenv := toolchain.Command{Env: WithoutCatcher(r.Env)}.Getenv
-	kdev, err := os.Executable()
+	library, err := buildCatcher(home, getenv("PATH"))
 	if err != nil {
-		return err
-	}
-	library, err := buildCatcher(r.store.StateDir("catch"), getenv("PATH"))
-	if err != nil {
-		return err
+		return "", err
 	}
 	if strings.ContainsAny(library, " :") { // The loader splits its list at these.
-		dir, err := os.MkdirTemp("/tmp", "kdev-catch-")
-		if err != nil {
-			return err
+		if scratch, err = os.MkdirTemp("/tmp", "kdev-catch-"); err != nil {
+			return "", err
 		}
-		r.scratch = dir
-		if err := os.Symlink(library, filepath.Join(dir, catchLibrary)); err != nil {
-			return err
+		if err := os.Symlink(library, filepath.Join(scratch, catchLibrary)); err != nil {
+			return scratch, err
 		}
-		library = filepath.Join(dir, catchLibrary)
+		library = filepath.Join(scratch, catchLibrary)
 	}
-	r.Env = setenv(setenv(r.Env, catchVariable, kdev), preloadVariable, strings.TrimPrefix(getenv(preloadVariable)+":"+library, ":"))
-	return nil
+	r.set(catchVariable, r.kdev)
+	r.set(preloadVariable, strings.TrimPrefix(getenv(preloadVariable)+":"+library, ":"))
+	return scratch, nil
+}
+
+// isCatchable reports whether glibc's loader starts a program, without which the library does nothing.
+// A script is taken to run as the shell does.
+func isCatchable(program string) bool {
+	file, err := elf.Open(program)
+	if err != nil {
+		if file, err = elf.Open("/bin/sh"); err != nil {
+			return false
+		}
+	}
+	defer func() { _ = file.Close() }()
+	return slices.ContainsFunc(file.Progs, func(segment *elf.Prog) bool {
+		if segment.Type != elf.PT_INTERP {
+			return false
+		}
+		loader, _ := io.ReadAll(segment.Open()) // What cannot be read is not glibc's.
+		return bytes.Contains(loader, []byte("ld-linux"))
+	})
 }
 
 // WithoutCatcher returns an environment in which a compiler runs as it would outside `kdev run`.

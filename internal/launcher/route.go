@@ -2,7 +2,6 @@ package launcher
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,36 +19,41 @@ import (
 // Route is an environment in which builds and JITs compile through the launcher.
 type Route struct {
 	Env []string
+	// Blind is why the library that catches compilers could not be made, or nil.
+	Blind error
 
 	calls, scratch string
-	store          *cache.Store
 	program        []string // the folder and the command
 	stateDir       string
 }
 
-// OpenRoute makes a Route from the folder and environment of cmd.
-func OpenRoute(cmd toolchain.Command) (*Route, error) {
+// OpenRoute makes a Route from the folder and environment of cmd. With preload, a library catches each compiler as it
+// starts, and the build sees the paths that it would see anyway. Compilers on PATH that no library reaches get shims.
+func OpenRoute(cmd toolchain.Command, preload bool) (*Route, error) {
 	store, err := workspace.OpenStore(cmd.Env)
 	if err != nil {
 		return nil, err
 	}
 	r := router{Command: cmd, shims: shims{home: store.StateDir(shimsName)}}
-	if strings.Contains(r.home, ":") {
-		return nil, fmt.Errorf("PATH cannot name a folder in %s, which has a colon; set KDEV_CACHE_DIR to another", store.Dir())
-	}
 	if r.kdev, err = os.Executable(); err != nil {
 		return nil, err
 	}
-	r.route(store)
+	route := &Route{program: append([]string{cmd.Dir}, cmd.Args...)}
+	if preload {
+		route.scratch, route.Blind = r.catchCompilers(store.StateDir("catch"))
+	}
+	r.addShims(preload && route.Blind == nil)
+	r.setVariables(store)
+	var calls *os.File
+	if r.err == nil {
+		calls, r.err = os.CreateTemp("", "kdev-calls-")
+	}
 	if r.err != nil {
+		_ = os.RemoveAll(route.scratch)
 		return nil, r.err
 	}
-	calls, err := os.CreateTemp("", "kdev-calls-")
-	if err != nil {
-		return nil, err
-	}
 	r.set(callsVariable, cmd.Abs(calls.Name()))
-	route := &Route{Env: r.Env, store: store, calls: calls.Name(), program: append([]string{cmd.Dir}, cmd.Args...), stateDir: workspace.StateDir(store, filesys.Real(r.Getenv(rootVariable)))}
+	route.Env, route.calls, route.stateDir = r.Env, calls.Name(), workspace.StateDir(store, filesys.Real(r.Getenv(rootVariable)))
 	return route, calls.Close()
 }
 
@@ -79,21 +83,34 @@ type router struct {
 
 func (r *router) set(name, value string) { r.Env = setenv(r.Env, name, value) }
 
-func (r *router) route(store *cache.Store) {
-	path := slices.DeleteFunc(filepath.SplitList(r.Getenv("PATH")), isShimFolder)
-	r.set("PATH", joinList(path))
-	r.setHooks()
-	// Each folder of shims goes right before its compilers, which keeps the order of the search.
+// addShims puts a folder of shims right before each folder of compilers on PATH, which keeps the order of the search.
+// With caught, it passes over the folders whose compilers the library reaches.
+func (r *router) addShims(caught bool) {
+	given := filepath.SplitList(r.Getenv("PATH"))
 	var routed []string
-	for _, dir := range path {
-		bin, err := r.folder(dir)
-		r.err = cmp.Or(r.err, err)
-		if bin != "" {
-			routed = append(routed, bin)
+	for _, dir := range given {
+		if isShimFolder(dir) {
+			continue
+		}
+		names := compilersIn(dir)
+		if slices.ContainsFunc(names, func(name string) bool { return !caught || !isCatchable(filepath.Join(dir, name)) }) {
+			bin, err := r.folder(dir, names)
+			routed, r.err = append(routed, bin), cmp.Or(r.err, err)
 		}
 		routed = append(routed, dir)
 	}
-	r.set("PATH", joinList(routed))
+	if !slices.Equal(routed, given) {
+		r.set("PATH", joinList(routed))
+	}
+}
+
+func (r *router) setVariables(store *cache.Store) {
+	// With these, a build folder that is configured under `kdev run` also uses the cache outside it.
+	for _, name := range families.LauncherVariables() {
+		if r.Getenv(name) == "" {
+			r.set(name, r.kdev+";cc")
+		}
+	}
 	r.set("KDEV_CACHE_DIR", store.Dir())
 	if root := r.Getenv(rootVariable); root != "" {
 		r.set(rootVariable, r.Abs(root))
@@ -106,39 +123,4 @@ func (r *router) route(store *cache.Store) {
 		name, value, _ := strings.Cut(entry, "=")
 		r.set(name, value)
 	}
-}
-
-// setHooks reaches some tools that do not look for their compiler on PATH, also where the library of CatchCompilers
-// does not: on a system without it, and in a build folder that is used again outside `kdev run`.
-func (r *router) setHooks() {
-	for _, hook := range families.Hooks(r.Getenv, r.find) {
-		r.setHook(hook)
-	}
-	for _, name := range families.LauncherVariables() {
-		if r.Getenv(name) == "" {
-			r.set(name, r.kdev+";cc")
-		}
-	}
-}
-
-func (r *router) find(compiler string) string {
-	return findCompiler(toolchain.Command{Dir: r.Dir, Args: []string{compiler}, Env: r.Env}, nil)
-}
-
-// setHook points a variable at the shim for the compiler that it names, or else for the one that its
-// tool would take. A value that is more than a compiler stays.
-func (r *router) setHook(hook families.Hook) {
-	compiler := hook.Usual
-	if given := r.Getenv(hook.Variable); given != "" {
-		compiler = r.find(given)
-	}
-	if !isRealCompiler(compiler) {
-		return
-	}
-	shim, err := r.of(compiler)
-	r.err = cmp.Or(r.err, err)
-	if hook.InNinja {
-		shim = strings.ReplaceAll(shellWord(shim), "$", "$$")
-	}
-	r.set(hook.Variable, shim)
 }

@@ -1,6 +1,8 @@
 package launcher
 
 import (
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -12,30 +14,34 @@ import (
 )
 
 // route returns the environment that kdev run makes of env.
-func (tr *tree) route(env ...string) toolchain.Command {
+func (tr *tree) route(preload bool, env ...string) toolchain.Command {
 	tr.Helper()
-	route, err := OpenRoute(toolchain.Command{Dir: tr.root, Env: slices.Concat(tr.env, env)})
+	route, err := OpenRoute(toolchain.Command{Dir: tr.root, Env: slices.Concat(tr.env, env)}, preload)
 	tr.must(err)
+	tr.must(route.Blind)
 	route.Close(false)
 	return toolchain.Command{Dir: tr.root, Env: setenv(route.Env, callsVariable, "")}
 }
 
-func TestARouteNeverChangesWhichCompilerRuns(t *testing.T) {
-	tr := newTree(t, files{"../a/bin/nvcc": "", "../a/bin/hipcc": "", "../b/bin/nvcc": ""})
-	a, b := filesys.Real(tr.path("../a")), filesys.Real(tr.path("../b"))
-	for _, c := range []struct{ given, variable, want string }{
-		{"", "PYTORCH_NVCC", a + "/bin/nvcc"},
-		{"", "MORI_JIT_HIPCC", a + "/bin/hipcc"},
-		{"CUDA_HOME=" + b, "DG_JIT_NVCC_COMPILER", b + "/bin/nvcc"},
-		{"PYTORCH_NVCC=" + b + "/bin/nvcc", "PYTORCH_NVCC", b + "/bin/nvcc"},
-	} {
-		shim := tr.route("PATH="+a+"/bin:"+b+"/bin", "ROCM_PATH="+a, c.given).Getenv(c.variable)
-		if shim == c.want || unshim(shim) != c.want {
-			t.Errorf("with %q, %s is %q, want a shim for %s", c.given, c.variable, shim, c.want)
-		}
+func TestARouteLeavesThePathAloneWhereTheLibraryReaches(t *testing.T) {
+	tr := newTree(t, files{"../a/bin/nvcc": "", "../b/bin/nvcc": "", "main.c": "int main(void) { return 0; }"})
+	a, b := filesys.Real(tr.path("../a/bin")), filesys.Real(tr.path("../b/bin"))
+	path := a + ":" + b + ":/usr/bin:/bin"
+	if got := tr.route(true, "PATH="+path).Getenv("PATH"); got != path {
+		t.Errorf("PATH became %s", got)
 	}
-	routed := tr.route("PATH="+a+"/bin:"+b+"/bin", "PYTORCH_NVCC=ccache nvcc")
-	if routed.Getenv("PYTORCH_NVCC") != "ccache nvcc" || routed.Getenv("CUDA_HOME")+routed.Getenv("CUDACXX")+routed.Getenv("ROCM_HOME") != "" || routed.Getenv(rootVariable) != tr.root {
+	tr.must(exec.Command("cc", "-static", tr.path("main.c"), "-o", b+"/nvcc").Run())
+	got := filepath.SplitList(tr.route(true, "PATH="+path).Getenv("PATH"))
+	if len(got) != 5 || got[0] != a || unshim(got[1]+"/nvcc") != b+"/nvcc" || got[2] != b {
+		t.Errorf("with a static compiler in %s, PATH is %q", b, got)
+	}
+}
+
+func TestShimsNeverChangeWhichCompilerRuns(t *testing.T) {
+	tr := newTree(t, files{"../a/bin/nvcc": "", "../b/bin/nvcc": ""})
+	a, b := filesys.Real(tr.path("../a")), filesys.Real(tr.path("../b"))
+	routed := tr.route(false, "PATH="+a+"/bin:"+b+"/bin")
+	if routed.Getenv("CUDA_HOME")+routed.Getenv("CUDACXX")+routed.Getenv("ROCM_HOME") != "" || routed.Getenv(rootVariable) != tr.root {
 		t.Errorf("got %q", routed.Env)
 	}
 	routed.Args = []string{"nvcc"}
@@ -44,14 +50,12 @@ func TestARouteNeverChangesWhichCompilerRuns(t *testing.T) {
 	}
 }
 
-func TestARouteIsTheSameEachTimeAndWithinItself(t *testing.T) {
+func TestShimsAreTheSameEachTimeAndWithinARoute(t *testing.T) {
 	tr := newTree(t, nil)
-	first := tr.route()
-	for _, again := range []toolchain.Command{tr.route(), tr.route(first.Env...)} {
-		for _, name := range []string{"PATH", "PYTORCH_NVCC", "DG_JIT_NVCC_COMPILER", "MORI_JIT_HIPCC"} {
-			if got, want := again.Getenv(name), first.Getenv(name); got != want || !strings.Contains(got, shimsName) {
-				t.Errorf("%s is %q, and was %q", name, got, want)
-			}
+	first := tr.route(false)
+	for _, again := range []toolchain.Command{tr.route(false), tr.route(false, first.Env...)} {
+		if got, want := again.Getenv("PATH"), first.Getenv("PATH"); got != want || !strings.Contains(got, shimsName) {
+			t.Errorf("PATH is %q, and was %q", got, want)
 		}
 	}
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 )
 
-// A shim is a script, named as a compiler, that hands its arguments to the launcher. Each folder of
-// compilers has a folder of shims, at a path that never changes, so that a build which has noted
+// A shim is a script, named as a compiler, that hands its arguments to the launcher. It serves only where
+// no preloaded library can. A folder of shims has a path that never changes, so that a build which has noted
 // a shim's path sees the same command from run to run:
 //
 //	kdev-shims/HASH/bin/nvcc   the shim
@@ -43,11 +43,10 @@ type shims struct {
 	kdev string
 }
 
-// folder returns the folder of shims for the compilers in dir, or "" if it has none.
-func (s shims) folder(dir string) (string, error) {
-	names := compilersIn(dir)
-	if len(names) == 0 {
-		return "", nil
+// folder returns the folder of shims for the compilers in dir, which names lists.
+func (s shims) folder(dir string, names []string) (string, error) {
+	if strings.Contains(s.home, ":") {
+		return "", fmt.Errorf("PATH cannot name %s, which has a colon; set KDEV_CACHE_DIR to another folder", s.home)
 	}
 	dir = filepath.Clean(dir)
 	prefix := filepath.Join(s.home, digest.OfFields(dir).String()[:16])
@@ -71,12 +70,6 @@ func (s shims) folder(dir string) (string, error) {
 		errs = append(errs, s.write(filepath.Join(bin, name), filepath.Join(dir, name)))
 	}
 	return bin, errors.Join(errs...)
-}
-
-// of returns the shim for a compiler.
-func (s shims) of(compiler string) (string, error) {
-	bin, err := s.folder(filepath.Dir(compiler))
-	return filepath.Join(bin, filepath.Base(compiler)), err
 }
 
 // write leaves a shim that is right alone, as builds go by their compiler's time stamp.

@@ -12,11 +12,11 @@ import (
 const maxListed = 8
 
 const sawNone = `kdev: warning: saw no GPU compile. If the command had nothing to compile, all is well.
-If it did compile, it did so in its own process, in a container, or with a cleared environment:
+If it did compile, it did so in its own process, in a container, or without kdev's LD_PRELOAD:
 put "kdev cc" before the compiler.
 `
 
-// Summarize words a Route's calls for people. blind is the error of CatchCompilers.
+// Summarize words a Route's calls for people. blind is the Route's Blind.
 func Summarize(calls []Call, blind error) string {
 	unseen := ""
 	if blind != nil {

@@ -3,7 +3,6 @@
 Like it, this names nvcc by its full path, in a build.ninja under the user's cache folder.
 """
 
-import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 
 def load(name: str, sources: list[str], extra_cuda_cflags: list[str], is_python_module: bool) -> None:
     """Compiles the sources, and neither links nor loads them."""
-    nvcc = os.environ.get("PYTORCH_NVCC") or shutil.which("nvcc")
+    nvcc = shutil.which("nvcc")
     flags = " ".join([f"-DTORCH_EXTENSION_NAME={name}", "--compiler-options", "-fPIC", *extra_cuda_cflags])
     lines = [
         "rule cuda_compile",
