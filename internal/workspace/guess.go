@@ -62,7 +62,8 @@ func (g *failedGuess) judge(ctx context.Context) (*history.Blame, error) {
 	worked := g.builtWithSameFlags(past)
 	for g.result.Status == engine.Failed {
 		k = g.Current(g.loaded)
-		first := model.FirstError(g.Results().Diagnostics(k, g.result.Log()))
+		messages := g.Results().Diagnostics(k, g.result.Log())
+		first := model.FirstError(messages)
 		if first == nil || g.result.Exit.Killed() {
 			return &history.Blame{}, nil
 		}
@@ -83,9 +84,25 @@ func (g *failedGuess) judge(ctx context.Context) (*history.Blame, error) {
 				continue
 			}
 		}
-		return &history.Blame{Guess: inherited || committed == NotCommitted && lack != "", Lack: lack}, ctx.Err()
+		if !inherited && (committed != NotCommitted || lack == "") {
+			return &history.Blame{Lack: lack}, ctx.Err()
+		}
+		return &history.Blame{Guess: true, Lack: cmp.Or(g.lackedSwitch(k, *first), lack, compilerlog.LikelyLack(messages, *first, g.lineOf(*first)))}, ctx.Err()
 	}
 	return nil, nil
+}
+
+// lackedSwitch names the macros that would turn on the declaration which an error misses, or gives "".
+func (g *failedGuess) lackedSwitch(k *project.Kernel, first model.Diagnostic) string {
+	name := compilerlog.Undefined(first, g.lineOf(first))
+	if name == "" {
+		return ""
+	}
+	off := k.SwitchFor(name)
+	if len(off.AnyOf) == 1 {
+		return compilerlog.Macros(append(off.AnyOf, off.Also...), "and")
+	}
+	return compilerlog.Macros(off.AnyOf, "or")
 }
 
 // builtWithSameFlags leaves out the include roots, which follow the user's edits.
