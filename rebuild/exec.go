@@ -96,8 +96,8 @@ func (l *Loop) execObstacle(generators []model.Generator) string {
 	if i := slices.IndexFunc(generators, func(g model.Generator) bool { return g.State == model.GeneratorUnknown }); i >= 0 {
 		return "`" + generators[i].Command + "` has not been compared with its inputs; `kdev wait` does that"
 	}
-	if len(l.Workspace().Project.Doubts) > 0 {
-		return "the build's commands cannot be read"
+	if doubts := l.Workspace().Project.Doubts; len(doubts) > 0 {
+		return doubts[0]
 	}
 	return ""
 }

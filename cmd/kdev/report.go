@@ -136,7 +136,33 @@ func (a *app) printStatus(status *model.Status, how listing, good bool) {
 	if n := len(status.LeftOut); n > 0 && a.told.isNew(status.LeftOut...) {
 		a.printf("%s\n", a.paint(dim, "the imported build leaves out "+printable(model.Some(status.LeftOut, 3))))
 	}
-	a.printf("%s\n", a.paint(bold, summarize(status.Kernels)))
+	if how.hits {
+		a.printPassedOver(status, how.all)
+	}
+	summary := summarize(status.Kernels)
+	if slices.ContainsFunc(status.Notices, func(n model.Notice) bool { return n.Doubt }) {
+		summary += "; not an all-clear until the error above is fixed"
+	}
+	a.printf("%s\n", a.paint(bold, summary))
+}
+
+// printPassedOver names the sources with GPU code that are no kernels.
+func (a *app) printPassedOver(status *model.Status, all bool) {
+	for _, group := range []struct {
+		why     string
+		sources []string
+	}{
+		{"built only within the kernels that include them", status.Fragments},
+		{"kernels in strings, which `kdev run` records when the program compiles them", status.InStrings},
+	} {
+		shown := 3
+		if all {
+			shown = len(group.sources)
+		}
+		if len(group.sources) > 0 {
+			a.printf("%s\n", a.paint(dim, group.why+": "+printable(model.Some(group.sources, shown))))
+		}
+	}
 }
 
 // worthPrinting is a failed kernel's first error, or the first warnings of one that was just built.

@@ -6,30 +6,44 @@ import (
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
 )
 
-// DefinesKernel reports whether a C++ text defines a __global__ function, outside comments, strings and directives.
+const kernelKeyword = "__global__"
+
+// MentionsKernel reports whether a C++ text may hold a kernel at all.
+func MentionsKernel(text []byte) bool { return bytes.Contains(text, []byte(kernelKeyword)) }
+
+// DefinesKernel reports whether a C++ text, or a macro in it, defines a __global__ function.
 func DefinesKernel(text []byte) bool {
-	const keyword = "__global__"
-	if !bytes.Contains(text, []byte(keyword)) {
-		return false
-	}
-	inDirective, inHead := false, false
+	var inHead [2]bool // in plain text, and in a directive
+	place := 0
 	for lexer := cpp.NewLexer(text); ; {
 		token := lexer.Next()
 		if token.First {
-			inDirective = token.StartsDirective()
+			if place, inHead[1] = 0, false; token.StartsDirective() {
+				place = 1
+			}
 		}
 		switch {
 		case token.Kind == cpp.EOF:
 			return false
-		case inDirective:
-		case token.Is(keyword):
-			inHead = true
+		case token.Is(kernelKeyword):
+			inHead[place] = true
 		case token.Is(";"):
-			inHead = false
-		case token.Is("{") && inHead:
+			inHead[place] = false
+		case token.Is("{") && inHead[place]:
 			return true
 		}
 	}
+}
+
+// QuotesKernel reports whether a C++ text has a kernel in a string, as a JIT's template does.
+func QuotesKernel(text []byte) bool {
+	lexer := cpp.NewLexer(text)
+	for token := lexer.Next(); token.Kind != cpp.EOF; token = lexer.Next() {
+		if token.Kind == cpp.String && MentionsKernel(token.Raw) && bytes.Contains(token.Raw, []byte("void")) {
+			return true
+		}
+	}
+	return false
 }
 
 // Dialect tells HIP from CUDA by the runtime that a C++ text names. It is "" if the text names both or neither.

@@ -57,6 +57,7 @@ type Setup struct {
 	Imports       []string
 	LeftOut       []string // sources that the imported build leaves out
 	Fragments     []Fragment
+	InStrings     []string // host sources that have a kernel only in a string
 	Untrusted     []TrustRequest
 	Variables     map[string]string // see Status
 	Polling       bool

@@ -15,6 +15,9 @@ type Status struct {
 	Notices    []Notice    `json:"notices,omitempty"`
 	LeftOut    []string    `json:"left_out,omitempty"`
 	LastSave   *Save       `json:"last_save,omitempty"`
+	// Fragments and InStrings are the sources with GPU code that are no kernels: others include them, or the code is in a string.
+	Fragments []string `json:"fragments,omitempty"`
+	InStrings []string `json:"in_strings,omitempty"`
 	// Timings are those of the functions that LastSave changed.
 	Timings []Timing `json:"timings,omitempty"`
 	Paused  bool     `json:"paused,omitempty"`
@@ -61,6 +64,11 @@ func (s *Snapshot) Status(names []string) *Status {
 	}
 	if len(names) > 0 {
 		status.narrow()
+		return status
+	}
+	status.InStrings = s.Setup.InStrings
+	for _, f := range s.Setup.Fragments {
+		status.Fragments = append(status.Fragments, f.Source)
 	}
 	return status
 }

@@ -60,7 +60,13 @@ func (l *loader) searchTexts(applies func(path string) bool, matches func(text [
 func (l *loader) kernelsInHostSources() map[string]lang.Language {
 	filter := l.filter
 	languages, votes := map[string]lang.Language{}, map[lang.Language]int{}
-	for _, path := range l.searchTexts(func(path string) bool { return lang.IsHostSource(path) && filter.reaches(path) }, lang.DefinesKernel) {
+	mentioning := l.searchTexts(func(path string) bool { return lang.IsHostSource(path) && filter.reaches(path) }, lang.MentionsKernel)
+	mentions := func(path string) bool {
+		_, found := slices.BinarySearch(mentioning, path)
+		return found
+	}
+	l.quoting = l.searchTexts(mentions, lang.QuotesKernel)
+	for _, path := range l.searchTexts(mentions, lang.DefinesKernel) {
 		text, _ := os.ReadFile(path) // It has just been read.
 		languages[path] = lang.Dialect(text)
 		votes[languages[path]]++

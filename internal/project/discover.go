@@ -64,6 +64,11 @@ func (l *loader) discover() error {
 			return err
 		}
 	}
+	for _, source := range l.quoting {
+		if !l.decided[source] && !l.refused[source] {
+			l.InStrings = append(l.InStrings, l.relative(source))
+		}
+	}
 	l.reportMisspelled()
 	return nil
 }

@@ -91,7 +91,7 @@ func (l *loader) sources(entry *config.Kernel) ([]string, error) {
 			return nil, err
 		}
 		if len(files) == 0 {
-			l.noticeAt(entry.SrcLine, "src %q matches no file; correct it, as a path or glob from the folder of kdev.toml", glob)
+			l.doubtf("%s:%d: src %q matches no file; correct it, as a path or glob from the folder of kdev.toml, or remove it", l.relative(l.Config.Path), entry.SrcLine, glob)
 		}
 		sources = append(sources, files...)
 	}

@@ -36,6 +36,8 @@ type importer struct {
 }
 
 func (l *loader) importCommands() error {
+	before := len(l.Doubts)
+	defer func() { l.unreadImports = len(l.Doubts) > before }()
 	paths, err := l.findDatabases()
 	l.databases = map[string][]databaseEntry{}
 	for _, path := range paths {
@@ -167,5 +169,5 @@ func (l *loader) leftOut(source string, language lang.Language) bool {
 
 // MayHaveCommand reports whether the build may have a command for a guessed kernel that kdev could not read.
 func (p *Project) MayHaveCommand(k *Kernel) bool {
-	return len(p.Doubts) > 0 || p.uncertain[filesys.Real(k.Job.Source)] || p.uncertain[k.Job.Source]
+	return p.unreadImports || p.uncertain[filesys.Real(k.Job.Source)] || p.uncertain[k.Job.Source]
 }

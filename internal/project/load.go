@@ -46,6 +46,7 @@ type loader struct {
 	bundled     map[string]bool // the parts and helpers of bundles
 	joined      map[string]bool // where bundles are published
 	guesses     []*guess
+	quoting     []string                 // host sources that have a kernel in a string
 	hostKernels map[string]lang.Language // sources that are named as host code, and define a kernel
 	targets     targetChooser
 	families    map[familyKey]toolchain.Family

@@ -17,13 +17,14 @@ type Project struct {
 	Kernels      []*Kernel // sorted by name
 	Fragments    []model.Fragment
 	LeftOut      []string // sources that the imported build leaves out, from the root
+	InStrings    []string // host sources that are no kernel, and have one in a string; from the root
 	IncludeRoots []model.InferredRoot
 	Targets      []model.Target // those that kdev chose for some kernel
 	Imports      []string       // the compile databases in use, from the root
 	Notices      []string
 	Mistakes     []string // those of Notices that say that a line of kdev.toml does not do what it was meant to
 	Advice       string   // how to give kdev the flags that it had to guess; "" if it guessed none
-	// Doubts say why the commands may not be the build's own, each with its remedy. While there is one, no result can be vouched for.
+	// Doubts say why the kernels or their commands may not be those that the user means, each with its remedy. While there is one, no result can be vouched for.
 	Doubts   []string
 	Requests []model.TrustRequest // all that it asks for, allowed or not
 	Consent  trust.Consent
@@ -39,6 +40,8 @@ type Project struct {
 	inferred  map[string]*guess          // by the name of the guess's first kernel
 	uncertain map[string]bool            // sources that a database compiles with a program that kdev does not know
 	databases map[string][]databaseEntry // the entries in use, by real path
+
+	unreadImports bool // some compile database is missing or cannot be read
 
 	specific      map[*Kernel]bool // the guesses whose target is kdev's default, and whether they read one of specificFiles
 	specificFiles []string         // those with code for a specific target

@@ -26,7 +26,7 @@ type Overview struct{ ws *Workspace }
 func (o Overview) Setup() *model.Setup {
 	p := o.ws.Project
 	setup := &model.Setup{
-		Targets: p.Targets, IncludeRoots: p.IncludeRoots, Imports: p.Imports, LeftOut: p.LeftOut, Fragments: p.Fragments, Untrusted: p.Untrusted(), Advice: p.Advice,
+		Targets: p.Targets, IncludeRoots: p.IncludeRoots, Imports: p.Imports, LeftOut: p.LeftOut, Fragments: p.Fragments, InStrings: p.InStrings, Untrusted: p.Untrusted(), Advice: p.Advice,
 		CacheDir: o.ws.Store.Dir(), Jobs: o.ws.Slots(), MaxBackground: o.ws.Config.MaxBackground, Editor: o.ws.Config.Editor,
 	}
 	setup.CacheLimit, _ = o.ws.CacheLimit() // Commands refuse a bad one before they get here.
