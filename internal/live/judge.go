@@ -232,7 +232,7 @@ func (l *link) checkHostSide(current *build) (verdict model.CodeVerdict, reason 
 	switch {
 	case !l.Module.Embedded || l.base == nil:
 		return "", ""
-	case l.base.Host != current.Host && !l.base.Host.IsZero() && !current.Host.IsZero():
+	case workspace.HostChanged(l.base.Host, current.Host):
 		return model.CodeStale, "its device code is current, but it was built before an edit to the host side of " + current.source
 	case l.base.Doubt != "":
 		return model.CodeUnknown, "its device code is current, but " + l.base.Doubt

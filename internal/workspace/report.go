@@ -131,7 +131,7 @@ func (p reporter) describe() *Report {
 func (p reporter) compare() {
 	k, r := p.k, p.r
 	m, last, previous := &r.Kernel, r.History.Last(), r.History.Previous()
-	m.HostChanged = previous != nil && !previous.Host.IsZero() && previous.Host != last.Host
+	m.HostChanged = previous != nil && HostChanged(previous.Host, last.Host)
 	now, err := p.Results().Code(k, last)
 	if err != nil {
 		m.Notes = append(m.Notes, "functions unknown: "+err.Error())

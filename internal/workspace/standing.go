@@ -39,6 +39,11 @@ func (s Standing) After(r *Report) Standing {
 // An edit above a warning moves it, and does not make it new.
 func warningKey(d model.Diagnostic) digest.Sum { return digest.OfFields(d.File, d.Message) }
 
+// HostChanged compares two fingerprints of a host side. One that is zero is unknown, and shows no change.
+func HostChanged(before, after digest.Sum) bool {
+	return !before.IsZero() && !after.IsZero() && before != after
+}
+
 // CodeChange is how a good result differs from an earlier standing.
 type CodeChange struct {
 	Build       int  // the result's number in the history
@@ -54,7 +59,7 @@ func (rs Results) CompareWith(before Standing, k *project.Kernel, r *Report) {
 	if r.Result.Status != engine.Good || last == nil {
 		return
 	}
-	r.Since = CodeChange{Build: last.Number, HostChanged: !before.Host.IsZero() && !r.Result.Host.IsZero() && before.Host != r.Result.Host}
+	r.Since = CodeChange{Build: last.Number, HostChanged: HostChanged(before.Host, r.Result.Host)}
 	old := slices.Clone(before.Warnings)
 	for _, d := range model.OfSeverity(r.Kernel.Diagnostics, model.Warning) {
 		if i := slices.Index(old, warningKey(d)); i >= 0 {
