@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,11 +12,9 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
-	"github.com/kdev-tools/kdev/internal/lang"
-	"github.com/kdev-tools/kdev/internal/lang/definitions"
 	"github.com/kdev-tools/kdev/internal/live/capture"
 	"github.com/kdev-tools/kdev/internal/live/journal"
-	"github.com/kdev-tools/kdev/internal/live/source"
+	"github.com/kdev-tools/kdev/internal/sys/debuglog"
 )
 
 // LimitVariable sets how much memory one capture may hold.
@@ -26,50 +23,36 @@ const LimitVariable = "KDEV_CAPTURE_SIZE"
 // DefaultLimit leaves room for a few captures under the cache's default cap.
 const DefaultLimit = 1 << 30
 
-// answerCaptures tells processes which functions to capture. They wait for it, so it never compiles.
+// answerCaptures tells processes which functions to capture. They wait for it, so it never compiles, and has
+// a loader of its own.
 func (s *Supervisor) answerCaptures() {
-	type asking struct {
-		*journal.Process
-		answered int
-	}
-	processes := map[string]*asking{}
+	processes, own := map[string]*followed{}, &loader{project: s.options.Project, index: s.index}
 	for {
 		select {
 		case <-s.ending:
 			return
 		case <-time.After(2 * time.Millisecond):
 		}
-		for _, folder := range journal.Processes(s.run.Dir) {
-			p := processes[folder]
-			if p == nil {
-				p = &asking{Process: &journal.Process{Folder: folder}}
-			} else if !p.Running {
-				continue
-			}
-			if !p.Update() {
-				continue
-			}
-			if processes[folder] = p; p.answered == 0 && len(p.Functions) > 0 {
+		for _, p := range s.readRecords(processes) {
+			if p.answered == 0 && len(p.Functions) > 0 {
 				s.index().Refresh()
 			}
 			for ; p.answered < len(p.Functions); p.answered++ {
 				f := p.Functions[p.answered]
-				wanted, variables := s.wantsCapture(p.Process, f)
-				if err := p.Answer(f, wanted, variables); err != nil {
-					slog.Debug("cannot answer the observer", "error", err)
-				}
+				wanted, variables := s.wantsCapture(own, p, f)
+				debuglog.Ignore(p.Answer(f, wanted, variables), "answer the observer")
 			}
 		}
 	}
 }
 
-func (s *Supervisor) wantsCapture(p *journal.Process, f *journal.Function) (wanted bool, variables []string) {
+func (s *Supervisor) wantsCapture(own *loader, p *followed, f *journal.Function) (wanted bool, variables []string) {
 	m, symbol := p.Modules[f.Module], gpubin.Symbol(f.Name)
 	name := gpubin.PlainName(symbol)
 	if m.API == "" || !s.options.Capture(name) || !mayBeProjects(s.index(), m, f.Name) {
 		return false, nil
 	}
-	if m.API == journal.CUDA && m.File == "" && !isSpelledInC(s.index(), name) && !isSpelledInTriton(s.index(), name) {
+	if m.API == journal.CUDA && m.File == "" && !own.hasKernelWith(p, name) {
 		return false, nil
 	}
 	data, err := p.Image(m)
@@ -90,12 +73,14 @@ func (s *Supervisor) wantsCapture(p *journal.Process, f *journal.Function) (want
 	return true, variables
 }
 
-// isSpelledInTriton reports whether a file of the project may define a Triton function with a name.
-func isSpelledInTriton(index *source.Index, name string) bool {
-	files := index.Now()
-	return slices.ContainsFunc(index.Mentioning(name), func(path string) bool {
-		return lang.IsPython(path) && source.HasWord(files[path], "triton") && definitions.In(path, files[path])[name] != nil
-	})
+// hasKernelWith reports whether a kernel of the project may have a function of a module that came from memory.
+// What the process has compiled counts among the kernels.
+func (s *loader) hasKernelWith(p *followed, name string) bool {
+	if s.load(true) != nil {
+		return false
+	}
+	s.record(p.newCompiles())
+	return len(s.judge.kernelsWith(name, false)) > 0
 }
 
 // storeCaptures moves what a process has captured into the cache.

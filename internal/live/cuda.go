@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
@@ -110,27 +111,35 @@ func (b *build) defines(symbol string) bool {
 	return false
 }
 
-// candidates lists the kernels that may have a function, the likeliest first.
-func (j *Judge) candidates(l *link, symbol string) []*project.Kernel {
-	name, files := gpubin.PlainName(symbol), j.index.Now()
-	all := slices.DeleteFunc(slices.Clone(j.ws.Project.Kernels), func(k *project.Kernel) bool { return k.Job.Language != lang.CUDA })
-	mentions := slices.Clone(j.index.Mentioning(name))
-	for _, k := range all {
-		if files[k.Job.Source] == nil {
-			if files[k.Job.Source], _ = os.ReadFile(k.Job.Source); source.HasWord(files[k.Job.Source], name) {
+// kernelsWith lists, without compiling, the kernels that may have a function of a name: those declared for it, and
+// those that read a file which mentions it. If none does, a macro may make the name, and with orAll any CUDA kernel may have it.
+func (j *Judge) kernelsWith(name string, orAll bool) []*project.Kernel {
+	files, mentions := j.index.Now(), slices.Clone(j.index.Mentioning(name))
+	for _, k := range j.ws.Project.Kernels {
+		if k.Job.Language == lang.CUDA && files[k.Job.Source] == nil {
+			if files[k.Job.Source], _ = readNow(k.Job.Source); source.HasWord(files[k.Job.Source], name) {
 				mentions = append(mentions, k.Job.Source)
 			}
 		}
 	}
-	reaches, scores := source.Includers(files, mentions), map[*project.Kernel]int{}
-	for _, k := range all {
-		// A macro may make the name, and then any kernel may have it.
-		if !reaches[k.Job.Source] && !reaches[filesys.Real(k.Job.Source)] && (len(mentions) > 0 || l.Module.File == "") {
-			continue
+	reaches := source.Includers(files, mentions)
+	return slices.DeleteFunc(slices.Clone(j.ws.Project.Kernels), func(k *project.Kernel) bool {
+		if k.Job.Language != lang.CUDA {
+			return !strings.HasSuffix("."+k.Function, "."+name)
 		}
+		return !reaches[k.Job.Source] && !reaches[filesys.Real(k.Job.Source)] && (len(mentions) > 0 || !orAll)
+	})
+}
+
+// candidates lists the CUDA kernels that may have a function, the likeliest first.
+func (j *Judge) candidates(l *link, symbol string) []*project.Kernel {
+	name, scores := gpubin.PlainName(symbol), map[*project.Kernel]int{}
+	all := slices.DeleteFunc(j.kernelsWith(name, l.Module.File != ""), func(k *project.Kernel) bool { return k.Job.Language != lang.CUDA })
+	for _, k := range all {
+		text, _ := readNow(k.Job.Source)
 		signs := []bool{
-			j.earlierBuild(k, l.running, time.Now()) != nil, k.Origin == model.Recorded, slices.Contains(source.Entries(files[k.Job.Source]), name),
-			filesys.Stem(k.Job.Source) == filesys.Stem(l.Module.File), !k.GuessedFlags, true,
+			j.earlierBuild(k, l.running, time.Now()) != nil, k.Origin == model.Recorded, slices.Contains(source.Entries(text), name),
+			filesys.Stem(k.Job.Source) == filesys.Stem(l.Module.File), !k.GuessedFlags,
 		}
 		for i, sign := range signs {
 			if sign {
@@ -138,7 +147,6 @@ func (j *Judge) candidates(l *link, symbol string) []*project.Kernel {
 			}
 		}
 	}
-	all = slices.DeleteFunc(all, func(k *project.Kernel) bool { return scores[k] == 0 })
 	slices.SortStableFunc(all, func(a, b *project.Kernel) int { return cmp.Compare(scores[b], scores[a]) })
 	return all
 }

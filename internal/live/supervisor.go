@@ -3,13 +3,11 @@ package live
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/kdev-tools/kdev/depgraph"
 	"github.com/kdev-tools/kdev/internal/live/journal"
 	"github.com/kdev-tools/kdev/internal/live/observer"
 	"github.com/kdev-tools/kdev/internal/live/source"
@@ -37,15 +35,13 @@ type Supervisor struct {
 	run     *journal.Run
 	library string
 	began   time.Time
-	index   func() *source.Index
 
 	cancel  context.CancelFunc
 	ending  chan struct{}
 	workers sync.WaitGroup
 
-	// The rest belongs to the goroutine of follow.
-	judge     *Judge // nil until a process needs it
-	unloaded  error  // why the project cannot be loaded
+	// The rest belongs to the goroutine of follow, but for the loader's index.
+	loader
 	processes map[string]*followed
 	narrator  Narrator
 	stored    int
@@ -54,10 +50,10 @@ type Supervisor struct {
 // followed is a process, and how much of its record has been acted on.
 type followed struct {
 	*journal.Process
-	compiles, captures, uncaptured int
-	modules                        map[int]bool
-	warned                         bool // that an order cannot be written
-	seen                           string
+	compiles, answered, captures, uncaptured int
+	modules                                  map[int]bool
+	warned                                   bool // that an order cannot be written
+	seen                                     string
 }
 
 // Supervise prepares a run. Its error says why the command cannot be observed.
@@ -76,6 +72,7 @@ func Supervise(ctx context.Context, options Options) (*Supervisor, error) {
 		filter := project.NewFilter(project.Options{Root: options.Project.Root, Config: loadConfig(options.Project.Root), Skip: []string{store.Dir()}})
 		return source.NewIndex(options.Project.Root, filter.SkipFolder)
 	})
+	s.project = options.Project
 	if options.Live { // An edit may come at once, and the sources that it replaces are then needed.
 		s.index()
 	}
@@ -139,19 +136,25 @@ func (s *Supervisor) generation() int {
 	return s.judge.index.Generation()
 }
 
-// update reads the records, and returns the processes that have something new other than counts.
-func (s *Supervisor) update() (changed []*followed) {
+// readRecords brings some processes up to date, adds the run's new ones, and returns those that it read.
+func (s *Supervisor) readRecords(known map[string]*followed) (read []*followed) {
 	for _, folder := range journal.Processes(s.run.Dir) {
-		p := s.processes[folder]
+		p := known[folder]
 		if p == nil {
 			p = &followed{Process: &journal.Process{Folder: folder}, modules: map[int]bool{}}
 		} else if !p.Running {
 			continue
 		}
-		if !p.Update() {
-			continue
+		if p.Update() {
+			known[folder], read = p, append(read, p)
 		}
-		s.processes[folder] = p
+	}
+	return read
+}
+
+// update reads the records, and returns the processes that have something new other than counts.
+func (s *Supervisor) update() (changed []*followed) {
+	for _, p := range s.readRecords(s.processes) {
 		state := fmt.Sprint(len(p.Modules), len(p.Compiles), len(p.Captures), len(p.Uncaptured), len(p.Refusals), p.Lost)
 		for _, f := range p.Functions {
 			state += fmt.Sprint(f.Launches() > 0, f.Failures > 0, f.Graphs > 0, f.Order)
@@ -210,52 +213,6 @@ func (s *Supervisor) all() (all []*followed) {
 		all = append(all, s.processes[folder])
 	}
 	return all
-}
-
-// load opens the project, and again if its kernels may have changed.
-func (s *Supervisor) load(mayHaveCompiled bool) error {
-	switch {
-	case s.judge == nil && (s.unloaded == nil || mayHaveCompiled):
-		ws, err := workspace.Open(s.options.Project)
-		if s.unloaded = err; err == nil {
-			s.judge = NewJudge(ws, Compile)
-			s.judge.index = s.index()
-		}
-	case s.judge != nil && s.judge.ws.Project.Moved():
-		s.reload()
-	}
-	return s.unloaded
-}
-
-func (s *Supervisor) reload() {
-	if ws, err := s.judge.ws.Reload(depgraph.New()); err == nil { // While kdev.toml is broken, the last kernels stay.
-		s.judge.Use(ws)
-	}
-}
-
-// recordCompiles makes kernels of what a process compiled.
-func (s *Supervisor) recordCompiles(ctx context.Context, p *followed) {
-	var compiles []inProcess
-	for ; p.compiles < len(p.Compiles); p.compiles++ {
-		compiles = append(compiles, fromNVRTC(p.Compiles[p.compiles]))
-	}
-	for _, f := range p.Functions {
-		if m := p.Modules[f.Module]; m.API == journal.OpenCL && !p.modules[m.ID] {
-			text, _ := p.Image(m) // An empty one is not recorded.
-			p.modules[m.ID], compiles = true, append(compiles, inProcess{InProcess: compileOf(*m), time: m.Time, text: text})
-			s.judge.linkOf(ctx, p.Process, f) // It reads the headers, which cannot wait.
-		}
-	}
-	recorded := false
-	for _, c := range compiles {
-		own, err := s.judge.record(c)
-		if recorded = recorded || own; err != nil {
-			slog.Debug("cannot record a compile", "process", p.PID, "error", err)
-		}
-	}
-	if recorded {
-		s.reload()
-	}
 }
 
 func (s *Supervisor) end(ctx context.Context) {
