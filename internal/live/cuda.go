@@ -178,8 +178,7 @@ func (j *Judge) findBaseline(ctx context.Context, l *link, k *project.Kernel, cu
 	certain := func(in capture.Inputs) bool {
 		for _, path := range in.Sources.Paths() {
 			if then, known := j.index.At(path, l.made()); l.Module.Embedded && (!known || !source.SameTokens(then, in.Sources[path])) {
-				doubt := fmt.Sprintf("%s was saved after %s was built, so kdev cannot tell what the host side was built from", j.ws.Show(path), j.ws.Show(l.Module.File))
-				doubtful = cmp.Or(doubtful, &capture.Baseline{Inputs: in, Kernel: k.Name, Doubt: doubt})
+				doubtful = cmp.Or(doubtful, &capture.Baseline{Inputs: in, Kernel: k.Name, Doubt: j.savedAfterBuild(j.ws.Show(path), l)})
 				return false
 			}
 		}

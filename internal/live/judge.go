@@ -10,6 +10,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -217,27 +218,11 @@ func (j *Judge) function(p *journal.Process, f *journal.Function, l *link, curre
 		shown.Verdict = model.CodeCurrent
 	}
 	if shown.Verdict == model.CodeCurrent || shown.Verdict == model.CodeSwapped {
-		if verdict, reason := j.checkSpelledOut(l, current, shown.Name); reason != "" {
-			shown.Verdict, shown.Reason = verdict, reason
-		} else if verdict, reason := l.checkHostSide(current); reason != "" {
-			shown.Verdict, shown.Reason = verdict, reason
+		if d := cmp.Or(j.checkSpelledOut(l, current, shown.Name), j.checkCopies(current), j.checkHostSide(l, current)); d != nil {
+			shown.Verdict, shown.Reason = d.verdict, d.reason
 		}
 	}
 	return shown
-}
-
-// checkHostSide is for current device code in a program or a library, whose host code gives the launch its shape.
-// reason is "" if there is no doubt.
-func (l *link) checkHostSide(current *build) (verdict model.CodeVerdict, reason string) {
-	switch {
-	case !l.Module.Embedded || l.base == nil:
-		return "", ""
-	case workspace.HostChanged(l.base.Host, current.Host):
-		return model.CodeStale, "its device code is current, but it was built before an edit to the host side of " + current.source
-	case l.base.Doubt != "":
-		return model.CodeUnknown, "its device code is current, but " + l.base.Doubt
-	}
-	return "", ""
 }
 
 const graphReason = "an instantiated CUDA graph holds the old code, and keeps it until the program restarts"
@@ -314,37 +299,6 @@ func (j *Judge) editedSince(l *link, current *build) (names []string) {
 		names = append(names, j.ws.Show(path))
 	}
 	return names
-}
-
-// checkSpelledOut is for a function whose text the program spells out itself, as in a Python string. kdev
-// compiles a copy of that text, which an edit does not reach. reason is "" if there is no doubt.
-func (j *Judge) checkSpelledOut(l *link, current *build, name string) (verdict model.CodeVerdict, reason string) {
-	if !source.HasWord(current.spelled, name) {
-		return "", ""
-	}
-	text, unchanged, edited := strings.TrimSpace(string(current.spelled)), false, ""
-	files := j.index.Now()
-	for _, path := range j.index.Mentioning(name) {
-		then, _ := j.index.At(path, l.Started)
-		switch {
-		case strings.Contains(string(files[path]), text):
-			return "", ""
-		case strings.Contains(string(then), text):
-			return model.CodeStale, "its source in " + j.ws.Show(path) + " has been edited"
-		case current.Sources[path] != nil:
-		case slices.Equal(then, files[path]):
-			unchanged = true
-		default:
-			edited = j.ws.Show(path)
-		}
-	}
-	switch {
-	case edited != "":
-		return model.CodeUnknown, "the program makes its source at run time, and " + edited + " has been edited since it started"
-	case !unchanged || !slices.ContainsFunc(l.Args, lang.IsPython): // A compiled program may be older than its source.
-		return model.CodeUnknown, "its source is built into the program, where kdev cannot compare it with a file"
-	}
-	return "", ""
 }
 
 // loadProblems words the modules that the driver refused.

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
@@ -207,6 +209,18 @@ func (j *Judge) buildText(ctx context.Context, l *link, flat []byte, files sourc
 	}
 	if slices.ContainsFunc(cpp.Scan(flat).Includes, func(include cpp.Include) bool { return include.Form == cpp.Computed && !include.Dead }) {
 		b.image, b.failure = nil, b.source+" has an #include that a macro names, so kdev cannot tell which text the driver compiled"
+	} else if read := j.ownHeaders(result); len(read) > 0 {
+		b.image, b.failure = nil, "kdev cannot follow how "+b.source+" includes "+j.ws.Show(read[0])+", so it cannot tell which text the driver compiled"
 	}
 	return j.remember(key, b)
+}
+
+// ownHeaders lists the project's files that the compile of a flat text still read, as through #include_next.
+func (j *Judge) ownHeaders(result *engine.Result) (paths []string) {
+	for _, f := range cmp.Or(result.Record, &record.Record{}).Inside {
+		if path := filesys.Real(f.Path); (f.Kind == record.Source || f.Kind == record.Data) && j.isOwn(path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }

@@ -303,7 +303,8 @@ func (j *Judge) Timed(ctx context.Context, k *project.Kernel) []model.Timing {
 	return slices.DeleteFunc(j.Times(ctx, k), func(t model.Timing) bool { return t.Verdict == "" })
 }
 
-// Times is Timed with the functions that still have the captured code. Those have only AfterUS, and no verdict.
+// Times is Timed with the functions that still have the captured code. Those, and the ones that were
+// timed on an earlier capture, have only AfterUS, and no verdict.
 func (j *Judge) Times(ctx context.Context, k *project.Kernel) (timings []model.Timing) {
 	now := map[unitKey]*build{}
 	for _, c := range Captures(j.ws) {
@@ -318,7 +319,10 @@ func (j *Judge) Times(ctx context.Context, k *project.Kernel) (timings []model.T
 		}
 		code := j.current(ctx, l, now).image.Entries[gpubin.Symbol(c.Raw)].Hash.Short()
 		for _, b := range store.Timings(c) {
-			if b.Code == code {
+			if b.Time.Before(c.Time) { // It was compared with another build, on other inputs.
+				b.Timing = nil
+			}
+			if b.Code == code && (b.Timing != nil || b.US > 0) {
 				timing := *cmp.Or(b.Timing, &model.Timing{Name: c.Name, Kernel: c.Kernel, Shape: c.Launch.Shape, AfterUS: b.US})
 				timing.Symbol = gpubin.Symbol(c.Raw)
 				timings = append(timings, timing)

@@ -3,6 +3,7 @@ package source
 import (
 	"bytes"
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/lang"
@@ -50,4 +51,45 @@ func Join(pieces []Piece, file func(path string) []byte) (text []byte) {
 		text = append(append(text, file(p.File)...), '\n')
 	}
 	return text
+}
+
+// maxCopyNames bounds the names by which headers are looked for, as each costs a search of the project.
+const maxCopyNames = 64
+
+// AlteredCopy finds a header, other than the files that were read, most of whose declarations a text has too, but one
+// of them in other words. It also names that one. Both results are "" if there is none.
+func (x *Index) AlteredCopy(text []byte, read Tree) (header, name string) {
+	declared, headers := map[string][]declaration{}, Tree{}
+	for _, d := range outline(text) {
+		for _, name := range d.names {
+			declared[name] = append(declared[name], d)
+		}
+	}
+	if len(declared) == 0 {
+		return "", ""
+	}
+	files, names := x.Now(), slices.Sorted(maps.Keys(declared))
+	for _, name := range names[:min(len(names), maxCopyNames)] {
+		for _, path := range x.Mentioning(name) {
+			if lang.IsSource(path) && read[path] == nil {
+				headers[path] = files[path]
+			}
+		}
+	}
+	for _, path := range headers.Paths() {
+		all, shared, altered := outline(headers[path]), 0, ""
+		for _, d := range all {
+			if len(d.names) == 0 || declared[d.names[0]] == nil {
+				continue
+			}
+			shared++
+			if !slices.ContainsFunc(declared[d.names[0]], func(other declaration) bool { return slices.Equal(other.words, d.words) }) {
+				altered = d.names[0]
+			}
+		}
+		if altered != "" && 2*shared > len(all) && !slices.ContainsFunc(all, func(d declaration) bool { return d.role == entry }) {
+			return path, altered
+		}
+	}
+	return "", ""
 }
