@@ -79,9 +79,14 @@ func (q *question) followGenerators(ctx context.Context, r *model.WhyReport, out
 	if err != nil {
 		return err
 	}
+	edited := input.ModTime()
+	if now, seen := q.w.History.See(q.path); seen && now.Seen.Before(edited) { // It was saved again, unchanged.
+		edited = now.Seen
+	}
 	for _, output := range outputs {
-		if now, seen := q.w.History.See(filesys.Real(output)); !seen || q.opts.Since == nil && now.Seen.Before(input.ModTime()) {
-			continue // It already had this content.
+		now, seen := q.w.History.See(filesys.Real(output))
+		if !filesys.IsFile(output) || seen && q.opts.Since == nil && now.Seen.Before(edited) {
+			continue // It is gone, or already had this content.
 		}
 		made, err := q.derived(ctx, output)
 		if err != nil {

@@ -35,7 +35,9 @@ type launchFacts struct {
 	stale, persistent string
 	fix               string
 	launched, loaded  bool
-	swapped           bool // into a process that still runs
+	// These two are about a process that still runs: it has launched the new code, and it got that through a swap.
+	running, swapped bool
+	unknown          bool // some process may have launched either code
 }
 
 func applyLaunches(f *model.Explanation, isKernel func(name string) bool, changed []model.Delta, processes []model.Process) {
@@ -62,10 +64,12 @@ func applyLaunches(f *model.Explanation, isKernel func(name string) bool, change
 		f.Verdict, f.Summary, f.Fix, f.Delivered = model.WhyStaleProcess, effect+", but "+facts.stale, facts.fix, true
 	case facts.persistent != "":
 		f.Verdict, f.Summary, f.Fix = model.WhyStaleConsumer, effect+", but "+facts.persistent, facts.fix
+	case facts.unknown:
+		f.Loaded = false
 	case facts.swapped:
 		f.Verdict, f.Summary, f.Delivered, f.Loaded = model.WhyEffective, effect+", and the running program has it through a swap", true, true
 		f.Fix = "nothing for this run; a program that has the code built in needs a rebuild before its next start"
-	case facts.loaded && f.Verdict != model.WhyStaleConsumer:
+	case facts.loaded && f.Verdict != model.WhyStaleConsumer && (facts.running || f.Verdict != model.WhyStaleProcess):
 		f.Verdict, f.Summary, f.Fix, f.Delivered, f.Loaded = model.WhyEffective, effect, "nothing: the program has launched the new code", true, true
 	case !facts.launched:
 		neverLaunched(f, effect, changed, processes)
@@ -98,12 +102,13 @@ func (facts *launchFacts) add(p model.Process, f model.Launched) {
 			facts.persistent = text
 		}
 	case f.Verdict == model.CodeUnknown:
+		facts.unknown = true
 		say(fmt.Sprintf("launched %s %s, but whether that is the new code is unknown", f.Name, times), f.Reason)
 	case f.Verdict == model.CodeSwapped:
 		facts.loaded, facts.swapped = true, facts.swapped || p.Running
 		say("has launched the new code of " + f.Name + " since it was swapped in")
 	default:
-		facts.loaded = true
+		facts.loaded, facts.running = true, facts.running || p.Running
 		say(fmt.Sprintf("launched the new code of %s %s", f.Name, times))
 	}
 	if f.Failures > 0 {

@@ -75,6 +75,12 @@ func (v version) differs(path string) bool {
 	return err == nil && !gpubin.Equal(code, v.code)
 }
 
+// matches reports whether a binary can be read, and has the code of v.
+func (v version) matches(path string) bool {
+	code, _ := gpubin.ReadFile(path) // Nil equals nothing.
+	return gpubin.Equal(code, v.code)
+}
+
 // followPython takes a kernel on to Triton's cache and to the programs that use it. An old binary matters whatever the last edit did.
 func (p *pythonQuestion) followPython(ctx context.Context, k *project.Kernel, before, after version, f *model.Explanation) {
 	spec, changed, subject := triton.Of(k.Job), f.Verdict == model.WhyEffective, k.Name+" compiles"
@@ -107,7 +113,7 @@ func (p *pythonQuestion) followPython(ctx context.Context, k *project.Kernel, be
 		return
 	}
 	f.Delivered = true
-	f.Loaded = len(uses) > 0 && uses[0].Launched && filesys.IsFile(uses[0].Binary()) && !after.differs(uses[0].Binary())
+	f.Loaded = len(uses) > 0 && uses[0].Launched && after.matches(uses[0].Binary())
 	for _, timing := range judge.Timed(ctx, k) {
 		f.Evidence = append(f.Evidence, model.Evidence{File: k.Source, Text: "since the capture, " + timing.String()})
 	}

@@ -81,7 +81,12 @@ func (q *question) verdictFromBuilds(ctx context.Context, k *project.Kernel) (r 
 	for i > 0 && q.sumIn(builds[i-1]) == now {
 		i--
 	}
-	if i == 0 || slices.ContainsFunc(q.causes(builds[i-1], builds[i]), func(cause model.Evidence) bool { return filesys.Real(q.w.Abs(cause.File)) != q.path }) {
+	if i == 0 {
+		return r, nil
+	}
+	// There is no cause where the record of either build is lost.
+	causes := q.causes(builds[i-1], builds[i])
+	if len(causes) == 0 || slices.ContainsFunc(causes, func(cause model.Evidence) bool { return filesys.Real(q.w.Abs(cause.File)) != q.path }) {
 		return r, nil
 	}
 	var code [2]*gpubin.Binary
