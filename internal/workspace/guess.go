@@ -99,10 +99,14 @@ func (g *failedGuess) lackedSwitch(k *project.Kernel, first model.Diagnostic) st
 		return ""
 	}
 	off := k.SwitchFor(name)
+	lack := compilerlog.Macros(off.AnyOf, "or")
 	if len(off.AnyOf) == 1 {
-		return compilerlog.Macros(append(off.AnyOf, off.Also...), "and")
+		lack = compilerlog.Macros(append(off.AnyOf, off.Also...), "and")
 	}
-	return compilerlog.Macros(off.AnyOf, "or")
+	if lack != "" && !strings.Contains(first.Message, name) { // Nothing else would name it, and the build may define it directly.
+		return "the macro " + name + ", or " + lack
+	}
+	return lack
 }
 
 // builtWithSameFlags leaves out the include roots, which follow the user's edits.
