@@ -36,6 +36,7 @@ nfpms:
     recommends: [gcc, git]
     contents:
       - { src: README.md, dst: /usr/share/doc/kdev/README.md }
+      - { src: CHANGELOG.md, dst: /usr/share/doc/kdev/CHANGELOG.md }
       - { src: docs, dst: /usr/share/doc/kdev/docs, type: tree }
 
 checksum:
