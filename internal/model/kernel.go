@@ -52,6 +52,7 @@ type Kernel struct {
 
 	Compiler string   `json:"-"` // the program's name
 	Guessed  bool     `json:"-"` // nobody gave its flags
+	Advice   string   `json:"-"` // how to give them
 	Roots    []string `json:"-"` // its inferred include roots
 
 	// Inputs names, in the history, what Diagnostics and Functions were made from. It is zero without a result.

@@ -87,8 +87,9 @@ func (s *Status) narrow() {
 			return (k.Origin == Guessed || k.Origin == Configured) && strings.HasPrefix(k.Arch, arch)
 		})
 	})
-	if s.LeftOut = nil; none(func(k *Kernel) bool { return k.Guessed }) {
-		s.Advice = ""
+	s.LeftOut, s.Advice = nil, ""
+	if i := slices.IndexFunc(s.Kernels, func(k *Kernel) bool { return k.Advice != "" }); i >= 0 {
+		s.Advice = "these flags are guessed; " + s.Kernels[i].Advice
 	}
 }
 

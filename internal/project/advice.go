@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
@@ -15,17 +16,30 @@ func (l *loader) advise() {
 	if len(guessed) == 0 {
 		return
 	}
-	count := "the flags of " + model.Plural(len(guessed), "kernel") + " are guessed"
+	l.Advice = "the flags of " + model.Plural(len(guessed), "kernel") + " are guessed; " + l.remedyFor(guessed)
+	byLanguage := map[lang.Language][]*Kernel{}
+	for _, k := range guessed {
+		byLanguage[k.Job.Language] = append(byLanguage[k.Job.Language], k)
+	}
+	for _, kernels := range byLanguage {
+		remedy := l.remedyFor(kernels)
+		for _, k := range kernels {
+			k.Advice = remedy
+		}
+	}
+}
+
+func (l *loader) remedyFor(guessed []*Kernel) string {
 	// CMake lists the commands of the languages that it knows. Shaders are its custom commands.
 	listed := slices.ContainsFunc(guessed, func(k *Kernel) bool { return k.Job.Language.Traits().HasHostCode })
 	atRunTime := slices.DeleteFunc(slices.Clone(guessed), func(k *Kernel) bool { return !k.Job.CheckOnly() })
 	if 2*len(atRunTime) > len(guessed) { // No build compiles these.
-		l.Advice = count + "; put the options that your program compiles them with under `flags` in kdev.toml"
-	} else if command := l.recordingCommand(listed); command != "" {
-		l.Advice = fmt.Sprintf("%s; to use your build's, run `%s`", count, command)
-	} else {
-		l.Advice = count + "; run your build once as `kdev run -- COMMAND`, or set flags in kdev.toml"
+		return "put the options that your program compiles them with under `flags` in kdev.toml"
 	}
+	if command := l.recordingCommand(listed); command != "" {
+		return fmt.Sprintf("to use your build's, run `%s`", command)
+	}
+	return "run your build once as `kdev run -- COMMAND`, or set flags in kdev.toml"
 }
 
 // recordingCommand goes by the build files in the root. It is "" if there are none that kdev knows.

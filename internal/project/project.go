@@ -60,6 +60,7 @@ type Kernel struct {
 	Loads   []string       // absolute globs
 	Covers  []string       // absolute globs
 	Blocked string         // why the command must not run; "" when it may
+	Advice  string         // how to give kdev the real flags of its language; "" unless they are guessed
 	// Function is the Python function that it compiles, or "".
 	Function string
 	Tuning   Tuning

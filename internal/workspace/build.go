@@ -23,7 +23,7 @@ type Builder struct{ ws *Workspace }
 func (b Builder) Describe(k *project.Kernel) model.Kernel {
 	k = b.ws.Current(k)
 	m := model.Kernel{Name: k.Name, Source: k.Source, Arch: k.Arch, Origin: k.Origin, State: model.Stale, Command: commandLine(k, b.ws.Env)}
-	m.Compiler, m.Roots, m.Guessed = filepath.Base(k.Job.Command.Args[0]), k.Roots, k.GuessedFlags
+	m.Compiler, m.Roots, m.Guessed, m.Advice = filepath.Base(k.Job.Command.Args[0]), k.Roots, k.GuessedFlags, k.Advice
 	m.Optional = k.IsGuess() || k.Blocked == "" && k.Bundle != nil && k.Publish == "" || k.Function != "" && k.Origin == model.Guessed
 	if k.Tuning != "" {
 		m.Notes = append(m.Notes, string(k.Tuning))
