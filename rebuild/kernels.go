@@ -15,11 +15,6 @@ type kernelSet struct {
 	results []Result
 }
 
-// UnknownKernelError means that no kernel has a name.
-type UnknownKernelError struct{ Name string }
-
-func (e *UnknownKernelError) Error() string { return "no kernel is called " + e.Name }
-
 // replace takes the kernels of a new workspace. It returns those that are new or have a new command, and those that are gone.
 func (set *kernelSet) replace(before, ws *workspace.Workspace) (changed, gone []*kernelState) {
 	old := set.sorted
@@ -48,7 +43,7 @@ func (set *kernelSet) named(names []string) ([]*kernelState, error) {
 	}
 	for _, name := range names {
 		if set.byName[name] == nil {
-			return nil, &UnknownKernelError{name}
+			return nil, workspace.NoKernel(name)
 		}
 	}
 	return set.existing(names), nil

@@ -1,11 +1,9 @@
 package rebuild
 
 import (
-	"encoding/binary"
 	"sync"
 
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
 // liveLog is the output of a compile under way. It only grows, so readers can share its bytes.
@@ -41,10 +39,8 @@ func (l *Loop) Log(name string) (model.Log, error) {
 	case err != nil || k == nil:
 		return model.Log{}, err
 	case t != nil:
-		return model.Log{Run: t.started.UnixNano(), Text: t.log.bytes(), Live: true}, nil
+		return model.Log{Text: t.log.bytes(), Live: true}, nil
 	default:
-		text := ws.Results().Log(k, ws.Builder().Check(ws.Engine.NewChecker(), k))
-		sum := digest.Of(text)
-		return model.Log{Run: int64(binary.BigEndian.Uint32(sum[:])), Text: text}, nil
+		return model.Log{Text: ws.Results().Log(k, ws.Builder().Check(ws.Engine.NewChecker(), k))}, nil
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
 type storyCase struct {
@@ -88,7 +89,7 @@ func TestStates(t *testing.T) {
 			}
 		}, "fresh0 fresh0 fresh0 fresh0", ""},
 		{"an unknown name does nothing", setting{}, func(s *story) {
-			if _, unknown := errors.AsType[*UnknownKernelError](s.loop.Rebuild(long("a z"), true)); !unknown {
+			if _, unknown := errors.AsType[*workspace.NoMatchError](s.loop.Rebuild(long("a z"), true)); !unknown {
 				s.Error("z was accepted")
 			}
 		}, "fresh0 fresh0 fresh0 fresh0", ""},

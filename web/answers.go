@@ -29,14 +29,14 @@ func (a *answers[T]) ask(loop *rebuild.Loop, p *view.Page, key string, v version
 }
 
 // later is ask for work that is not worth working on yet. It gives the old answer, as pending.
-func (a *answers[T]) later(key string) view.Answer[T] { return view.Answer[T](a.memo.Postpone(key)) }
+func (a *answers[T]) later(key string) view.Answer[T] { return a.memo.Postpone(key) }
 
 // show asks a question for a page, or else postpones it.
 func show[V, T comparable](p *view.Page, q query.Question[V, T], later bool) view.Answer[T] {
 	if later {
-		return view.Answer[T](q.Postpone())
+		return q.Postpone()
 	}
 	answer := q.Ask(patience)
 	p.Waiting = p.Waiting || answer.Pending
-	return view.Answer[T](answer)
+	return answer
 }

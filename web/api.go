@@ -110,8 +110,7 @@ type failure struct {
 
 func refuse(w http.ResponseWriter, err error) {
 	code := http.StatusServiceUnavailable
-	_, noMatch := errors.AsType[*workspace.NoMatchError](err)
-	if _, unknown := errors.AsType[*rebuild.UnknownKernelError](err); unknown || noMatch {
+	if _, noMatch := errors.AsType[*workspace.NoMatchError](err); noMatch {
 		code = http.StatusNotFound
 	} else if errors.Is(err, rebuild.ErrOtherVariables) {
 		code = http.StatusConflict

@@ -6,7 +6,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/view"
-	"github.com/kdev-tools/kdev/rebuild"
+	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
 func (s *server) graphView(p *view.Page, a view.Address) view.Content {
@@ -47,7 +47,7 @@ func (s *server) headersOf(_ context.Context, kernel string) (*view.Tree, error)
 	ws := s.loop.Workspace()
 	k := ws.Kernel(kernel)
 	if k == nil {
-		return nil, &rebuild.UnknownKernelError{Name: kernel}
+		return nil, workspace.NoKernel(kernel)
 	}
 	source, includes := ws.Show(filesys.Real(k.Job.Source)), map[string][]string{}
 	for _, edge := range ws.Graph.Edges(kernel) {

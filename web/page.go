@@ -8,6 +8,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/launcher"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/view"
 )
 
@@ -89,11 +90,8 @@ func tallyOf(counters engine.Tally) view.Tally {
 }
 
 func (s *server) healthView(*view.Page, view.Address) view.Content {
-	v, ws := &view.Health{}, s.loop.Workspace()
-	for _, problem := range ws.Graph.Problems() {
-		v.GraphProblems = append(v.GraphProblems, ws.Explain(problem))
-	}
-	return v
+	ws := s.loop.Workspace()
+	return &view.Health{GraphProblems: lists.Map(ws.Graph.Problems(), ws.Explain)}
 }
 
 // progress changes when a save begins, and when the work on it ends.

@@ -12,6 +12,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/query"
 	"github.com/kdev-tools/kdev/internal/view"
+	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/rebuild"
 	"github.com/kdev-tools/kdev/ui"
 )
@@ -76,7 +77,7 @@ func writePage(w http.ResponseWriter, r *http.Request, page *view.Page) {
 func (s *server) wholeLog(w http.ResponseWriter, r *http.Request) {
 	name := r.FormValue("kernel")
 	log, err := s.loop.Log(name)
-	if _, unknown := errors.AsType[*rebuild.UnknownKernelError](err); unknown {
+	if _, unknown := errors.AsType[*workspace.NoMatchError](err); unknown {
 		snapshot, _ := s.loop.Snapshot()
 		writePage(w, r, s.page(snapshot, view.KernelPath.OfKernel(name)))
 		return

@@ -179,7 +179,7 @@ func (m *irModule) nameGlobals() error {
 		if err := cmp.Or(err, work.spend(g.nameSize)); err != nil {
 			return err
 		}
-		name := stableName(string(raw))
+		name := Symbol(string(raw))
 		m.common.addText(name)
 		if name == "__clang_gpu_used_external" || name == "llvm.used" || name == "llvm.compiler.used" {
 			slices.Sort(m.aggregates[g.initialiser]) // These only keep symbols alive, in an order that varies.

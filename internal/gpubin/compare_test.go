@@ -11,7 +11,7 @@ import (
 func TestSummaries(t *testing.T) {
 	f := func(symbol, arch string, registers, spills int) model.Function {
 		return model.Function{
-			Name: demangled(symbol), Symbol: symbol, Arch: arch, Registers: registers, Spills: spills,
+			Name: Demangle(symbol), Symbol: symbol, Arch: arch, Registers: registers, Spills: spills,
 			Hash: digest.Of([]byte{byte(registers), byte(spills)}),
 		}
 	}

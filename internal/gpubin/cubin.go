@@ -111,7 +111,7 @@ func (c *cubin) readFunctions() error {
 		if err != nil {
 			return err
 		}
-		n := c.add(stableName(strings.TrimPrefix(sec.name, ".text.")), codeNode)
+		n := c.add(Symbol(strings.TrimPrefix(sec.name, ".text.")), codeNode)
 		n.body = code
 		n.addInts(uint64(sec.flags), sec.info>>24) // Older targets keep the barrier and register counts here.
 		n.use(c.common)

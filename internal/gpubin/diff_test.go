@@ -45,7 +45,7 @@ func TestInstancesArePairedWithTheNearest(t *testing.T) {
 		b := &Binary{}
 		for _, a := range arguments {
 			symbol := "_Z1kI" + a + "Evv"
-			b.Functions = append(b.Functions, model.Function{Name: demangled(symbol), Symbol: symbol})
+			b.Functions = append(b.Functions, model.Function{Name: Demangle(symbol), Symbol: symbol})
 		}
 		return b
 	}

@@ -21,11 +21,11 @@ type elfFile struct {
 }
 
 type section struct {
-	name                                  string
-	kind                                  elf.SectionType
-	flags                                 elf.SectionFlag
-	addr, offset, size, link, info, align uint64
-	entrySize                             uint64
+	name                           string
+	kind                           elf.SectionType
+	flags                          elf.SectionFlag
+	addr, offset, size, link, info uint64
+	entrySize                      uint64
 }
 
 type symbol struct {
@@ -86,7 +86,7 @@ func (f *elfFile) readSections(table []byte, namesIndex uint64) error {
 	for h := range slices.Chunk(table, sectionHeaderSize) {
 		f.sections = append(f.sections, section{
 			kind: elf.SectionType(u32(h, 4)), flags: elf.SectionFlag(u32(h, 8)), addr: u64(h, 16), offset: u64(h, 24),
-			size: u64(h, 32), link: u32(h, 40), info: u32(h, 44), align: u64(h, 48), entrySize: u64(h, 56),
+			size: u64(h, 32), link: u32(h, 40), info: u32(h, 44), entrySize: u64(h, 56),
 		})
 	}
 	data, err := f.contents(namesIndex)
@@ -147,7 +147,7 @@ func (f *elfFile) readSymbols(index uint64) ([]symbol, error) {
 		}
 		if s.kind != elf.STT_SECTION {
 			s.rawName, err = f.stringAt(names, u32(e, 0))
-			s.name = stableName(s.rawName)
+			s.name = Symbol(s.rawName)
 		}
 		symbols[i] = s
 	}

@@ -182,7 +182,7 @@ func TestBuildNamesAreRemoved(t *testing.T) {
 		"kernel_2":                        "kernel_2",
 		"_ZN99_GLOBAL__N__c69974f4_4_cut": "_ZN99_GLOBAL__N__c69974f4_4_cut",
 	} {
-		if got := stableName(raw); got != want {
+		if got := Symbol(raw); got != want {
 			t.Errorf("%s gives %s, want %s", raw, got, want)
 		}
 	}

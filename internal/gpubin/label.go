@@ -55,7 +55,7 @@ func (l Labeler) Brief(name string) string {
 		label, _ := t.contrast(peers, true)
 		return label
 	}
-	return clipName(unscoped(t.head), maxShortName)
+	return model.Clip(unscoped(t.head), maxShortName)
 }
 
 // term is a name or a template argument. One of the form HEAD<ARGS>... or HEAD(ARGS) has args.
@@ -106,7 +106,7 @@ func parseTerm(text string, nesting int) term {
 func (t term) contrast(peers []term, top bool) (label string, leaf bool) {
 	alike := func(p term) bool { return p.head == t.head && len(p.args) == len(t.args) }
 	if peers = slices.DeleteFunc(slices.Clone(peers), func(p term) bool { return !alike(p) }); len(t.args) == 0 || len(peers) == 1 {
-		return clipName(unscoped(t.text), maxLabel), len(t.args) == 0
+		return model.Clip(unscoped(t.text), maxLabel), len(t.args) == 0
 	}
 	var parts, shown []string
 	leaves := false
@@ -129,7 +129,7 @@ func (t term) contrast(peers []term, top bool) (label string, leaf bool) {
 	if !top && !leaves && len(shown) > 0 {
 		return strings.Join(shown, ", …, "), false
 	} else if len(shown) == 0 { // They differ after the arguments.
-		return clipName(unscoped(t.text), maxLabel), false
+		return model.Clip(unscoped(t.text), maxLabel), false
 	}
 	parts = slices.CompactFunc(parts, func(a, b string) bool { return a == "…" && b == "…" })
 	return unscoped(t.head) + t.brackets[:1] + strings.Join(parts, ", ") + t.brackets[1:], false
@@ -140,13 +140,6 @@ func unscoped(name string) string {
 	head := name[:strings.IndexAny(name+"<", "<(")]
 	if i := strings.LastIndex(head, "::"); i >= 0 {
 		return name[i+2:]
-	}
-	return name
-}
-
-func clipName(name string, width int) string {
-	if runes := []rune(name); len(runes) > width {
-		return string(runes[:width-1]) + "…"
 	}
 	return name
 }

@@ -9,11 +9,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
-type sourcePlace struct {
-	file string
-	line int
-}
-
 // SourceLines maps source lines to instructions, sorted by file and line. Inlined code counts for each line of its
 // chain. A binary built without line tables (-lineinfo, -gline-tables-only, -g) gives none.
 func SourceLines(ctx context.Context, path string, opts ListingOptions) ([]model.LineCode, error) {
@@ -30,39 +25,35 @@ func SourceLines(ctx context.Context, path string, opts ListingOptions) ([]model
 }
 
 // PlacedListings gives each function's instructions in order, with the source lines that a binary's line tables name.
+// Lines may share the slice of their places.
 func PlacedListings(ctx context.Context, path string, opts ListingOptions) (listings []model.CodeListing, err error) {
 	err = eachAssembly(ctx, path, opts, true, func(m *module, functions []assembly, _ []*node) {
 		for _, f := range functions {
-			listing := model.CodeListing{Name: demangled(f.symbol), Symbol: f.symbol, Arch: m.arch}
-			for _, line := range f.lines {
-				placed := model.CodeLine{Text: line.text}
-				for _, place := range line.places {
-					placed.From = append(placed.From, model.SourcePlace{File: filepath.Clean(place.file), Line: place.line})
-				}
-				listing.Lines = append(listing.Lines, placed)
-			}
-			listings = append(listings, listing)
+			listings = append(listings, model.CodeListing{Name: Demangle(f.symbol), Symbol: f.symbol, Arch: m.arch, Lines: f.lines})
 		}
 	})
 	return listings, err
 }
 
+func placeOf(file string, line int) model.SourcePlace {
+	return model.SourcePlace{File: filepath.Clean(file), Line: line}
+}
+
 func (f assembly) byPlace(arch string) (table []model.LineCode) {
-	name, rows := demangled(f.symbol), map[sourcePlace]int{}
+	name, rows := Demangle(f.symbol), map[model.SourcePlace]int{}
 	for _, line := range f.lines {
-		var counted []sourcePlace
-		for _, place := range line.places {
-			place.file = filepath.Clean(place.file)
-			if place.line == 0 || slices.Contains(counted, place) {
+		var counted []model.SourcePlace
+		for _, place := range line.From {
+			if place.Line == 0 || slices.Contains(counted, place) {
 				continue
 			}
 			counted = append(counted, place)
 			row, ok := rows[place]
 			if !ok {
 				row, rows[place] = len(table), len(table)
-				table = append(table, model.LineCode{File: place.file, Line: place.line, Function: name, Symbol: f.symbol, Arch: arch})
+				table = append(table, model.LineCode{File: place.File, Line: place.Line, Function: name, Symbol: f.symbol, Arch: arch})
 			}
-			table[row].Instructions = append(table[row].Instructions, line.text)
+			table[row].Instructions = append(table[row].Instructions, line.Text)
 		}
 	}
 	return table

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 const installLLVM = "ROCm's LLVM, or the llvm package of the compiler's version"
@@ -22,7 +24,7 @@ var (
 type amdLine struct {
 	text            string
 	address, target uint64 // target is that of a branch, else 0
-	places          []sourcePlace
+	places          []model.SourcePlace
 }
 
 type amdListing struct {
@@ -53,7 +55,7 @@ func parseAMD(out string, nodes map[string]*node) (listings []*amdListing) {
 	var current *amdListing
 	for line := range strings.SplitSeq(out, "\n") {
 		if m := amdFunction().FindStringSubmatch(line); m != nil {
-			if n := nodes[stableName(m[2])]; n != nil { // Other symbols are labels.
+			if n := nodes[Symbol(m[2])]; n != nil { // Other symbols are labels.
 				current = &amdListing{node: n}
 				current.start, _ = strconv.ParseUint(m[1], 16, 64)
 				listings = append(listings, current)
@@ -80,7 +82,7 @@ func (l *amdListing) assembly() assembly {
 	f := assembly{symbol: l.name}
 	for _, line := range l.code {
 		if targets[line.address] {
-			f.lines = append(f.lines, assemblyLine{text: fmt.Sprintf(".L_%d:", line.address)})
+			f.lines = append(f.lines, model.CodeLine{Text: fmt.Sprintf(".L_%d:", line.address)})
 		}
 		text := line.text
 		allButLast := text[:strings.LastIndexByte(text, ' ')+1]
@@ -89,7 +91,7 @@ func (l *amdListing) assembly() assembly {
 		} else if line.target != 0 {
 			text = fmt.Sprintf("%s.L_%d", allButLast, line.target)
 		}
-		f.lines = append(f.lines, assemblyLine{text, line.places})
+		f.lines = append(f.lines, model.CodeLine{Text: text, From: line.places})
 	}
 	return f
 }
@@ -123,7 +125,7 @@ func (d *disassembly) findAMDPlaces(ctx context.Context, listings []*amdListing)
 				return within("the output of llvm-symbolizer", err)
 			}
 			for _, frame := range answer.Symbol {
-				l.code[i].places = append(l.code[i].places, sourcePlace{frame.FileName, frame.Line})
+				l.code[i].places = append(l.code[i].places, placeOf(frame.FileName, frame.Line))
 			}
 		}
 	}

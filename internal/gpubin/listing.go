@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
@@ -30,12 +31,7 @@ type Listing struct {
 // assembly is what a disassembler says of one function.
 type assembly struct {
 	symbol string
-	lines  []assemblyLine
-}
-
-type assemblyLine struct {
-	text   string
-	places []sourcePlace // innermost first
+	lines  []model.CodeLine
 }
 
 // Disassemble lists the device code of a file, sorted by name and target, with variables last.
@@ -52,13 +48,13 @@ func Disassemble(ctx context.Context, path string, opts ListingOptions) ([]Listi
 		for _, f := range functions {
 			lines := attributeLines(byName[f.symbol])
 			for _, line := range f.lines {
-				lines = append(lines, line.text)
+				lines = append(lines, line.Text)
 			}
 			listings = append(listings, Listing{Symbol: f.symbol, Arch: m.arch, Lines: lines})
 		}
 	})
 	for i := range listings {
-		listings[i].Name = demangled(listings[i].Symbol)
+		listings[i].Name = Demangle(listings[i].Symbol)
 	}
 	return mergeListings(listings), err
 }
@@ -96,7 +92,7 @@ func (m *module) reachedFrom(symbols []string) []*node {
 	}
 	names, seen := map[string]bool{}, map[*node]bool{}
 	for _, s := range symbols {
-		names[stableName(s)] = true
+		names[Symbol(s)] = true
 	}
 	var reached []*node
 	for _, n := range m.nodes {

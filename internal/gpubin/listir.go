@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
@@ -47,7 +48,7 @@ func parseIR(out string) []assembly {
 	for line := range strings.Lines(out) {
 		line = strings.TrimSpace(line)
 		if m := irDefinition().FindStringSubmatch(line); m != nil {
-			current, functions = len(functions), append(functions, assembly{symbol: stableName(unquoted(m[1]))})
+			current, functions = len(functions), append(functions, assembly{symbol: Symbol(unquoted(m[1]))})
 		}
 		if line == "" || strings.ContainsAny(line[:1], ";!#") || strings.HasPrefix(line, "source_filename") ||
 			strings.HasPrefix(line, "attributes #") ||
@@ -57,7 +58,7 @@ func parseIR(out string) []assembly {
 		_, location, _ := strings.Cut(line, ", !dbg ")
 		location, _, _ = strings.Cut(location, ",")
 		text := irBlockLabel().ReplaceAllString(irAttachment().ReplaceAllStringFunc(line, numbered.rename), "%$1 = label")
-		functions[current].lines = append(functions[current].lines, assemblyLine{stableText(text), metadata.places(location)})
+		functions[current].lines = append(functions[current].lines, model.CodeLine{Text: stableText(text), From: metadata.places(location)})
 		if line == "}" {
 			current = 0
 		}
@@ -113,7 +114,7 @@ func readIRMetadata(out string) irMetadata {
 	return metadata
 }
 
-func (m irMetadata) places(location string) (places []sourcePlace) {
+func (m irMetadata) places(location string) (places []model.SourcePlace) {
 	for ; m[location] != nil && len(places) < len(m); location = m[location]["inlinedAt"] {
 		file := m[m[m[location]["scope"]]["file"]]
 		path := irString(file["filename"])
@@ -121,7 +122,7 @@ func (m irMetadata) places(location string) (places []sourcePlace) {
 			path = dir + "/" + path
 		}
 		line, _ := strconv.Atoi(m[location]["line"])
-		places = append(places, sourcePlace{path, line})
+		places = append(places, placeOf(path, line))
 	}
 	return places
 }

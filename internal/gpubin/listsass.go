@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 var (
@@ -31,7 +33,7 @@ func (d *disassembly) listSASS(ctx context.Context) ([]assembly, error) {
 	var functions []assembly
 	for _, text := range strings.Split(out, "\t.section\t.text.")[1:] {
 		name, _, _ := strings.Cut(text, ",")
-		f := assembly{symbol: stableName(name)}
+		f := assembly{symbol: Symbol(name)}
 		if n := nodes[f.symbol]; n != nil {
 			f.lines = parseSASS(text, name, n, d.module.relocatable)
 			functions = append(functions, f)
@@ -40,9 +42,9 @@ func (d *disassembly) listSASS(ctx context.Context) ([]assembly, error) {
 	return functions, nil
 }
 
-func parseSASS(text, name string, n *node, relocatable bool) []assemblyLine {
-	var lines []assemblyLine
-	var places []sourcePlace
+func parseSASS(text, name string, n *node, relocatable bool) []model.CodeLine {
+	var lines []model.CodeLine
+	var places []model.SourcePlace
 	chainOpen := false
 	for line := range strings.Lines(text) {
 		if strings.HasPrefix(line, "\t//## File ") {
@@ -51,7 +53,7 @@ func parseSASS(text, name string, n *node, relocatable bool) []assemblyLine {
 			}
 			for _, m := range sassPlace().FindAllStringSubmatch(line, -1) {
 				number, _ := strconv.Atoi(m[2])
-				places = append(places, sourcePlace{unquoted(m[1]), number})
+				places = append(places, placeOf(unquoted(m[1]), number))
 			}
 			continue
 		}
@@ -65,9 +67,9 @@ func parseSASS(text, name string, n *node, relocatable bool) []assemblyLine {
 			if strings.HasPrefix(operation(instruction), "CALL.REL") {
 				hideReturnAddress(lines, offset+instructionSize)
 			}
-			lines, chainOpen = append(lines, assemblyLine{stableText(instruction), places}), false
+			lines, chainOpen = append(lines, model.CodeLine{Text: stableText(instruction), From: places}), false
 		} else if strings.HasSuffix(line, ":") && line != name+":" && !strings.HasPrefix(line, ".text.") {
-			lines = append(lines, assemblyLine{text: stableText(line)})
+			lines = append(lines, model.CodeLine{Text: stableText(line)})
 		}
 	}
 	return trimSASS(lines)
@@ -81,23 +83,23 @@ func nameSASSOperand(instruction, name string) string {
 }
 
 // hideReturnAddress rewrites the move that tells a local call where to come back.
-func hideReturnAddress(lines []assemblyLine, address uint64) {
+func hideReturnAddress(lines []model.CodeLine, address uint64) {
 	suffix := fmt.Sprintf(", %#x", address)
 	for i := len(lines) - 1; i >= max(0, len(lines)-maxCallSetup); i-- {
-		if move, ok := strings.CutSuffix(lines[i].text, suffix); ok && strings.Contains(operation(move), "MOV") {
-			lines[i].text = move + ", return_address"
+		if move, ok := strings.CutSuffix(lines[i].Text, suffix); ok && strings.Contains(operation(move), "MOV") {
+			lines[i].Text = move + ", return_address"
 			return
 		}
 	}
 }
 
 // trimSASS drops what pads a function: a branch to itself, then NOPs.
-func trimSASS(lines []assemblyLine) []assemblyLine {
+func trimSASS(lines []model.CodeLine) []model.CodeLine {
 	end := len(lines)
-	for end > 0 && (lines[end-1].text == "NOP" || strings.HasSuffix(lines[end-1].text, ":")) {
+	for end > 0 && (lines[end-1].Text == "NOP" || strings.HasSuffix(lines[end-1].Text, ":")) {
 		end--
 	}
-	if end >= 2 && lines[end-1].text == "BRA `("+strings.TrimSuffix(lines[end-2].text, ":")+")" {
+	if end >= 2 && lines[end-1].Text == "BRA `("+strings.TrimSuffix(lines[end-2].Text, ":")+")" {
 		end -= 2
 	}
 	return slices.Clip(lines[:end])

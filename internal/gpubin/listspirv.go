@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // moduleSymbol names the listing of what lies outside every function, in SPIR-V and LLVM IR.
@@ -42,7 +44,7 @@ func spirvAssembly(ops []spirvOp, texts map[int]string) []assembly {
 	functions := []assembly{{symbol: moduleSymbol}}
 	debug := spirvModule{debugSets: map[uint64]bool{}}
 	names := map[uint64]string{} // of functions and of files
-	var places []sourcePlace
+	var places []model.SourcePlace
 	current := 0
 	for _, op := range ops {
 		switch op.code {
@@ -53,7 +55,7 @@ func spirvAssembly(ops []spirvOp, texts map[int]string) []assembly {
 				names[op.word(0)] = op.text(1)
 			}
 		case spvLine:
-			places = []sourcePlace{{names[op.word(0)], int(op.word(1))}}
+			places = []model.SourcePlace{placeOf(names[op.word(0)], int(op.word(1)))}
 		case spvNoLine:
 			places = nil
 		case spvFunction:
@@ -64,9 +66,9 @@ func spirvAssembly(ops []spirvOp, texts map[int]string) []assembly {
 			functions = append(functions, assembly{symbol: names[op.word(1)]})
 		}
 		if text := texts[op.offset]; !debug.isDebug(op) && text != "" {
-			line := assemblyLine{text: text}
+			line := model.CodeLine{Text: text}
 			if current != 0 {
-				line.places = places
+				line.From = places
 			}
 			functions[current].lines = append(functions[current].lines, line)
 		}

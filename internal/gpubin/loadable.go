@@ -18,12 +18,11 @@ var ErrNoImage = errors.New("no image for this GPU")
 
 // Image is the one cubin or PTX text that the CUDA driver takes from a binary.
 type Image struct {
-	Data        []byte
-	Arch        string
-	Relocatable bool
-	Entries     map[string]Entry    // by symbol, without build names
-	Variables   map[string]Variable // likewise; the compiler's own read-only data is left out
-	Notes       *Notes              // nil if the binary has none
+	Data      []byte
+	Arch      string
+	Entries   map[string]Entry    // by symbol, without build names
+	Variables map[string]Variable // likewise; the compiler's own read-only data is left out
+	Notes     *Notes              // nil if the binary has none
 }
 
 // Entry is an entry point of an Image.
@@ -45,15 +44,9 @@ type Variable struct {
 // IsPTX reports whether the driver has to compile the image.
 func (im *Image) IsPTX() bool { return strings.HasPrefix(im.Arch, "compute_") }
 
-// Symbol is a name from the driver without what names a build, as in Image.Entries.
-func Symbol(raw string) string { return stableName(raw) }
-
-// Demangle gives a symbol as the source spells it, with its parameters.
-func Demangle(symbol string) string { return demangled(symbol) }
-
 // PlainName is a symbol's name without scope, template arguments or parameters.
 func PlainName(symbol string) string {
-	name := demangled(symbol, demangle.NoParams, demangle.NoTemplateParams)
+	name := Demangle(symbol, demangle.NoParams, demangle.NoTemplateParams)
 	return name[strings.LastIndexByte(name, ':')+1:]
 }
 
@@ -110,7 +103,7 @@ func pickImage(data []byte, rank func(arch string) int) (*Image, error) {
 	}
 	parsed.hash()
 	out := &Image{
-		Data: best.data, Arch: parsed.arch, Relocatable: parsed.relocatable || best.relocatable,
+		Data: best.data, Arch: parsed.arch,
 		Entries: map[string]Entry{}, Variables: map[string]Variable{},
 	}
 	_, out.Notes = cutNotes(spanOf(data))
@@ -172,7 +165,7 @@ func (im image) driverNames() (map[string]Variable, error) {
 		}
 		for _, item := range file.items {
 			if directives, raw := item.declaration(); !slices.Contains(directives, ".shared") {
-				names[stableName(raw)] = Variable{Raw: raw, Constant: slices.Contains(directives, ".const")}
+				names[Symbol(raw)] = Variable{Raw: raw, Constant: slices.Contains(directives, ".const")}
 			}
 		}
 		return names, nil

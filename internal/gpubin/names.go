@@ -30,8 +30,8 @@ var (
 
 const unitIDPrefix = "__hip_cuid_"
 
-// stableName removes from a symbol all that names a build rather than the source.
-func stableName(name string) string {
+// Symbol removes from a symbol all that names a build rather than the source.
+func Symbol(name string) string {
 	if strings.HasPrefix(name, unitIDPrefix) {
 		return unitIDPrefix
 	}
@@ -101,13 +101,14 @@ func dropModuleIDs(name string) string {
 
 func demangles(symbol string) bool {
 	symbol, _, _ = strings.Cut(symbol[strings.LastIndexByte(symbol, '$')+1:], "_param_")
-	return demangled(symbol, demangle.NoTemplateParams) != symbol
+	return Demangle(symbol, demangle.NoTemplateParams) != symbol
 }
 
 // maxNamePower cuts names at 16 KiB: substitutions let a short symbol expand without bound.
 const maxNamePower = 14
 
-func demangled(symbol string, options ...demangle.Option) (name string) {
+// Demangle gives a symbol as the source spells it, with its parameters unless an option says otherwise.
+func Demangle(symbol string, options ...demangle.Option) (name string) {
 	defer func() {
 		if recover() != nil { // The demangler panics on some malformed names.
 			name = symbol
@@ -122,11 +123,11 @@ const maxShortName = 32
 
 // ShortName is the name without scope, template arguments or parameters: "scale".
 func ShortName(f model.Function) string {
-	name := demangled(f.Symbol, demangle.NoParams, demangle.NoTemplateParams)
+	name := Demangle(f.Symbol, demangle.NoParams, demangle.NoTemplateParams)
 	if name == f.Symbol && f.Name != "" {
 		name, _, _ = strings.Cut(f.Name, "(")
 	}
-	return clipName(name[strings.LastIndexByte(name, ':')+1:], maxShortName)
+	return model.Clip(name[strings.LastIndexByte(name, ':')+1:], maxShortName)
 }
 
 // suppliedByRuntime reports whether the driver, the linker or a library that is always linked defines a symbol.

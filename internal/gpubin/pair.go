@@ -31,9 +31,9 @@ func pairUp[T any](before, after []T, key func(*T) functionKey) (pairs []pair[T]
 	families := map[functionKey][2][]instance[T]{}
 	join := func(side int, item *T) {
 		k := key(item)
-		name := functionKey{demangled(k.symbol, demangle.NoParams, demangle.NoTemplateParams), k.arch}
+		name := functionKey{Demangle(k.symbol, demangle.NoParams, demangle.NoTemplateParams), k.arch}
 		family := families[name]
-		family[side] = append(family[side], instance[T]{item, strings.FieldsFunc(demangled(k.symbol), isPunctuation)})
+		family[side] = append(family[side], instance[T]{item, strings.FieldsFunc(Demangle(k.symbol), isPunctuation)})
 		families[name] = family
 	}
 	for i := range before {

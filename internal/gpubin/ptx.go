@@ -180,7 +180,7 @@ func (item *ptxItem) declare(m *module, byName map[string]*node, common, callabl
 	}
 	n := byName[raw]
 	if n == nil {
-		n = m.add(stableName(raw), helperNode)
+		n = m.add(Symbol(raw), helperNode)
 		byName[raw] = n
 	}
 	item.node = n

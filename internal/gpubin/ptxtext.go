@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // statement is one line of an item's listing.
@@ -73,7 +75,7 @@ func (item ptxItem) statements() []statement {
 		if parameter, ok := strings.CutPrefix(t.text, self+"_param_"); ok {
 			name = "param_" + parameter
 		} else if !isLabel {
-			name = stableName(t.text)
+			name = Symbol(t.text)
 		} else if name == "" {
 			i++
 			continue
@@ -110,14 +112,14 @@ func ptxAssembly(data []byte) ([]assembly, error) {
 		}
 		f := assembly{symbol: item.node.name}
 		callers := map[string]string{}
-		var places []sourcePlace
+		var places []model.SourcePlace
 		for _, s := range item.statements() {
 			for _, loc := range s.locs {
 				places = file.places(loc, callers)
 			}
-			line := assemblyLine{text: s.text}
+			line := model.CodeLine{Text: s.text}
 			if strings.HasSuffix(s.text, ";") && s.text[0] != '.' {
-				line.places = places
+				line.From = places
 			}
 			f.lines = append(f.lines, line)
 		}
@@ -127,7 +129,7 @@ func ptxAssembly(data []byte) ([]assembly, error) {
 }
 
 // places follows a .loc directive outward. callers maps each "FILE LINE COLUMN" so far to where it was inlined.
-func (file *ptxFile) places(loc string, callers map[string]string) (places []sourcePlace) {
+func (file *ptxFile) places(loc string, callers map[string]string) (places []model.SourcePlace) {
 	at, rest, _ := strings.Cut(loc, ",")
 	_, caller, _ := strings.Cut(rest, "inlined_at")
 	at = strings.Join(strings.Fields(at), " ")
@@ -135,7 +137,7 @@ func (file *ptxFile) places(loc string, callers map[string]string) (places []sou
 	for ; at != "" && len(places) < len(callers); at = callers[at] {
 		fields := append(strings.Fields(at), "")
 		line, _ := strconv.Atoi(fields[1])
-		places = append(places, sourcePlace{file.files[fields[0]], line})
+		places = append(places, placeOf(file.files[fields[0]], line))
 	}
 	return places
 }

@@ -153,7 +153,7 @@ func mergeCopies(copies []model.Function) model.Function {
 	slices.SortFunc(copies, func(a, b model.Function) int { return compareSums(a.Hash, b.Hash) })
 	copies = slices.CompactFunc(copies, func(a, b model.Function) bool { return a.Hash == b.Hash })
 	f := copies[0]
-	f.Name = cmp.Or(f.Name, demangled(f.Symbol))
+	f.Name = cmp.Or(f.Name, Demangle(f.Symbol))
 	if len(copies) > 1 {
 		for _, c := range copies {
 			f.Copies = append(f.Copies, c.Hash)
@@ -167,7 +167,7 @@ func symbolList(names map[string]bool) []model.Symbol {
 	var list []model.Symbol
 	for _, name := range slices.Sorted(maps.Keys(names)) {
 		if !suppliedByRuntime(name) {
-			list = append(list, model.Symbol{Name: demangled(name), Mangled: name})
+			list = append(list, model.Symbol{Name: Demangle(name), Mangled: name})
 		}
 	}
 	return list

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
@@ -20,17 +21,17 @@ var (
 const labelContext = 3
 
 // nameLabels names each label after the operations that follow it, so that a new one does not renumber the rest.
-func nameLabels(lines []assemblyLine) {
+func nameLabels(lines []model.CodeLine) {
 	names, taken := map[string]string{}, map[string]int{}
 	for i, line := range lines {
-		label, ok := strings.CutSuffix(line.text, ":")
+		label, ok := strings.CutSuffix(line.Text, ":")
 		if !ok || !strings.HasPrefix(label, ".L_") {
 			continue
 		}
 		var operations []string
 		for _, next := range lines[i+1 : min(len(lines), i+1+labelContext)] {
-			if !strings.HasSuffix(next.text, ":") {
-				operations = append(operations, operation(next.text))
+			if !strings.HasSuffix(next.Text, ":") {
+				operations = append(operations, operation(next.Text))
 			}
 		}
 		name := ".L" + digest.OfFields(operations...).Short()[:3]
@@ -40,8 +41,8 @@ func nameLabels(lines []assemblyLine) {
 		names[label] = name
 	}
 	for i, line := range lines {
-		if strings.Contains(line.text, ".L_") {
-			lines[i].text = numberedLabel().ReplaceAllStringFunc(line.text, func(label string) string {
+		if strings.Contains(line.Text, ".L_") {
+			lines[i].Text = numberedLabel().ReplaceAllStringFunc(line.Text, func(label string) string {
 				if name, ok := names[label]; ok {
 					return name
 				}
@@ -66,7 +67,7 @@ func stableText(line string) string {
 	if !strings.Contains(line, "$") && !strings.Contains(line, "_Z") && !strings.Contains(line, "__") {
 		return line
 	}
-	return symbolInText().ReplaceAllStringFunc(line, stableName)
+	return symbolInText().ReplaceAllStringFunc(line, Symbol)
 }
 
 // nameValues replaces numbered values, which one new instruction would all shift, by names made from the operation
@@ -76,7 +77,7 @@ func nameValues(functions []assembly) {
 	for i, f := range functions {
 		taken := map[string]int{}
 		for _, line := range f.lines {
-			value, definition, ok := strings.Cut(line.text, " = ")
+			value, definition, ok := strings.Cut(line.Text, " = ")
 			if !ok || numberedValue().FindString(value) != value {
 				continue
 			}
@@ -92,7 +93,7 @@ func nameValues(functions []assembly) {
 	}
 	for _, f := range functions {
 		for i, line := range f.lines {
-			f.lines[i].text = numberedValue().ReplaceAllStringFunc(line.text, func(value string) string {
+			f.lines[i].Text = numberedValue().ReplaceAllStringFunc(line.Text, func(value string) string {
 				return cmp.Or(names[value], value)
 			})
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/live/capture"
 	"github.com/kdev-tools/kdev/internal/live/source"
 	"github.com/kdev-tools/kdev/internal/model"
@@ -117,7 +118,7 @@ func (j *Judge) kernelsWith(name string, orAll bool) []*project.Kernel {
 	files, mentions := j.index.Now(), slices.Clone(j.index.Mentioning(name))
 	for _, k := range j.ws.Project.Kernels {
 		if k.Job.Language == lang.CUDA && files[k.Job.Source] == nil {
-			if files[k.Job.Source], _ = readNow(k.Job.Source); source.HasWord(files[k.Job.Source], name) {
+			if files[k.Job.Source], _ = readNow(k.Job.Source); cpp.HasWord(files[k.Job.Source], name) {
 				mentions = append(mentions, k.Job.Source)
 			}
 		}

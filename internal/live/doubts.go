@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/lang"
-	"github.com/kdev-tools/kdev/internal/live/source"
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
@@ -41,7 +41,7 @@ func (j *Judge) savedAfterBuild(file string, l *link) string {
 // checkSpelledOut is for a function whose text the program spells out itself, as in a Python string. kdev
 // compiles a copy of that text, which an edit does not reach.
 func (j *Judge) checkSpelledOut(l *link, current *build, name string) *doubt {
-	if !source.HasWord(current.spelled, name) {
+	if !cpp.HasWord(current.spelled, name) {
 		return nil
 	}
 	text, files := bytes.TrimSpace(current.spelled), j.index.Now()

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/live/capture"
 	"github.com/kdev-tools/kdev/internal/live/journal"
 	"github.com/kdev-tools/kdev/internal/live/source"
@@ -131,7 +132,7 @@ func (j *Judge) linkOf(ctx context.Context, p *journal.Process, f *journal.Funct
 		l = &link{Origin: capture.Origin{Module: *m, Capability: f.Capability, Args: p.Args(), Dir: p.Dir, Started: p.Started.Time()}, backend: backends[m.API]}
 		l.data, _ = p.Image(m) // Resolving says that there is none.
 		name := gpubin.PlainName(gpubin.Symbol(f.Name))
-		l.compiledHere = slices.ContainsFunc(p.Compiles, func(c journal.Compile) bool { return source.HasWord([]byte(c.Source), name) })
+		l.compiledHere = slices.ContainsFunc(p.Compiles, func(c journal.Compile) bool { return cpp.HasWord([]byte(c.Source), name) })
 		j.links[key] = l
 	}
 	if j.resolve(ctx, l, f.Name); l.library && len(j.index.Mentioning(gpubin.PlainName(gpubin.Symbol(f.Name)))) == 0 {

@@ -62,7 +62,7 @@ func (j *Judge) traceText(l *link, name string) *capture.Baseline {
 		return nil
 	}
 	base.Flat, base.Sources = flat, f.Files
-	inFile := slices.ContainsFunc(f.Files.Paths(), func(path string) bool { return j.isOwn(path) && source.HasWord(f.Files[path], name) })
+	inFile := slices.ContainsFunc(f.Files.Paths(), func(path string) bool { return j.isOwn(path) && cpp.HasWord(f.Files[path], name) })
 	files := j.index.Now()
 	defining := slices.DeleteFunc(slices.Clone(j.index.Mentioning(name)), func(path string) bool {
 		language, _ := lang.Of(path)

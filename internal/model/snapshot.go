@@ -168,7 +168,6 @@ const (
 
 // Log is a kernel's compiler output.
 type Log struct {
-	Run  int64 // differs from one compile to the next
 	Text []byte
 	Live bool
 }

@@ -28,6 +28,14 @@ func Some(names []string, shown int) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }
 
+// Clip cuts a text to a number of characters, and marks the cut. It gives valid UTF-8.
+func Clip(text string, width int) string {
+	if runes := []rune(text); len(runes) > width {
+		return string(runes[:width-1]) + "…"
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
+}
+
 // PlainLog is a log as text, without terminal colours.
 func PlainLog(log []byte) string {
 	if bytes.IndexByte(log, 0x1b) >= 0 {

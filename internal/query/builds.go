@@ -30,7 +30,7 @@ type Builds struct {
 func BuildsOf(ws *workspace.Workspace, kernel string) (*Builds, error) {
 	b := &Builds{ws: ws, kernel: ws.Kernel(kernel), All: ws.History.Kernel(kernel).Builds, Marks: map[string]int{}}
 	if b.kernel == nil {
-		return nil, &workspace.NoMatchError{Message: "no kernel is called " + kernel}
+		return nil, workspace.NoKernel(kernel)
 	}
 	marks, err := ws.History.Marks()
 	if err != nil {

@@ -95,7 +95,7 @@ func columnIn(line string, d model.Diagnostic) int {
 	if gutter := strings.IndexByte(d.Detail[i], '|') + 1; gutter <= caret && gutter <= len(excerpt) {
 		excerpt, caret = excerpt[gutter:], caret-gutter
 	}
-	shown, own := tokensOf(excerpt), tokensOf(line)
+	shown, own := cpp.Tokens([]byte(excerpt)), cpp.Tokens([]byte(line))
 	if strings.HasSuffix(excerpt, line) && slices.ContainsFunc(own, func(t cpp.Token) bool { return t.Offset == d.Column-1 }) {
 		return d.Column
 	}
@@ -111,12 +111,4 @@ func columnIn(line string, d model.Diagnostic) int {
 		return 0
 	}
 	return own[slices.IndexFunc(alike, func(t cpp.Token) bool { return t.Offset == offset })].Offset + 1
-}
-
-func tokensOf(line string) (tokens []cpp.Token) {
-	lexer := cpp.NewLexer([]byte(line))
-	for token := lexer.Next(); token.Kind != cpp.EOF; token = lexer.Next() {
-		tokens = append(tokens, token)
-	}
-	return tokens
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/view"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -162,7 +163,7 @@ func (c *composition) annotateOpen(open model.OpenFile) {
 	}
 	slices.SortStableFunc(reached, func(a, b *model.Kernel) int { return cmp.Compare(rank(a), rank(b)) })
 	// The user's own builds come first. A verdict must also wait until the loop has seen this content.
-	ready := !c.Paused && !slices.ContainsFunc(reached, func(k *model.Kernel) bool { return isBusy(k) || hasResult(k) && !c.madeFrom(k, f) })
+	ready := !c.Paused && !slices.ContainsFunc(reached, func(k *model.Kernel) bool { return view.Busy(k) || hasResult(k) && !c.madeFrom(k, f) })
 
 	if open.Saved || slices.ContainsFunc(c.Saves, func(s *model.Save) bool {
 		return !s.Start && !s.Time.Before(c.Started) && slices.Contains(s.Files, f.Name)
@@ -178,7 +179,7 @@ func (c *composition) annotateOpen(open model.OpenFile) {
 			skipped, _ = ask(c, f, c.Skipped(f.path, reached), ready, false)
 		}
 		if k.State != model.Unavailable {
-			asked := open.Hover > 0 && !c.Paused && !isBusy(k)
+			asked := open.Hover > 0 && !c.Paused && !view.Busy(k)
 			wanted := ready && (k.Usual < slowCompile && k.State == model.Fresh || k.Source == f.Name && k.State == model.Stale && k.Usual < slowCompile)
 			source, _ = ask(c, f, c.Source(f.path, k), wanted, asked)
 		}

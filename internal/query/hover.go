@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/view"
 )
 
 const (
@@ -33,7 +34,7 @@ func (c *composition) hover(f *file, line int, reached []*model.Kernel, source *
 		return h
 	}
 	judged := usable[:min(len(usable), maxHoverKernels)]
-	report, err := ask(c, f, c.Line(f.path, line, judged), false, source != nil && !c.Paused && !slices.ContainsFunc(judged, isBusy))
+	report, err := ask(c, f, c.Line(f.path, line, judged), false, source != nil && !c.Paused && !slices.ContainsFunc(judged, view.Busy))
 	switch {
 	case err != nil:
 		h.Summary = "unknown: " + c.ws.Explain(err)

@@ -14,6 +14,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/lang/definitions"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // maxInstances is how many builds of one definition get a lens each. More share one.
@@ -54,7 +55,7 @@ func (c *composition) addLenses(f *file, reached []*model.Kernel, source *model.
 	}
 	for _, line := range slices.Sorted(maps.Keys(byLine)) {
 		all := byLine[line]
-		current := slices.DeleteFunc(slices.Clone(all), func(in instance) bool { return !in.current })
+		current := lists.Keep(all, func(in instance) bool { return in.current })
 		add := func(in instance, parts ...string) {
 			text := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · ")
 			f.Lenses = append(f.Lenses, model.Lens{Line: line, Text: text, Kernel: in.kernel.Name, Since: in.build})

@@ -6,18 +6,13 @@ import (
 	"runtime/debug"
 	"sync"
 	"time"
+
+	"github.com/kdev-tools/kdev/internal/view"
 )
 
 // answerLife is how long work goes on, and its answer is kept, once nobody asks for it.
 // Whoever wants an answer asks again at least twice as often.
 const answerLife = 10 * time.Second
-
-// Answer is the result of slow work. While Pending, Value and Err are those of an earlier version, or zero.
-type Answer[T any] struct {
-	Value   T
-	Err     error
-	Pending bool
-}
 
 // Runner runs work in the background, until kdev stops.
 type Runner interface {
@@ -33,7 +28,7 @@ type Memo[V comparable, T any] struct {
 
 type job[V comparable, T any] struct {
 	version V
-	answer  Answer[T]
+	answer  view.Answer[T]
 	cancel  context.CancelFunc
 	done    <-chan struct{} // nil until work starts
 	expiry  *time.Timer
@@ -54,7 +49,7 @@ func (m *Memo[V, T]) Question(runner Runner, key string, version V, work func(co
 }
 
 // Ask returns the answer as far as it is known. If it has to start the work, it waits for that no longer than patience.
-func (q Question[V, T]) Ask(patience time.Duration) Answer[T] {
+func (q Question[V, T]) Ask(patience time.Duration) view.Answer[T] {
 	q.memo.mu.Lock()
 	j := q.memo.find(q.key)
 	isNew := j.done == nil || j.version != q.version
@@ -85,10 +80,10 @@ func (q Question[V, T]) Started() bool {
 }
 
 // Postpone ends the work, and gives the old answer as pending.
-func (q Question[V, T]) Postpone() Answer[T] { return q.memo.Postpone(q.key) }
+func (q Question[V, T]) Postpone() view.Answer[T] { return q.memo.Postpone(q.key) }
 
 // Postpone is Question.Postpone by a key.
-func (m *Memo[V, T]) Postpone(key string) Answer[T] {
+func (m *Memo[V, T]) Postpone(key string) view.Answer[T] {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	j := m.find(key)
@@ -129,7 +124,7 @@ func (q Question[V, T]) start(j *job[V, T]) {
 		q.memo.mu.Lock()
 		defer q.memo.mu.Unlock()
 		if ctx.Err() == nil {
-			j.answer = Answer[T]{Value: value, Err: err}
+			j.answer = view.Answer[T]{Value: value, Err: err}
 		}
 		cancel()
 	})

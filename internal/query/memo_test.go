@@ -4,6 +4,8 @@ import (
 	"context"
 	"strings"
 	"testing"
+
+	"github.com/kdev-tools/kdev/internal/view"
 )
 
 type plainRunner struct{}
@@ -15,7 +17,7 @@ func (plainRunner) Go(work func(context.Context)) error {
 
 func TestAnAnswerIsWorkedOutOnceForEachVersion(t *testing.T) {
 	var m Memo[int, string]
-	settle := func(version int, work func(context.Context) (string, error)) Answer[string] {
+	settle := func(version int, work func(context.Context) (string, error)) view.Answer[string] {
 		m.Question(plainRunner{}, "key", version, work).Ask(0)
 		<-m.jobs["key"].done
 		return m.Question(plainRunner{}, "key", version, nil).Ask(0)

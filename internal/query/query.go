@@ -131,8 +131,6 @@ func versionOf(path string, kernels []*model.Kernel, more ...string) digest.Sum 
 // hasResult reports whether a kernel's diagnostics and functions are those of the last saves that the loop has seen.
 func hasResult(k *model.Kernel) bool { return k.State == model.Fresh || k.State == model.Failed }
 
-func isBusy(k *model.Kernel) bool { return k.State == model.Queued || k.State == model.Compiling }
-
 func namesOf(kernels []*model.Kernel) (names []string) {
 	for _, k := range kernels {
 		names = append(names, k.Name)

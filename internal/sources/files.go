@@ -17,6 +17,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/rebuild"
 	"github.com/kdev-tools/kdev/watcher"
@@ -177,11 +178,7 @@ func (f *files) follow(corrected ...string) {
 		if f.watcher.Follow(folders) && len(corrected) > 0 {
 			f.Recheck(corrected)
 		}
-		var problems []string
-		for _, err := range ws.Graph.Problems() {
-			problems = append(problems, err.Error())
-		}
-		f.graphNotice.Text = firstOf(problems)
+		f.graphNotice.Text = firstOf(lists.Map(ws.Graph.Problems(), error.Error))
 	}
 	if mode := f.watcher.Mode(); mode.Polling != f.machine.Polling || mode.Reason != f.machine.PollReason {
 		f.machine.Polling, f.machine.PollReason, f.watcherNotice = mode.Polling, mode.Reason, model.Notice{Text: mode.Reason}

@@ -44,7 +44,7 @@ func NewPage(s *model.Snapshot, tally Tally, files Files) *Page {
 }
 
 // Answer is a part that takes time. While it is Pending, the rest is as it was the last time.
-type Answer[T comparable] struct {
+type Answer[T any] struct {
 	Value   T
 	Err     error
 	Pending bool

@@ -23,6 +23,9 @@ type NoMatchError struct{ Message string }
 
 func (e *NoMatchError) Error() string { return e.Message }
 
+// NoKernel is the error for an exact name that no kernel has.
+func NoKernel(name string) error { return &NoMatchError{"no kernel is called " + name} }
+
 // Finder finds the kernels that a path reaches, or that an argument names.
 type Finder struct{ ws *Workspace }
 

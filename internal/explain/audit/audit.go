@@ -14,6 +14,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain/jit"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
@@ -107,7 +108,7 @@ type Trail struct {
 // edit in question, which the history may lack; it may be nil.
 func Follow(ctx context.Context, w *workspace.Workspace, k *project.Kernel, earlier *gpubin.Binary) (Trail, error) {
 	// A file that is old for one variant may be the current build of another.
-	variants := slices.DeleteFunc(slices.Clone(w.Project.Kernels), func(other *project.Kernel) bool { return other.Source != k.Source })
+	variants := lists.Keep(w.Project.Kernels, func(other *project.Kernel) bool { return other.Source == k.Source })
 	a := newAuditor(w, variants)
 	for _, l := range a.kernels {
 		if l.Name == k.Name {

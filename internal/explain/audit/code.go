@@ -11,6 +11,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -22,22 +23,22 @@ func (a *auditor) byCode(ctx context.Context, t *target, kernels []*kernelHistor
 		return assessments
 	}
 	c := newComparison(t.code)
-	kernels = keep(kernels, func(l *kernelHistory) bool { return l.lastCode() != nil })
+	kernels = lists.Keep(kernels, func(l *kernelHistory) bool { return l.lastCode() != nil })
 	for _, l := range kernels {
 		c.addToday(l.lastCode())
 	}
 	isOpen := func(l *kernelHistory) bool { return assessments[l] == nil && !t.explained(l, assessments) }
 	isFresh := func(l *kernelHistory) bool { return l.fresh }
-	for _, l := range keep(kernels, isFresh) {
+	for _, l := range lists.Keep(kernels, isFresh) {
 		// A cache has its own flags, so a change of ours says nothing of it.
-		past := keep(l.builds(), func(v *version) bool { return t.cache == nil || v.SameCommand })
+		past := lists.Keep(l.builds(), func(v *version) bool { return t.cache == nil || v.SameCommand })
 		past = append(past, &version{Baseline: baseline.Baseline{Name: "the build before it"}, code: l.earlier})
 		if r := c.assess(l, l.lastCode(), past, func(v *version) *gpubin.Binary { return v.code }); r != nil {
 			assessments[l] = r
 		}
 	}
 	for _, guess := range []commandGuess{ownCommand, cacheCommand} {
-		undecided := keep(kernels, isOpen)
+		undecided := lists.Keep(kernels, isOpen)
 		if !a.compile || !slices.ContainsFunc(undecided, isFresh) {
 			break
 		}
@@ -57,7 +58,7 @@ func (a *auditor) byCode(ctx context.Context, t *target, kernels []*kernelHistor
 			}
 		}
 	}
-	for _, l := range keep(kernels, isOpen) {
+	for _, l := range lists.Keep(kernels, isOpen) {
 		if l.fresh && c.fit(l.lastCode()).agrees() {
 			assessments[l] = &assessment{verdict: model.AuditCurrent, basis: model.ByCode, detail: "the functions that it has match the current build", matched: l.lastCode()}
 		}

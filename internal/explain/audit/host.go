@@ -10,6 +10,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -104,7 +105,7 @@ func (a *auditor) hostBuilds(ctx context.Context, t *target, l *kernelHistory, p
 	}
 	// The file may also have been linked anew from an old object.
 	earlier := slices.Concat([]*version{l.buildAt(t.modified)}, l.builds()[:min(len(l.builds()), 1)], l.committed(ctx))
-	earlier = slices.Compact(keep(earlier, func(v *version) bool {
+	earlier = slices.Compact(lists.Keep(earlier, func(v *version) bool {
 		return v != nil && len(v.Edits(a.w.Root)) > 0 && (v.Build == nil || job != l.Job)
 	}))
 	for _, v := range earlier[:min(len(earlier), maxRecompiles)] {

@@ -7,6 +7,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -24,7 +25,7 @@ func Unlinkable(w *workspace.Workspace, kernels []*model.Kernel) map[string][]mo
 	}
 	missing := map[string][]model.Symbol{}
 	for _, k := range kernels {
-		if symbols := keep(k.Undefined, func(s model.Symbol) bool { return !defined[s.Mangled] }); len(symbols) > 0 {
+		if symbols := lists.Keep(k.Undefined, func(s model.Symbol) bool { return !defined[s.Mangled] }); len(symbols) > 0 {
 			missing[k.Name] = symbols
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -47,7 +48,7 @@ func Audited(k *project.Kernel) bool { return len(k.Loads)+len(k.Covers) > 0 || 
 
 // Audit judges the files against the kernels as a snapshot has them. It builds no kernel.
 func (m *Loads) Audit(ctx context.Context, w *workspace.Workspace, s *model.Snapshot, effort Effort) []model.Finding {
-	kernels := keep(w.Project.Kernels, func(k *project.Kernel) bool { return Audited(k) && s.Kernel(k.Name) != nil })
+	kernels := lists.Keep(w.Project.Kernels, func(k *project.Kernel) bool { return Audited(k) && s.Kernel(k.Name) != nil })
 	if len(kernels) == 0 {
 		return nil
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // related returns the kernels that a file may hold. sure is false if only a shared loads glob says so.
@@ -27,18 +28,14 @@ func (a *auditor) related(t *target) (kernels []*kernelHistory, sure bool) {
 	if len(t.loaders) > 0 {
 		pool = t.loaders
 	}
-	if kernels = keep(pool, func(l *kernelHistory) bool { return t.holds(l) || slices.Contains(t.makers, l) }); len(kernels) > 0 {
+	if kernels = lists.Keep(pool, func(l *kernelHistory) bool { return t.holds(l) || slices.Contains(t.makers, l) }); len(kernels) > 0 {
 		return kernels, true
 	}
-	if kernels = keep(pool, t.namedAfter); len(kernels) > 0 {
+	if kernels = lists.Keep(pool, t.namedAfter); len(kernels) > 0 {
 		return kernels, true
 	}
-	kernels = keep(t.loaders, func(l *kernelHistory) bool { return t.code == nil || l.lastCode() == nil })
+	kernels = lists.Keep(t.loaders, func(l *kernelHistory) bool { return t.code == nil || l.lastCode() == nil })
 	return kernels, !slices.ContainsFunc(t.loaders, func(l *kernelHistory) bool { return l.Source != t.loaders[0].Source })
-}
-
-func keep[T comparable](all []T, wanted func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(all), func(one T) bool { return !wanted(one) })
 }
 
 // holds reports whether the file has a function of some build of a kernel, or was built from its source.
@@ -64,7 +61,7 @@ func (t *target) namedAfter(l *kernelHistory) bool {
 
 // fileCalled returns the one file of the kernel that has a name, or "".
 func (l *kernelHistory) fileCalled(name string) string {
-	if found := keep(l.files(), func(path string) bool { return filepath.Base(path) == name }); len(found) == 1 {
+	if found := lists.Keep(l.files(), func(path string) bool { return filepath.Base(path) == name }); len(found) == 1 {
 		return found[0]
 	}
 	return ""
@@ -93,7 +90,7 @@ func (a *auditor) build(ctx context.Context, covered bool, progress func(kernel 
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(a.w.Slots())
-	for _, l := range append(keep(a.kernels, func(l *kernelHistory) bool { return wanted[l] }), guesses[:min(len(guesses), maxGuesses)]...) {
+	for _, l := range append(lists.Keep(a.kernels, func(l *kernelHistory) bool { return wanted[l] }), guesses[:min(len(guesses), maxGuesses)]...) {
 		group.Go(func() error {
 			progress(l.Name)
 			report, err := a.w.Builder().Build(ctx, l.Kernel, a.w.Request(l.Kernel), l.scanned)
@@ -129,7 +126,7 @@ func (a *auditor) guess(wanted map[*kernelHistory]bool) []*kernelHistory {
 		return mentions[path]
 	}
 	look := a.w.Engine.NewChecker()
-	guesses := keep(a.kernels, func(l *kernelHistory) bool {
+	guesses := lists.Keep(a.kernels, func(l *kernelHistory) bool {
 		likely := whole || slices.ContainsFunc(l.scanned, func(path string) bool { return filesys.Within(path, a.w.Root) && count(path) > 0 })
 		if wanted[l] || !likely {
 			return false

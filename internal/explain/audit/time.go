@@ -13,6 +13,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // byTime assesses a file that neither code nor content explains. sure says that it does hold the kernel.
@@ -144,7 +145,7 @@ func (a *auditor) tokensEdited(path string, moment time.Time) bool {
 
 // savedAfter returns the kernel's file that was edited last, if that was after a moment.
 func (a *auditor) savedAfter(l *kernelHistory, moment time.Time) string {
-	edited := keep(l.files(), func(path string) bool { return a.edited(path, moment, true) })
+	edited := lists.Keep(l.files(), func(path string) bool { return a.edited(path, moment, true) })
 	if len(edited) == 0 {
 		return ""
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/sys/git"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // Head is the revision that is checked out. Unlike a commit's hash, it also has a meaning in each submodule.
@@ -48,7 +49,7 @@ func changed(contents map[string][]byte) sandbox.Changes {
 // RecentCommits returns the last n commits that touched some files, newest first, without those that equal today's.
 // It is empty outside a repository.
 func RecentCommits(ctx context.Context, root string, files []string, n int) (baselines []Baseline) {
-	files = slices.DeleteFunc(slices.Clone(files), func(path string) bool { return !filesys.Within(path, root) })
+	files = lists.Keep(files, func(path string) bool { return filesys.Within(path, root) })
 	commits, _ := git.Run(ctx, root, "", slices.Concat([]string{"rev-list", "--abbrev-commit", fmt.Sprint("-n", n), Head, "--"}, files)...)
 	for i, commit := range strings.Fields(string(commits)) {
 		if i == 0 {

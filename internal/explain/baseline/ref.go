@@ -17,6 +17,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/sys/git"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -57,7 +58,7 @@ func Parse(ctx context.Context, w *workspace.Workspace, text string) (*Ref, erro
 func (r *Ref) Of(ctx context.Context, w *workspace.Workspace, k *project.Kernel, files []string) (b Baseline, err error) {
 	switch build, marked := r.mark.Builds[k.Name]; {
 	case r.From == model.FromGit:
-		b = OfCommit(ctx, r.revision, slices.DeleteFunc(slices.Clone(files), func(path string) bool { return !filesys.Within(path, w.Root) }))
+		b = OfCommit(ctx, r.revision, lists.Keep(files, func(path string) bool { return filesys.Within(path, w.Root) }))
 	case r.From == model.FromBuild:
 		numbered, err := Numbered(w.History.Kernel(k.Name).Builds, r.number)
 		if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project/bundle"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/sys/ptrace"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -124,10 +125,8 @@ func (s *Sandbox) PlacedListings(ctx context.Context, opts gpubin.ListingOptions
 	}
 	listings, err := gpubin.PlacedListings(ctx, artifact, opts)
 	for _, listing := range listings {
-		for _, line := range listing.Lines {
-			for i, at := range line.From {
-				line.From[i] = locate(at)
-			}
+		for i, line := range listing.Lines {
+			listing.Lines[i].From = lists.Map(line.From, locate)
 		}
 	}
 	return listings, err

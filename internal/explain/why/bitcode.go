@@ -10,6 +10,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // dropUntouched drops the entry points of OpenCL bitcode that use nothing which changed. Their hashes
@@ -42,7 +43,7 @@ func (x *experiment) dropUntouched(ctx context.Context, deltas []model.Delta, be
 			}
 			for _, name := range mention.FindAllString(texts[1][used[i]], -1) {
 				if texts[1][name] != "" {
-					used = appendNew(used, name)
+					used = lists.AppendNew(used, name)
 				}
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // searchFor searches the sources around a kernel.
@@ -24,7 +25,7 @@ func (q *question) searchFor(k *project.Kernel) launchSearch {
 
 // addCaveats says what may keep an edit that changed the machine code from changing what the program does.
 func (q *question) addCaveats(ctx context.Context, r *model.WhyReport) {
-	changed := slices.DeleteFunc(slices.Clone(r.Kernels), func(k model.KernelVerdict) bool { return !changedMachineCode(k.Verdict) })
+	changed := lists.Keep(r.Kernels, func(k model.KernelVerdict) bool { return changedMachineCode(k.Verdict) })
 	if !changedMachineCode(r.Verdict) || len(changed) == 0 || q.edit == nil {
 		return
 	}
@@ -39,7 +40,7 @@ func (q *question) addCaveats(ctx context.Context, r *model.WhyReport) {
 	if !slices.ContainsFunc(changed, func(other model.KernelVerdict) bool { return q.w.Kernel(other.Name).Source != k.Source }) {
 		var names []string
 		for _, variant := range changed {
-			names = appendNew(names, entryNames(variant.Functions)...)
+			names = lists.AppendNew(names, entryNames(variant.Functions)...)
 		}
 		search.noteLaunches(&caveats, names, entryNames(q.w.Builder().Check(q.w.Engine.NewChecker(), k).Kernel.Functions))
 	}
@@ -95,7 +96,7 @@ func (q *question) noteRivalDefinitions(ctx context.Context, f *model.Explanatio
 
 // noteShadowed says which kernels read another file in place of the one that the verdict is on.
 func noteShadowed(r *model.WhyReport) {
-	shadowed := slices.DeleteFunc(slices.Clone(r.Kernels), func(k model.KernelVerdict) bool { return k.Verdict != model.WhyShadowed })
+	shadowed := lists.Keep(r.Kernels, func(k model.KernelVerdict) bool { return k.Verdict == model.WhyShadowed })
 	if len(shadowed) == 0 || r.Verdict == model.WhyShadowed {
 		return
 	}
@@ -104,14 +105,14 @@ func noteShadowed(r *model.WhyReport) {
 		names = append(names, k.Name)
 	}
 	r.Summary += "; but another header shadows it for " + list(names)
-	r.Evidence = appendNew(r.Evidence, shadowed[0].Evidence...)
+	r.Evidence = lists.AppendNew(r.Evidence, shadowed[0].Evidence...)
 	r.Evidence = append(r.Evidence, model.Evidence{Text: "to reach " + list(names) + " too, " + shadowed[0].Fix})
 }
 
 // noteGuessedFlags says so if a verdict rests on flags that nobody gave.
 func noteGuessedFlags(f *model.Explanation, kernels []*project.Kernel) {
 	if !slices.Contains([]model.Verdict{model.WhyUnchanged, model.WhyCommentOnly, model.WhyGeneratedFile, model.WhyNotBuilt}, f.Verdict) && f.StuckAt != model.AtReached {
-		f.Evidence = appendNew(f.Evidence, guessedFlags(kernels)...)
+		f.Evidence = lists.AppendNew(f.Evidence, guessedFlags(kernels)...)
 	}
 }
 

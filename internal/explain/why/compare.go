@@ -16,6 +16,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -179,7 +180,7 @@ func (x *experiment) withOtherEdits(ctx context.Context, before, after *sandbox.
 	}
 	files := []string{x.shown}
 	for path := range changes {
-		files = appendNew(files, x.w.Show(path))
+		files = lists.AppendNew(files, x.w.Show(path))
 	}
 	slices.Sort(files)
 	subject := fmt.Sprintf("the edits to %s since %s", list(files), since)
@@ -222,7 +223,7 @@ func (x *experiment) atHead(ctx context.Context) sandbox.Changes {
 func describeEffect(deltas []model.Delta) string {
 	names := map[model.Change][]string{}
 	for _, d := range deltas {
-		names[d.Change] = appendNew(names[d.Change], gpubin.ShortName(d.Function))
+		names[d.Change] = lists.AppendNew(names[d.Change], gpubin.ShortName(d.Function))
 	}
 	var parts []string
 	for _, change := range []model.Change{model.Changed, model.Added, model.Removed} {
@@ -253,11 +254,10 @@ func effective(k *project.Kernel, deltas []model.Delta, now *gpubin.Binary) mode
 // functionFacts puts the functions with new spills first.
 func functionFacts(kernel string, deltas []model.Delta) (facts []model.Evidence) {
 	names := gpubin.NewLabeler(deltas)
-	spillsMore := gpubin.SpillsMore
-	deltas = slices.Concat(slices.DeleteFunc(slices.Clone(deltas), func(d model.Delta) bool { return !spillsMore(d) }), slices.DeleteFunc(slices.Clone(deltas), spillsMore))
+	deltas = slices.Concat(lists.Keep(deltas, gpubin.SpillsMore), slices.DeleteFunc(slices.Clone(deltas), gpubin.SpillsMore))
 	for _, d := range deltas[:min(len(deltas), maxFacts)] {
 		text := names.Pair(cmp.Or(d.Before, &d.Function).Name, d.Name) + " " + string(d.Change)
-		facts = appendNew(facts, model.Evidence{File: kernel, Text: strings.Join(append([]string{text}, gpubin.Moves(d)...), ", ")})
+		facts = lists.AppendNew(facts, model.Evidence{File: kernel, Text: strings.Join(append([]string{text}, gpubin.Moves(d)...), ", ")})
 	}
 	if more := len(deltas) - maxFacts; more > 0 {
 		facts = append(facts, model.Evidence{File: kernel, Text: fmt.Sprintf("and %d more", more)})
@@ -289,7 +289,7 @@ func (x *experiment) setAsideMoved(ctx context.Context, r *model.KernelVerdict, 
 		if d.Change != model.Changed || slices.ContainsFunc(edited, func(e model.Delta) bool { return e.Symbol == d.Symbol }) {
 			own = append(own, d)
 		} else {
-			moved = appendNew(moved, gpubin.ShortName(d.Function))
+			moved = lists.AppendNew(moved, gpubin.ShortName(d.Function))
 		}
 	}
 	if len(moved) > 0 {

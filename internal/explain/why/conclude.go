@@ -8,6 +8,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // maxFacts bounds each list within the evidence.
@@ -29,7 +30,7 @@ func (q *question) conclude(r *model.WhyReport) {
 	byVerdict := map[model.Verdict][]string{}
 	var verdicts []model.Verdict
 	for _, k := range counted {
-		verdicts, byVerdict[k.Verdict] = appendNew(verdicts, k.Verdict), append(byVerdict[k.Verdict], k.Name)
+		verdicts, byVerdict[k.Verdict] = lists.AppendNew(verdicts, k.Verdict), append(byVerdict[k.Verdict], k.Name)
 	}
 	for _, verdict := range verdicts {
 		if len(r.Kernels) > 1 {
@@ -71,7 +72,7 @@ func (q *question) mergeEffects(r *model.WhyReport, best model.KernelVerdict, ke
 		r.Delivered, r.Loaded = r.Delivered && k.Delivered, r.Loaded && k.Loaded
 		all, changed = append(all, k.Functions...), changed+1
 		if r.Verdict == model.WhyEffective && changed <= maxFacts {
-			r.Evidence = appendNew(r.Evidence, k.Evidence...)
+			r.Evidence = lists.AppendNew(r.Evidence, k.Evidence...)
 		}
 	}
 	if r.Verdict != model.WhyEffective {

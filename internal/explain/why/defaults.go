@@ -7,6 +7,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // parameter is one of a template or a function that has a default.
@@ -63,7 +64,7 @@ func (s site) defaultOf() (p parameter, found bool) {
 func (s site) declaredName() string {
 	for at := s; at.token < len(s.tokens) && !endsStatement(s.tokens[at.token]); at.token++ {
 		name := s.tokens[at.token].Text()
-		if isName(name) && !decorates(name) && (at.is(1, "(") || at.is(-1, "struct", "class", "using")) {
+		if cpp.IsName(name) && !decorates(name) && (at.is(1, "(") || at.is(-1, "struct", "class", "using")) {
 			return name
 		} else if name == "(" {
 			at.token = s.partner(at.token)
@@ -116,7 +117,7 @@ func noteOverriddenDefault(f *model.Explanation, e *edit, h hunk, l launchSearch
 				facts, fixes = append(facts, fact), append(fixes, given+" at "+fact.Place())
 			}
 		}
-		f.Evidence = appendNew(f.Evidence, facts[:min(len(facts), maxFacts)]...)
+		f.Evidence = lists.AppendNew(f.Evidence, facts[:min(len(facts), maxFacts)]...)
 		if len(facts) > 0 && len(facts) == len(uses) && len(l.own(p.owner)) < maxSearched && f.Verdict.Rank() < model.WhyUnknown.Rank() {
 			f.Summary += fmt.Sprintf("; it sets only the default of %s, and every use of %s overrides that", p.name, p.owner)
 			f.Fix = "change " + list(fixes)
@@ -131,7 +132,7 @@ func noteHostOverride(f *model.Explanation, e *edit, h hunk, l launchSearch) {
 		return model.Evidence{File: l.show(at.path), Line: at.line(), Text: text}
 	}
 	warn := func(summary, fix string, facts ...model.Evidence) {
-		f.Evidence = appendNew(f.Evidence, facts...)
+		f.Evidence = lists.AppendNew(f.Evidence, facts...)
 		if len(e.hunks) == 1 {
 			f.Summary, f.Fix = f.Summary+"; but "+summary, fix
 		}

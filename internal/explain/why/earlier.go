@@ -8,6 +8,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/explain/baseline"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -63,16 +64,16 @@ func (q *question) noteEarlierEdit(ctx context.Context, r *model.WhyReport, kern
 	switch {
 	case earlier.Verdict.Rank() > model.WhyEffective.Rank():
 		r.Summary, r.Fix = fmt.Sprintf("%s; but %s is %s: %s", r.Summary, subject, earlier.Verdict, earlier.Summary), earlier.Fix
-		r.Evidence = appendNew(r.Evidence, earlier.Evidence...)
+		r.Evidence = lists.AppendNew(r.Evidence, earlier.Evidence...)
 	case len(lost) > 0:
 		r.Summary, r.Fix = fmt.Sprintf("%s; but %s had no effect (%s): %s", r.Summary, subject, lost[0].Verdict, lost[0].Summary), lost[0].Fix
 		for _, region := range lost[:min(len(lost), maxFacts)] {
 			r.Evidence = append(r.Evidence, model.Evidence{File: q.shown, Line: region.Line, Text: fmt.Sprintf("earlier, %s: %s", describeChange(region), region.Verdict)})
-			r.Evidence = appendNew(r.Evidence, region.Evidence...)
+			r.Evidence = lists.AppendNew(r.Evidence, region.Evidence...)
 		}
 	default:
 		r.Evidence = append(r.Evidence, model.Evidence{Text: fmt.Sprintf("%s is %s: %s", subject, earlier.Verdict, earlier.Summary)})
 	}
-	r.Evidence = appendNew(r.Evidence, guessedFlags(kernels)...)
+	r.Evidence = lists.AppendNew(r.Evidence, guessedFlags(kernels)...)
 	return nil
 }

@@ -270,14 +270,14 @@ func (e *edit) linesOf(h hunk) (was, is span) {
 // region describes a hunk, without a verdict.
 func (e *edit) region(h hunk) model.Region {
 	was, is := e.linesOf(h)
-	return newRegion(splitLines(e.before.src), splitLines(e.after.src), was, is)
+	return newRegion(model.SplitLines(e.before.src), model.SplitLines(e.after.src), was, is)
 }
 
 func newRegion(before, after []string, was, is span) model.Region {
 	const maxLines, maxWidth = 6, 400
 	cut := func(lines []string, s span) (kept []string) {
 		for n := s.first; n < min(s.end, s.first+maxLines, len(lines)+1); n++ {
-			kept = append(kept, clip(lines[n-1], maxWidth))
+			kept = append(kept, model.Clip(lines[n-1], maxWidth))
 		}
 		if s.end-s.first > maxLines {
 			kept = append(kept, "…")
@@ -288,7 +288,7 @@ func newRegion(before, after []string, was, is span) model.Region {
 }
 
 func (e *edit) findCosmetic() {
-	before, after := splitLines(e.before.src), splitLines(e.after.src)
+	before, after := model.SplitLines(e.before.src), model.SplitLines(e.after.src)
 	touch := func(a, b span) bool { return a.first <= b.end && b.first <= a.end }
 	for _, d := range lcs.DiffLines(before, after) {
 		was, is := span{d.Start + 1, d.End + 1}, span{d.ReplStart + 1, d.ReplEnd + 1}

@@ -18,6 +18,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -216,7 +217,7 @@ func (q *question) unedited(since *model.Baseline, recorded recordedContent, ker
 		}
 	}
 	// A kernel has its source's name, so the question may be about the kernel.
-	own := slices.DeleteFunc(slices.Clone(kernels), func(k *project.Kernel) bool { return k.Source != q.shown })
+	own := lists.Keep(kernels, func(k *project.Kernel) bool { return k.Source == q.shown })
 	for i, k := range own[:min(len(own), maxFacts)] {
 		built := q.w.Builder().Check(q.w.Engine.NewChecker(), k)
 		rebuild := q.lastRebuild(k, built)
@@ -245,7 +246,7 @@ func (q *question) knownFailures(kernels []*project.Kernel) (facts []model.Evide
 		if built := q.w.Builder().Check(checker, k); built.Result.Status == engine.Failed && built.Kernel.State == model.Failed {
 			fact := firstError(built)
 			fact.Text = k.Name + " does not compile: " + fact.Text
-			facts = appendNew(append(facts, fact), q.sinceLastGood(k, built)...)
+			facts = lists.AppendNew(append(facts, fact), q.sinceLastGood(k, built)...)
 		}
 	}
 	return facts

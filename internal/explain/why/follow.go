@@ -10,6 +10,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -24,7 +25,7 @@ func (q *question) follow(ctx context.Context, k *project.Kernel, built *workspa
 		return err
 	}
 	lacksIt := func(found model.Finding) bool { return found.Old() && !found.DeviceCurrent }
-	files, processes := only(trail.Files, lacksIt), only(trail.Processes, lacksIt)
+	files, processes := lists.Keep(trail.Files, lacksIt), lists.Keep(trail.Processes, lacksIt)
 	switch {
 	case len(files) > 0:
 		f.Verdict, f.Summary, f.Fix = model.WhyStaleConsumer, f.Summary+", but "+oldFile(files[0]), fixesOf(files)
@@ -32,7 +33,7 @@ func (q *question) follow(ctx context.Context, k *project.Kernel, built *workspa
 		f.Verdict, f.Fix = model.WhyStaleProcess, processes[0].Fix
 		f.Summary += ", but a running process still has the old " + processes[0].Path
 	case slices.ContainsFunc(trail.Files, model.Finding.Old):
-		behind := only(trail.Files, model.Finding.Old)
+		behind := lists.Keep(trail.Files, model.Finding.Old)
 		f.Summary, f.Fix = f.Summary+"; "+behind[0].Path+" has that, but its host code is from before another edit", fixesOf(behind)
 	}
 	addTrail(f, trail)
@@ -49,9 +50,9 @@ func (q *question) followHost(ctx context.Context, k *project.Kernel, f *model.E
 	if err != nil {
 		return err
 	}
-	files, processes := only(trail.Files, model.Finding.Old), only(trail.Processes, model.Finding.Old)
-	unsure := only(trail.Files, func(found model.Finding) bool { return found.Verdict == model.AuditUnknown })
-	programs := only(trail.Files, func(found model.Finding) bool { return found.Verdict == model.AuditCurrent && found.HostCurrent })
+	files, processes := lists.Keep(trail.Files, model.Finding.Old), lists.Keep(trail.Processes, model.Finding.Old)
+	unsure := lists.Keep(trail.Files, func(found model.Finding) bool { return found.Verdict == model.AuditUnknown })
+	programs := lists.Keep(trail.Files, func(found model.Finding) bool { return found.Verdict == model.AuditCurrent && found.HostCurrent })
 	switch {
 	case len(files) > 0:
 		f.Summary, f.Fix = f.Summary+"; "+oldFile(files[0]), fixesOf(files)
@@ -70,10 +71,6 @@ func (q *question) followHost(ctx context.Context, k *project.Kernel, f *model.E
 	return nil
 }
 
-func only(findings []model.Finding, wanted func(model.Finding) bool) []model.Finding {
-	return slices.DeleteFunc(slices.Clone(findings), func(found model.Finding) bool { return !wanted(found) })
-}
-
 func oldFile(file model.Finding) string {
 	role, state := "which the program loads", "is old"
 	if file.BuildOutput {
@@ -90,7 +87,7 @@ func fixesOf(files []model.Finding) string {
 	var fixes []string
 	for _, file := range files {
 		if !slices.ContainsFunc(files, func(other model.Finding) bool { return other.Fix != file.Fix && strings.Contains(other.Fix, file.Fix) }) {
-			fixes = appendNew(fixes, file.Fix)
+			fixes = lists.AppendNew(fixes, file.Fix)
 		}
 	}
 	return strings.Join(fixes, " && ")
@@ -99,8 +96,8 @@ func fixesOf(files []model.Finding) string {
 // addTrail adds every old file to the evidence, and a few of the others.
 func addTrail(f *model.Explanation, trail audit.Trail) {
 	all := slices.Concat(trail.Files, trail.Processes)
-	others := only(all, func(found model.Finding) bool { return !found.Old() && found.Verdict != model.AuditOrphan })
-	for _, found := range slices.Concat(only(all, model.Finding.Old), others[:min(len(others), maxFacts)]) {
+	others := lists.Keep(all, func(found model.Finding) bool { return !found.Old() && found.Verdict != model.AuditOrphan })
+	for _, found := range slices.Concat(lists.Keep(all, model.Finding.Old), others[:min(len(others), maxFacts)]) {
 		f.Evidence = append(f.Evidence, found.Fact())
 	}
 }

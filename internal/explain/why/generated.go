@@ -11,6 +11,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/project/generate"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 func generated(e *generate.Explanation) model.Explanation {
@@ -30,13 +31,9 @@ func (q *question) generatorVerdict() (model.Explanation, bool) {
 		if k.Bundle == nil || k.Publish == "" || filesys.Real(k.Publish) != q.path {
 			continue
 		}
-		var parts []string
-		for _, path := range k.Bundle.Files() {
-			parts = append(parts, q.w.Show(path))
-		}
 		return model.Explanation{
 			Verdict: model.WhyGeneratedFile, Summary: fmt.Sprintf("%s is joined from the parts of %s, and each build overwrites it", q.shown, k.Name),
-			Evidence: []model.Evidence{{File: config.FileName, Line: k.Bundle.Line, Text: "publishes the bundle there"}}, Fix: "make the change in " + list(parts),
+			Evidence: []model.Evidence{{File: config.FileName, Line: k.Bundle.Line, Text: "publishes the bundle there"}}, Fix: "make the change in " + list(lists.Map(k.Bundle.Files(), q.w.Show)),
 		}, true
 	}
 	return model.Explanation{}, false

@@ -13,6 +13,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -99,7 +100,7 @@ func (q *question) lastRebuild(k *project.Kernel, built *workspace.Report) model
 	}
 	const maxCauses = 20
 	f := model.Explanation{Verdict: model.WhySameCode, Summary: fmt.Sprintf("%s was last %s because %s", k.Name, cmp.Or(did, "built"), reason), Evidence: causes[:min(len(causes), maxCauses)]}
-	if deltas := slices.DeleteFunc(slices.Clone(built.Kernel.Functions), unchangedFunction); built.Kernel.CodeChanged {
+	if deltas := model.Differing(built.Kernel.Functions); built.Kernel.CodeChanged {
 		f.Verdict, f.Summary, f.Evidence = model.WhyEffective, f.Summary+", which "+describeEffect(deltas), append(f.Evidence, functionFacts(k.Name, deltas)...)
 		f.Fix = "`kdev diff " + workspace.Quote(k.Name) + "` shows the change in its machine code"
 	} else {
@@ -181,7 +182,7 @@ func (q *question) hitChecks(k *project.Kernel, built *workspace.Report) []model
 	for fact := range built.Result.Record.Facts() {
 		switch shown := q.w.Show(fact.Path); {
 		case fact.Kind == record.Tool:
-			tools = appendNew(tools, filepath.Base(fact.Path))
+			tools = lists.AppendNew(tools, filepath.Base(fact.Path))
 		case fact.IsFile() && !filepath.IsAbs(shown):
 			own = append(own, shown)
 		case fact.IsFile():

@@ -8,6 +8,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // maxCallers is how far a launch is followed toward main. Two steps reach the usual switch over a kernel's versions.
@@ -91,7 +92,7 @@ func (l launchSearch) trace(name string) (facts []model.Evidence, dead string) {
 	fact := func(at site, verb, object string) model.Evidence {
 		return model.Evidence{File: l.show(at.path), Line: at.line(), Text: verb + " " + object + at.context()}
 	}
-	launches := slices.DeleteFunc(slices.Clone(uses), func(at site) bool { return !at.launches() })
+	launches := lists.Keep(uses, site.launches)
 	if len(launches) == 0 {
 		// A host that loads a binary asks for its functions by name.
 		if i := slices.IndexFunc(uses, func(at site) bool { return at.tokens[at.token].Kind != cpp.Identifier }); i >= 0 {
@@ -100,7 +101,7 @@ func (l launchSearch) trace(name string) (facts []model.Evidence, dead string) {
 		return facts, ""
 	}
 	for _, at := range launches[:min(len(launches), maxFacts)] {
-		facts = appendNew(facts, fact(at, "launches", name))
+		facts = lists.AppendNew(facts, fact(at, "launches", name))
 	}
 	for step := 0; step < maxCallers && len(uses) > 0; step++ {
 		d := uses[0].enclosing()
@@ -139,7 +140,7 @@ func (l launchSearch) noteLaunches(f *model.Explanation, changed, entries []stri
 	var dead []string
 	for _, name := range changed[:min(len(changed), maxFacts)] {
 		facts, reason := l.trace(name)
-		f.Evidence = appendNew(f.Evidence, facts...)
+		f.Evidence = lists.AppendNew(f.Evidence, facts...)
 		if reason != "" {
 			dead = append(dead, reason)
 		}
@@ -170,8 +171,8 @@ func (l launchSearch) noteLaunches(f *model.Explanation, changed, entries []stri
 // entryNames lists the short names of some functions, but for those that are gone and a shader's main.
 func entryNames(deltas []model.Delta) (names []string) {
 	for _, d := range deltas {
-		if name := gpubin.ShortName(d.Function); d.Change != model.Removed && name != "main" && isName(name) && !strings.Contains(name, "…") {
-			names = appendNew(names, name)
+		if name := gpubin.ShortName(d.Function); d.Change != model.Removed && name != "main" && cpp.IsName(name) && !strings.Contains(name, "…") {
+			names = lists.AppendNew(names, name)
 		}
 	}
 	return names

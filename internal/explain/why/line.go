@@ -17,6 +17,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -26,7 +27,7 @@ func Line(ctx context.Context, w *workspace.Workspace, path string, line int, op
 	if err != nil {
 		return nil, err
 	}
-	lines := splitLines(t.src)
+	lines := model.SplitLines(t.src)
 	if line < 1 || line > len(lines) {
 		return nil, &workspace.NoMatchError{Message: fmt.Sprintf("%s has %s, so there is no line %d", q.shown, model.Plural(len(lines), "line"), line)}
 	}
@@ -158,7 +159,7 @@ func lineInstructions(where string, k *project.Kernel, code []model.LineCode) mo
 		labels.Add(c.Function)
 	}
 	for i, c := range code {
-		names, total = appendNew(names, gpubin.ShortName(model.Function{Name: c.Function})), total+len(c.Instructions)
+		names, total = lists.AppendNew(names, gpubin.ShortName(model.Function{Name: c.Function})), total+len(c.Instructions)
 		if i < maxFacts {
 			f.Evidence = append(f.Evidence, model.Evidence{File: k.Name, Text: fmt.Sprintf("%s in %s", model.Plural(len(c.Instructions), "instruction"), labels.Label(c.Function))})
 		}
@@ -174,7 +175,7 @@ func View(ctx context.Context, w *workspace.Workspace, path, kernel string) (*mo
 		return nil, err
 	}
 	source := &model.Source{File: q.shown, Kernel: kernel, Lines: []model.SourceLine{}}
-	for i, line := range splitLines(t.src) {
+	for i, line := range model.SplitLines(t.src) {
 		source.Lines = append(source.Lines, model.SourceLine{Number: i + 1, Text: line, State: model.LineUnknown})
 	}
 	if err := q.annotate(ctx, source, t, w.Kernel(kernel)); ctx.Err() != nil {

@@ -96,7 +96,7 @@ func (s *survey) flagPlace(name string) model.Evidence {
 	for _, file := range files {
 		content, _ := os.ReadFile(file) // One that is gone has no lines.
 		var found []int
-		for i, line := range splitLines(content) {
+		for i, line := range model.SplitLines(content) {
 			if flag.MatchString(line) {
 				found = append(found, i+1)
 			}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // The marks are plain identifiers, so any preprocessor passes on just those that are in active
@@ -63,7 +64,7 @@ func (t *text) tested(b *branch) (names []string) {
 					i++
 				}
 			case t.tokens[i].Kind == cpp.Identifier && !slices.Contains([]string{"defined", "true", "false", "and", "or", "not"}, name):
-				names = appendNew(names, name)
+				names = lists.AppendNew(names, name)
 			}
 		}
 	}

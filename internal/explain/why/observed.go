@@ -11,6 +11,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/live"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -21,7 +22,7 @@ func (q *question) observe(ctx context.Context, k *project.Kernel, built *worksp
 		return
 	}
 	judge := live.NewJudge(q.w, live.Compile)
-	changed := slices.DeleteFunc(gpubin.Compare(earlier, code), func(d model.Delta) bool { return d.Change == model.Same })
+	changed := differing(earlier, code)
 	applyLaunches(f, func(name string) bool { return live.IsKernel(q.w, k, name) }, changed, judge.Recent(ctx, 1))
 	for _, timing := range judge.Timed(ctx, k) {
 		f.Evidence = append(f.Evidence, model.Evidence{File: k.Source, Text: "since the capture, " + timing.String()})
@@ -129,7 +130,7 @@ func neverLaunched(f *model.Explanation, effect string, changed []model.Delta, p
 			return
 		}
 		for _, launched := range p.Functions {
-			instead, program = appendNew(instead, launched.Name), p
+			instead, program = lists.AppendNew(instead, launched.Name), p
 		}
 	}
 	if len(instead) == 0 || len(changed) == 0 || slices.ContainsFunc(changed, func(d model.Delta) bool { return d.Change != model.Changed }) {

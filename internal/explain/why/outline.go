@@ -3,7 +3,9 @@ package why
 import (
 	"slices"
 	"strings"
-	"unicode"
+
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // word is a preprocessed token, with the last site before it.
@@ -111,10 +113,6 @@ func (o *outliner) word(i int) string {
 	return o.words[i].text
 }
 
-func isName(word string) bool {
-	return word != "" && !strings.ContainsAny(word, `"'`) && (word[0] == '_' || word[0] >= 0x80 || unicode.IsLetter(rune(word[0])))
-}
-
 // scope reads declarations up to a closing brace.
 func (o *outliner) scope(class *declaration) {
 	for o.next < len(o.words) && o.word(o.next) != "}" {
@@ -136,10 +134,10 @@ func (o *outliner) scope(class *declaration) {
 				i = h.members.end - 1
 				continue
 			}
-			if w := o.words[i]; isName(w.text) {
+			if w := o.words[i]; cpp.IsName(w.text) {
 				d.uses = append(d.uses, w.text)
 			}
-			o.at[o.words[i].site] = appendNew(o.at[o.words[i].site], d)
+			o.at[o.words[i].site] = lists.AppendNew(o.at[o.words[i].site], d)
 		}
 	}
 }
@@ -157,7 +155,7 @@ type head struct {
 
 func (h *head) noteName() {
 	if h.last != "" && !h.function && !h.assigned && !h.colon {
-		h.names = appendNew(h.names, h.last)
+		h.names = lists.AppendNew(h.names, h.last)
 	}
 	h.last = ""
 }
@@ -176,7 +174,7 @@ func (o *outliner) read(h *head) {
 			if o.braces(h, before) {
 				return
 			}
-		case w == "<" && isName(before) && !h.assigned:
+		case w == "<" && cpp.IsName(before) && !h.assigned:
 			h.angles++
 		case h.angles > 0:
 			if strings.Trim(w, ">") == "" {
@@ -191,7 +189,7 @@ func (o *outliner) read(h *head) {
 		case w == "=" || w == "," || w == ":":
 			h.noteName()
 			h.assigned, h.colon = w == "=", h.colon || w == ":"
-		case isName(w):
+		case cpp.IsName(w):
 			o.keyword(h, w)
 		}
 	}
@@ -284,12 +282,12 @@ func (o *outliner) braces(h *head, before string) bool {
 		if w.text == "__device__" || w.text == "device" && i > 0 && inner[i-1].text == "(" {
 			h.lambdas = append(h.lambdas, throughBody(inner[i:])...)
 		}
-		if !h.function && !h.assigned && isName(w.text) && i+1 < len(inner) && strings.Contains(",=};[", inner[i+1].text) {
+		if !h.function && !h.assigned && cpp.IsName(w.text) && i+1 < len(inner) && strings.Contains(",=};[", inner[i+1].text) {
 			h.enumerators = append(h.enumerators, w.text)
 		}
 	}
 	// After a constructor's colon, a name and a brace initialise a member. HLSL's colon gives a semantic.
-	if !h.function || h.colon && o.hosted && (isName(before) || before == ">") {
+	if !h.function || h.colon && o.hosted && (cpp.IsName(before) || before == ">") {
 		h.noteName()
 		return slices.Contains(h.names, "cbuffer") || o.word(o.next) == "cbuffer"
 	}

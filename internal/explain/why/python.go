@@ -16,6 +16,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain/triton"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
@@ -200,14 +201,7 @@ func (p *pythonQuestion) filesRead(built *workspace.Report) (paths []string) {
 	if built.Result.Record != nil {
 		paths, _ = built.Result.Record.Paths()
 	}
-	return each(paths, filesys.Real)
-}
-
-func each(texts []string, change func(string) string) (changed []string) {
-	for _, text := range texts {
-		changed = append(changed, change(text))
-	}
-	return changed
+	return lists.Map(paths, filesys.Real)
 }
 
 // syntaxError is for a file that no kernel reads, and that Python cannot parse.
@@ -258,7 +252,7 @@ func (p *pythonQuestion) explainStatements(k *project.Kernel, before, after vers
 	f := furthest(findings)
 	for _, other := range findings[:min(len(findings), maxFacts)] {
 		if other.Verdict != f.Verdict {
-			f.Evidence = appendNew(f.Evidence, model.Evidence{Text: string(other.Verdict) + ": " + other.Summary})
+			f.Evidence = lists.AppendNew(f.Evidence, model.Evidence{Text: string(other.Verdict) + ": " + other.Summary})
 		}
 	}
 	return f
@@ -282,7 +276,7 @@ func (p *pythonQuestion) explainLine(k *project.Kernel, v version) model.Explana
 }
 
 func (p *pythonQuestion) quote(text []byte, line int) model.Evidence {
-	lines := splitLines(text)
+	lines := model.SplitLines(text)
 	return model.Evidence{File: p.shown, Line: line, Text: quoted(shorten(strings.TrimSpace(lines[min(line, len(lines))-1])))}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain/jit"
 	"github.com/kdev-tools/kdev/internal/toolchain/triton"
 	"github.com/kdev-tools/kdev/internal/workspace"
@@ -45,7 +46,7 @@ func (p *pythonQuestion) shadowedInKernel(k *project.Kernel, v version) (model.E
 	if other := triton.CopyOf(p.path, v.InstalledCopy); other != "" {
 		return p.shadowedBy(other, k.Job.Program), true
 	}
-	if !slices.Contains(each(v.Read, filesys.Real), p.path) {
+	if !slices.Contains(lists.Map(v.Read, filesys.Real), p.path) {
 		for _, path := range slices.Concat(v.Read, v.Tools) {
 			if p.sameName(path) && triton.ModulePath(path) == triton.ModulePath(p.path) {
 				return p.shadowedBy(path, k.Name), true
@@ -58,7 +59,7 @@ func (p *pythonQuestion) shadowedInKernel(k *project.Kernel, v version) (model.E
 func (p *pythonQuestion) neverLaunched(run *triton.Run, subject string, evidence ...model.Evidence) model.Explanation {
 	var instead []string
 	for _, r := range run.Kernels {
-		instead = appendNew(instead, r.Function)
+		instead = lists.AppendNew(instead, r.Function)
 	}
 	if len(instead) > 0 {
 		evidence = append(evidence, model.Evidence{Text: fmt.Sprintf("process %d used %s", run.PID, list(instead))})
@@ -89,7 +90,7 @@ func (p *pythonQuestion) followPython(ctx context.Context, k *project.Kernel, be
 	}
 	var uses []*triton.Recorded // the newest first
 	for _, run := range p.runs {
-		uses = append(uses, slices.DeleteFunc(slices.Clone(run.Kernels), func(r *triton.Recorded) bool { return !r.Is(spec) })...)
+		uses = append(uses, lists.Keep(run.Kernels, func(r *triton.Recorded) bool { return r.Is(spec) })...)
 	}
 	if i := slices.IndexFunc(uses, func(r *triton.Recorded) bool { return !r.Cached && !r.Overridden }); i == 0 && p.isAsImported(uses[0].Run, after) && after.differs(uses[0].Binary()) {
 		*f = unknown(model.AtCompiled, "`"+uses[0].Run.Command()+"` compiled other code for "+k.Name+" than kdev does from the same files",
@@ -129,7 +130,7 @@ func (p *pythonQuestion) followPython(ctx context.Context, k *project.Kernel, be
 
 // isAsImported reports whether a kernel's files are as a process had them.
 func (p *pythonQuestion) isAsImported(run *triton.Run, v version) bool {
-	return !slices.ContainsFunc(each(v.Read, filesys.Real), func(path string) bool {
+	return !slices.ContainsFunc(lists.Map(v.Read, filesys.Real), func(path string) bool {
 		then, known := run.Text(path)
 		now, _ := os.ReadFile(path) // One that is gone differs.
 		return !known || string(then) != string(now)
@@ -141,7 +142,7 @@ func (p *pythonQuestion) staleEntries(k *project.Kernel, uses []*triton.Recorded
 	cause = "its key leaves out module attributes, dtypes and the defaults of called functions, and outlives an override"
 	for _, r := range uses {
 		if r.Key == after.Key && after.differs(r.Entry) {
-			if folders = appendNew(folders, filepath.Dir(r.Entry)); r.Overridden {
+			if folders = lists.AppendNew(folders, filepath.Dir(r.Entry)); r.Overridden {
 				cause = "TRITON_KERNEL_OVERRIDE put it there, and it stays when the override is gone"
 			}
 		}
@@ -152,7 +153,7 @@ func (p *pythonQuestion) staleEntries(k *project.Kernel, uses []*triton.Recorded
 			own := filepath.Base(filepath.Dir(entry)) == after.Entry
 			// A recorded kernel's entry is known, so other ones with its old code are orphans.
 			if own && after.differs(entry) || unseen && len(uses) == 0 && after.differs(entry) && !before.differs(entry) {
-				folders = appendNew(folders, filepath.Dir(entry))
+				folders = lists.AppendNew(folders, filepath.Dir(entry))
 			}
 		}
 	}
@@ -172,7 +173,7 @@ func (p *pythonQuestion) staleProcess(k *project.Kernel, uses []*triton.Recorded
 		if !run.Running() || swapped(run.PID) {
 			continue
 		}
-		own := slices.DeleteFunc(slices.Clone(uses), func(r *triton.Recorded) bool { return r.Run != run })
+		own := lists.Keep(uses, func(r *triton.Recorded) bool { return r.Run == run })
 		text, known := run.Text(p.path)
 		if len(own) > 0 && after.differs(own[len(own)-1].Binary()) || len(own) == 0 && changed && known && string(text) != string(p.now) {
 			return fmt.Sprintf("process %d (%s) imported it earlier, and still has the old code", run.PID, run.Command())

@@ -263,10 +263,8 @@ func reads(result *engine.Result, real string) bool {
 
 // differing lists the entry points that are not the same in two binaries.
 func differing(before, after *gpubin.Binary) []model.Delta {
-	return slices.DeleteFunc(gpubin.Compare(before, after), unchangedFunction)
+	return model.Differing(gpubin.Compare(before, after))
 }
-
-func unchangedFunction(d model.Delta) bool { return d.Change == model.Same }
 
 // compareCode returns the entry points that differ, and whether the two binaries run alike.
 func (x *experiment) compareCode(ctx context.Context, a, b *sandbox.Result) (deltas []model.Delta, alike bool) {

@@ -16,6 +16,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
@@ -155,7 +156,7 @@ func (q *question) unreached() model.Explanation {
 	var namesakes []string
 	for _, k := range q.w.Project.Kernels {
 		for _, file := range slices.DeleteFunc(q.scanned(k), func(path string) bool { return !q.sameName(path) }) {
-			namesakes, users[file] = appendNew(namesakes, file), append(users[file], k.Name)
+			namesakes, users[file] = lists.AppendNew(namesakes, file), append(users[file], k.Name)
 		}
 	}
 	for _, file := range namesakes[:min(len(namesakes), maxFacts)] {

@@ -19,7 +19,7 @@ func Skipped(ctx context.Context, w *workspace.Workspace, path string, kernels [
 		return nil, err
 	}
 	var lines []int
-	for i := range splitLines(t.src) {
+	for i := range model.SplitLines(t.src) {
 		lines = append(lines, i+1)
 	}
 	var first *survey

@@ -1,12 +1,13 @@
 package why
 
 import (
-	"bytes"
 	"os"
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // Suspects are the names of the functions, types and macros that an edit touched, and of those
@@ -28,14 +29,14 @@ func (e *edit) suspects() (names Suspects) {
 		tokens := t.tokensOf(h.units.ReplStart, max(h.units.ReplEnd, h.units.ReplStart+1))
 		for i := tokens.first; i < tokens.end; i++ {
 			for _, d := range (site{t, i}).holders() {
-				names = appendNew(names, d.names...)
+				names = lists.AppendNew(names, d.names...)
 			}
 		}
 	}
 	for i := 0; i < len(names) && len(names) < maxSuspects; i++ {
 		for _, d := range o.all {
 			if slices.Contains(d.uses, names[i]) {
-				names = appendNew(names, d.names...)
+				names = lists.AppendNew(names, d.names...)
 			}
 		}
 	}
@@ -53,15 +54,5 @@ func (s Suspects) AppearIn(path string) bool {
 		return false
 	}
 	src, _ := os.ReadFile(path) // One that is gone mentions nothing.
-	inName := func(i int) bool {
-		return i >= 0 && i < len(src) && (isName(string(src[i])) || '0' <= src[i] && src[i] <= '9')
-	}
-	return slices.ContainsFunc(s, func(name string) bool {
-		for from := 0; ; {
-			i := bytes.Index(src[from:], []byte(name))
-			if from += i + len(name); i < 0 || !inName(from-len(name)-1) && !inName(from) {
-				return i >= 0
-			}
-		}
-	})
+	return slices.ContainsFunc(s, func(name string) bool { return cpp.HasWord(src, name) })
 }

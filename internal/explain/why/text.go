@@ -1,13 +1,13 @@
 package why
 
 import (
-	"bytes"
 	"slices"
 	"sort"
 	"strings"
 	"sync"
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // text is one content of a source file. It never changes.
@@ -57,11 +57,8 @@ func (u *unit) includes() bool {
 }
 
 func newText(path string, src []byte) *text {
-	t := &text{path: path, src: src}
-	lexer := cpp.NewLexer(src)
-	for token := lexer.Next(); token.Kind != cpp.EOF; token = lexer.Next() {
-		i := len(t.tokens)
-		t.tokens = append(t.tokens, token)
+	t := &text{path: path, src: src, tokens: cpp.Tokens(src)}
+	for i, token := range t.tokens {
 		if i == 0 || token.First || t.units[len(t.units)-1].directive == "" && token.Line != t.tokens[i-1].Line {
 			t.units = append(t.units, unit{first: i})
 		}
@@ -154,7 +151,7 @@ func (s site) line() int {
 	if s.token < len(s.tokens) {
 		return s.tokens[s.token].Line
 	}
-	return len(splitLines(s.src)) + 1
+	return len(model.SplitLines(s.src)) + 1
 }
 
 func (s site) offset() int {
@@ -196,13 +193,4 @@ func (t *text) identifiers(first, end int) []string {
 		}
 	}
 	return names
-}
-
-// splitLines splits at what a compiler takes for a line's end, and gives valid UTF-8.
-func splitLines(src []byte) []string {
-	all := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(bytes.TrimPrefix(src, []byte("\xef\xbb\xbf"))))
-	if all == "" {
-		return nil
-	}
-	return strings.Split(strings.TrimSuffix(strings.ToValidUTF8(all, "\ufffd"), "\n"), "\n")
 }

@@ -9,14 +9,7 @@ import (
 )
 
 // shorten keeps quoted source to about a terminal line.
-func shorten(s string) string { return clip(s, 100) }
-
-func clip(s string, width int) string {
-	if runes := []rune(s); len(runes) > width {
-		return string(runes[:width-1]) + "…"
-	}
-	return strings.ToValidUTF8(s, "\ufffd")
-}
+func shorten(s string) string { return model.Clip(s, 100) }
 
 // list words some names: "a", "a and b", or "a, b, c and 4 more".
 func list(names []string) string {
@@ -34,16 +27,6 @@ func list(names []string) string {
 func quoted(code string) string { return "`" + code + "`" }
 
 func clock(t time.Time) string { return t.Local().Format("Jan 2 15:04:05") }
-
-// appendNew appends those items that all lacks.
-func appendNew[T comparable](all []T, items ...T) []T {
-	for _, item := range items {
-		if !slices.Contains(all, item) {
-			all = append(all, item)
-		}
-	}
-	return all
-}
 
 func unknown(stage model.Checkpoint, summary, fix string, evidence ...model.Evidence) model.Explanation {
 	return model.Explanation{Verdict: model.WhyUnknown, Summary: summary, Evidence: evidence, Fix: fix, StuckAt: stage}

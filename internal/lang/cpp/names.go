@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"maps"
 	"slices"
+	"strings"
+	"unicode/utf8"
 )
 
 func isNameByte(c byte) bool {
@@ -44,4 +46,34 @@ func CapitalStrings(data []byte) []string {
 		start = i + 1
 	}
 	return slices.Sorted(maps.Keys(found))
+}
+
+// HasWord reports whether a name is in a text of any language, and not as part of a longer name.
+func HasWord(text []byte, name string) bool {
+	inName := func(i int) bool { return i >= 0 && i < len(text) && isNameByte(text[i]) }
+	for from := 0; name != ""; {
+		at := bytes.Index(text[from:], []byte(name))
+		if at < 0 {
+			break
+		}
+		from += at + 1
+		if !inName(from-2) && !inName(from-1+len(name)) {
+			return true
+		}
+	}
+	return false
+}
+
+// IsName reports whether the text of a token is an identifier or a keyword.
+func IsName(word string) bool {
+	return word != "" && (isNameByte(word[0]) || word[0] >= utf8.RuneSelf) && (word[0] < '0' || word[0] > '9') && !strings.ContainsAny(word, `"'`)
+}
+
+// Tokens returns all those of a text, without its comments.
+func Tokens(text []byte) (all []Token) {
+	lexer := NewLexer(text)
+	for token := lexer.Next(); token.Kind != EOF; token = lexer.Next() {
+		all = append(all, token)
+	}
+	return all
 }

@@ -5,7 +5,6 @@
 package source
 
 import (
-	"bytes"
 	"io/fs"
 	"maps"
 	"os"
@@ -15,6 +14,7 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
 )
 
 // Tree is the text of some files, by absolute path.
@@ -167,7 +167,7 @@ func (x *Index) Mentioning(name string) []string {
 		return paths
 	}
 	for path, versions := range x.files {
-		if slices.ContainsFunc(versions, func(v version) bool { return HasWord(v.text, name) }) {
+		if slices.ContainsFunc(versions, func(v version) bool { return cpp.HasWord(v.text, name) }) {
 			paths = append(paths, path)
 		}
 	}
@@ -176,25 +176,6 @@ func (x *Index) Mentioning(name string) []string {
 	}
 	x.mentions[name] = paths
 	return paths
-}
-
-// HasWord reports whether name is in text, and not as part of a longer name.
-func HasWord(text []byte, name string) bool {
-	inName := func(i int) bool { return i >= 0 && i < len(text) && isNameByte(text[i]) }
-	for from := 0; name != ""; {
-		at := bytes.Index(text[from:], []byte(name))
-		if at < 0 {
-			break
-		}
-		if from += at + 1; !inName(from-2) && !inName(from-1+len(name)) {
-			return true
-		}
-	}
-	return false
-}
-
-func isNameByte(c byte) bool {
-	return c == '_' || 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9'
 }
 
 // Generation counts the refreshes that found a change.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // role is what a declaration is to the host.
@@ -45,10 +46,6 @@ func hasAny(words []string, wanted ...string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(wanted, word) })
 }
 
-func isName(word string) bool {
-	return word != "" && isNameByte(word[0]) && (word[0] < '0' || word[0] > '9') && !strings.ContainsAny(word, `"'`)
-}
-
 func isEntry(head []string) bool { return hasAny(head, "__global__", "__kernel", "kernel") }
 
 // outliner splits one file into declarations.
@@ -87,13 +84,7 @@ func outline(text []byte) []declaration {
 	return o.all
 }
 
-func tokens(text []byte) (words []string) {
-	lexer := cpp.NewLexer(text)
-	for token := lexer.Next(); token.Kind != cpp.EOF; token = lexer.Next() {
-		words = append(words, token.Text())
-	}
-	return words
-}
+func tokens(text []byte) []string { return lists.Map(cpp.Tokens(text), cpp.Token.Text) }
 
 func (o *outliner) directive(line []string) {
 	last := len(o.conditions) - 1
@@ -116,7 +107,7 @@ func (o *outliner) directive(line []string) {
 	}
 	if len(o.words) > 0 && o.skip == 0 {
 		o.words = append(o.words, "#"+strings.Join(line, " "))
-		o.words = append(o.words, slices.DeleteFunc(slices.Clone(line[1:]), func(word string) bool { return !isName(word) })...)
+		o.words = append(o.words, slices.DeleteFunc(slices.Clone(line[1:]), func(word string) bool { return !cpp.IsName(word) })...)
 	}
 }
 
@@ -242,7 +233,7 @@ func declaredNames(words []string) (names []string) {
 		assigned = word == "=" || assigned && word != "," && word != "}"
 		isTag := i > 0 && hasAny(words[i-1:i], "struct", "class", "union", "enum")
 		ends := hasAny(words[i+1:i+2], "=", "[", ",", ";", "{", "}", ":", "__attribute__")
-		if isName(word) && !assigned && (depth == 0 || isEnum && depth == 1) && (ends || isTag) && !hasAny(words[i:i+1], "struct", "enum", "union") {
+		if cpp.IsName(word) && !assigned && (depth == 0 || isEnum && depth == 1) && (ends || isTag) && !hasAny(words[i:i+1], "struct", "enum", "union") {
 			names = append(names, word)
 		}
 	}
@@ -268,5 +259,5 @@ func Entries(text []byte) (names []string) {
 
 // MayHaveEntries is for a text in any language, which may hold a kernel as a string.
 func MayHaveEntries(text []byte) bool {
-	return HasWord(text, "__global__") || HasWord(text, "__kernel")
+	return cpp.HasWord(text, "__global__") || cpp.HasWord(text, "__kernel")
 }

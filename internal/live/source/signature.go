@@ -38,7 +38,7 @@ func ParseParameters(words []string, named bool) (list []Parameter) {
 		switch {
 		case depth < 0 || depth == 0 && word == ",":
 			// In "unsigned int", the last word is no name.
-			if n := len(p.Type) - 1; named && n > 0 && isName(p.Type[n]) && !hasAny(p.Type[n:], "int", "char", "short", "long", "float", "double") {
+			if n := len(p.Type) - 1; named && n > 0 && cpp.IsName(p.Type[n]) && !hasAny(p.Type[n:], "int", "char", "short", "long", "float", "double") {
 				p.Name, p.Type = p.Type[n], p.Type[:n]
 			}
 			if len(p.Type) > 0 {
@@ -153,7 +153,7 @@ func (o *Outline) IsReadOnly(name string) (readOnly bool) {
 				start = i + 1
 			}
 			// A name that follows a type is being declared.
-			declared := word == name && i > start && (isName(words[i-1]) || words[i-1] == "*" || words[i-1] == ">") && words[i-1] != "return"
+			declared := word == name && i > start && (cpp.IsName(words[i-1]) || words[i-1] == "*" || words[i-1] == ">") && words[i-1] != "return"
 			if head := words[min(start, i):i]; declared && hasAny(head, "__device__", "static", "constexpr", "__managed__") && !hasAny(head, "=") {
 				if !hasAny(head, "const", "constexpr") || hasAny(head, "*") {
 					return false

@@ -123,7 +123,7 @@ type lineMap struct {
 }
 
 func newLineMap(edit Edit) *lineMap {
-	m := &lineMap{before: tokens(edit.Before), after: tokens(edit.After)}
+	m := &lineMap{before: cpp.Tokens(edit.Before), after: cpp.Tokens(edit.After)}
 	for i, t := range m.before {
 		// After #line, the log's numbers are not the file's.
 		if t.StartsDirective() && i+1 < len(m.before) && (m.before[i+1].Is("line") || m.before[i+1].Kind == cpp.Number) {
@@ -138,15 +138,6 @@ func newLineMap(edit Edit) *lineMap {
 		m.suffix++
 	}
 	return m
-}
-
-func tokens(text []byte) []cpp.Token {
-	var all []cpp.Token
-	lexer := cpp.NewLexer(text)
-	for t := lexer.Next(); t.Kind != cpp.EOF; t = lexer.Next() {
-		all = append(all, t)
-	}
-	return all
 }
 
 // move returns the line that now holds the tokens of line, each in the same column.
