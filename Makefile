@@ -86,7 +86,7 @@ lint:
 	$(TOOLS) $$KDEV_TOOLS/python/bin/mypy --cache-dir=/dev/null --strict --ignore-missing-imports --no-site-packages internal/toolchain/triton/python
 	$(TOOLS) $$KDEV_TOOLS/python/bin/mypy --cache-dir=/dev/null --strict --ignore-missing-imports --no-site-packages $(PYTHON)
 	$(TOOLS) clang-19 -fsyntax-only -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wconversion -Werror internal/live/observer/c/*.c
-	$(TOOLS) clang-19 -fsyntax-only -std=gnu11 -DPATTERNS=0 -Wall -Wextra -Wshadow -Wconversion -Werror internal/launcher/c/*.c
+	$(TOOLS) clang-19 -fsyntax-only -std=gnu11 -DPATTERNS=0 -DCACHES=0 -Wall -Wextra -Wshadow -Wconversion -Werror internal/launcher/c/*.c
 	luacheck --quiet --std luajit --globals vim --max-line-length 160 -- editors/neovim testdata/editor
 	cd editors/vscode && $(NPM_CI) --omit=dev && npm run --silent check
 

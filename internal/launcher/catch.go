@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/sys/digest"
@@ -38,12 +37,10 @@ func buildCatcher(home, path string) (string, error) {
 	if runtime.GOOS != "linux" {
 		return "", errors.New("that needs Linux")
 	}
-	var patterns []string
-	for _, pattern := range families.ProgramPatterns() {
-		patterns = append(patterns, strconv.Quote(pattern))
-	}
+	list := func(names []string) string { return `"` + strings.Join(names, `","`) + `"` }
 	// With initfirst, it runs before the compiler's own libraries start up.
-	args := []string{"-std=gnu11", "-Os", "-fPIC", "-shared", "-nostdlib", "-ffreestanding", "-fno-stack-protector", "-Wl,-z,initfirst", "-DPATTERNS=" + strings.Join(patterns, ",")}
+	args := []string{"-std=gnu11", "-Os", "-fPIC", "-shared", "-nostdlib", "-ffreestanding", "-fno-stack-protector", "-Wl,-z,initfirst",
+		"-DPATTERNS=" + list(families.ProgramPatterns()), "-DCACHES=" + list(otherCaches)}
 	library := filepath.Join(home, digest.OfFields(append(args, catchSource, runtime.GOARCH)...).String()[:16], catchLibrary)
 	if filesys.IsFile(library) {
 		return library, nil

@@ -36,6 +36,9 @@ type Ending struct {
 // Launch does the work of a compiler's command. Its only error is that there is no such compiler.
 // It handles no signal: one that ends the process ends the compiler's steps too.
 func Launch(cmd toolchain.Command, stdout, stderr io.Writer) (Ending, error) {
+	if isBehindOtherCache(cmd.Args) {
+		return launchPastOtherCache(cmd, stdout, stderr)
+	}
 	nested := cmd.Getenv(launchedVariable) != ""
 	typed := cmd.Args
 	cmd, err := resolve(cmd)

@@ -1,8 +1,9 @@
-// Preloaded into each process under `kdev run`. If the process is a GPU compiler, it becomes
-// `kdev cc COMPILER ARG...` before any of the compiler's code has run. In any other process it compares
+// Preloaded into each process under `kdev run`. If the process is a GPU compiler, or another cache in front of one, it becomes
+// `kdev cc PROGRAM ARG...` before any of the program's code has run. In any other process it compares
 // one name, and returns. It replaces no function, and needs no header and no library of its own.
 //
 // The build defines PATTERNS: a list of program names, where * is any text and # is a version.
+// CACHES lists the names of the other caches.
 
 extern unsigned long getauxval(unsigned long type) __attribute__((weak));
 extern int execve(const char *path, char *const argv[], char *const envp[]) __attribute__((weak));
@@ -10,7 +11,7 @@ extern const char *gnu_get_libc_version(void) __attribute__((weak));
 
 enum { AT_EXECFN = 31 };
 
-static const char *const patterns[] = {PATTERNS};
+static const char *const patterns[] = {PATTERNS, 0}, *const caches[] = {CACHES, 0};
 
 static int matches(const char *pattern, const char *name) {
 	if (*pattern == '*')
@@ -37,6 +38,12 @@ static char *base_name(char *path) {
 	return path;
 }
 
+static int is_one_of(const char *const *list, char *path) {
+	while (*list && !matches(*list, base_name(path)))
+		list++;
+	return *list != 0;
+}
+
 // own_arguments returns the index of the program's first argument. A script's come after its interpreter,
 // perhaps an option of that, and its own path. It is 0 for a program that was started under another
 // name: compilers act on that name, which the launcher would lose.
@@ -53,10 +60,7 @@ __attribute__((constructor)) static void catch_compiler(int argc, char **argv, c
 	if (!gnu_get_libc_version || !getauxval || !execve) // Only glibc gives a constructor these arguments.
 		return;
 	char *program = (char *)getauxval(AT_EXECFN), *kdev = 0;
-	int is_compiler = 0;
-	for (unsigned i = 0; program && i < sizeof patterns / sizeof *patterns; i++)
-		is_compiler |= matches(patterns[i], base_name(program));
-	if (!is_compiler)
+	if (!program || !(is_one_of(patterns, program) || (argc > 1 && is_one_of(caches, program) && is_one_of(patterns, argv[1]))))
 		return;
 	for (char **entry = envp; *entry && !kdev; entry++)
 		kdev = after(*entry, "KDEV_CATCH=");
