@@ -42,6 +42,8 @@ func (s *session) runSteps(ctx context.Context, ids *moduleID) (*toolchain.Outco
 			list[i] = steps.Step{After: after, Run: func(ctx context.Context) (*toolchain.Outcome, error) {
 				if ids.wrong {
 					return &toolchain.Outcome{}, nil
+				} else if st.role == hostBack {
+					return s.runHostCompiler(ctx, st)
 				}
 				return s.run(ctx, st)
 			}}

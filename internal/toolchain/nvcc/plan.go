@@ -169,7 +169,7 @@ func (p *plan) key(scratch string) []string {
 			words = slices.DeleteFunc(words, func(w string) bool { return strings.HasPrefix(w, "-I") })
 		}
 		for i, word := range words {
-			if strings.HasPrefix(word, "tmpxft_") {
+			if strings.HasPrefix(word, temporaryPrefix) {
 				words[i] = scratch + "/" + word
 			} else if i > 0 && words[i-1] == "--orig_src_file_name" {
 				words[i] = filepath.Base(word)

@@ -20,9 +20,10 @@ type session struct {
 	job *toolchain.Job
 	ws  toolchain.BuildEnv
 
-	plan   *plan
-	passes map[int]*pass // by step
-	// readsSources says that cicc copies from the sources, or sees their comments.
+	plan    *plan
+	passes  map[int]*pass // by step
+	sources []string
+	// readsSources says that a step copies from the sources, or sees their comments.
 	readsSources bool
 }
 
@@ -104,18 +105,14 @@ func (s *session) describe(chain trace.Chain) *toolchain.Preprocessed {
 	pre := &toolchain.Preprocessed{Plan: s.plan.key(s.ws.Scratch), Warnings: slices.Clone(s.plan.printed)}
 	s.plan.driver.AddTo(pre, s.job, s.plan.env.Env)
 	use := trace.Use{
-		Debug: s.plan.has(func(w string) bool {
-			return strings.HasPrefix(w, "-g") && w != "-g0" && !strings.HasPrefix(w, "-gen") ||
-				strings.HasSuffix(w, "generate-line-info") || w == "-lineinfo" || w == "--device-debug" ||
-				toolchain.HasPrefix(w, "-fsanitize", "-sanitize", "--sanitize", "-flto")
-		}),
+		Debug: s.plan.has(writesPositions),
 		Strict: s.plan.has(func(w string) bool {
 			return strings.Contains(w, "Werror") || w == "--promote_warnings" || w == "-pedantic-errors"
 		}),
 	}
 	keepsComments := func(w string) bool { return w == "-show-src" || w == "-C" || w == "-CC" }
 	if s.plan.has(keepsComments) || slices.ContainsFunc(s.plan.steps[0].words, keepsComments) {
-		pre.Sensitivity, s.readsSources = toolchain.SourceBytes, true
+		pre.Sensitivity = toolchain.SourceBytes
 	}
 	var entered []trace.Entered
 	for i, st := range s.plan.steps {
@@ -143,7 +140,15 @@ func (s *session) describe(chain trace.Chain) *toolchain.Preprocessed {
 	if s.job.Depfile != "" {
 		pre.Depfile = depfile(s.job, s.plan.steps[0], entered)
 	}
+	s.sources, s.readsSources = slices.Clone(pre.Sources), pre.Sensitivity == toolchain.SourceBytes
 	return pre
+}
+
+// writesPositions tells the flags with which a step puts line numbers into its output.
+func writesPositions(w string) bool {
+	return strings.HasPrefix(w, "-g") && w != "-g0" && !strings.HasPrefix(w, "-gen") ||
+		strings.HasSuffix(w, "generate-line-info") || w == "-lineinfo" || w == "--device-debug" ||
+		toolchain.HasPrefix(w, "-fsanitize", "-sanitize", "--sanitize", "-flto")
 }
 
 // linkedAs keeps two objects of one source, which may be linked together, from sharing a module id.

@@ -16,6 +16,8 @@ import (
 const (
 	moduleIDFlag = "--module_id_file_name"
 	stubFlag     = "--stub_file_name"
+	// temporaryPrefix starts the name of each file that one step leaves for another.
+	temporaryPrefix = "tmpxft_"
 )
 
 // stage is a run of cicc or ptxas whose outputs can be kept.
@@ -60,14 +62,11 @@ func (s *session) stageOf(st step) (*stage, bool) {
 		inputs = append(inputs, id)
 	}
 	known := slices.Concat(inputs, outputs, []string{st.after("--gen_c_file_name"), st.after("--gen_device_file_name")})
-	stem, _, _ := strings.Cut(filepath.Base(source), "-")
-	fields := slices.Concat([]string{"stage", s.job.Command.Dir, s.linkedAs()}, toolchain.ChangesTo(s.job.Command.Env, s.plan.env.Env))
-	for _, word := range st.words {
-		if strings.Contains(word, s.ws.Scratch) && !slices.Contains(known, word) {
-			return nil, false
-		}
-		fields = append(fields, strings.NewReplacer(s.ws.Scratch, "", stem, "").Replace(word))
+	if slices.ContainsFunc(st.words, func(w string) bool { return strings.Contains(w, s.ws.Scratch) && !slices.Contains(known, w) }) {
+		return nil, false
 	}
+	stem := stemOf(source)
+	fields := s.describeStep("stage", st, stem)
 	for _, path := range inputs {
 		sum, err := s.sumOf(path)
 		if err != nil {
@@ -77,6 +76,25 @@ func (s *session) stageOf(st step) (*stage, bool) {
 	}
 	outputs = slices.DeleteFunc(outputs, func(path string) bool { return path == "" })
 	return &stage{step: st, key: digest.OfFields(fields...), outputs: outputs, stem: stem}, true
+}
+
+// stemOf returns the start of a temporary file's name, which all those of one compile share.
+func stemOf(path string) string {
+	stem, _, _ := strings.Cut(filepath.Base(path), "-")
+	return stem
+}
+
+// describeStep starts a key with all that a step is told, but for the names that differ from run to run.
+func (s *session) describeStep(kind string, st step, stem string) []string {
+	fields := slices.Concat([]string{kind, s.job.Command.Dir, s.linkedAs()}, toolchain.ChangesTo(s.job.Command.Env, s.plan.env.Env))
+	for _, word := range st.words {
+		fields = append(fields, strings.NewReplacer(s.ws.Scratch, "", stem, "").Replace(word))
+	}
+	os.Expand(st.line, func(name string) string { // The step's shell does.
+		fields = append(fields, s.plan.env.Getenv(name))
+		return ""
+	})
+	return fields
 }
 
 // sumOf hashes a temporary file: by its tokens if it is preprocessed text.
@@ -104,14 +122,22 @@ func (s *stage) pack() ([]byte, bool) {
 		}
 		k.Files = append(k.Files, file)
 	}
+	return encode(k), true
+}
+
+func encode[T kept | keptObject](value T) []byte {
 	var data bytes.Buffer
-	err := gob.NewEncoder(&data).Encode(k)
-	return data.Bytes(), err == nil
+	_ = gob.NewEncoder(&data).Encode(value) // These types always encode.
+	return data.Bytes()
+}
+
+func decode[T kept | keptObject](data []byte, value *T) bool {
+	return gob.NewDecoder(bytes.NewReader(data)).Decode(value) == nil
 }
 
 func (s *stage) unpack(data []byte) bool {
 	var k kept
-	if gob.NewDecoder(bytes.NewReader(data)).Decode(&k) != nil || len(k.Files) != len(s.outputs) {
+	if !decode(data, &k) || len(k.Files) != len(s.outputs) {
 		return false
 	}
 	for i, path := range s.outputs {

@@ -1,0 +1,74 @@
+package nvcc
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+)
+
+// hostText hashes what the host compiler takes from files that nvcc's front ends generated. Those are not
+// free-form C++: no comment or literal spans lines, and each directive starts its line.
+type hostText struct {
+	code  digest.Stream // each line that is not skipped, and the file that it counts as part of
+	lines digest.Stream // the numbers of those lines
+}
+
+// add takes in one file. It leaves out device code, which cudafe++ puts under #if 0.
+func (h *hostText) add(text []byte) {
+	next, skipped := 1, 0
+	for line := range bytes.Lines(text) {
+		number, directive := next, bytes.HasPrefix(line, []byte("#"))
+		next++
+		switch {
+		case skipped == 1 && bytes.HasPrefix(line, []byte("#el")): // The rest may count, so all of it does.
+			skipped = 0
+			h.code.Bytes(line)
+		case skipped > 0:
+			if directive && bytes.HasPrefix(line, []byte("#if")) {
+				skipped++
+			} else if directive && bytes.HasPrefix(line, []byte("#endif")) {
+				skipped--
+			}
+		case string(line) == "#if 0\n":
+			skipped = 1
+		case string(line) == "\n":
+		case directive && isMarker(line):
+			digits, file, _ := bytes.Cut(bytes.TrimSpace(line[2:]), []byte(" "))
+			next, _ = strconv.Atoi(string(digits))
+			if len(file) > 0 {
+				h.code.Bytes(slices.Concat([]byte("# "), file))
+			}
+		default:
+			h.code.Bytes(line)
+			// These follow skipped code with no marker, and no message names their line.
+			if !bytes.HasPrefix(line, []byte("#pragma GCC diagnostic p")) && string(line) != `#pragma GCC diagnostic ignored "-Wunused-parameter"`+"\n" {
+				h.lines.Int(number)
+			}
+		}
+	}
+	h.code.Bytes(nil)
+}
+
+// isMarker tells a line such as `# 12 "k.cu" 2`.
+func isMarker(line []byte) bool {
+	return len(line) > 2 && line[0] == '#' && line[1] == ' ' && '0' <= line[2] && line[2] <= '9'
+}
+
+// steadyStub renames the parameter of the stub's callback. cicc numbers it after the temporaries of all device code.
+func steadyStub(stub []byte) []byte {
+	var out []byte
+	for line := range bytes.Lines(stub) {
+		if rest, ok := bytes.CutPrefix(line, []byte("static void __nv_cudaEntityRegisterCallback(")); ok {
+			parameter, _, _ := bytes.Cut(rest, []byte(")"))
+			if _, number, named := bytes.Cut(parameter, []byte("**__T")); named {
+				for _, closer := range []string{")", ","} {
+					line = bytes.ReplaceAll(line, slices.Concat([]byte("__T"), number, []byte(closer)), []byte("__T0"+closer))
+				}
+			}
+		}
+		out = append(out, line...)
+	}
+	return out
+}
