@@ -14,6 +14,11 @@ type Unit struct {
 	Search toolchain.Search
 }
 
+// UnitOf returns that of a job.
+func UnitOf(job *toolchain.Job) Unit {
+	return Unit{Source: job.Source, Dir: job.Command.Dir, Search: job.Search}
+}
+
 // Graph maps kernels to files and back. It is safe for concurrent use. Even a query may scan, so calls take turns.
 type Graph struct {
 	mu       sync.Mutex

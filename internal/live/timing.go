@@ -298,13 +298,8 @@ func Series(ws *workspace.Workspace, kernel, sourceName string) (all []model.Tim
 	return all
 }
 
-// Timed returns the last timings of a kernel's captured functions, for those that still have that code.
-func (j *Judge) Timed(ctx context.Context, k *project.Kernel) []model.Timing {
-	return slices.DeleteFunc(j.Times(ctx, k), func(t model.Timing) bool { return t.Verdict == "" })
-}
-
-// Times is Timed with the functions that still have the captured code. Those, and the ones that were
-// timed on an earlier capture, have only AfterUS, and no verdict.
+// Times returns the last timings of a kernel's captured functions, for those that still have that code. The captured
+// code itself, and code that was timed on an earlier capture, has only AfterUS, and no verdict.
 func (j *Judge) Times(ctx context.Context, k *project.Kernel) (timings []model.Timing) {
 	now := map[unitKey]*build{}
 	for _, c := range Captures(j.ws) {

@@ -69,3 +69,6 @@ func (v Verdict) Rank() int {
 		WhySameCode, WhyNeverLaunched, WhyUnknown, WhyEffective, WhyStaleProcess, WhyStaleConsumer, WhyGeneratedFile, WhyGeneratorDrift, WhyCompileFailed,
 	}, v)
 }
+
+// HadNoEffect reports whether a verdict says for certain that the edit changed nothing which the program runs on a GPU.
+func (v Verdict) HadNoEffect() bool { return v.Rank() < WhyUnknown.Rank() }

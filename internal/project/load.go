@@ -132,7 +132,7 @@ func (l *loader) setGraph() {
 	units := make(map[string]depgraph.Unit, len(l.Kernels))
 	l.byName = make(map[string]*Kernel, len(l.Kernels))
 	for _, k := range l.Kernels {
-		units[k.Name] = depgraph.Unit{Source: k.Job.Source, Dir: k.Job.Command.Dir, Search: k.Job.Search}
+		units[k.Name] = depgraph.UnitOf(k.Job)
 		l.byName[k.Name] = k
 	}
 	l.graph.Set(units)

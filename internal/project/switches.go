@@ -20,7 +20,7 @@ type Switch struct {
 // of all branches, so it serves to word a failure, and never to judge one. AnyOf is empty if it finds no such #if.
 func (k *Kernel) SwitchFor(name string) Switch {
 	s := &switchSearch{kernel: k, graph: depgraph.New(), texts: map[string][]byte{}, defined: map[string]*definition{}}
-	s.graph.Set(map[string]depgraph.Unit{k.Name: {Source: k.Job.Source, Dir: k.Job.Command.Dir, Search: k.Job.Search}})
+	s.graph.Set(map[string]depgraph.Unit{k.Name: depgraph.UnitOf(k.Job)})
 	s.files, _ = s.graph.Files(k.Name)
 	for _, path := range s.files {
 		s.texts[path], _ = os.ReadFile(path) // What cannot be read declares nothing.

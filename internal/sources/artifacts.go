@@ -23,24 +23,16 @@ func (a *artifacts) Start(port *rebuild.Port) error {
 
 // poll takes half a percent of a core at most. The cache has too many folders to watch.
 func (a *artifacts) poll(ctx context.Context) {
-	const shortestRest, restFactor = time.Second, 200
-	for rest := shortestRest; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(rest):
-		}
-		start := time.Now()
+	newPoller(time.Second, time.Hour, 200).run(ctx, func(bool) {
 		var lost []string
 		for _, k := range a.Snapshot().Kernels {
 			if k.State == model.Fresh && !filesys.Exists(k.Artifact) {
 				lost = append(lost, k.Name)
 			}
 		}
-		rest = max(shortestRest, restFactor*time.Since(start))
 		if len(lost) > 0 {
 			slog.Debug("artifacts have left the cache", "kernels", lost)
 			a.Recheck(lost)
 		}
-	}
+	})
 }

@@ -138,7 +138,6 @@ func lastChange(ws *workspace.Workspace, path string) time.Time {
 	return record.LastChange(path)
 }
 
-// isSource reports whether a file of the project looks like one that a kernel could include.
 // isOwn leaves out hidden files, and those outside the project or in its build folders.
 func isOwn(ws *workspace.Workspace, path string) bool {
 	return filesys.Within(path, ws.Root) && !strings.HasPrefix(filepath.Base(path), ".") &&

@@ -16,23 +16,20 @@ import (
 type loads struct {
 	rebuild.BaseSource
 	files  audit.Loads
-	wake   chan struct{} // nil until the files are followed
-	audits atomic.Int64  // how many have begun
+	poller *poller      // nil until the files are followed
+	audits atomic.Int64 // how many have begun
 
 	mu       sync.Mutex
 	reported int64 // the audit whose findings the loop has
 }
 
 func (s *loads) Handle(_ context.Context, u rebuild.Update) {
-	if s.wake == nil && s.Watching() && slices.ContainsFunc(u.Workspace.Project.Kernels, audit.Audited) {
-		s.wake = make(chan struct{}, 1)
+	if s.poller == nil && s.Watching() && slices.ContainsFunc(u.Workspace.Project.Kernels, audit.Audited) {
+		s.poller = newPoller(pollInterval, 10*time.Second, 50)
 		_ = s.Go(s.follow) // It fails only when kdev is stopping.
 	}
-	if len(u.Results) > 0 {
-		select {
-		case s.wake <- struct{}{}:
-		default:
-		}
+	if s.poller != nil && len(u.Results) > 0 {
+		s.poller.wakeUp()
 	}
 }
 
@@ -42,21 +39,13 @@ const pollInterval = 500 * time.Millisecond
 
 // follow audits the files after each result, and when they change.
 func (s *loads) follow(ctx context.Context) {
-	for rest := pollInterval; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-s.wake:
-		case <-time.After(rest):
-		}
-		effort, start := audit.Refresh, time.Now()
+	s.poller.run(ctx, func(bool) {
+		effort := audit.Refresh
 		if s.Snapshot().Paused {
 			effort = audit.Glance
 		}
 		s.audit(ctx, effort)
-		const restFactor, longestRest = 50, 10 * time.Second
-		rest = min(max(pollInterval, restFactor*time.Since(start)), longestRest)
-	}
+	})
 }
 
 func (s *loads) audit(ctx context.Context, effort audit.Effort) {

@@ -15,11 +15,12 @@ import (
 // programs shows what the processes under `kdev run` launch. It only reads: each run does its own swaps.
 type programs struct {
 	rebuild.BaseSource
-	wake chan struct{}
+	poller *poller
 }
 
 func (s *programs) Start(port *rebuild.Port) error {
-	if s.Port, s.wake = port, make(chan struct{}, 1); !port.Watching() {
+	s.Port, s.poller = port, newPoller(250*time.Millisecond, 2*time.Second, 20)
+	if !port.Watching() {
 		return nil
 	}
 	return port.Go(s.follow)
@@ -27,38 +28,28 @@ func (s *programs) Start(port *rebuild.Port) error {
 
 func (s *programs) Handle(_ context.Context, u rebuild.Update) {
 	if len(u.Results) > 0 {
-		select {
-		case s.wake <- struct{}{}:
-		default:
-		}
+		s.poller.wakeUp()
 	}
 }
 
 func (s *programs) follow(ctx context.Context) {
-	const shortestRest, longestRest, restFactor = 250 * time.Millisecond, 2 * time.Second, 20
 	judge := live.NewJudge(s.Workspace(), live.Follow)
 	var shown []model.Process
 	var seen []string
-	for rest := shortestRest; ; {
-		saved := false
-		select {
-		case <-ctx.Done():
-			return
-		case <-s.wake:
-			saved = true
+	s.poller.run(ctx, func(built bool) {
+		if built {
 			judge.Built()
-		case <-time.After(rest):
 		}
-		ws, start := s.Workspace(), time.Now()
+		ws := s.Workspace()
 		folders, anyRuns := journal.AllProcesses(ws.StateDir), slices.ContainsFunc(shown, func(p model.Process) bool { return p.Running })
-		if !saved && !anyRuns && slices.Equal(folders, seen) && !slices.ContainsFunc(folders, journal.IsRunning) || len(folders)+len(shown) == 0 {
-			continue
+		if !built && !anyRuns && slices.Equal(folders, seen) && !slices.ContainsFunc(folders, journal.IsRunning) || len(folders)+len(shown) == 0 {
+			return
 		}
 		judge.Use(ws)
 		if processes := judge.Recent(ctx, live.RecentRuns); !reflect.DeepEqual(processes, shown) {
 			shown = processes
 			s.Report(rebuild.News{Processes: shown})
 		}
-		seen, rest = folders, min(max(shortestRest, restFactor*time.Since(start)), longestRest)
-	}
+		seen = folders
+	})
 }

@@ -9,9 +9,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
-// Stored is what a server keeps for the next one: its pins and its session.
-type Stored struct{ dir string }
-
 // OpenStore opens the cache that an environment names.
 func OpenStore(env []string) (*cache.Store, error) {
 	dir, err := cache.DefaultDir(toolchain.Command{Env: env}.Getenv)

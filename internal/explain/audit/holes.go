@@ -9,7 +9,6 @@ import (
 
 	"github.com/kdev-tools/kdev/depgraph"
 	"github.com/kdev-tools/kdev/internal/build/record"
-	"github.com/kdev-tools/kdev/internal/explain/baseline"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain/jit"
@@ -78,7 +77,7 @@ func (a *auditor) compiledBy(c *jit.Cache, assessed []model.Finding) map[string]
 	for _, glob := range c.Sources {
 		for _, source := range record.Expand(glob) {
 			if sibling != nil && !slices.ContainsFunc(a.kernels, func(l *kernelHistory) bool { return l.source() == source }) {
-				unit, graph := baseline.UnitOf(sibling.Kernel), depgraph.New()
+				unit, graph := depgraph.UnitOf(sibling.Job), depgraph.New()
 				unit.Source = source
 				graph.Set(map[string]depgraph.Unit{source: unit})
 				reads[source], _ = graph.Files(source)

@@ -28,11 +28,7 @@ func Mark(ctx context.Context, w *workspace.Workspace, name string) (model.Mark,
 	if strings.Trim(name, "0123456789") == "" || name == Head || name[0] == '-' || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' }) {
 		return model.Mark{}, &workspace.NoMatchError{Message: fmt.Sprintf("%q cannot name a mark; use one word that is not a number or HEAD", name)}
 	}
-	graph, units := depgraph.New(), map[string]depgraph.Unit{}
-	for _, k := range w.Project.Kernels {
-		units[k.Name] = UnitOf(k)
-	}
-	graph.Set(units)
+	graph := GraphOf(w.Project.Kernels)
 	reports, err := bringUpToDate(ctx, w, graph)
 	if err != nil {
 		return model.Mark{}, err
@@ -98,9 +94,14 @@ func show(mark history.Mark) model.Mark {
 	return shown
 }
 
-// UnitOf is what a graph needs to scan a kernel.
-func UnitOf(k *project.Kernel) depgraph.Unit {
-	return depgraph.Unit{Source: k.Job.Source, Dir: k.Job.Command.Dir, Search: k.Job.Search}
+// GraphOf returns a new graph of some kernels, which its caller may use beside a server's.
+func GraphOf(kernels []*project.Kernel) *depgraph.Graph {
+	graph, units := depgraph.New(), map[string]depgraph.Unit{}
+	for _, k := range kernels {
+		units[k.Name] = depgraph.UnitOf(k.Job)
+	}
+	graph.Set(units)
+	return graph
 }
 
 // Sources lists the wanted files in the folders that discovery enters, without links.

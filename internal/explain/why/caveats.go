@@ -42,7 +42,7 @@ func (q *question) addCaveats(ctx context.Context, r *model.WhyReport) {
 		for _, variant := range changed {
 			names = lists.AppendNew(names, entryNames(variant.Functions)...)
 		}
-		search.noteLaunches(&caveats, names, entryNames(q.w.Builder().Check(q.w.Engine.NewChecker(), k).Kernel.Functions))
+		search.noteLaunches(&caveats, names, entryNames(q.check(k).Kernel.Functions))
 	}
 	if r.Verdict != model.WhyEffective && caveats.Fix != r.Fix { // The old file must go too.
 		caveats.Evidence, caveats.Fix = append(caveats.Evidence, model.Evidence{Text: "beside the fix below, " + caveats.Fix}), r.Fix
@@ -63,7 +63,7 @@ func (q *question) noteRivalDefinitions(ctx context.Context, f *model.Explanatio
 	}
 	shortName := func(s model.Symbol) string { return gpubin.ShortName(model.Function{Name: s.Name, Symbol: s.Mangled}) }
 	suspects := q.edit.suspects()
-	edited := slices.DeleteFunc(slices.Clone(q.w.Builder().Check(q.w.Engine.NewChecker(), k).Kernel.Defined), func(s model.Symbol) bool { return !slices.Contains(suspects, shortName(s)) })
+	edited := slices.DeleteFunc(slices.Clone(q.check(k).Kernel.Defined), func(s model.Symbol) bool { return !slices.Contains(suspects, shortName(s)) })
 	for _, rival := range q.w.Project.Kernels {
 		if len(edited) == 0 || !rival.Job.Relocatable || rival.Source == k.Source || rival.Arch != k.Arch || q.outOfTime(detailBudget) ||
 			slices.ContainsFunc(changed, func(other model.KernelVerdict) bool { return other.Name == rival.Name }) {

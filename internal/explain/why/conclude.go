@@ -111,7 +111,7 @@ func (q *question) mergeRegions(r *model.WhyReport, kernels []model.KernelVerdic
 		if i < maxFacts {
 			r.Evidence = slices.Insert(r.Evidence, i, model.Evidence{File: q.shown, Line: region.Line, Text: describeChange(region)})
 		}
-		if region.Verdict.Rank() < model.WhyUnknown.Rank() {
+		if region.Verdict.HadNoEffect() {
 			idle++
 		}
 	}
@@ -121,7 +121,7 @@ func (q *question) mergeRegions(r *model.WhyReport, kernels []model.KernelVerdic
 	}
 	if idle > 0 && idle < len(r.Regions) && r.Verdict.Rank() >= model.WhyEffective.Rank() {
 		r.Summary += fmt.Sprintf("; %d of its %s had no effect%s", idle, model.Plural(len(r.Regions), "region"), where)
-	} else if idle > 1 && idle == len(r.Regions) && r.Verdict.Rank() < model.WhyUnknown.Rank() {
+	} else if idle > 1 && idle == len(r.Regions) && r.Verdict.HadNoEffect() {
 		r.Summary += "; the rest of the edit had no effect" + where + " either"
 	}
 	if len(r.Regions) > 0 || r.Verdict == model.WhyCommentOnly {

@@ -118,7 +118,7 @@ func noteOverriddenDefault(f *model.Explanation, e *edit, h hunk, l launchSearch
 			}
 		}
 		f.Evidence = lists.AppendNew(f.Evidence, facts[:min(len(facts), maxFacts)]...)
-		if len(facts) > 0 && len(facts) == len(uses) && len(l.own(p.owner)) < maxSearched && f.Verdict.Rank() < model.WhyUnknown.Rank() {
+		if len(facts) > 0 && len(facts) == len(uses) && len(l.own(p.owner)) < maxSearched && f.Verdict.HadNoEffect() {
 			f.Summary += fmt.Sprintf("; it sets only the default of %s, and every use of %s overrides that", p.name, p.owner)
 			f.Fix = "change " + list(fixes)
 			return

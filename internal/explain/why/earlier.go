@@ -59,7 +59,7 @@ func (q *question) noteEarlierEdit(ctx context.Context, r *model.WhyReport, kern
 		}()
 	}
 	lost := slices.DeleteFunc(earlier.Regions, func(region model.Region) bool {
-		return !isEarlier(region) || region.Verdict.Rank() >= model.WhyUnknown.Rank() || region.Verdict == model.WhyCommentOnly || region.Verdict == model.WhyHostOnly
+		return !isEarlier(region) || !region.Verdict.HadNoEffect() || region.Verdict == model.WhyCommentOnly || region.Verdict == model.WhyHostOnly
 	})
 	switch {
 	case earlier.Verdict.Rank() > model.WhyEffective.Rank():

@@ -87,7 +87,7 @@ func (q *question) compareWhole(ctx context.Context, all *model.WhyReport, ref *
 	judged := func(k *project.Kernel) bool {
 		return slices.ContainsFunc(all.Files, func(r *model.WhyReport) bool {
 			return slices.Contains(r.NotJudged, k.Name) || slices.ContainsFunc(r.Kernels, func(v model.KernelVerdict) bool {
-				return v.Name == k.Name && v.Verdict.Rank() >= model.WhyUnknown.Rank()
+				return v.Name == k.Name && !v.Verdict.HadNoEffect()
 			})
 		})
 	}
@@ -108,7 +108,7 @@ func (q *question) compareWhole(ctx context.Context, all *model.WhyReport, ref *
 		return err
 	}
 	whole.conclude(r)
-	if r.Verdict.Rank() >= model.WhyUnknown.Rank() {
+	if !r.Verdict.HadNoEffect() {
 		q.addFile(all, finish(r))
 	}
 	return nil

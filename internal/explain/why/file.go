@@ -162,7 +162,7 @@ func (q *question) findBaseline(ctx context.Context, r *model.WhyReport, now []b
 
 // readsBytes reports whether more of the file than its tokens may reach a kernel.
 func (q *question) readsBytes(k *project.Kernel) bool {
-	return k.Bundle != nil || k.Job.Uncacheable != "" || q.isData(k, q.w.Builder().Check(q.w.Engine.NewChecker(), k)) ||
+	return k.Bundle != nil || k.Job.Uncacheable != "" || q.isData(k, q.check(k)) ||
 		!slices.Contains(q.scanned(k), q.path) || !looksLikeSource(q.path)
 }
 
@@ -219,7 +219,7 @@ func (q *question) unedited(since *model.Baseline, recorded recordedContent, ker
 	// A kernel has its source's name, so the question may be about the kernel.
 	own := lists.Keep(kernels, func(k *project.Kernel) bool { return k.Source == q.shown })
 	for i, k := range own[:min(len(own), maxFacts)] {
-		built := q.w.Builder().Check(q.w.Engine.NewChecker(), k)
+		built := q.check(k)
 		rebuild := q.lastRebuild(k, built)
 		if rebuild.Verdict == model.WhyCompileFailed || rebuild.Verdict == model.WhyGeneratorDrift || rebuild.Verdict == model.WhyGeneratedFile {
 			noteGuessedFlags(&rebuild, []*project.Kernel{k})

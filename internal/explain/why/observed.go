@@ -24,8 +24,14 @@ func (q *question) observe(ctx context.Context, k *project.Kernel, built *worksp
 	judge := live.NewJudge(q.w, live.Compile)
 	changed := differing(earlier, code)
 	applyLaunches(f, func(name string) bool { return live.IsKernel(q.w, k, name) }, changed, judge.Recent(ctx, 1))
-	for _, timing := range judge.Timed(ctx, k) {
-		f.Evidence = append(f.Evidence, model.Evidence{File: k.Source, Text: "since the capture, " + timing.String()})
+	noteTimings(ctx, judge, k, f)
+}
+
+func noteTimings(ctx context.Context, judge *live.Judge, k *project.Kernel, f *model.Explanation) {
+	for _, timing := range judge.Times(ctx, k) {
+		if timing.Verdict != "" {
+			f.Evidence = append(f.Evidence, model.Evidence{File: k.Source, Text: "since the capture, " + timing.String()})
+		}
 	}
 }
 

@@ -66,7 +66,7 @@ func (q *question) explainPython(ctx context.Context, r *model.WhyReport, before
 		r.Kernels = slices.DeleteFunc(r.Kernels, func(k model.KernelVerdict) bool { return k.Verdict == model.WhyUnusedCode })
 	}
 	q.conclude(r)
-	if blocked != nil && blocked.Origin != model.Guessed && r.Verdict.Rank() < model.WhyUnknown.Rank() {
+	if blocked != nil && blocked.Origin != model.Guessed && r.Verdict.HadNoEffect() {
 		r.Explanation = p.cannotCompile(blocked)
 	} else if r.Verdict == model.WhyUnchanged {
 		r.Kernels, r.Explanation = nil, p.withoutEdit(r.Baseline)

@@ -115,9 +115,7 @@ func (p *pythonQuestion) followPython(ctx context.Context, k *project.Kernel, be
 	}
 	f.Delivered = true
 	f.Loaded = len(uses) > 0 && uses[0].Launched && after.matches(uses[0].Binary())
-	for _, timing := range judge.Timed(ctx, k) {
-		f.Evidence = append(f.Evidence, model.Evidence{File: k.Source, Text: "since the capture, " + timing.String()})
-	}
+	noteTimings(ctx, judge, k, f)
 	launches := func(function func(string) bool) bool {
 		return slices.ContainsFunc(p.runs, func(run *triton.Run) bool {
 			return slices.ContainsFunc(run.Kernels, func(r *triton.Recorded) bool { return r.Launched && function(r.Function) })

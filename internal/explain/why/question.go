@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/kdev-tools/kdev/depgraph"
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/explain/baseline"
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
@@ -55,7 +54,6 @@ type question struct {
 // newQuestion scans some kernels. Its graph has both the scan and what the compiler read, so it errs toward too many edges.
 func newQuestion(w *workspace.Workspace, path string, opts Options) (*question, error) {
 	own := *w
-	own.Graph = depgraph.New()
 	q := &question{w: &own, opts: opts, started: time.Now(), path: filesys.Real(path), mu: &sync.Mutex{}, texts: map[string]*text{}}
 	q.shown = w.Show(q.path)
 	if filesys.IsFolder(q.path) {
@@ -74,11 +72,7 @@ func newQuestion(w *workspace.Workspace, path string, opts Options) (*question, 
 	chosen := *w.Project
 	chosen.Kernels = slices.Compact(slices.SortedFunc(slices.Values(kernels), func(a, b *project.Kernel) int { return cmp.Compare(a.Name, b.Name) }))
 	own.Project = &chosen
-	units := map[string]depgraph.Unit{}
-	for _, k := range kernels {
-		units[k.Name] = baseline.UnitOf(k)
-	}
-	own.Graph.Set(units)
+	own.Graph = baseline.GraphOf(kernels)
 	own.Finder().Correct()
 	for _, k := range kernels {
 		own.Graph.Doubt(k.Name)
@@ -200,6 +194,11 @@ func (q *question) eachKernel(ctx context.Context, r *model.WhyReport, kernels [
 // conclusive reports whether a finding for one kernel stands, whatever the others do.
 func conclusive(f model.Explanation) bool {
 	return !f.SetAside && (f.Verdict.Rank() >= model.WhyEffective.Rank() || f.Verdict == model.WhyCommentOnly)
+}
+
+// check says where a kernel stands, and compiles nothing.
+func (q *question) check(k *project.Kernel) *workspace.Report {
+	return q.w.Builder().Check(q.w.Engine.NewChecker(), k)
 }
 
 // build brings a kernel up to date as `kdev build` would.

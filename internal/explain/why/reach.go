@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/depgraph"
-	"github.com/kdev-tools/kdev/internal/explain/baseline"
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/model"
@@ -189,7 +188,7 @@ func (q *question) leftOutIncluder() string {
 	for _, source := range q.w.Project.LeftOut {
 		unit := depgraph.Unit{Dir: q.w.Root}
 		if i, _ := slices.BinarySearchFunc(kernels, source, func(k *project.Kernel, name string) int { return strings.Compare(k.Name, name) }); len(kernels) > 0 {
-			unit = baseline.UnitOf(kernels[min(i, len(kernels)-1)])
+			unit = depgraph.UnitOf(kernels[min(i, len(kernels)-1)].Job)
 		}
 		unit.Source = q.w.Abs(source)
 		units[source] = unit

@@ -54,7 +54,7 @@ func Skipped(ctx context.Context, w *workspace.Workspace, path string, kernels [
 }
 
 func (q *question) surveyWithoutBuilding(ctx context.Context, k *project.Kernel, t *text) (s *survey, closeSurvey func(), err error) {
-	known := q.w.Builder().Check(q.w.Engine.NewChecker(), k)
+	known := q.check(k)
 	if known.Result.Status == engine.Missing { // No record says what the passes rest on, so they must not be cached.
 		known.Result = &engine.Result{Status: engine.Missing, Incomplete: true}
 	}

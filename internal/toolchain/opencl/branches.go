@@ -14,7 +14,7 @@ import (
 // no files, so every branch counts, and every file that any branch includes.
 func coverAllBranches(pre *toolchain.Preprocessed, job *toolchain.Job) {
 	graph := depgraph.New()
-	graph.Set(map[string]depgraph.Unit{job.Source: {Source: job.Source, Dir: job.Command.Dir, Search: job.Search}})
+	graph.Set(map[string]depgraph.Unit{job.Source: depgraph.UnitOf(job)})
 	read, absent := graph.Files(job.Source)
 	var hash digest.Stream
 	hash.Text(pre.Tokens.String())

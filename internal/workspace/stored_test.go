@@ -3,6 +3,7 @@ package workspace
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
@@ -15,7 +16,7 @@ func TestOnlyANewerSessionIsLeftAlone(t *testing.T) {
 		`{"format": 1, "paused": tr`:                     false,
 	} {
 		w := Stored{t.TempDir()}
-		if err := os.WriteFile(sessionFile(w.dir), []byte(stored), 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(w.dir, sessionFile), []byte(stored), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		if w.Session().Paused {
