@@ -122,7 +122,7 @@ func BenchmarkCUTLASS(b *testing.B) {
 	b.Run("save", func(b *testing.B) {
 		p.Set(p.units)
 		for name := range p.units {
-			p.Doubt(name)
+			p.MarkStale(name)
 		}
 		p.Folders()
 		for b.Loop() {

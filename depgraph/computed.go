@@ -8,8 +8,8 @@ import (
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
 )
 
-// computed is an include whose operand is made of macros.
-type computed struct {
+// computedInclude is an include whose operand is made of macros.
+type computedInclude struct {
 	from      *source
 	include   cpp.Include
 	expansion *cpp.Expansion // by the macros known so far
@@ -19,7 +19,7 @@ type computed struct {
 // maxRounds bounds how often computed includes may lead to more of them. It is the include depth at which GCC and Clang stop.
 const maxRounds = 200
 
-// recentExpansions is how far back a view is searched for a duplicate, which would only waste a little memory.
+// recentExpansions is how far back a kernel's list is searched for a duplicate, which would only waste a little memory.
 const recentExpansions = 64
 
 // followComputed expands computed includes with the macros of all files met. What they lead to may
@@ -27,7 +27,7 @@ const recentExpansions = 64
 func (w *walker) followComputed() {
 	for round := 0; len(w.computed) > 0; round++ {
 		if round == maxRounds {
-			w.problem(fmt.Errorf("%s nests computed includes more than %d deep, so the rest are unknown: flatten them", w.view.kernel.unit.Source, maxRounds))
+			w.problem(fmt.Errorf("%s nests computed includes more than %d deep, so the rest are unknown: flatten them", w.inputs.kernel.unit.Source, maxRounds))
 			break
 		}
 		macros := cpp.NewMacros(w.resolver.macros, w.visited)
@@ -36,26 +36,26 @@ func (w *walker) followComputed() {
 		}
 		if len(w.queue) == len(w.visited) {
 			for _, c := range w.computed {
-				w.guess(c)
+				w.guessHeader(c)
 			}
 		}
 		if len(w.queue) == len(w.visited) {
 			break
 		}
-		w.drain()
+		w.visitQueued()
 	}
 	for _, c := range w.computed {
-		w.report(c)
+		w.reportUnresolved(c)
 	}
 }
 
-func (w *walker) expand(c *computed, macros *cpp.Macros) {
+func (w *walker) expand(c *computedInclude, macros *cpp.Macros) {
 	if c.expansion != nil && c.expansion.HoldsFor(macros) {
 		return
 	}
 	c.expansion = w.resolver.expand(c.include.Name, macros)
-	if n := len(w.view.expansions); !slices.Contains(w.view.expansions[max(n-recentExpansions, 0):], c.expansion) {
-		w.view.expansions = append(w.view.expansions, c.expansion)
+	if n := len(w.inputs.expansions); !slices.Contains(w.inputs.expansions[max(n-recentExpansions, 0):], c.expansion) {
+		w.inputs.expansions = append(w.inputs.expansions, c.expansion)
 	}
 	for _, header := range c.expansion.Headers {
 		l := w.resolver.include(c.from, header, c.include.Next)
@@ -64,9 +64,9 @@ func (w *walker) expand(c *computed, macros *cpp.Macros) {
 	}
 }
 
-// guess serves a kernel whose command lacks its macros. In STR(ROOT/sub/x.h) it tries
+// guessHeader serves a kernel whose command lacks its macros. In STR(ROOT/sub/x.h) it tries
 // ROOT/sub/x.h, sub/x.h and x.h, and takes the first that exists.
-func (w *walker) guess(c computed) {
+func (w *walker) guessHeader(c computedInclude) {
 	if c.resolved {
 		return
 	}
@@ -82,7 +82,7 @@ func (w *walker) guess(c computed) {
 	}
 }
 
-func (w *walker) trySuffixes(c computed, name string) {
+func (w *walker) trySuffixes(c computedInclude, name string) {
 	for len(name) <= maxPath && strings.Contains(name, ".") {
 		name = strings.TrimLeft(name, "/")
 		l := w.resolver.include(c.from, cpp.Header{Name: name}, false)
@@ -94,7 +94,7 @@ func (w *walker) trySuffixes(c computed, name string) {
 	}
 }
 
-func (w *walker) report(c computed) {
+func (w *walker) reportUnresolved(c computedInclude) {
 	if c.expansion == nil {
 		return
 	}

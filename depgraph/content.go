@@ -19,7 +19,7 @@ import (
 // maxFileSize is several times the largest generated header that we know of, and bounds a worker's memory.
 const maxFileSize = 128 << 20
 
-// content is a file's directives. Whoever needs them first reads them: a worker or the graph's owner.
+// content is a file's directives. Whoever needs them first reads them: a worker or the caller of the graph.
 type content struct {
 	once    sync.Once
 	path    string
@@ -84,10 +84,10 @@ type loader struct {
 	queue   chan *content
 	workers sync.WaitGroup
 	started int
-	buffer  bytes.Buffer // the owner's
+	buffer  bytes.Buffer // the caller's
 }
 
-// maxReadAhead is how many files may wait for a worker. The owner reads any others itself.
+// maxReadAhead is how many files may wait for a worker. The caller reads any others itself.
 const maxReadAhead = 1024
 
 // start returns the content of a real file, and has it read soon.

@@ -41,8 +41,8 @@ func (g *Graph) traceOf(k *kernel) *trace {
 	return t
 }
 
-// reals returns the real nodes of s.
-func (g *Graph) reals(s set) set {
+// realNodes returns the real nodes of s.
+func (g *Graph) realNodes(s set) set {
 	for n := range g.tree.members(s) {
 		g.read.add(n.real)
 	}
@@ -59,7 +59,7 @@ func (g *Graph) Edges(name string) []Edge {
 	}
 	steps := g.traceOf(k).steps
 	if !k.needsScan() {
-		read := g.reals(k.correction.read)
+		read := g.realNodes(k.correction.read)
 		steps = slices.DeleteFunc(steps, func(s step) bool { return !read.has(s.from) || !read.has(s.to) })
 	}
 	var edges []Edge
@@ -84,7 +84,7 @@ func (g *Graph) Unresolved(name string) []Missing {
 	}
 	missing := g.traceOf(k).missing
 	if !k.needsScan() {
-		read := g.reals(k.correction.read)
+		read := g.realNodes(k.correction.read)
 		missing = slices.DeleteFunc(missing, func(m Missing) bool { return !read.has(g.tree.find(m.From)) })
 	}
 	slices.SortFunc(missing, func(a, b Missing) int {
@@ -110,7 +110,7 @@ func (g *Graph) Chain(name, path string) []Edge {
 	}
 	var read set
 	if k.correction != nil {
-		read = g.reals(k.correction.read)
+		read = g.realNodes(k.correction.read)
 		if chain := t.shortest(target, read.has); chain != nil {
 			return chain
 		}

@@ -24,22 +24,22 @@ type Graph struct {
 	mu       sync.Mutex
 	tree     *tree
 	kernels  map[string]*kernel
-	pending  map[*kernel]struct{} // those whose scan counts, and is missing or outdated
+	pending  map[*kernel]struct{} // those whose scan is in effect, and is missing or outdated
 	index    index
 	resolver *resolver // the last one used, until the tree changes
 
-	read, absent, named setBuilder
-	stamp               uint64 // marks what one walk or query has met
+	read, absent, inactive setBuilder
+	visitID                uint64 // marks what one walk or query has met
 }
 
 type kernel struct {
 	name             string
 	unit             Unit
-	scan, correction *view
-	doubted          bool
+	scan, correction *inputSet
+	stale            bool
 }
 
-func (k *kernel) needsScan() bool { return k.correction == nil || k.doubted }
+func (k *kernel) needsScan() bool { return k.correction == nil || k.stale }
 func (k *kernel) isScanned() bool { return k.scan != nil && !k.scan.outdated }
 
 // New returns a graph with no kernels.
@@ -78,7 +78,7 @@ func sameUnit(a, b Unit) bool {
 }
 
 // Correct records what the compiler read for a kernel, and what it looked for in vain, as absolute
-// paths spelled in any way. Until Doubt, that alone decides what affects the kernel.
+// paths spelled in any way. Until MarkStale, that alone decides what affects the kernel.
 func (g *Graph) Correct(name string, read, absent []string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -93,18 +93,18 @@ func (g *Graph) Correct(name string, read, absent []string) {
 		})
 		return g.read.take()
 	}
-	g.replace(&k.correction, &view{kernel: k, read: gather(read), absent: gather(absent)})
-	k.doubted = false
+	g.replace(&k.correction, &inputSet{kernel: k, read: gather(read), absent: gather(absent)})
+	k.stale = false
 	delete(g.pending, k)
 	g.collect()
 }
 
-// Doubt says that a kernel is stale: its scan counts beside its last correction, until the next Correct.
-func (g *Graph) Doubt(name string) {
+// MarkStale says that a kernel is stale: its scan is in effect beside its last correction, until the next Correct.
+func (g *Graph) MarkStale(name string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if k := g.kernels[name]; k != nil {
-		k.doubted = true
+		k.stale = true
 		g.schedule(k)
 	}
 }
@@ -123,7 +123,7 @@ func (g *Graph) collect() {
 	}
 }
 
-// Folders returns the sorted real folders to watch in order to notice any change to any kernel's view:
+// Folders returns the sorted real folders to watch in order to notice any change to any kernel's inputs:
 // those of files and of links on the way, and the nearest existing one above each absent path.
 func (g *Graph) Folders() []string {
 	g.mu.Lock()

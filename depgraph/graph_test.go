@@ -119,7 +119,7 @@ func TestACorrectionDecidesUntilDoubted(t *testing.T) {
 	p.save("sdk2/rt.h", "", "a.cu")
 	p.save("opt/probe.h", "", "a.cu")
 
-	p.Doubt("a.cu")
+	p.MarkStale("a.cu")
 	p.save("new.h", "", "a.cu")
 	p.save("sdk2/rt.h", "", "a.cu")
 	correct()
@@ -170,7 +170,7 @@ func TestHasOnlyFilesOfTheGraph(t *testing.T) {
 			t.Errorf("Has(%s) is %v", path, !want)
 		}
 	}
-	p.Doubt("a")
+	p.MarkStale("a")
 	p.save("s/dead.h", "", "")
 }
 

@@ -115,7 +115,7 @@ func (m *model) fromScratch(corrected bool) *Graph {
 			g.Correct(name, read, nil)
 		}
 		if m.doubted[name] {
-			g.Doubt(name)
+			g.MarkStale(name)
 		}
 	}
 	return g
@@ -185,7 +185,7 @@ func (m *model) compile(name string) {
 		}
 	}
 	if m.doubted[name] = read == nil || m.random.IntN(2) == 0; m.doubted[name] {
-		m.Doubt(name)
+		m.MarkStale(name)
 	} else {
 		m.corrections[name] = read
 		m.Correct(name, read, nil)

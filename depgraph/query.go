@@ -22,8 +22,8 @@ func (g *Graph) locate(path string) *node {
 	return nil
 }
 
-// spellings returns every node that stands for target, or for something below it.
-func (g *Graph) spellings(target *node) []*node {
+// aliasesOf returns every node that stands for target, or for something below it.
+func (g *Graph) aliasesOf(target *node) []*node {
 	if target == nil {
 		return nil
 	}
@@ -36,10 +36,10 @@ func (g *Graph) Affected(path string) []string {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.scanPending()
-	wanted, views := g.near(g.spellings(g.locate(path)))
+	wanted, sets := g.candidates(g.aliasesOf(g.locate(path)))
 	var names []string
-	for _, v := range views {
-		if v.counts() && v.read.intersects(wanted) {
+	for _, v := range sets {
+		if v.inEffect() && v.read.intersects(wanted) {
 			names = append(names, v.kernel.name)
 		}
 	}
@@ -56,22 +56,22 @@ func (g *Graph) Has(path string) bool {
 		return false
 	}
 	g.scanPending()
-	if g.holds(path) {
+	if g.contains(path) {
 		return true
 	}
 	// Only a scan knows the inactive includes of a corrected kernel.
 	g.scan(slices.Collect(maps.Values(g.kernels)))
-	return g.holds(path)
+	return g.contains(path)
 }
 
-func (g *Graph) holds(path string) bool {
+func (g *Graph) contains(path string) bool {
 	file := g.locate(path)
 	if file == nil || file.kind != kindFile {
 		return false
 	}
-	wanted, views := g.near(g.spellings(file))
-	return slices.ContainsFunc(views, func(v *view) bool {
-		return !v.outdated && (v.read.intersects(wanted) || v.named.intersects(wanted))
+	wanted, sets := g.candidates(g.aliasesOf(file))
+	return slices.ContainsFunc(sets, func(v *inputSet) bool {
+		return !v.outdated && (v.read.intersects(wanted) || v.inactive.intersects(wanted))
 	})
 }
 
@@ -97,8 +97,8 @@ func (g *Graph) Files(name string) (read, absent []string) {
 	if k.needsScan() {
 		g.scanPending()
 	}
-	for _, v := range []*view{k.scan, k.correction} {
-		if v != nil && v.counts() {
+	for _, v := range []*inputSet{k.scan, k.correction} {
+		if v != nil && v.inEffect() {
 			read, absent = g.appendPaths(read, v.read), g.appendPaths(absent, v.absent)
 		}
 	}
@@ -120,7 +120,7 @@ func realPath(n *node) string {
 	return strings.TrimSuffix(path, "/..")
 }
 
-// Problems returns what kept the scans that count from being complete, each with its file and remedy.
+// Problems returns what kept the scans in effect from being complete, each with its file and remedy.
 func (g *Graph) Problems() []error {
 	g.mu.Lock()
 	defer g.mu.Unlock()

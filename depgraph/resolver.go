@@ -15,15 +15,15 @@ type resolver struct {
 	tree       *tree
 	search     toolchain.Search
 	folders    []*node // those for quoted names only, then those for both forms
-	sources    map[place]*source
+	sources    map[foundAt]*source
 	lookups    map[query]*lookup
 	expansions map[string][]*cpp.Expansion // by operand
 	defines    []string
 	macros     *cpp.File // of defines
 }
 
-// place is where a file was found. Both parts decide what its own includes mean.
-type place struct {
+// foundAt is where a file was found. Both parts decide what its own includes mean.
+type foundAt struct {
 	entry  *node // in a real folder, but perhaps a link: compilers look beside the link, not its target
 	folder int   // index in the search path, or offPath
 }
@@ -32,10 +32,10 @@ const offPath = -1
 
 // source is a file at a place.
 type source struct {
-	place
+	foundAt
 	file    *node     // real
 	lookups []*lookup // for each of its includes; nil for a computed one
-	stamp   uint64    // of the last walk that met it
+	visitID uint64    // of the last walk that met it
 }
 
 // query is an include, reduced to what decides its meaning.
@@ -51,7 +51,7 @@ type lookup struct {
 	sources []*source
 	found   []*node // as spelled
 	absent  []*node
-	stamp   uint64 // of the last walk that followed it
+	visitID uint64 // of the last walk that followed it
 }
 
 func compareFolders(a, b toolchain.Search) int {
@@ -62,7 +62,7 @@ func compareFolders(a, b toolchain.Search) int {
 func (g *Graph) resolverFor(search toolchain.Search) *resolver {
 	r := g.resolver
 	if r == nil || compareFolders(r.search, search) != 0 {
-		r = &resolver{tree: g.tree, search: search, sources: map[place]*source{}, lookups: map[query]*lookup{}, expansions: map[string][]*cpp.Expansion{}}
+		r = &resolver{tree: g.tree, search: search, sources: map[foundAt]*source{}, lookups: map[query]*lookup{}, expansions: map[string][]*cpp.Expansion{}}
 		for _, folder := range slices.Concat(search.Quote, search.Angle) {
 			r.folders = append(r.folders, g.tree.intern(g.tree.root, folder.Path))
 		}
@@ -98,29 +98,29 @@ func (r *resolver) find(q query) *lookup {
 	l := &lookup{}
 	r.lookups[q] = l
 	if path.IsAbs(q.name) {
-		r.try(l, r.tree.root, q.name, offPath)
+		r.tryFolder(l, r.tree.root, q.name, offPath)
 		return l
 	}
 	if q.beside != nil {
-		r.try(l, q.beside, q.name, offPath)
+		r.tryFolder(l, q.beside, q.name, offPath)
 	}
 	for i := q.from; i < len(r.folders) && (q.all || len(l.found) == 0); i++ {
-		r.try(l, r.folders[i], q.name, i)
+		r.tryFolder(l, r.folders[i], q.name, i)
 	}
 	return l
 }
 
-func (r *resolver) try(l *lookup, folder *node, name string, index int) {
+func (r *resolver) tryFolder(l *lookup, folder *node, name string, index int) {
 	n := r.tree.intern(folder, name)
 	file := r.tree.resolveFile(n)
 	if file.kind != kindFile {
 		l.absent = append(l.absent, n)
 		return
 	}
-	at := place{r.tree.child(r.tree.resolve(n.parent), n.name), index}
+	at := foundAt{r.tree.child(r.tree.resolve(n.parent), n.name), index}
 	s := r.sources[at]
 	if s == nil {
-		s = &source{place: at, file: file}
+		s = &source{foundAt: at, file: file}
 		r.sources[at] = s
 	}
 	l.found, l.sources = append(l.found, n), append(l.sources, s)

@@ -7,7 +7,7 @@ import (
 )
 
 // set is a sparse bitmap of node ids. Paths that kernels share are interned together,
-// so the thousands of system headers in a view cost little more than a bit each.
+// so the thousands of system headers of a kernel cost little more than a bit each.
 type set struct {
 	keys  []uint32 // sorted; id / 64
 	words []uint64

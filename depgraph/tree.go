@@ -22,24 +22,24 @@ const (
 )
 
 // node is a path as someone spelled it: it may pass through links and "..", and need not exist.
-// What a node means depends only on its parent and its next, so a change travels along children and aliases.
+// What a node means depends only on its parent and its target, so a change travels along children and aliases.
 type node struct {
-	parent   *node
-	name     string
-	children map[string]*node
-	next     *node   // the same file, one link nearer to its real path
-	aliases  []*node // the nodes whose next this is
-	real     *node   // nil until resolved
-	content  *content
-	after    *node  // what followed it in the last list of paths
-	prefix   string // its path and a slash, once a child has needed that
-	id       uint32
-	holds    int32 // views that contain it
-	kind     kind  // of a node that is its own real
-	watched  bool  // counted in tree.folders
+	parent     *node
+	name       string
+	children   map[string]*node
+	target     *node   // the same file, one link nearer to its real path
+	aliases    []*node // the nodes whose target this is
+	real       *node   // nil until resolved
+	content    *content
+	nextInList *node  // what followed it in the last list of paths
+	prefix     string // its path and a slash, once a child has needed that
+	id         uint32
+	references int32 // input sets that contain it
+	kind       kind  // of a node that is its own real
+	watched    bool  // counted in tree.folders
 }
 
-// tree interns paths and remembers what the disk said of them. It keeps only what views need,
+// tree interns paths and remembers what the disk said of them. It keeps only what input sets need,
 // so all that it remembers is under watch.
 type tree struct {
 	root       *node
@@ -126,10 +126,10 @@ func (t *tree) intern(from *node, path string) *node {
 func (t *tree) internAll(paths []string, visit func(*node)) {
 	previous := t.root
 	for _, path := range paths {
-		n := previous.after
+		n := previous.nextInList
 		if n == nil || !n.isSpelled(path) {
 			n = t.intern(t.root, path)
-			previous.after = n
+			previous.nextInList = n
 		}
 		visit(n)
 		previous = n
@@ -144,12 +144,12 @@ func (t *tree) resolve(n *node) *node {
 	n.real, n.kind = n, kindLoop // what a link finds if it comes back here
 	switch folder := t.resolve(n.parent); {
 	case folder != n.parent:
-		t.follow(n, t.child(folder, n.name))
+		t.setTarget(n, t.child(folder, n.name))
 	case folder.kind == kindFolder && n.name == "..":
 		t.watch(n) // the path breaks if the folder goes
 		n.real, n.kind = cmp.Or(folder.parent, t.root), kindLink
 	case folder.kind == kindFolder:
-		t.look(n)
+		t.readFromDisk(n)
 	case folder.kind != kindLoop:
 		n.kind = kindAbsent
 	}
@@ -165,7 +165,7 @@ func (t *tree) resolveFile(n *node) *node {
 	return file
 }
 
-func (t *tree) look(n *node) {
+func (t *tree) readFromDisk(n *node) {
 	path := n.path()
 	found := kindOf(path)
 	if found != kindFolder {
@@ -176,7 +176,7 @@ func (t *tree) look(n *node) {
 	} else if target, err := os.Readlink(path); err != nil {
 		n.kind = kindAbsent
 	} else {
-		t.follow(n, t.intern(n.parent, target))
+		t.setTarget(n, t.intern(n.parent, target))
 	}
 }
 
@@ -194,8 +194,8 @@ func kindOf(path string) kind {
 	return kindFile
 }
 
-func (t *tree) follow(n, next *node) {
-	n.next, next.aliases = next, append(next.aliases, n)
+func (t *tree) setTarget(n, next *node) {
+	n.target, next.aliases = next, append(next.aliases, n)
 	if target := t.resolve(next); target.kind != kindLoop {
 		n.real, n.kind = target, kindLink
 	}
@@ -223,12 +223,12 @@ func (t *tree) forget(n *node) {
 			t.generation++
 		}
 	}
-	if next := n.next; next != nil {
+	if next := n.target; next != nil {
 		i := slices.Index(next.aliases, n)
 		next.aliases = slices.Delete(next.aliases, i, i+1)
 		t.unused = append(t.unused, next)
 	}
-	n.next, n.real, n.content, n.watched = nil, nil, nil, false
+	n.target, n.real, n.content, n.watched = nil, nil, nil, false
 }
 
 // dependents returns n and every node whose meaning rests on it.
@@ -277,7 +277,7 @@ func isSlash(r rune) bool { return r == '/' }
 func (t *tree) collect() (removed bool) {
 	for i := 0; i < len(t.unused); i++ {
 		n := t.unused[i]
-		if n.parent == nil || n.holds > 0 || len(n.children) > 0 || len(n.aliases) > 0 {
+		if n.parent == nil || n.references > 0 || len(n.children) > 0 || len(n.aliases) > 0 {
 			continue
 		}
 		t.forget(n)

@@ -23,7 +23,7 @@ func (g *Graph) Update(paths []string) map[string][]string {
 		}
 		if n != nil {
 			nodes := g.tree.dependents(n)
-			g.blame(path, nodes, affected)
+			g.addCause(path, nodes, affected)
 			if n.real == n && n.kind == kindFile && kindOf(n.path()) == kindFile {
 				edited = append(edited, n)
 			} else {
@@ -36,7 +36,7 @@ func (g *Graph) Update(paths []string) map[string][]string {
 	g.scanPending()
 	for _, path := range paths {
 		if n := g.tree.find(filepath.Clean(path)); n != nil {
-			g.blame(path, g.tree.dependents(n), affected)
+			g.addCause(path, g.tree.dependents(n), affected)
 		}
 	}
 	for name, causes := range affected {
@@ -55,7 +55,7 @@ func (g *Graph) Reset() {
 }
 
 // movedAncestor returns a node above path that has become a folder or ceased to be one, since a
-// watcher may report only what is inside. The first path to find it takes the blame.
+// watcher may report only what is inside. It is reported as a change of the first path that leads to it.
 func (g *Graph) movedAncestor(path string, checked map[*node]bool) *node {
 	n := g.tree.root
 	for name := range strings.FieldsFuncSeq(filepath.Dir(path), isSlash) {
@@ -75,17 +75,17 @@ func (g *Graph) movedAncestor(path string, checked map[*node]bool) *node {
 	return nil
 }
 
-// blame adds path to the causes of each kernel that depends on one of nodes.
-func (g *Graph) blame(path string, nodes []*node, affected map[string][]string) {
-	wanted, views := g.near(nodes)
-	for _, v := range views {
-		if v.counts() && !v.outdated && (v.read.intersects(wanted) || v.absent.intersects(wanted)) {
+// addCause adds path to the causes of each kernel that depends on one of nodes.
+func (g *Graph) addCause(path string, nodes []*node, affected map[string][]string) {
+	wanted, sets := g.candidates(nodes)
+	for _, v := range sets {
+		if v.inEffect() && !v.outdated && (v.read.intersects(wanted) || v.absent.intersects(wanted)) {
 			affected[v.kernel.name] = append(affected[v.kernel.name], path)
 		}
 	}
 }
 
-func (g *Graph) outdate(scan *view) {
+func (g *Graph) markOutdated(scan *inputSet) {
 	scan.outdated = true
 	g.schedule(scan.kernel)
 }
@@ -110,12 +110,12 @@ func (g *Graph) reread(edited []*node) {
 		}
 		broken := func(x *cpp.Expansion) bool { return !x.Survives(old.file, now.file) }
 		verdicts := map[*cpp.Expansion]bool{}
-		wanted, views := g.near(g.tree.dependents(n))
-		for _, v := range views {
+		wanted, sets := g.candidates(g.tree.dependents(n))
+		for _, v := range sets {
 			// A problem may name a line that has moved.
 			if v == v.kernel.scan && !v.outdated && v.read.intersects(wanted) &&
 				(!same || len(v.problems) > 0 || anyCached(v.expansions, broken, verdicts)) {
-				g.outdate(v)
+				g.markOutdated(v)
 			}
 		}
 	}
@@ -142,10 +142,10 @@ func (g *Graph) invalidate(nodes []*node) {
 	if len(nodes) == 0 {
 		return
 	}
-	wanted, views := g.near(nodes)
-	for _, v := range views {
-		if v == v.kernel.scan && (v.read.intersects(wanted) || v.absent.intersects(wanted) || v.named.intersects(wanted)) {
-			g.outdate(v)
+	wanted, sets := g.candidates(nodes)
+	for _, v := range sets {
+		if v == v.kernel.scan && (v.read.intersects(wanted) || v.absent.intersects(wanted) || v.inactive.intersects(wanted)) {
+			g.markOutdated(v)
 		}
 	}
 	g.resolver = nil
@@ -153,7 +153,7 @@ func (g *Graph) invalidate(nodes []*node) {
 		g.tree.forget(n)
 	}
 	for _, n := range nodes {
-		if n.holds > 0 {
+		if n.references > 0 {
 			g.tree.resolveFile(n)
 		}
 	}

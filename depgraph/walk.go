@@ -17,7 +17,7 @@ const maxFiles = 100_000
 // and few enough that the headers of the kernel in hand do not wait long behind them.
 const sourcesAhead = 64
 
-// scanPending runs the scans that count.
+// scanPending runs the scans that are in effect, and missing or outdated.
 func (g *Graph) scanPending() {
 	g.scan(slices.Collect(maps.Keys(g.pending)))
 	if len(g.pending) > 0 {
@@ -63,18 +63,18 @@ type walker struct {
 	*Graph
 	resolver *resolver
 	files    *loader
-	view     *view
+	inputs   *inputSet
 	trace    *trace // or nil
 	queue    []*source
 	visited  []*cpp.File // of the start of queue
-	computed []computed
+	computed []computedInclude
 }
 
-func (g *Graph) walk(k *kernel, files *loader, t *trace) *view {
-	g.stamp++
-	w := walker{Graph: g, resolver: g.resolverFor(k.unit.Search), files: files, view: &view{kernel: k}, trace: t}
+func (g *Graph) walk(k *kernel, files *loader, t *trace) *inputSet {
+	g.visitID++
+	w := walker{Graph: g, resolver: g.resolverFor(k.unit.Search), files: files, inputs: &inputSet{kernel: k}, trace: t}
 	root := w.resolver.find(query{name: k.unit.Source, beside: g.tree.root, from: len(w.resolver.folders)})
-	w.enter(root)
+	w.enqueue(root)
 	if len(root.sources) == 0 {
 		w.problem(fmt.Errorf("%s is not there: restore it, or remove its kernel", k.unit.Source))
 	}
@@ -88,19 +88,19 @@ func (g *Graph) walk(k *kernel, files *loader, t *trace) *view {
 			w.noteMissing(s, cpp.Include{Name: name}, l)
 		}
 	}
-	w.drain()
+	w.visitQueued()
 	w.followComputed()
-	w.view.read, w.view.absent, w.view.named = g.read.take(), g.absent.take(), g.named.take()
-	return w.view
+	w.inputs.read, w.inputs.absent, w.inputs.inactive = g.read.take(), g.absent.take(), g.inactive.take()
+	return w.inputs
 }
 
-func (w *walker) problem(err error) { w.view.problems = append(w.view.problems, err) }
+func (w *walker) problem(err error) { w.inputs.problems = append(w.inputs.problems, err) }
 
-// drain visits all that is queued, and what that includes by name.
-func (w *walker) drain() {
+// visitQueued visits all that is queued, and what that includes by name.
+func (w *walker) visitQueued() {
 	for len(w.visited) < len(w.queue) {
 		if len(w.visited) == maxFiles {
-			w.problem(fmt.Errorf("%s includes more than %d files, so the rest are unknown until it is compiled: narrow its search path", w.view.kernel.unit.Source, maxFiles))
+			w.problem(fmt.Errorf("%s includes more than %d files, so the rest are unknown until it is compiled: narrow its search path", w.inputs.kernel.unit.Source, maxFiles))
 			w.queue = w.queue[:maxFiles]
 			return
 		}
@@ -125,14 +125,14 @@ func (w *walker) visit(s *source) {
 	for i, include := range c.file.Includes {
 		switch l := s.lookups[i]; {
 		case l != nil && include.Dead:
-			addAll(&w.named, l.found)
-			addAll(&w.named, l.absent)
+			addAll(&w.inactive, l.found)
+			addAll(&w.inactive, l.absent)
 		case l != nil:
 			if w.follow(s, include, l); !c.imports {
 				w.noteMissing(s, include, l)
 			}
 		case !include.Dead:
-			w.computed = append(w.computed, computed{from: s, include: include})
+			w.computed = append(w.computed, computedInclude{from: s, include: include})
 		}
 	}
 }
@@ -154,14 +154,14 @@ func (w *walker) follow(from *source, include cpp.Include, l *lookup) {
 	if include.Embed {
 		addAll(&w.read, l.found)
 		addAll(&w.absent, l.absent)
-	} else if l.stamp != w.stamp {
-		w.enter(l)
+	} else if l.visitID != w.visitID {
+		w.enqueue(l)
 	}
 }
 
-// enter queues the files of a lookup.
-func (w *walker) enter(l *lookup) {
-	l.stamp = w.stamp
+// enqueue queues the files of a lookup.
+func (w *walker) enqueue(l *lookup) {
+	l.visitID = w.visitID
 	addAll(&w.read, l.found)
 	for _, n := range l.absent {
 		if w.absent.add(n) && n.real.kind == kindDenied {
@@ -169,8 +169,8 @@ func (w *walker) enter(l *lookup) {
 		}
 	}
 	for _, s := range l.sources {
-		if s.stamp != w.stamp {
-			s.stamp = w.stamp
+		if s.visitID != w.visitID {
+			s.visitID = w.visitID
 			w.files.start(s.file)
 			w.queue = append(w.queue, s)
 		}

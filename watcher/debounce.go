@@ -13,26 +13,26 @@ const (
 	// savePaths is the most that one save touches: vim has the file, a backup,
 	// a swap file and a probe.
 	savePaths = 4
-	// unfinishedHold is how long a file that is gone or empty gets to come
+	// midSaveHold is how long a file that is gone or empty gets to come
 	// back: an editor may sync or lose the CPU halfway through a save.
-	unfinishedHold = 100 * time.Millisecond
+	midSaveHold = 100 * time.Millisecond
 
 	// The larger a burst, the longer its writer may stall without ending it.
 	burstQuiet        = 20 * time.Millisecond
 	burstQuietPerPath = 2 * time.Millisecond
 	maxBurstQuiet     = 500 * time.Millisecond
 	// An endless stream of new files must not hold back saves for ever, so a
-	// burst earns its time by its size.
+	// batch waits for a limited time, which grows with its size.
 	burstHold        = time.Second
 	burstHoldPerPath = time.Millisecond
 	maxBurstHold     = 15 * time.Second
 
-	// A path that changes for restlessAfter with no pause of restlessPause is
-	// restless, like a log: it holds nothing back, and is reported when it
-	// pauses and once per restlessPeriod.
-	restlessAfter  = 100 * time.Millisecond
-	restlessPause  = 50 * time.Millisecond
-	restlessPeriod = time.Second
+	// A path that changes for busyAfter with no pause of busyPause is
+	// busy, like a log: it holds nothing back, and is reported when it
+	// pauses and once per busyPeriod.
+	busyAfter  = 100 * time.Millisecond
+	busyPause  = 50 * time.Millisecond
+	busyPeriod = time.Second
 )
 
 // change is one report to the debouncer.
@@ -45,7 +45,7 @@ type change struct {
 // streak is a run of changes to one path without a pause.
 type streak struct {
 	first, last time.Time
-	heldSince   time.Time // zero unless a restless change is waiting
+	heldSince   time.Time // zero unless a busy path's change is waiting
 }
 
 // debouncer decides when the changes so far make a batch.
@@ -54,117 +54,117 @@ type debouncer struct {
 	streaks map[string]*streak
 
 	pending      map[string]change // the first change of each path
-	weight       int
-	lost         bool
+	burstSize    int
+	overflowed   bool
 	awaitingPoll bool
-	// When the batch began, last gained a path, and last saw any change.
-	began, grew, stirred time.Time
+	// When the batch began, when it last gained a path, and when any of its paths last changed.
+	began, lastNewPath, lastChange time.Time
 }
 
 func newDebouncer(root string) *debouncer {
 	return &debouncer{root: root, streaks: map[string]*streak{}, pending: map[string]change{}}
 }
 
-func (s *debouncer) empty() bool { return len(s.pending) == 0 && !s.lost }
-func (s *debouncer) idle() bool  { return s.empty() && len(s.streaks) == 0 }
+func (d *debouncer) empty() bool { return len(d.pending) == 0 && !d.overflowed }
+func (d *debouncer) idle() bool  { return d.empty() && len(d.streaks) == 0 }
 
-func (s *debouncer) add(c change) { s.addAt(c, time.Now()) }
+func (d *debouncer) add(c change) { d.addAt(c, time.Now()) }
 
-func (s *debouncer) addAt(c change, now time.Time) {
-	run := s.streaks[c.path]
+func (d *debouncer) addAt(c change, now time.Time) {
+	run := d.streaks[c.path]
 	if run == nil {
 		run = &streak{first: now}
-		s.streaks[c.path] = run
-	} else if now.Sub(run.last) >= restlessPause {
+		d.streaks[c.path] = run
+	} else if now.Sub(run.last) >= busyPause {
 		run.first = now
 	}
 	run.last = now
-	if now.Sub(run.first) >= restlessAfter {
+	if now.Sub(run.first) >= busyAfter {
 		if run.heldSince.IsZero() {
 			run.heldSince = now
 		}
 		return
 	}
-	s.stirred = now
-	if s.include(c, now) {
-		s.grew = now
-		s.weight += 1 + c.below
+	d.lastChange = now
+	if d.addToBatch(c, now) {
+		d.lastNewPath = now
+		d.burstSize += 1 + c.below
 	}
 }
 
-func (s *debouncer) include(c change, now time.Time) (isNew bool) {
-	if s.empty() {
-		s.began = now
+func (d *debouncer) addToBatch(c change, now time.Time) (isNew bool) {
+	if d.empty() {
+		d.began = now
 	}
-	if _, known := s.pending[c.path]; known {
+	if _, known := d.pending[c.path]; known {
 		return false
 	}
-	s.pending[c.path] = c
+	d.pending[c.path] = c
 	return true
 }
 
-// lose notes that the event queue overflowed, which only a burst can cause.
-func (s *debouncer) lose() {
+// noteOverflow notes that the event queue overflowed, which only a burst can cause.
+func (d *debouncer) noteOverflow() {
 	now := time.Now()
-	if s.empty() {
-		s.began = now
+	if d.empty() {
+		d.began = now
 	}
-	s.lost, s.grew = true, now
-	s.weight += eventBuffer
+	d.overflowed, d.lastNewPath = true, now
+	d.burstSize += eventBuffer
 }
 
 // check says whether a batch is due, and when to ask again if nothing happens.
 // backlog says that events are waiting to be read.
-func (s *debouncer) check(now time.Time, backlog bool) (due bool, next time.Time) {
-	s.releaseBusyFiles(now)
-	next = now.Add(restlessPause)
-	if s.empty() {
+func (d *debouncer) check(now time.Time, backlog bool) (due bool, next time.Time) {
+	d.releaseBusyFiles(now)
+	next = now.Add(busyPause)
+	if d.empty() {
 		return false, next
 	}
-	wait := s.quietAt().Sub(now)
-	if wait <= 0 && (backlog || s.awaitingPoll || s.unfinished(now)) {
+	wait := d.quietAt().Sub(now)
+	if wait <= 0 && (backlog || d.awaitingPoll || d.midSave(now)) {
 		wait = saveQuiet
 	}
-	if now.Sub(s.began) > min(burstHold+time.Duration(s.weight)*burstHoldPerPath, maxBurstHold) {
+	if now.Sub(d.began) > min(burstHold+time.Duration(d.burstSize)*burstHoldPerPath, maxBurstHold) {
 		wait = 0
 	}
-	if wait <= 0 && s.awaitingGit(now) {
+	if wait <= 0 && d.awaitingGit(now) {
 		wait = burstQuiet
 	}
 	if wait <= 0 {
 		return true, next
 	}
-	return false, now.Add(min(wait, restlessPause))
+	return false, now.Add(min(wait, busyPause))
 }
 
-func (s *debouncer) releaseBusyFiles(now time.Time) {
-	for path, run := range s.streaks {
-		paused := now.Sub(run.last) >= restlessPause
-		if !run.heldSince.IsZero() && (paused || now.Sub(run.heldSince) >= restlessPeriod) {
+func (d *debouncer) releaseBusyFiles(now time.Time) {
+	for path, run := range d.streaks {
+		paused := now.Sub(run.last) >= busyPause
+		if !run.heldSince.IsZero() && (paused || now.Sub(run.heldSince) >= busyPeriod) {
 			run.heldSince = time.Time{}
-			s.include(change{path: path}, now)
+			d.addToBatch(change{path: path}, now)
 		}
 		if paused {
-			delete(s.streaks, path)
+			delete(d.streaks, path)
 		}
 	}
 }
 
-func (s *debouncer) quietAt() time.Time {
+func (d *debouncer) quietAt() time.Time {
 	quiet := saveQuiet
-	if s.weight > savePaths {
-		quiet = min(burstQuiet+time.Duration(s.weight)*burstQuietPerPath, maxBurstQuiet)
+	if d.burstSize > savePaths {
+		quiet = min(burstQuiet+time.Duration(d.burstSize)*burstQuietPerPath, maxBurstQuiet)
 	}
-	rewriting := min(s.stirred.Sub(s.grew), restlessAfter) + saveQuiet
-	return s.grew.Add(max(quiet, rewriting))
+	rewriting := min(d.lastChange.Sub(d.lastNewPath), busyAfter) + saveQuiet
+	return d.lastNewPath.Add(max(quiet, rewriting))
 }
 
-// unfinished reports whether a save seems to be halfway.
-func (s *debouncer) unfinished(now time.Time) bool {
-	if now.Sub(s.began) >= unfinishedHold {
+// midSave reports whether a save seems to be halfway.
+func (d *debouncer) midSave(now time.Time) bool {
+	if now.Sub(d.began) >= midSaveHold {
 		return false
 	}
-	for path, first := range s.pending {
+	for path, first := range d.pending {
 		info, err := os.Lstat(path)
 		if err != nil && !first.created || err == nil && info.Mode().IsRegular() && info.Size() == 0 {
 			return true
@@ -173,19 +173,19 @@ func (s *debouncer) unfinished(now time.Time) bool {
 	return false
 }
 
-func (s *debouncer) awaitingGit(now time.Time) bool {
+func (d *debouncer) awaitingGit(now time.Time) bool {
 	stall := gitStall
-	if s.weight > savePaths {
+	if d.burstSize > savePaths {
 		stall = gitBurstStall
 	}
-	return now.Sub(s.grew) < stall && gitIsWriting(s.root, now)
+	return now.Sub(d.lastNewPath) < stall && gitIsWriting(d.root, now)
 }
 
-func (s *debouncer) take() Batch {
-	batch := Batch{slices.Collect(maps.Keys(s.pending)), s.lost}
-	s.pending, s.weight, s.lost = map[string]change{}, 0, false
-	if len(s.streaks) == 0 {
-		s.streaks = map[string]*streak{} // a map never gives back what a burst took
+func (d *debouncer) take() Batch {
+	batch := Batch{slices.Collect(maps.Keys(d.pending)), d.overflowed}
+	d.pending, d.burstSize, d.overflowed = map[string]change{}, 0, false
+	if len(d.streaks) == 0 {
+		d.streaks = map[string]*streak{} // a map never gives back what a burst took
 	}
 	return batch
 }

@@ -102,7 +102,7 @@ func TestSettlerGoesIdle(t *testing.T) {
 	s.write("a.cu")
 	debouncer, now := newDebouncer(s.root), time.Now()
 	debouncer.addAt(change{path: s.path("a.cu")}, now)
-	debouncer.check(now.Add(restlessPause), false)
+	debouncer.check(now.Add(busyPause), false)
 	if debouncer.take(); !debouncer.idle() {
 		t.Error("the debouncer keeps its timer")
 	}
@@ -110,7 +110,7 @@ func TestSettlerGoesIdle(t *testing.T) {
 
 func TestPollingBacksOff(t *testing.T) {
 	const cost = 10 * time.Millisecond
-	var p pace
+	var p pollSchedule
 	now := time.Now()
 	pass := func(after time.Duration, paths ...string) time.Duration {
 		var events []fsnotify.Event
@@ -118,7 +118,7 @@ func TestPollingBacksOff(t *testing.T) {
 			events = append(events, fsnotify.Event{Name: path})
 		}
 		now = now.Add(after)
-		return p.after(events, now.Add(-cost), now)
+		return p.nextPause(events, now.Add(-cost), now)
 	}
 	got := []time.Duration{
 		pass(0), pass(0, "log"), pass(0, "log"),
@@ -137,7 +137,7 @@ func TestPollingDistrustsRecentTimes(t *testing.T) {
 	if !fine.tooRecent(second) || fine.tooRecent(later) || !coarse.tooRecent(later) {
 		t.Error("tooRecent is wrong")
 	}
-	if difference(sighting{fine, true}, sighting{fine, false}) == 0 {
+	if difference(fileState{fine, true}, fileState{fine, false}) == 0 {
 		t.Error("a write in the same tick would be lost")
 	}
 }

@@ -24,7 +24,7 @@ func (s *story) expectMode(polling bool, words string) {
 // onNFS makes the folders with "nfs" in their path give no events.
 func (s *story) onNFS() {
 	isNFS := func(dir string) bool { return strings.Contains(strings.TrimPrefix(dir, s.base), "nfs") }
-	s.sys.silentFileSystem = func(dir string) string {
+	s.sys.remoteFileSystem = func(dir string) string {
 		if isNFS(dir) {
 			return "NFS"
 		}

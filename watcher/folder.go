@@ -6,26 +6,26 @@ import (
 )
 
 // folder is one real folder under watch, by events or by polling. It is closed
-// once no tree owns it and no route passes through it or ends in it.
+// once it is in no tree and no route passes through it or ends in it.
 type folder struct {
-	path    string
-	stamp   stamp
-	cause   cause   // why it has no events; zero if it has
-	listing *polled // set while it is polled whole
+	path       string
+	stamp      stamp
+	pollReason pollReason  // why it has no events; zero if it has
+	polling    *pollTarget // set while it is polled whole
 
-	followers int
-	waypoints int
+	followers  int
+	components int
 
-	owner   owner
-	alias   string // its path as seen from Root
-	entries int
+	tree         treeKind
+	pathFromRoot string // its path as seen from Root
+	entries      int
 	// The paths in it that are folders of the tree, links that are followed,
 	// and folders left out.
 	subfolders, links, skipped map[string]bool
 }
 
-// whole reports whether every change in f matters, and not only its waypoints.
-func (f *folder) whole() bool { return f.owner != nobody || f.followers > 0 }
+// watchesContents reports whether every change in f matters, and not only those to the names that routes look up.
+func (f *folder) watchesContents() bool { return f.tree != noTree || f.followers > 0 }
 
 // open returns the folder at a real path. The caller says what it needs the
 // folder for, then calls update, and only then looks inside.
@@ -34,41 +34,41 @@ func (s *watchSet) open(path string) *folder {
 	if f == nil {
 		f = &folder{path: path, stamp: stampOf(path)}
 		s.folders[path] = f
-		f.cause = s.startEvents(f)
+		f.pollReason = s.startEvents(f)
 	}
 	return f
 }
 
-func (s *watchSet) startEvents(f *folder) cause {
+func (s *watchSet) startEvents(f *folder) pollReason {
 	switch {
 	case s.options.Poll:
-		return cause{kind: asked}
+		return pollReason{kind: pollRequested}
 	case s.events == nil:
-		return cause{kind: instanceLimit}
+		return pollReason{kind: instanceLimit}
 	case !f.stamp.isDir(), watchOpensEntries && s.isAboveRoot(f.path):
-		return cause{kind: unwatchable}
+		return pollReason{kind: unwatchable}
 	}
-	if name := s.sys.silentFileSystem(f.path); name != "" {
-		return cause{silentMount, name}
+	if name := s.sys.remoteFileSystem(f.path); name != "" {
+		return pollReason{remoteMount, name}
 	}
 	// The kernel keeps one watch per folder, and fsnotify one path per watch.
-	if twin := s.watched[f.stamp.id]; twin != nil {
-		if stampOf(twin.path).id == f.stamp.id {
-			return cause{kind: unwatchable} // a bind mount
+	if other := s.watched[f.stamp.id]; other != nil {
+		if stampOf(other.path).id == f.stamp.id {
+			return pollReason{kind: unwatchable} // a bind mount
 		}
-		s.stopEvents(twin)
-		s.displaced = append(s.displaced, twin.path)
+		s.stopEvents(other)
+		s.moved = append(s.moved, other.path)
 	}
 	err := s.sys.addWatch(s.events, f.path)
 	if err == nil && stampOf(f.path).id == f.stamp.id {
 		s.watched[f.stamp.id] = f
-		return cause{}
+		return pollReason{}
 	}
 	_ = s.events.Remove(f.path)
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENOMEM) {
-		return cause{kind: watchLimit}
+		return pollReason{kind: watchLimit}
 	}
-	return cause{kind: unwatchable}
+	return pollReason{kind: unwatchable}
 }
 
 func (s *watchSet) stopEvents(f *folder) {
@@ -80,18 +80,18 @@ func (s *watchSet) stopEvents(f *folder) {
 
 // update starts and stops watching f to match what it is needed for.
 func (s *watchSet) update(f *folder) {
-	switch poll := f.whole() && f.cause.kind != hasEvents; {
-	case poll && f.listing == nil:
-		f.listing = s.poller.add(f.path, wholeFolder)
-		s.polled[f.cause]++
-	case !poll && f.listing != nil:
-		s.poller.remove(f.listing)
-		f.listing = nil
-		if s.polled[f.cause]--; s.polled[f.cause] == 0 {
-			delete(s.polled, f.cause)
+	switch poll := f.watchesContents() && f.pollReason.kind != hasEvents; {
+	case poll && f.polling == nil:
+		f.polling = s.poller.add(f.path, wholeFolder)
+		s.polled[f.pollReason]++
+	case !poll && f.polling != nil:
+		s.poller.remove(f.polling)
+		f.polling = nil
+		if s.polled[f.pollReason]--; s.polled[f.pollReason] == 0 {
+			delete(s.polled, f.pollReason)
 		}
 	}
-	if !f.whole() && f.waypoints == 0 {
+	if !f.watchesContents() && f.components == 0 {
 		s.stopEvents(f)
 		delete(s.folders, f.path)
 	}

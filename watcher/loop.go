@@ -19,7 +19,7 @@ type loop struct {
 	set       *watchSet
 	debouncer *debouncer
 	events    <-chan fsnotify.Event
-	lost      chan struct{}
+	overflows chan struct{}
 
 	timer  *time.Timer
 	wakeAt time.Time // zero while the timer is off
@@ -46,8 +46,8 @@ func (l *loop) run() {
 				l.set.handle(event)
 			}
 			l.debouncer.awaitingPoll = pass.again
-		case <-l.lost:
-			l.debouncer.lose()
+		case <-l.overflows:
+			l.debouncer.noteOverflow()
 		case request := <-l.requests:
 			added := l.set.follow(request.folders)
 			l.publishMode()
@@ -79,10 +79,10 @@ func (l *loop) tick() {
 	if due {
 		// Watches are mended first: whatever they miss meanwhile then happened
 		// before the reader looks.
-		if l.debouncer.lost {
-			l.set.rebuild()
+		if l.debouncer.overflowed {
+			l.set.rewatchAll()
 		}
-		l.set.regrowLinks()
+		l.set.recrawlLinks()
 		l.publishMode()
 		l.deliver(l.debouncer.take())
 	}
@@ -105,15 +105,15 @@ func (l *loop) publishMode() {
 	l.mode.Store(&mode)
 }
 
-// noteLosses has its own goroutine because fsnotify can send an error while
+// watchErrors has its own goroutine because fsnotify can send an error while
 // holding the lock that adding a watch needs.
-func (l *loop) noteLosses(errs <-chan error) {
+func (l *loop) watchErrors(errs <-chan error) {
 	for err := range errs {
 		if errors.Is(err, syscall.EINVAL) {
 			continue // it removed the watch of a renamed folder that is already gone
 		}
 		select {
-		case l.lost <- struct{}{}:
+		case l.overflows <- struct{}{}:
 		default:
 		}
 	}

@@ -15,12 +15,12 @@ type Mode struct {
 	Reason string
 }
 
-type causeKind int
+type pollReasonKind int
 
 const (
-	hasEvents causeKind = iota
-	asked
-	silentMount
+	hasEvents pollReasonKind = iota
+	pollRequested
+	remoteMount
 	watchLimit
 	instanceLimit
 	// unwatchable is a folder that is unreadable, just gone, or watched under
@@ -28,21 +28,21 @@ const (
 	unwatchable
 )
 
-// cause is why a folder has no events.
-type cause struct {
-	kind       causeKind
+// pollReason is why a folder has no events.
+type pollReason struct {
+	kind       pollReasonKind
 	fileSystem string
 }
 
-func (c cause) sentence(folders int) string {
+func (c pollReason) sentence(folders int) string {
 	count := fmt.Sprintf("%d folders", folders)
 	if folders == 1 {
 		count = "1 folder"
 	}
 	switch c.kind {
-	case asked:
+	case pollRequested:
 		return "Polling, as asked: leave out --poll to see saves sooner."
-	case silentMount:
+	case remoteMount:
 		return fmt.Sprintf("Polling %s on %s, where changes can come without events: keep them on a local disk to see saves sooner.", count, c.fileSystem)
 	case watchLimit:
 		return fmt.Sprintf("Polling %s because the system's limit on watches is reached: %s, and restart.", count, watchLimitRemedy)

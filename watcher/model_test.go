@@ -122,7 +122,7 @@ func TestRandomHistoriesLeakNothing(t *testing.T) {
 		s.sh("mkdir ../out")
 		events, err := fsnotify.NewBufferedWatcher(eventBuffer)
 		s.must(err)
-		go (&loop{}).noteLosses(events.Errors)
+		go (&loop{}).watchErrors(events.Errors)
 		s.onNFS()
 		set := newWatchSet(s.options(), s.sys, events)
 		set.follow([]string{s.base + "/out/a/b", s.root + "/b/a"})
@@ -137,13 +137,13 @@ func TestRandomHistoriesLeakNothing(t *testing.T) {
 						set.handle(event)
 					}
 				}
-				set.regrowLinks()
+				set.recrawlLinks()
 			}
 		}
 		set.follow(nil)
 		set.detach(set.root)
 		left := []int{
-			len(set.folders), len(set.watched), len(set.waypoints), len(set.links), len(set.poller.items),
+			len(set.folders), len(set.watched), len(set.components), len(set.links), len(set.poller.items),
 			len(events.WatchList()), set.used[rootTree].entries, set.used[linkedTree].entries,
 		}
 		s.must(events.Close())

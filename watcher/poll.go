@@ -31,39 +31,39 @@ const (
 	wholeFolder
 )
 
-// polled is a folder or a name, with what the last pass saw there.
-type polled struct {
+// pollTarget is a folder or a name, with what the last pass saw there.
+type pollTarget struct {
 	path  string
 	scope scope
-	seen  map[string]sighting // by name
+	seen  map[string]fileState // by name
 }
 
-type sighting struct {
+type fileState struct {
 	stamp
-	doubtful bool // the stamp was too recent to vouch for the content
+	racy bool // the file was so new that another write could leave its stamp the same
 }
 
-// pass is what one look at everything found.
-type pass struct {
+// pollResult is what one look at everything found.
+type pollResult struct {
 	events []fsnotify.Event
 	again  bool // more is likely, and the next pass comes at once
 }
 
 // poller makes up events for the places that give none.
 type poller struct {
-	passes chan pass
+	passes chan pollResult
 	added  chan struct{}
 	mu     sync.Mutex
-	items  map[*polled]bool
+	items  map[*pollTarget]bool
 }
 
 func newPoller() *poller {
-	return &poller{passes: make(chan pass), added: make(chan struct{}, 1), items: map[*polled]bool{}}
+	return &poller{passes: make(chan pollResult), added: make(chan struct{}, 1), items: map[*pollTarget]bool{}}
 }
 
 // add polls path for changes from now on.
-func (p *poller) add(path string, scope scope) *polled {
-	item := &polled{path: path, scope: scope}
+func (p *poller) add(path string, scope scope) *pollTarget {
+	item := &pollTarget{path: path, scope: scope}
 	item.scan()
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -75,22 +75,22 @@ func (p *poller) add(path string, scope scope) *polled {
 	return item
 }
 
-func (p *poller) remove(item *polled) {
+func (p *poller) remove(item *pollTarget) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.items, item)
 }
 
-func (p *poller) current() []*polled {
+func (p *poller) current() []*pollTarget {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return slices.Collect(maps.Keys(p.items))
 }
 
 func (p *poller) run(stop <-chan struct{}) {
-	var pace pace
+	var schedule pollSchedule
 	for pause := activePause; p.wait(pause, stop); {
-		began, wasAgain := time.Now(), pace.again
+		began, wasAgain := time.Now(), schedule.again
 		var events []fsnotify.Event
 		for _, item := range p.current() {
 			select {
@@ -100,10 +100,10 @@ func (p *poller) run(stop <-chan struct{}) {
 				events = append(events, item.scan()...)
 			}
 		}
-		pause = pace.after(events, began, time.Now())
+		pause = schedule.nextPause(events, began, time.Now())
 		if len(events) > 0 || wasAgain {
 			select {
-			case p.passes <- pass{events, pace.again}:
+			case p.passes <- pollResult{events, schedule.again}:
 			case <-stop:
 			}
 		}
@@ -127,41 +127,41 @@ func (p *poller) wait(pause time.Duration, stop <-chan struct{}) bool {
 	}
 }
 
-// pace sets the pauses between passes.
-type pace struct {
-	again      bool
-	changed    map[string]bool // in the last pass
-	hadNews    bool            // in the last pass
-	lastNews   time.Time
-	burstBegan time.Time
+// pollSchedule sets the pauses between passes.
+type pollSchedule struct {
+	again       bool
+	changed     map[string]bool // in the last pass
+	hadNewPath  bool            // in the last pass
+	lastNewPath time.Time
+	burstBegan  time.Time
 }
 
-// after returns the pause that follows a pass. A path that changes in every
-// pass is no news, so a log does not keep the pace up.
-func (p *pace) after(events []fsnotify.Event, began, now time.Time) time.Duration {
-	changed, news := map[string]bool{}, false
+// nextPause returns the pause that follows a pass. Only a path that did not change in
+// the last pass shortens it, so a log that changes all the time does not.
+func (p *pollSchedule) nextPause(events []fsnotify.Event, began, now time.Time) time.Duration {
+	changed, newPath := map[string]bool{}, false
 	for _, event := range events {
 		changed[event.Name] = true
-		news = news || !p.changed[event.Name]
+		newPath = newPath || !p.changed[event.Name]
 	}
 	p.changed = changed
-	if news && !p.hadNews {
+	if newPath && !p.hadNewPath {
 		p.burstBegan = now
 	}
-	p.hadNews = news
-	if news {
-		p.lastNews = now
+	p.hadNewPath = newPath
+	if newPath {
+		p.lastNewPath = now
 	}
 	cost := now.Sub(began)
-	if p.again = news && now.Sub(p.burstBegan) < maxBurstHold; p.again {
+	if p.again = newPath && now.Sub(p.burstBegan) < maxBurstHold; p.again {
 		return max(confirmPause, cost)
 	}
 	idle := min(max(idlePause, cost*idleCostRatio), maxIdlePause)
-	return max(activePause, cost*activeCostRatio, min(idle, now.Sub(p.lastNews)/backOffRatio))
+	return max(activePause, cost*activeCostRatio, min(idle, now.Sub(p.lastNewPath)/backOffRatio))
 }
 
 // scan looks again, and returns the differences as events.
-func (item *polled) scan() (events []fsnotify.Event) {
+func (item *pollTarget) scan() (events []fsnotify.Event) {
 	dir, names := filepath.Dir(item.path), []string{filepath.Base(item.path)}
 	if item.scope == wholeFolder {
 		dir, names = item.path, nil
@@ -169,14 +169,14 @@ func (item *polled) scan() (events []fsnotify.Event) {
 			names = append(names, entry.Name())
 		}
 	}
-	seen, now := make(map[string]sighting, len(names)), time.Now()
+	seen, now := make(map[string]fileState, len(names)), time.Now()
 	for _, name := range names {
 		path := filepath.Join(dir, name)
 		current := stampOf(path)
 		if current == (stamp{}) {
 			continue
 		}
-		next := sighting{current, current.tooRecent(now)}
+		next := fileState{current, current.tooRecent(now)}
 		seen[name] = next
 		if op := difference(item.seen[name], next); op != 0 && item.seen != nil {
 			events = append(events, fsnotify.Event{Name: path, Op: op})
@@ -191,9 +191,9 @@ func (item *polled) scan() (events []fsnotify.Event) {
 	return events
 }
 
-func difference(before, after sighting) fsnotify.Op {
+func difference(before, after fileState) fsnotify.Op {
 	switch {
-	case before.stamp == after.stamp && (!before.doubtful || after.doubtful):
+	case before.stamp == after.stamp && (!before.racy || after.racy):
 		return 0
 	case before.stamp == stamp{}:
 		return fsnotify.Create

@@ -23,27 +23,27 @@ const (
 // the way is watched, because a folder gets no event when one above it is
 // renamed or when a link to it is pointed elsewhere.
 type route struct {
-	path  string
-	kind  routeKind
-	alias string // of a link: its path as seen from Root
+	path         string
+	kind         routeKind
+	pathFromRoot string // of a link: its path as seen from Root
 
-	steps     []string // the real path of each name looked up
-	exists    bool
-	end       string // the real folder reached, if any
-	refused   bool   // of a link: what it leads to is not to be crawled
-	forgotten bool   // of a link: it is no longer in any tree
+	components []string // the real path of each name looked up
+	exists     bool
+	end        string // the real folder reached, if any
+	refused    bool   // of a link: what it leads to is not to be crawled
+	forgotten  bool   // of a link: it is no longer in any tree
 }
 
-// A waypoint is a name that routes look up.
-type waypoint struct {
-	parent *folder
-	routes map[*route]bool
-	probe  *polled // set if the parent has no events
+// A component is one name in a path, which some routes look up.
+type component struct {
+	parent  *folder
+	routes  map[*route]bool
+	polling *pollTarget // set if the parent has no events
 }
 
 func (s *watchSet) routesThrough(path string) []*route {
-	if point := s.waypoints[path]; point != nil {
-		return slices.Collect(maps.Keys(point.routes))
+	if part := s.components[path]; part != nil {
+		return slices.Collect(maps.Keys(part.routes))
 	}
 	return nil
 }
@@ -56,7 +56,7 @@ func (s *watchSet) attach(r *route) {
 	}
 	switch r.kind {
 	case rootRoute:
-		s.grow(r.end, s.options.Root, rootTree)
+		s.addTree(r.end, s.options.Root, rootTree)
 	case linkRoute:
 		r.refused = false
 		s.newLinks = append(s.newLinks, r)
@@ -78,7 +78,7 @@ func (s *watchSet) walk(r *route) (end string, exists bool) {
 			dir = path
 			continue
 		}
-		s.addStep(r, dir, path)
+		s.addComponent(r, dir, path)
 		if known := s.folders[path]; known != nil && known.stamp.isDir() || stampOf(path).isDir() {
 			dir = path
 			continue
@@ -96,45 +96,45 @@ func (s *watchSet) walk(r *route) (end string, exists bool) {
 	return dir, true
 }
 
-func (s *watchSet) addStep(r *route, dir, path string) {
-	point := s.waypoints[path]
-	if point == nil {
-		point = &waypoint{parent: s.open(dir), routes: map[*route]bool{}}
-		point.parent.waypoints++
-		if point.parent.cause.kind != hasEvents {
-			point.probe = s.poller.add(path, oneName)
+func (s *watchSet) addComponent(r *route, dir, path string) {
+	part := s.components[path]
+	if part == nil {
+		part = &component{parent: s.open(dir), routes: map[*route]bool{}}
+		part.parent.components++
+		if part.parent.pollReason.kind != hasEvents {
+			part.polling = s.poller.add(path, oneName)
 		}
-		s.waypoints[path] = point
+		s.components[path] = part
 	}
-	if !point.routes[r] {
-		point.routes[r] = true
-		r.steps = append(r.steps, path)
+	if !part.routes[r] {
+		part.routes[r] = true
+		r.components = append(r.components, path)
 	}
 }
 
 // detach undoes attach. It does nothing to a route that is not attached.
 func (s *watchSet) detach(r *route) {
-	end, steps := s.folders[r.end], r.steps
-	r.end, r.steps, r.exists = "", nil, false
+	end, components := s.folders[r.end], r.components
+	r.end, r.components, r.exists = "", nil, false
 	switch {
 	case end == nil:
 	case r.kind == followRoute:
 		end.followers--
 		s.update(end)
 	case r.kind == rootRoute:
-		s.prune(end)
+		s.removeTree(end)
 		s.tooLarge = false
-	case end.owner == linkedTree && !s.isSubfolder(end):
-		s.prune(end)
+	case end.tree == linkedTree && !s.isSubfolder(end):
+		s.removeTree(end)
 	}
-	for _, path := range steps {
-		point := s.waypoints[path]
-		if delete(point.routes, r); len(point.routes) > 0 {
+	for _, path := range components {
+		part := s.components[path]
+		if delete(part.routes, r); len(part.routes) > 0 {
 			continue
 		}
-		delete(s.waypoints, path)
-		s.poller.remove(point.probe)
-		point.parent.waypoints--
-		s.update(point.parent)
+		delete(s.components, path)
+		s.poller.remove(part.polling)
+		part.parent.components--
+		s.update(part.parent)
 	}
 }

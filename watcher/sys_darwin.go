@@ -14,7 +14,7 @@ const (
 	instanceLimitRemedy = "raise `ulimit -n`"
 )
 
-func silentFileSystem(dir string) string {
+func remoteFileSystem(dir string) string {
 	var st unix.Statfs_t
 	if err := unix.Statfs(dir, &st); err != nil {
 		return ""

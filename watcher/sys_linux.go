@@ -8,9 +8,9 @@ const (
 	instanceLimitRemedy = "run `sudo sysctl fs.inotify.max_user_instances=1024`"
 )
 
-// silentFileSystem knows the file systems that another machine, a virtual
+// remoteFileSystem knows the file systems that another machine, a virtual
 // machine's host or a user-space server can change behind the kernel's back.
-func silentFileSystem(dir string) string {
+func remoteFileSystem(dir string) string {
 	var st unix.Statfs_t
 	if err := unix.Statfs(dir, &st); err != nil {
 		return ""

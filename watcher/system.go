@@ -13,9 +13,9 @@ func (a size) atMost(b size) size { return size{min(a.folders, b.folders), min(a
 type system struct {
 	newEvents func() (*fsnotify.Watcher, error)
 	addWatch  func(events *fsnotify.Watcher, dir string) error
-	// silentFileSystem names dir's file system if changes to it can come
+	// remoteFileSystem names dir's file system if changes to it can come
 	// without events, and is "" otherwise.
-	silentFileSystem func(dir string) string
+	remoteFileSystem func(dir string) string
 
 	maxTree, maxLink, maxAllLinks size
 }
@@ -27,7 +27,7 @@ func realSystem() system {
 	return system{
 		newEvents:        func() (*fsnotify.Watcher, error) { return fsnotify.NewBufferedWatcher(eventBuffer) },
 		addWatch:         (*fsnotify.Watcher).Add,
-		silentFileSystem: silentFileSystem,
+		remoteFileSystem: remoteFileSystem,
 		// Ten times a tree the size of LLVM's.
 		maxTree: size{folders: 200_000, entries: 2_000_000},
 		// Enough for a linked library, and quick to give up on a data set.

@@ -7,33 +7,33 @@ import (
 	"strings"
 )
 
-// owner says which kind of recursive watch a folder is part of.
-type owner int
+// treeKind says which kind of recursive watch a folder is part of.
+type treeKind int
 
 const (
-	nobody owner = iota
+	noTree treeKind = iota
 	// linkedTree is behind a link, and watched only as far as a budget goes.
 	linkedTree
 	rootTree
 )
 
-// grow watches the tree at a real path, nearest folders first, and returns how
+// addTree watches the tree at a real path, nearest folders first, and returns how
 // many entries it holds.
-func (s *watchSet) grow(path, alias string, owner owner) int {
+func (s *watchSet) addTree(path, pathFromRoot string, tree treeKind) int {
 	budget := s.sys.maxTree.minus(s.used[rootTree])
-	if owner == linkedTree {
+	if tree == linkedTree {
 		budget = s.sys.maxAllLinks.minus(s.used[linkedTree]).atMost(s.sys.maxLink)
 	}
-	type visit struct{ path, alias string }
+	type visit struct{ path, pathFromRoot string }
 	var spent size
-	for queue := []visit{{path, alias}}; len(queue) > 0; queue = queue[1:] {
+	for queue := []visit{{path, pathFromRoot}}; len(queue) > 0; queue = queue[1:] {
 		next := queue[0]
-		if known := s.folders[next.path]; known != nil && known.owner >= owner {
+		if known := s.folders[next.path]; known != nil && known.tree >= tree {
 			continue
 		}
-		f, entries := s.claim(next.path, next.alias, owner, budget.minus(spent))
+		f, entries := s.addFolder(next.path, next.pathFromRoot, tree, budget.minus(spent))
 		if f == nil {
-			s.tooLarge = s.tooLarge || owner == rootTree
+			s.tooLarge = s.tooLarge || tree == rootTree
 			break
 		}
 		spent = spent.plus(size{1, len(entries)})
@@ -43,38 +43,38 @@ func (s *watchSet) grow(path, alias string, owner owner) int {
 			}
 			path := filepath.Join(f.path, entry.Name())
 			if s.noteEntry(f, path, entry.Type()) {
-				queue = append(queue, visit{path, f.aliasOf(path)})
+				queue = append(queue, visit{path, f.fromRoot(path)})
 			}
 		}
 	}
 	return spent.entries
 }
 
-// claim watches one folder for owner and lists it, unless it does not fit in room.
-func (s *watchSet) claim(path, alias string, owner owner, room size) (*folder, []fs.DirEntry) {
+// addFolder watches one folder as part of a tree and lists it, unless it does not fit in room.
+func (s *watchSet) addFolder(path, pathFromRoot string, tree treeKind, room size) (*folder, []fs.DirEntry) {
 	// A link can lead to anything, and polling would list all of it at once.
-	if room.folders <= 0 || owner == linkedTree && len(readDir(path, room.entries+1)) > room.entries {
+	if room.folders <= 0 || tree == linkedTree && len(readDir(path, room.entries+1)) > room.entries {
 		return nil, nil
 	}
-	s.prune(s.folders[path]) // Root takes over from a link
+	s.removeTree(s.folders[path]) // Root takes over from a link
 	f := s.open(path)
-	f.owner, f.alias = owner, alias
+	f.tree, f.pathFromRoot = tree, pathFromRoot
 	s.update(f)
 	entries := readDir(path, room.entries+1)
 	f.entries = len(entries)
-	s.used[owner] = s.used[owner].plus(size{1, f.entries})
+	s.used[tree] = s.used[tree].plus(size{1, f.entries})
 	if len(entries) > room.entries {
-		s.prune(f)
+		s.removeTree(f)
 		return nil, nil
 	}
 	return f, entries
 }
 
-func (f *folder) aliasOf(path string) string {
-	if f.alias == f.path {
+func (f *folder) fromRoot(path string) string {
+	if f.pathFromRoot == f.path {
 		return path
 	}
-	return filepath.Join(f.alias, filepath.Base(path))
+	return filepath.Join(f.pathFromRoot, filepath.Base(path))
 }
 
 // noteEntry files an entry of a tree's folder, and says whether to crawl it.
@@ -88,16 +88,16 @@ func (s *watchSet) noteEntry(parent *folder, path string, kind fs.FileMode) (cra
 	} else if !kind.IsDir() {
 		return false
 	}
-	alias := parent.aliasOf(path)
-	switch skip := s.options.Skip != nil && s.options.Skip(alias); {
+	pathFromRoot := parent.fromRoot(path)
+	switch skip := s.options.Skip != nil && s.options.Skip(pathFromRoot); {
 	case isLink && !skip:
-		mark(&parent.links, path)
-		s.links[path] = &route{path: path, kind: linkRoute, alias: alias}
+		addToSet(&parent.links, path)
+		s.links[path] = &route{path: path, kind: linkRoute, pathFromRoot: pathFromRoot}
 		s.attach(s.links[path])
 	case !isLink && skip:
-		mark(&parent.skipped, path)
+		addToSet(&parent.skipped, path)
 	case !isLink:
-		mark(&parent.subfolders, path)
+		addToSet(&parent.subfolders, path)
 		return true
 	}
 	return false
@@ -106,7 +106,7 @@ func (s *watchSet) noteEntry(parent *folder, path string, kind fs.FileMode) (cra
 // discoverEntry watches what is now at path, and returns how many entries it holds.
 func (s *watchSet) discoverEntry(parent *folder, path string) int {
 	if info, err := os.Lstat(path); err == nil && s.noteEntry(parent, path, info.Mode()) {
-		return s.grow(path, parent.aliasOf(path), parent.owner)
+		return s.addTree(path, parent.fromRoot(path), parent.tree)
 	}
 	return 0
 }
@@ -116,8 +116,8 @@ func (s *watchSet) forgetEntry(parent *folder, path string) {
 	delete(parent.skipped, path)
 	if parent.subfolders[path] {
 		delete(parent.subfolders, path)
-		if sub := s.folders[path]; sub != nil && sub.owner <= parent.owner {
-			s.prune(sub)
+		if sub := s.folders[path]; sub != nil && sub.tree <= parent.tree {
+			s.removeTree(sub)
 		}
 	}
 	if parent.links[path] {
@@ -133,19 +133,19 @@ func (s *watchSet) forgetLink(path string) {
 	s.detach(link)
 }
 
-// prune takes a folder and all below it out of their tree.
-func (s *watchSet) prune(f *folder) {
-	if f == nil || f.owner == nobody {
+// removeTree takes a folder and all below it out of their tree.
+func (s *watchSet) removeTree(f *folder) {
+	if f == nil || f.tree == noTree {
 		return
 	}
-	was, subfolders, links := f.owner, f.subfolders, f.links
+	was, subfolders, links := f.tree, f.subfolders, f.links
 	s.relink = s.relink || len(s.links) > 0
 	s.used[was] = s.used[was].minus(size{1, f.entries})
-	f.owner, f.subfolders, f.links, f.skipped = nobody, nil, nil, nil
+	f.tree, f.subfolders, f.links, f.skipped = noTree, nil, nil, nil
 	s.update(f)
 	for path := range subfolders {
-		if sub := s.folders[path]; sub != nil && sub.owner <= was {
-			s.prune(sub)
+		if sub := s.folders[path]; sub != nil && sub.tree <= was {
+			s.removeTree(sub)
 		}
 	}
 	for path := range links {
@@ -158,16 +158,16 @@ func (s *watchSet) isSubfolder(f *folder) bool {
 	return parent != nil && parent.subfolders[f.path]
 }
 
-// growLink crawls what a link leads to, unless it is watched already. A link to
+// crawlLink crawls what a link leads to, unless it is watched already. A link to
 // a folder above Root is a loop, and would bring in all of Root's neighbours.
-func (s *watchSet) growLink(link *route) {
-	if link.end == "" || link.refused || s.owned(link.end) {
+func (s *watchSet) crawlLink(link *route) {
+	if link.end == "" || link.refused || s.inTree(link.end) {
 		return
 	}
 	end := link.end
 	if !s.isAboveRoot(end) {
-		below := s.grow(end, link.alias, linkedTree)
-		if s.owned(end) {
+		below := s.addTree(end, link.pathFromRoot, linkedTree)
+		if s.inTree(end) {
 			s.report(change{path: end, created: true, below: below})
 			return
 		}
@@ -179,13 +179,13 @@ func (s *watchSet) isAboveRoot(path string) bool {
 	return path == "/" || strings.HasPrefix(s.options.Root, path+"/")
 }
 
-func (s *watchSet) owned(path string) bool {
+func (s *watchSet) inTree(path string) bool {
 	f := s.folders[path]
-	return f != nil && f.owner != nobody
+	return f != nil && f.tree != noTree
 }
 
-// regrowLinks gives back to the remaining links what they shared with dropped trees.
-func (s *watchSet) regrowLinks() {
+// recrawlLinks gives back to the remaining links what they shared with dropped trees.
+func (s *watchSet) recrawlLinks() {
 	if !s.relink {
 		return
 	}
@@ -193,10 +193,10 @@ func (s *watchSet) regrowLinks() {
 	for _, link := range s.links {
 		s.newLinks = append(s.newLinks, link)
 	}
-	s.finish()
+	s.runDeferred()
 }
 
-func mark(set *map[string]bool, path string) {
+func addToSet(set *map[string]bool, path string) {
 	if *set == nil {
 		*set = map[string]bool{}
 	}

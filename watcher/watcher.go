@@ -75,14 +75,14 @@ func start(options Options, sys system) (*Watcher, error) {
 	options.Root = root
 
 	w := &Watcher{batches: make(chan Batch), requests: make(chan followRequest), stop: make(chan struct{})}
-	l := &loop{Watcher: w, debouncer: newDebouncer(root), lost: make(chan struct{}, 1)}
+	l := &loop{Watcher: w, debouncer: newDebouncer(root), overflows: make(chan struct{}, 1)}
 	var events *fsnotify.Watcher
 	if !options.Poll {
 		events, _ = sys.newEvents() // without events every folder is polled, and Mode says so
 	}
 	if events != nil {
 		l.events = events.Events
-		w.workers.Go(func() { l.noteLosses(events.Errors) })
+		w.workers.Go(func() { l.watchErrors(events.Errors) })
 	}
 	w.close = sync.OnceValue(func() error {
 		close(w.stop)

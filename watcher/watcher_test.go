@@ -201,7 +201,7 @@ func BenchmarkSaveToBatch(b *testing.B) {
 			s.watch()
 			for b.Loop() {
 				b.StopTimer()
-				time.Sleep(restlessPause) // no person saves faster
+				time.Sleep(busyPause) // no person saves faster
 				save(s, "a.cu")
 				b.StartTimer()
 				s.await("a.cu")

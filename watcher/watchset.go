@@ -18,43 +18,43 @@ type watchSet struct {
 	poller  *poller
 	report  func(change)
 
-	folders   map[string]*folder // by real path
-	watched   map[fileID]*folder // those that have events
-	polled    map[cause]int      // how many folders are polled whole, and why
-	waypoints map[string]*waypoint
-	displaced []string // folders found to have moved before their event came
+	folders    map[string]*folder // by real path
+	watched    map[fileID]*folder // those that have events
+	polled     map[pollReason]int // how many folders are polled whole, and why
+	components map[string]*component
+	moved      []string // folders found to have moved before their event came
 
 	root     *route
 	followed map[string]*route
 	links    map[string]*route
 	newLinks []*route // found, and not yet crawled
 	relink   bool     // a linked tree was dropped that another link may lead to
-	used     map[owner]size
+	used     map[treeKind]size
 	tooLarge bool
 }
 
 func newWatchSet(options Options, sys system, events *fsnotify.Watcher) *watchSet {
 	s := &watchSet{
 		options: options, sys: sys, events: events, poller: newPoller(), report: func(change) {},
-		folders: map[string]*folder{}, watched: map[fileID]*folder{}, polled: map[cause]int{},
-		waypoints: map[string]*waypoint{},
-		followed:  map[string]*route{}, links: map[string]*route{}, used: map[owner]size{},
+		folders: map[string]*folder{}, watched: map[fileID]*folder{}, polled: map[pollReason]int{},
+		components: map[string]*component{},
+		followed:   map[string]*route{}, links: map[string]*route{}, used: map[treeKind]size{},
 		root: &route{path: options.Root, kind: rootRoute},
 	}
 	s.attach(s.root)
-	s.finish()
+	s.runDeferred()
 	return s
 }
 
 func (s *watchSet) handle(event fsnotify.Event) {
 	path := filepath.Clean(event.Name)
 	parent := s.folders[filepath.Dir(path)]
-	wanted := parent != nil && parent.whole()
+	wanted := parent != nil && parent.watchesContents()
 	wasSkipped := wanted && parent.skipped[path]
 	below := 0
 	if event.Has(fsnotify.Create|fsnotify.Remove|fsnotify.Rename) || event.Has(fsnotify.Chmod) && s.accessChanged(path) {
-		below = s.renew(path)
-		s.finish()
+		below = s.rewatch(path)
+		s.runDeferred()
 	}
 	if !wanted {
 		return
@@ -66,9 +66,9 @@ func (s *watchSet) handle(event fsnotify.Event) {
 	s.report(change{path, created, below})
 }
 
-// renew sets up afresh all that depends on the name path, and returns the
+// rewatch sets up afresh all that depends on the name path, and returns the
 // number of entries that it found below it.
-func (s *watchSet) renew(path string) int {
+func (s *watchSet) rewatch(path string) int {
 	routes := s.routesThrough(path)
 	existed := make([]bool, len(routes))
 	for i, r := range routes {
@@ -78,7 +78,7 @@ func (s *watchSet) renew(path string) int {
 		s.detach(r)
 	}
 	below := 0
-	if parent := s.folders[filepath.Dir(path)]; parent != nil && parent.owner != nobody {
+	if parent := s.folders[filepath.Dir(path)]; parent != nil && parent.tree != noTree {
 		s.forgetEntry(parent, path)
 		below = s.discoverEntry(parent, path)
 	}
@@ -94,23 +94,23 @@ func (s *watchSet) renew(path string) int {
 	return below
 }
 
-// finish does the work that was put off so that the tree came first.
-func (s *watchSet) finish() {
-	for len(s.newLinks)+len(s.displaced) > 0 {
-		links, displaced := s.newLinks, s.displaced
-		s.newLinks, s.displaced = nil, nil
+// runDeferred does the work that waited for the tree under Root: crawling links, and watching moved folders again.
+func (s *watchSet) runDeferred() {
+	for len(s.newLinks)+len(s.moved) > 0 {
+		links, displaced := s.newLinks, s.moved
+		s.newLinks, s.moved = nil, nil
 		for _, link := range links {
-			s.growLink(link)
+			s.crawlLink(link)
 		}
 		for _, path := range displaced {
-			s.renew(path)
+			s.rewatch(path)
 			s.report(change{path: path})
 		}
 	}
 }
 
-// rebuild starts over, after lost events may have hidden any folder's fate.
-func (s *watchSet) rebuild() {
+// rewatchAll starts over, after lost events may have hidden any folder's fate.
+func (s *watchSet) rewatchAll() {
 	s.detach(s.root)
 	for _, r := range s.followed {
 		s.detach(r)
@@ -119,7 +119,7 @@ func (s *watchSet) rebuild() {
 	for _, r := range s.followed {
 		s.attach(r)
 	}
-	s.finish()
+	s.runDeferred()
 }
 
 func (s *watchSet) follow(paths []string) (added bool) {
@@ -144,6 +144,6 @@ func (s *watchSet) follow(paths []string) (added bool) {
 		}
 	}
 	s.followed = next
-	s.finish()
+	s.runDeferred()
 	return added
 }

@@ -34,7 +34,7 @@ type cudaBackend struct{}
 const maxCandidates = 6
 
 func (cudaBackend) key(l *link) unitKey {
-	return unitKey(fmt.Sprint(l.kernel, "\n", l.running.Arch, l.twins()))
+	return unitKey(fmt.Sprint(l.kernel, "\n", l.running.Arch, l.rivals()))
 }
 
 func (cudaBackend) resolve(ctx context.Context, j *Judge, l *link, raw string) {
@@ -62,7 +62,7 @@ func (cudaBackend) resolve(ctx context.Context, j *Judge, l *link, raw string) {
 	for _, k := range candidates {
 		current := j.buildKernel(ctx, k, l.running.Arch)
 		if base := j.findBaseline(ctx, l, k, current); base != nil {
-			base.Twins = j.twinsOf(ctx, l, k, candidates)
+			base.Rivals = j.rivalsOf(ctx, l, k, candidates)
 			if ctx.Err() != nil {
 				l.kernel = k.Name
 				return
@@ -84,18 +84,18 @@ func (cudaBackend) resolve(ctx context.Context, j *Judge, l *link, raw string) {
 	}
 }
 
-// twinsOf lists the kernels that a module may have come from just as well as from k, such as a copy of its source.
-func (j *Judge) twinsOf(ctx context.Context, l *link, k *project.Kernel, candidates []*project.Kernel) (twins []string) {
+// rivalsOf lists the kernels that a module may have come from just as well as from k, such as a copy of its source.
+func (j *Judge) rivalsOf(ctx context.Context, l *link, k *project.Kernel, candidates []*project.Kernel) (rivals []string) {
 	named := func(k *project.Kernel) bool { return filesys.Stem(k.Job.Source) == filesys.Stem(l.Module.File) }
 	for _, other := range candidates {
 		if other == k || named(k) && !named(other) || k.Origin == model.Recorded && other.Origin != model.Recorded {
 			continue
 		}
 		if j.earlierBuild(other, l.running, time.Now()) != nil || reproduces(j.buildKernel(ctx, other, l.running.Arch).image, l.running) {
-			twins = append(twins, other.Name)
+			rivals = append(rivals, other.Name)
 		}
 	}
-	return twins
+	return rivals
 }
 
 // defines reports whether a build has a function of a symbol's name. Without an image, its source has to show it.
@@ -311,12 +311,12 @@ func (cudaBackend) build(ctx context.Context, j *Judge, l *link) *build {
 		return failed
 	}
 	b := j.buildKernel(ctx, k, l.running.Arch)
-	for _, name := range l.twins() {
-		twin := j.ws.Kernel(name)
-		if twin == nil || b.image == nil {
+	for _, name := range l.rivals() {
+		rival := j.ws.Kernel(name)
+		if rival == nil || b.image == nil {
 			continue
 		}
-		other := j.buildKernel(ctx, twin, l.running.Arch)
+		other := j.buildKernel(ctx, rival, l.running.Arch)
 		for symbol := range l.running.Entries {
 			if other.image == nil || other.image.Entries[symbol].Hash != b.image.Entries[symbol].Hash {
 				return b.ambiguous(name)

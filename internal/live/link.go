@@ -195,15 +195,15 @@ func (j *Judge) keepBaseline(l *link, key digest.Sum, b *capture.Baseline) {
 // imageSum names the build's image.
 func (b *build) imageSum() digest.Sum { return digest.Of(b.image.Data) }
 
-func (l *link) twins() []string {
+func (l *link) rivals() []string {
 	if l.base == nil {
 		return nil
 	}
-	return l.base.Twins
+	return l.base.Rivals
 }
 
 // ambiguous is the build of a module whose possible sources have come to differ.
-func (b *build) ambiguous(twin string) *build {
-	failure := fmt.Sprintf("%s and %s both gave the running code and now differ, so kdev cannot tell which is the program's; list the other under exclude in kdev.toml", b.kernel, twin)
+func (b *build) ambiguous(rival string) *build {
+	failure := fmt.Sprintf("%s and %s both gave the running code and now differ, so kdev cannot tell which is the program's; list the other under exclude in kdev.toml", b.kernel, rival)
 	return &build{Inputs: b.Inputs, kernel: b.kernel, source: b.source, failure: failure}
 }

@@ -32,7 +32,7 @@ func compileOf(m journal.Module) families.InProcess {
 }
 
 func (openCLBackend) key(l *link) unitKey {
-	return unitKey(fmt.Sprint(l.Module.Dir, l.Module.Options, l.base.Pieces, l.base.Twins))
+	return unitKey(fmt.Sprint(l.Module.Dir, l.Module.Options, l.base.Pieces, l.base.Rivals))
 }
 
 func (openCLBackend) resolve(ctx context.Context, j *Judge, l *link, raw string) {
@@ -55,7 +55,7 @@ func (openCLBackend) resolve(ctx context.Context, j *Judge, l *link, raw string)
 func (j *Judge) traceText(l *link, name string) *capture.Baseline {
 	then := j.index.Then(l.made())
 	base := &capture.Baseline{Pieces: source.Split(l.data, then)}
-	j.findTwins(l, base, then)
+	j.findRivals(l, base, then)
 	flat, f := j.flatten(l, base.Pieces, j.asOf(l.made()))
 	if f.Unknown != "" {
 		l.trouble = j.ws.Show(f.Unknown) + " was saved before kdev had read what the program compiled"
@@ -83,8 +83,8 @@ func (j *Judge) traceText(l *link, name string) *capture.Baseline {
 	return base
 }
 
-// findTwins chooses among files with equal texts by the names that the program uses, and notes those that remain.
-func (j *Judge) findTwins(l *link, base *capture.Baseline, then source.Tree) {
+// findRivals chooses among files with equal texts by the names that the program uses, and notes those that remain.
+func (j *Judge) findRivals(l *link, base *capture.Baseline, then source.Tree) {
 	for i, piece := range base.Pieces {
 		alike := slices.DeleteFunc(then.Paths(), func(path string) bool {
 			return piece.File == "" || !bytes.Equal(bytes.TrimSpace(then[path]), bytes.TrimSpace(then[piece.File]))
@@ -100,7 +100,7 @@ func (j *Judge) findTwins(l *link, base *capture.Baseline, then source.Tree) {
 			}
 		}
 		if len(alike) > 0 {
-			base.Pieces[i].File, base.Twins = alike[0], append(base.Twins, alike[1:]...)
+			base.Pieces[i].File, base.Rivals = alike[0], append(base.Rivals, alike[1:]...)
 		}
 	}
 }
@@ -142,10 +142,10 @@ func (openCLBackend) buildWith(ctx context.Context, j *Judge, l *link, _ *build,
 		return b
 	}
 	b := j.buildText(ctx, l, flat, f.Files)
-	for _, twin := range l.base.Twins {
-		text, exists := read(twin)
+	for _, rival := range l.base.Rivals {
+		text, exists := read(rival)
 		if exists && !slices.ContainsFunc(l.base.Pieces, func(p source.Piece) bool { return p.File != "" && source.SameTokens(f.Files[p.File], text) }) {
-			return b.ambiguous(j.ws.Show(twin))
+			return b.ambiguous(j.ws.Show(rival))
 		}
 	}
 	return b

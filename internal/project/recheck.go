@@ -15,7 +15,7 @@ func (p *Project) includesMoved(changed []string) bool {
 		names := p.graph.Affected(path)
 		for _, name := range names {
 			reached[name] = true
-			p.graph.Doubt(name) // What the compiler read before the edit says nothing of a new include.
+			p.graph.MarkStale(name) // What the compiler read before the edit says nothing of a new include.
 		}
 		if by, ok := p.optional[path]; ok && (by != "") != (p.includers(path) != nil) {
 			return true // It has gained or lost its main.

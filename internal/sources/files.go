@@ -161,7 +161,7 @@ func (f *files) Handle(_ context.Context, u rebuild.Update) {
 			corrected, f.refollow = append(corrected, r.Kernel.Name), f.refollow || newGlob
 		}
 		if result.Incomplete || result.Status == engine.Missing {
-			u.Workspace.Graph.Doubt(r.Kernel.Name)
+			u.Workspace.Graph.MarkStale(r.Kernel.Name)
 		}
 	}
 	f.follow(corrected...)

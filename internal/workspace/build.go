@@ -112,7 +112,7 @@ func (b Builder) Accept(ctx context.Context, k *project.Kernel, req engine.Reque
 	if result.Status == engine.Failed && result.Record != nil && k.IsGuess() && !req.NoCompile {
 		g := failedGuess{b.ws, k, req, result}
 		var err error
-		if p.blame, err = g.judge(ctx); err != nil {
+		if p.blame, err = g.mend(ctx); err != nil {
 			return nil, err
 		}
 		result = g.result

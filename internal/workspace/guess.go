@@ -51,9 +51,9 @@ type failedGuess struct {
 	result *engine.Result
 }
 
-// judge tries the remedies that the errors ask for, and leaves the last result in g. If that is still a
+// mend tries the remedies that the errors ask for, and leaves the last result in g. If that is still a
 // failure, it returns whose fault it is.
-func (g *failedGuess) judge(ctx context.Context) (*history.Blame, error) {
+func (g *failedGuess) mend(ctx context.Context) (*history.Blame, error) {
 	k := g.Current(g.loaded)
 	past := g.History.Kernel(k.Name)
 	if f := past.Failure; f != nil && f.Blame != nil && !g.req.Force && bytes.HasPrefix(g.result.Log(), f.Log) && f.Inputs == history.Identify(g.req.Recipe(), g.result.Record) {

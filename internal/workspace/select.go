@@ -54,7 +54,7 @@ func (f Finder) Correct() {
 			read, absent := rec.Paths()
 			f.ws.Graph.Correct(k.Name, read, absent)
 			if !holds {
-				f.ws.Graph.Doubt(k.Name)
+				f.ws.Graph.MarkStale(k.Name)
 			}
 		}
 	}

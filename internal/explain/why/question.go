@@ -75,7 +75,7 @@ func newQuestion(w *workspace.Workspace, path string, opts Options) (*question, 
 	own.Graph = baseline.GraphOf(kernels)
 	own.Finder().Correct()
 	for _, k := range kernels {
-		own.Graph.Doubt(k.Name)
+		own.Graph.MarkStale(k.Name)
 	}
 	return q, nil
 }

@@ -30,8 +30,8 @@ type Inputs struct {
 type Baseline struct {
 	Inputs
 	Kernel string `json:"kernel,omitempty"` // of a CUDA module
-	// Twins are other kernels, or for OpenCL other files, that gave the same. Once they differ, the source is not known.
-	Twins []string `json:"twins,omitempty"`
+	// Rivals are other kernels, or for OpenCL other files, that gave the same. Once they differ, the source is not known.
+	Rivals []string `json:"twins,omitempty"`
 	// Doubt is why the program's host side may have been built from other sources, or "".
 	Doubt string `json:"doubt,omitempty"`
 
