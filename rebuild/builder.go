@@ -1,11 +1,7 @@
 package rebuild
 
 import (
-	"sync/atomic"
-
 	"github.com/kdev-tools/kdev/internal/build/engine"
-	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/preview"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -65,23 +61,8 @@ func (l engineBuilder) compile(t *task, req engine.Request) (*workspace.Report, 
 	if t.kernel.Job.Uncacheable != "" {
 		scanned, _ = t.ws.Graph.Files(t.kernel.Name)
 	}
-	if l.previews == nil || req.NoCompile {
-		return t.ws.Builder().Build(t.ctx, t.kernel, req, scanned)
+	if l.warm != nil && !req.NoCompile && !req.Force {
+		req.Job = l.warm.pool.Attach(req.Job)
 	}
-	if job := l.previews.Attach(req.Job); !req.Force {
-		req.Job = job
-	}
-	var draft atomic.Pointer[preview.Draft]
-	l.workers.Go(func() {
-		d := l.previews.Draft(t.ctx, t.ws, t.kernel)
-		draft.Store(d)
-		if d != nil && d.Telling {
-			l.announce(t, earlyNews{model.Preview, d.Functions, d.Diagnostics})
-		}
-	})
-	report, err := t.ws.Builder().Build(t.ctx, t.kernel, req, scanned)
-	if err == nil && t.ctx.Err() == nil {
-		l.previews.Confirm(t.ws, t.kernel, draft.Load(), report, t.urgency)
-	}
-	return report, err
+	return t.ws.Builder().Build(t.ctx, t.kernel, req, scanned)
 }

@@ -29,6 +29,9 @@ type changeSet struct {
 	// compileBudget is how many more compiles the cap allows, and held are the kernels that wait for one.
 	compileBudget int
 	held          []*item
+	// previews counts the kernels that got one. wrongPreview says that a full compile refuted one.
+	previews     int
+	wrongPreview bool
 
 	diffed    int // how many of paths the diff covers, or will
 	diffSince time.Time

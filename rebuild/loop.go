@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/preview"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
+	"github.com/kdev-tools/kdev/internal/toolchain/families"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -39,7 +39,7 @@ type Loop struct {
 	builder   builder
 	started   time.Time
 	ports     []*Port
-	previews  *preview.Previews // nil without Watch
+	warm      *warmth // nil without Watch
 	latest    atomic.Pointer[publication]
 	workspace atomic.Pointer[workspace.Workspace]
 	storing   sync.Mutex // orders the writes of the pins and the session
@@ -72,7 +72,7 @@ func (l *Loop) open(ws *workspace.Workspace) error {
 	l.mailbox, l.started, l.setup = newMailbox(), time.Now(), ws.Overview().Setup()
 	l.kernels.pins = ws.Stored().Pins()
 	if options.Watch {
-		l.previews = preview.New(ws.Store)
+		l.warm = &warmth{pool: families.NewCompilerPool(ws.Store)}
 	}
 	for _, source := range options.Sources {
 		l.ports = append(l.ports, newPort(l, source))
@@ -104,7 +104,7 @@ func (l *Loop) open(ws *workspace.Workspace) error {
 func (l *Loop) Close() {
 	l.stop()
 	l.workers.Wait()
-	l.previews.Close()
+	l.warm.close()
 	l.storeSession(l.session())
 	l.Workspace().Upkeep().Tidy(l.upkeep.take())
 	l.Workspace().Close()

@@ -8,23 +8,15 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/gofrs/flock"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sources"
-	"github.com/kdev-tools/kdev/internal/toolchain/nvrtc"
 	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/rebuild"
 )
-
-func init() {
-	if len(os.Args) > 1 && os.Args[1] == nvrtc.WorkerCommand {
-		os.Exit(nvrtc.WorkerMain(os.Args[2:]))
-	}
-}
 
 // desk is a server with one kernel, and someone who edits it.
 type desk struct {
@@ -37,6 +29,7 @@ func newDesk(t testing.TB, source, text, config string) *desk {
 	d := &desk{TB: t, root: t.TempDir(), source: source}
 	d.must(os.WriteFile(filepath.Join(d.root, "kdev.toml"), []byte("arch = ['sm_90', 'gfx90a']\n[[kernel]]\nsrc = '"+source+"'\n"+config), 0o600))
 	d.must(os.WriteFile(filepath.Join(d.root, source), []byte(text), 0o600))
+	d.must(os.WriteFile(filepath.Join(d.root, "first.h"), []byte("#include <cstdio>\nint first = __COUNTER__;\n"), 0o600))
 	store, err := cache.Open(t.TempDir())
 	d.must(err)
 	ws, err := workspace.Open(workspace.Options{Root: d.root, Store: store, Env: append(os.Environ(), "KDEV_TRUST=1")})
@@ -55,19 +48,8 @@ func (d *desk) must(err error) {
 	}
 }
 
-// previewsEnded waits until the idle work for previews is over, and reports whether the kernel gets no more.
-func (d *desk) previewsEnded() bool {
-	for {
-		if ended, pending := d.Previews().Dropped(d.source); !pending {
-			return ended
-		}
-		<-time.After(10 * time.Millisecond)
-	}
-}
-
-// save writes the source after a pause, and returns the number of that save.
+// save writes the source, and returns the number of that save.
 func (d *desk) save(text string) int {
-	d.previewsEnded()
 	now, _ := d.Snapshot()
 	d.must(os.WriteFile(filepath.Join(d.root, d.source), []byte(text), 0o600))
 	return len(now.Saves)
@@ -86,30 +68,30 @@ func (d *desk) reach(save int, stages ...model.Stage) *model.Snapshot {
 
 func TestPreview(t *testing.T) {
 	t.Parallel()
-	// nvcc stands still for as long as the test holds the gate.
+	// The full compile stands still for as long as the test holds the gate. Only a preview asks for macros.
 	tools := t.TempDir()
 	gate, host := flock.New(filepath.Join(tools, "gate")), filepath.Join(tools, "g++")
-	if err := os.WriteFile(host, []byte("#!/bin/sh\nflock -s "+gate.Path()+" true\nexec g++ \"$@\"\n"), 0o700); err != nil {
+	if err := os.WriteFile(host, []byte("#!/bin/sh\ncase \"$*\" in *-dD*) ;; *k.cu*) flock -s "+gate.Path()+" true ;; esac\nexec g++ \"$@\"\n"), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	kernel := func(value string) string {
-		return "#ifdef __CUDACC_RTC__\n#define WHO 1\n#else\n#define WHO 2\n#endif\n__global__ void k(int *x) { *x = " + value + "; }\n" +
-			// The two compilers give this one different instructions.
-			"__global__ void other(int *x) { __shared__ int s[640]; s[threadIdx.x * 5] = *x; __syncthreads(); x[1] = s[threadIdx.x]; }\n"
+	kernel := func(value, text string) string {
+		return "#include \"first.h\"\n__global__ void k(int *x) { *x = " + value + "; }\n__global__ void other(int *x) { *x = 7; }\nvoid say() { puts(\"" + text + "\"); }\n"
 	}
-	d := newDesk(t, "k.cu", kernel("1"), "flags = ['-ccbin', '"+host+"']\npublish = 'k.cubin'\n")
+	d := newDesk(t, "k.cu", kernel("1", "one"), "flags = ['-ccbin', '"+host+"']\npublish = 'k.cubin'\n")
 	published := func() string {
 		code, _ := os.ReadFile(filepath.Join(d.root, "k.cubin"))
 		return string(code)
 	}
-	for _, step := range []struct{ value, preview, real string }{
-		{"oops", "it does not compile (preview)", "1 failed"},
-		{"2", "1 function changed (preview)", "1 function changed; 1 mended"},
-		{"WHO", "1 function changed (preview)", "no machine code changed"},
+	for _, step := range []struct{ value, text, preview, real string }{
+		{"oops", "one", "it does not compile (preview)", "1 failed"},
+		{"2", "one", "1 function changed (preview)", "1 function changed; 1 mended"},
+		{"2", "two", "only host code changed (preview)", "no machine code changed; host code changed"},
+		// A file that is preprocessed alone counts from 0.
+		{"1 + __COUNTER__", "two", "1 function changed (preview)", "no machine code changed; the preview was wrong"},
 	} {
 		before := published()
 		d.must(gate.Lock())
-		save := d.save(kernel(step.value))
+		save := d.save(kernel(step.value, step.text))
 		early := d.reach(save, model.Judged)
 		if verdict := early.Saves[save].Verdict; !strings.HasSuffix(verdict, step.preview) {
 			t.Errorf("%s: the preview is %q", step.value, verdict)
@@ -121,15 +103,5 @@ func TestPreview(t *testing.T) {
 		if verdict := d.reach(save, model.Done).Saves[save].Verdict; !strings.HasSuffix(verdict, step.real) {
 			t.Errorf("%s: the verdict is %q", step.value, verdict)
 		}
-	}
-	if !d.previewsEnded() {
-		t.Error("previews go on after the compilers disagreed")
-	}
-}
-
-func TestNoPreviewOfWhatOnlyTheRealCompilerTakes(t *testing.T) {
-	t.Parallel()
-	if d := newDesk(t, "k.cu", "#include <unistd.h>\n__global__ void k() {}\n", ""); !d.previewsEnded() {
-		t.Error("a source with a host header gets previews")
 	}
 }

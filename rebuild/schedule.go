@@ -162,13 +162,7 @@ func (l *Loop) schedule() {
 		g.reading = true
 		l.measureMemory(func() { g.reading = false })
 	}
-	if len(l.scheduler.tasks)+len(l.scheduler.queue) == 0 && l.previews.ClaimIdleWork() {
-		ws := l.Workspace()
-		l.workers.Go(func() {
-			l.previews.Idle(l.ctx, ws)
-			l.post(func() {}) // More may have come due meanwhile.
-		})
-	}
+	l.useIdleTime()
 }
 
 func (l *Loop) clusterPort() *Port {

@@ -74,6 +74,7 @@ type News struct {
 	Generators []model.Generator
 	Findings   []model.Finding
 	Processes  []model.Process
+	Captured   []string               // the symbols of the functions that have a capture
 	Timings    map[int][]model.Timing // by the number of the save
 	Remarks    map[string]Remark      // by kernel
 	Machine    *Machine

@@ -252,8 +252,10 @@ func (s *kernelState) view(ports []*Port) *model.Kernel {
 	}
 	if s.phase == compiling {
 		k.Started, k.Where = s.task.started, s.task.where
-		if early := s.task.early; early != nil {
-			k.Early, k.Functions, k.Diagnostics, k.CodeChanged = early.from, early.functions, early.diagnostics, len(model.Differing(early.functions)) > 0
+		if early := s.task.early; early != nil && early.From == model.HostOnly {
+			k.Early, k.Functions, k.CodeChanged = early.From, model.Unchanged(k.Functions), false
+		} else if early != nil {
+			k.Early, k.Functions, k.Diagnostics, k.CodeChanged = early.From, early.Functions, early.Diagnostics, len(model.Differing(early.Functions)) > 0
 		}
 	}
 	for _, port := range ports {

@@ -40,19 +40,13 @@ type task struct {
 	usual      time.Duration
 	peakMemory int64
 	before     workspace.Standing
-	urgency    preview.Urgency
 
 	// These belong to the loop's goroutine.
 	state *kernelState
 	where string // the node of a cluster job, once it has one
-	early *earlyNews
-}
-
-// earlyNews is what is known of a compile before it ends.
-type earlyNews struct {
-	from        model.Early
-	functions   []model.Delta
-	diagnostics []model.Diagnostic
+	early *preview.News
+	// previewed is the latest news that the result may refute.
+	previewed *preview.News
 }
 
 const (
@@ -75,7 +69,7 @@ func (l *Loop) start(s *kernelState, where site) {
 	if l.options.Watch {
 		req.DeviceCode = func(binaries []string) {
 			if functions, known := preview.DevicePass(ws, t.kernel, binaries); known {
-				l.announce(t, earlyNews{from: model.DevicePass, functions: functions})
+				l.announce(t, preview.News{From: model.DevicePass, Functions: functions})
 			}
 		}
 		if !s.wanted() {
@@ -88,9 +82,9 @@ func (l *Loop) start(s *kernelState, where site) {
 		t.where = waitingForNode
 		l.reclaimAfter(pendingGrace, t)
 	}
-	t.before, t.urgency = s.standing, preview.Urgency{Rank: int(s.rank)}
-	if s.item != nil && !s.item.set.start {
-		t.urgency.Save = s.lastSave()
+	t.before = s.standing
+	if early := l.previewOf(t, req.Parallel); early != nil {
+		l.workers.Go(func() { l.warm.previews.Run(t.ctx, *early) })
 	}
 	l.workers.Go(func() {
 		defer t.cancel(nil)
@@ -99,20 +93,13 @@ func (l *Loop) start(s *kernelState, where site) {
 	})
 }
 
-// announce shows early news. That of the device pass is final, so no preview replaces it.
-func (l *Loop) announce(t *task, news earlyNews) {
-	l.post(func() {
-		if t.early == nil || t.early.from != model.DevicePass {
-			t.early = &news
-			t.state.touch()
-		}
-	})
-}
-
 func (l *Loop) onBuilt(t *task, r *workspace.Report, err error) {
 	l.scheduler.tasks = slices.DeleteFunc(l.scheduler.tasks, func(other *task) bool { return other == t })
 	l.scheduler.memory.taken = time.Time{}
 	s := t.state
+	if l.warm != nil {
+		l.warm.idleDue = true
+	}
 	if err != nil {
 		slog.Debug("build ended early", "kernel", t.kernel.Name, "error", err)
 	}
@@ -133,6 +120,10 @@ func (l *Loop) onBuilt(t *task, r *workspace.Report, err error) {
 		s.leaveStale("")
 		l.finish(s)
 	default:
+		if t.previewed != nil && s.item != nil && t.previewed.IsRefutedBy(r) {
+			slog.Debug("the preview was wrong", "kernel", t.kernel.Name)
+			s.item.set.wrongPreview = true
+		}
 		l.accept(s, r, true)
 	}
 }

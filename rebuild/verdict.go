@@ -25,6 +25,7 @@ type outcome struct {
 	model.Reached
 	pending  bool
 	early    model.Early // where news of a pending one comes from, if there is any
+	unseen   int         // see preview.News
 	mended   bool
 	failure  *model.Diagnostic
 	warnings []model.Diagnostic // that are new
@@ -55,9 +56,11 @@ func (it *item) outcome() outcome {
 		o.Outcome, o.Effect, o.failure = s.result.Kernel.Outcome, model.Broke, s.result.Kernel.Failure()
 	case s.phase == compiling && s.task.early != nil:
 		early := s.task.early
-		o.pending, o.early, o.failure, o.Changes = true, early.from, model.FirstError(early.diagnostics), model.Differing(early.functions)
-		if len(o.Changes) > 0 {
+		o.pending, o.early, o.failure, o.Changes = true, early.From, model.FirstError(early.Diagnostics), model.Differing(early.Functions)
+		if o.unseen = early.Unseen; len(o.Changes) > 0 {
 			o.Effect = model.ChangedCode
+		} else if early.From == model.HostOnly {
+			o.Effect = model.ChangedHost
 		}
 	case !s.phase.hasResult() && s.phase != stale:
 		o.pending = it.working || !s.phase.inCheck() || s.wanted() // A query's look at a stale kernel is no work on it.
@@ -109,7 +112,7 @@ func (set *changeSet) summarize(ws *workspace.Workspace, outcomeOf func(*item) o
 		s.Effect = model.Broke
 	case t.effects[model.ChangedCode]+t.effects[model.Deleted] > 0:
 		s.Effect = model.ChangedCode
-	case s.Stage == model.Working || s.Left > 0 || t.preview:
+	case s.Stage == model.Working || s.Left > 0:
 		s.Effect = model.Undecided
 	case t.effects[model.ChangedHost] > 0:
 		s.Effect = model.ChangedHost
@@ -129,11 +132,11 @@ func (set *changeSet) summarize(ws *workspace.Workspace, outcomeOf func(*item) o
 
 // totals is what a changeSet's kernels add up to, beyond what a Save holds.
 type totals struct {
-	effects                    map[model.Effect]int
-	changes                    []model.Delta
-	warnings                   []model.Diagnostic
-	early, unavailable, mended int
-	preview                    bool
+	effects                            map[model.Effect]int
+	changes                            []model.Delta
+	warnings                           []model.Diagnostic
+	early, unseen, unavailable, mended int
+	preview                            bool
 }
 
 func (t *totals) add(s *model.Save, o outcome) {
@@ -157,7 +160,7 @@ func (t *totals) add(s *model.Save, o outcome) {
 		s.Hits++
 	}
 	if o.early != "" {
-		t.early, t.preview = t.early+1, t.preview || o.early == model.Preview
+		t.early, t.unseen, t.preview = t.early+1, t.unseen+o.unseen, t.preview || o.early != model.DevicePass
 	}
 	if o.mended {
 		t.mended++
@@ -221,10 +224,12 @@ func (t *totals) predicate(set *changeSet, s *model.Save) string {
 		if t.effects[model.ChangedCode] > 0 {
 			add(t.code(s))
 		}
+	case s.Effect == model.ChangedHost && t.preview:
+		add("only host code changed")
 	default:
 		add(t.code(s))
 	}
-	if s.Effect == model.ChangedHost {
+	if s.Effect == model.ChangedHost && !t.preview {
 		add("host code changed")
 	}
 	count(t.mended, "mended")
@@ -237,6 +242,10 @@ func (t *totals) predicate(set *changeSet, s *model.Save) string {
 	count(t.unavailable, "unavailable")
 	count(s.Left-t.unavailable-t.effects[model.Overtaken], "left stale until asked for")
 	count(t.effects[model.Overtaken], "overtaken by a later save")
+	if set.wrongPreview {
+		add("the preview was wrong")
+	}
+	count(t.unseen, "more may change")
 	switch {
 	case len(parts) == 0:
 		return ""

@@ -76,7 +76,8 @@ type Early string
 // The sources of early news.
 const (
 	DevicePass Early = "device code" // final, but the host's pass still runs
-	Preview    Early = "preview"     // from another compiler, and never served
+	Preview    Early = "preview"     // from a slice of the source, and never served
+	HostOnly   Early = "host only"   // the edit is in host functions, and seems to instantiate nothing new
 )
 
 // Outcome says how a result was had.

@@ -1,208 +1,137 @@
-// Package preview gives early news of a compile: from its device pass, or from a faster compiler.
+// Package preview gives early news of a compile: from slices of its source, or from its device pass.
 //
-// The faster compiler must first pass a trial, in idle time: for the kernel as it stands, it must agree
-// with the real one. A preview that turns out wrong calls for a new trial, and a failed trial ends the
-// kernel's previews. A preview is only ever shown, and never served as a result.
+// A slice holds only the declarations that some functions reach, and the real compiler compiles it. It can be
+// wrong, so this package keeps three rules:
+//
+//  1. A function is previewed only if the same slice of the last build's source gives that build's code.
+//  2. A preview is only ever shown. It is never stored, published or given to a build.
+//  3. A slice that gives the old code is no news: only the full compile can say that nothing changed.
 package preview
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"sync"
+	"time"
 
-	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/engine"
-	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/toolchain"
-	"github.com/kdev-tools/kdev/internal/toolchain/families"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
-// Previews keeps the warm compilers of a server. It is safe for concurrent use.
-type Previews struct {
-	store *cache.Store
-	open  sync.Once
-	pool  toolchain.CompilerPool // nil until the first Attach
-
-	mu        sync.Mutex
-	standings map[string]standing // by kernel
-	hashes    map[string]hashMap
-	trials    []trial // for the next idle time
-	due, busy bool    // idle work is waiting; it is under way
-}
-
-// standing is what the last trial of a kernel showed.
-type standing uint8
-
-const (
-	untried standing = iota
-	trusted
-	dropped
-)
-
-// Urgency chooses the kernels that get a trial: those of the latest save first, and then by lowest rank.
-type Urgency struct{ Save, Rank int }
-
-// trial is a good result for the faster compiler to match.
-type trial struct {
-	Urgency
-	kernel *project.Kernel
-	report *workspace.Report
-}
-
-// maxTrials is how many kernels of one save are prepared. Each may keep a large process alive.
-const maxTrials = 2
-
-// New starts no compiler yet.
-func New(store *cache.Store) *Previews {
-	return &Previews{store: store, standings: map[string]standing{}, hashes: map[string]hashMap{}}
-}
-
-// Attach returns the job as it runs on a warm compiler. It must be called before the other methods are, for that job.
-func (p *Previews) Attach(job *toolchain.Job) *toolchain.Job {
-	p.open.Do(func() { p.pool = families.NewCompilerPool(p.store) })
-	return p.pool.Attach(job)
-}
-
-// Draft is the faster compiler's result.
-type Draft struct {
-	// Telling says that Functions and Diagnostics are worth showing.
-	Telling     bool
+// News is what is known of a compile before it ends.
+type News struct {
+	From        model.Early
 	Functions   []model.Delta
 	Diagnostics []model.Diagnostic
-
-	failed bool
-	code   *gpubin.Binary // nil if it failed, or cannot be read
+	// Unseen counts the further functions that the edit may change.
+	Unseen int
 }
 
-// Draft runs the faster compiler. It returns nil if that has not passed its trial for the kernel, or gave no result.
-func (p *Previews) Draft(ctx context.Context, ws *workspace.Workspace, k *project.Kernel) *Draft {
-	p.mu.Lock()
-	standing, known := p.standings[k.Name], p.hashes[k.Name]
-	p.mu.Unlock()
-	if standing != trusted {
-		return nil
-	}
-	d := p.compile(ctx, ws, k)
+// IsRefutedBy reports whether the full compile gave other code than the news said. A failure elsewhere in the source refutes nothing.
+func (n *News) IsRefutedBy(r *workspace.Report) bool {
 	switch {
-	case d == nil:
-	case d.failed:
-		d.Telling = model.FirstError(d.Diagnostics) != nil
-	case d.code != nil:
-		last := lastCode(ws, k)
-		if now, comparable := known.translate(d.code, last); comparable {
-			d.Functions, d.Telling = compare(k, last, now)
+	case r.Result.Status != engine.Good:
+		return false
+	case n.From == model.HostOnly:
+		return r.Since.Changed
+	}
+	return model.FirstError(n.Diagnostics) != nil || slices.ContainsFunc(n.Functions, func(d model.Delta) bool {
+		i := slices.IndexFunc(r.Kernel.Functions, func(real model.Delta) bool {
+			return real.Symbol == d.Symbol && real.Arch == d.Arch && real.Change != model.Removed
+		})
+		if d.Change == model.Removed {
+			return i >= 0
+		}
+		return i < 0 || r.Kernel.Functions[i].Hash != d.Hash
+	})
+}
+
+// Request asks for previews of a kernel that is being compiled.
+type Request struct {
+	Workspace *workspace.Workspace
+	Kernel    *project.Kernel
+	// First holds the symbols of the functions that matter most.
+	First []string
+	// SpareCore allows a slice that takes most of the compile's own time.
+	SpareCore bool
+	// Announce gets each piece of news. It replaces the one before.
+	Announce func(News)
+}
+
+const (
+	// maxText bounds the preprocessed text that is kept. With its outline it takes about three times as much memory.
+	maxText = 48 << 20
+	// keepFor outlasts a pause for thought, and gives the memory back after a day's work.
+	keepFor = 30 * time.Minute
+)
+
+// Previews keeps the parsed sources of the kernels that were last edited. Its zero value is ready, and it is safe for concurrent use.
+type Previews struct {
+	mu      sync.Mutex
+	sources []*source // most recently used last
+	expiry  *time.Timer
+}
+
+// Run announces what slices tell of the edits since the kernel's last build, which may be nothing.
+func (p *Previews) Run(ctx context.Context, req Request) {
+	if _, ok := req.Kernel.Job.Family.(toolchain.Slicer); !ok || req.Kernel.Job.Uncacheable != "" {
+		return
+	}
+	s := p.sourceOf(req.Kernel.Name)
+	s.turn.Lock()
+	defer s.turn.Unlock()
+	defer func() { // The slicer reads half-written code by rules of thumb, and no preview is worth the server.
+		if fault := recover(); fault != nil {
+			s.forget()
+			slog.Debug("the slicer failed", "kernel", req.Kernel.Name, "fault", fault)
+		}
+	}()
+	if err := (&run{Request: req, source: s}).preview(ctx); err != nil && !errors.Is(err, context.Canceled) {
+		slog.Debug("no preview", "kernel", req.Kernel.Name, "reason", err)
+	}
+	p.trim(s, s.size())
+}
+
+func (p *Previews) sourceOf(kernel string) *source {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s := &source{kernel: kernel}
+	if i := slices.IndexFunc(p.sources, func(s *source) bool { return s.kernel == kernel }); i >= 0 {
+		s = p.sources[i]
+		p.sources = slices.Delete(p.sources, i, i+1)
+	}
+	p.sources = append(p.sources, s)
+	if p.expiry == nil {
+		p.expiry = time.AfterFunc(keepFor, p.Close)
+	}
+	p.expiry.Reset(keepFor)
+	return s
+}
+
+// trim notes the size of one source, and drops the oldest until the rest fit. The latest always stays.
+func (p *Previews) trim(s *source, size int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s.counted = size
+	total := 0
+	for i, s := range slices.Backward(p.sources) {
+		if total += s.counted; total > maxText && i < len(p.sources)-1 {
+			p.sources = slices.Delete(p.sources, 0, i+1)
+			return
 		}
 	}
-	return d
 }
 
-func (p *Previews) compile(ctx context.Context, ws *workspace.Workspace, k *project.Kernel) *Draft {
-	result := p.pool.Preview(ctx, k.Job)
-	if result == nil {
-		return nil
-	}
-	d := &Draft{failed: result.Binary == nil, Diagnostics: ws.Results().Diagnostics(k, result.Log)}
-	if code, err := gpubin.Read(result.Binary); err == nil && !d.failed {
-		d.code = code
-	}
-	return d
-}
-
-// Confirm compares the real result with the draft, which may be nil, and plans a trial if they do not agree.
-func (p *Previews) Confirm(ws *workspace.Workspace, k *project.Kernel, d *Draft, r *workspace.Report, urgency Urgency) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.due = true
-	if d != nil && p.learn(k.Name, d, r) {
-		return
-	} else if d != nil {
-		slog.Debug("the preview was wrong", "kernel", k.Name)
-		p.standings[k.Name] = untried
-	}
-	// Until the first save, nothing tells which of many kernels are being worked on.
-	if r.Result.Status == engine.Good && p.standings[k.Name] != dropped && (urgency.Save > 0 || len(ws.Project.Kernels) <= maxTrials) {
-		p.trials = slices.DeleteFunc(p.trials, func(old trial) bool { return old.kernel.Name == k.Name })
-		p.trials = append(p.trials, trial{urgency, k, r.Brief()})
-		slices.SortStableFunc(p.trials, func(a, b trial) int { return cmp.Or(cmp.Compare(b.Save, a.Save), cmp.Compare(a.Rank, b.Rank)) })
-		p.trials = p.trials[:min(len(p.trials), maxTrials)]
-	}
-}
-
-// learn reports whether a draft says what the real compiler said, and keeps its hashes if so. p.mu must be held.
-func (p *Previews) learn(name string, d *Draft, r *workspace.Report) (agrees bool) {
-	if good := r.Result.Status == engine.Good; d.code == nil || !good {
-		return d.failed && !good
-	}
-	p.hashes[name], agrees = p.hashes[name].with(d.code, r.Kernel.Functions)
-	return agrees
-}
-
-// ClaimIdleWork reports whether there is work for Idle, which the caller must then call. p may be nil.
-func (p *Previews) ClaimIdleWork() bool {
-	if p == nil {
-		return false
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	claimed := p.due && !p.busy
-	if claimed {
-		p.due, p.busy = false, true
-	}
-	return claimed
-}
-
-// Idle holds the trials that are due, and lets the compilers prepare for the next save.
-func (p *Previews) Idle(ctx context.Context, ws *workspace.Workspace) {
-	p.mu.Lock()
-	trials := p.trials
-	p.trials = nil
-	p.mu.Unlock()
-	for _, t := range trials {
-		p.try(ctx, ws, t)
-	}
-	p.pool.Idle(ctx)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.busy = false
-}
-
-func (p *Previews) try(ctx context.Context, ws *workspace.Workspace, t trial) {
-	p.pool.Prepare(ctx, t.kernel.Job)
-	d := p.compile(ctx, ws, t.kernel)
-	if d == nil {
-		return
-	}
-	if _, holds := ws.Builder().Holds(ws.Engine.NewChecker(), t.kernel, t.report.Inputs); !holds {
-		return // A save came between, so the two compilers saw different text.
-	}
-	p.mu.Lock()
-	passed := p.learn(t.kernel.Name, d, t.report)
-	p.standings[t.kernel.Name] = dropped
-	if passed {
-		p.standings[t.kernel.Name] = trusted
-	}
-	p.mu.Unlock()
-	slog.Debug("preview trial", "kernel", t.kernel.Name, "passed", passed)
-	if !passed {
-		p.pool.Release(t.kernel.Job)
-	}
-}
-
-// Dropped reports whether a kernel's previews have ended, and whether idle work that may change that is still to do.
-func (p *Previews) Dropped(kernel string) (ended, pending bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.standings[kernel] == dropped, p.due || p.busy
-}
-
-// Close ends the compilers, once no other call is under way. p may be nil.
+// Close drops all that is kept.
 func (p *Previews) Close() {
-	if p != nil && p.pool != nil {
-		p.pool.Close()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.sources = nil; p.expiry != nil {
+		p.expiry.Stop()
 	}
 }

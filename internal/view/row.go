@@ -92,8 +92,12 @@ func Trouble(k *model.Kernel) string {
 
 // EarlyMeaning explains a label.
 func EarlyMeaning(from model.Early) string {
-	if from == model.Preview {
-		return "From a quicker compiler. It is never served, and the real build may differ."
+	switch from {
+	case model.Preview:
+		return "From compiling only what the edited functions reach. It is never served, and the full build may differ."
+	case model.HostOnly:
+		return "The edit is in host functions, and seems to instantiate nothing new. The full build will confirm that."
+	case model.DevicePass:
 	}
 	return "The device code is final, while the host's pass still runs."
 }

@@ -28,6 +28,7 @@ type attempt struct {
 
 	scratch  *workFolder
 	group    *proc.Group
+	env      toolchain.BuildEnv
 	session  toolchain.Session
 	output   string
 	accesses *accessLog
@@ -50,15 +51,15 @@ func (r *attempt) open() (err error) {
 	r.group = proc.NewGroup(r.Priority)
 	r.pchQueue.busy(1)
 	r.output, r.accesses = r.scratch.output(r.Job.Output), r.newAccessLog(r.Job, r.Paths, r.scratch)
-	env := toolchain.BuildEnv{
+	r.env = toolchain.BuildEnv{
 		Scratch: r.scratch.Dir, Output: r.output, Group: r.group, Parallel: max(r.Parallel, 1), Live: cmp.Or(r.Live, io.Discard),
 		Roots: r.Paths.Folders(), Memo: memo{r}, DeviceCode: r.DeviceCode, PCHs: r.pchCache(),
 		Overlay: r.accesses.overlay, Observed: r.accesses.note,
 	}
-	if env.DeviceCode == nil {
-		env.DeviceCode = func([]string) {}
+	if r.env.DeviceCode == nil {
+		r.env.DeviceCode = func([]string) {}
 	}
-	r.session = r.Job.Family.Open(r.Job, env)
+	r.session = r.Job.Family.Open(r.Job, r.env)
 	return nil
 }
 

@@ -94,3 +94,13 @@ func (e *Engine) Verify(ctx context.Context, req Request, use func(output string
 	}
 	return use(r.output, outcome)
 }
+
+// Lend calls use with what a compile of the job would get, for work whose result is never stored.
+func (e *Engine) Lend(req Request, use func(toolchain.BuildEnv) error) error {
+	r := &attempt{build: &build{Engine: e, Request: req, since: time.Now()}}
+	if err := r.open(); err != nil {
+		return err
+	}
+	defer r.close()
+	return use(r.env)
+}

@@ -15,6 +15,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
+	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
 const (
@@ -32,6 +33,8 @@ const (
 type Pool struct {
 	store *cache.Store
 	disk  *record.Disk
+	// light holds the settings and first directives whose headers were not worth precompiling. Only Idle uses it.
+	light map[digest.Sum]bool
 
 	mu     sync.Mutex
 	warm   []*warm // most recently used last
@@ -44,8 +47,7 @@ type Pool struct {
 type warm struct {
 	*worker
 	setting string
-	source  string  // that it was started for
-	prefix  *prefix // nil if that source has none
+	prefix  *prefix
 	turn    chan struct{}
 	expiry  *time.Timer
 	stop    func()
@@ -60,7 +62,7 @@ type wish struct {
 
 // NewPool returns an empty pool that keeps its files in store.
 func NewPool(store *cache.Store) *Pool {
-	return &Pool{store: store, disk: record.NewDisk(noMemory{}), slow: map[string]bool{}}
+	return &Pool{store: store, disk: record.NewDisk(noMemory{}), light: map[digest.Sum]bool{}, slow: map[string]bool{}}
 }
 
 // noMemory keeps nothing: the pool lives long enough to remember hashes by itself.
@@ -102,10 +104,7 @@ func (p *Pool) find(u unit, source []byte) (*warm, cut) {
 		if w.setting != u.setting() {
 			continue
 		}
-		if w.prefix == nil && w.source == u.Source {
-			return w, cut{}
-		}
-		i := slices.IndexFunc(cuts, func(c cut) bool { return w.prefix != nil && c.head == w.prefix.head })
+		i := slices.IndexFunc(cuts, func(c cut) bool { return c.head == w.prefix.head })
 		if i >= 0 && p.disk.NewStatCache().Compare(w.prefix.facts, u.Command).Level <= record.Restamped {
 			return w, cuts[i]
 		} else if i >= 0 {
@@ -115,11 +114,11 @@ func (p *Pool) find(u unit, source []byte) (*warm, cut) {
 	return nil, cut{}
 }
 
-// compile uses a warm worker, and returns nil if there is none or it fails. With a prefix, the run's listing starts after it.
-func (p *Pool) compile(ctx context.Context, u unit, needsPrefix bool) (*run, *prefix) {
+// compile uses a warm worker, and returns nil if there is none or it fails. The run's listing starts after the prefix.
+func (p *Pool) compile(ctx context.Context, u unit) (*run, *prefix) {
 	source, err := u.read()
 	w, c := p.find(u, source)
-	if err != nil || w == nil || needsPrefix && w.prefix == nil {
+	if err != nil || w == nil {
 		return nil, nil
 	}
 	select {
@@ -151,10 +150,6 @@ func (p *Pool) compile(ctx context.Context, u unit, needsPrefix bool) (*run, *pr
 }
 
 func (w *warm) compile(ctx context.Context, u unit, source []byte, c cut) *run {
-	if w.prefix == nil {
-		r, _ := w.call(ctx, u, source)
-		return r
-	}
 	text, resume := c.split(source)
 	r, err := w.call(ctx, u, text, append(w.prefix.options("--use-pch"), w.listed())...)
 	if err != nil {
@@ -188,7 +183,12 @@ func (p *Pool) isSlow(source string) bool {
 // prepare tries to have a warm worker for a unit. Without one, a compile only takes longer.
 func (p *Pool) prepare(ctx context.Context, u unit, roots []string) {
 	source, err := u.read()
-	if w, _ := p.find(u, source); err != nil || w != nil || !p.makeRoom() {
+	cuts := cutsOf(source)
+	if err != nil || len(cuts) == 0 {
+		return
+	}
+	start := digest.OfFields(u.setting(), cuts[len(cuts)-1].head)
+	if w, _ := p.find(u, source); w != nil || p.light[start] || !p.makeRoom() {
 		return
 	}
 	scratch, err := p.store.Scratch()
@@ -196,19 +196,19 @@ func (p *Pool) prepare(ctx context.Context, u unit, roots []string) {
 		return
 	}
 	group := proc.NewGroup(proc.Foreground)
-	w := &warm{setting: u.setting(), source: u.Source, turn: make(chan struct{}, 1), wanted: true}
+	w := &warm{setting: u.setting(), turn: make(chan struct{}, 1), wanted: true}
 	w.stop = sync.OnceFunc(func() {
 		group.Close()
 		scratch.Remove()
 	})
 	// The default heap of 256 MB barely holds CUB. What is not used costs nothing.
 	if w.worker, err = startWorker(u, group, scratch.Dir, "NVRTC_PCH_HEAP_SIZE=1073741824"); err == nil {
-		w.prefix, err = precompile(ctx, w.worker, u, roots, p.disk)
+		w.prefix, err = precompile(ctx, w.worker, u, cuts, roots, p.disk)
 		slog.Debug("precompiled headers", "source", u.Source, "error", err)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if err != nil && !errors.Is(err, errLight) || p.closed {
+	if p.light[start] = errors.Is(err, errLight); err != nil || p.closed {
 		w.stop()
 		return
 	}
@@ -251,4 +251,14 @@ func (p *Pool) Idle(ctx context.Context) {
 	for _, w := range p.warm {
 		w.wanted = false
 	}
+}
+
+// Attach implements toolchain.CompilerPool.
+func (p *Pool) Attach(job *toolchain.Job) *toolchain.Job {
+	if _, ours := job.Family.(Family); !ours {
+		return job
+	}
+	lent := *job
+	lent.Family = Family{pool: p}
+	return &lent
 }

@@ -1,14 +1,11 @@
 package nvrtc
 
 import (
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
-	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/toolchain/nvcc"
 )
 
 func (t *tree) withPool() *Pool {
@@ -23,7 +20,7 @@ func (t *tree) expectWarm(source string, want model.Outcome, warm bool) *engine.
 	pool := t.pool
 	result := t.expect(source, want)
 	pool.mu.Lock()
-	used := len(pool.warm) == 1 && pool.warm[0].wanted && pool.warm[0].prefix != nil
+	used := len(pool.warm) == 1 && pool.warm[0].wanted
 	clear(pool.slow) // A busy machine must not change the path taken.
 	pool.mu.Unlock()
 	if used != warm {
@@ -64,22 +61,4 @@ func TestPrecompiledHeadersFollowEveryEdit(t *testing.T) {
 	pool.warm[0].kill()
 	tr.write(files{"k.cu": kernel(top, "7")})
 	tr.expectWarm("k.cu", model.Compiled, false)
-}
-
-func TestAStandInTakesNVCCsOptions(t *testing.T) {
-	tr := newTree(t, files{"k.cu": "#include <v.h>\n__global__ void k(float *x) { x[0] = x[1] * x[2] + sinf(x[V]); }\n", "one/v.h": "#define V N\n"},
-		"-DN=3", "--use_fast_math", "-fmad", "false", "-O3", "-Xcompiler", "-Wall", "-std=c++20")
-	job, pool := tr.job(nvcc.Family{}, "k.cu"), tr.withPool()
-	tr.run(job.Command.Args...)
-	want, err := gpubin.ReadFile(filepath.Join(tr.root, "k.cubin"))
-	tr.check(err)
-	if pool.Preview(t.Context(), job) != nil {
-		t.Error("a draft came from no warm worker")
-	}
-	pool.Prepare(t.Context(), job)
-	draft := pool.Preview(t.Context(), job)
-	got, err := gpubin.Read(draft.Binary)
-	if err != nil || got.Functions[0].Hash != want.Functions[0].Hash {
-		t.Errorf("the draft has other code than nvcc: %v\n%s", err, draft.Log)
-	}
 }

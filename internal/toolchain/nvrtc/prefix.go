@@ -20,9 +20,6 @@ import (
 // header makes 0.3 MB of it, and a megabyte takes about a quarter of a second to compile.
 const heavyListing = 800 << 10
 
-// saveTime is how long a file may be empty while an editor writes it.
-const saveTime = 100 * time.Millisecond
-
 const stopLine = "#pragma nv_hdrstop\n"
 
 // cut is a place after an #include, among the directives with which a source starts.
@@ -87,16 +84,7 @@ var errLight = errors.New("the source starts with no headers to precompile")
 
 // chooseHead takes the fewest directives that hold most of the work. The headers after
 // them are usually the ones being edited.
-func chooseHead(ctx context.Context, w *worker, u unit) (head string, listing []byte, err error) {
-	source, err := u.read()
-	if len(source) == 0 { // An editor may be halfway through a save, and the worker would go without its headers for good.
-		time.Sleep(saveTime)
-		source, err = u.read()
-	}
-	cuts := cutsOf(source)
-	if err != nil || len(cuts) == 0 {
-		return "", nil, errLight
-	}
+func chooseHead(ctx context.Context, w *worker, u unit, cuts []cut) (head string, listing []byte, err error) {
 	if listing, err = w.preprocess(ctx, u, []byte(cuts[len(cuts)-1].head)); err != nil {
 		return "", nil, err
 	}
@@ -115,9 +103,9 @@ func chooseHead(ctx context.Context, w *worker, u unit) (head string, listing []
 }
 
 // precompile makes the prefix of a unit in a worker.
-func precompile(ctx context.Context, w *worker, u unit, roots []string, disk *record.Disk) (*prefix, error) {
+func precompile(ctx context.Context, w *worker, u unit, cuts []cut, roots []string, disk *record.Disk) (*prefix, error) {
 	since, before := time.Now(), disk.NewStatCache()
-	head, listing, err := chooseHead(ctx, w, u)
+	head, listing, err := chooseHead(ctx, w, u, cuts)
 	if err != nil {
 		return nil, err
 	}
@@ -145,8 +133,8 @@ func precompile(ctx context.Context, w *worker, u unit, roots []string, disk *re
 	}
 	description.Inside = nil
 	p.pre.Sources = slices.DeleteFunc(p.pre.Sources, func(path string) bool { return path == job.Source })
-	if stir := description.ModifiedSince(since, before, record.Reread); p.pre.InputsChanged || stir != (record.Modification{}) {
-		return nil, fmt.Errorf("%s changed while it was precompiled", stir.Path)
+	if moved := description.ModifiedSince(since, before, record.Reread); p.pre.InputsChanged || moved != (record.Modification{}) {
+		return nil, fmt.Errorf("%s changed while it was precompiled", moved.Path)
 	}
 	p.facts = description.Outside
 	return p, nil

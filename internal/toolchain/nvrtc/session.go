@@ -66,7 +66,7 @@ func (s *session) Preprocess(ctx context.Context) (*toolchain.Preprocessed, erro
 
 // compileWarm returns nil unless a warm worker has the source's headers.
 func (s *session) compileWarm(ctx context.Context) (*run, *toolchain.Preprocessed) {
-	r, prefix := s.pool.compile(ctx, s.unit, true)
+	r, prefix := s.pool.compile(ctx, s.unit)
 	if r == nil {
 		return nil, nil
 	}
@@ -80,7 +80,7 @@ func (s *session) compileWarm(ctx context.Context) (*run, *toolchain.Preprocesse
 func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 	r := s.ahead
 	if r == nil && s.heavy && s.pool != nil {
-		if r, _ = s.pool.compile(ctx, s.unit, true); r == nil {
+		if r, _ = s.pool.compile(ctx, s.unit); r == nil {
 			s.pool.wish(s.unit, s.ws.Roots)
 		}
 	}

@@ -1,0 +1,105 @@
+//go:build !quick
+
+package preview
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/model"
+)
+
+// expect checks what the previews of the edits so far say, and that the full compile bears them out.
+func (d *desk) expect(want string) {
+	d.Helper()
+	var told []string
+	news, r := d.preview(), d.build()
+	for _, n := range news {
+		text := string(n.From)
+		for _, f := range model.Differing(n.Functions) {
+			text += " " + gpubin.ShortName(f.Function)
+		}
+		for _, e := range n.Diagnostics {
+			text += fmt.Sprintf(" %s:%d", e.File, e.Line)
+		}
+		if n.Unseen > 0 {
+			text += fmt.Sprint(" +", n.Unseen)
+		}
+		if told = append(told, text); n.IsRefutedBy(r) {
+			d.Errorf("%s was wrong", text)
+		}
+	}
+	if got := strings.Join(told, "; "); got != want {
+		d.Errorf("the previews were %q, want %q", got, want)
+	}
+}
+
+func TestPreviews(t *testing.T) {
+	for _, source := range []string{"rows.cu", "rows.hip"} {
+		t.Run(source, func(t *testing.T) {
+			t.Parallel()
+			d := newDesk(t, "testdata/tree", source, 0)
+			d.replace("ops.h", "x.value + 5", "x.value + 6")
+			d.expect("preview shift")
+
+			base := d.previews.sources[0].base
+			d.replace("kernels.h", "total.value + 1", "\r\ntotal.missing + 1")
+			d.expect("preview kernels.h:19")
+			d.replace("kernels.h", "total.missing + 1", "total.value + 2")
+			d.expect("preview sum_rows sum_rows")
+			if d.previews.sources[0].base != base {
+				t.Error("an edit of a function's body had the whole source preprocessed")
+			}
+
+			d.replace("kernels.h", "summing", "adding")
+			d.expect("host only")
+			d.replace("kernels.h", "* 3;", "* (3);")
+			d.expect("") // Only the full compile may say that nothing changed.
+		})
+	}
+}
+
+func TestAnEditThatInstantiatesOtherTemplates(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, "testdata/tree", "rows.cu", 0)
+	d.write("rows.cu", "#include <vector>\n#include \"ops.h\"\ntemplate <int N> __global__ void k(float *x) { *x = ops::clamp(N * *x); }\nvoid run() { k<8><<<1, 1>>>(nullptr); }\n")
+	d.build()
+	d.replace("rows.cu", "k<8>", "k<16>")
+	d.expect("") // This save's slice is the trial of the next.
+	d.replace("rows.cu", "k<16>", "k<32>")
+	d.expect("preview k")
+}
+
+func TestOfManyFunctionsTheRunningOnesGoFirst(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, "testdata/tree", "rows.cu", 0)
+	text := "#define SHIFT 1\n#include \"ops.h\"\n"
+	for i := range 12 {
+		text += fmt.Sprintf("extern \"C\" __global__ void k%02d(float *x) { *x = ops::clamp(*x + SHIFT + %[1]d); }\n", i)
+	}
+	d.write("rows.cu", text)
+	d.build()
+	d.replace("ops.h", "x.value + 5", "x.value + 6")
+	d.expect("preview k00 +11")
+	// This macro comes before an include, so the whole source is preprocessed again.
+	d.first = []string{"k07", "k09"}
+	d.replace("rows.cu", "SHIFT 1", "SHIFT 2")
+	d.expect("preview k07 k09 +10")
+}
+
+func TestASliceThatFailsItsTrialIsNotShown(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, "testdata/tree", "rows.cu", 0)
+	// The slicer takes a Box<T> to be deduced, so it drops the better overload.
+	d.write("rows.cu", `struct B { int b; };
+		struct C { __device__ C(B) {} };
+		template <class T> __device__ int which(C, long) { return 3; }
+		template <class T> struct Box { __device__ Box(B) {} };
+		template <class T> __device__ int which(Box<T>, int) { return 2; }
+		__global__ void k(int *x) { *x = which<int>(B{}, 0) * 10; }`)
+	d.build()
+	d.replace("rows.cu", "* 10", "* 11")
+	d.expect("")
+}

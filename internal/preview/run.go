@@ -1,0 +1,177 @@
+package preview
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync"
+
+	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/lang/slice"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/proc"
+)
+
+// run is the work on one save of one kernel.
+type run struct {
+	Request
+	*source
+
+	last          *gpubin.Binary // the code of the last build
+	before, after *slice.Unit
+	edit          *slice.Edit
+	priority      proc.Priority
+}
+
+const (
+	// maxBatch is how many functions share a slice. One takes a tenth of a second or more.
+	maxBatch = 8
+	// maxSingles is how many of a large set are tried one by one, until one is trusted and has changed.
+	maxSingles = 6
+	// maxWholeFile is the most functions for which a slice with the host's code can beat the full compile.
+	maxWholeFile = 32
+)
+
+func (r *run) preview(ctx context.Context) (err error) {
+	build := r.Workspace.History.Kernel(r.Kernel.Name).Last()
+	if r.last, err = r.Workspace.Results().Code(r.Kernel, build); r.last == nil {
+		return errors.Join(errors.New("there is no last build"), err)
+	}
+	if r.before, r.after, err = r.versions(ctx, build); err != nil {
+		return err
+	}
+	r.edit = slice.Compare(r.before, r.after)
+	// Each target has a text of its own, and only the first was read.
+	if r.edit.IsHostOnly() && r.steps.Targets == 1 {
+		r.Announce(News{From: model.HostOnly})
+		return nil
+	}
+	functions := slices.CompactFunc(slices.Clone(r.last.Functions), func(a, b model.Function) bool { return a.Symbol == b.Symbol })
+	var reached []model.Function
+	for _, i := range r.edit.Reaches(instancesOf(functions)) {
+		reached = append(reached, functions[i])
+	}
+	named := reached
+	keepsInstances := !slices.ContainsFunc(functions, isTemplate) || r.edit.KeepsInstances()
+	if !keepsInstances {
+		named = slices.DeleteFunc(slices.Clone(reached), isTemplate)
+	}
+	slog.Debug("preview", "kernel", r.Kernel.Name, "reached", len(reached), "same instances", keepsInstances)
+	news := r.ofFunctions(ctx, named)
+	if news != nil && news.Diagnostics == nil {
+		news.Unseen = len(reached) - len(news.Functions)
+	}
+	if len(named) == 0 && r.edit.NewCode() != "" {
+		_, err := r.compile(ctx, r.edit.NewCode())
+		news = r.ofError(err)
+	}
+	if news != nil {
+		r.Announce(*news)
+	}
+	if !keepsInstances && (news == nil || news.Diagnostics == nil) && r.SpareCore && len(functions) <= maxWholeFile {
+		if news = r.ofWholeFile(ctx); news != nil {
+			r.Announce(*news)
+		}
+	}
+	return ctx.Err()
+}
+
+func isTemplate(f model.Function) bool { return slice.Instance(f.Name).IsTemplate() }
+
+func instancesOf(functions []model.Function) (instances []slice.Instance) {
+	for _, f := range functions {
+		instances = append(instances, slice.Instance(f.Name))
+	}
+	return instances
+}
+
+// batches divides the functions that an edit reaches into slices, the most urgent first. It may leave some out.
+func batches(functions []model.Function, first []string) (all [][]model.Function) {
+	if len(functions) <= maxBatch {
+		return slices.Collect(slices.Chunk(functions, maxBatch))
+	}
+	urgent := slices.DeleteFunc(slices.Clone(functions), func(f model.Function) bool { return !slices.Contains(first, f.Symbol) })
+	if len(urgent) > 0 {
+		all = append(all, urgent[:min(len(urgent), maxBatch)])
+	}
+	// Neighbours are mostly instances of one template, which fail their trials together.
+	for i := range maxSingles {
+		at := i * len(functions) / maxSingles
+		all = append(all, functions[at:at+1])
+	}
+	return all
+}
+
+// ofFunctions returns the first news that the slices of some functions give, or nil.
+func (r *run) ofFunctions(ctx context.Context, functions []model.Function) *News {
+	for _, batch := range batches(functions, r.First) {
+		instances := instancesOf(batch)
+		oldText, newText := r.before.Of(instances), r.after.Of(instances)
+		var trial *gpubin.Binary
+		var trialErr error
+		var both sync.WaitGroup
+		both.Go(func() { trial, trialErr = r.compile(ctx, oldText) })
+		code, err := r.compile(ctx, newText)
+		both.Wait()
+		if trialErr != nil {
+			slog.Debug("the slice of the last build does not compile", "function", batch[0].Name, "error", trialErr)
+			continue
+		} else if err != nil {
+			return r.ofError(err)
+		}
+		deltas := slices.DeleteFunc(gpubin.Compare(trial, code), func(d model.Delta) bool {
+			// Only the host's code can tell which functions exist.
+			return d.Change == model.Added || d.Change == model.Removed || !r.isInLastBuild(*d.Before) ||
+				!slices.ContainsFunc(batch, func(f model.Function) bool { return f.Symbol == d.Before.Symbol })
+		})
+		if len(model.Differing(deltas)) > 0 {
+			return &News{From: model.Preview, Functions: deltas}
+		}
+	}
+	return nil
+}
+
+// isInLastBuild is the trial of a function from a slice of the last build's source.
+func (r *run) isInLastBuild(f model.Function) bool {
+	return slices.ContainsFunc(r.last.Functions, func(real model.Function) bool {
+		return real.Symbol == f.Symbol && real.Arch == f.Arch && real.Hash == f.Hash
+	})
+}
+
+// ofError returns the errors of a slice, if the first is in an edited declaration. One elsewhere may be the slice's own fault.
+func (r *run) ofError(err error) *News {
+	failed, ok := errors.AsType[*stepError](err)
+	if !ok {
+		return nil
+	}
+	first := model.FirstError(r.Workspace.Results().Diagnostics(r.Kernel, failed.log))
+	if first == nil || !r.edit.Covers(r.isFile(r.Workspace.Abs(first.File)), first.Line) {
+		slog.Debug("the slice fails outside the edit", "kernel", r.Kernel.Name, "error", err)
+		return nil
+	}
+	return &News{From: model.Preview, Diagnostics: []model.Diagnostic{*first}}
+}
+
+// ofWholeFile compiles all of the kernel's own file, for an edit that may change which templates the host instantiates.
+// That is slow, so its trial is never run: the slice of one such save serves as the trial of the next.
+func (r *run) ofWholeFile(ctx context.Context) *News {
+	r.priority = proc.Background // It must not hold up the full compile.
+	isSource := r.isFile(r.Kernel.Job.Source)
+	text := r.after.OfFiles(isSource)
+	if 3*len(text) > 2*r.size() {
+		return nil
+	}
+	code, err := r.compile(ctx, text)
+	trial := r.recall(digest.OfFields(r.before.OfFiles(isSource)))
+	if trial == nil || slices.ContainsFunc(trial.Functions, func(f model.Function) bool { return !r.isInLastBuild(f) }) {
+		return nil
+	} else if err != nil {
+		return r.ofError(err)
+	}
+	if deltas := gpubin.Compare(trial, code); len(model.Differing(deltas)) > 0 {
+		return &News{From: model.Preview, Functions: deltas}
+	}
+	return nil
+}
