@@ -62,7 +62,7 @@ func Splice(text string, isFile func(file string) bool, content []byte, preproce
 	parts := []string{text[:old.start]}
 	for i, own := range now.own {
 		isLast := i == len(old.includes)
-		if !isLast && now.includes[i].name != old.stubOf(old.includes[i].name) || !(isLast && old.isMain) && macrosIn(own.text) != macrosIn(old.own[i].text) {
+		if !isLast && now.includes[i].name != old.stubOf(old.includes[i].name) || (!isLast || !old.isMain) && macrosIn(own.text) != macrosIn(old.own[i].text) {
 			return "", ErrReachesFurther
 		}
 		// The old text stays where it can, so that Unit.Edited need not read the headers after it again.
