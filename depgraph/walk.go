@@ -128,7 +128,8 @@ func (w *walker) visit(s *source) {
 			addAll(&w.inactive, l.found)
 			addAll(&w.inactive, l.absent)
 		case l != nil:
-			if w.follow(s, include, l); !c.imports {
+			w.follow(s, include, l)
+			if !c.imports {
 				w.noteMissing(s, include, l)
 			}
 		case !include.Dead:

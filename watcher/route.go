@@ -129,7 +129,8 @@ func (s *watchSet) detach(r *route) {
 	}
 	for _, path := range components {
 		part := s.components[path]
-		if delete(part.routes, r); len(part.routes) > 0 {
+		delete(part.routes, r)
+		if len(part.routes) > 0 {
 			continue
 		}
 		delete(s.components, path)

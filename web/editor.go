@@ -43,7 +43,8 @@ func (s *server) editor(w http.ResponseWriter, r *http.Request) {
 		next := editor.Annotate(snapshot, interest)
 		cost := time.Since(start)
 		if !reflect.DeepEqual(next, sent) {
-			if sent = next; conn.SetWriteDeadline(time.Now().Add(maxStall)) != nil || conn.WriteJSON(next) != nil {
+			sent = next
+			if conn.SetWriteDeadline(time.Now().Add(maxStall)) != nil || conn.WriteJSON(next) != nil {
 				return
 			}
 		}

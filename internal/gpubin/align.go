@@ -129,7 +129,8 @@ func reschedule(was, is []*step) (moved int) {
 	matched := slices.DeleteFunc(slices.Clone(is), func(s *step) bool { return s.partner == nil })
 	for i, s := range was {
 		if s.partner != nil {
-			if was[i], matched = matched[0].partner, matched[1:]; was[i] != s {
+			was[i], matched = matched[0].partner, matched[1:]
+			if was[i] != s {
 				moved++
 			}
 		}

@@ -113,7 +113,8 @@ func (m *irModule) visit(r record) {
 		}
 	case irConstantsBlock:
 		if code != irSetType && m.current == nil {
-			if m.values++; code == irAggregate { // Whether its order counts depends on a name, and names come last.
+			m.values++
+			if code == irAggregate { // Whether its order counts depends on a name, and names come last.
 				m.aggregates[m.values], r.operands = slices.Clone(r.operands[1:]), r.operands[:1]
 			}
 		}

@@ -46,7 +46,8 @@ func spirvSize(data []byte) (size int) {
 		if length == 0 || at+length > len(data) || between && op != opFunctionStart && op != opSourceLine && op != opNoSourceLine {
 			break
 		}
-		if at += length; op == opFunctionLast {
+		at += length
+		if op == opFunctionLast {
 			size = at
 		}
 	}

@@ -17,7 +17,8 @@ type Labeler map[string][]term // by the name before the template arguments
 func NewLabeler(deltas []model.Delta) Labeler {
 	l := Labeler{}
 	for _, d := range deltas {
-		if l.Add(d.Name); d.Before != nil {
+		l.Add(d.Name)
+		if d.Before != nil {
 			l.Add(d.Before.Name)
 		}
 	}

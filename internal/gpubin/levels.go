@@ -41,7 +41,8 @@ func (n *Notes) addShared(m *module, f format) {
 		if node.entry == nil {
 			continue
 		}
-		if node.entry.Shared += int(n.Shared & maxResource); f == cubinFormat {
+		node.entry.Shared += int(n.Shared & maxResource)
+		if f == cubinFormat {
 			sm, _ := strconv.Atoi(strings.Trim(m.arch, "sm_af"))
 			node.entry.Occupancy = nvidiaOccupancy(sm, node.entry)
 		} else if n.Shared > 0 {

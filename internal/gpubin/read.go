@@ -56,7 +56,8 @@ func (u unpacker) eachModule(s span, visit func(image, *module) error) error {
 		} else if err != nil {
 			return err
 		}
-		if found = true; notes != nil {
+		found = true
+		if notes != nil {
 			notes.addShared(m, im.format)
 		}
 		return visit(im, m)

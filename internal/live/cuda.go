@@ -67,7 +67,8 @@ func (cudaBackend) resolve(ctx context.Context, j *Judge, l *link, raw string) {
 				l.kernel = k.Name
 				return
 			}
-			if l.base, l.kernel = base, k.Name; base.Doubt == "" {
+			l.base, l.kernel = base, k.Name
+			if base.Doubt == "" {
 				j.keepBaseline(l, key, base)
 			}
 			return
@@ -258,7 +259,8 @@ func (j *Judge) buildKernelWith(ctx context.Context, k *project.Kernel, arch str
 	cmd.Args = slices.Clone(cmd.Args)
 	cmd.Args[spelling] = filepath.Join(folder, filepath.Base(path))
 	job, parseErr := k.Job.Family.Parse(cmd)
-	if b.failure = ""; errors.Join(err, parseErr) != nil {
+	b.failure = ""
+	if errors.Join(err, parseErr) != nil {
 		b.fail(j, k, nil, errors.Join(err, parseErr))
 		return b
 	}
@@ -288,7 +290,8 @@ func retargeted(k *project.Kernel, arch string) *toolchain.Job {
 	}
 	cmd := k.Job.Command
 	cmd.Args = slices.Clone(cmd.Args)
-	if toolchain.Retarget(cmd.Args[1:], k.Job.Targets[0], arch); slices.Equal(cmd.Args, k.Job.Command.Args) {
+	toolchain.Retarget(cmd.Args[1:], k.Job.Targets[0], arch)
+	if slices.Equal(cmd.Args, k.Job.Command.Args) {
 		return nil
 	}
 	job, _ := k.Job.Family.Parse(cmd) // If it fails, the kernel's own build shows that it lacks the target.
@@ -329,7 +332,8 @@ func (cudaBackend) build(ctx context.Context, j *Judge, l *link) *build {
 func (j *Judge) buildKernel(ctx context.Context, k *project.Kernel, arch string) *build {
 	b := &build{kernel: k.Name, source: k.Source, origin: k.Origin, guessed: k.GuessedFlags}
 	text, _ := os.ReadFile(k.Job.Source) // The compile says that it is gone.
-	if b.Sources = (source.Tree{filesys.Real(k.Job.Source): text}); recorded.KeptFolder(j.ws.StateDir, k.Job.Source) != "" {
+	b.Sources = (source.Tree{filesys.Real(k.Job.Source): text})
+	if recorded.KeptFolder(j.ws.StateDir, k.Job.Source) != "" {
 		b.source, b.spelled, b.kept = k.Name, spelledPart(text), filesys.Real(k.Job.Source)
 	}
 	derived := retargeted(k, arch)

@@ -74,7 +74,8 @@ func (j *Judge) record(p inProcess) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		if c.Source, c.Name = filepath.Join(folder, name), filepath.Join("jit", filepath.Base(folder)[:8], name); len(p.headers) > 0 {
+		c.Source, c.Name = filepath.Join(folder, name), filepath.Join("jit", filepath.Base(folder)[:8], name)
+		if len(p.headers) > 0 {
 			p.Options = append([]string{"-I" + folder}, p.Options...)
 		}
 	}

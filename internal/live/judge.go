@@ -182,7 +182,8 @@ func (j *Judge) function(p *journal.Process, f *journal.Function, l *link, curre
 		return shown
 	}
 	shown.Kernel, shown.Source, shown.Code, shown.Texts = current.kernel, current.source, current.id(), current.Sources
-	if shown.Reason = current.failure; current.image == nil {
+	shown.Reason = current.failure
+	if current.image == nil {
 		if current.broken && l.base != nil {
 			shown.Verdict = model.CodeStale
 		}

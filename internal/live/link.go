@@ -135,7 +135,8 @@ func (j *Judge) linkOf(ctx context.Context, p *journal.Process, f *journal.Funct
 		l.compiledHere = slices.ContainsFunc(p.Compiles, func(c journal.Compile) bool { return cpp.HasWord([]byte(c.Source), name) })
 		j.links[key] = l
 	}
-	if j.resolve(ctx, l, f.Name); l.library && len(j.index.Mentioning(gpubin.PlainName(gpubin.Symbol(f.Name)))) == 0 {
+	j.resolve(ctx, l, f.Name)
+	if l.library && len(j.index.Mentioning(gpubin.PlainName(gpubin.Symbol(f.Name)))) == 0 {
 		return nil
 	}
 	return l
@@ -147,11 +148,13 @@ func (j *Judge) resolve(ctx context.Context, l *link, raw string) {
 	if l.running != nil && l.base != nil || l.tried == state {
 		return
 	}
-	if l.trouble, l.library = "", false; l.backend == nil {
+	l.trouble, l.library = "", false
+	if l.backend == nil {
 		l.trouble, l.library = "the observer did not see it loaded", true
 		return
 	}
-	if l.backend.resolve(ctx, j, l, raw); ctx.Err() == nil {
+	l.backend.resolve(ctx, j, l, raw)
+	if ctx.Err() == nil {
 		l.tried = state
 	}
 }

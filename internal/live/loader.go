@@ -24,7 +24,8 @@ func (s *loader) load(mayHaveCompiled bool) error {
 	switch {
 	case s.judge == nil && (s.unloaded == nil || mayHaveCompiled):
 		ws, err := workspace.Open(s.project)
-		if s.unloaded = err; err == nil {
+		s.unloaded = err
+		if err == nil {
 			s.judge = NewJudge(ws, Compile)
 			s.judge.index = s.index()
 		}
@@ -57,7 +58,8 @@ func (s *loader) record(compiles []inProcess) {
 	recorded := false
 	for _, c := range compiles {
 		own, err := s.judge.record(c)
-		if recorded = recorded || own; err != nil {
+		recorded = recorded || own
+		if err != nil {
 			slog.Debug("cannot record a compile", "dir", c.Dir, "error", err)
 		}
 	}

@@ -154,7 +154,8 @@ func (openCLBackend) buildWith(ctx context.Context, j *Judge, l *link, _ *build,
 func (j *Judge) describeText(l *link, files source.Tree) *build {
 	b := &build{Inputs: capture.Inputs{Sources: files}}
 	for _, p := range l.base.Pieces {
-		if b.spelled = append(b.spelled, p.Text...); p.File != "" && (b.source == "" || len(source.Entries(files[p.File])) > 0) {
+		b.spelled = append(b.spelled, p.Text...)
+		if p.File != "" && (b.source == "" || len(source.Entries(files[p.File])) > 0) {
 			b.source = j.ws.Show(p.File)
 		}
 	}

@@ -71,11 +71,13 @@ func (j *Judge) kernelOf(r *triton.Recorded) *project.Kernel {
 func (t *tritonBackend) resolve(ctx context.Context, j *Judge, l *link, _ string) {
 	r := t.variants[0]
 	k := j.kernelOf(r)
-	if l.compiledHere = !r.Cached && !r.Overridden; k == nil {
+	l.compiledHere = !r.Cached && !r.Overridden
+	if k == nil {
 		l.trouble = "a later run has replaced its kernel, or kdev.toml excludes " + j.ws.Show(r.Source)
 		return
 	}
-	if l.kernel = k.Name; l.base != nil || k.Blocked != "" {
+	l.kernel = k.Name
+	if l.base != nil || k.Blocked != "" {
 		return
 	}
 	for _, read := range []reader{r.Run.Text, j.asOf(l.made())} {
@@ -165,7 +167,8 @@ func (j *Judge) buildVariant(ctx context.Context, l *link, r *triton.Recorded) *
 		}
 	}
 	steady := j.ws.Engine.NewChecker().Compare(result.Record.Inside, k.Job.Command).Level <= record.Restamped
-	if b.Inputs, _ = j.inspect(ctx, k, r, texts, false); !steady || b.Host.IsZero() {
+	b.Inputs, _ = j.inspect(ctx, k, r, texts, false)
+	if !steady || b.Host.IsZero() {
 		b.failure = b.source + " is being saved"
 		return b
 	}
@@ -225,7 +228,8 @@ func LaunchedCode(stateDir string, matches func(symbol string) bool) (sums []Run
 				}
 			}
 		}
-		if code.Sum = digest.OfFields(strings.Join(slices.Sorted(maps.Keys(hashes)), " ")); len(hashes) > 0 {
+		code.Sum = digest.OfFields(strings.Join(slices.Sorted(maps.Keys(hashes)), " "))
+		if len(hashes) > 0 {
 			sums = append(sums, code)
 		}
 	}

@@ -26,7 +26,8 @@ type edit struct {
 func (j *Judge) editOf(l *link, current *build) *edit {
 	e := &edit{Judge: j, link: l, current: current}
 	if l.base != nil && current.image != nil {
-		if e.before = source.NewOutline(l.base.Sources); current.outline == nil {
+		e.before = source.NewOutline(l.base.Sources)
+		if current.outline == nil {
 			current.outline = source.NewOutline(current.Sources)
 		}
 	}

@@ -123,7 +123,8 @@ func (s *Supervisor) follow(ctx context.Context) {
 		}
 		start, generation := time.Now(), s.generation()
 		busy := s.step(ctx)
-		if rest = shortestRest; !busy && generation == s.generation() {
+		rest = shortestRest
+		if !busy && generation == s.generation() {
 			rest = min(max(shortestRest, restFactor*time.Since(start)), longestRest)
 		}
 	}

@@ -93,7 +93,8 @@ func (j *Judge) decide(p *journal.Process, l *link, current *build) *decision {
 		return d
 	}
 	d := &decision{current: current, state: state}
-	if d.swaps, d.cause = j.editOf(l, current).plan(p); l.base != nil {
+	d.swaps, d.cause = j.editOf(l, current).plan(p)
+	if l.base != nil {
 		d.edited = source.Edited(l.base.Sources, current.Sources)
 		if current.image == nil {
 			d.edited = slices.DeleteFunc(l.base.Sources.Paths(), func(path string) bool {

@@ -70,7 +70,8 @@ func (j *Judge) linkCapture(ctx context.Context, store *capture.Store, c *captur
 		return nil, errors.New("the capture is damaged" + recapture)
 	}
 	l := &link{Origin: c.Origin, backend: backends[c.Origin.Module.API], data: data, base: c.Baseline}
-	if j.resolve(ctx, l, c.Raw); l.trouble != "" {
+	j.resolve(ctx, l, c.Raw)
+	if l.trouble != "" {
 		return nil, errors.New(l.trouble)
 	}
 	return l, nil
@@ -121,7 +122,8 @@ func (j *Judge) timeOne(ctx context.Context, c *capture.Capture, options TimeOpt
 		timing.Notes = append(timing.Notes, "the machine code is the same, so the difference is noise")
 		timing.Verdict = model.SameSpeed
 	}
-	if timing.Name, timing.Kernel, timing.Shape = c.Name, c.Kernel, c.Launch.Shape; options.Since == nil {
+	timing.Name, timing.Kernel, timing.Shape = c.Name, c.Kernel, c.Launch.Shape
+	if options.Since == nil {
 		j.keepTiming(store, c, l, current, timing)
 	}
 	return timing, nil
@@ -137,7 +139,8 @@ func (j *Judge) changedSinceTimed(c *capture.Capture, l *link, current *build) b
 	symbol := gpubin.Symbol(c.Raw)
 	key, hash := fmt.Sprint(c.Key(), c.Time), current.image.Entries[symbol].Hash
 	last, seen := j.timed[key]
-	if j.timed[key] = hash; !seen {
+	j.timed[key] = hash
+	if !seen {
 		last = l.running.Entries[symbol].Hash
 	}
 	return hash != last

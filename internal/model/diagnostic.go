@@ -30,7 +30,8 @@ type Diagnostic struct {
 func (d Diagnostic) String() string {
 	place := ""
 	if d.File != "" {
-		if place = d.File + ":"; d.Line > 0 {
+		place = d.File + ":"
+		if d.Line > 0 {
 			place += strconv.Itoa(d.Line) + ":"
 		}
 		if d.Column > 0 {

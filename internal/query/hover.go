@@ -65,7 +65,8 @@ func (c *composition) hover(f *file, line int, reached []*model.Kernel, source *
 func withCode(h *model.Hover, kernel string, code []model.LineCode) *model.Hover {
 	total, shown := 0, 0
 	for i, c := range code {
-		if total += len(c.Instructions); i < maxHoverFunctions {
+		total += len(c.Instructions)
+		if i < maxHoverFunctions {
 			c.Instructions = c.Instructions[:min(len(c.Instructions), maxHoverInstructions)]
 			h.Code, shown = append(h.Code, c), shown+len(c.Instructions)
 		}

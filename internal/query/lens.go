@@ -91,7 +91,8 @@ func (c *composition) instances(k *model.Kernel, f *file) (all []instance) {
 		}
 	}
 	for _, d := range deltas {
-		if template.Delta = d; d.Change != model.Removed {
+		template.Delta = d
+		if d.Change != model.Removed {
 			all = append(all, template)
 		}
 	}

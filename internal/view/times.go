@@ -51,7 +51,8 @@ func (v *Kernel) TimePlots(p *Page) (plots []TimePlot) {
 				Time: model.Microseconds(b.US), Address: v.Address.With("timed", b.Code), Diff: b.Diff,
 				Best: i == series.Best(), Chosen: v.Address.Query.Get("timed") == b.Code, Wrong: b.Outputs == model.Different,
 			}
-			if point.Label = fmt.Sprintf("%s µs, outputs %s, %s", point.Time, b.Outputs, p.Ago(b.Time)); b.Timing == nil {
+			point.Label = fmt.Sprintf("%s µs, outputs %s, %s", point.Time, b.Outputs, p.Ago(b.Time))
+			if b.Timing == nil {
 				point.Label = point.Time + " µs, the captured build"
 			}
 			if point.Best {
@@ -62,7 +63,8 @@ func (v *Kernel) TimePlots(p *Page) (plots []TimePlot) {
 			}
 			plot.Points, line = append(plot.Points, point), append(line, fmt.Sprintf("%d,%d", point.X, point.Y))
 		}
-		if plot.Line = strings.Join(line, " "); len(line) > 0 {
+		plot.Line = strings.Join(line, " ")
+		if len(line) > 0 {
 			plots = append(plots, plot)
 		}
 	}

@@ -160,7 +160,8 @@ func (p reporter) explainFailure() {
 		m.Diagnostics = append(m.Diagnostics, model.Diagnostic{Severity: model.Error, Message: cmp.Or(line, "the compiler failed without a message")})
 		first = &m.Diagnostics[len(m.Diagnostics)-1]
 	}
-	if m.State = model.Failed; m.Reason == "" || m.Reason == engine.NeverBuilt {
+	m.State = model.Failed
+	if m.Reason == "" || m.Reason == engine.NeverBuilt {
 		m.Reason = "it does not compile"
 	}
 	for _, path := range []string{k.Job.Source, p.Abs(first.File)} {

@@ -145,7 +145,8 @@ func countDeclared(path string, names map[string]bool) (count int) {
 	text, _ := os.ReadFile(path)
 	left := 0
 	for word := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
-		if left--; string(word) == "void" {
+		left--
+		if string(word) == "void" {
 			left = reach
 		} else if left > 0 && names[string(word)] {
 			count++

@@ -164,7 +164,8 @@ func (x *experiment) withOtherEdits(ctx context.Context, before, after *sandbox.
 		}
 		changes, since = b.Changes, b.Name
 	} else if changes == nil {
-		if changes, since = x.atHead(ctx), "git's HEAD"; len(changes) == 0 {
+		changes, since = x.atHead(ctx), "git's HEAD"
+		if len(changes) == 0 {
 			changes = nil
 		}
 	}

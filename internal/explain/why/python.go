@@ -137,7 +137,8 @@ type version struct {
 
 func (p *pythonQuestion) inspect(ctx context.Context, k *project.Kernel, scratch string, text []byte) (v version, err error) {
 	question := triton.Question{Explain: p.path}
-	if v.text = text; !bytes.Equal(text, p.now) {
+	v.text = text
+	if !bytes.Equal(text, p.now) {
 		question.Texts = map[string][]byte{p.path: text}
 	}
 	if v.Inspection, err = triton.Inspect(ctx, k.Job, scratch, question); err == nil && !v.Failed {
@@ -185,7 +186,8 @@ func (p *pythonQuestion) verdict(ctx context.Context, k *project.Kernel) (r mode
 		r.Verdict, r.Summary = model.WhyUnchanged, p.shown+" has not changed"
 	case reads && !gpubin.Equal(before.code, after.code):
 		r = effective(k, differing(before.code, after.code), after.code)
-		if r.Fix = "nothing: a program gets the new code when it next starts"; before.code == nil {
+		r.Fix = "nothing: a program gets the new code when it next starts"
+		if before.code == nil {
 			r.Summary = "the edit makes " + k.Name + " compile, which it did not before"
 		}
 	default:
@@ -323,7 +325,8 @@ func (p *pythonQuestion) overridden(k *project.Kernel, s triton.Statement, at mo
 			continue
 		}
 		file, line := r.Place()
-		if who, by.File, by.Line = "the call", p.w.Show(file), line; slices.Contains(r.Tuned, s.Defaults[0]) {
+		who, by.File, by.Line = "the call", p.w.Show(file), line
+		if slices.Contains(r.Tuned, s.Defaults[0]) {
 			who, by.Text = "the autotuner", "launches it through the autotuner, which gives "+spec.Args[i]
 		}
 	}
@@ -337,7 +340,8 @@ func (p *pythonQuestion) overridden(k *project.Kernel, s triton.Statement, at mo
 // unused tells a helper that nothing calls from a kernel that nothing launches.
 func (p *pythonQuestion) unused(v version, s triton.Statement, at model.Evidence) model.Explanation {
 	f := model.Explanation{Verdict: model.WhyUnusedCode, Evidence: []model.Evidence{at}, Fix: "use it in a kernel, or edit what the kernels do use"}
-	if f.Summary = "no kernel reaches " + at.Place(); s.Function == "" {
+	f.Summary = "no kernel reaches " + at.Place()
+	if s.Function == "" {
 		return f
 	}
 	f.Summary += ", in " + s.Function

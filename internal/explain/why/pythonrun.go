@@ -140,7 +140,8 @@ func (p *pythonQuestion) staleEntries(k *project.Kernel, uses []*triton.Recorded
 	cause = "its key leaves out module attributes, dtypes and the defaults of called functions, and outlives an override"
 	for _, r := range uses {
 		if r.Key == after.Key && after.differs(r.Entry) {
-			if folders = lists.AppendNew(folders, filepath.Dir(r.Entry)); r.Overridden {
+			folders = lists.AppendNew(folders, filepath.Dir(r.Entry))
+			if r.Overridden {
 				cause = "TRITON_KERNEL_OVERRIDE put it there, and it stays when the override is gone"
 			}
 		}

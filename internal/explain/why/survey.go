@@ -137,7 +137,8 @@ func (s *survey) read(given toolchain.Pass) *pass {
 	at, first := site{}, false
 	for words := strings.Split(strings.TrimSuffix(string(given.Text), "\n"), "\n"); len(words) > 0; words = words[1:] {
 		if marked, ok := parseMark(words[0], s.texts); ok {
-			if at, first = marked, !p.passed(marked); first {
+			at, first = marked, !p.passed(marked)
+			if first {
 				p.met[at] = len(p.order)
 			}
 			p.order = append(p.order, at)

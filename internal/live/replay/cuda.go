@@ -103,7 +103,8 @@ func (d *cudaDevice) chooseDevice() (chosen [16]byte) {
 		var uuid [16]byte
 		d.call("cuDeviceGet", ref(&d.ordinal), uintptr(i))
 		d.call("cuDeviceGetUuid_v2", ref(&uuid), uintptr(d.ordinal))
-		if chosen = uuid; hex.EncodeToString(uuid[:]) == d.launch.Device {
+		chosen = uuid
+		if hex.EncodeToString(uuid[:]) == d.launch.Device {
 			break
 		}
 	}

@@ -47,7 +47,8 @@ func openOpenCL(c *capture.Capture, _ bool) (device, error) {
 	}
 	lib.describe = func(code int32) string { return fmt.Sprint("OpenCL error ", code) }
 	d := &openCLDevice{library: lib, launch: c.Launch, module: c.Origin.Module, staging: make([]byte, chunkSize)}
-	if d.chooseDevice(); d.id == 0 {
+	d.chooseDevice()
+	if d.id == 0 {
 		return nil, errors.New("this machine lacks the OpenCL device of the capture, " + c.Launch.Device + "; capture again here")
 	}
 	d.call("clGetDeviceInfo", d.id, clDeviceType, 8, ref(&d.kind), 0)

@@ -92,7 +92,8 @@ func (c *child) compare(memory [][]byte) (timing model.Timing, written []int, er
 		if again, err = c.runOnce(Before, before, all, written); err != nil {
 			return timing, nil, err
 		}
-		if reruns = append(reruns, again); len(again.differing(before)) > 0 {
+		reruns = append(reruns, again)
+		if len(again.differing(before)) > 0 {
 			timing.Outputs, timing.Differences = judgeOutputs(spans, initial, before, after, reruns)
 		}
 	}
@@ -132,7 +133,8 @@ func (c *child) spans(memory [][]byte) (spans []span) {
 	})
 	for i := range spans {
 		s := &spans[i]
-		if s.end = uint64(len(memory[s.region])); i+1 < len(spans) && spans[i+1].region == s.region {
+		s.end = uint64(len(memory[s.region]))
+		if i+1 < len(spans) && spans[i+1].region == s.region {
 			s.end = spans[i+1].start
 		}
 	}
@@ -143,7 +145,8 @@ func judgeOutputs(spans []span, initial, before, after state, reruns []state) (v
 	verdict = model.Identical
 	for _, s := range spans {
 		if d := s.judge(initial, before, after, reruns); d.Elements > 0 {
-			if differences = append(differences, d); verdict != model.Different {
+			differences = append(differences, d)
+			if verdict != model.Different {
 				verdict = d.Outputs
 			}
 		}

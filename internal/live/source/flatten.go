@@ -36,7 +36,8 @@ type Flattener struct {
 // Flatten returns text with its headers in it. name is how the compiler calls the text, and dir is
 // its folder; both are "" for a text that a program hands to a driver.
 func (f *Flattener) Flatten(text []byte, name, dir string) []byte {
-	if f.out = nil; f.Files == nil {
+	f.out = nil
+	if f.Files == nil {
 		f.Files = Tree{}
 	}
 	f.write(text, name, dir)
@@ -86,7 +87,8 @@ func (f *Flattener) include(include cpp.Include, dir string) bool {
 		}
 		return false
 	}
-	if f.Files[path] = text; slices.Contains(f.open, path) { // Its guard would skip it.
+	f.Files[path] = text
+	if slices.Contains(f.open, path) { // Its guard would skip it.
 		return true
 	}
 	if cpp.Scan(text).Once {

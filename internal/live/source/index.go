@@ -171,7 +171,8 @@ func (x *Index) Mentioning(name string) []string {
 			paths = append(paths, path)
 		}
 	}
-	if slices.Sort(paths); x.mentions == nil {
+	slices.Sort(paths)
+	if x.mentions == nil {
 		x.mentions = map[string][]string{}
 	}
 	x.mentions[name] = paths

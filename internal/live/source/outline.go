@@ -118,7 +118,8 @@ func (o *outliner) isDevice(head []string) bool {
 func (o *outliner) add(word string) {
 	if o.skip > 0 {
 		if o.skip += map[string]int{"{": 1, "}": -1}[word]; o.skip == 0 {
-			if o.head = len(o.words); len(o.braces) == 0 {
+			o.head = len(o.words)
+			if len(o.braces) == 0 {
 				o.finish()
 			}
 		}
@@ -139,7 +140,8 @@ func (o *outliner) add(word string) {
 		}
 		o.braces = o.braces[:len(o.braces)-1]
 	}
-	if o.words = append(o.words, word); word == ";" || word == "}" {
+	o.words = append(o.words, word)
+	if word == ";" || word == "}" {
 		o.head = len(o.words)
 		if len(o.braces) == 0 && o.parens <= 0 && (word == ";" || o.isBody) {
 			o.finish()

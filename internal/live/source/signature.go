@@ -201,7 +201,8 @@ func AsksDriver(text []byte) bool {
 	lexer, inCondition, afterHash := cpp.NewLexer(text), false, false
 	for token := lexer.Next(); token.Kind != cpp.EOF; token = lexer.Next() {
 		inCondition = inCondition && !token.First || afterHash && toolchain.HasPrefix(token.Text(), "if", "elif")
-		if afterHash = token.StartsDirective(); inCondition && isDrivers(token.Text()) {
+		afterHash = token.StartsDirective()
+		if inCondition && isDrivers(token.Text()) {
 			return true
 		}
 	}
