@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // Blob names a read-only file by its content.
@@ -132,15 +133,17 @@ func (s *Store) storeBlob(b Blob, write func() (temp string, err error)) error {
 
 // ReadBlob returns a blob's content, or ErrNotFound or a *DamagedError.
 func (s *Store) ReadBlob(b Blob) ([]byte, error) {
-	path, err := s.statBlob(b)
-	if err != nil {
-		return nil, err
+	path := s.Path(b)
+	if path == "" {
+		return nil, &DamagedError{Path: b.name(), Cause: Outside}
 	}
-	data, err := os.ReadFile(path)
-	if err != nil {
+	data, _, err := filesys.ReadAtMost(path, b.Size)
+	switch {
+	case err != nil:
 		return nil, readError(path, err)
-	}
-	if digest.Of(data) != b.Sum {
+	case int64(len(data)) < b.Size:
+		return nil, &DamagedError{Path: path, Cause: Truncated}
+	case digest.Of(data) != b.Sum:
 		return nil, &DamagedError{Path: path, Cause: Altered}
 	}
 	return data, nil

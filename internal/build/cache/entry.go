@@ -3,11 +3,15 @@ package cache
 import (
 	"bytes"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // Key names an entry by the hash of what it was made from.
@@ -55,6 +59,12 @@ type Entry struct {
 	Blobs []Blob
 }
 
+// Decode reads a payload that encoding/json wrote, in a third of the time that package takes.
+func Decode[T any](e Entry) (value T, err error) {
+	err = json.Unmarshal(e.Data, &value, jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false))
+	return value, err
+}
+
 // MaxEntrySize bounds what one Get holds in memory. Anything large belongs in a blob.
 const MaxEntrySize = 256 << 20
 
@@ -90,33 +100,29 @@ func (s *Store) Put(kind Kind, key Key, e Entry) error {
 
 // Get returns an entry and marks it as used, or gives ErrNotFound or a *DamagedError.
 // It does not check the blobs.
-func (s *Store) Get(kind Kind, key Key) (Entry, error) {
+func (s *Store) Get(kind Kind, key Key) (Entry, error) { return s.GetCoarsely(kind, key, 0) }
+
+// GetCoarsely is Get that leaves the last use as it is if that was less than grain ago. Marking a use costs as much as reading.
+func (s *Store) GetCoarsely(kind Kind, key Key, grain time.Duration) (Entry, error) {
 	ref := Ref{kind, key}
 	path := s.entryPath(ref)
-	e, err := readEntry(ref, path)
-	if err == nil {
+	e, used, err := readEntry(ref, path)
+	if err == nil && time.Since(used).Abs() >= grain {
 		touch(path)
 	}
 	return e, err
 }
 
-func readEntry(ref Ref, path string) (Entry, error) {
-	info, err := os.Lstat(path)
+func readEntry(ref Ref, path string) (e Entry, used time.Time, err error) {
+	raw, used, err := filesys.ReadAtMost(path, MaxEntrySize)
 	if err != nil {
-		return Entry{}, readError(path, err)
-	}
-	if !info.Mode().IsRegular() || info.Size() > MaxEntrySize {
-		return Entry{}, &DamagedError{Path: path, Cause: Altered}
-	}
-	raw, err := os.ReadFile(path)
-	if err != nil {
-		return Entry{}, readError(path, err)
+		return Entry{}, used, readError(path, err)
 	}
 	e, damage := decodeEntry(ref, raw)
 	if damage != "" {
-		return Entry{}, &DamagedError{Path: path, Cause: damage}
+		return Entry{}, used, &DamagedError{Path: path, Cause: damage}
 	}
-	return e, nil
+	return e, used, nil
 }
 
 // Delete removes an entry, if it is there. Its blobs are left to GC.
@@ -131,7 +137,7 @@ func (s *Store) Walk(kind Kind, visit func(Key, Entry) error) error {
 		return err
 	}
 	for _, f := range files {
-		if e, err := readEntry(f.ref, f.path); err == nil {
+		if e, _, err := readEntry(f.ref, f.path); err == nil {
 			if err := visit(f.ref.Key, e); err != nil {
 				return err
 			}
@@ -148,7 +154,7 @@ type entryFile struct {
 const everyKind Kind = ""
 
 func (s *Store) listEntries(kind Kind) ([]entryFile, error) {
-	files, err := listFiles(s.path(entriesArea, string(kind)))
+	files, err := listFiles(filepath.Join(s.path(entriesArea), string(kind)))
 	var entries []entryFile
 	for _, f := range files {
 		kindDir := filepath.Dir(filepath.Dir(f.path))

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"syscall"
+
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // ErrNotFound means that an entry or blob is not in the cache.
@@ -87,6 +89,9 @@ func absent(err error) bool {
 func readError(path string, err error) error {
 	if absent(err) {
 		return ErrNotFound
+	}
+	if errors.Is(err, filesys.ErrNotPlain) {
+		return &DamagedError{Path: path, Cause: Altered}
 	}
 	return &DamagedError{Path: path, Cause: Unreadable}
 }

@@ -65,7 +65,7 @@ func (s *Store) Export(w io.Writer, keep func(Kind, Entry) bool) (ExportReport, 
 }
 
 func (x *exporter) addEntry(f entryFile, keep func(Kind, Entry) bool) error {
-	e, err := readEntry(f.ref, f.path)
+	e, _, err := readEntry(f.ref, f.path)
 	if errors.Is(err, ErrNotFound) || err == nil && keep != nil && !keep(f.ref.Kind, e) {
 		return nil
 	}

@@ -65,7 +65,8 @@ func (s *Store) writeFile(path string, content io.Reader) error {
 // touch marks a use. It sets the time itself, as the kernel's ticks are too coarse to order uses.
 func touch(path string) {
 	now := time.Now()
-	_ = os.Chtimes(path, now, now) // A read-only cache still serves hits.
+	// An access time that lies ahead spares the next read from writing one.
+	_ = os.Chtimes(path, now.Add(time.Second), now) // A read-only cache still serves hits.
 }
 
 func remove(path string) error {

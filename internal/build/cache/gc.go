@@ -92,7 +92,7 @@ func (c *collection) list(held map[Ref]bool) ([]listedEntry, error) {
 	}
 	entries := make([]listedEntry, 0, len(files))
 	for _, f := range files {
-		e, err := readEntry(f.ref, f.path)
+		e, _, err := readEntry(f.ref, f.path)
 		if errors.Is(err, ErrNotFound) {
 			continue
 		}

@@ -172,7 +172,7 @@ func writeStaged(path string, content io.Reader) error {
 
 // commit moves one staged entry and its blobs into the cache, or counts why not.
 func (im *importer) commit(ref Ref, valid func(Kind, Entry) bool) error {
-	e, err := readEntry(ref, im.entryPath(ref))
+	e, _, err := readEntry(ref, im.entryPath(ref))
 	if count := im.refusal(ref, e, err, valid); count != nil {
 		*count++
 		return nil
@@ -222,7 +222,7 @@ func (im *importer) adopt(b Blob) error {
 }
 
 func (s *Store) hasWhole(ref Ref) bool {
-	e, err := readEntry(ref, s.entryPath(ref))
+	e, _, err := readEntry(ref, s.entryPath(ref))
 	for _, b := range e.Blobs {
 		if s.CheckBlob(b) != nil {
 			return false

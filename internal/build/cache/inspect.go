@@ -80,7 +80,7 @@ func (s *Store) Verify() (VerifyReport, error) {
 
 // checkFinished verifies an entry, and that its blobs are there.
 func (s *Store) checkFinished(f entryFile) error {
-	e, err := readEntry(f.ref, f.path)
+	e, _, err := readEntry(f.ref, f.path)
 	for _, b := range e.Blobs {
 		if _, err := s.statBlob(b); err != nil {
 			return &DamagedError{Path: f.path, Cause: Unfinished}

@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // Format is the version of the folder's layout and of exports.
@@ -81,20 +83,21 @@ func (s *Store) Dir() string { return s.dir }
 // StateDir is a folder for durable state, which Clear and Export never touch, nor GC but for inner
 // stores. It is created if it can be. A name that is not a relative path is confined to the state folder.
 func (s *Store) StateDir(name string) string {
-	dir := s.path(stateArea, filepath.Clean("/"+name))
+	dir := filepath.Join(s.path(stateArea), filepath.Clean("/"+name))
 	if _, err := os.Stat(dir); err != nil {
 		_ = s.makeDir(dir) // The caller's own write reports the fault.
 	}
 	return dir
 }
 
+// path joins names that are already clean.
 func (s *Store) path(a area, names ...string) string {
-	return filepath.Join(s.dir, "v"+strconv.Itoa(Format), string(a), filepath.Join(names...))
+	return strings.Join(append([]string{strings.TrimSuffix(s.dir, "/"), "v" + strconv.Itoa(Format), string(a)}, names...), "/")
 }
 
 // checkFormat reports whether the marker names this format. A damaged one counts as absent.
 func (s *Store) checkFormat() (marked bool, err error) {
-	text, _ := os.ReadFile(filepath.Join(s.dir, markerName))
+	text, _, _ := filesys.Read(filepath.Join(s.dir, markerName))
 	version, _ := strconv.Atoi(strings.TrimSpace(string(text)))
 	if version > Format {
 		return false, &NewerFormatError{Path: s.dir, Found: version, Supported: Format}

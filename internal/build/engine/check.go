@@ -34,9 +34,7 @@ type match struct {
 
 func (m match) level() record.Level { return max(m.inside.Level, m.outside.Level) }
 
-func (m match) record() *record.Record {
-	return &record.Record{Inside: m.inside.Now, Outside: m.outside.Now}
-}
+func (m match) record() *record.Record { return record.Of(m.inside.Difference, m.outside.Difference) }
 
 // choose takes a candidate with the same content if there is one, and else one with the same tokens.
 func (l *Checker) choose(ctx context.Context, req Request, key cache.Key, candidates []candidate, stamps stampSource) *Result {
@@ -77,7 +75,7 @@ func (l *Checker) choose(ctx context.Context, req Request, key cache.Key, candid
 			debuglog.Ignore(l.listByTokens(s), "list a shared result") // Without it, an edit that keeps the tokens costs a compile.
 		}
 	}
-	debuglog.Ignore(l.refresh(req, key, best), "refresh a record") // A cache that cannot be written still serves.
+	debuglog.Ignore(l.refresh(req, key, best, result), "refresh a record") // A cache that cannot be written still serves.
 	slog.Debug("a record holds", "source", req.Job.Source, "outcome", result.Outcome, "result", result.Key, "shared", stamps == foreign)
 	return result
 }
@@ -116,17 +114,17 @@ func missForLost(err error) Miss {
 func (l *Checker) serve(ctx context.Context, req Request, m *match, stamps stampSource) (*Result, error) {
 	if stamps == local {
 		req.Shared = nil
+	} else {
+		m.Intact = record.Stamp{}
 	}
-	result, err := l.load(ctx, req, m.Result, nil)
+	result, err := l.load(ctx, req, m.candidate, nil)
 	if err != nil {
 		return nil, err
 	}
-	if m.Depfile != nil {
-		text, err := l.store.ReadBlob(*m.Depfile)
-		if err != nil {
+	if req.ForBuild {
+		if result.Depfile, err = l.loadText(m.Depfile, req.Paths); err != nil {
 			return nil, err
 		}
-		result.Depfile = []byte(req.Paths.Expand(string(text)))
 	}
 	result.Outcome, result.Record, result.Host = model.Hit, m.record(), m.Host
 	if m.level() == record.Cosmetic {
@@ -136,11 +134,14 @@ func (l *Checker) serve(ctx context.Context, req Request, m *match, stamps stamp
 }
 
 // refresh stores the current stat data and hashes, so that the next lookup skips hashing.
-func (l *Checker) refresh(req Request, key cache.Key, m *match) error {
-	if m.first && m.level() == record.Same {
+func (l *Checker) refresh(req Request, key cache.Key, m *match, result *Result) error {
+	now := m.candidate
+	if result.Status == Good && !req.ForBuild {
+		now.Intact = cmp.Or(l.StampOf(l.store.Path(result.Artifact), result.Artifact.Sum), now.Intact)
+	}
+	if m.first && m.level() == record.Same && now.Intact == m.Intact {
 		return nil
 	}
-	now := m.candidate
 	var errInside, errOutside error
 	now.Inside, errInside = l.refreshed(m.inside, req.Paths)
 	now.Outside, errOutside = l.refreshed(m.outside, req.Paths)

@@ -110,7 +110,7 @@ type Result struct {
 	Exit     proc.Exit
 	Stdout   []byte
 	Stderr   []byte
-	Depfile  []byte
+	Depfile  []byte // only for a request that is ForBuild
 
 	// Record lists what the result depends on. It is nil if kdev cannot see that.
 	Record *record.Record
@@ -135,11 +135,14 @@ func (r *Result) Log() []byte { return append(r.Stdout[:len(r.Stdout):len(r.Stdo
 type Checker struct {
 	*Engine
 	*record.StatCache
-	outside sync.Map // of a blob's and an environment's digest.Sum to *section
+	mu      sync.Mutex
+	outside map[cache.Blob][]*section
 }
 
 // NewChecker returns a Checker that has seen nothing. It does not notice a change to a path that it has seen.
-func (e *Engine) NewChecker() *Checker { return &Checker{Engine: e, StatCache: e.disk.NewStatCache()} }
+func (e *Engine) NewChecker() *Checker {
+	return &Checker{Engine: e, StatCache: e.disk.NewStatCache(), outside: map[cache.Blob][]*section{}}
+}
 
 // ReadsAnyVariable reports whether a compiler or wrapper of any record that this engine has seen names one of the variables.
 func (e *Engine) ReadsAnyVariable(names []string) bool { return e.disk.ReadsAnyVariable(names) }

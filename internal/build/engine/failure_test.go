@@ -112,6 +112,20 @@ func TestRequestsForOneKeyShareOneCompile(t *testing.T) {
 	}
 }
 
+func TestAnArtifactThatWasFoundWholeIsReadAgainOnceItChanges(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, clang, files{"k.cu": one + kernel})
+	artifact := l.store.Path(l.build().Artifact)
+	waitUntilTrusted(time.Now())
+	for range 2 { // The first check stores the artifact's status, and the second goes by it.
+		l.expect(engine.New(l.store).NewChecker().Check(l.request()), engine.Good, model.Hit)
+	}
+	l.shell("f='" + artifact + "'; touch -r $f ../time; chmod u+w $f; printf X | dd of=$f bs=1 seek=5 conv=notrunc; chmod u-w $f; touch -r ../time $f")
+	if miss := engine.New(l.store).NewChecker().Check(l.request()); miss.Status != engine.Missing || miss.Cause != engine.Lost {
+		t.Errorf("a damaged artifact with its old size and time gave %+v", miss)
+	}
+}
+
 func TestEveryDamagedFileIsAMissWithACause(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, clang, files{"k.cu": "#warning mind\n" + one + kernel}, "-MD", "-MF", "../k.d")

@@ -56,7 +56,7 @@ func (r Request) recipe() *lines {
 
 // common holds what both keys need.
 func (r Request) common() *lines {
-	job, l := r.Job, &lines{paths: r.Paths}
+	job, l := r.Job, &lines{paths: r.Paths, all: make([]string, 0, 16+2*len(r.Job.Args))}
 	l.add("family", job.Family.Info().Name)
 	l.add("compiler", job.Program)
 	// Internal symbols are named after the source, so two sources never share a result.

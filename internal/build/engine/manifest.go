@@ -38,6 +38,8 @@ type candidate struct {
 	OtherLayout bool       `json:"other_layout,omitempty"`
 	SideEffect  string     `json:"side_effect,omitempty"`
 	Host        digest.Sum `json:"host,omitzero"`
+	// Intact is the status that the artifact had when it was last found whole, if that was in this cache.
+	Intact record.Stamp `json:"intact,omitzero"`
 	// Layout is set in the manifest of a preprocessed source. See toolchain.Preprocessed.
 	Layout digest.Sum `json:"layout,omitzero"`
 }
@@ -54,8 +56,8 @@ func (c candidate) sameRecord(other candidate) bool {
 }
 
 func decodeManifest(entry cache.Entry) ([]candidate, error) {
-	var m manifest
-	if json.Unmarshal(entry.Data, &m) != nil || m.Format != format {
+	m, err := cache.Decode[manifest](entry)
+	if err != nil || m.Format != format {
 		return nil, errFormat
 	}
 	return m.Candidates, nil
@@ -91,6 +93,7 @@ func (e *Engine) putFirst(key cache.Key, c candidate, outdated ...candidate) err
 
 // section is one half of a record, checked against the disk.
 type section struct {
+	env  []string // of the commands that share it
 	once sync.Once
 	blob cache.Blob
 	err  error
@@ -135,8 +138,14 @@ func (l *Checker) compareOutside(blob cache.Blob, req Request, stamps stampSourc
 	if stamps == foreign {
 		return l.compare(&section{}, blob, req, stamps)
 	}
-	known, _ := l.outside.LoadOrStore([2]digest.Sum{blob.Sum, digest.OfFields(req.Job.Command.Env...)}, &section{})
-	return l.compare(known.(*section), blob, req, stamps)
+	l.mu.Lock()
+	i := slices.IndexFunc(l.outside[blob], func(s *section) bool { return slices.Equal(s.env, req.Job.Command.Env) })
+	if i < 0 {
+		i, l.outside[blob] = len(l.outside[blob]), append(l.outside[blob], &section{env: req.Job.Command.Env})
+	}
+	known := l.outside[blob][i]
+	l.mu.Unlock()
+	return l.compare(known, blob, req, stamps)
 }
 
 // refreshed returns a blob that holds the section's facts as they are today.

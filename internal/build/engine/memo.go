@@ -70,7 +70,7 @@ func (e *Engine) storeStage(key digest.Sum, stats *record.StatCache, since time.
 type memory struct{ store *cache.Store }
 
 func (m memory) Load(key digest.Sum) ([]byte, bool) {
-	entry, err := m.store.Get(cache.Memo, cache.Key(key))
+	entry, err := m.store.GetCoarsely(cache.Memo, cache.Key(key), time.Hour)
 	return entry.Data, err == nil
 }
 

@@ -30,7 +30,9 @@ func TestEachKindOfOutputMatchesTheCompilers(t *testing.T) {
 			}, "-isystem", "../out")
 			first, _ := l.agreeWithCompiler("at first")
 			l.expect(first, engine.Good, model.Compiled)
-			hit := l.engine.NewChecker().Check(l.request())
+			req := l.request()
+			req.ForBuild = true
+			hit := l.engine.NewChecker().Check(req)
 			l.expect(hit, engine.Good, model.Hit)
 			want, _ := os.ReadFile(filepath.Join(l.root, "../k.d"))
 			if string(first.Depfile) != string(want) || string(hit.Depfile) != string(want) {

@@ -62,8 +62,8 @@ func (s *stored) blobs() []cache.Blob {
 }
 
 func decodeStored(entry cache.Entry) (*stored, error) {
-	var s stored
-	if json.Unmarshal(entry.Data, &s) != nil || s.Format != format || (s.Exit == 0) != (s.Artifact != nil) || !lists(entry, s.outputs()) {
+	s, err := cache.Decode[stored](entry)
+	if err != nil || s.Format != format || (s.Exit == 0) != (s.Artifact != nil) || !lists(entry, s.outputs()) {
 		return nil, errFormat
 	}
 	return &s, nil
@@ -155,20 +155,27 @@ func (e *Engine) open(key cache.Key, entry cache.Entry, paths record.PathMap) (*
 	if s.Artifact != nil {
 		result.Status, result.Artifact = Good, *s.Artifact
 	}
-	for text, blob := range map[*[]byte]*cache.Blob{&result.Stdout: s.Stdout, &result.Stderr: s.Stderr} {
-		if blob != nil {
-			data, err := e.store.ReadBlob(*blob)
-			if err != nil {
-				return nil, nil, err
-			}
-			*text = []byte(paths.Expand(string(data)))
-		}
+	if result.Stdout, err = e.loadText(s.Stdout, paths); err != nil {
+		return nil, nil, err
+	}
+	if result.Stderr, err = e.loadText(s.Stderr, paths); err != nil {
+		return nil, nil, err
 	}
 	return result, s, nil
 }
 
-// load returns a whole result whose log points at today's lines. pre is nil when a record vouches for that.
-func (l *Checker) load(ctx context.Context, req Request, key cache.Key, pre *toolchain.Preprocessed) (*Result, error) {
+// loadText undoes storeText.
+func (e *Engine) loadText(blob *cache.Blob, paths record.PathMap) ([]byte, error) {
+	if blob == nil {
+		return nil, nil
+	}
+	data, err := e.store.ReadBlob(*blob)
+	return []byte(paths.Expand(string(data))), err
+}
+
+// load returns a candidate's whole result, with a log that points at today's lines. pre is nil when a record vouches for that.
+func (l *Checker) load(ctx context.Context, req Request, c candidate, pre *toolchain.Preprocessed) (*Result, error) {
+	key := c.Result
 	entry, err := l.store.Get(cache.Result, key)
 	where := ""
 	if err != nil && req.Shared != nil {
@@ -179,7 +186,8 @@ func (l *Checker) load(ctx context.Context, req Request, key cache.Key, pre *too
 		return nil, err
 	}
 	result, s, err := l.open(key, entry, req.Paths)
-	if err == nil && result.Status == Good {
+	// What is about to be copied into a build is read in any case.
+	if err == nil && result.Status == Good && (req.ForBuild || !l.HasStamp(l.store.Path(result.Artifact), c.Intact)) {
 		err = l.Intact(result.Artifact)
 	}
 	if err != nil {

@@ -36,7 +36,7 @@ func (r *attempt) chooseByTokens(ctx context.Context, candidates []candidate, st
 		if m.inside.err != nil || m.outside.err != nil || m.level() > record.Restamped {
 			continue
 		}
-		if result, err := checker.load(ctx, r.Request, c.Result, r.pre); err == nil {
+		if result, err := checker.load(ctx, r.Request, c, r.pre); err == nil {
 			r.tools, r.otherLayout = *m.record(), c.Layout != r.pre.Layout
 			return result
 		}

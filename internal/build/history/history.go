@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"time"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
@@ -62,11 +63,14 @@ type versioned[T payload] struct {
 
 func key(fields ...string) cache.Key { return cache.Key(digest.OfFields(fields...)) }
 
+// useGrain is how exactly eviction knows when an entry was last read. Every check reads a kernel's history.
+const useGrain = time.Hour
+
 // get reports false, with the zero value, for an entry that is missing, damaged or newer than this kdev.
 func get[T payload](h *History, kind cache.Kind, key cache.Key) (T, bool) {
-	var v versioned[T]
-	entry, err := h.store.Get(kind, key)
-	if err != nil || json.Unmarshal(entry.Data, &v) != nil || v.Format != Format {
+	entry, _ := h.store.GetCoarsely(kind, key, useGrain) // An empty payload does not decode.
+	v, err := cache.Decode[versioned[T]](entry)
+	if err != nil || v.Format != Format {
 		return versioned[T]{}.Value, false
 	}
 	return v.Value, true

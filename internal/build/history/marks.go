@@ -2,7 +2,6 @@ package history
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"maps"
 	"os"
@@ -63,8 +62,7 @@ func (h *History) Mark(name string) (Mark, bool) {
 // Marks lists the marks, oldest first.
 func (h *History) Marks() (marks []Mark, err error) {
 	err = h.store.Walk(markKind, func(_ cache.Key, entry cache.Entry) error {
-		var v versioned[Mark]
-		if json.Unmarshal(entry.Data, &v) == nil && v.Format == Format {
+		if v, err := cache.Decode[versioned[Mark]](entry); err == nil && v.Format == Format {
 			marks = append(marks, v.Value)
 		}
 		return nil

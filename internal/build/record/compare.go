@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -53,12 +54,14 @@ type Difference struct {
 	Level   Level
 	Changes []Change
 	// Now holds the facts as they are today. It means nothing when Level is Changed.
-	Now []Fact
+	Now      []Fact
+	identity func() digest.Sum // of Now
 }
 
 // Compare checks facts against the disk. cmd supplies the environment.
 func (s *StatCache) Compare(facts []Fact, cmd toolchain.Command) Difference {
 	d := Difference{Now: facts}
+	s.prefetch(facts)
 	shared := true
 	for i := range facts {
 		now := facts[i]
@@ -82,6 +85,8 @@ func (s *StatCache) Compare(facts []Fact, cmd toolchain.Command) Difference {
 			d.Level, d.Changes = Changed, append(d.Changes, changes...)
 		}
 	}
+	now := d.Now
+	d.identity = sync.OnceValue(func() digest.Sum { return identify(now, digest.Sum{}) })
 	return d
 }
 
@@ -104,7 +109,7 @@ func (s *StatCache) check(f *Fact, cmd toolchain.Command) (Level, Change) {
 		holds, verb = digest.OfFields(matches(f.Path)...) == f.Sum, Relisted
 	case Program:
 		search := cmd.Getenv("PATH")
-		found := once(s, s.programs, f.Path+"\x00"+cmd.Dir+"\x00"+search, func() string {
+		found := once(s, s.programs, programSearch{f.Path, cmd.Dir, search}, func() string {
 			found, _ := proc.LookPath(f.Path, cmd.Dir, search)
 			return found
 		})

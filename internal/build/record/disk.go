@@ -3,7 +3,7 @@ package record
 import (
 	"errors"
 	"fmt"
-	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -11,6 +11,8 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/parallel"
 )
 
 // MaxSourceSize is the largest file that kdev tokenizes. A larger one is only hashed.
@@ -48,12 +50,12 @@ type status struct {
 }
 
 func stat(path string, follow bool) status {
-	call := unix.Lstat
+	flags := unix.AT_SYMLINK_NOFOLLOW
 	if follow {
-		call = unix.Stat
+		flags = 0
 	}
 	var st unix.Stat_t
-	if err := call(path, &st); errors.Is(err, unix.ELOOP) || errors.Is(err, unix.EACCES) {
+	if err := unix.Fstatat(unix.AT_FDCWD, path, &st, flags); errors.Is(err, unix.ELOOP) || errors.Is(err, unix.EACCES) {
 		return status{fileType: broken}
 	} else if err != nil {
 		return status{fileType: none}
@@ -101,13 +103,13 @@ type Disk struct {
 	mu     sync.Mutex
 	files  map[string]content
 	// naming holds the files that were searched for variables, by path, and answers what the searches found.
-	naming  map[string]Fact
+	naming  map[string]digest.Sum
 	answers map[digest.Sum][]string
 }
 
 // NewDisk returns a Disk that knows nothing yet.
 func NewDisk(memory Memory) *Disk {
-	return &Disk{memory: memory, files: map[string]content{}, naming: map[string]Fact{}, answers: map[digest.Sum][]string{}}
+	return &Disk{memory: memory, files: map[string]content{}, naming: map[string]digest.Sum{}, answers: map[digest.Sum][]string{}}
 }
 
 // maxKnownFiles bounds a long-lived server's memory. Forgetting only costs reading again.
@@ -145,7 +147,7 @@ func (d *Disk) read(path string, st status, n need) (content, error) {
 }
 
 func parse(path string, c, known content, n need) (content, error) {
-	text, err := os.ReadFile(path)
+	text, _, err := filesys.Read(path)
 	if err != nil {
 		return c, err
 	}
@@ -178,20 +180,22 @@ func (d *Disk) hashLarge(path string, c content) (digest.Sum, error) {
 type StatCache struct {
 	disk     *Disk
 	mu       sync.Mutex
-	statuses map[string]status
+	statuses map[string]*status
 	contents map[string]content
 	reals    map[string]string
-	programs map[string]string // by name, folder and PATH
-	newest   int64             // the latest change among the files that it read
+	programs map[programSearch]string
+	newest   int64 // the latest change among the files that it read
 }
+
+type programSearch struct{ name, dir, path string }
 
 // NewStatCache starts a new StatCache.
 func (d *Disk) NewStatCache() *StatCache {
-	return &StatCache{disk: d, statuses: map[string]status{}, contents: map[string]content{}, reals: map[string]string{}, programs: map[string]string{}}
+	return &StatCache{disk: d, statuses: map[string]*status{}, contents: map[string]content{}, reals: map[string]string{}, programs: map[programSearch]string{}}
 }
 
 // once returns the table's value for key, and computes it outside the lock the first time.
-func once[V comparable](s *StatCache, table map[string]V, key string, compute func() V) V {
+func once[K, V comparable](s *StatCache, table map[K]V, key K, compute func() V) V {
 	s.mu.Lock()
 	value, ok := table[key]
 	s.mu.Unlock()
@@ -205,7 +209,44 @@ func once[V comparable](s *StatCache, table map[string]V, key string, compute fu
 }
 
 func (s *StatCache) stat(path string) status {
-	return once(s, s.statuses, path, func() status { return stat(path, true) })
+	return *once(s, s.statuses, path, func() *status { return new(stat(path, true)) })
+}
+
+// prefetch takes the statuses that checking some facts needs, on all CPUs.
+func (s *StatCache) prefetch(facts []Fact) {
+	var paths []string
+	s.mu.Lock()
+	for i := range facts {
+		if f := &facts[i]; (f.IsFile() || f.Kind == Absent || f.Kind == Type) && s.statuses[f.Path] == nil {
+			paths = append(slices.Grow(paths, len(facts)-i), f.Path)
+		}
+	}
+	s.mu.Unlock()
+	found := make([]status, len(paths))
+	parallel.Each(len(paths), func(i int) { found[i] = stat(paths[i], true) })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i, path := range paths {
+		if s.statuses[path] == nil {
+			s.statuses[path] = &found[i]
+		}
+	}
+}
+
+// HasStamp reports whether a file has a stamp that StampOf gave, and so the content that it had then.
+func (s *StatCache) HasStamp(path string, stamp Stamp) bool {
+	st := s.stat(path)
+	return st.fileType == file && st.Stamp == stamp
+}
+
+// StampOf returns a stamp that stands for a content. It is zero unless the file was read, held that content, and was old enough.
+func (s *StatCache) StampOf(path string, sum digest.Sum) Stamp {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c := s.contents[path]; c.sum == sum && !c.recent {
+		return c.stamp
+	}
+	return Stamp{}
 }
 
 func (s *StatCache) read(path string, n need) (content, error) {

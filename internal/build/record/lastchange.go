@@ -25,3 +25,23 @@ func ChangedSince(path string, moment time.Time) bool {
 	link, target := stat(path, false), stat(path, true)
 	return target.fileType == none || latest(max(link.Changed, target.Changed)).After(moment)
 }
+
+// LastChange is the latest LastChange of a source, and of the files that some facts are about.
+func (s *StatCache) LastChange(source string, facts []Fact) time.Time {
+	changeOf := func(path string) time.Time {
+		if st := s.stat(path); st.fileType == file {
+			return latest(st.Changed)
+		}
+		return time.Now()
+	}
+	last := changeOf(source)
+	for i := range facts {
+		if !facts[i].IsFile() {
+			continue
+		}
+		if changed := changeOf(facts[i].Path); changed.After(last) {
+			last = changed
+		}
+	}
+	return last
+}

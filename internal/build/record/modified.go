@@ -127,5 +127,5 @@ func (s *StatCache) sawOther(path string, now status) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	before, seen := s.statuses[path]
-	return seen && before != now
+	return seen && *before != now
 }

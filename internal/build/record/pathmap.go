@@ -1,6 +1,9 @@
 package record
 
-import "strings"
+import (
+	"iter"
+	"strings"
+)
 
 // PathMap are the folders that may move without changing a result. Paths below them are stored
 // relative to them, so that two checkouts, or two temporary folders of a JIT, share records.
@@ -18,23 +21,24 @@ const (
 type place struct{ path, mark string }
 
 // all lists the places, innermost first.
-func (p PathMap) all() []place {
-	var all []place
-	if len(p.Root) > 1 {
-		all = append(all, place{p.Root, rootMark})
-	}
+func (p PathMap) all() iter.Seq[place] {
+	places := [...]place{{p.Root, rootMark}, {p.Temp, tempMark}}
 	if len(p.Temp) > len(p.Root) {
-		return append([]place{{p.Temp, tempMark}}, all...)
-	} else if p.Temp != "" {
-		return append(all, place{p.Temp, tempMark})
+		places[0], places[1] = places[1], places[0]
 	}
-	return all
+	return func(yield func(place) bool) {
+		for _, place := range places {
+			if place.path != "" && (len(place.path) > 1 || place.mark == tempMark) && !yield(place) {
+				return
+			}
+		}
+	}
 }
 
 // Folders lists the places that are set.
 func (p PathMap) Folders() []string {
 	var folders []string
-	for _, place := range p.all() {
+	for place := range p.all() {
 		folders = append(folders, place.path)
 	}
 	return folders
@@ -42,7 +46,7 @@ func (p PathMap) Folders() []string {
 
 // Normalize replaces the places in a path, a flag or a log by marks.
 func (p PathMap) Normalize(text string) string {
-	for _, place := range p.all() {
+	for place := range p.all() {
 		if strings.Contains(text, place.path) {
 			text = replacePath(text, place)
 		}
@@ -80,7 +84,7 @@ func (p PathMap) Expand(text string) string {
 
 // Contains reports whether path is in one of the places.
 func (p PathMap) Contains(path string) bool {
-	for _, place := range p.all() {
+	for place := range p.all() {
 		if rest, ok := strings.CutPrefix(path, place.path); ok && (rest == "" || rest[0] == '/') {
 			return true
 		}
@@ -90,7 +94,7 @@ func (p PathMap) Contains(path string) bool {
 
 // normalizePath is Portable for one absolute path.
 func (p PathMap) normalizePath(path string) string {
-	for _, place := range p.all() {
+	for place := range p.all() {
 		if rest, ok := strings.CutPrefix(path, place.path); ok && (rest == "" || rest[0] == '/') {
 			return place.mark + rest
 		}

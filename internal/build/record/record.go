@@ -19,6 +19,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unsafe"
 
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -61,6 +62,13 @@ func (f *Fact) IsFile() bool { return f.Kind == Source || f.Kind == Data || f.Ki
 // the same for many kernels, so they are kept, and checked, apart.
 type Record struct {
 	Inside, Outside []Fact
+	// outsideIdentity, if set, spares hashing Outside for each kernel that shares it.
+	outsideIdentity func() digest.Sum
+}
+
+// Of returns the record of two sections that hold, as they are today.
+func Of(inside, outside Difference) *Record {
+	return &Record{Inside: inside.Now, Outside: outside.Now, outsideIdentity: outside.identity}
 }
 
 // Facts yields every fact.
@@ -96,7 +104,7 @@ func (r *Record) Paths() (read, watched []string) {
 
 // Add appends the facts of another record.
 func (r *Record) Add(other Record) {
-	r.Inside, r.Outside = slices.Concat(r.Inside, other.Inside), slices.Concat(r.Outside, other.Outside)
+	*r = Record{Inside: slices.Concat(r.Inside, other.Inside), Outside: slices.Concat(r.Outside, other.Outside)}
 }
 
 // InputsOf returns the paths that facts about tools are about.
@@ -126,13 +134,22 @@ func InputsOf(facts []Fact) (inputs toolchain.Inputs) {
 
 // Identity hashes the facts without their stamps.
 func (r *Record) Identity() digest.Sum {
+	if r.outsideIdentity != nil {
+		return identify(r.Inside, r.outsideIdentity())
+	}
+	return identify(r.Inside, identify(r.Outside, digest.Sum{}))
+}
+
+func identify(facts []Fact, rest digest.Sum) digest.Sum {
 	var hash digest.Stream
-	for f := range r.Facts() {
+	for i := range facts {
+		f := &facts[i]
 		hash.Text(string(f.Kind))
 		hash.Text(f.Path)
 		hash.Text(f.Value)
 		hash.Bytes(f.Sum[:])
 	}
+	hash.Bytes(rest[:])
 	return hash.Sum()
 }
 
@@ -170,9 +187,9 @@ func Encode(facts []Fact, roots PathMap) []byte {
 	return text
 }
 
-// Decode reads what Encode wrote.
+// Decode reads what Encode wrote. The facts point into data, which must not change afterwards.
 func Decode(data []byte, roots PathMap) ([]Fact, error) {
-	text, ok := strings.CutPrefix(string(data), header)
+	text, ok := strings.CutPrefix(unsafe.String(unsafe.SliceData(data), len(data)), header)
 	if !ok {
 		return nil, ErrFormat
 	}
@@ -188,12 +205,17 @@ func Decode(data []byte, roots PathMap) ([]Fact, error) {
 			}
 		}
 		f := Fact{Kind: Kind(fields[0]), Path: roots.Expand(fields[1]), Value: roots.Expand(fields[2]), Stamp: parseStamp(line)}
-		if fields[3] != "" && f.Sum.UnmarshalText([]byte(fields[3])) != nil || fields[4] != "" && f.Tokens.UnmarshalText([]byte(fields[4])) != nil {
+		if !parseSum(&f.Sum, fields[3]) || !parseSum(&f.Tokens, fields[4]) {
 			return nil, ErrFormat
 		}
 		facts = append(facts, f)
 	}
 	return facts, nil
+}
+
+func parseSum(sum *digest.Sum, text string) bool {
+	var digits [2 * len(sum)]byte
+	return text == "" || len(text) == copy(digits[:], text) && sum.UnmarshalText(digits[:len(text)]) == nil
 }
 
 // parseStamp yields the zero stamp, which proves nothing, for text that it cannot read.

@@ -111,7 +111,10 @@ func (s *StatCache) checkVariables(facts []Fact, env []string) (changes []Change
 // ReadsAnyVariable reports whether a file of any record that this Disk has made or checked names one of the variables.
 func (d *Disk) ReadsAnyVariable(names []string) bool {
 	d.mu.Lock()
-	files := slices.Collect(maps.Values(d.naming))
+	var files []Fact
+	for path, sum := range d.naming {
+		files = append(files, Fact{Kind: Tool, Path: path, Sum: sum})
+	}
 	d.mu.Unlock()
 	slices.SortFunc(files, func(a, b Fact) int { return bytes.Compare(a.Sum[:], b.Sum[:]) })
 	return len(d.named(files, names)) > 0
@@ -131,12 +134,11 @@ func (s *StatCache) NamedBy(program string, env []string) (entries []string) {
 func (d *Disk) named(facts []Fact, names []string) []string {
 	var hash digest.Stream
 	hash.Text("variables 1 " + strings.Join(names, " "))
-	var files []Fact
 	d.mu.Lock()
-	for _, f := range facts {
-		if f.IsFile() {
+	for i := range facts {
+		if f := &facts[i]; f.IsFile() {
 			hash.Bytes(f.Sum[:])
-			files, d.naming[f.Path] = append(files, f), f
+			d.naming[f.Path] = f.Sum
 		}
 	}
 	key := hash.Sum()
@@ -147,7 +149,7 @@ func (d *Disk) named(facts []Fact, names []string) []string {
 	}
 	if text, stored := d.memory.Load(key); stored {
 		found = strings.Fields(string(text))
-	} else if found, known = d.search(files, names); known {
+	} else if found, known = d.search(facts, names); known {
 		d.memory.Store(key, []byte(strings.Join(found, " ")))
 	} else {
 		return found
@@ -159,7 +161,8 @@ func (d *Disk) named(facts []Fact, names []string) []string {
 }
 
 // search is not sure if a file has changed since its fact was made, which fails the record anyway.
-func (d *Disk) search(files []Fact, names []string) (found []string, sure bool) {
+func (d *Disk) search(facts []Fact, names []string) (found []string, sure bool) {
+	files := slices.DeleteFunc(slices.Clone(facts), func(f Fact) bool { return !f.IsFile() })
 	indexes := make([]nameIndex, len(files))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))

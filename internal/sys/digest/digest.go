@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/zeebo/blake3"
 )
@@ -23,7 +24,8 @@ func OfFields(fields ...string) Sum {
 	for _, f := range fields {
 		size += len(f) + binary.MaxVarintLen32
 	}
-	buf := make([]byte, 0, size)
+	var small [1024]byte // Most lists fit on the stack.
+	buf := slices.Grow(small[:0], size)
 	for _, f := range fields {
 		buf = append(binary.AppendUvarint(buf, uint64(len(f))), f...)
 	}
@@ -74,6 +76,9 @@ const streamBlock = 32 << 10
 
 // Bytes adds a delimited field.
 func (s *Stream) Bytes(field []byte) {
+	if s.buf == nil {
+		s.buf = make([]byte, 0, 1024)
+	}
 	s.buf = append(binary.AppendUvarint(s.buf, uint64(len(field))), field...)
 	if len(s.buf) >= streamBlock {
 		s.flush()
@@ -88,6 +93,9 @@ func (s *Stream) Int(n int) { s.buf = binary.AppendVarint(s.buf, int64(n)) }
 
 // Sum is the hash of all that was added.
 func (s *Stream) Sum() Sum {
+	if s.hasher == nil { // A hasher takes more memory than most streams.
+		return Of(s.buf)
+	}
 	s.flush()
 	return Sum(s.hasher.Sum(nil))
 }

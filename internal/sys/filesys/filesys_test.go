@@ -1,8 +1,12 @@
 package filesys
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"testing"
+
+	"golang.org/x/sys/unix"
 )
 
 func TestWithin(t *testing.T) {
@@ -23,6 +27,24 @@ func TestRealResolvesAsMuchAsExists(t *testing.T) {
 	for path, want := range map[string]string{"/link": "/a/b", "/link/new/file": "/a/b/new/file", "/link/../new": "/a/new", "/none/./x": "/none/x"} {
 		if got := Real(dir + path); got != dir+want {
 			t.Errorf("%s: got %s, want %s", path, got, dir+want)
+		}
+	}
+}
+
+func TestReadTakesOnlyRegularFiles(t *testing.T) {
+	dir := t.TempDir()
+	if os.WriteFile(dir+"/file", []byte("text"), 0o600) != nil || os.Symlink("file", dir+"/link") != nil || unix.Mkfifo(dir+"/pipe", 0o600) != nil {
+		t.Fatal("cannot make the files")
+	}
+	if data, modified, err := Read(dir + "/link"); string(data) != "text" || modified.IsZero() || err != nil {
+		t.Errorf("through a link: %q, %v, %v", data, modified, err)
+	}
+	if _, _, err := Read(dir + "/none"); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("a missing file: %v", err)
+	}
+	for name, limit := range map[string]int64{"file": 3, "link": 4, "pipe": 4, ".": 1 << 20} {
+		if _, _, err := ReadAtMost(dir+"/"+name, limit); !errors.Is(err, ErrNotPlain) {
+			t.Errorf("%s of at most %d bytes: %v", name, limit, err)
 		}
 	}
 }
