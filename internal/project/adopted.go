@@ -11,6 +11,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/recorded"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/parallel"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
 )
@@ -30,19 +31,24 @@ func (l *loader) adoptRecorded() error {
 	slices.SortFunc(commands, func(a, b recorded.Command) int {
 		return cmp.Or(cmp.Compare(a.Output, b.Output), slices.Compare(a.Args, b.Args))
 	})
-	for _, c := range commands {
+	jobs, faults := make([]*toolchain.Job, len(commands)), make([]error, len(commands))
+	parallel.Each(len(commands), func(i int) { jobs[i], faults[i] = l.parseRecorded(commands[i]) })
+	for i, c := range commands {
 		source := l.realFile(c.Source)
 		if strings.Contains(source, "/CMakeFiles/") || l.filter.excluded(source) || !l.watch.presence(source) {
 			continue
 		}
-		k := l.recordedKernel(c, source)
-		if k == nil {
+		if jobs[i] == nil {
+			// The build folder or its option files are gone, and the next build records the command anew.
+			if missing, ok := errors.AsType[*os.PathError](faults[i]); ok {
+				l.watch.content(toolchain.Command{Dir: c.Dir}.Abs(missing.Path))
+			}
+			l.watch.folder(c.Dir)
 			continue
 		}
-		path, seen := recorded.LastSeen(l.StateDir, c)
-		k.given = seen
+		k := &Kernel{Source: l.relative(source), Arch: strings.Join(jobs[i].Targets, ","), Origin: model.Recorded, Job: jobs[i], alias: c.Name, given: c.Seen}
 		if slices.ContainsFunc(l.commands[source], k.outdatedBy) {
-			l.watch.content(path) // Running it again makes it the newer one.
+			l.watch.content(c.Path(l.StateDir)) // Running it again makes it the newer one.
 		} else {
 			l.commands[source] = append(slices.DeleteFunc(l.commands[source], k.replaces), k)
 		}
@@ -50,7 +56,8 @@ func (l *loader) adoptRecorded() error {
 	return nil
 }
 
-func (l *loader) recordedKernel(c recorded.Command, source string) *Kernel {
+// parseRecorded gives no job for a command that can no longer run. It is safe for concurrent use.
+func (l *loader) parseRecorded(c recorded.Command) (*toolchain.Job, error) {
 	cmd := toolchain.Command{Dir: c.Dir, Args: c.Args, Programs: l.programs}
 	for _, name := range []string{"HOME", "TMPDIR"} {
 		if value := l.getenv(name); value != "" {
@@ -60,14 +67,9 @@ func (l *loader) recordedKernel(c recorded.Command, source string) *Kernel {
 	cmd.Env = append(cmd.Env, c.Env...)
 	job, err := families.Parse(cmd)
 	if err != nil || !filesys.IsFolder(c.Dir) {
-		// The build folder or its option files are gone, and the next build records the command anew.
-		if missing, ok := errors.AsType[*os.PathError](err); ok {
-			l.watch.content(cmd.Abs(missing.Path))
-		}
-		l.watch.folder(c.Dir)
-		return nil
+		return nil, err
 	}
-	return &Kernel{Source: l.relative(source), Arch: strings.Join(job.Targets, ","), Origin: model.Recorded, Job: job, alias: c.Name}
+	return job, nil
 }
 
 // replaces reports whether the recorded k makes another command for its source needless.

@@ -3,11 +3,8 @@ package recorded
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // A file is a header line, then one line for each field: a label and a quoted string.
@@ -72,20 +69,4 @@ func decode(data []byte) (Command, error) {
 		return Command{}, errDamaged
 	}
 	return c, nil
-}
-
-// read returns a file's content, and when its command was last seen.
-func read(path string) ([]byte, time.Time, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, time.Time{}, err
-	}
-	defer func() { _ = f.Close() }()
-	info, err := f.Stat()
-	if err != nil {
-		return nil, time.Time{}, err
-	}
-	data := make([]byte, info.Size())
-	_, err = io.ReadFull(f, data)
-	return data, info.ModTime(), err
 }

@@ -60,7 +60,7 @@ func Keep(stateDir, from string, names []string) (string, error) {
 }
 
 // sweepKept removes the copies that no command compiles.
-func sweepKept(stateDir string, commands []stored) {
+func sweepKept(stateDir string, commands []*stored) {
 	used := map[string]bool{}
 	for _, c := range commands {
 		used[KeptFolder(stateDir, c.Source)] = true

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/parallel"
 )
 
 const (
@@ -22,7 +24,9 @@ const (
 type stored struct {
 	Command
 	path string
-	seen time.Time
+	// err says why the file holds no command, and hasSource whether its source is on the disk.
+	err       error
+	hasSource bool
 }
 
 // List returns the stored commands, the last seen first, and removes those that have aged out.
@@ -31,21 +35,18 @@ func List(stateDir string) (commands []Command, notices []string) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		notices = append(notices, fmt.Sprintf("cannot read the recorded commands: %v", err))
 	}
-	var all []stored
+	files, folder := make([]*stored, len(entries)), Folder(stateDir)
+	parallel.Each(len(files), func(i int) { files[i] = load(folder + "/" + entries[i].Name()) })
+	var all []*stored
 	newer := 0
-	for _, entry := range entries {
-		path := filepath.Join(Folder(stateDir), entry.Name())
-		data, seen, err := read(path)
-		if err != nil {
-			continue
-		}
-		c, err := decode(data)
-		switch s := (stored{c, path, seen}); {
-		case errors.Is(err, errNewer):
+	for _, s := range files {
+		switch {
+		case s == nil:
+		case errors.Is(s.err, errNewer):
 			newer++
 		case s.aged(stateDir):
 			s.forget(stateDir)
-		case err == nil && IsCommand(path):
+		case s.err == nil && IsCommand(s.path):
 			all = append(all, s)
 		}
 	}
@@ -54,19 +55,31 @@ func List(stateDir string) (commands []Command, notices []string) {
 	} else {
 		sweepKept(stateDir, all)
 	}
-	slices.SortStableFunc(all, func(a, b stored) int { return b.seen.Compare(a.seen) })
+	slices.SortStableFunc(all, func(a, b *stored) int { return b.Seen.Compare(a.Seen) })
+	commands = slices.Grow(commands, len(all))
 	for i, s := range all {
 		if i >= maxCommands {
 			s.forget(stateDir)
-		} else if _, err := os.Stat(s.Source); err == nil { // Switching the branch back brings a missing one back.
+		} else if s.hasSource { // Switching the branch back brings a missing one back.
 			commands = append(commands, s.Command)
 		}
 	}
 	return commands, notices
 }
 
+// load returns nil for a file that cannot be read.
+func load(path string) *stored {
+	data, seen, err := filesys.Read(path)
+	if err != nil {
+		return nil
+	}
+	c, err := decode(data)
+	c.Seen = seen
+	return &stored{c, path, err, filesys.Exists(c.Source)}
+}
+
 func (s stored) aged(stateDir string) bool {
-	age := time.Since(s.seen)
+	age := time.Since(s.Seen)
 	return age > maxAge || age > maxKeptAge && KeptFolder(stateDir, s.Source) != ""
 }
 
@@ -76,14 +89,5 @@ func (s stored) forget(stateDir string) {
 	_ = os.Remove(s.outputLink(stateDir))
 }
 
-// LastSeen returns the file of a command that List returned, and when a build last ran it.
-func LastSeen(stateDir string, c Command) (path string, seen time.Time) {
-	path = c.path(stateDir)
-	if info, err := os.Stat(path); err == nil {
-		seen = info.ModTime()
-	}
-	return path, seen
-}
-
 // Forget removes a command that List returned.
-func Forget(stateDir string, c Command) { stored{Command: c, path: c.path(stateDir)}.forget(stateDir) }
+func Forget(stateDir string, c Command) { stored{Command: c, path: c.Path(stateDir)}.forget(stateDir) }

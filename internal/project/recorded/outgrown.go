@@ -10,7 +10,7 @@ import (
 )
 
 // ID names a command among those of a project.
-func (c Command) ID() string { return filepath.Base(c.path("")) }
+func (c Command) ID() string { return filepath.Base(c.Path("")) }
 
 // renderings lists the kept commands that one program asked for, the last time that it asked for any.
 type renderings struct {
@@ -24,11 +24,11 @@ type renderings struct {
 func ForgetOutgrown(stateDir string, program, ids []string) {
 	path := filepath.Join(stateDir, "renderings", shortSum(program...))
 	var last renderings
-	data, listed, err := read(path)
+	data, listed, err := filesys.Read(path)
 	if err == nil && json.Unmarshal(data, &last) == nil && last.Version == version {
 		commands, _ := List(stateDir)
 		for _, c := range commands {
-			if _, seen := LastSeen(stateDir, c); slices.Contains(last.Commands, c.ID()) && !slices.Contains(ids, c.ID()) && !seen.After(listed) {
+			if slices.Contains(last.Commands, c.ID()) && !slices.Contains(ids, c.ID()) && !c.Seen.After(listed) {
 				Forget(stateDir, c)
 			}
 		}

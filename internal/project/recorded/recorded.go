@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -32,6 +33,8 @@ type Command struct {
 	// Recipe is all that decides the result. Commands with one recipe are one command, whatever names
 	// a JIT or a script makes up for their outputs. Without it, the arguments count.
 	Recipe []string
+	// Seen is when a build last ran it. Only List sets it.
+	Seen time.Time
 }
 
 // Folder is where the commands of stateDir are stored.
@@ -42,7 +45,8 @@ func IsCommand(path string) bool { return strings.HasSuffix(path, ending) }
 
 func shortSum(fields ...string) string { return digest.OfFields(fields...).String()[:32] }
 
-func (c Command) path(stateDir string) string {
+// Path is the file in which the command is stored.
+func (c Command) Path(stateDir string) string {
 	identity := c.Recipe
 	if identity == nil {
 		identity = append([]string{c.Dir, c.Source, c.Output}, c.Args...)
@@ -72,8 +76,8 @@ func Renew(stateDir string, c Command) error {
 }
 
 func store(stateDir string, c Command, serves func(old []byte) bool) error {
-	path, link := c.path(stateDir), c.outputLink(stateDir)
-	old, _, _ := read(path) // A file that cannot be read serves nothing.
+	path, link := c.Path(stateDir), c.outputLink(stateDir)
+	old, _, _ := filesys.Read(path) // A file that cannot be read serves nothing.
 	if outdated := linked(link); outdated != "" && outdated != path {
 		defer remove(outdated, link, path)
 	}
@@ -118,7 +122,7 @@ func remove(outdated, link, successor string) {
 
 // Previous returns the stored command that last made c's output from c's source.
 func Previous(stateDir string, c Command) (Command, bool) {
-	data, _, _ := read(c.outputLink(stateDir))
+	data, _, _ := filesys.Read(c.outputLink(stateDir))
 	previous, err := decode(data)
 	return previous, err == nil
 }

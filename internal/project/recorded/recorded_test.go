@@ -27,7 +27,7 @@ func saved(t *testing.T) (state, file string, c Command) {
 	}
 	must(t, os.WriteFile(c.Source, nil, 0o600))
 	must(t, Save(state, c))
-	return state, c.path(state), c
+	return state, c.Path(state), c
 }
 
 func wantCount(t *testing.T, state string, want int) {
@@ -46,7 +46,7 @@ func TestSaveKeepsTheLatestAndWritesOnlyChanges(t *testing.T) {
 	}
 	c.Args = append(c.Args, "-O2")
 	must(t, Save(state, c))
-	if got, notices := List(state); !reflect.DeepEqual(got, []Command{c}) || notices != nil {
+	if got, notices := List(state); len(got) != 1 || !reflect.DeepEqual(encode(got[0]), encode(c)) || notices != nil {
 		t.Errorf("got %q and %q", got, notices)
 	}
 	c.Output += "2"
@@ -76,7 +76,7 @@ func TestRenewWritesOnlyANewRecipe(t *testing.T) {
 		other.Output, other.Env = c.Output+"2", []string{"PATH=/usr/bin"}
 		must(t, Renew(state, other))
 		got, _ := List(state)
-		if previous, _ := Previous(state, c); !reflect.DeepEqual(got, []Command{c}) || !reflect.DeepEqual(previous, c) {
+		if previous, _ := Previous(state, c); len(got) != 1 || !reflect.DeepEqual(encode(got[0]), encode(c)) || !reflect.DeepEqual(previous, c) {
 			t.Errorf("recipe %s: listed %q, previous %q", recipe, got, previous)
 		}
 	}
@@ -107,7 +107,7 @@ func TestKeptCopiesAreSharedByTokensAndGoWithTheirCommands(t *testing.T) {
 	old := time.Now().Add(-maxKeptAge - time.Hour)
 	must(t, errors.Join(os.Chtimes(folder, old, old), os.Chtimes(unused, old, old)))
 	wantKept(1)
-	must(t, os.Chtimes(c.path(state), old, old))
+	must(t, os.Chtimes(c.Path(state), old, old))
 	wantKept(0)
 }
 
