@@ -2,6 +2,7 @@ package rebuild
 
 import (
 	"runtime"
+	"slices"
 	"sync/atomic"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
@@ -34,23 +35,30 @@ func (l *Loop) check(states []*kernelState, set *changeSet) {
 		set = l.newChangeSet()
 	}
 	run := l.builder.newChecker(l.Workspace())
-	posted := make([]chan struct{}, len(checks)+1) // posted[i] is closed once the results before i are
+	// Handing over a result takes about as long as a check, so a long list goes in batches.
+	const batchesForWorker, maxBatch = 8, 32
+	workers := runtime.GOMAXPROCS(0)
+	batches := slices.Collect(slices.Chunk(checks, min(len(checks)/(workers*batchesForWorker)+1, maxBatch)))
+	posted := make([]chan struct{}, len(batches)+1) // posted[i] is closed once the batches before i are
 	for i := range posted {
 		posted[i] = make(chan struct{})
 	}
 	close(posted[0])
 	var next atomic.Int64
-	for range min(len(checks), runtime.GOMAXPROCS(0)) {
+	for range min(len(batches), workers) {
 		l.workers.Go(func() {
-			for i := int(next.Add(1)) - 1; i < len(checks); i = int(next.Add(1)) - 1 {
-				var report *workspace.Report
-				var holds bool
-				if l.ctx.Err() == nil {
-					report, holds = run(checks[i])
+			for i := int(next.Add(1)) - 1; i < len(batches); i = int(next.Add(1)) - 1 {
+				reports, holds := make([]*workspace.Report, len(batches[i])), make([]bool, len(batches[i]))
+				for j := 0; j < len(reports) && l.ctx.Err() == nil; j++ {
+					reports[j], holds[j] = run(batches[i][j])
 				}
 				<-posted[i]
-				if report != nil {
-					l.post(func() { l.onChecked(checks[i], report, holds, set) })
+				if l.ctx.Err() == nil {
+					l.post(func() {
+						for j, c := range batches[i] {
+							l.onChecked(c, reports[j], holds[j], set)
+						}
+					})
 				}
 				close(posted[i+1])
 			}
@@ -120,6 +128,9 @@ func (l *Loop) accept(s *kernelState, r *workspace.Report, userTriggered bool) {
 		} else if s.goodInputs.IsZero() {
 			r.Kernel.CodeChanged = false // An earlier run made that change.
 		}
+	}
+	if !l.options.Watch { // In a server, the next touch of a file would outdate it.
+		r.Kernel.LastEdit = r.LastEdit
 	}
 	if userTriggered {
 		l.upkeep.count(r.Result)

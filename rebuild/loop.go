@@ -105,7 +105,9 @@ func (l *Loop) Close() {
 	l.stop()
 	l.workers.Wait()
 	l.warm.close()
-	l.storeSession(l.session())
+	if l.options.Watch {
+		l.storeSession(l.session())
+	}
 	l.Workspace().Upkeep().Tidy(l.upkeep.take())
 	l.Workspace().Close()
 }

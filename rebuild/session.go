@@ -74,9 +74,6 @@ func (l *Loop) storeSessionNow() {
 }
 
 func (l *Loop) storeSession(session workspace.Session) {
-	if !l.options.Watch {
-		return
-	}
 	unchanged := func(k model.Reached) bool { return k.Effect == model.NoEffect }
 	for i, save := range session.Saves {
 		brief := *save

@@ -28,6 +28,9 @@ func (l *Loop) Snapshot() (*model.Snapshot, <-chan struct{}) {
 }
 
 func (l *Loop) publishSoon() {
+	if !l.options.Watch && l.scheduler.checks > 0 && len(l.scheduler.tasks) == 0 {
+		return // A one-shot command shows nothing of its checks, and the last of them comes here again.
+	}
 	moreToCome := l.scheduler.checks+len(l.scheduler.tasks)+len(l.events) > 0
 	if wait := time.Until(l.pacing.notBefore); wait > 0 && moreToCome {
 		if !l.pacing.timerSet {

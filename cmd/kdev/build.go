@@ -21,6 +21,10 @@ func buildCommand(a *app) *cobra.Command {
 		Short: "Bring kernels up to date once",
 		Long:  "Bring kernels up to date once: all, or those named, or those that a file or folder reaches.\nExits 1 if one is not fresh afterwards.",
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := a.locate(); err != nil {
+				return err
+			}
+			a.options.Terse = !a.json && !verify
 			ws, names, err := a.selectKernels(args)
 			if err != nil {
 				return err

@@ -28,6 +28,12 @@ func pairUp[T any](before, after []T, key func(*T) functionKey) (pairs []pair[T]
 			added = append(added, is)
 		}
 	}
+	if len(old) == 0 { // Nothing is left to pair with, and demangling is slow.
+		for _, is := range added {
+			pairs = append(pairs, pair[T]{after: is})
+		}
+		return pairs
+	}
 	families := map[functionKey][2][]instance[T]{}
 	join := func(side int, item *T) {
 		k := key(item)

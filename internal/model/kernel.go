@@ -68,6 +68,8 @@ type Kernel struct {
 	Usual      time.Duration `json:"-"` // how long a compile takes; 0 if unknown
 	Save       int           `json:"-"` // the number of the last save that reached it
 	ResultSave int           `json:"-"` // the number of the last save that there was when its result came
+	// LastEdit is when a file of the project that it reads last changed. Only a one-shot command knows that.
+	LastEdit time.Time `json:"-"`
 }
 
 // Early says where news of a running compile comes from.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/engine"
@@ -23,6 +24,8 @@ type Report struct {
 	// Inputs identifies the recipe and the record. It is zero without a result.
 	Inputs  digest.Sum
 	History history.Kernel
+	// LastEdit is when a file of the project that a good result was made from last changed.
+	LastEdit time.Time
 	// New says that this report added a build to the history.
 	New bool
 	// Retry says that the result is only remembered for display, so a build would try again.
@@ -122,6 +125,9 @@ func (p reporter) describe() *Report {
 	case engine.Good:
 		m.State, m.Artifact, m.Reason = model.Fresh, p.Store.Path(result.Artifact), cmp.Or(m.Reason, "no input changed")
 		p.compare()
+		if !result.Incomplete {
+			r.LastEdit = p.checker.LastChange(k.Job.Source, result.Record.Inside)
+		}
 	case engine.Failed:
 		p.explainFailure()
 	}
@@ -132,6 +138,9 @@ func (p reporter) compare() {
 	k, r := p.k, p.r
 	m, last, previous := &r.Kernel, r.History.Last(), r.History.Previous()
 	m.HostChanged = previous != nil && HostChanged(previous.Host, last.Host)
+	if mayNeedLink := k.Job.Relocatable || Producer(k) != gpubin.KnownCompiler; p.Terse && r.Result.Outcome == model.Hit && !r.New && !mayNeedLink {
+		return
+	}
 	now, err := p.Results().Code(k, last)
 	if err != nil {
 		m.Notes = append(m.Notes, "functions unknown: "+err.Error())

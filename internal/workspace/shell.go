@@ -15,13 +15,18 @@ func Quote(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
 		// The library quotes any word with "=", which matters only in a command's first place.
-		if plain := strings.ReplaceAll(word, "=", ""); i > 0 && quote(plain) == plain {
+		if plain := strings.ReplaceAll(word, "=", ""); i > 0 && (isOrdinary(word) || quote(plain) == plain) {
 			quoted[i] = word
 		} else {
 			quoted[i] = quote(word)
 		}
 	}
 	return strings.Join(quoted, " ")
+}
+
+// isOrdinary tells most arguments of a compiler, faster than the library does.
+func isOrdinary(word string) bool {
+	return strings.ContainsAny(word, "-/") && strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./=") == ""
 }
 
 func quote(word string) string {

@@ -35,6 +35,8 @@ type Options struct {
 	Jobs  int      // 0: as configured
 	Extra []string // absolute sources that are kernels even if discovery passes them over
 	Focus []string // absolute paths, from the flag; they beat the config's
+	// Terse leaves the functions out of the report on a hit that is no news, for a command that would not show them.
+	Terse bool
 	// TryCommitted tells a guess that never worked from one that an edit broke. If it is nil, the error alone decides.
 	TryCommitted TryCommitted
 }

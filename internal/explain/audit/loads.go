@@ -3,8 +3,10 @@ package audit
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/build/record"
@@ -13,6 +15,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/sys/lists"
+	"github.com/kdev-tools/kdev/internal/sys/parallel"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -53,6 +56,9 @@ func (m *Loads) Audit(ctx context.Context, w *workspace.Workspace, s *model.Snap
 		return nil
 	}
 	programs := m.currentPrograms(w, kernels, effort)
+	if builtSinceEdits(kernels, programs, s) {
+		return nil
+	}
 	state := stateOf(kernels, programs, s)
 	m.mu.Lock()
 	known, findings, same := m.contents, m.findings, m.state == state
@@ -82,6 +88,34 @@ func (m *Loads) Audit(ctx context.Context, w *workspace.Workspace, s *model.Snap
 		m.state, m.findings = state, findings
 	}
 	return findings
+}
+
+// builtSinceEdits reports whether only the build's outputs are to be audited, and dropNewOutputs would
+// leave none of them. It reads no history, and is false where the snapshot does not tell.
+func builtSinceEdits(kernels []*project.Kernel, programs []string, s *model.Snapshot) bool {
+	edits := make([]time.Time, len(kernels))
+	for i, k := range kernels {
+		shown := s.Kernel(k.Name)
+		if edits[i] = shown.LastEdit; edits[i].IsZero() || shown.State != model.Fresh || len(k.Loads)+len(k.Covers) > 0 {
+			return false
+		}
+	}
+	anyEdit := slices.MaxFunc(edits, time.Time.Compare)
+	var old atomic.Bool
+	check := func(path string, edit time.Time) {
+		if info, err := os.Stat(path); err == nil && !info.ModTime().After(edit) {
+			old.Store(true)
+		}
+	}
+	parallel.Each(len(programs), func(i int) { check(programs[i], anyEdit) })
+	parallel.Each(len(kernels), func(i int) {
+		if k := kernels[i]; k.Job.Linked != "" {
+			check(outputOf(k), anyEdit)
+		} else {
+			check(outputOf(k), edits[i])
+		}
+	})
+	return !old.Load()
 }
 
 // currentPrograms searches the build folders again if that is due. Where the build has written nothing, it has linked nothing.

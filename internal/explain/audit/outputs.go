@@ -69,9 +69,10 @@ func (a *auditor) isInCache(path string) bool {
 // No link command says what was linked from an object, so each is read to see which kernels it holds.
 // Where a kernel's command is only guessed, nothing names its object either, so objects are listed too.
 func findPrograms(w *workspace.Workspace, kernels []*project.Kernel) (programs []string) {
-	folders := []string{w.Root}
+	folders, seen := []string{w.Root}, map[string]bool{}
 	for _, k := range kernels {
-		if k.Origin == model.Recorded || k.Origin == model.Imported {
+		if (k.Origin == model.Recorded || k.Origin == model.Imported) && !seen[k.Job.Command.Dir] {
+			seen[k.Job.Command.Dir] = true
 			if dir, _ := buildFolder(k.Job.Command.Dir, ""); dir != "" && !slices.ContainsFunc(folders, func(other string) bool { return filesys.Within(dir, other) }) {
 				folders = append(folders, dir)
 			}
