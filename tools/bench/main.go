@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"regexp"
+	"strings"
 )
 
 // experiment fills one or more rows of the table.
@@ -24,9 +25,14 @@ var experiments = []experiment{
 	{"miss", likeGGML, launcherMiss},
 	{"stale", manyHeaders, saveToStale},
 	{"graph", likeHashcat, coldGraph},
-	{"cub", heavyCUB, saveToCubin},
-	{"hip", smallHIP, saveToCodeObject},
-	{"object", likeGGML, saveToObject},
+	{"torch", torchExtension, torchKernel.run},
+	{"mmvq", needsTree, manyInstances.run},
+	{"thrust-kernel", besideThrust, thrustKernel.run},
+	{"thrust-host", besideThrust, thrustHost.run},
+	{"gemm-host", hopperGEMM, gemmHost.run},
+	{"gemm-tile", hopperGEMM, gemmTile.run},
+	{"hip", smallHIP, hipKernel.run},
+	{"object", likeGGML, objectKernel.run},
 	{"built", thousandKernels, builtProject},
 	{"resident", likeCUTLASS, resident},
 	{"growth", nil, growth},
@@ -45,15 +51,19 @@ func measure() (status int) {
 	flag.StringVar(&s.tree, "tree", "", "measure on a copy of this `folder`, not on generated trees")
 	flag.StringVar(&s.kernel, "kernel", "", "the `source` to edit and compile (default: the first that suits)")
 	flag.StringVar(&s.header, "header", "", "the `header` whose comment is reworded (default: the kernel's first)")
+	var names []string
+	for _, e := range experiments {
+		names = append(names, e.name)
+	}
 	only := regexp.MustCompile("")
-	flag.TextVar(only, "only", only, "run the experiments that match this `regexp`: hit, miss, stale, graph, cub, hip, object, built, resident, growth")
+	flag.TextVar(only, "only", only, "run the experiments that match this `regexp`: "+strings.Join(names, ", "))
 	flag.Parse()
 	s.kdev, _ = filepath.Abs(s.kdev)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	fmt.Println("| work | kdev | peer | its figure | ratio | target |\n|---|---|---|---|---|---|")
 	for _, e := range experiments {
-		if !only.MatchString(e.name) || ctx.Err() != nil {
+		if !only.MatchString(e.name) || ctx.Err() != nil || e.name == "mmvq" && s.tree == "" && only.String() == "" {
 			continue
 		}
 		if err := conduct(ctx, s, e); err != nil {

@@ -44,23 +44,6 @@ void launch(context &c, const float *x, float *y, int n) { scale<<<(n + 255) / 2
 `)
 }
 
-func heavyCUB(l *lab) {
-	l.write("k.cu", `#include <cub/block/block_load.cuh>
-#include <cub/block/block_radix_sort.cuh>
-#include <cub/block/block_reduce.cuh>
-#include <cub/block/block_scan.cuh>
-__global__ void normalise(float *x) {
-  using Reduce = cub::BlockReduce<float, 128>;
-  using Scan = cub::BlockScan<float, 128>;
-  __shared__ Reduce::TempStorage reduce;
-  __shared__ Scan::TempStorage scan;
-  float value = x[threadIdx.x], before;
-  Scan(scan).ExclusiveSum(value, before);
-  x[threadIdx.x] = before / Reduce(reduce).Sum(value);
-}
-`)
-}
-
 func smallHIP(l *lab) {
 	l.write("k.hip", "#include <hip/hip_runtime.h>\n__global__ void scale(float *x) { x[threadIdx.x] *= 2; }\n")
 }
