@@ -84,27 +84,46 @@ func (o *accessLog) unobserved() string {
 	return ""
 }
 
+// pathSearch is what proc.LookPath gives.
+type pathSearch struct {
+	found string
+	tried []string
+}
+
 // inputsOf sorts what a run read or looked for, and did not write itself.
 func (o *accessLog) inputsOf(run ptrace.Report) (inputs toolchain.Inputs) {
 	programs := map[string]bool{}
 	for _, started := range run.Execs {
 		programs[started.Path], programs[started.Executable] = true, true
 	}
-	path := filepath.SplitList(o.cmd.Getenv("PATH"))
+	onPath, searches := map[string]bool{}, map[string]pathSearch{}
+	for _, folder := range filepath.SplitList(o.cmd.Getenv("PATH")) {
+		onPath[filepath.Clean(folder)] = true
+	}
+	search := func(path string) pathSearch {
+		s, known := searches[filepath.Base(path)]
+		if !known {
+			s.found, s.tried = proc.LookPath(filepath.Base(path), o.cmd.Dir, o.cmd.Getenv("PATH"))
+			searches[filepath.Base(path)] = s
+		}
+		return s
+	}
 	for _, name := range slices.Sorted(maps.Keys(run.Paths)) {
 		use := run.Paths[name]
 		if use >= ptrace.Written || o.isIncidental(name, use) {
 			continue
 		}
 		// A search of PATH is one fact, which holds under any PATH that leads to the same program.
-		if slices.ContainsFunc(path, func(folder string) bool { return filepath.Clean(folder) == filepath.Dir(name) }) && use == ptrace.Missed {
-			if found, tried := proc.LookPath(filepath.Base(name), o.cmd.Dir, o.cmd.Getenv("PATH")); slices.Contains(tried, name) {
-				inputs.Programs = append(inputs.Programs, toolchain.Program{Name: filepath.Base(name), Path: found})
+		if use == ptrace.Missed && onPath[filepath.Dir(name)] {
+			if s := search(name); slices.Contains(s.tried, name) {
+				inputs.Programs = append(inputs.Programs, toolchain.Program{Name: filepath.Base(name), Path: s.found})
 				continue
 			}
 		}
-		if found, _ := proc.LookPath(filepath.Base(name), o.cmd.Dir, o.cmd.Getenv("PATH")); use&ptrace.Searched != 0 && found == name {
-			inputs.Programs = append(inputs.Programs, toolchain.Program{Name: filepath.Base(name), Path: found})
+		if use&ptrace.Searched != 0 {
+			if found := search(name).found; found == name {
+				inputs.Programs = append(inputs.Programs, toolchain.Program{Name: filepath.Base(name), Path: found})
+			}
 		}
 		if use&ptrace.Followed != 0 {
 			inputs.Links = append(inputs.Links, name)

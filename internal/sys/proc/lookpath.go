@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // LookPath finds a program as execvp would from the folder dir with pathList as
@@ -49,7 +51,4 @@ func resolve(dir, path string) string {
 	return path
 }
 
-func isProgram(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && unix.Access(path, unix.X_OK) == nil
-}
+func isProgram(path string) bool { return unix.Access(path, unix.X_OK) == nil && filesys.IsFile(path) }
