@@ -115,12 +115,15 @@ func (j *Judge) timeOne(ctx context.Context, c *capture.Capture, options TimeOpt
 	})
 	if errors.Is(err, replay.ErrBusy) {
 		return timing, errSkipped
-	} else if err != nil || timing.Verdict == model.UnknownSpeed {
+	} else if err != nil {
 		return timing, err
 	}
-	if before.Entries[symbol].Hash == current.image.Entries[symbol].Hash && (timing.Verdict == model.Faster || timing.Verdict == model.Slower) {
+	if before.Entries[symbol].Hash == current.image.Entries[symbol].Hash && (timing.Verdict == model.Faster || timing.Verdict == model.Slower || timing.Reason == replay.TooNoisy) {
 		timing.Notes = append(timing.Notes, "the machine code is the same, so the difference is noise")
-		timing.Verdict = model.SameSpeed
+		timing.Verdict, timing.Reason = model.SameSpeed, ""
+	}
+	if timing.Verdict == model.UnknownSpeed {
+		return timing, nil
 	}
 	timing.Name, timing.Kernel, timing.Shape = c.Name, c.Kernel, c.Launch.Shape
 	if options.Since == nil {

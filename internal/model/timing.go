@@ -97,8 +97,12 @@ func (t Timing) String() string {
 		return fmt.Sprintf("%s %s: %s", t.Name, t.Verdict, t.Reason)
 	}
 	change := fmt.Sprintf("%.0f%% %s", math.Abs(t.AfterUS/t.BeforeUS-1)*100, t.Verdict)
-	if t.Verdict == SameSpeed {
+	switch t.Verdict {
+	case SameSpeed:
 		change = fmt.Sprintf("same within ±%.1f%%", (math.Abs(t.AfterUS/t.BeforeUS-1)+t.Noise)*100)
+	case UnknownSpeed:
+		change = "unknown: " + t.Reason
+	default:
 	}
 	line := fmt.Sprintf("%s %s → %s µs (%s), outputs %s", t.Name, Microseconds(t.BeforeUS), Microseconds(t.AfterUS), change, t.Outputs)
 	if len(t.Differences) > 0 {

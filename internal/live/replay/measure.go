@@ -31,7 +31,12 @@ const (
 	slowBudget = time.Minute
 	// deviations is the width of the interval. It is wide, because the interval is looked at after every pair.
 	deviations = 3.6
+	// noisy is the share of a time from which noise, or a difference that it may hide, is worth a word.
+	noisy = 0.1
 )
+
+// TooNoisy is the reason for a large difference that may be noise.
+const TooNoisy = "the times differ by over 10%, but are too noisy to tell whether the edit did that; time it again on a quieter machine"
 
 // samples are times of the two sides, taken in pairs so that a drift of the clock hits both.
 type samples [2][]float64
@@ -61,6 +66,8 @@ func (s samples) judge(timing *model.Timing, l limits) {
 		timing.Verdict = model.Slower
 	case counts && high < 0:
 		timing.Verdict = model.Faster
+	case counts && math.Abs(middle) > noisy:
+		timing.Verdict, timing.Reason = model.UnknownSpeed, TooNoisy
 	}
 	round := func(x, unit float64) float64 { return math.Round(x*unit) / unit }
 	timing.BeforeUS, timing.AfterUS, timing.Noise = round(timing.BeforeUS, 100), round(timing.AfterUS, 100), round(timing.Noise, 1e4)
@@ -102,7 +109,6 @@ func (c *child) measure(timing *model.Timing, written []int) error {
 		}
 	}
 	s.judge(timing, l)
-	const noisy = 0.1
 	if timing.Verdict == model.SameSpeed && timing.Noise > noisy {
 		timing.Notes = append(timing.Notes, "the times were too noisy to show a small change")
 	}

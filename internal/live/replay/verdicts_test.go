@@ -38,6 +38,20 @@ func TestOnlyAChangeBeyondTheNoiseCounts(t *testing.T) {
 	}
 }
 
+func TestALargeDifferenceInNoiseIsNotTheSame(t *testing.T) {
+	t.Parallel()
+	for typical, want := range map[float64]model.Speed{102: model.SameSpeed, 140: model.UnknownSpeed} {
+		var s samples
+		for i := range 30 {
+			s[Before], s[After] = append(s[Before], 100), append(s[After], []float64{50, typical, 200}[i%3])
+		}
+		var timing model.Timing
+		if s.judge(&timing, gpuLimits); timing.Verdict != want || !strings.Contains(timing.String(), timing.Reason) {
+			t.Errorf("100 µs against %v gave %s", typical, timing)
+		}
+	}
+}
+
 func floats(values ...float32) state {
 	var memory []byte
 	for _, value := range values {
