@@ -24,10 +24,11 @@ var ErrClosed = errors.New("the process group is closed")
 
 // Group holds the processes of one compile. It is safe for concurrent use.
 type Group struct {
-	mu       sync.Mutex
-	priority Priority
-	closed   bool
-	guards   []*guard
+	mu        sync.Mutex
+	priority  Priority
+	closed    bool
+	guards    []*guard
+	followers []*Group
 }
 
 // NewGroup returns an empty group. It starts nothing until the first Run.
@@ -37,16 +38,31 @@ func NewGroup(priority Priority) *Group {
 
 // Boost raises the group to the foreground. Later Runs start at normal
 // priority; running processes are raised only if the system permits it.
-func (g *Group) Boost() {
+func (g *Group) Boost() { g.setPriority(Foreground) }
+
+func (g *Group) setPriority(priority Priority) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.priority == Foreground {
+	if g.priority == priority {
 		return
 	}
-	g.priority = Foreground
+	g.priority = priority
 	for _, guard := range g.guards {
-		raise(guard.pgid())
+		if !guard.dead {
+			renice(guard.pgid(), priority)
+		}
 	}
+	for _, follower := range g.followers {
+		follower.setPriority(priority)
+	}
+}
+
+// Lead gives a longer-lived group, which now works for this one, this one's priority and its boosts.
+func (g *Group) Lead(follower *Group) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.followers = append(g.followers, follower)
+	follower.setPriority(g.priority)
 }
 
 // Close kills whatever still runs in the group.

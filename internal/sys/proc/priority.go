@@ -6,8 +6,11 @@ import "syscall"
 // stays responsive, and the compile still ends while a long build runs.
 const backgroundNiceness = 10
 
-// raise gives a process group kdev's own priority. Most systems permit that
-// only to root, and nothing is lost when they refuse.
-func raise(pgid int) {
-	_ = syscall.Setpriority(syscall.PRIO_PGRP, pgid, ownNiceness())
+// renice gives a process group a priority. Most systems permit only root to raise one, and nothing is lost when they refuse.
+func renice(pgid int, priority Priority) {
+	niceness := ownNiceness()
+	if priority == Background {
+		niceness += backgroundNiceness
+	}
+	_ = syscall.Setpriority(syscall.PRIO_PGRP, pgid, niceness)
 }

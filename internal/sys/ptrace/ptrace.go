@@ -8,6 +8,7 @@ package ptrace
 
 import (
 	"errors"
+	"sync"
 	"syscall"
 )
 
@@ -54,6 +55,26 @@ type Options struct {
 	WritesOnly bool
 	// Niceness, if it is not 0, is the tree's.
 	Niceness int
+	// Tap, if set, lets the report be read while the tree runs.
+	Tap *Tap
+}
+
+// Tap hands out the report of one running tree in parts. It is safe for concurrent use.
+type Tap struct {
+	mu     sync.Mutex
+	report *Report
+}
+
+// Take returns what the tree has done since the last call. That is partial unless the tree is being observed.
+func (t *Tap) Take() Report {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.report == nil {
+		return Report{Partial: true}
+	}
+	taken := *t.report
+	*t.report = Report{Paths: map[string]Use{}, Partial: taken.Partial}
+	return taken
 }
 
 // Ending is how the tree's first process ended, and what the tree had done by then.

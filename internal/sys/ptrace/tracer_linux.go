@@ -27,6 +27,7 @@ type tracer struct {
 
 func newTracer(dir string, options Options) *tracer {
 	t := &tracer{Options: options, Report: Report{Paths: map[string]Use{}}, dir: dir, redirected: map[int]*registers{}}
+	t.Tap = cmp.Or(t.Tap, &Tap{})
 	t.realDir, _ = filepath.EvalSymlinks(dir)
 	return t
 }
@@ -39,6 +40,9 @@ func (t *tracer) attach(pid int, path string) error {
 		return err
 	}
 	t.noteExec(tracee(pid), path)
+	t.Tap.mu.Lock()
+	t.Tap.report = &t.Report
+	t.Tap.mu.Unlock()
 	return unix.Kill(pid, unix.SIGCONT)
 }
 
@@ -58,10 +62,11 @@ func (t *tracer) follow(p *Process) {
 			}
 			return
 		case status.Stopped():
+			t.Tap.mu.Lock()
 			t.resume(tracee(pid), status)
+			t.Tap.mu.Unlock()
 		case pid == p.Pid:
-			p.ended <- Ending{syscall.WaitStatus(status), usage, t.Report}
-			t.Report = Report{Paths: map[string]Use{}}
+			p.ended <- Ending{syscall.WaitStatus(status), usage, t.Tap.Take()}
 		}
 	}
 }
