@@ -53,7 +53,7 @@ gpu-check: build
 
 # The tests that need only Go and a C compiler. In these packages, the tag leaves out the files that need more.
 QUICK := depgraph rebuild ui $(addprefix internal/,model view workspace explain/why live live/replay live/source lang/... sys/... project/... \
-	$(addprefix build/,cache history record) $(addprefix toolchain/,compilerlog nvcc ordinary steps trace))
+	$(addprefix build/,cache history record) $(addprefix toolchain/,checkpoint compilerlog nvcc ordinary steps trace))
 
 quick:
 	go test -tags quick -timeout 2m $(QUICK:%=./%)
@@ -85,7 +85,7 @@ lint:
 	$(TOOLS) $$KDEV_TOOLS/python/bin/ruff check --no-cache --select E,F,I,B,UP --line-length 160 internal/toolchain/triton/python testdata/triton $(PYTHON)
 	$(TOOLS) $$KDEV_TOOLS/python/bin/mypy --cache-dir=/dev/null --strict --ignore-missing-imports --no-site-packages internal/toolchain/triton/python
 	$(TOOLS) $$KDEV_TOOLS/python/bin/mypy --cache-dir=/dev/null --strict --ignore-missing-imports --no-site-packages $(PYTHON)
-	$(TOOLS) clang-19 -fsyntax-only -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wconversion -Werror internal/live/observer/c/*.c
+	$(TOOLS) clang-19 -fsyntax-only -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wconversion -Werror internal/live/observer/c/*.c internal/toolchain/checkpoint/c/*.c
 	$(TOOLS) clang-19 -fsyntax-only -std=gnu11 -DPATTERNS=0 -DCACHES=0 -Wall -Wextra -Wshadow -Wconversion -Werror internal/launcher/c/*.c
 	luacheck --quiet --std luajit --globals vim --max-line-length 160 -- editors/neovim testdata/editor
 	cd editors/vscode && $(NPM_CI) --omit=dev && npm run --silent check

@@ -16,7 +16,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
-var allHostCases = flag.Bool("host.all", false, "try the reuse of a host object with every set of flags")
+var allHostCases = flag.Bool("host.all", false, "try kept host objects and forked front ends with every set of flags")
 
 // hostSource prints a word, and a hash of the device code that it was linked with.
 const hostSource = `extern "C" int printf(const char *, ...);

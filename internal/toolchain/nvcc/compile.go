@@ -56,15 +56,16 @@ func (s *session) runSteps(ctx context.Context, ids *moduleID) (*toolchain.Outco
 	return out, err
 }
 
-// run repeats a step whose file ends just where a block does. A disk that was full for a moment
-// leaves it so, and the step does not report that.
+// run runs a step, and repeats it if one of its files may be cut short.
 func (s *session) run(ctx context.Context, st step) (*toolchain.Outcome, error) {
+	if out := s.resume(ctx, st); out != nil {
+		return out, nil
+	}
 	out, err := s.runner().Run(ctx, shell(st.line))
 	mayBeCut := func(word string) bool {
-		const block = 4096
 		_, name, temporary := strings.Cut(word, s.ws.Scratch+"/")
 		info, err := os.Stat(s.ws.Scratch + "/" + name)
-		return temporary && err == nil && info.Size()%block == 0
+		return temporary && err == nil && steps.MayBeCut(info.Size())
 	}
 	if err == nil && out.Exit.OK() && st.role != hostBack && slices.ContainsFunc(toolchain.SplitOptions(st.line), mayBeCut) {
 		return s.runner().Run(ctx, shell(st.line))

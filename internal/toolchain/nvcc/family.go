@@ -6,13 +6,17 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/checkpoint"
 )
 
 // Family is nvcc.
-type Family struct{}
+type Family struct {
+	checkpoints *checkpoint.Pool // nil outside a server
+}
 
 // Info implements toolchain.Family.
 func (Family) Info() toolchain.Info {
@@ -75,6 +79,6 @@ func installed(cmd toolchain.Command) string {
 }
 
 // Open implements toolchain.Family.
-func (Family) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
-	return &session{job: job, ws: ws}
+func (f Family) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
+	return &session{job: job, ws: ws, checkpoints: f.checkpoints, began: time.Now()}
 }

@@ -62,7 +62,7 @@ func (s *session) readHostSide(st step) (*hostSide, bool) {
 	var source, stub, fatbin string
 	for _, earlier := range s.plan.steps {
 		if earlier.role == hostFront {
-			source, stub = earlier.after("--gen_c_file_name"), filepath.Join(s.ws.Scratch, earlier.after(stubFlag))
+			source, stub = earlier.after(generatedFlag), filepath.Join(s.ws.Scratch, earlier.after(stubFlag))
 		}
 		for _, word := range earlier.words {
 			if path, ok := strings.CutPrefix(word, "--embedded-fatbin="); ok {

@@ -35,20 +35,21 @@ func (s *session) newModuleID() *moduleID {
 }
 
 func (m *moduleID) runHost(ctx context.Context, st step) (*toolchain.Outcome, error) {
-	file := st.after(moduleIDFlag)
-	switch {
-	case m.guess != nil && isArbitrary(m.guess):
-		st.line = strings.Replace(st.line, " "+generateID, "", 1)
+	if !slices.Contains(st.words, generateID) {
 		return m.run(ctx, st)
-	case m.guess != nil:
-		st.line = strings.Replace(st.line, file, file+".own", 1)
-		file += ".own"
+	} else if m.guess != nil && isArbitrary(m.guess) {
+		return m.run(ctx, st.replace(" "+generateID, ""))
 	}
-	out, err := m.run(ctx, st)
-	if err != nil || !out.Exit.OK() || !slices.Contains(st.words, generateID) {
+	// cicc may be reading the guess.
+	file := st.after(moduleIDFlag)
+	out, err := m.run(ctx, st.replace(file, file+".own"))
+	if err != nil || !out.Exit.OK() {
 		return out, err
 	}
-	id, err := os.ReadFile(file)
+	id, err := os.ReadFile(file + ".own")
+	if err == nil && m.guess == nil {
+		err = os.WriteFile(file, id, 0o600)
+	}
 	if err == nil && !bytes.Equal(id, m.guess) {
 		m.wrong = m.guess != nil
 		m.ws.Memo.Remember(m.memoKey("module id"), id, ptrace.Report{})

@@ -39,6 +39,13 @@ func (s step) after(flag string) string {
 
 func (s step) output() string { return s.after("-o") }
 
+// replace returns the step with a part of its arguments changed.
+func (s step) replace(old, with string) step {
+	s.line = strings.Replace(s.line, old, with, 1)
+	s.words = slices.Concat(s.words[:1], toolchain.SplitOptions(s.line)[1:])
+	return s
+}
+
 // isHostPass tells the preprocessing step for the host from those for a target.
 func (s step) isHostPass() bool {
 	return !slices.ContainsFunc(s.words, func(w string) bool { return strings.HasPrefix(w, "-D__CUDA_ARCH__=") })

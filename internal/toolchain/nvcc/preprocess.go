@@ -7,18 +7,22 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/checkpoint"
 	"github.com/kdev-tools/kdev/internal/toolchain/steps"
 	"github.com/kdev-tools/kdev/internal/toolchain/trace"
 )
 
 type session struct {
-	job *toolchain.Job
-	ws  toolchain.BuildEnv
+	job         *toolchain.Job
+	ws          toolchain.BuildEnv
+	checkpoints *checkpoint.Pool
+	began       time.Time
 
 	plan    *plan
 	passes  map[int]*pass // by step

@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	moduleIDFlag = "--module_id_file_name"
-	stubFlag     = "--stub_file_name"
+	moduleIDFlag  = "--module_id_file_name"
+	stubFlag      = "--stub_file_name"
+	generatedFlag = "--gen_c_file_name"
 	// temporaryPrefix starts the name of each file that one step leaves for another.
 	temporaryPrefix = "tmpxft_"
 )
@@ -61,7 +62,7 @@ func (s *session) stageOf(st step) (*stage, bool) {
 	} else if id != "" {
 		inputs = append(inputs, id)
 	}
-	known := slices.Concat(inputs, outputs, []string{st.after("--gen_c_file_name"), st.after("--gen_device_file_name")})
+	known := slices.Concat(inputs, outputs, []string{st.after(generatedFlag), st.after("--gen_device_file_name")})
 	if slices.ContainsFunc(st.words, func(w string) bool { return strings.Contains(w, s.ws.Scratch) && !slices.Contains(known, w) }) {
 		return nil, false
 	}

@@ -48,6 +48,10 @@ func CheckRoom(dir string) error {
 	return cmp.Or(err, file.Close(), os.Remove(file.Name()))
 }
 
+// MayBeCut reports whether a file of this size ends just where a block does. A disk that was full for a moment
+// leaves it so, and compilers do not report that.
+func MayBeCut(size int64) bool { return size%4096 == 0 }
+
 // Capture runs one program whose standard output is data, and not for people.
 func (r Runner) Capture(ctx context.Context, args []string) (*toolchain.Outcome, error) {
 	return r.capture(ctx, args, func([]byte) {}, ptrace.Options{})
