@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -35,9 +34,6 @@ func All() []toolchain.Family {
 		glsl.Glslang{},
 	}
 }
-
-// NewCompilerPool returns the compilers that a server keeps loaded.
-func NewCompilerPool(store *cache.Store) toolchain.CompilerPool { return nvrtc.NewPool(store) }
 
 // ErrUnknownCompiler means that no family recognises a command's program.
 var ErrUnknownCompiler = errors.New("kdev does not know this compiler")
