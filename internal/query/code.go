@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
 
@@ -112,13 +113,13 @@ func (b *Builds) link(ctx context.Context, code *model.BuildCode, build *history
 }
 
 // numbers are left out of a comparison of lines, since line tables may renumber registers and ids.
-var numbers = regexp.MustCompile(`\d+`)
+var numbers = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d+`) })
 
 // copyPlaces aligns two listings of one function. It returns how many lines of placed have no counterpart.
 func copyPlaces(lines, placed []model.CodeLine) (unmatched int) {
 	shapes := func(lines []model.CodeLine) (texts []string) {
 		for _, line := range lines {
-			texts = append(texts, numbers.ReplaceAllString(strings.TrimSpace(line.Text), ""))
+			texts = append(texts, numbers().ReplaceAllString(strings.TrimSpace(line.Text), ""))
 		}
 		return texts
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/kdev-tools/kdev/internal/model"
 )
@@ -163,14 +164,16 @@ func NewCodeText(code *model.BuildCode) *CodeText {
 
 // assemblyToken has one group for each of assemblyStyles. The last is a word, which is an opcode if it is the line's first.
 var (
-	assemblyToken  = regexp.MustCompile(`((?://|; ).*)|(^\s*[\w.$]+:$|@!?%?\w+|\.L\w+)|(%[\w.]+|\b(?:U?[RP]|[vsa])\d+\b|\b[vsa]\[\d+:\d+\]|\bU?(?:RZ|PT)\b)|(-?\b\d[\w.]*|"[^"]*")|([A-Za-z_][\w.]*)`)
+	assemblyToken = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`((?://|; ).*)|(^\s*[\w.$]+:$|@!?%?\w+|\.L\w+)|(%[\w.]+|\b(?:U?[RP]|[vsa])\d+\b|\b[vsa]\[\d+:\d+\]|\bU?(?:RZ|PT)\b)|(-?\b\d[\w.]*|"[^"]*")|([A-Za-z_][\w.]*)`)
+	})
 	assemblyStyles = []Style{Comment, Directive, Register, Literal, Keyword}
 )
 
 // HighlightAssembly colours a line of any GPU's listing. It goes by looks, so a wrong guess costs only a colour.
 func HighlightAssembly(text string) (spans []Span) {
 	done, hasOpcode := 0, false
-	for _, m := range assemblyToken.FindAllStringSubmatchIndex(text, -1) {
+	for _, m := range assemblyToken().FindAllStringSubmatchIndex(text, -1) {
 		for i, style := range assemblyStyles {
 			if m[2*i+2] < 0 || style == Keyword && hasOpcode {
 				continue

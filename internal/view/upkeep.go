@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/model"
@@ -116,14 +117,14 @@ func (p *Page) Unbuilt() []*model.Kernel {
 
 // Placed moves the FILE:LINE with which a notice begins out of its text, so that a page shows it once, as a link.
 func Placed(n model.Notice) model.Notice {
-	if m := noticePlace.FindStringSubmatch(n.Text); m != nil && (m[2] != "" || m[1] == n.File) {
+	if m := noticePlace().FindStringSubmatch(n.Text); m != nil && (m[2] != "" || m[1] == n.File) {
 		n.File, n.Text = m[1], n.Text[len(m[0]):]
 		n.Line, _ = strconv.Atoi(m[2]) // None is the whole file.
 	}
 	return n
 }
 
-var noticePlace = regexp.MustCompile(`^([^\s:]+)(?::(\d+))?: `)
+var noticePlace = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([^\s:]+)(?::(\d+))?: `) })
 
 // NoticesAbout returns the notices that name a place in a file.
 func (p *Page) NoticesAbout(file string) (about []model.Notice) {

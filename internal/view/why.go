@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/kdev-tools/kdev/internal/model"
 )
@@ -48,14 +49,14 @@ type Choice struct {
 // SplitLine takes FILE or FILE:LINE, and passes over the column that compilers add.
 func SplitLine(subject string) (file string, line int) {
 	subject = strings.TrimSpace(subject)
-	if m := fileLine.FindStringSubmatch(subject); m != nil {
+	if m := fileLine().FindStringSubmatch(subject); m != nil {
 		line, _ = strconv.Atoi(m[2]) // None is 0.
 		return m[1], line
 	}
 	return subject, 0
 }
 
-var fileLine = regexp.MustCompile(`^(.+?):(\d{0,9})(:\d*)?:?$`)
+var fileLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(.+?):(\d{0,9})(:\d*)?:?$`) })
 
 // Choices lists the files that match the text: the recently saved first, then the most read. With
 // some text, it also lists the kernels that are not called as their source is.
@@ -150,12 +151,14 @@ type Phrase struct {
 	Link string
 }
 
-var pathLike = regexp.MustCompile(`([\pL\d_./+-]+\.\pL\w*(?:\[[^\]\s]*\])?)(?::(\d+))?`)
+var pathLike = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`([\pL\d_./+-]+\.\pL\w*(?:\[[^\]\s]*\])?)(?::(\d+))?`)
+})
 
 // Linked finds the kernels and the project's files that some text names.
 func (p *Page) Linked(text string) (phrases []Phrase) {
 	done := 0
-	for _, m := range pathLike.FindAllStringIndex(text, -1) {
+	for _, m := range pathLike().FindAllStringIndex(text, -1) {
 		if link := p.linkTo(SplitLine(text[m[0]:m[1]])); link != "" {
 			phrases, done = append(phrases, Phrase{Text: text[done:m[0]]}, Phrase{text[m[0]:m[1]], link}), m[1]
 		}
