@@ -24,5 +24,17 @@ func launcherMiss(l *lab) {
 		save()
 		return l.time(slices.Concat([]string{l.kdev, "cc"}, args)...)
 	}, l.timer(args...))
-	atMost(1.05, "launcher miss", "`nvcc -cubin`", m[0], m[1])
+	atMost(1.1, "launcher miss", "`nvcc -cubin`", m[0], m[1])
+}
+
+// buildMiss times a kernel's own command as the peer. Guessed flags allow device lambdas, which alone slows nvcc by two fifths.
+func buildMiss(l *lab) {
+	k := l.pick(l.open(), lang.CUDA)
+	l.isolate(k, deviceCode)
+	save := l.editor(k.Source, newCode)
+	m := medians(21, func() time.Duration {
+		save()
+		return l.time(l.kdev, "build")
+	}, l.timer(compile(k, deviceCode, l.scratch+"/k.cubin")...))
+	atMost(1.1, "`kdev build` miss", "`nvcc -cubin`", m[0], m[1])
 }

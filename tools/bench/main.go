@@ -23,6 +23,7 @@ type experiment struct {
 var experiments = []experiment{
 	{"hit", manyHeaders, launcherHit},
 	{"miss", likeGGML, launcherMiss},
+	{"build-miss", smallCUDA, buildMiss},
 	{"stale", manyHeaders, saveToStale},
 	{"graph", likeHashcat, coldGraph},
 	{"torch", torchExtension, torchKernel.run},

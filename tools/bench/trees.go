@@ -44,6 +44,10 @@ void launch(context &c, const float *x, float *y, int n) { scale<<<(n + 255) / 2
 `)
 }
 
+func smallCUDA(l *lab) {
+	l.write("k.cu", "__global__ void scale(float *x) { x[threadIdx.x] *= 2; }\n")
+}
+
 func smallHIP(l *lab) {
 	l.write("k.hip", "#include <hip/hip_runtime.h>\n__global__ void scale(float *x) { x[threadIdx.x] *= 2; }\n")
 }
