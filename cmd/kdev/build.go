@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -24,6 +25,9 @@ func buildCommand(a *app) *cobra.Command {
 			if err := a.locate(); err != nil {
 				return err
 			}
+			// Checks make much garbage and keep little, and this process soon ends.
+			const heapGrowth = 300
+			debug.SetGCPercent(heapGrowth)
 			a.options.Terse = !a.json && !verify
 			ws, names, err := a.selectKernels(args)
 			if err != nil {
