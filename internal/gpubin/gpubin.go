@@ -12,7 +12,7 @@ import (
 )
 
 // HashVersion changes whenever the same binary would get another hash. Store it beside stored hashes.
-const HashVersion = 2
+const HashVersion = 3
 
 // ErrNoDeviceCode means that the input is sound, or of no known format, and holds nothing for a GPU.
 var ErrNoDeviceCode = errors.New("no device code")

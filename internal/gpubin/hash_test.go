@@ -47,6 +47,17 @@ func TestConstantsAreFollowedOnEveryNvidiaTarget(t *testing.T) {
 	wantChanged(t, before, after, "address follow hello lookup")
 }
 
+func TestAPrintfInALongUnrolledLoopDependsOnNoOtherString(t *testing.T) {
+	const source = `#include <cstdio>
+		__global__ void first() { printf("one"); }
+		__global__ void many(float *x) {
+		#pragma unroll
+			for (int i = 0; i < 64; i++) { x[i] = x[i] * i + 1; printf("here"); }
+		}`
+	const command = "nvcc -cubin -arch=sm_90 k.cu -o out"
+	wantChanged(t, compile(t, source, command), compile(t, edit(t, source, `"one"`, `"two"`), command), "first")
+}
+
 func TestAScalarConstantReachesItsReader(t *testing.T) {
 	for command, arch := range map[string]string{nvccFatbin: "sm_120", hipccBundle: "gfx90a"} {
 		before, after := compile(t, kernels(t), command), compile(t, kernels(t, "1.5f", "2.5f"), command)

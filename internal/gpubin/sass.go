@@ -133,7 +133,10 @@ func (c *cubin) linkDirect(p piece, at uint64, operand constantOperand) bool {
 	return true
 }
 
-// maxCallSetup is how many instructions the scheduler is allowed to put between the two halves of a call.
+// maxHoist is how many instructions may lie between the slot of a call and its load. An unrolled loop sets it once for all its calls.
+const maxHoist = 1 << 14
+
+// maxCallSetup is how many instructions the scheduler is allowed to put between that load and the call.
 const maxCallSetup = 256
 
 // linkExternalCall recognises "MOV R8, slot; LDC R8, c[4][R8]", by which printf and its kind are called.
@@ -143,7 +146,7 @@ func (c *cubin) linkExternalCall(p piece, code []byte, at uint64, operand consta
 	if operand.bank != addressBank || operand.offset != 0 || load.opcode() != opLDC {
 		return false
 	}
-	for back := uint64(instructionSize); back <= min(at, maxCallSetup*instructionSize); back += instructionSize {
+	for back := uint64(instructionSize); back <= min(at, maxHoist*instructionSize); back += instructionSize {
 		in, _ := instructionAt(code, at-back)
 		if in.destination() != load.source() || !in.loadsNumber() {
 			continue
