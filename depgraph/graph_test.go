@@ -203,7 +203,7 @@ func TestMemoryFollowsTheKernels(t *testing.T) {
 	for i := range 800 {
 		p.save("a.cu", fmt.Sprintf("#include <c.h>\n#include <d%d/e.h>", i), "a.cu")
 	}
-	if n, ids := len(p.tree.dependents(p.tree.root)), len(p.tree.nodes); n > 50 || ids > 3*blockWords*64 {
+	if n, ids := len(p.tree.dependents(p.tree.root)), len(p.tree.nodes); n > 50 || ids > 4*64 {
 		t.Errorf("%d nodes and %d ids for a handful of paths", n, ids)
 	}
 	p.Set(nil)

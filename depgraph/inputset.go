@@ -21,40 +21,26 @@ type inputSet struct {
 // inEffect reports whether the set decides which changes affect its kernel. A scan does not once it is corrected, until the kernel is stale.
 func (v *inputSet) inEffect() bool { return v == v.kernel.correction || v.kernel.needsScan() }
 
-// blockWords is how many words of a set share an entry in the reverse index. Larger blocks
-// make the index smaller, and make a query test more input sets that do not hold its file.
-const blockWords = 8
-
-// index finds the input sets that hold a node, without an entry for each such pair.
+// index finds the input sets that hold a node, by the key of its word in them.
 type index map[uint32]map[*inputSet]struct{}
 
-func blocks(sets ...set) (found []uint32) {
-	for _, s := range sets {
-		for _, key := range s.keys {
-			if len(found) == 0 || found[len(found)-1] != key/blockWords {
-				found = append(found, key/blockWords)
-			}
-		}
-	}
-	slices.Sort(found)
-	return slices.Compact(found)
-}
+func keysOf(v *inputSet) []uint32 { return slices.Concat(v.read.keys, v.absent.keys, v.inactive.keys) }
 
 // replace puts v, which may be nil, in a kernel's slot for its scan or its correction.
 func (g *Graph) replace(slot **inputSet, v *inputSet) {
 	if v != nil {
 		g.addReferences(v, +1)
-		for _, block := range blocks(v.read, v.absent, v.inactive) {
-			if g.index[block] == nil {
-				g.index[block] = map[*inputSet]struct{}{}
+		for _, key := range keysOf(v) {
+			if g.index[key] == nil {
+				g.index[key] = map[*inputSet]struct{}{}
 			}
-			g.index[block][v] = struct{}{}
+			g.index[key][v] = struct{}{}
 		}
 	}
 	if old := *slot; old != nil {
 		g.addReferences(old, -1)
-		for _, block := range blocks(old.read, old.absent, old.inactive) {
-			delete(g.index[block], old)
+		for _, key := range keysOf(old) {
+			delete(g.index[key], old)
 		}
 	}
 	*slot = v
@@ -80,8 +66,8 @@ func (g *Graph) candidates(nodes []*node) (set, []*inputSet) {
 	wanted := g.read.take()
 	var sets []*inputSet
 	g.visitID++
-	for _, block := range blocks(wanted) {
-		for v := range g.index[block] {
+	for _, key := range wanted.keys {
+		for v := range g.index[key] {
 			if v.visitID != g.visitID {
 				v.visitID = g.visitID
 				sets = append(sets, v)

@@ -290,10 +290,10 @@ func (t *tree) collect() (removed bool) {
 	return removed
 }
 
-// release reuses ids only a block at a time. Scattered ones would put shared headers into every
-// block of the index, and each query would meet every kernel.
+// release reuses ids only a block of one word at a time. Scattered ones would put shared headers into every
+// word of the index, and each query would meet every kernel.
 func (t *tree) release(id uint32) {
-	const size = blockWords * 64
+	const size = 64
 	block := id / size
 	t.nodes[id] = nil
 	if t.freed[block]++; t.freed[block] == size {
