@@ -2,12 +2,11 @@ package project
 
 import (
 	"os"
-	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/parallel"
 )
 
 // maxSearchedSize passes over generated tables and amalgamations.
@@ -24,7 +23,7 @@ func (s *textSearch) holds(path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxSearchedSize {
 		return false
 	}
-	text, _ := os.ReadFile(path) // What cannot be read matches nothing.
+	text, _, _ := filesys.Read(path) // What cannot be read matches nothing.
 	return s.matches(text)
 }
 
@@ -37,19 +36,16 @@ func (s *textSearch) disturbedBy(path string) bool {
 func (l *loader) searchTexts(applies func(path string) bool, matches func(text []byte) bool) []string {
 	s := &textSearch{applies: applies, matches: matches}
 	found := make([]string, len(l.tree.files))
-	var group errgroup.Group
-	group.SetLimit(2 * runtime.GOMAXPROCS(0))
 	for i, path := range l.tree.files {
 		if applies(path) {
-			group.Go(func() error {
-				if s.holds(path) {
-					found[i] = path
-				}
-				return nil
-			})
+			found[i] = path
 		}
 	}
-	_ = group.Wait() // No task returns an error.
+	parallel.Each(len(found), func(i int) {
+		if found[i] != "" && !s.holds(found[i]) {
+			found[i] = ""
+		}
+	})
 	s.found = slices.DeleteFunc(found, func(path string) bool { return path == "" })
 	l.watch.searches = append(l.watch.searches, s)
 	return s.found

@@ -14,8 +14,7 @@ import (
 func Quote(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		// The library quotes any word with "=", which matters only in a command's first place.
-		if plain := strings.ReplaceAll(word, "=", ""); i > 0 && (isOrdinary(word) || quote(plain) == plain) {
+		if i > 0 && isOrdinary(word) {
 			quoted[i] = word
 		} else {
 			quoted[i] = quote(word)
@@ -24,9 +23,17 @@ func Quote(words ...string) string {
 	return strings.Join(quoted, " ")
 }
 
-// isOrdinary tells most arguments of a compiler, faster than the library does.
+// isOrdinary tells an argument that needs no quotes. The library is slow for the usual ones, and quotes
+// any word with "=", which matters only in a command's first place.
 func isOrdinary(word string) bool {
-	return strings.ContainsAny(word, "-/") && strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./=") == ""
+	unusual := func(c rune) bool {
+		return (c < 'a' || c > 'z') && (c < 'A' || c > 'Z') && (c < '-' || c > '9') && c != '_' && c != '='
+	}
+	if word != "" && !strings.ContainsFunc(word, unusual) {
+		return true
+	}
+	plain := strings.ReplaceAll(word, "=", "")
+	return quote(plain) == plain
 }
 
 func quote(word string) string {
