@@ -193,19 +193,14 @@ func (j *Judge) findBaseline(ctx context.Context, l *link, k *project.Kernel, cu
 	if then := j.buildKernelWith(ctx, k, l.running.Arch, current, j.asOf(l.made())); then != current && reproduces(then.image, l.running) {
 		return &capture.Baseline{Inputs: then.Inputs, Kernel: k.Name}
 	}
+	// That a build was kdev's last before the program's proves nothing: the host side may have been edited and built unseen.
 	for _, until := range []time.Time{l.made(), time.Now()} {
 		b := j.earlierBuild(k, l.running, until)
-		if in, ok := j.inputsOfEarlier(k, b); ok && (j.isLastBefore(k, b, l.made()) || certain(in)) {
+		if in, ok := j.inputsOfEarlier(k, b); ok && certain(in) {
 			return &capture.Baseline{Inputs: in, Kernel: k.Name}
 		}
 	}
 	return doubtful
-}
-
-func (j *Judge) isLastBefore(k *project.Kernel, b *history.Build, when time.Time) bool {
-	return !b.Time.After(when) && !slices.ContainsFunc(j.ws.History.Kernel(k.Name).Builds, func(other history.Build) bool {
-		return other.Number > b.Number && !other.Time.After(when)
-	})
 }
 
 func (j *Judge) inputsOfEarlier(k *project.Kernel, b *history.Build) (capture.Inputs, bool) {

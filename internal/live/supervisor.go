@@ -12,6 +12,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/live/observer"
 	"github.com/kdev-tools/kdev/internal/live/source"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/preview"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -45,6 +46,8 @@ type Supervisor struct {
 	processes map[string]*followed
 	narrator  Narrator
 	stored    int
+	previews  preview.Previews
+	previewed int // the generation of the sources that was last previewed
 }
 
 // followed is a process, and how much of its record has been acted on.
@@ -102,6 +105,7 @@ func (s *Supervisor) Finish(ctx context.Context) {
 	defer context.AfterFunc(ctx, s.cancel)()
 	s.workers.Wait()
 	s.cancel()
+	s.previews.Close()
 	s.run.End()
 }
 
@@ -188,12 +192,11 @@ func (s *Supervisor) step(ctx context.Context) bool {
 	now := map[unitKey]*build{}
 	for _, p := range due {
 		s.recordCompiles(ctx, p)
-		if s.options.Live && p.Running {
-			if err := s.judge.swap(ctx, p.Process, now); err != nil && !p.warned {
-				p.warned = true
-				s.options.Say(fmt.Sprintf("cannot swap into %d: %v; free some space in the cache folder", p.PID, err))
-			}
-		}
+	}
+	if s.options.Live && !s.swap(ctx, due, now) {
+		return true
+	}
+	for _, p := range due {
 		s.storeCaptures(ctx, p)
 		shown = append(shown, s.judge.process(ctx, p.Process, now))
 	}

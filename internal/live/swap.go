@@ -42,7 +42,7 @@ type decision struct {
 	edited  []string
 }
 
-// swap brings a process's order up to date. A module that is refused keeps the code that it has.
+// swap brings a process's order up to date. A module that is refused keeps the last code that a full compile gave it.
 func (j *Judge) swap(ctx context.Context, p *journal.Process, now map[unitKey]*build) error {
 	decisions := map[int]*decision{}
 	for _, f := range p.Functions {
@@ -54,10 +54,11 @@ func (j *Judge) swap(ctx context.Context, p *journal.Process, now map[unitKey]*b
 		return nil
 	}
 	var swaps []journal.Swap
+	final := p.FinalSwaps()
 	issued, images, restarts := p.Swaps(p.Order), map[digest.Sum][]byte{}, map[int]restart{}
 	for _, module := range slices.Sorted(maps.Keys(decisions)) {
 		d := decisions[module]
-		kept := slices.DeleteFunc(slices.Clone(issued), func(s journal.Swap) bool { return s.Module != module || refusalOf(p, module, s.Image) != "" })
+		kept := slices.DeleteFunc(slices.Clone(final), func(s journal.Swap) bool { return s.Module != module || refusalOf(p, module, s.Image) != "" })
 		cause := d.cause
 		if len(d.swaps) > 0 {
 			if cause = refusalOf(p, module, d.swaps[0].Image); cause == "" {

@@ -56,11 +56,17 @@ func (r *run) preprocess(ctx context.Context, stubs map[string]string) (text str
 	return text, err
 }
 
+// compiled is the binary of a slice.
+type compiled struct {
+	*gpubin.Binary
+	data []byte
+}
+
 // maxCompiled bounds the results that are kept of a kernel that is edited for days.
-const maxCompiled = 256
+const maxCompiled = 64
 
 // compile returns the code of a slice. Each slice of one save is the trial of the next, so results are kept.
-func (r *run) compile(ctx context.Context, text string) (code *gpubin.Binary, err error) {
+func (r *run) compile(ctx context.Context, text string) (code *compiled, err error) {
 	key := digest.OfFields(text)
 	if code = r.recall(key); code != nil {
 		return code, nil
@@ -76,23 +82,26 @@ func (r *run) compile(ctx context.Context, text string) (code *gpubin.Binary, er
 				return &stepError{out.Stderr}
 			}
 		}
-		code, err = gpubin.ReadFile(here.Output)
+		code = &compiled{}
+		if code.data, err = os.ReadFile(here.Output); err == nil {
+			code.Binary, err = gpubin.Read(code.data)
+		}
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	r.compiledMu.Lock()
-	defer r.compiledMu.Unlock()
-	if len(r.compiled) == 0 || len(r.compiled) >= maxCompiled {
-		r.compiled = map[digest.Sum]*gpubin.Binary{}
+	r.resultsMu.Lock()
+	defer r.resultsMu.Unlock()
+	if len(r.results) == 0 || len(r.results) >= maxCompiled {
+		r.results = map[digest.Sum]*compiled{}
 	}
-	r.compiled[key] = code
+	r.results[key] = code
 	return code, nil
 }
 
-func (s *source) recall(key digest.Sum) *gpubin.Binary {
-	s.compiledMu.Lock()
-	defer s.compiledMu.Unlock()
-	return s.compiled[key]
+func (s *source) recall(key digest.Sum) *compiled {
+	s.resultsMu.Lock()
+	defer s.resultsMu.Unlock()
+	return s.results[key]
 }

@@ -4,7 +4,7 @@
 // wrong, so this package keeps three rules:
 //
 //  1. A function is previewed only if the same slice of the last build's source gives that build's code.
-//  2. A preview is only ever shown. It is never stored, published or given to a build.
+//  2. A preview is never stored, published or given to a build. It is shown, or run until the full compile ends.
 //  3. A slice that gives the old code is no news: only the full compile can say that nothing changed.
 package preview
 
@@ -79,6 +79,11 @@ type Previews struct {
 
 // Run announces what slices tell of the edits since the kernel's last build, which may be nothing.
 func (p *Previews) Run(ctx context.Context, req Request) {
+	p.with(req, func(r *run) error { return r.preview(ctx) })
+}
+
+// with calls work when no other is under way for the kernel, unless its compiler takes no slices.
+func (p *Previews) with(req Request, work func(*run) error) {
 	if _, ok := req.Kernel.Job.Family.(toolchain.Slicer); !ok || req.Kernel.Job.Uncacheable != "" {
 		return
 	}
@@ -91,7 +96,7 @@ func (p *Previews) Run(ctx context.Context, req Request) {
 			slog.Debug("the slicer failed", "kernel", req.Kernel.Name, "fault", fault)
 		}
 	}()
-	if err := (&run{Request: req, source: s}).preview(ctx); err != nil && !errors.Is(err, context.Canceled) {
+	if err := work(&run{Request: req, source: s}); err != nil && !errors.Is(err, context.Canceled) {
 		slog.Debug("no preview", "kernel", req.Kernel.Name, "reason", err)
 	}
 	p.trim(s, s.size())

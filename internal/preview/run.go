@@ -1,12 +1,14 @@
 package preview
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"slices"
 	"sync"
 
+	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/lang/slice"
 	"github.com/kdev-tools/kdev/internal/model"
@@ -19,7 +21,8 @@ type run struct {
 	Request
 	*source
 
-	last          *gpubin.Binary // the code of the last build
+	build         *history.Build // the last
+	last          *gpubin.Binary // its code
 	before, after *slice.Unit
 	edit          *slice.Edit
 	priority      proc.Priority
@@ -34,24 +37,32 @@ const (
 	maxWholeFile = 32
 )
 
-func (r *run) preview(ctx context.Context) (err error) {
-	build := r.Workspace.History.Kernel(r.Kernel.Name).Last()
-	if r.last, err = r.Workspace.Results().Code(r.Kernel, build); r.last == nil {
-		return errors.Join(errors.New("there is no last build"), err)
+// compare reads the edits since the last build, and returns that build's functions and those of them that the edits reach.
+func (r *run) compare(ctx context.Context) (functions, reached []model.Function, err error) {
+	r.build = r.Workspace.History.Kernel(r.Kernel.Name).Last()
+	if r.last, err = r.Workspace.Results().Code(r.Kernel, r.build); r.last == nil {
+		return nil, nil, errors.Join(errors.New("there is no last build"), err)
 	}
-	if r.before, r.after, err = r.versions(ctx, build); err != nil {
-		return err
+	if r.before, r.after, err = r.versions(ctx, r.build); err != nil {
+		return nil, nil, err
 	}
 	r.edit = slice.Compare(r.before, r.after)
+	functions = slices.CompactFunc(slices.Clone(r.last.Functions), func(a, b model.Function) bool { return a.Symbol == b.Symbol })
+	for _, i := range r.edit.Reaches(instancesOf(functions)) {
+		reached = append(reached, functions[i])
+	}
+	return functions, reached, nil
+}
+
+func (r *run) preview(ctx context.Context) error {
+	functions, reached, err := r.compare(ctx)
+	if err != nil {
+		return err
+	}
 	// Each target has a text of its own, and only the first was read.
 	if r.edit.IsHostOnly() && r.steps.Targets == 1 {
 		r.Announce(News{From: model.HostOnly})
 		return nil
-	}
-	functions := slices.CompactFunc(slices.Clone(r.last.Functions), func(a, b model.Function) bool { return a.Symbol == b.Symbol })
-	var reached []model.Function
-	for _, i := range r.edit.Reaches(instancesOf(functions)) {
-		reached = append(reached, functions[i])
 	}
 	named := reached
 	keepsInstances := !slices.ContainsFunc(functions, isTemplate) || r.edit.KeepsInstances()
@@ -63,9 +74,8 @@ func (r *run) preview(ctx context.Context) (err error) {
 	if news != nil && news.Diagnostics == nil {
 		news.Unseen = len(reached) - len(news.Functions)
 	}
-	if len(named) == 0 && r.edit.NewCode() != "" {
-		_, err := r.compile(ctx, r.edit.NewCode())
-		news = r.ofError(err)
+	if len(named) == 0 {
+		news = r.ofNewCode(ctx)
 	}
 	if news != nil {
 		r.Announce(*news)
@@ -107,21 +117,14 @@ func batches(functions []model.Function, first []string) (all [][]model.Function
 // ofFunctions returns the first news that the slices of some functions give, or nil.
 func (r *run) ofFunctions(ctx context.Context, functions []model.Function) *News {
 	for _, batch := range batches(functions, r.First) {
-		instances := instancesOf(batch)
-		oldText, newText := r.before.Of(instances), r.after.Of(instances)
-		var trial *gpubin.Binary
-		var trialErr error
-		var both sync.WaitGroup
-		both.Go(func() { trial, trialErr = r.compile(ctx, oldText) })
-		code, err := r.compile(ctx, newText)
-		both.Wait()
-		if trialErr != nil {
-			slog.Debug("the slice of the last build does not compile", "function", batch[0].Name, "error", trialErr)
+		trial, code, err := r.compileBoth(ctx, instancesOf(batch))
+		if trial == nil {
+			slog.Debug("the slice of the last build does not compile", "function", batch[0].Name, "error", err)
 			continue
 		} else if err != nil {
 			return r.ofError(err)
 		}
-		deltas := slices.DeleteFunc(gpubin.Compare(trial, code), func(d model.Delta) bool {
+		deltas := slices.DeleteFunc(gpubin.Compare(trial.Binary, code.Binary), func(d model.Delta) bool {
 			// Only the host's code can tell which functions exist.
 			return d.Change == model.Added || d.Change == model.Removed || !r.isInLastBuild(*d.Before) ||
 				!slices.ContainsFunc(batch, func(f model.Function) bool { return f.Symbol == d.Before.Symbol })
@@ -131,6 +134,17 @@ func (r *run) ofFunctions(ctx context.Context, functions []model.Function) *News
 		}
 	}
 	return nil
+}
+
+// compileBoth compiles the slice of some entry points as it was and as it is. If trial is nil, the error is its own.
+func (r *run) compileBoth(ctx context.Context, instances []slice.Instance) (trial, code *compiled, err error) {
+	oldText, newText := r.before.Of(instances), r.after.Of(instances)
+	var trialErr error
+	var both sync.WaitGroup
+	both.Go(func() { trial, trialErr = r.compile(ctx, oldText) })
+	code, err = r.compile(ctx, newText)
+	both.Wait()
+	return trial, code, cmp.Or(trialErr, err)
 }
 
 // isInLastBuild is the trial of a function from a slice of the last build's source.
@@ -154,6 +168,16 @@ func (r *run) ofError(err error) *News {
 	return &News{From: model.Preview, Diagnostics: []model.Diagnostic{*first}}
 }
 
+// ofNewCode returns the errors of edited device code that no function of the last build reaches.
+func (r *run) ofNewCode(ctx context.Context) *News {
+	text := r.edit.NewCode()
+	if text == "" {
+		return nil
+	}
+	_, err := r.compile(ctx, text)
+	return r.ofError(err)
+}
+
 // ofWholeFile compiles all of the kernel's own file, for an edit that may change which templates the host instantiates.
 // That is slow, so its trial is never run: the slice of one such save serves as the trial of the next.
 func (r *run) ofWholeFile(ctx context.Context) *News {
@@ -170,7 +194,7 @@ func (r *run) ofWholeFile(ctx context.Context) *News {
 	} else if err != nil {
 		return r.ofError(err)
 	}
-	if deltas := gpubin.Compare(trial, code); len(model.Differing(deltas)) > 0 {
+	if deltas := gpubin.Compare(trial.Binary, code.Binary); len(model.Differing(deltas)) > 0 {
 		return &News{From: model.Preview, Functions: deltas}
 	}
 	return nil

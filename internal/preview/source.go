@@ -12,7 +12,6 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/build/record"
-	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/lang/slice"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
@@ -32,8 +31,8 @@ type source struct {
 	base    *version
 	spliced []*version // the latest few
 
-	compiledMu sync.Mutex
-	compiled   map[digest.Sum]*gpubin.Binary // by the text of the slice
+	resultsMu sync.Mutex
+	results   map[digest.Sum]*compiled // by the text of the slice
 }
 
 // version is the preprocessed source at one moment.
@@ -59,7 +58,7 @@ func (s *source) size() int {
 	return len(s.base.unit.Text())
 }
 
-func (s *source) forget() { s.steps, s.base, s.spliced, s.compiled = nil, nil, nil, nil }
+func (s *source) forget() { s.steps, s.base, s.spliced, s.results = nil, nil, nil, nil }
 
 // versions returns the preprocessed source of the last build and of now.
 func (r *run) versions(ctx context.Context, last *history.Build) (before, after *slice.Unit, err error) {

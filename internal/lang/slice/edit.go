@@ -2,6 +2,7 @@ package slice
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
@@ -104,6 +105,59 @@ func (t tokens) words() (words []string) {
 // IsHostOnly reports whether the edit changes bodies of host functions and nothing else, in a way that instantiates nothing new.
 func (e *Edit) IsHostOnly() bool {
 	return len(e.changes) > 0 && !slices.ContainsFunc(e.changes, func(c change) bool { return !c.isInert(allLambdas) })
+}
+
+// IsDeviceOnly reports whether the edit changes bodies of functions that only the device has, and nothing else
+// but the line numbers that host functions quote.
+func (e *Edit) IsDeviceOnly() bool {
+	return !slices.ContainsFunc(e.changes, func(c change) bool {
+		was, is := c.before, c.after
+		if was == nil || is == nil || is.kind != function || was.body == 0 || is.body == 0 || !slices.Equal(was.headWords(), is.headWords()) {
+			return true
+		} else if is.isHostOnly() {
+			return !c.isOnlyMoved()
+		}
+		return is.has(onHost | isConstexpr | deducesType)
+	})
+}
+
+// isOnlyMoved reports whether two declarations differ only in the values of __LINE__.
+func (c change) isOnlyMoved() bool {
+	if c.after.isMember { // Its line is not known.
+		return false
+	}
+	was, is := newReader(c.before.text, c.before.place), newReader(c.after.text, c.after.place)
+	for ; !was.atEnd() && !is.atEnd(); was.advance() {
+		// A macro that spans lines may quote any of them.
+		const maxSpan = 200
+		before, _ := strconv.Atoi(was.ahead.text)
+		after, _ := strconv.Atoi(is.ahead.text)
+		if span := before - was.aheadPlace.line; was.ahead.text != is.ahead.text && (span < 0 || span > maxSpan || after-is.aheadPlace.line != span) {
+			return false
+		}
+		is.advance()
+	}
+	return was.atEnd() && is.atEnd()
+}
+
+// AddsDeclarations reports whether the slice of some entry points keeps a declaration that it did not before the edit.
+// A trial of the old slice says nothing of such a one.
+func (e *Edit) AddsDeclarations(instances []Instance) bool {
+	had := map[uint64]bool{}
+	for d := range e.before.reachOf(nil, e.before.addresses(instances), false).kept {
+		had[d.sum] = true
+	}
+	for _, c := range e.changes {
+		if c.before != nil && c.after != nil && had[c.before.sum] {
+			had[c.after.sum], had[c.outer.sum] = true, true
+		}
+	}
+	for d := range e.after.reachOf(nil, e.after.addresses(instances), false).kept {
+		if !had[d.sum] {
+			return true
+		}
+	}
+	return false
 }
 
 // Reaches returns the indexes of the entry points whose slices the edit changes: first those that it edits themselves.

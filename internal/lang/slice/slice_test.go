@@ -155,6 +155,29 @@ func TestEdits(t *testing.T) {
 	}
 }
 
+func TestEditsThatAProgramMayRun(t *testing.T) {
+	const source = `DEVICE int helper(); constexpr int shared() { return 1; }
+		GLOBAL void k(int *x) { *x = shared() + 2; }
+		void run() { check(3, 7); }`
+	for _, c := range []struct {
+		pairs            []string
+		deviceOnly, adds bool
+	}{
+		{[]string{"+ 2", "+ 5"}, true, false},
+		{[]string{"+ 2", "+ helper()"}, true, true},
+		{[]string{"+ 2", "\n+ 5", "check(3", "check(4"}, true, false},
+		{[]string{"+ 2", "+ 5", "check(3", "check(4"}, false, false},
+		{[]string{"+ 2", "\n+ 5", "3, 7", "4, 9"}, false, false},
+		{[]string{"return 1", "return 6"}, false, false},
+		{[]string{"int *x", "long *x"}, false, false},
+	} {
+		e := Compare(unitOf(source), unitOf(strings.NewReplacer(c.pairs...).Replace(source)))
+		if deviceOnly, adds := e.IsDeviceOnly(), e.AddsDeclarations([]Instance{"k()"}); deviceOnly != c.deviceOnly || adds != c.adds {
+			t.Errorf("%q: device only: %v; adds: %v", c.pairs, deviceOnly, adds)
+		}
+	}
+}
+
 // People save code that does not compile. Edited must also agree with Parse on it.
 func TestBrokenCode(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))

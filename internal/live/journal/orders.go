@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/sys/digest"
@@ -23,6 +24,8 @@ type Swap struct {
 	Constants [][2]string `json:"constants,omitempty"`
 	// Shared is the dynamic shared memory of the new code, in place of what the host passes.
 	Shared *uint32 `json:"shared,omitempty"`
+	// Preview says that the code is from a slice, and stands only until the full compile ends.
+	Preview bool `json:"preview,omitempty"`
 }
 
 // Issue puts a new order in force, in place of the last. images holds the code of the swaps that are new.
@@ -74,6 +77,15 @@ func (p *Process) Swaps(order uint32) (swaps []Swap) {
 		_ = json.Unmarshal(text, &swaps)
 	}
 	return swaps
+}
+
+// FinalSwaps returns those of the latest order that has no preview.
+func (p *Process) FinalSwaps() []Swap {
+	for order := p.Order; ; order-- {
+		if swaps := p.Swaps(order); !slices.ContainsFunc(swaps, func(s Swap) bool { return s.Preview }) {
+			return swaps
+		}
+	}
 }
 
 // Answer tells a process, which waits for it, whether to capture a function, and which variables with it.
