@@ -83,8 +83,12 @@ func (l *Loop) start(s *kernelState, where site) {
 		l.reclaimAfter(pendingGrace, t)
 	}
 	t.before = s.standing
-	if early := l.previewOf(t, req.Parallel); early != nil {
-		l.workers.Go(func() { l.warm.previews.Run(t.ctx, *early) })
+	if early := l.previewOf(t); early != nil {
+		l.workers.Go(func() {
+			if news := l.warm.previews.Run(t.ctx, *early); news != nil {
+				l.announce(t, *news)
+			}
+		})
 	}
 	l.workers.Go(func() {
 		defer t.cancel(nil)

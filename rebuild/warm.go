@@ -19,13 +19,13 @@ type warmth struct {
 const maxPreviews = 2
 
 // previewOf returns what a task should preview, or nil.
-func (l *Loop) previewOf(t *task, parallel int) *preview.Request {
+func (l *Loop) previewOf(t *task) *preview.Request {
 	s := t.state
 	if l.warm == nil || s.phase != compiling || !s.built || !s.inSave() || s.item.set.start || s.item.set.previews >= maxPreviews {
 		return nil
 	}
 	s.item.set.previews++
-	req := &preview.Request{Workspace: t.ws, Kernel: t.kernel, SpareCore: parallel > 1, Announce: func(news preview.News) { l.announce(t, news) }}
+	req := &preview.Request{Workspace: t.ws, Kernel: t.kernel}
 	for _, port := range l.ports {
 		req.First = append(req.First, port.news.Captured...)
 		for _, p := range port.news.Processes {

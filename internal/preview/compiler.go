@@ -21,9 +21,7 @@ func (e *stepError) Error() string { return fmt.Sprintf("the compiler said: %.30
 // withSteps calls use with the kernel's steps, in a scratch folder of their own. The first call must not overlap another.
 func (r *run) withSteps(ctx context.Context, use func(*toolchain.SliceSteps, steps.Runner) error) error {
 	job := r.Kernel.Job
-	req := r.Workspace.Request(r.Kernel)
-	req.Priority = r.priority
-	return r.Workspace.Engine.Lend(req, func(env toolchain.BuildEnv) (err error) {
+	return r.Workspace.Engine.Lend(r.Workspace.Request(r.Kernel), func(env toolchain.BuildEnv) (err error) {
 		if r.steps == nil {
 			if r.steps, err = job.Family.(toolchain.Slicer).SliceSteps(ctx, job, env, slice.StubName); err != nil {
 				return err

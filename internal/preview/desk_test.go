@@ -65,10 +65,9 @@ func (d *desk) replace(path, old, now string) {
 	d.write(path, strings.Replace(d.read(path), old, now, 1))
 }
 
-// preview returns all the news of the edits since the last build.
-func (d *desk) preview() (all []News) {
-	d.previews.Run(d.Context(), Request{Workspace: d.ws, Kernel: d.kernel, First: d.first, SpareCore: true, Announce: func(n News) { all = append(all, n) }})
-	return all
+// preview returns the news of the edits since the last build, or nil.
+func (d *desk) preview() *News {
+	return d.previews.Run(d.Context(), Request{Workspace: d.ws, Kernel: d.kernel, First: d.first})
 }
 
 func (d *desk) build() *workspace.Report {

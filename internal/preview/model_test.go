@@ -71,10 +71,8 @@ func (d *desk) step(random *rand.Rand) string {
 	}
 	d.write(path, strings.Join(lines, "\n"))
 	news, r := d.preview(), d.build()
-	for _, n := range news {
-		if n.IsRefutedBy(r) {
-			d.Errorf("%s, %s:%d: %q became %q, and the preview was wrong: %+v", d.kernel.Name, d.ws.Show(path), line+1, was, lines[line], n)
-		}
+	if news != nil && news.IsRefutedBy(r) {
+		d.Errorf("%s, %s:%d: %q became %q, and the preview was wrong: %+v", d.kernel.Name, d.ws.Show(path), line+1, was, lines[line], news)
 	}
 	if r.Result.Status != engine.Good {
 		d.write(path, text)
@@ -84,26 +82,24 @@ func (d *desk) step(random *rand.Rand) string {
 	return kind
 }
 
-func outcome(r *workspace.Report, news []News) string {
-	real, told := "same code", "no preview"
+func outcome(r *workspace.Report, n *News) string {
+	real := "same code"
 	if r.Result.Status != engine.Good {
 		real = "failed"
 	} else if r.Since.Changed {
 		real = "changed code"
 	}
-	for _, n := range news {
-		switch {
-		case n.IsRefutedBy(r):
-			return real + ": WRONG PREVIEW"
-		case n.From == model.HostOnly:
-			told = "called host only"
-		case n.Diagnostics != nil:
-			told = "error previewed"
-		default:
-			told = "previewed"
-		}
+	switch {
+	case n == nil:
+		return real + ": no preview"
+	case n.IsRefutedBy(r):
+		return real + ": WRONG PREVIEW"
+	case n.From == model.HostOnly:
+		return real + ": called host only"
+	case n.Diagnostics != nil:
+		return real + ": error previewed"
 	}
-	return real + ": " + told
+	return real + ": previewed"
 }
 
 // pickLine chooses a statement in a function that the kernel's own file defines or names, or that one of those names.

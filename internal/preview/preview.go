@@ -57,10 +57,6 @@ type Request struct {
 	Kernel    *project.Kernel
 	// First holds the symbols of the functions that matter most.
 	First []string
-	// SpareCore allows a slice that takes most of the compile's own time.
-	SpareCore bool
-	// Announce gets each piece of news. It replaces the one before.
-	Announce func(News)
 }
 
 const (
@@ -77,9 +73,13 @@ type Previews struct {
 	expiry  *time.Timer
 }
 
-// Run announces what slices tell of the edits since the kernel's last build, which may be nothing.
-func (p *Previews) Run(ctx context.Context, req Request) {
-	p.with(req, func(r *run) error { return r.preview(ctx) })
+// Run returns what slices tell of the edits since the kernel's last build, or nil.
+func (p *Previews) Run(ctx context.Context, req Request) (news *News) {
+	p.with(req, func(r *run) (err error) {
+		news, err = r.preview(ctx)
+		return err
+	})
+	return news
 }
 
 // with calls work when no other is under way for the kernel, unless its compiler takes no slices.

@@ -4,20 +4,18 @@ package preview
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
-// expect checks what the previews of the edits so far say, and that the full compile bears them out.
+// expect checks what the preview of the edits so far says, and that the full compile bears it out.
 func (d *desk) expect(want string) {
 	d.Helper()
-	var told []string
-	news, r := d.preview(), d.build()
-	for _, n := range news {
-		text := string(n.From)
+	text := ""
+	if n, r := d.preview(), d.build(); n != nil {
+		text = string(n.From)
 		for _, f := range model.Differing(n.Functions) {
 			text += " " + gpubin.ShortName(f.Function)
 		}
@@ -27,12 +25,12 @@ func (d *desk) expect(want string) {
 		if n.Unseen > 0 {
 			text += fmt.Sprint(" +", n.Unseen)
 		}
-		if told = append(told, text); n.IsRefutedBy(r) {
+		if n.IsRefutedBy(r) {
 			d.Errorf("%s was wrong", text)
 		}
 	}
-	if got := strings.Join(told, "; "); got != want {
-		d.Errorf("the previews were %q, want %q", got, want)
+	if text != want {
+		d.Errorf("the preview was %q, want %q", text, want)
 	}
 }
 
@@ -61,15 +59,13 @@ func TestPreviews(t *testing.T) {
 	}
 }
 
-func TestAnEditThatInstantiatesOtherTemplates(t *testing.T) {
+func TestAnInstanceThatMayBeGoneIsNotPreviewed(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, "testdata/tree", "rows.cu", 0)
-	d.write("rows.cu", "#include <vector>\n#include \"ops.h\"\ntemplate <int N> __global__ void k(float *x) { *x = ops::clamp(N * *x); }\nvoid run() { k<8><<<1, 1>>>(nullptr); }\n")
-	d.build()
-	d.replace("rows.cu", "k<8>", "k<16>")
-	d.expect("") // This save's slice is the trial of the next.
-	d.replace("rows.cu", "k<16>", "k<32>")
-	d.expect("preview k")
+	d.replace("kernels.h", "<float, 32>", "<float, 16>")
+	d.replace("kernels.h", "total.value + 1", "total.value + 2")
+	d.replace("kernels.h", "* 3;", "* 4;")
+	d.expect("preview shift +2")
 }
 
 func TestOfManyFunctionsTheRunningOnesGoFirst(t *testing.T) {

@@ -12,8 +12,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/lang/slice"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/sys/digest"
-	"github.com/kdev-tools/kdev/internal/sys/proc"
 )
 
 // run is the work on one save of one kernel.
@@ -25,7 +23,6 @@ type run struct {
 	last          *gpubin.Binary // its code
 	before, after *slice.Unit
 	edit          *slice.Edit
-	priority      proc.Priority
 }
 
 const (
@@ -33,59 +30,47 @@ const (
 	maxBatch = 8
 	// maxSingles is how many of a large set are tried one by one, until one is trusted and has changed.
 	maxSingles = 6
-	// maxWholeFile is the most functions for which a slice with the host's code can beat the full compile.
-	maxWholeFile = 32
 )
 
-// compare reads the edits since the last build, and returns that build's functions and those of them that the edits reach.
-func (r *run) compare(ctx context.Context) (functions, reached []model.Function, err error) {
+// compare reads the edits since the last build, and returns those of its functions that they reach.
+func (r *run) compare(ctx context.Context) (reached []model.Function, err error) {
 	r.build = r.Workspace.History.Kernel(r.Kernel.Name).Last()
 	if r.last, err = r.Workspace.Results().Code(r.Kernel, r.build); r.last == nil {
-		return nil, nil, errors.Join(errors.New("there is no last build"), err)
+		return nil, errors.Join(errors.New("there is no last build"), err)
 	}
 	if r.before, r.after, err = r.versions(ctx, r.build); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	r.edit = slice.Compare(r.before, r.after)
-	functions = slices.CompactFunc(slices.Clone(r.last.Functions), func(a, b model.Function) bool { return a.Symbol == b.Symbol })
+	functions := slices.CompactFunc(slices.Clone(r.last.Functions), func(a, b model.Function) bool { return a.Symbol == b.Symbol })
 	for _, i := range r.edit.Reaches(instancesOf(functions)) {
 		reached = append(reached, functions[i])
 	}
-	return functions, reached, nil
+	return reached, nil
 }
 
-func (r *run) preview(ctx context.Context) error {
-	functions, reached, err := r.compare(ctx)
+func (r *run) preview(ctx context.Context) (*News, error) {
+	reached, err := r.compare(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// Each target has a text of its own, and only the first was read.
 	if r.edit.IsHostOnly() && r.steps.Targets == 1 {
-		r.Announce(News{From: model.HostOnly})
-		return nil
+		return &News{From: model.HostOnly}, nil
 	}
 	named := reached
-	keepsInstances := !slices.ContainsFunc(functions, isTemplate) || r.edit.KeepsInstances()
-	if !keepsInstances {
+	if slices.ContainsFunc(reached, isTemplate) && !r.edit.KeepsInstances() {
 		named = slices.DeleteFunc(slices.Clone(reached), isTemplate)
 	}
-	slog.Debug("preview", "kernel", r.Kernel.Name, "reached", len(reached), "same instances", keepsInstances)
+	slog.Debug("preview", "kernel", r.Kernel.Name, "reached", len(reached), "certain to exist", len(named))
+	if len(named) == 0 {
+		return r.ofNewCode(ctx), nil
+	}
 	news := r.ofFunctions(ctx, named)
 	if news != nil && news.Diagnostics == nil {
 		news.Unseen = len(reached) - len(news.Functions)
 	}
-	if len(named) == 0 {
-		news = r.ofNewCode(ctx)
-	}
-	if news != nil {
-		r.Announce(*news)
-	}
-	if !keepsInstances && (news == nil || news.Diagnostics == nil) && r.SpareCore && len(functions) <= maxWholeFile {
-		if news = r.ofWholeFile(ctx); news != nil {
-			r.Announce(*news)
-		}
-	}
-	return ctx.Err()
+	return news, nil
 }
 
 func isTemplate(f model.Function) bool { return slice.Instance(f.Name).IsTemplate() }
@@ -176,26 +161,4 @@ func (r *run) ofNewCode(ctx context.Context) *News {
 	}
 	_, err := r.compile(ctx, text)
 	return r.ofError(err)
-}
-
-// ofWholeFile compiles all of the kernel's own file, for an edit that may change which templates the host instantiates.
-// That is slow, so its trial is never run: the slice of one such save serves as the trial of the next.
-func (r *run) ofWholeFile(ctx context.Context) *News {
-	r.priority = proc.Background // It must not hold up the full compile.
-	isSource := r.isFile(r.Kernel.Job.Source)
-	text := r.after.OfFiles(isSource)
-	if 3*len(text) > 2*r.size() {
-		return nil
-	}
-	code, err := r.compile(ctx, text)
-	trial := r.recall(digest.OfFields(r.before.OfFiles(isSource)))
-	if trial == nil || slices.ContainsFunc(trial.Functions, func(f model.Function) bool { return !r.isInLastBuild(f) }) {
-		return nil
-	} else if err != nil {
-		return r.ofError(err)
-	}
-	if deltas := gpubin.Compare(trial.Binary, code.Binary); len(model.Differing(deltas)) > 0 {
-		return &News{From: model.Preview, Functions: deltas}
-	}
-	return nil
 }

@@ -22,7 +22,7 @@ type Runnable struct {
 // bring no new declaration into the slice.
 func (p *Previews) Runnable(ctx context.Context, req Request, also []string) (found *Runnable) {
 	p.with(req, func(r *run) error {
-		functions, reached, err := r.compare(ctx)
+		reached, err := r.compare(ctx)
 		if err != nil {
 			return err
 		}
@@ -30,7 +30,7 @@ func (p *Previews) Runnable(ctx context.Context, req Request, also []string) (fo
 		if len(batch) == 0 || !r.edit.IsDeviceOnly() || r.steps.Targets > 1 {
 			return errors.New("the edit is not one of launched device code alone, for one target")
 		}
-		for _, f := range functions {
+		for _, f := range r.last.Functions {
 			if slices.Contains(also, f.Symbol) && !slices.ContainsFunc(batch, func(g model.Function) bool { return g.Symbol == f.Symbol }) {
 				batch = append(batch, f)
 			}

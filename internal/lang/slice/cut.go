@@ -2,7 +2,6 @@ package slice
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -48,21 +47,13 @@ func (u *Unit) addresses(instances []Instance) string {
 }
 
 // slice returns preprocessed source with what some declarations and some further code need.
-func (u *Unit) slice(roots []*decl, code string, instantiating bool) string {
-	return u.reachOf(roots, code, instantiating).text() + place{file: `"kdev-slice"`, line: 1}.marker() + code
+func (u *Unit) slice(roots []*decl, code string) string {
+	return u.reachOf(roots, code).text() + place{file: `"kdev-slice"`, line: 1}.marker() + code
 }
 
-// Of returns the slice for some entry points, with no host code.
+// Of returns the slice for some entry points.
 func (u *Unit) Of(instances []Instance) string {
-	return u.slice(nil, u.addresses(instances), false)
-}
-
-// OfFiles returns the slice for all that some files declare, with the host code that decides which kernels are instantiated.
-// wanted gets a file as the preprocessor names it.
-func (u *Unit) OfFiles(wanted func(file string) bool) string {
-	return u.slice(slices.DeleteFunc(slices.Clone(u.decls), func(d *decl) bool {
-		return d.kind == boundary || d.kind == always || !wanted(unquote(d.place.file))
-	}), "", true)
+	return u.slice(nil, u.addresses(instances))
 }
 
 // unquote undoes the escapes of a line marker.

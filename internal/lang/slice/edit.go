@@ -144,7 +144,7 @@ func (c change) isOnlyMoved() bool {
 // A trial of the old slice says nothing of such a one.
 func (e *Edit) AddsDeclarations(instances []Instance) bool {
 	had := map[uint64]bool{}
-	for d := range e.before.reachOf(nil, e.before.addresses(instances), false).kept {
+	for d := range e.before.reachOf(nil, e.before.addresses(instances)).kept {
 		had[d.sum] = true
 	}
 	for _, c := range e.changes {
@@ -152,7 +152,7 @@ func (e *Edit) AddsDeclarations(instances []Instance) bool {
 			had[c.after.sum], had[c.outer.sum] = true, true
 		}
 	}
-	for d := range e.after.reachOf(nil, e.after.addresses(instances), false).kept {
+	for d := range e.after.reachOf(nil, e.after.addresses(instances)).kept {
 		if !had[d.sum] {
 			return true
 		}
@@ -204,7 +204,7 @@ func (in Instance) names() (names []string) {
 }
 
 func (e *Edit) changesSliceOf(instances []Instance) bool {
-	after := e.after.reachOf(nil, e.after.addresses(instances), false)
+	after := e.after.reachOf(nil, e.after.addresses(instances))
 	return slices.ContainsFunc(e.changes, func(c change) bool {
 		return c.after == nil && after.mentioned[c.before.name()] || c.after != nil && (after.kept[c.after] == whole || c.after.kind == always)
 	})
@@ -237,7 +237,7 @@ func (e *Edit) NewCode() string {
 	if len(roots) == 0 {
 		return ""
 	}
-	return e.after.slice(roots, "", false)
+	return e.after.slice(roots, "")
 }
 
 // Covers reports whether a line is in an edited declaration. isFile gets a file as the preprocessor names it.

@@ -17,8 +17,6 @@ const (
 // reach is the set of declarations that some code needs.
 type reach struct {
 	unit *Unit
-	// instantiating keeps the bodies of the host's templates, through which the host instantiates kernels.
-	instantiating bool
 
 	kept  map[*decl]extent
 	queue []*decl
@@ -45,13 +43,12 @@ type candidate struct {
 
 // implicitNames are those that the compiler looks up by itself.
 const implicitNames = `printf malloc free memcpy memset __assert_fail __assertfail dim3 size_t std::initializer_list std::type_info
-	std::tuple_size std::tuple_element x.begin x.end x.get
-	__cudaPushCallConfiguration __hipPushCallConfiguration hipLaunchKernel`
+	std::tuple_size std::tuple_element x.begin x.end x.get`
 
 // reachOf finds what some declarations need, and what some further code does.
-func (u *Unit) reachOf(roots []*decl, code string, instantiating bool) *reach {
+func (u *Unit) reachOf(roots []*decl, code string) *reach {
 	r := &reach{
-		unit: u, instantiating: instantiating, kept: map[*decl]extent{},
+		unit: u, kept: map[*decl]extent{},
 		looked: map[use]span{}, mentioned: map[string]bool{}, types: map[scopedName]bool{}, hasTypes: map[*namespace]bool{},
 		onMention: map[string][]*decl{}, onType: map[scopedName][]candidate{}, onSpace: map[*namespace][]*decl{},
 	}
@@ -82,12 +79,13 @@ func (r *reach) keep(d *decl) {
 	if r.kept[d] != dropped {
 		return
 	}
-	r.kept[d] = whole
-	if d.isHostOnly() && (!r.instantiating || !d.has(isTemplate)) {
-		if r.kept[d] = headOnly; d.owner != "" { // A member cannot be declared again outside its class.
-			delete(r.kept, d)
-			return
-		}
+	switch {
+	case !d.isHostOnly():
+		r.kept[d] = whole
+	case d.owner != "": // A member cannot be declared again outside its class.
+		return
+	default:
+		r.kept[d] = headOnly
 	}
 	r.queue = append(r.queue, d)
 }
@@ -178,7 +176,7 @@ func (r *reach) lookUp(l use) (until int) {
 			// Such a name must be declared, even where no overload can apply.
 			first = false
 			r.keep(d)
-		case d.isHostOnly() && (l.form == 0 || !d.has(isTemplate) && (l.form&withArguments != 0 || hasTemplate && !r.instantiating)):
+		case d.isHostOnly() && (l.form == 0 || !d.has(isTemplate) && (l.form&withArguments != 0 || hasTemplate)):
 			// Mostly the name is something else's, such as a local variable's, or a template will take the call.
 			r.offer(candidate{d, r.unit.needsOf(d)})
 		default:
@@ -200,7 +198,7 @@ func (r *reach) offerByArguments(d *decl) {
 		return
 	}
 	needs := r.unit.needsOf(d)
-	if d.isHostOnly() && !r.instantiating && (len(needs) == 0 || !d.isOperator()) { // Device code could only ask whether it exists.
+	if d.isHostOnly() && (len(needs) == 0 || !d.isOperator()) { // Device code could only ask whether it exists.
 		return
 	}
 	if d.kind == function && !d.isHostOnly() && len(needs) > 1 {

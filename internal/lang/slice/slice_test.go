@@ -209,5 +209,5 @@ func checkEdit(t *testing.T, before *Unit, text string) {
 	e.NewCode()
 	e.Reaches([]Instance{"k()", "other()"})
 	e.Covers(func(string) bool { return true }, 1)
-	after.OfFiles(func(string) bool { return true })
+	after.Of([]Instance{"k()"})
 }
