@@ -49,8 +49,8 @@ type Step struct {
 	Text     []byte   // what Source holds
 	Headers  int      // how much of Text is unlikely to be edited
 	Inputs   []string // the other files that it reads
-	// Began is when the compile did. Its steps do not take each other's places in the pool.
-	Began time.Time
+	// Spares protects the checkpoints that were used since then from being ended to make room.
+	Spares time.Time
 }
 
 // Pool holds a few checkpoints. It is safe for concurrent use.
@@ -93,7 +93,9 @@ func (p *Pool) Run(ctx context.Context, runner steps.Runner, step Step) *toolcha
 	err := p.prepare(ctx, c, runner, step)
 	var out *toolchain.Outcome
 	if err == nil {
-		out, err = c.resume(ctx, runner, step)
+		if out, err = c.resume(ctx, runner, step); errors.Is(err, errUnfit) {
+			c.unfit = digest.Of(step.Text[:c.cut])
+		}
 	}
 	if err != nil && !errors.Is(err, errForkCancelled) {
 		slog.Debug("no checkpoint", "input", step.Source, "error", err)
@@ -174,7 +176,7 @@ func (p *Pool) claim(step Step) *checkpoint {
 	if i >= 0 {
 		c = p.kept[i]
 	} else if len(p.kept) == maxKept {
-		if i = slices.IndexFunc(p.kept, func(other *checkpoint) bool { return !other.busy && other.used.Before(step.Began) }); i < 0 {
+		if i = slices.IndexFunc(p.kept, func(other *checkpoint) bool { return !other.busy && other.used.Before(step.Spares) }); i < 0 {
 			return nil
 		}
 		p.kept[i].end()

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -68,16 +69,16 @@ func (b *bench) run(ctx context.Context, headers, rest string) *toolchain.Outcom
 	b.runs++
 	scratch, stem, group := b.TempDir(), fmt.Sprintf("stem%03d", b.runs), proc.NewGroup(proc.Foreground)
 	defer group.Close()
-	source, output := scratch+"/"+stem+".in", scratch+"/"+stem+".out"
+	source, output := scratch+"/"+stem+".in", scratch+"/out/"+stem+".out"
 	step := Step{
 		Key: digest.OfFields(b.key), Args: []string{"/bin/sh", "-c", "exec " + b.front + " " + source + " " + output}, Stem: stem, Spelling: []string{output},
-		Source: source, Text: []byte(headers + rest), Headers: len(headers), Began: b.began,
+		Source: source, Text: []byte(headers + rest), Headers: len(headers), Spares: b.began,
 	}
 	runner := steps.Runner{
-		BuildEnv: toolchain.BuildEnv{Scratch: scratch, Group: group, Live: io.Discard, Memo: b.memos, Observed: func(ptrace.Report) {}},
+		BuildEnv: toolchain.BuildEnv{Scratch: scratch, Output: output, Group: group, Live: io.Discard, Memo: b.memos, Observed: func(ptrace.Report) {}},
 		Dir:      b.dir, Env: []string{"ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0"},
 	}
-	if err := os.WriteFile(source, step.Text, 0o600); err != nil {
+	if err := cmp.Or(os.Mkdir(filepath.Dir(output), 0o700), os.WriteFile(source, step.Text, 0o600)); err != nil {
 		b.Fatal(err)
 	}
 	describe := func(out *toolchain.Outcome) string {
@@ -152,7 +153,12 @@ func TestWhatEndsACheckpoint(t *testing.T) {
 		{"a change of what it used", func() { clear(b.memos) }},
 		{"a new working folder", func() { _, _ = os.Rename(b.dir, b.dir+".old"), os.Mkdir(b.dir, 0o700) }},
 		{"a fork that is killed", func() { b.run(t.Context(), headers, "die\n") }},
-		{"a fork that writes in the project", func() { b.run(t.Context(), headers, "write stray\n") }},
+		{"a fork that writes in the project", func() {
+			if b.run(t.Context(), headers, "write stray\n") != nil || b.run(t.Context(), headers, "") != nil {
+				t.Error("the same prefix was tried again")
+			}
+			headers = "z" + headers[1:]
+		}},
 		{"headers twice as long", func() { headers += padding() + padding(); b.served(headers, "") }},
 		{"a lack of memory", func() {
 			for b.free.Store(1); !isGone(last); {
@@ -215,7 +221,7 @@ func TestCancellingEndsOnlyTheFork(t *testing.T) {
 		for !filesys.Exists(output) && t.Context().Err() == nil {
 			time.Sleep(time.Millisecond)
 		}
-	}(b.pool.kept[0].Dir+"/stem001.out", cancel)
+	}(b.pool.kept[0].Dir+"/out/stem001.out", cancel)
 	if b.run(ctx, headers, "hang\n") != nil || b.served(headers, "") != first {
 		t.Error("the cancelled step had an outcome, or cost the checkpoint")
 	}

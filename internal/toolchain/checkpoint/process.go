@@ -93,7 +93,8 @@ func start(ctx context.Context, store *cache.Store, library string, runner steps
 func (p *process) launch(library string, runner steps.Runner, step Step) (err error) {
 	own := strings.NewReplacer(runner.Scratch, p.alias)
 	p.source = own.Replace(step.Source)
-	if err := cmp.Or(os.WriteFile(p.source, step.Text[:p.cut], 0o600), p.copyInputs(step)); err != nil {
+	outputs := os.Mkdir(own.Replace(filepath.Dir(runner.Output)), 0o700)
+	if err := cmp.Or(outputs, os.WriteFile(p.source, step.Text[:p.cut], 0o600), p.copyInputs(step)); err != nil {
 		return err
 	}
 	for i := range p.logs {
@@ -248,9 +249,11 @@ func (p *process) resume(ctx context.Context, runner steps.Runner, step Step) (*
 
 // outputs lists the files that the process or a fork has written.
 func (p *process) outputs(step Step) []string {
-	paths, _ := filepath.Glob(p.alias + "/*") // The pattern is sound.
-	return slices.DeleteFunc(paths, func(path string) bool {
-		return path == p.source || strings.HasPrefix(path, p.alias+"/log") || slices.ContainsFunc(step.Inputs, func(input string) bool { return p.own(step, input) == path })
+	top, _ := filepath.Glob(p.alias + "/*") // The patterns are sound.
+	below, _ := filepath.Glob(p.alias + "/*/*")
+	return slices.DeleteFunc(append(top, below...), func(path string) bool {
+		return !filesys.IsFile(path) || path == p.source || strings.HasPrefix(path, p.alias+"/log") ||
+			slices.ContainsFunc(step.Inputs, func(input string) bool { return p.own(step, input) == path })
 	})
 }
 
@@ -281,6 +284,9 @@ func (p *process) deliver(runner steps.Runner, step Step, out *toolchain.Outcome
 		log, err := os.ReadFile(p.logs[i].Name())
 		if err != nil {
 			return err
+		}
+		if !out.Exit.OK() && bytes.Count(log, []byte(p.alias)) > bytes.Count(log, []byte(p.source)) {
+			return errors.New("the fork's own folder may be why it failed")
 		}
 		*to = []byte(names.Replace(string(log)))
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
@@ -37,7 +38,11 @@ func (s *session) resume(ctx context.Context, st step) *toolchain.Outcome {
 	if s.checkpoints == nil || s.readsSources || st.role != hostFront && st.role != toPTX {
 		return nil
 	}
-	run := checkpoint.Step{Args: shell(st.line), Spelling: []string{st.after(stubFlag), st.after(generatedFlag)}, Began: s.began}
+	run := checkpoint.Step{Args: shell(st.line), Spelling: []string{st.after(stubFlag), st.after(generatedFlag)}}
+	// The steps of one compile must not take each other's places, nor must each kernel of a long queue pay for a checkpoint.
+	if run.Spares = s.began; s.ws.Parallel < 2 {
+		run.Spares = s.began.Add(-time.Minute)
+	}
 	for i := range s.passes {
 		if path := s.plan.steps[i].output(); slices.Contains(st.words, path) {
 			run.Source, run.Stem = path, stemOf(path)
