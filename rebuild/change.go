@@ -70,7 +70,12 @@ func (l *Loop) apply(c Change) {
 		paths = append(paths, c.Settings...)
 	}
 	set := l.newChangeSet()
-	set.paths = slices.Compact(slices.Sorted(slices.Values(paths)))
+	for _, s := range suspects { // A check of some kernels may have found this save first.
+		if s.inSave() && s.item.set.lacksEventFor(c.Reach[s.kernel.Name], reasons) {
+			set = s.item.set
+		}
+	}
+	set.paths = slices.Compact(slices.Sorted(slices.Values(append(paths, set.paths...))))
 	set.suspected, set.incidental = c.Reach, c.Incidental && len(c.Reach) > 0 && len(newCommands)+len(gone) == 0
 	for _, s := range gone {
 		l.join(set, s)

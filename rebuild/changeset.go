@@ -68,6 +68,13 @@ func (it *item) close() {
 	}
 }
 
+// lacksEventFor reports whether only a check found the save, it is of one of some paths, and it has none of the kernels that an event outdates.
+func (set *changeSet) lacksEventFor(paths []string, outdated map[*kernelState]string) bool {
+	return set.suspected == nil && !set.start &&
+		slices.ContainsFunc(paths, func(path string) bool { return slices.Contains(set.paths, path) }) &&
+		!slices.ContainsFunc(set.items, func(it *item) bool { return outdated[it.state] != "" })
+}
+
 func (set *changeSet) addPaths(paths []string) {
 	for _, path := range paths {
 		if !slices.Contains(set.paths, path) {

@@ -100,6 +100,10 @@ func (l *Loop) onChecked(c cacheCheck, r *workspace.Report, holds bool, set *cha
 // joinUnannounced files a change that a check found, and that no event had made certain, under a save.
 func (l *Loop) joinUnannounced(set *changeSet, s *kernelState, r *workspace.Report) {
 	paths := changedPaths(r)
+	// The watcher may have reported the save while this check was under way.
+	if n := len(l.timeline); !set.listed && n > 0 && !l.timeline[n-1].time.Before(s.checkedAt) && l.timeline[n-1].suspected[s.kernel.Name] != nil {
+		set = l.timeline[n-1]
+	}
 	if len(paths) == 0 { // Another process has already built it.
 		paths = set.suspected[s.kernel.Name]
 	}

@@ -227,3 +227,31 @@ func TestVerdicts(t *testing.T) {
 		})
 	}
 }
+
+func TestACheckThatOvertakesTheWatcherDoesNotSplitASave(t *testing.T) {
+	for name, steps := range map[string]func(s *story, saved time.Time){
+		"the check ends first": func(s *story, saved time.Time) {
+			s.Recheck(long("a"))
+			s.pass(time.Millisecond)
+			s.announce("a.cl", "a b", saved)
+		},
+		"the event comes during the check": func(s *story, saved time.Time) {
+			path := s.Workspace().Abs("a.cl")
+			s.loop.post(func() {
+				s.loop.check(s.loop.kernels.existing(long("a")), nil)
+				s.loop.apply(Change{Reach: map[string][]string{"a.cl": {path}, "b.cl": {path}}, Times: map[string]time.Time{path: saved}})
+			})
+		},
+	} {
+		tell(t, setting{}, func(s *story) {
+			s.write("a b", "1")
+			saved := time.Now()
+			s.pass(time.Millisecond)
+			steps(s, saved)
+			s.finish()
+			if saves := s.Snapshot().Saves[1:]; len(saves) != 1 || saves[0].Verdict != "a.cl reaches 2 kernels: 2 functions changed" {
+				t.Errorf("%s: %d saves, of which the first is %q", name, len(saves), saves[0].Verdict)
+			}
+		})
+	}
+}
