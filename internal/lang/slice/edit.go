@@ -1,6 +1,7 @@
 package slice
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -104,7 +105,22 @@ func (t tokens) words() (words []string) {
 
 // IsHostOnly reports whether the edit changes bodies of host functions and nothing else, in a way that instantiates nothing new.
 func (e *Edit) IsHostOnly() bool {
-	return len(e.changes) > 0 && !slices.ContainsFunc(e.changes, func(c change) bool { return !c.isInert(allLambdas) })
+	return len(e.changes) > 0 && !slices.ContainsFunc(e.changes, func(c change) bool { return !c.isInert(allLambdas) || e.after.isDeclaredForDevice(c.after) })
+}
+
+// isDeclaredForDevice reports whether a function of the same name is the device's. A definition need not say so again.
+func (u *Unit) isDeclaredForDevice(f *decl) bool {
+	isIt := func(d *decl) bool { return d.name() == f.name() && d.has(isKernel|onDevice) }
+	for d := range u.named(cmp.Or(f.owner, f.name())) {
+		if !f.isMember && d.scope.namespace == f.scope.namespace && (isIt(d) || f.owner != "" && d.hasMember(isIt)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (d *decl) hasMember(match func(*decl) bool) bool {
+	return d.kind == class && slices.ContainsFunc(d.details().members, func(m member) bool { return match(m.decl) || m.hasMember(match) })
 }
 
 // IsDeviceOnly reports whether the edit changes bodies of functions that only the device has, and nothing else

@@ -97,6 +97,7 @@ func TestEdits(t *testing.T) {
 		template <class T, int N> GLOBAL void k(T *x) { *x = Ops::twice(N) + kUnroll; }
 		GLOBAL void plain(int *x) { *x = 11; }
 		template <class F> GLOBAL void each(F f) { f(); }
+		DEVICE int said(); int said() { return 21; } struct In { DEVICE int said(); }; int In::said() { return 22; }
 		constexpr int pick() { return 12; }
 		void run(Real *x, Vector v, int count) {
 			const int rows = 100; const int tile = 16; int limit = 5; char buffer[20];
@@ -132,6 +133,8 @@ func TestEdits(t *testing.T) {
 		{"int limit", "long limit", steers},
 		{"return 12", "return 13", steers},
 		{`"device"`, `"on the GPU"`, steers},
+		{"return 21", "return 23", outcome{false, true, ""}},
+		{"return 22", "return 23", outcome{false, true, ""}},
 		{`"either"`, `"both"`, outcome{false, true, ""}},
 		{"kWidth = 32", "kWidth = 64", steers},
 		{"Real = float", "Real = double", steers},
