@@ -60,7 +60,7 @@ type Request struct {
 }
 
 const (
-	// maxText bounds the preprocessed text that is kept. With its outline it takes about three times as much memory.
+	// maxText bounds the preprocessed text that is kept. With its outline it takes about twice as much memory.
 	maxText = 48 << 20
 	// keepFor outlasts a pause for thought, and gives the memory back after a day's work.
 	keepFor = 30 * time.Minute
