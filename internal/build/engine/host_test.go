@@ -26,6 +26,7 @@ __constant__ int table[2] = {1, 2};
 template <int N> __global__ void __launch_bounds__(64) k(int *o) {
   *o = table[N] + 1;
 }
+__global__ void plain(int *o) { *o = 0; }
 extern "C" const unsigned long long START[] __asm__("fatbinData");
 int main(int count, char **) { // note
   if (count > 5) k<1><<<1, 1>>>(nullptr);

@@ -37,7 +37,9 @@ func (h *hostText) add(text []byte) {
 		case directive && isMarker(line):
 			digits, file, _ := bytes.Cut(bytes.TrimSpace(line[2:]), []byte(" "))
 			next, _ = strconv.Atoi(string(digits))
-			if len(file) > 0 {
+			if bytes.HasSuffix(file, []byte(`.cudafe1.stub.c"`)) { // It spells the temporary folder.
+				h.code.Text("# stub")
+			} else if len(file) > 0 {
 				h.code.Bytes(slices.Concat([]byte("# "), file))
 			}
 		default:
