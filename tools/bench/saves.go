@@ -155,12 +155,12 @@ namespace mainloop = cutlass::gemm::collective;
 namespace epilogue = cutlass::epilogue::collective;
 using Rows = cutlass::layout::RowMajor;
 using Columns = cutlass::layout::ColumnMajor;
-using Tile = Shape<_128,_128,_32>;
+using Block = Shape<_128,_128,_32>;
 using Cluster = Shape<_1,_2,_1>;
-using Store = epilogue::CollectiveBuilder<cutlass::arch::Sm90, cutlass::arch::OpClassTensorOp, Tile, Cluster, epilogue::EpilogueTileAuto,
+using Store = epilogue::CollectiveBuilder<cutlass::arch::Sm90, cutlass::arch::OpClassTensorOp, Block, Cluster, epilogue::EpilogueTileAuto,
     float, float, float, Columns, 4, float, Columns, 4, epilogue::EpilogueScheduleAuto>::CollectiveOp;
 using Multiply = mainloop::CollectiveBuilder<cutlass::arch::Sm90, cutlass::arch::OpClassTensorOp, float, Rows, 4, float, Columns, 4, float,
-    Tile, Cluster, mainloop::StageCountAutoCarveout<sizeof(Store::SharedStorage)>, mainloop::KernelScheduleAuto>::CollectiveOp;
+    Block, Cluster, mainloop::StageCountAutoCarveout<sizeof(Store::SharedStorage)>, mainloop::KernelScheduleAuto>::CollectiveOp;
 using Product = cutlass::gemm::device::GemmUniversalAdapter<cutlass::gemm::kernel::GemmUniversal<Shape<int,int,int>, Multiply, Store>>;
 
 void multiply(const Product::Arguments &arguments, void *workspace) {
