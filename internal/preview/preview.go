@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/lang/slice"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -105,7 +106,7 @@ func (p *Previews) with(req Request, work func(*run) error) {
 func (p *Previews) sourceOf(kernel string) *source {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s := &source{kernel: kernel}
+	s := &source{kernel: kernel, patience: 5 * time.Second, slow: map[slice.Instance]bool{}}
 	if i := slices.IndexFunc(p.sources, func(s *source) bool { return s.kernel == kernel }); i >= 0 {
 		s = p.sources[i]
 		p.sources = slices.Delete(p.sources, i, i+1)

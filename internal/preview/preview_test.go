@@ -3,8 +3,10 @@
 package preview
 
 import (
+	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
@@ -66,6 +68,21 @@ func TestAnInstanceThatMayBeGoneIsNotPreviewed(t *testing.T) {
 	d.replace("kernels.h", "total.value + 1", "total.value + 2")
 	d.replace("kernels.h", "* 3;", "* 4;")
 	d.expect("preview shift +2")
+}
+
+func TestASliceThatTookTooLongIsNotTriedAgain(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, "testdata/tree", "rows.cu", 0)
+	d.replace("ops.h", "x.value + 5", "x.value + 6")
+	r := &run{Request: Request{Workspace: d.ws, Kernel: d.kernel}, source: d.previews.sourceOf(d.kernel.Name)}
+	reached, err := r.compare(t.Context())
+	d.must(err)
+	r.patience, r.build.Duration = 0, 0
+	if _, _, err := r.compileBoth(t.Context(), instancesOf(reached)); !errors.Is(err, errSlow) {
+		t.Fatal(err)
+	}
+	r.patience = time.Hour
+	d.expect("")
 }
 
 func TestOfManyFunctionsTheRunningOnesGoFirst(t *testing.T) {

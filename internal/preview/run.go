@@ -104,7 +104,7 @@ func (r *run) ofFunctions(ctx context.Context, functions []model.Function) *News
 	for _, batch := range batches(functions, r.First) {
 		trial, code, err := r.compileBoth(ctx, instancesOf(batch))
 		if trial == nil {
-			slog.Debug("the slice of the last build does not compile", "function", batch[0].Name, "error", err)
+			slog.Debug("the slice of the last build gave no code", "function", batch[0].Name, "error", err)
 			continue
 		} else if err != nil {
 			return r.ofError(err)
@@ -121,14 +121,28 @@ func (r *run) ofFunctions(ctx context.Context, functions []model.Function) *News
 	return nil
 }
 
+// errSlow is for a slice that does most of the compile's work, and would only take a core from it.
+var errSlow = errors.New("the slice takes too long")
+
 // compileBoth compiles the slice of some entry points as it was and as it is. If trial is nil, the error is its own.
 func (r *run) compileBoth(ctx context.Context, instances []slice.Instance) (trial, code *compiled, err error) {
+	if slices.ContainsFunc(instances, func(in slice.Instance) bool { return r.slow[in] }) {
+		return nil, nil, errSlow
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, max(r.patience, r.build.Duration/3), errSlow)
+	defer cancel()
 	oldText, newText := r.before.Of(instances), r.after.Of(instances)
 	var trialErr error
 	var both sync.WaitGroup
 	both.Go(func() { trial, trialErr = r.compile(ctx, oldText) })
 	code, err = r.compile(ctx, newText)
 	both.Wait()
+	if errors.Is(context.Cause(ctx), errSlow) {
+		for _, in := range instances {
+			r.slow[in] = true
+		}
+		return nil, nil, errSlow
+	}
 	return trial, code, cmp.Or(trialErr, err)
 }
 

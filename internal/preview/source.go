@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/build/record"
@@ -30,6 +31,9 @@ type source struct {
 	// base was preprocessed in full. Other versions are spliced into it.
 	base    *version
 	spliced []*version // the latest few
+	// A slice may take a third of the full compile's time, or patience. slow holds the functions whose slice did not do with that.
+	patience time.Duration
+	slow     map[slice.Instance]bool
 
 	resultsMu sync.Mutex
 	results   map[digest.Sum]*compiled // by the text of the slice

@@ -161,10 +161,10 @@ using Store = epilogue::CollectiveBuilder<cutlass::arch::Sm90, cutlass::arch::Op
     float, float, float, Columns, 4, float, Columns, 4, epilogue::EpilogueScheduleAuto>::CollectiveOp;
 using Multiply = mainloop::CollectiveBuilder<cutlass::arch::Sm90, cutlass::arch::OpClassTensorOp, float, Rows, 4, float, Columns, 4, float,
     Block, Cluster, mainloop::StageCountAutoCarveout<sizeof(Store::SharedStorage)>, mainloop::KernelScheduleAuto>::CollectiveOp;
-using Product = cutlass::gemm::device::GemmUniversalAdapter<cutlass::gemm::kernel::GemmUniversal<Shape<int,int,int>, Multiply, Store>>;
+using Gemm = cutlass::gemm::device::GemmUniversalAdapter<cutlass::gemm::kernel::GemmUniversal<Shape<int,int,int>, Multiply, Store>>;
 
-void multiply(const Product::Arguments &arguments, void *workspace) {
-  bool ran = Product().run(arguments, workspace) == cutlass::Status::kSuccess;
+void multiply(const Gemm::Arguments &arguments, void *workspace) {
+  bool ran = Gemm().run(arguments, workspace) == cutlass::Status::kSuccess;
   std::cout << "Disposition: " << ran << std::endl;
 }
 `)

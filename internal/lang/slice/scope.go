@@ -109,17 +109,29 @@ func (s scope) resolve(absolute bool, parts []string) (space scope, rest []strin
 		s.namespace = s.parent
 	}
 	for isQualified := false; len(parts) > 1; isQualified = true {
-		among := s.searched(isQualified)
-		i := slices.IndexFunc(among, func(n *namespace) bool {
+		among := slices.DeleteFunc(s.searched(isQualified), func(n *namespace) bool {
 			child, found := n.children[parts[0]]
-			return found && child.at <= s.at
+			return !found || child.at > s.at
 		})
-		if i < 0 {
+		if len(among) == 0 {
 			break
 		}
-		s.namespace, parts = among[i].children[parts[0]].namespace, parts[1:]
+		nearest := slices.MinFunc(among, func(a, b *namespace) int { return s.distanceTo(a) - s.distanceTo(b) })
+		s.namespace, parts = nearest.children[parts[0]].namespace, parts[1:]
 	}
 	return s, parts
+}
+
+// distanceTo counts the steps outward to a namespace that holds both. That is where "using namespace" shows the other's names.
+func (n *namespace) distanceTo(other *namespace) (steps int) {
+	for ; n != nil; n, steps = n.parent, steps+1 {
+		for around := other; around != nil; around = around.parent {
+			if around == n {
+				return steps
+			}
+		}
+	}
+	return steps
 }
 
 // nominatesSince reports whether code sees more namespaces here than it did at an earlier position.

@@ -29,6 +29,9 @@ var cuts = []struct{ name, text string }{
 	{"a namespace that comes later", `
 		namespace a { namespace d { DEVICE void yes1(); DEVICE void f() { d::yes1(); } } }
 		namespace a { namespace d { namespace d {} } } GLOBAL void k() { a::d::f(); }`},
+	{"a directive does not hide a nearer namespace", `
+		namespace far { namespace d { DEVICE void f() { no1; } } }
+		namespace a { namespace d { DEVICE void f() { yes1; } } DEVICE void g() { using namespace far; d::f(); } } GLOBAL void k() { a::g(); }`},
 	{"an overload that a conversion reaches", `
 		struct yes1 { DEVICE yes1(float); }; DEVICE void f(yes1); DEVICE void f(...); GLOBAL void k() { f(1.0f); }`},
 	{"an overload for a template that nothing names", `
