@@ -52,6 +52,8 @@ func (j *Judge) compile(ctx context.Context, k *project.Kernel, derived *toolcha
 		return found, nil
 	} else if j.effort == Follow {
 		return nil, errors.New("it is not built yet")
+	} else if j.beforeCompile != nil {
+		j.beforeCompile()
 	}
 	report, err := j.ws.Builder().Build(ctx, k, j.ws.Request(k), nil)
 	if err != nil {

@@ -344,6 +344,9 @@ func (j *Judge) buildKernel(ctx context.Context, k *project.Kernel, arch string)
 	if known := j.builds[key]; known != nil {
 		return known
 	}
+	if derived == nil && j.effort == Compile { // A result that the program's own build stored joins the history, where previews start from.
+		j.ws.Builder().Check(j.ws.Engine.NewChecker(), k)
+	}
 	var steady bool
 	if b.Inputs, steady = j.inputsOf(k, result); !steady {
 		b.failure = b.source + " is being saved"

@@ -58,39 +58,41 @@ func (j *Judge) awaitsCompile(l *link) bool {
 	return l.base != nil && k != nil && j.ws.Engine.NewChecker().Check(j.ws.Request(k)).Status == engine.Missing
 }
 
-// swap follows the saves since it was last called into some processes. It reports false if another save cut that short.
-func (s *Supervisor) swap(ctx context.Context, due []*followed, now map[unitKey]*build) (done bool) {
-	due = slices.DeleteFunc(slices.Clone(due), func(p *followed) bool { return !p.Running })
-	warn := func(p *followed, err error) {
-		if err != nil && !p.warned {
-			p.warned = true
-			s.options.Say(fmt.Sprintf("cannot swap into %d: %v; free some space in the cache folder", p.PID, err))
-		}
-	}
-	early := map[*followed][]journal.Swap{}
-	if generation := s.generation(); generation != s.previewed {
-		var cancel context.CancelFunc
-		ctx, cancel = s.judge.untilNextSave(ctx)
-		defer cancel()
-		s.previewed = generation
-		for _, p := range due {
-			line, err := s.judge.swapEarly(ctx, p.Process, &s.previews)
-			if warn(p, err); err == nil && line != "" {
-				s.options.Say(line)
-				early[p] = p.Swaps(p.Order)
-			}
-		}
-	}
+// sendPreviews is called when a step is about to wait for a compile. From then on, a save calls cancel.
+func (s *Supervisor) sendPreviews(ctx context.Context, cancel context.CancelFunc, due []*followed) {
+	s.judge.cancelAtNextSave(ctx, cancel)
+	s.awaitSaves(ctx)
 	for _, p := range due {
-		warn(p, s.judge.swap(ctx, p.Process, now))
-		final := p.Swaps(p.Order)
-		if ctx.Err() == nil && slices.ContainsFunc(early[p], func(e journal.Swap) bool {
-			return !slices.ContainsFunc(final, func(f journal.Swap) bool { return f.Name == e.Name && f.Hash == e.Hash })
-		}) {
-			s.options.Say(fmt.Sprintf("the full compile did not bear out the preview in %d, which is withdrawn", p.PID))
+		p.previews = nil
+		if !p.Running {
+			continue
+		}
+		line, err := s.judge.swapEarly(ctx, p.Process, &s.previews)
+		s.warnOfOrder(p, err)
+		if err == nil && line != "" {
+			s.options.Say(line)
+			p.previews = p.Swaps(p.Order)
 		}
 	}
-	return ctx.Err() == nil
+}
+
+// swap gives a process the code of the full compiles, and says if that is not what its previews were.
+func (s *Supervisor) swap(ctx context.Context, p *followed, now map[unitKey]*build) {
+	s.warnOfOrder(p, s.judge.swap(ctx, p.Process, now))
+	final := p.Swaps(p.Order)
+	if ctx.Err() == nil && slices.ContainsFunc(p.previews, func(early journal.Swap) bool {
+		return !slices.ContainsFunc(final, func(f journal.Swap) bool { return f.Name == early.Name && f.Hash == early.Hash })
+	}) {
+		s.options.Say(fmt.Sprintf("the full compile did not bear out the preview in %d, which is withdrawn", p.PID))
+	}
+	p.previews = nil
+}
+
+func (s *Supervisor) warnOfOrder(p *followed, err error) {
+	if err != nil && !p.warned {
+		p.warned = true
+		s.options.Say(fmt.Sprintf("cannot swap into %d: %v; free some space in the cache folder", p.PID, err))
+	}
 }
 
 // previewOf returns a build in which the functions that a process launches are previews, or nil.
@@ -131,8 +133,8 @@ func (j *Judge) previewOf(ctx context.Context, p *journal.Process, l *link, prev
 	return &build{Inputs: in, kernel: k.Name, source: k.Source, image: image}
 }
 
-// untilNextSave returns a context that ends when a source of a linked module is saved, as a compile of the text before is then of no use.
-func (j *Judge) untilNextSave(ctx context.Context) (context.Context, context.CancelFunc) {
+// cancelAtNextSave ends a context when a source of a linked module is saved, as a compile of the text before is then of no use.
+func (j *Judge) cancelAtNextSave(ctx context.Context, cancel context.CancelFunc) {
 	modified := func(path string) (when time.Time) {
 		if info, err := os.Stat(path); err == nil {
 			when = info.ModTime()
@@ -147,7 +149,6 @@ func (j *Judge) untilNextSave(ctx context.Context) (context.Context, context.Can
 			}
 		}
 	}
-	ctx, cancel := context.WithCancel(ctx)
 	go func() {
 		const interval = 100 * time.Millisecond
 		for {
@@ -163,5 +164,4 @@ func (j *Judge) untilNextSave(ctx context.Context) (context.Context, context.Can
 			}
 		}
 	}()
-	return ctx, cancel
 }

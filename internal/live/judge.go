@@ -45,7 +45,8 @@ type Judge struct {
 	effort Effort
 	index  *source.Index
 
-	builtElsewhere int // see Built
+	builtElsewhere int    // see Built
+	beforeCompile  func() // if set, it is called when a kernel turns out to need the compiler
 
 	records map[string]*journal.Process // by folder
 	links   map[linkKey]*link

@@ -47,7 +47,6 @@ type Supervisor struct {
 	narrator  Narrator
 	stored    int
 	previews  preview.Previews
-	previewed int // the generation of the sources that was last previewed
 }
 
 // followed is a process, and how much of its record has been acted on.
@@ -57,6 +56,7 @@ type followed struct {
 	modules                                  map[int]bool
 	warned                                   bool // that an order cannot be written
 	seen                                     string
+	previews                                 []journal.Swap // that no full compile has confirmed yet
 }
 
 // Supervise prepares a run. Its error says why the command cannot be observed.
@@ -181,10 +181,7 @@ func (s *Supervisor) step(ctx context.Context) bool {
 	if len(due) == 0 {
 		return false
 	}
-	// An editor may be halfway through a save, and a save of several files is one edit.
-	for s.index().Refresh() && ctx.Err() == nil {
-		time.Sleep(shortestRest)
-	}
+	s.awaitSaves(ctx)
 	if s.load(len(changed) > 0) != nil {
 		return false
 	}
@@ -193,17 +190,33 @@ func (s *Supervisor) step(ctx context.Context) bool {
 	for _, p := range due {
 		s.recordCompiles(ctx, p)
 	}
-	if s.options.Live && !s.swap(ctx, due, now) {
-		return true
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if s.options.Live {
+		s.judge.beforeCompile = sync.OnceFunc(func() { s.sendPreviews(ctx, cancel, due) })
+		defer func() { s.judge.beforeCompile = nil }()
 	}
 	for _, p := range due {
+		if s.options.Live && p.Running {
+			s.swap(ctx, p, now)
+		}
+		if ctx.Err() != nil {
+			break
+		}
 		s.storeCaptures(ctx, p)
 		shown = append(shown, s.judge.process(ctx, p.Process, now))
 	}
 	if ctx.Err() == nil {
 		s.say(s.narrator.News(shown))
 	}
-	return len(changed) > 0
+	return len(changed) > 0 || ctx.Err() != nil
+}
+
+// awaitSaves reads the files once they hold still. An editor may be halfway through a save, and a save of several files is one edit.
+func (s *Supervisor) awaitSaves(ctx context.Context) {
+	for s.index().Refresh() && ctx.Err() == nil {
+		time.Sleep(shortestRest)
+	}
 }
 
 func (s *Supervisor) say(lines []string) {

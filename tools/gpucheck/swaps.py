@@ -118,12 +118,17 @@ def pytorch_extension() -> Iterator[str]:
         program.expect("value=2")
         program.expect("captured activate", 120)
         saved = p.edit("extension.cu", "T(2)", "T(3)")
+        program.expect("gets a preview of activate", 60)
         program.expect("value=3", 200)
         yield f"save to new result: {since(saved)}"
+        saved = p.edit("extension.cu", "T(3)", "T(5)")
+        program.expect("value=5", 200)
+        yield f"the next save to its result: {since(saved)}"
+        program.expect("swapped into", 200)
     timing = p.time("activate")
     require(timing["outputs"] == "different" and timing.get("differences", [])[0]["elements"] == 4096 * 1024, timing)
     yield f"replayed with no harness: {timing['before_us']} µs"
-    saved = p.edit("extension.cu", "T(3)", "T(4)")
+    saved = p.edit("extension.cu", "T(5)", "T(4)")
     with p.start("python3", "train.py") as program:
         program.expect("value=4", 300)
         yield f"rebuild and restart: {since(saved)}"

@@ -58,7 +58,7 @@ def latency() -> Iterator[str]:
         p.run("kdev", "wait")
         for step in range(1, 6):
             p.edit("rows.cu", f"float sum = {step - 1}", f"float sum = {step}")
-            server.expect("1 function changed")
+            server.expect("1 function changed(?!.*preview)")
             built = time.monotonic()
             server.expect("softmax .* outputs")
             seconds.append(time.monotonic() - built)
