@@ -57,7 +57,8 @@ func (it *item) outcome() outcome {
 	case s.phase == compiling && s.task.early != nil:
 		early := s.task.early
 		o.pending, o.early, o.failure, o.Changes = true, early.From, model.FirstError(early.Diagnostics), model.Differing(early.Functions)
-		if o.unseen = early.Unseen; len(o.Changes) > 0 {
+		o.unseen = early.Unseen
+		if len(o.Changes) > 0 {
 			o.Effect = model.ChangedCode
 		} else if early.From == model.HostOnly {
 			o.Effect = model.ChangedHost

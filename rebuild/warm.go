@@ -45,7 +45,8 @@ func (l *Loop) announce(t *task, news preview.News) {
 		if t.early != nil && t.early.From == model.DevicePass {
 			return
 		}
-		if t.early = &news; news.From != model.DevicePass {
+		t.early = &news
+		if news.From != model.DevicePass {
 			t.previewed = &news
 		}
 		t.state.touch()

@@ -50,14 +50,14 @@ var buildLiveTools = sync.OnceValue(func() error {
 	if err != nil {
 		return err
 	}
-	sources, err := observer.Unpack(liveTools)
+	sources, err := observer.Library.Unpack(liveTools)
 	if err != nil {
 		return err
 	}
 	const from = "../../testdata/live/"
 	lenient := []string{"-Wno-unused-parameter", "-Wno-missing-field-initializers", "-I" + toolkit + "/include"}
 	for _, args := range [][]string{
-		slices.Concat(sources, observer.Flags, sanitizers, []string{"-Wshadow", "-Wconversion", "-o", library}),
+		slices.Concat(sources, observer.Library.Flags, sanitizers, []string{"-Wshadow", "-Wconversion", "-o", library}),
 		append(lenient, from+"fake_cuda.c", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1,-Bsymbolic", "-o", liveTools+"/libcuda.so.1"),
 		slices.Concat(lenient, sanitizers, []string{from + "cuda_host.c", liveTools + "/libcuda.so.1", "-L" + toolkit + "/lib", "-lnvrtc", "-Wl,--disable-new-dtags,-rpath," + toolkit + "/lib", "-o", liveTools + "/cuda_host"}),
 	} {

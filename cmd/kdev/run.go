@@ -17,8 +17,8 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/launcher"
 	"github.com/kdev-tools/kdev/internal/live"
-	"github.com/kdev-tools/kdev/internal/live/observer"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/preload"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/triton"
@@ -84,7 +84,7 @@ func (a *app) runRouted(ctx context.Context, args []string, flags runFlags) erro
 	if !flags.unobserved {
 		if supervisor, err = a.supervise(ctx, cmd.Getenv("KDEV_ROOT"), flags, limit); err == nil {
 			cmd.Env = supervisor.Environ(cmd.Env)
-		} else if !errors.Is(err, observer.ErrUnsupported) || flags.live || flags.capture != "" {
+		} else if !errors.Is(err, preload.ErrUnsupported) || flags.live || flags.capture != "" {
 			a.warnf("kdev: note: the command runs unobserved, with no swaps or captures: %s\n", printable(err.Error()))
 		}
 	}

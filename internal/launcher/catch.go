@@ -2,21 +2,16 @@ package launcher
 
 import (
 	"bytes"
+	"context"
 	"debug/elf"
-	_ "embed"
-	"errors"
-	"fmt"
+	"embed"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/sys/digest"
-	"github.com/kdev-tools/kdev/internal/sys/filesys"
-	"github.com/kdev-tools/kdev/internal/sys/proc"
+	"github.com/kdev-tools/kdev/internal/sys/preload"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
 )
@@ -24,59 +19,21 @@ import (
 // catchSource is a library that sends a compiler to the launcher, by whatever path or wrapper it was started.
 //
 //go:embed c/catch.c
-var catchSource string
+var catchSource embed.FS
 
 const (
-	catchLibrary    = "libkdev-catch.so"
-	catchVariable   = "KDEV_CATCH" // the kdev that the library runs
-	preloadVariable = "LD_PRELOAD"
+	catchLibrary  = "libkdev-catch.so"
+	catchVariable = "KDEV_CATCH" // the kdev that the library runs
 )
 
 // buildCatcher returns the library, which it compiles below home the first time.
 func buildCatcher(home, path string) (string, error) {
-	if runtime.GOOS != "linux" {
-		return "", errors.New("that needs Linux")
-	}
 	list := func(names []string) string { return `"` + strings.Join(names, `","`) + `"` }
 	// With initfirst, it runs before the compiler's own libraries start up.
 	args := []string{"-std=gnu11", "-Os", "-fPIC", "-shared", "-nostdlib", "-ffreestanding", "-fno-stack-protector", "-Wl,-z,initfirst",
 		"-DPATTERNS=" + list(families.ProgramPatterns()), "-DCACHES=" + list(otherCaches)}
-	library := filepath.Join(home, digest.OfFields(append(args, catchSource, runtime.GOARCH)...).String()[:16], catchLibrary)
-	if filesys.IsFile(library) {
-		return library, nil
-	}
-	// A relative folder would lead to a program of the checkout.
-	path = joinList(slices.DeleteFunc(filepath.SplitList(path), func(dir string) bool { return !filepath.IsAbs(dir) || isShimFolder(dir) }))
-	compiler := ""
-	for _, name := range []string{"cc", "gcc", "clang"} {
-		if compiler == "" {
-			compiler, _ = proc.LookPath(name, "/", path)
-		}
-	}
-	if compiler == "" {
-		return "", errors.New("there is no C compiler on PATH")
-	}
-	if err := os.MkdirAll(filepath.Dir(library), 0o700); err != nil {
-		return "", err
-	}
-	dir, err := os.MkdirTemp(filepath.Dir(library), "build")
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	compile := exec.Command(compiler, append(args, "-x", "c", "-", "-o", catchLibrary)...)
-	compile.Env, compile.Stdin = []string{"PATH=" + path}, strings.NewReader(catchSource)
-	// The loader would complain in every process about a library that it cannot map, as from a noexec mount.
-	trial := exec.Command("/bin/sh", "-c", ":")
-	trial.Env = []string{preloadVariable + "=./" + catchLibrary}
-	for _, cmd := range []*exec.Cmd{compile, trial} {
-		cmd.Dir = dir
-		if out, err := cmd.CombinedOutput(); err != nil || cmd == trial && len(out) > 0 {
-			line, _, _ := bytes.Cut(bytes.TrimSpace(out), []byte("\n"))
-			return "", fmt.Errorf("%s cannot make a library that loads here: %s", compiler, line)
-		}
-	}
-	return library, os.Rename(filepath.Join(dir, catchLibrary), library)
+	path = joinList(slices.DeleteFunc(filepath.SplitList(path), isShimFolder))
+	return preload.Library{Name: catchLibrary, Sources: catchSource, Flags: args}.Build(context.Background(), home, path)
 }
 
 // catchCompilers preloads the library, which it keeps below home. scratch is a folder to remove after the run, or "".
@@ -96,7 +53,7 @@ func (r *router) catchCompilers(home string) (scratch string, err error) {
 		library = filepath.Join(scratch, catchLibrary)
 	}
 	r.set(catchVariable, r.kdev)
-	r.set(preloadVariable, strings.TrimPrefix(getenv(preloadVariable)+":"+library, ":"))
+	r.set(preload.Variable, strings.TrimPrefix(getenv(preload.Variable)+":"+library, ":"))
 	return scratch, nil
 }
 
@@ -121,16 +78,16 @@ func isCatchable(program string) bool {
 
 // WithoutCatcher returns an environment in which a compiler runs as it would outside `kdev run`.
 func WithoutCatcher(env []string) []string {
-	preloaded := toolchain.Command{Env: env}.Getenv(preloadVariable)
+	preloaded := toolchain.Command{Env: env}.Getenv(preload.Variable)
 	if !strings.Contains(preloaded, catchLibrary) {
 		return env
 	}
 	libraries := slices.DeleteFunc(strings.FieldsFunc(preloaded, func(c rune) bool { return c == ' ' || c == ':' }), func(path string) bool {
 		return filepath.Base(path) == catchLibrary
 	})
-	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return toolchain.HasPrefix(entry, preloadVariable+"=", catchVariable+"=") })
+	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return toolchain.HasPrefix(entry, preload.Variable+"=", catchVariable+"=") })
 	if len(libraries) > 0 {
-		env = append(env, preloadVariable+"="+joinList(libraries))
+		env = append(env, preload.Variable+"="+joinList(libraries))
 	}
 	return env
 }

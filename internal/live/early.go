@@ -38,7 +38,8 @@ func (j *Judge) swapEarly(ctx context.Context, p *journal.Process, previews *pre
 		}
 		issued := p.Swaps(p.Order)
 		for i, s := range planned {
-			if planned[i].Preview = true; !slices.ContainsFunc(issued, func(old journal.Swap) bool { return old.Module == s.Module && old.Hash == s.Hash }) {
+			planned[i].Preview = true
+			if !slices.ContainsFunc(issued, func(old journal.Swap) bool { return old.Module == s.Module && old.Hash == s.Hash }) {
 				names = append(names, gpubin.PlainName(gpubin.Symbol(s.Name)))
 			}
 		}
@@ -112,11 +113,14 @@ func (j *Judge) previewOf(ctx context.Context, p *journal.Process, l *link, prev
 	}
 	var launched, edited []string
 	for _, f := range p.Functions {
-		if symbol := gpubin.Symbol(f.Name); f.Module == l.Module.ID {
-			// One that earlier edits changed needs new code too.
-			if launched = append(launched, symbol); !slices.ContainsFunc(lastCode.Functions, func(g model.Function) bool { return g.Hash == l.running.Entries[symbol].Hash }) {
-				edited = append(edited, symbol)
-			}
+		if f.Module != l.Module.ID {
+			continue
+		}
+		symbol := gpubin.Symbol(f.Name)
+		launched = append(launched, symbol)
+		// One that earlier edits changed needs new code too.
+		if !slices.ContainsFunc(lastCode.Functions, func(g model.Function) bool { return g.Hash == l.running.Entries[symbol].Hash }) {
+			edited = append(edited, symbol)
 		}
 	}
 	early := previews.Runnable(ctx, preview.Request{Workspace: j.ws, Kernel: k, First: launched}, edited)

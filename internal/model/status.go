@@ -98,7 +98,7 @@ func (k Kernel) report(latestSave int) *Kernel {
 	if max(k.Save, k.ResultSave) < latestSave && k.State == Fresh {
 		k.Outcome, k.Reason, k.Functions = Hit, "no input changed", Unchanged(k.Functions)
 	}
-	if k.Early == Preview {
+	if k.Early == Preview || k.Early == HostOnly {
 		k.Functions, k.Diagnostics = nil, nil
 	}
 	if k.Functions == nil {

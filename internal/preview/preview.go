@@ -137,7 +137,8 @@ func (p *Previews) trim(s *source, size int) {
 func (p *Previews) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.sources = nil; p.expiry != nil {
+	p.sources = nil
+	if p.expiry != nil {
 		p.expiry.Stop()
 	}
 }

@@ -294,13 +294,16 @@ func (p *describer) operator(i int) (name string, end int) {
 // declare takes the name that was last read as one that the declaration introduces.
 func (p *describer) declare(as kind) {
 	name := p.last
-	if p.last = (path{}); len(name.parts) == 0 || name.last() == "" || isKeyword(name.last()) {
+	p.last = path{}
+	if len(name.parts) == 0 || name.last() == "" || isKeyword(name.last()) {
 		return
 	}
-	if p.names = append(p.names, name.last()); p.kind != nothing {
+	p.names = append(p.names, name.last())
+	if p.kind != nothing {
 		return
 	}
-	if p.kind = as; p.has(isTypedef) && as != class {
+	p.kind = as
+	if p.has(isTypedef) && as != class {
 		p.kind = alias
 	}
 	space, rest := p.scope.resolve(name.absolute, name.parts)
@@ -335,7 +338,8 @@ func (p *describer) using(i int) {
 		i++
 	}
 	name := p.path(i)
-	if p.kind, p.names = alias, []string{name.last()}; len(name.parts) > 1 || name.absolute {
+	p.kind, p.names = alias, []string{name.last()}
+	if len(name.parts) > 1 || name.absolute {
 		p.kind = imported
 		from, _ := p.scope.resolve(name.absolute, name.parts)
 		p.from = from.namespace
@@ -356,7 +360,8 @@ func (p *describer) className(i int) path {
 func (p *describer) classHead(i int) int {
 	enum, scoped := p.is(i, "enum"), p.is(i+1, "class", "struct")
 	p.last = p.className(i)
-	if i = p.last.end; p.is(i, "final") {
+	i = p.last.end
+	if p.is(i, "final") {
 		i++
 	}
 	if !p.is(i, "{", ":", ";") { // The class is only the type of something else. C headers introduce it so.

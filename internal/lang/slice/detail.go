@@ -150,7 +150,8 @@ func (t tokens) useAt(i int, from scope, passed func(use)) (u use, ok bool) {
 	for n := range len(parts) - len(rest) {
 		on, _ := from.resolve(absolute, parts[:n+1])
 		passed(use{parts[n], on, asScope | qualified*form(min(n, 1))})
-		if i += 2; t.is(i, "template") {
+		i += 2
+		if t.is(i, "template") {
 			i++
 		}
 	}

@@ -51,7 +51,8 @@ func readBody(d *decl) *body {
 		if open >= 0 && b.tokens[open].closer == i {
 			open = b.parents[open]
 		}
-		if b.parents[i] = open; t.closer > 0 {
+		b.parents[i] = open
+		if t.closer > 0 {
 			open = i
 		}
 		if t.at < d.body {

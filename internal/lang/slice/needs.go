@@ -44,7 +44,8 @@ func (u *Unit) needsIn(d *decl) (needs []need) {
 		default:
 			name, first := p.path(i), i
 			isType := (start == 0 || p.is(start-1, "(", ",", "<")) && !p.is(p.skipTo(name.end, ",", ")", ">", "="), "=")
-			if i = max(name.end, i+1); !isType || p.is(first, d.parameters...) || d.hidden[p.tokens[first].text] != nothing || name.last() == "initializer_list" {
+			i = max(name.end, i+1)
+			if !isType || p.is(first, d.parameters...) || d.hidden[p.tokens[first].text] != nothing || name.last() == "initializer_list" {
 				continue
 			}
 			types, direct := u.typesNamed(d.scope, name, maxAliases), u.typesNamed(d.scope, name, 1)

@@ -117,7 +117,8 @@ func (r *reader) restart(at int) {
 }
 
 func (r *reader) advance() {
-	if r.pragmas = r.pragmas[:0]; r.split > 0 {
+	r.pragmas = r.pragmas[:0]
+	if r.split > 0 {
 		r.split--
 		r.ahead.at++
 		return
@@ -182,7 +183,8 @@ func (r *reader) declaration() tokens {
 		last := len(t) - 1
 		switch text := t[last].text; {
 		case text == "{" && len(r.open) == 1:
-			if brace = last; t.opensScope() {
+			brace = last
+			if t.opensScope() {
 				return t
 			}
 		case len(r.open) > 0:

@@ -208,7 +208,8 @@ func (p *Pool) prepare(ctx context.Context, u unit, roots []string) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.light[start] = errors.Is(err, errLight); err != nil || p.closed {
+	p.light[start] = errors.Is(err, errLight)
+	if err != nil || p.closed {
 		w.stop()
 		return
 	}
