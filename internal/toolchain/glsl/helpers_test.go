@@ -78,7 +78,7 @@ func (t tree) build(line string) *engine.Result {
 		t.Fatalf("%s is not installed", job.Command.Args[0])
 	}
 	// No root, so that no two tests share a result.
-	result, err := engine.New(shared).Build(t.Context(), engine.Request{Job: job, Paths: record.PathMap{}})
+	result, err := engine.New(shared).Build(t.Context(), engine.Request{Job: job, Paths: record.PathMap{}, ForBuild: job.Depfile != ""})
 	t.check(err)
 	return result
 }

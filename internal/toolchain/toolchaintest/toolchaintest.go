@@ -94,7 +94,7 @@ func (t *Tree) Job(family toolchain.Family, cmd toolchain.Command) *toolchain.Jo
 // Build asks the engine for a job's result, and checks how it was had.
 func (t *Tree) Build(job *toolchain.Job, want model.Outcome) *engine.Result {
 	t.Helper()
-	result, err := t.Engine.Build(t.Context(), engine.Request{Job: job, Paths: record.PathMap{Root: t.Root}, Parallel: 2})
+	result, err := t.Engine.Build(t.Context(), engine.Request{Job: job, Paths: record.PathMap{Root: t.Root}, Parallel: 2, ForBuild: job.Depfile != ""})
 	t.Check(err)
 	if result.Outcome != want {
 		t.Fatalf("the outcome is %s (%s), want %s\n%s", result.Outcome, result.Reason, want, result.Log())
