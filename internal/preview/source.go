@@ -73,9 +73,11 @@ func (r *run) versions(ctx context.Context, last *history.Build) (before, after 
 		r.forget()
 		r.recipe = recipe
 	}
-	if !found || !slices.Equal(recipe, in.Recipe) || !r.onlySourcesChanged(stats, in) {
+	if !found || !slices.Equal(recipe, in.Recipe) {
+		return nil, nil, errors.New("the last build had another command, or its inputs are lost")
+	} else if err := r.checkOtherInputs(stats, in); err != nil {
 		r.forget()
-		return nil, nil, errors.New("more has changed than the project's sources")
+		return nil, nil, err
 	}
 	was := fileSums{}
 	for path, text := range in.Sources {
@@ -99,14 +101,21 @@ func (r *run) versions(ctx context.Context, last *history.Build) (before, after 
 	return before, r.base.unit, nil
 }
 
-// onlySourcesChanged reports whether all else that a build depended on still holds: the tools, the system's headers and where includes lead.
-func (r *run) onlySourcesChanged(stats *record.StatCache, in history.Inputs) bool {
+// checkOtherInputs fails unless all else that a build depended on still holds: the tools, the system's headers and where includes lead.
+func (r *run) checkOtherInputs(stats *record.StatCache, in history.Inputs) error {
 	rec, err := r.Workspace.History.Record(in)
 	if err != nil {
-		return false
+		return err
 	}
-	facts := slices.Concat(rec.Outside, slices.DeleteFunc(rec.Inside, func(f record.Fact) bool { return f.Kind == record.Source }))
-	return stats.Compare(facts, r.Kernel.Job.Command).Level <= record.Restamped
+	cmd := r.Kernel.Job.Command
+	others := slices.DeleteFunc(stats.Compare(rec.Inside, cmd).Changes, func(c record.Change) bool {
+		return (c.Verb == record.Edited || c.Verb == record.Commented) &&
+			slices.ContainsFunc(rec.Inside, func(f record.Fact) bool { return f.Kind == record.Source && f.Path == c.Path })
+	})
+	if others = append(others, stats.Compare(rec.Outside, cmd).Changes...); len(others) > 0 {
+		return errors.New(record.Explain(r.Workspace.Root, others))
+	}
+	return nil
 }
 
 // sumsNow reads the files that any of some sets name. One that is gone gets the zero sum.

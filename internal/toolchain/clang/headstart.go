@@ -16,11 +16,12 @@ import (
 
 // headStart is such a run. If nothing asks for it, it ends with the workspace's group.
 type headStart struct {
-	header *precompiled
-	cancel context.CancelFunc
-	done   chan struct{} // closed once the fields below are set
-	out    *toolchain.Outcome
-	err    error
+	header   *precompiled
+	cancel   context.CancelFunc
+	observed func(ptrace.Report)
+	done     chan struct{} // closed once the fields below are set
+	out      *toolchain.Outcome
+	err      error
 }
 
 func (s *session) lastPrefixKey() digest.Sum {
@@ -41,9 +42,12 @@ func (s *session) startAhead(ctx context.Context, first step) {
 	h := &headStart{header: &precompiled{path, prefix}, done: make(chan struct{})}
 	ctx, h.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	s.ahead = h
+	// If it ended before the preprocessor, its sources would count byte for byte, as a wrapper's do. So wait reports what it did.
+	runner := s.quietRunner()
+	h.observed, runner.Observed = runner.Observed, nil
 	go func() {
 		defer close(h.done)
-		h.out, h.err = s.runListing(ctx, s.quietRunner(), 0, first.with(h.header.options()...))
+		h.out, h.err = s.runListing(ctx, runner, 0, first.with(h.header.options()...))
 	}()
 }
 
@@ -65,5 +69,8 @@ func (s *session) checkHeadStart(header *precompiled) {
 func (h *headStart) wait(ctx context.Context) (*toolchain.Outcome, error) {
 	defer context.AfterFunc(ctx, h.cancel)()
 	<-h.done
+	if h.err == nil {
+		h.observed(h.out.Run)
+	}
 	return h.out, h.err
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -33,6 +34,15 @@ func spyOn(job *toolchain.Job, around func(s *session, compile func())) {
 func (s spy) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
 	inner := s.Family.Open(job, ws).(*session)
 	return spySession{inner, func(compile func()) { s.around(inner, compile) }}
+}
+
+// Preprocess lets a head start end first, as it may on a busy machine.
+func (s spySession) Preprocess(ctx context.Context) (*toolchain.Preprocessed, error) {
+	pre, err := s.Session.Preprocess(ctx)
+	if ahead := s.Session.(*session).ahead; ahead != nil {
+		<-ahead.done
+	}
+	return pre, err
 }
 
 func (s spySession) Compile(ctx context.Context) (out *toolchain.Outcome, err error) {
@@ -95,6 +105,12 @@ func TestPrecompiledHeaderFollowsTheDisk(t *testing.T) {
 	e.expect(source, true)
 	if e.expect(source, true); !e.ahead {
 		t.Error("a header that served before gave no head start")
+	}
+	_, result, _ := e.save("k.hip", source)
+	for f := range result.Record.Facts() {
+		if f.Kind == record.Data && strings.HasSuffix(f.Path, "/k.hip") {
+			t.Error("after a head start, the source's comments count")
+		}
 	}
 
 	// The same size, and Clang itself does not look at the time.
