@@ -42,13 +42,9 @@ func (n *News) IsRefutedBy(r *workspace.Report) bool {
 		return r.Since.Changed
 	}
 	return model.FirstError(n.Diagnostics) != nil || slices.ContainsFunc(n.Functions, func(d model.Delta) bool {
-		i := slices.IndexFunc(r.Kernel.Functions, func(real model.Delta) bool {
-			return real.Symbol == d.Symbol && real.Arch == d.Arch && real.Change != model.Removed
+		return !slices.ContainsFunc(r.Kernel.Functions, func(real model.Delta) bool {
+			return real.Symbol == d.Symbol && real.Arch == d.Arch && real.Change != model.Removed && real.Hash == d.Hash
 		})
-		if d.Change == model.Removed {
-			return i >= 0
-		}
-		return i < 0 || r.Kernel.Functions[i].Hash != d.Hash
 	})
 }
 

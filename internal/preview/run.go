@@ -12,6 +12,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/lang/slice"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // run is the work on one save of one kernel.
@@ -75,11 +76,12 @@ func (r *run) preview(ctx context.Context) (*News, error) {
 
 func isTemplate(f model.Function) bool { return slice.Instance(f.Name).IsTemplate() }
 
-func instancesOf(functions []model.Function) (instances []slice.Instance) {
-	for _, f := range functions {
-		instances = append(instances, slice.Instance(f.Name))
-	}
-	return instances
+func instancesOf(functions []model.Function) []slice.Instance {
+	return lists.Map(functions, func(f model.Function) slice.Instance { return slice.Instance(f.Name) })
+}
+
+func withSymbols(functions []model.Function, symbols []string) []model.Function {
+	return lists.Keep(functions, func(f model.Function) bool { return slices.Contains(symbols, f.Symbol) })
 }
 
 // batches divides the functions that an edit reaches into slices, the most urgent first. It may leave some out.
@@ -87,7 +89,7 @@ func batches(functions []model.Function, first []string) (all [][]model.Function
 	if len(functions) <= maxBatch {
 		return slices.Collect(slices.Chunk(functions, maxBatch))
 	}
-	urgent := slices.DeleteFunc(slices.Clone(functions), func(f model.Function) bool { return !slices.Contains(first, f.Symbol) })
+	urgent := withSymbols(functions, first)
 	if len(urgent) > 0 {
 		all = append(all, urgent[:min(len(urgent), maxBatch)])
 	}

@@ -26,7 +26,7 @@ func (p *Previews) Runnable(ctx context.Context, req Request, also []string) (fo
 		if err != nil {
 			return err
 		}
-		batch := slices.DeleteFunc(reached, func(f model.Function) bool { return !slices.Contains(req.First, f.Symbol) })
+		batch := withSymbols(reached, req.First)
 		if len(batch) == 0 || !r.edit.IsDeviceOnly() || r.steps.Targets > 1 {
 			return errors.New("the edit is not one of launched device code alone, for one target")
 		}

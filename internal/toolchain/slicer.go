@@ -3,6 +3,8 @@ package toolchain
 import (
 	"context"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // Slicer is a Family whose pass for one target can be run on a part of the preprocessed source.
@@ -26,19 +28,10 @@ type SliceSteps struct {
 
 // In returns the same steps for another scratch folder.
 func (s SliceSteps) In(scratch string) *SliceSteps {
-	move := func(words []string) (moved []string) {
-		for _, word := range words {
-			moved = append(moved, strings.ReplaceAll(word, s.Scratch, scratch))
-		}
-		return moved
+	move := func(word string) string { return strings.ReplaceAll(word, s.Scratch, scratch) }
+	moveAll := func(words []string) []string { return lists.Map(words, move) }
+	return &SliceSteps{
+		Env: moveAll(s.Env), Scratch: scratch, Preprocess: moveAll(s.Preprocess), PreprocessStub: moveAll(s.PreprocessStub),
+		Compile: lists.Map(s.Compile, moveAll), Input: move(s.Input), Output: move(s.Output), Targets: s.Targets,
 	}
-	files := move([]string{s.Input, s.Output})
-	in := &SliceSteps{
-		Env: move(s.Env), Scratch: scratch, Preprocess: move(s.Preprocess), PreprocessStub: move(s.PreprocessStub),
-		Input: files[0], Output: files[1], Targets: s.Targets,
-	}
-	for _, step := range s.Compile {
-		in.Compile = append(in.Compile, move(step))
-	}
-	return in
 }

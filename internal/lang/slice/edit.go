@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // Edit is how the declarations of two units of one source differ.
@@ -27,6 +28,11 @@ func (c change) either() *decl {
 		return c.after
 	}
 	return c.before
+}
+
+// isOfBodyAlone reports whether a definition was and is there, with the same head.
+func (c change) isOfBodyAlone() bool {
+	return c.before != nil && c.after != nil && c.before.body > 0 && c.after.body > 0 && slices.Equal(c.before.headWords(), c.after.headWords())
 }
 
 // Compare finds the declarations whose tokens differ.
@@ -75,9 +81,9 @@ func withoutAny(decls, others []*decl) []*decl {
 
 // add notes a change, member by member where a class still has as many.
 func (e *Edit) add(before, after, outer *decl) {
-	if before == nil || after == nil || before.kind != class || after.kind != class || before.body == 0 || after.body == 0 ||
-		!slices.Equal(before.headWords(), after.headWords()) || len(before.details().members) != len(after.details().members) {
-		e.changes = append(e.changes, change{before, after, outer})
+	c := change{before, after, outer}
+	if !c.isOfBodyAlone() || before.kind != class || after.kind != class || len(before.details().members) != len(after.details().members) {
+		e.changes = append(e.changes, c)
 		return
 	}
 	n := len(e.changes)
@@ -87,7 +93,7 @@ func (e *Edit) add(before, after, outer *decl) {
 		}
 	}
 	if len(e.changes) == n { // A pragma after the last member.
-		e.changes = append(e.changes, change{before, after, outer})
+		e.changes = append(e.changes, c)
 	}
 }
 
@@ -96,12 +102,7 @@ func (d *decl) headWords() []string {
 	return newReader(d.text[:d.body]+d.text[d.bodyEnd:], place{}).all().words()
 }
 
-func (t tokens) words() (words []string) {
-	for _, token := range t {
-		words = append(words, token.text)
-	}
-	return words
-}
+func (t tokens) words() []string { return lists.Map(t, func(t token) string { return t.text }) }
 
 // IsHostOnly reports whether the edit changes bodies of host functions and nothing else, in a way that instantiates nothing new.
 func (e *Edit) IsHostOnly() bool {
@@ -127,13 +128,12 @@ func (d *decl) hasMember(match func(*decl) bool) bool {
 // but the line numbers that host functions quote.
 func (e *Edit) IsDeviceOnly() bool {
 	return !slices.ContainsFunc(e.changes, func(c change) bool {
-		was, is := c.before, c.after
-		if was == nil || is == nil || is.kind != function || was.body == 0 || is.body == 0 || !slices.Equal(was.headWords(), is.headWords()) {
+		if !c.isOfBodyAlone() || c.after.kind != function {
 			return true
-		} else if is.isHostOnly() {
+		} else if c.after.isHostOnly() {
 			return !c.isOnlyMoved()
 		}
-		return is.has(onHost | isConstexpr | deducesType)
+		return c.after.has(onHost | isConstexpr | deducesType)
 	})
 }
 
@@ -195,10 +195,7 @@ func (e *Edit) Reaches(instances []Instance) (reached []int) {
 
 // search halves a set of entry points for as long as its slice has a change, and its members have different slices.
 func (e *Edit) search(instances []Instance, among []int) []int {
-	var chosen []Instance
-	for _, i := range among {
-		chosen = append(chosen, instances[i])
-	}
+	chosen := lists.Map(among, func(i int) Instance { return instances[i] })
 	if len(among) == 0 || !e.changesSliceOf(chosen) {
 		return nil
 	}

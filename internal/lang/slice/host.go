@@ -20,11 +20,10 @@ const (
 
 // isInert reports whether only the body of a host function changed, in a way that instantiates nothing new.
 func (c change) isInert(rule lambdaRule) bool {
-	was, is := c.before, c.after
-	if was == nil || is == nil || !was.isHostOnly() || !is.isHostOnly() || was.body == 0 || is.body == 0 || !slices.Equal(was.headWords(), is.headWords()) {
+	if !c.isOfBodyAlone() || !c.before.isHostOnly() || !c.after.isHostOnly() {
 		return false
 	}
-	before, after := readBody(was), readBody(is)
+	before, after := readBody(c.before), readBody(c.after)
 	for name, typ := range before.plain {
 		if other, found := after.plain[name]; found && other != typ {
 			return false

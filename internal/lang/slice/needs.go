@@ -1,6 +1,10 @@
 package slice
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/kdev-tools/kdev/internal/sys/lists"
+)
 
 // scopedName identifies a class with all its specialisations, or a set of overloads.
 type scopedName struct {
@@ -132,5 +136,5 @@ func (u *Unit) needsOfFriend(d *decl) []need {
 // deducedNeedsOf is needsOf without the classes that an argument could be converted to. An overload for one of
 // those counts, though nothing else names the class.
 func (u *Unit) deducedNeedsOf(d *decl) []need {
-	return slices.DeleteFunc(slices.Clone(u.needsOf(d)), func(n need) bool { return !n.deduced })
+	return lists.Keep(u.needsOf(d), func(n need) bool { return n.deduced })
 }

@@ -14,6 +14,8 @@ import (
 	"slices"
 	"sort"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // Unit is the outline of a preprocessed source. Units that Edited relates are not safe for concurrent use, even each by one goroutine.
@@ -42,15 +44,8 @@ func (u *Unit) Text() string { return u.text }
 // Edited is Parse for a later text of the unit's source. It reads and keeps only what follows their common start.
 // The unit must be one that Parse made.
 func (u *Unit) Edited(text string) *Unit {
-	const stride = 1 << 12
-	same := 0
-	for n := stride; n > 0; n /= 8 {
-		for same+n <= min(len(text), len(u.text)) && text[same:same+n] == u.text[same:same+n] {
-			same += n
-		}
-	}
 	// The token after a declaration can decide where it ends, so the one before the edit is read again too.
-	n := sort.SearchInts(u.starts, same) - 2
+	n := sort.SearchInts(u.starts, lists.CommonPrefix(text, u.text)) - 2
 	for n >= 0 && u.decls[n].kind == always {
 		n--
 	}

@@ -25,3 +25,16 @@ func AppendNew[T comparable](all []T, items ...T) []T {
 	}
 	return all
 }
+
+// CommonPrefix returns the length of the start that two texts share. It compares whole blocks first, as they may be megabytes long.
+func CommonPrefix[T string | []byte](a, b T) int {
+	const block = 4096
+	n, end := 0, min(len(a), len(b))
+	for n+block <= end && string(a[n:n+block]) == string(b[n:n+block]) {
+		n += block
+	}
+	for n < end && a[n] == b[n] {
+		n++
+	}
+	return n
+}

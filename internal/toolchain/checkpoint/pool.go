@@ -6,7 +6,6 @@
 package checkpoint
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/steps"
@@ -118,7 +118,7 @@ func (p *Pool) prepare(ctx context.Context, c *checkpoint, runner steps.Runner, 
 	if c.process != nil {
 		runner.Group.Lead(c.group)
 		last, _ := os.ReadFile(c.source) // Without it, nothing is the same.
-		same := commonPrefix(last, step.Text)
+		same := lists.CommonPrefix(last, step.Text)
 		if same-margin >= minPrefix {
 			cut = min(cut, same-margin)
 		}
@@ -153,18 +153,6 @@ func (p *Pool) prepare(ctx context.Context, c *checkpoint, runner steps.Runner, 
 	runner.Memo.Remember(c.record, []byte("checkpoint"), stopped.used)
 	p.watchers.Go(func() { p.watch(c, stopped) })
 	return nil
-}
-
-func commonPrefix(a, b []byte) int {
-	const block = 4096
-	n, end := 0, min(len(a), len(b))
-	for n+block <= end && bytes.Equal(a[n:n+block], b[n:n+block]) {
-		n += block
-	}
-	for n < end && a[n] == b[n] {
-		n++
-	}
-	return n
 }
 
 // claim returns the step's place, or nil if there is none to be had.
