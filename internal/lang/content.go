@@ -14,18 +14,27 @@ func MentionsKernel(text []byte) bool { return bytes.Contains(text, []byte(kerne
 // DefinesKernel reports whether a C++ text, or a macro in it, defines a __global__ function.
 func DefinesKernel(text []byte) bool {
 	var inHead [2]bool // in plain text, and in a directive
-	place := 0
-	for lexer := cpp.NewLexer(text); ; {
-		token := lexer.Next()
+	// keywords also gets the macros that stand for the keyword, as in: #define KERNEL extern "C" __global__
+	keywords := map[string]bool{kernelKeyword: true}
+	place, macro := 0, ""
+	var token, previous cpp.Token
+	for lexer := cpp.NewLexer(text); ; previous = token {
+		token = lexer.Next()
 		if token.First {
-			if place, inHead[1] = 0, false; token.StartsDirective() {
+			if inHead[1] && macro != "" {
+				keywords[macro] = true
+			}
+			place, inHead[1], macro = 0, false, ""
+			if token.StartsDirective() {
 				place = 1
 			}
+		} else if place == 1 && macro == "" && previous.Is("define") {
+			macro = token.Text()
 		}
 		switch {
 		case token.Kind == cpp.EOF:
 			return false
-		case token.Is(kernelKeyword):
+		case token.Kind == cpp.Identifier && keywords[token.Text()]:
 			inHead[place] = true
 		case token.Is(";"):
 			inHead[place] = false
