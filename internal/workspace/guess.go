@@ -87,7 +87,11 @@ func (g *failedGuess) mend(ctx context.Context) (*history.Blame, error) {
 		if !inherited && (committed != NotCommitted || lack == "") {
 			return &history.Blame{Lack: lack}, ctx.Err()
 		}
-		return &history.Blame{Guess: true, Lack: cmp.Or(g.lackedSwitch(k, *first), lack, compilerlog.LikelyLack(messages, *first, g.lineOf(*first)))}, ctx.Err()
+		at := *first
+		if at.Line == 0 { // It is about the source as a whole.
+			at.File, at.Line = k.Source, 1
+		}
+		return &history.Blame{Guess: true, Lack: cmp.Or(g.lackedSwitch(k, *first), lack, compilerlog.LikelyLack(messages, *first, g.lineOf(at)))}, ctx.Err()
 	}
 	return nil, nil
 }

@@ -86,6 +86,9 @@ func LikelyLack(all []model.Diagnostic, first model.Diagnostic, line string) str
 		return "a compiler that has " + name
 	}
 	if mentions(first, "for vulkan spir-v require version", "for spir-v require version") {
+		if strings.HasPrefix(line, "\ufeff") {
+			return "a first line without a byte-order mark, which hides its #version from the compiler"
+		}
 		return "a compiler for OpenGL's own shaders, as SPIR-V needs a newer #version"
 	}
 	var ignored []string
