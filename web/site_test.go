@@ -119,6 +119,7 @@ func (s *site) start() {
 	s.stop = sync.OnceFunc(func() {
 		cancel()
 		_ = server.Close()
+		_ = listener.Close() // The server does not know it until Serve has begun.
 		loop.Close()
 	})
 	s.Cleanup(s.stop)
