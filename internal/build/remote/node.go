@@ -41,6 +41,7 @@ type node struct {
 	host    string
 	store   *cache.Store
 	replies chan parcel
+	owed    int // the replies still to come. They come in the order of the asks
 }
 
 // NodeMain does the one compile that arrives on in. It stops when in ends, so that it never
@@ -207,17 +208,24 @@ func (*node) Name() string { return "home" }
 
 // Fetch implements engine.Shared, so that an edit which leaves the tokens alone costs no compile here either.
 func (n *node) Fetch(ctx context.Context, kind cache.Kind, key cache.Key) (cache.Entry, bool) {
-	if ref := (cache.Ref{Kind: kind, Key: key}); ref != n.manifest {
-		n.send(message{Ask: &ref})
+	ref := cache.Ref{Kind: kind, Key: key}
+	if ref == n.manifest {
+		return cache.Entry{}, false
+	}
+	n.send(message{Ask: &ref})
+	// An attempt that was cancelled leaves its reply behind, which is another key's entry.
+	var p parcel
+	for n.owed++; n.owed > 0; n.owed-- {
 		select {
-		case p := <-n.replies:
-			if p.Entry.Data != nil && p.unpack(n.store) == nil {
-				return p.Entry, true
-			}
+		case p = <-n.replies:
 		case <-ctx.Done():
+			return cache.Entry{}, false
 		}
 	}
-	return cache.Entry{}, false
+	if p.Entry.Data == nil || p.unpack(n.store) != nil {
+		return cache.Entry{}, false
+	}
+	return p.Entry, true
 }
 
 // Offer implements engine.Shared. The delivery does its work.
