@@ -46,6 +46,11 @@ linters:
             - github.com/kdev-tools/kdev/depgraph
             - github.com/kdev-tools/kdev/internal/build/cache
             - github.com/kdev-tools/kdev/internal/build/record
+        families:
+          files: ["**/internal/toolchain/*/*.go", "!**/families/*.go", "!$test"]
+          deny:
+            - { pkg: github.com/kdev-tools/kdev/internal/toolchain/clang, desc: &backend "take it as a toolchain.Backend" }
+            - { pkg: github.com/kdev-tools/kdev/internal/toolchain/nvcc, desc: *backend }
         build:
           files: ["**/internal/build/**/*.go", "!$test"]
           list-mode: lax

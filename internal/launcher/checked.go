@@ -8,9 +8,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
-	"github.com/kdev-tools/kdev/internal/toolchain/steps"
 )
 
 // runChecked runs a job's command unchanged, and fails it if its output may not be whole.
@@ -26,7 +26,7 @@ func runChecked(job *toolchain.Job, unchanged Ending, stdout, stderr io.Writer) 
 	if !exit.OK() || err != nil {
 		return Ending{Status: exit.Code}
 	}
-	if err = steps.CheckRoom(filepath.Dir(job.Output)); err == nil && info.Size() == 0 {
+	if err = filesys.CheckRoom(filepath.Dir(job.Output)); err == nil && info.Size() == 0 {
 		err = errors.New("it is empty")
 	}
 	if err != nil {

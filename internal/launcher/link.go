@@ -13,7 +13,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
-	"github.com/kdev-tools/kdev/internal/toolchain/steps"
 )
 
 // compileThenLink serves a command that compiles and links in one step. Each source's object comes from
@@ -74,5 +73,5 @@ func runLink(cmd toolchain.Command, args []string, output string, compileLog []b
 			return false
 		}
 	}
-	return err == nil && exit.OK() && steps.CheckRoom(filepath.Dir(output)) == nil
+	return err == nil && exit.OK() && filesys.CheckRoom(filepath.Dir(output)) == nil
 }

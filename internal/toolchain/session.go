@@ -158,6 +158,9 @@ const (
 	SourceBytes                     // comments too
 )
 
+// MaxLog is how much of one program's output is kept. Deep template errors reach a few megabytes.
+const MaxLog = 64 << 20
+
 // Outcome is how a compile ended.
 type Outcome struct {
 	Exit           proc.Exit

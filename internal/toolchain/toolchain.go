@@ -140,3 +140,12 @@ type Family interface {
 	// Open starts an attempt to build a job that Parse returned.
 	Open(job *Job, ws BuildEnv) Session
 }
+
+// Backend is a compiler that another family runs, as hipcc runs nvcc. No family imports another:
+// package families hands each its backend.
+type Backend interface {
+	Family
+	Inspector
+	HostCompiler
+	Slicer
+}

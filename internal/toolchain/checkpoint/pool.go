@@ -21,7 +21,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
-	"github.com/kdev-tools/kdev/internal/toolchain/steps"
 )
 
 const (
@@ -38,10 +37,12 @@ const (
 	watchInterval = 2 * time.Second
 )
 
-// Step is one run of a compiler. All its files are in the runner's scratch folder.
+// Step is one run of a compiler. All its files are in the build's scratch folder.
 type Step struct {
-	Key  digest.Sum // covers Args and the environment, but for the scratch folder and Stem
-	Args []string   // for a shell that becomes the compiler
+	Key  digest.Sum // covers Dir, Env and Args, but for the scratch folder and Stem
+	Dir  string
+	Env  []string
+	Args []string // for a shell that becomes the compiler
 	// Stem is in the name of each file, and differs from run to run. The outputs in Spelling have it in their text too.
 	Stem     string
 	Spelling []string
@@ -81,7 +82,7 @@ type checkpoint struct {
 func NewPool(store *cache.Store) *Pool { return &Pool{store: store, freeMemory: proc.AvailableMemory} }
 
 // Run runs a step from a checkpoint, which it makes on the way if there is none. If the outcome is nil, the caller must run the step.
-func (p *Pool) Run(ctx context.Context, runner steps.Runner, step Step) *toolchain.Outcome {
+func (p *Pool) Run(ctx context.Context, ws toolchain.BuildEnv, step Step) *toolchain.Outcome {
 	if runtime.GOOS != "linux" || step.Headers-margin < minPrefix {
 		return nil
 	}
@@ -90,10 +91,10 @@ func (p *Pool) Run(ctx context.Context, runner steps.Runner, step Step) *toolcha
 		return nil
 	}
 	defer p.release(c)
-	err := p.prepare(ctx, c, runner, step)
+	err := p.prepare(ctx, c, ws, step)
 	var out *toolchain.Outcome
 	if err == nil {
-		if out, err = c.resume(ctx, runner, step); errors.Is(err, errUnfit) {
+		if out, err = c.resume(ctx, ws, step); errors.Is(err, errUnfit) {
 			c.unfit = digest.Of(step.Text[:c.cut])
 		}
 	}
@@ -105,7 +106,7 @@ func (p *Pool) Run(ctx context.Context, runner steps.Runner, step Step) *toolcha
 }
 
 // prepare leaves c with a process that is stopped within the step's text.
-func (p *Pool) prepare(ctx context.Context, c *checkpoint, runner steps.Runner, step Step) error {
+func (p *Pool) prepare(ctx context.Context, c *checkpoint, ws toolchain.BuildEnv, step Step) error {
 	var stream digest.Stream
 	for _, path := range step.Inputs {
 		data, err := os.ReadFile(path)
@@ -116,15 +117,15 @@ func (p *Pool) prepare(ctx context.Context, c *checkpoint, runner steps.Runner, 
 	}
 	inputs, cut := stream.Sum(), step.Headers-margin
 	if c.process != nil {
-		runner.Group.Lead(c.group)
+		ws.Group.Lead(c.group)
 		last, _ := os.ReadFile(c.source) // Without it, nothing is the same.
 		same := lists.CommonPrefix(last, step.Text)
 		if same-margin >= minPrefix {
 			cut = min(cut, same-margin)
 		}
 		// One that an edit in an early header placed makes way for one that saves twice as much.
-		if same >= c.cut && c.cut >= cut/2 && inputs == c.inputs && c.isIn(runner.Dir) {
-			if _, holds := runner.Memo.Recall(c.record); holds {
+		if same >= c.cut && c.cut >= cut/2 && inputs == c.inputs && c.isIn(step.Dir) {
+			if _, holds := ws.Memo.Recall(c.record); holds {
 				slog.Debug("resuming a checkpoint", "input", step.Source, "bytes", c.cut)
 				return nil
 			}
@@ -141,7 +142,7 @@ func (p *Pool) prepare(ctx context.Context, c *checkpoint, runner steps.Runner, 
 	if err != nil {
 		return err
 	}
-	stopped, err := start(ctx, p.store, library, runner, step, cut)
+	stopped, err := start(ctx, p.store, library, ws, step, cut)
 	if errors.Is(err, errUnfit) {
 		c.unfit = prefix
 	}
@@ -149,8 +150,8 @@ func (p *Pool) prepare(ctx context.Context, c *checkpoint, runner steps.Runner, 
 		return err
 	}
 	c.process, c.inputs, c.record = stopped, inputs, digest.OfFields("checkpoint", rand.Text())
-	runner.Observed(stopped.used)
-	runner.Memo.Remember(c.record, []byte("checkpoint"), stopped.used)
+	ws.Observed(stopped.used)
+	ws.Memo.Remember(c.record, []byte("checkpoint"), stopped.used)
 	p.watchers.Go(func() { p.watch(c, stopped) })
 	return nil
 }

@@ -86,7 +86,8 @@ func (b *bench) run(ctx context.Context, headers, rest string) *toolchain.Outcom
 		_ = os.Remove(output)
 		return fmt.Sprintf("exit %d, stdout %q, stderr %q, output %q", out.Exit.Code, out.Stdout, out.Stderr, text)
 	}
-	out := b.pool.Run(ctx, runner, step)
+	step.Dir, step.Env = runner.Dir, runner.Env
+	out := b.pool.Run(ctx, runner.BuildEnv, step)
 	if out == nil {
 		return nil
 	}

@@ -20,7 +20,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/sys/ptrace"
 	"github.com/kdev-tools/kdev/internal/toolchain"
-	"github.com/kdev-tools/kdev/internal/toolchain/steps"
 )
 
 var (
@@ -50,7 +49,7 @@ type process struct {
 type reply struct{ Pid, Code, Signal, PeakBytes int64 }
 
 // start runs a step up to a byte of its text.
-func start(ctx context.Context, store *cache.Store, library string, runner steps.Runner, step Step, cut int) (_ *process, err error) {
+func start(ctx context.Context, store *cache.Store, library string, ws toolchain.BuildEnv, step Step, cut int) (_ *process, err error) {
 	p := &process{stem: step.Stem, cut: cut, files: map[string][]byte{}, group: proc.NewGroup(proc.Foreground)}
 	if p.folder, err = newFolder(store); err != nil {
 		return nil, err
@@ -60,8 +59,8 @@ func start(ctx context.Context, store *cache.Store, library string, runner steps
 			p.close()
 		}
 	}()
-	runner.Group.Lead(p.group)
-	if err := p.launch(library, runner, step); err != nil {
+	ws.Group.Lead(p.group)
+	if err := p.launch(library, ws, step); err != nil {
 		return nil, err
 	}
 	stop := context.AfterFunc(ctx, p.group.Close)
@@ -90,10 +89,10 @@ func start(ctx context.Context, store *cache.Store, library string, runner steps
 	return p, nil
 }
 
-func (p *process) launch(library string, runner steps.Runner, step Step) (err error) {
-	own := strings.NewReplacer(runner.Scratch, p.alias)
+func (p *process) launch(library string, ws toolchain.BuildEnv, step Step) (err error) {
+	own := strings.NewReplacer(ws.Scratch, p.alias)
 	p.source = own.Replace(step.Source)
-	outputs := os.Mkdir(own.Replace(filepath.Dir(runner.Output)), 0o700)
+	outputs := os.Mkdir(own.Replace(filepath.Dir(ws.Output)), 0o700)
 	if err := cmp.Or(outputs, os.WriteFile(p.source, step.Text[:p.cut], 0o600), p.copyInputs(step)); err != nil {
 		return err
 	}
@@ -114,13 +113,13 @@ func (p *process) launch(library string, runner steps.Runner, step Step) (err er
 	}
 	theirs := os.NewFile(uintptr(ends[1]), "socket")
 	p.socket, p.ended = os.NewFile(uintptr(ends[0]), "socket"), make(chan struct{})
-	spec := proc.Spec{Path: step.Args[0], Dir: runner.Dir, Stdin: theirs, Stdout: p.logs[0], Stderr: p.logs[1]}
+	spec := proc.Spec{Path: step.Args[0], Dir: step.Dir, Stdin: theirs, Stdout: p.logs[0], Stderr: p.logs[1]}
 	for _, arg := range step.Args {
 		spec.Args = append(spec.Args, own.Replace(arg))
 	}
-	preload := strings.TrimSpace(library + " " + toolchain.Command{Env: runner.Env}.Getenv("LD_PRELOAD"))
-	spec.Env = append(slices.Clip(runner.Env), "TMPDIR="+p.alias, "LD_PRELOAD="+preload, "KDEV_CHECKPOINT="+p.source)
-	overlay := ptrace.NewOverlay(p.Dir, p.Dir+"/overlay", append(slices.Clip(runner.Roots), runner.Dir)...)
+	preload := strings.TrimSpace(library + " " + toolchain.Command{Env: step.Env}.Getenv("LD_PRELOAD"))
+	spec.Env = append(slices.Clip(step.Env), "TMPDIR="+p.alias, "LD_PRELOAD="+preload, "KDEV_CHECKPOINT="+p.source)
+	overlay := ptrace.NewOverlay(p.Dir, p.Dir+"/overlay", append(slices.Clip(ws.Roots), step.Dir)...)
 	go func() {
 		defer close(p.ended)
 		_, _, _ = p.group.Observe(context.Background(), spec, ptrace.Options{Overlay: overlay, Tap: &p.tap}) // await tells that it ended.
@@ -202,7 +201,7 @@ func (p *process) copyInputs(step Step) error {
 }
 
 // resume finishes a step in a fork, and puts what that wrote where the step would have. After errForkCancelled, the process is still good.
-func (p *process) resume(ctx context.Context, runner steps.Runner, step Step) (*toolchain.Outcome, error) {
+func (p *process) resume(ctx context.Context, ws toolchain.BuildEnv, step Step) (*toolchain.Outcome, error) {
 	if err := p.reset(step); err != nil {
 		return nil, err
 	}
@@ -234,16 +233,16 @@ func (p *process) resume(ctx context.Context, runner steps.Runner, step Step) (*
 	case end.Signal != 0:
 		return nil, fmt.Errorf("the fork ended with signal %d", end.Signal)
 	}
-	if err := cmp.Or(steps.CheckRoom(p.Dir), p.deliver(runner, step, out)); err != nil {
+	if err := cmp.Or(filesys.CheckRoom(p.Dir), p.deliver(ws, step, out)); err != nil {
 		return nil, err
 	}
-	runner.Observed(out.Run)
+	ws.Observed(out.Run)
 	// A memo of this step depends on all that the process used, not only on what the fork did.
 	out.Run = ptrace.Report{Execs: p.used.Execs, Paths: out.Run.Paths}
 	for path, use := range p.used.Paths {
 		out.Run.Paths[path] |= use
 	}
-	_, _ = runner.Live.Write(slices.Concat(out.Stdout, out.Stderr))
+	_, _ = ws.Live.Write(slices.Concat(out.Stdout, out.Stderr))
 	return out, nil
 }
 
@@ -275,10 +274,10 @@ func (p *process) reset(step Step) error {
 }
 
 // deliver hands over a fork's messages and files, under the step's names.
-func (p *process) deliver(runner steps.Runner, step Step, out *toolchain.Outcome) error {
-	names := strings.NewReplacer(p.alias, runner.Scratch, p.stem, step.Stem)
+func (p *process) deliver(ws toolchain.BuildEnv, step Step, out *toolchain.Outcome) error {
+	names := strings.NewReplacer(p.alias, ws.Scratch, p.stem, step.Stem)
 	for i, to := range []*[]byte{&out.Stdout, &out.Stderr} {
-		if info, err := p.logs[i].Stat(); err != nil || info.Size() > steps.MaxLog {
+		if info, err := p.logs[i].Stat(); err != nil || info.Size() > toolchain.MaxLog {
 			return cmp.Or(err, errors.New("the log is too long"))
 		}
 		log, err := os.ReadFile(p.logs[i].Name())
@@ -292,11 +291,11 @@ func (p *process) deliver(runner steps.Runner, step Step, out *toolchain.Outcome
 	}
 	for _, path := range p.outputs(step) {
 		data, err := os.ReadFile(path)
-		if err != nil || out.Exit.OK() && steps.MayBeCut(int64(len(data))) {
+		if err != nil || out.Exit.OK() && filesys.MayBeCut(int64(len(data))) {
 			return cmp.Or(err, errors.New("an output may be cut short"))
 		}
 		if path = names.Replace(path); slices.Contains(step.Spelling, path) {
-			data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte(p.stem), []byte(step.Stem)), []byte(p.alias), []byte(runner.Scratch))
+			data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte(p.stem), []byte(step.Stem)), []byte(p.alias), []byte(ws.Scratch))
 		}
 		if err := os.WriteFile(path, data, 0o600); err != nil {
 			return err

@@ -10,10 +10,13 @@ import (
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/nvcc"
 	"github.com/kdev-tools/kdev/internal/toolchain/toolchaintest"
 )
 
 func TestMain(m *testing.M) { toolchaintest.Main(m) }
+
+var hipcc = HIPCC{NVCC: nvcc.Family{}}
 
 // Without the runtime's headers a compile takes a quarter of the time.
 const (
@@ -39,7 +42,7 @@ func newTree(t testing.TB, files toolchaintest.Files) *toolchaintest.Tree {
 
 func jobOf(tree *toolchaintest.Tree, line string) *toolchain.Job {
 	if strings.HasPrefix(line, "hipcc") {
-		return tree.Job(HIPCC{}, tree.Command(line))
+		return tree.Job(hipcc, tree.Command(line))
 	}
 	return tree.Job(Family{}, tree.Command(line))
 }
@@ -158,7 +161,7 @@ func TestHeaderThatCameAndWent(t *testing.T) {
 
 func TestHIPOnNVIDIA(t *testing.T) {
 	tree := newTree(t, toolchaintest.Files{"k.hip": kernel("", "*x *= 2;")})
-	tree.Env = HIPCC{}.Default(tree.Root, tree.Env, toolchain.Spec{Source: "k.hip", Arch: "sm_90"}).Env
+	tree.Env = hipcc.Default(tree.Root, tree.Env, toolchain.Spec{Source: "k.hip", Arch: "sm_90"}).Env
 	job := jobOf(tree, "hipcc --genco -arch=sm_90 -x cu k.hip -o out")
 	result := tree.Build(job, model.Compiled)
 	tree.Agrees(job, result)

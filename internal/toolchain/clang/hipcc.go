@@ -2,17 +2,20 @@ package clang
 
 import (
 	"cmp"
+	"context"
 	"path/filepath"
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
-	"github.com/kdev-tools/kdev/internal/toolchain/nvcc"
 )
 
 // HIPCC is AMD's hipcc, which runs Clang or nvcc.
-type HIPCC struct{}
+type HIPCC struct {
+	// NVCC does the work on the NVIDIA platform.
+	NVCC toolchain.Backend
+}
 
 // Info implements toolchain.Family.
 func (HIPCC) Info() toolchain.Info {
@@ -32,11 +35,11 @@ func (HIPCC) Recognises(name string) bool {
 func (HIPCC) Extension(lang.Language) string { return ".hsaco" }
 
 // Default implements toolchain.Family. The target decides the platform.
-func (HIPCC) Default(dir string, env []string, spec toolchain.Spec) toolchain.Command {
+func (f HIPCC) Default(dir string, env []string, spec toolchain.Spec) toolchain.Command {
 	cmd := toolchain.Command{Dir: dir, Env: slices.Clip(env), Programs: spec.Programs}
 	hipcc := installedHIPCC(cmd)
 	if toolchain.HasPrefix(spec.Arch, "sm_", "compute_") {
-		return defaultOnNVIDIA(hipcc, cmd, spec)
+		return f.defaultOnNVIDIA(hipcc, cmd, spec)
 	}
 	cmd.Args, cmd.Env = []string{hipcc}, append(cmd.Env, "HIP_PLATFORM="+string(amd))
 	given := scan(cmd, spec.Flags)
@@ -77,7 +80,7 @@ func installedHIPCC(cmd toolchain.Command) string {
 func (f HIPCC) Parse(cmd toolchain.Command) (job *toolchain.Job, err error) {
 	platform := platformOf(cmd)
 	if platform == nvidia {
-		job, err = parseOnNVIDIA(f, cmd)
+		job, err = f.parseOnNVIDIA(cmd)
 	} else {
 		job, err = parse(f, cmd, true)
 	}
@@ -94,12 +97,33 @@ func (f HIPCC) Parse(cmd toolchain.Command) (job *toolchain.Job, err error) {
 	return job, nil
 }
 
-// Open implements toolchain.Family.
-func (HIPCC) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
-	if runsNVCC(job) {
-		return nvcc.Family{}.Open(job, ws)
+// backend returns the compiler that hipcc runs for a job. Parse has put the platform into Job.Env.
+func (f HIPCC) backend(job *toolchain.Job) toolchain.Backend {
+	if platformOf(toolchain.Command{Env: job.Env}) == nvidia {
+		return f.NVCC
 	}
-	return &session{job: job, ws: ws}
+	return Family{}
+}
+
+// Open implements toolchain.Family.
+func (f HIPCC) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
+	return f.backend(job).Open(job, ws)
+}
+
+// Expand implements toolchain.Inspector.
+func (f HIPCC) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv) ([]toolchain.Pass, error) {
+	return f.backend(job).Expand(ctx, job, ws)
+}
+
+// LineTables implements toolchain.Inspector.
+func (f HIPCC) LineTables(job *toolchain.Job) []string { return f.backend(job).LineTables(job) }
+
+// WithHost implements toolchain.HostCompiler.
+func (f HIPCC) WithHost(job *toolchain.Job) toolchain.Command { return f.backend(job).WithHost(job) }
+
+// SliceSteps implements toolchain.Slicer.
+func (f HIPCC) SliceSteps(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv, stub string) (*toolchain.SliceSteps, error) {
+	return f.backend(job).SliceSteps(ctx, job, ws, stub)
 }
 
 // platform is a value of HIP_PLATFORM.

@@ -7,10 +7,9 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/toolchain"
-	"github.com/kdev-tools/kdev/internal/toolchain/nvcc"
 )
 
-var _, _ toolchain.Inspector = Family{}, HIPCC{}
+var _, _ toolchain.Backend = Family{}, HIPCC{}
 
 // Expand implements toolchain.Inspector.
 func (Family) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv) ([]toolchain.Pass, error) {
@@ -19,26 +18,6 @@ func (Family) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.Build
 
 // LineTables implements toolchain.Inspector.
 func (Family) LineTables(*toolchain.Job) []string { return []string{"-gline-tables-only"} }
-
-// Expand implements toolchain.Inspector.
-func (HIPCC) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv) ([]toolchain.Pass, error) {
-	if runsNVCC(job) {
-		return nvcc.Family{}.Expand(ctx, job, ws)
-	}
-	return expandWithHost(ctx, &session{job: job, ws: ws})
-}
-
-// LineTables implements toolchain.Inspector.
-func (HIPCC) LineTables(job *toolchain.Job) []string {
-	if runsNVCC(job) {
-		return nvcc.Family{}.LineTables(job)
-	}
-	return Family{}.LineTables(job)
-}
-
-func runsNVCC(job *toolchain.Job) bool {
-	return platformOf(toolchain.Command{Env: job.Env}) == nvidia
-}
 
 // WithHost implements toolchain.HostCompiler.
 func (Family) WithHost(job *toolchain.Job) toolchain.Command {
@@ -50,14 +29,6 @@ func (Family) WithHost(job *toolchain.Job) toolchain.Command {
 		}
 	}
 	return cmd
-}
-
-// WithHost implements toolchain.HostCompiler.
-func (HIPCC) WithHost(job *toolchain.Job) toolchain.Command {
-	if runsNVCC(job) {
-		return nvcc.Family{}.WithHost(job)
-	}
-	return Family{}.WithHost(job)
 }
 
 // expandWithHost turns a job for the device alone into one that makes an object, where the driver allows that.

@@ -6,18 +6,17 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/toolchain"
-	"github.com/kdev-tools/kdev/internal/toolchain/nvcc"
 )
 
-// On NVIDIA, hipcc hands its arguments to nvcc, --dryrun too, so package nvcc does the work.
+// On NVIDIA, hipcc hands its arguments to nvcc, --dryrun too, so HIPCC.NVCC does the work.
 
-func defaultOnNVIDIA(hipcc string, cmd toolchain.Command, spec toolchain.Spec) toolchain.Command {
+func (f HIPCC) defaultOnNVIDIA(hipcc string, cmd toolchain.Command, spec toolchain.Spec) toolchain.Command {
 	cmd.Env = append(cmd.Env, "HIP_PLATFORM="+string(nvidia))
 	// hipcc does not look for nvcc on PATH.
 	if home := toolkitOnPath(cmd); home != "" && cmd.Getenv("CUDA_PATH") == "" {
 		cmd.Env = append(cmd.Env, "CUDA_PATH="+home)
 	}
-	cmd = nvcc.Family{}.Default(cmd.Dir, cmd.Env, spec)
+	cmd = f.NVCC.Default(cmd.Dir, cmd.Env, spec)
 	cmd.Args[0] = hipcc
 	return cmd
 }
@@ -31,7 +30,7 @@ func toolkitOnPath(cmd toolchain.Command) string {
 	return filepath.Dir(filepath.Dir(real))
 }
 
-func parseOnNVIDIA(family toolchain.Family, cmd toolchain.Command) (*toolchain.Job, error) {
+func (f HIPCC) parseOnNVIDIA(cmd toolchain.Command) (*toolchain.Job, error) {
 	args := slices.Clone(cmd.Args)
 	if len(args) > 1 && args[1] == "--genco" {
 		args[1] = "-ptx"
@@ -40,11 +39,11 @@ func parseOnNVIDIA(family toolchain.Family, cmd toolchain.Command) (*toolchain.J
 	if !slices.Contains(args, "-x") && slices.ContainsFunc(args[1:], isCXX) {
 		args = slices.Insert(args, 1, "-x", "cu")
 	}
-	job, err := nvcc.Family{}.Parse(toolchain.Command{Dir: cmd.Dir, Args: args, Env: cmd.Env, Programs: cmd.Programs})
+	job, err := f.NVCC.Parse(toolchain.Command{Dir: cmd.Dir, Args: args, Env: cmd.Env, Programs: cmd.Programs})
 	if err != nil {
 		return nil, err
 	}
-	job.Family, job.Command.Args, job.Language = family, cmd.Args, lang.HIP
+	job.Family, job.Command.Args, job.Language = f, cmd.Args, lang.HIP
 	job.KeyOn("CUDA_PATH")
 	if job.Getenv("HIPCC_COMPILE_FLAGS_APPEND") != "" {
 		job.Bypass = "HIPCC_COMPILE_FLAGS_APPEND may ask for more than the output"

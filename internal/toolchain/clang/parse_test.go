@@ -15,7 +15,7 @@ import (
 func parseLine(line string, env ...string) (*toolchain.Job, error) {
 	cmd := toolchain.Command{Dir: "/p", Args: strings.Fields(line), Env: append([]string{"HIP_PLATFORM=amd"}, env...)}
 	if cmd.Args[0] == "hipcc" {
-		return HIPCC{}.Parse(cmd)
+		return hipcc.Parse(cmd)
 	}
 	return Family{}.Parse(cmd)
 }
@@ -79,9 +79,9 @@ func TestDefaultCommands(t *testing.T) {
 		family toolchain.Family
 		spec   toolchain.Spec
 	}{
-		"hipcc --genco --offload-arch=gfx90a a.hip":                        {HIPCC{}, toolchain.Spec{Source: "a.hip", Arch: "gfx90a"}},
-		"hipcc -x hip -c --offload-arch=gfx906 a.h":                        {HIPCC{}, toolchain.Spec{Source: "a.h", Arch: "gfx90a", Flags: []string{"-c", "--offload-arch=gfx906"}}},
-		"hipcc -cubin -arch=sm_90 -x cu a.hip":                             {HIPCC{}, toolchain.Spec{Source: "a.hip", Arch: "sm_90"}},
+		"hipcc --genco --offload-arch=gfx90a a.hip":                        {hipcc, toolchain.Spec{Source: "a.hip", Arch: "gfx90a"}},
+		"hipcc -x hip -c --offload-arch=gfx906 a.h":                        {hipcc, toolchain.Spec{Source: "a.h", Arch: "gfx90a", Flags: []string{"-c", "--offload-arch=gfx906"}}},
+		"hipcc -cubin -arch=sm_90 -x cu a.hip":                             {hipcc, toolchain.Spec{Source: "a.hip", Arch: "sm_90"}},
 		"clang-19 -x cl -c --target=spir64 -emit-llvm a":                   {Family{}, toolchain.Spec{Source: "a", Language: lang.OpenCL}},
 		"clang-19 -x cl -c -target spirv64 a":                              {Family{}, toolchain.Spec{Source: "a", Language: lang.OpenCL, Flags: []string{"-target", "spirv64"}}},
 		"clang++ -x cuda --cuda-device-only -c -O3 --offload-arch=sm_80 a": {Family{}, toolchain.Spec{Source: "a", Language: lang.CUDA, Arch: "sm_80"}},

@@ -7,7 +7,6 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/toolchain"
-	"github.com/kdev-tools/kdev/internal/toolchain/nvcc"
 )
 
 // SliceSteps implements toolchain.Slicer.
@@ -50,12 +49,4 @@ func (Family) SliceSteps(ctx context.Context, job *toolchain.Job, ws toolchain.B
 		}
 	}
 	return result, nil
-}
-
-// SliceSteps implements toolchain.Slicer.
-func (HIPCC) SliceSteps(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv, stub string) (*toolchain.SliceSteps, error) {
-	if runsNVCC(job) {
-		return nvcc.Family{}.SliceSteps(ctx, job, ws, stub)
-	}
-	return Family{}.SliceSteps(ctx, job, ws, stub)
 }

@@ -25,8 +25,8 @@ import (
 func All() []toolchain.Family {
 	return []toolchain.Family{
 		nvcc.Family{},
-		clang.HIPCC{},
-		opencl.Family{},
+		clang.HIPCC{NVCC: nvcc.Family{}},
+		openCL(),
 		clang.Family{},
 		metal.Family{},
 		nvrtc.Family{},
@@ -34,6 +34,8 @@ func All() []toolchain.Family {
 		glsl.Glslang{},
 	}
 }
+
+func openCL() toolchain.Family { return opencl.Family{Backend: clang.Family{}} }
 
 // ErrUnknownCompiler means that no family recognises a command's program.
 var ErrUnknownCompiler = errors.New("kdev does not know this compiler")

@@ -8,7 +8,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/nvrtc"
-	"github.com/kdev-tools/kdev/internal/toolchain/opencl"
 )
 
 // InProcess is a compile that a program makes through a library.
@@ -28,7 +27,7 @@ func (p InProcess) Command(env []string, source, output string) toolchain.Comman
 				toolchain.HasPrefix(flag, "-cl-nv-", "-cl-intel-", "-cl-amd-", "-cl-arm-")
 		})
 		// Drivers search the current folder.
-		return opencl.Family{}.Default(p.Dir, env, toolchain.Spec{Source: source, Output: output, Flags: append(flags, "-I.")})
+		return openCL().Default(p.Dir, env, toolchain.Spec{Source: source, Output: output, Flags: append(flags, "-I.")})
 	}
 	// A precompiled header changes no code, and would hide what is read.
 	flags := slices.DeleteFunc(slices.Clone(p.Options), func(flag string) bool { return toolchain.HasPrefix(flag, "-pch", "--pch") })

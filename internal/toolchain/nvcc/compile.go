@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/steps"
 )
@@ -65,7 +66,7 @@ func (s *session) run(ctx context.Context, st step) (*toolchain.Outcome, error) 
 	mayBeCut := func(word string) bool {
 		_, name, temporary := strings.Cut(word, s.ws.Scratch+"/")
 		info, err := os.Stat(s.ws.Scratch + "/" + name)
-		return temporary && err == nil && steps.MayBeCut(info.Size())
+		return temporary && err == nil && filesys.MayBeCut(info.Size())
 	}
 	if err == nil && out.Exit.OK() && st.role != hostBack && slices.ContainsFunc(toolchain.SplitOptions(st.line), mayBeCut) {
 		return s.runner().Run(ctx, shell(st.line))

@@ -38,7 +38,10 @@ func (s *session) resume(ctx context.Context, st step) *toolchain.Outcome {
 	if s.checkpoints == nil || s.readsSources || st.role != hostFront && st.role != toPTX {
 		return nil
 	}
-	run := checkpoint.Step{Args: shell(st.line), Spelling: []string{st.after(stubFlag), st.after(generatedFlag)}}
+	run := checkpoint.Step{
+		Dir: s.job.Command.Dir, Env: s.plan.env.Env, Args: shell(st.line),
+		Spelling: []string{st.after(stubFlag), st.after(generatedFlag)},
+	}
 	// The steps of one compile must not take each other's places, nor must each kernel of a long queue pay for a checkpoint.
 	if run.Spares = s.began; s.ws.Parallel < 2 {
 		run.Spares = s.began.Add(-time.Minute)
@@ -59,5 +62,5 @@ func (s *session) resume(ctx context.Context, st step) *toolchain.Outcome {
 	}
 	env := slices.DeleteFunc(slices.Clone(s.plan.env.Env), func(entry string) bool { return strings.HasPrefix(entry, "TMPDIR=") })
 	run.Key = digest.OfFields(append(s.describeStep("checkpoint", st, run.Stem), env...)...)
-	return s.checkpoints.Run(ctx, s.runner(), run)
+	return s.checkpoints.Run(ctx, s.ws, run)
 }

@@ -5,16 +5,17 @@ package opencl
 import (
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/toolchain"
-	"github.com/kdev-tools/kdev/internal/toolchain/clang"
 )
 
 // Family is Clang followed by the driver. It serves kdev's own commands only: a build's command
 // must give what its compiler gives, so that stays with package clang.
-type Family struct{ clang.Family }
+type Family struct {
+	toolchain.Backend // Clang
+}
 
 // Info implements toolchain.Family.
 func (f Family) Info() toolchain.Info {
-	info := f.Family.Info()
+	info := f.Backend.Info()
 	info.Name, info.Languages = "opencl", []lang.Language{lang.OpenCL}
 	return info
 }
@@ -23,17 +24,17 @@ func (f Family) Info() toolchain.Info {
 func (Family) Recognises(string) bool { return false }
 
 // Extension implements toolchain.Family.
-func (f Family) Extension(lang.Language) string { return f.Family.Extension(lang.OpenCL) }
+func (f Family) Extension(lang.Language) string { return f.Backend.Extension(lang.OpenCL) }
 
 // Default implements toolchain.Family.
 func (f Family) Default(dir string, env []string, spec toolchain.Spec) toolchain.Command {
 	spec.Language = lang.OpenCL
-	return f.Family.Default(dir, env, spec)
+	return f.Backend.Default(dir, env, spec)
 }
 
 // Parse implements toolchain.Family. Code for a named target is not the local driver's concern.
 func (f Family) Parse(cmd toolchain.Command) (*toolchain.Job, error) {
-	job, err := f.Family.Parse(cmd)
+	job, err := f.Backend.Parse(cmd)
 	if err == nil && job.CheckOnly() {
 		job.Family = f
 		job.KeyOn("OCL_ICD_VENDORS", "OCL_ICD_FILENAMES")
@@ -43,5 +44,5 @@ func (f Family) Parse(cmd toolchain.Command) (*toolchain.Job, error) {
 
 // Open implements toolchain.Family.
 func (f Family) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
-	return &session{clang: f.Family.Open(job, ws), job: job, ws: ws}
+	return &session{clang: f.Backend.Open(job, ws), job: job, ws: ws}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/clang"
 	"github.com/kdev-tools/kdev/internal/toolchain/toolchaintest"
 )
 
@@ -19,7 +20,8 @@ func TestMain(m *testing.M) {
 }
 
 func jobOf(tree *toolchaintest.Tree, flags ...string) *toolchain.Job {
-	return tree.Job(Family{}, Family{}.Default(tree.Root, tree.Env, toolchain.Spec{Source: "k.cl", Output: "out", Flags: flags}))
+	family := Family{clang.Family{}}
+	return tree.Job(family, family.Default(tree.Root, tree.Env, toolchain.Spec{Source: "k.cl", Output: "out", Flags: flags}))
 }
 
 const (

@@ -4,21 +4,17 @@ package steps
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
 	"sync"
 
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/sys/ptrace"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
-
-// MaxLog is how much of one program's output is kept. Deep template errors reach a few megabytes.
-const MaxLog = 64 << 20
 
 // Runner starts programs for one compile.
 type Runner struct {
@@ -33,24 +29,10 @@ func (r Runner) Run(ctx context.Context, args []string) (*toolchain.Outcome, err
 	stdout, stderr := &capped{live: r.Live}, &capped{live: r.Live}
 	exit, run, err := r.start(ctx, args, stdout, stderr, ptrace.Options{})
 	if err == nil {
-		err = CheckRoom(r.Scratch)
+		err = filesys.CheckRoom(r.Scratch)
 	}
 	return &toolchain.Outcome{Exit: exit, Stdout: stdout.Bytes(), Stderr: stderr.Bytes(), Run: run}, err
 }
-
-// CheckRoom fails if the disk of a folder is full. It writes a little, as no other call knows of quotas.
-func CheckRoom(dir string) error {
-	file, err := os.CreateTemp(dir, "room")
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(make([]byte, 64<<10))
-	return cmp.Or(err, file.Close(), os.Remove(file.Name()))
-}
-
-// MayBeCut reports whether a file of this size ends just where a block does. A disk that was full for a moment
-// leaves it so, and compilers do not report that.
-func MayBeCut(size int64) bool { return size%4096 == 0 }
 
 // Capture runs one program whose standard output is data, and not for people.
 func (r Runner) Capture(ctx context.Context, args []string) (*toolchain.Outcome, error) {
@@ -116,9 +98,9 @@ func (c *capped) Write(p []byte) (int, error) {
 	if c.full {
 		return n, nil
 	}
-	if room := MaxLog - len(c.data); n > room {
+	if room := toolchain.MaxLog - len(c.data); n > room {
 		c.full = true
-		p = fmt.Appendf(p[:room:room], "\nkdev: the log is cut here, at its limit of %d MiB\n", MaxLog>>20)
+		p = fmt.Appendf(p[:room:room], "\nkdev: the log is cut here, at its limit of %d MiB\n", toolchain.MaxLog>>20)
 	}
 	c.data = append(c.data, p...)
 	if c.live != nil {

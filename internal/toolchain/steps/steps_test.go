@@ -26,7 +26,7 @@ func TestEndlessTextIsRefused(t *testing.T) {
 
 func TestALogIsCutAtItsLimit(t *testing.T) {
 	out, err := newRunner(t).Run(t.Context(), []string{"head", "-c", "68000000", "/dev/zero"})
-	if err != nil || !out.Exit.OK() || string(out.Stdout[MaxLog:]) != "\nkdev: the log is cut here, at its limit of 64 MiB\n" {
+	if err != nil || !out.Exit.OK() || string(out.Stdout[toolchain.MaxLog:]) != "\nkdev: the log is cut here, at its limit of 64 MiB\n" {
 		t.Errorf("got %d bytes, %v", len(out.Stdout), err)
 	}
 }
