@@ -3,6 +3,7 @@ package rebuild
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -254,4 +255,22 @@ func TestACheckThatOvertakesTheWatcherDoesNotSplitASave(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAQueryDoesNotVouchForAKernelThatWasRemovedMeanwhile(t *testing.T) {
+	tell(t, setting{}, func(s *story) {
+		s.save("x.h", "a", "1")
+		answer := make(chan error)
+		go func() {
+			_, err := s.loop.Sync(context.Background(), Query{Kernels: long("a b"), Build: true})
+			answer <- err
+		}()
+		s.must(os.Remove(s.Workspace().Abs("a.cl")))
+		ws, err := s.Workspace().Reload(s.Workspace().Graph)
+		s.must(err)
+		s.must(s.Apply(Change{Workspace: ws}))
+		if _, gone := errors.AsType[*workspace.NoMatchError](<-answer); !gone {
+			t.Error("the answer passes over a.cl")
+		}
+	})
 }

@@ -60,7 +60,8 @@ func (l *Loop) Sync(ctx context.Context, q Query) (*model.Status, error) {
 		}
 	}
 	var status *model.Status
-	if err := l.do(func() { status = l.status(q) }); err != nil {
+	// The names are looked up again, since a status that left out a kernel which has gone would be a good one.
+	if err := l.with(q.Kernels, func([]*kernelState) { status = l.status(q) }); err != nil {
 		return nil, err
 	}
 	if len(q.Differing) > 0 && l.Workspace().Engine.ReadsAnyVariable(q.Differing) {

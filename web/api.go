@@ -14,23 +14,33 @@ import (
 )
 
 func (s *server) routeAPI(mux *http.ServeMux) {
-	mux.HandleFunc("GET /api/status", s.status(false))
-	mux.HandleFunc("POST /api/wait", s.status(true))
-	mux.HandleFunc("GET /api/artifact", s.artifact)
+	handle := func(pattern string, serve http.HandlerFunc) {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			// A name that cannot be decoded is dropped, and a request without names would be for all kernels.
+			if err := r.ParseForm(); err != nil {
+				reply(w, http.StatusBadRequest, &failure{err.Error() + "; percent-encode each name"})
+				return
+			}
+			serve(w, r)
+		})
+	}
+	handle("GET /api/status", s.status(false))
+	handle("POST /api/wait", s.status(true))
+	handle("GET /api/artifact", s.artifact)
 	for route, act := range map[string]func(r *http.Request) error{
 		"rebuild":  func(r *http.Request) error { return s.loop.Rebuild(kernels(r), r.FormValue("force") == "true") },
 		"cancel":   func(r *http.Request) error { return s.loop.Cancel(kernels(r)) },
 		"pin":      func(r *http.Request) error { return s.loop.Pin(kernels(r), true) },
 		"unpin":    func(r *http.Request) error { return s.loop.Pin(kernels(r), false) },
 		"pause":    func(*http.Request) error { return s.loop.Pause(true) },
+		"resume":   func(*http.Request) error { return s.loop.Pause(false) },
 		"baseline": s.setBaseline,
 		"cache/gc": func(*http.Request) error { return s.cleanCache(s.loop.Workspace().Upkeep().ShrinkCache) },
 		"cache/clear": func(*http.Request) error {
 			return s.cleanCache(func() error { return query.ClearCache(s.loop.Workspace().Store) })
 		},
-		"resume": func(*http.Request) error { return s.loop.Pause(false) },
 	} {
-		mux.HandleFunc("POST /api/"+route, func(w http.ResponseWriter, r *http.Request) {
+		handle("POST /api/"+route, func(w http.ResponseWriter, r *http.Request) {
 			if err := act(r); err != nil {
 				refuse(w, err)
 				return
@@ -69,10 +79,7 @@ func (s *server) noteEdit() {
 }
 
 // kernels returns the names that a request gives. None means all.
-func kernels(r *http.Request) []string {
-	_ = r.ParseForm() // What cannot be parsed names no kernel.
-	return r.Form["kernel"]
-}
+func kernels(r *http.Request) []string { return r.Form["kernel"] }
 
 func (s *server) status(build bool) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {

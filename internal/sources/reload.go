@@ -41,13 +41,16 @@ func (f *files) reload(change *rebuild.Change, paths []string) {
 	}
 }
 
+// configNotice tells why the project could not be loaded again. It is a doubt, since the results are then those of settings that the user has left.
 func configNotice(ws *workspace.Workspace, err error) model.Notice {
-	if fault, ok := errors.AsType[*config.Error](err); ok {
-		return model.Notice{Problem: true, File: config.FileName, Line: fault.Line, Text: ws.Explain(err) + " (the last good settings stay in use)"}
-	} else if err != nil {
-		return model.Notice{Problem: true, Text: err.Error()}
+	if err == nil {
+		return model.Notice{}
 	}
-	return model.Notice{}
+	notice := model.Notice{Problem: true, Doubt: true, Text: ws.Explain(err) + " (the last good settings stay in use)"}
+	if fault, ok := errors.AsType[*config.Error](err); ok {
+		notice.File, notice.Line = config.FileName, fault.Line
+	}
+	return notice
 }
 
 // settingsAmong picks the paths to name for a save that gave some kernels a new command, or removed them.
