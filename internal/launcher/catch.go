@@ -6,7 +6,6 @@ import (
 	"debug/elf"
 	"embed"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -33,28 +32,19 @@ func buildCatcher(home, path string) (string, error) {
 	args := []string{"-std=gnu11", "-Os", "-fPIC", "-shared", "-nostdlib", "-ffreestanding", "-fno-stack-protector", "-Wl,-z,initfirst",
 		"-DPATTERNS=" + list(families.ProgramPatterns()), "-DCACHES=" + list(otherCaches)}
 	path = joinList(slices.DeleteFunc(filepath.SplitList(path), isShimFolder))
-	return preload.Library{Name: catchLibrary, Sources: catchSource, Flags: args}.Build(context.Background(), home, path)
+	return preload.Library{Name: catchLibrary, Sources: catchSource, Flags: args}.Entry(context.Background(), home, path)
 }
 
-// catchCompilers preloads the library, which it keeps below home. scratch is a folder to remove after the run, or "".
-func (r *router) catchCompilers(home string) (scratch string, err error) {
+// catchCompilers preloads the library, which it keeps below home.
+func (r *router) catchCompilers(home string) error {
 	getenv := toolchain.Command{Env: WithoutCatcher(r.Env)}.Getenv
 	library, err := buildCatcher(home, getenv("PATH"))
 	if err != nil {
-		return "", err
-	}
-	if strings.ContainsAny(library, " :") { // The loader splits its list at these.
-		if scratch, err = os.MkdirTemp("/tmp", "kdev-catch-"); err != nil {
-			return "", err
-		}
-		if err := os.Symlink(library, filepath.Join(scratch, catchLibrary)); err != nil {
-			return scratch, err
-		}
-		library = filepath.Join(scratch, catchLibrary)
+		return err
 	}
 	r.set(catchVariable, r.kdev)
 	r.set(preload.Variable, strings.TrimPrefix(getenv(preload.Variable)+":"+library, ":"))
-	return scratch, nil
+	return nil
 }
 
 // isCatchable reports whether glibc's loader starts a program, without which the library does nothing.

@@ -22,9 +22,9 @@ type Route struct {
 	// Blind is why the library that catches compilers could not be made, or nil.
 	Blind error
 
-	calls, scratch string
-	program        []string // the folder and the command
-	stateDir       string
+	calls    string
+	program  []string // the folder and the command
+	stateDir string
 }
 
 // OpenRoute makes a Route from the folder and environment of cmd. With preload, a library catches each compiler as it
@@ -40,7 +40,7 @@ func OpenRoute(cmd toolchain.Command, preload bool) (*Route, error) {
 	}
 	route := &Route{program: append([]string{cmd.Dir}, cmd.Args...)}
 	if preload {
-		route.scratch, route.Blind = r.catchCompilers(store.StateDir("catch"))
+		route.Blind = r.catchCompilers(store.StateDir("catch"))
 	}
 	r.addShims(preload && route.Blind == nil)
 	r.setVariables(store)
@@ -49,7 +49,6 @@ func OpenRoute(cmd toolchain.Command, preload bool) (*Route, error) {
 		calls, r.err = os.CreateTemp("", "kdev-calls-")
 	}
 	if r.err != nil {
-		_ = os.RemoveAll(route.scratch)
 		return nil, r.err
 	}
 	r.set(callsVariable, cmd.Abs(calls.Name()))
@@ -61,7 +60,7 @@ func OpenRoute(cmd toolchain.Command, preload bool) (*Route, error) {
 // kernels which that command's JIT rendered last time, and has now replaced.
 func (r *Route) Close(succeeded bool) []Call {
 	calls := readCalls(r.calls)
-	_, _ = os.Remove(r.calls), os.RemoveAll(r.scratch)
+	_ = os.Remove(r.calls)
 	var rendered []string
 	for _, call := range calls {
 		if call.Rendering != "" {

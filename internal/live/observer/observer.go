@@ -5,7 +5,6 @@ package observer
 import (
 	"context"
 	"embed"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,10 +35,7 @@ var Library = preload.Library{
 
 // Build returns the library, which it compiles below home the first time. path is the user's PATH.
 func Build(ctx context.Context, home, path string) (string, error) {
-	if strings.ContainsAny(home, ": ") {
-		return "", fmt.Errorf("%s cannot name a file in %s, which has a blank or a colon; set KDEV_CACHE_DIR to another folder", preload.Variable, home)
-	}
-	return Library.Build(ctx, home, path)
+	return Library.Entry(ctx, home, path)
 }
 
 // Settings say what the observer does.

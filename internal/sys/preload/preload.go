@@ -34,7 +34,7 @@ type Library struct {
 	Flags   []string
 }
 
-// Build returns the library, which it compiles below home the first time. path is the user's PATH.
+// Build returns the library's file, which it compiles below home the first time. path is the user's PATH.
 func (l Library) Build(ctx context.Context, home, path string) (string, error) {
 	library := filepath.Join(home, l.identity(), l.Name)
 	if runtime.GOOS != "linux" {

@@ -1,77 +1,57 @@
 package checkpoint
 
 import (
-	_ "embed"
+	"context"
+	"embed"
 	"fmt"
 	"os"
-	"os/exec"
-	"slices"
-	"strings"
-	"sync"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/sys/preload"
 )
 
 //go:embed c/stop.c
-var librarySource string
+var librarySource embed.FS
 
-// library is c/stop.c, which is built when it is first needed.
-type library struct {
-	flags  []string // beyond the usual
-	build  sync.Once
-	folder *folder
-	err    error
+// stopLibrary stops a compiler at the end of its input, and forks it on request.
+var stopLibrary = preload.Library{
+	Name: "libkdev-stop.so", Sources: librarySource,
+	Flags: []string{"-std=gnu11", "-D_GNU_SOURCE", "-O2", "-fPIC", "-shared", "-ldl"},
 }
 
-func (l *library) path(store *cache.Store) (string, error) {
-	const name = "/stop.so"
-	l.build.Do(func() {
-		if l.folder, l.err = newFolder(store); l.err != nil {
-			return
-		}
-		cmd := exec.Command("cc", slices.Concat(l.flags, strings.Fields("-std=gnu11 -D_GNU_SOURCE -O2 -fPIC -shared -x c - -ldl -o"), []string{l.folder.Dir + name})...)
-		cmd.Stdin, cmd.Env = strings.NewReader(librarySource), []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + l.folder.Dir}
-		if out, err := cmd.CombinedOutput(); err != nil {
-			l.err = fmt.Errorf("cc cannot build the library: %w: %s", err, out)
+func buildLibrary(store *cache.Store) (string, error) {
+	return stopLibrary.Build(context.Background(), store.StateDir("checkpoint"), os.Getenv("PATH"))
+}
+
+// libraryPath builds the library when it is first needed. A failure is not tried again.
+func (p *Pool) libraryPath() (string, error) {
+	p.libraryOnce.Do(func() {
+		var path string
+		if path, p.libraryErr = buildLibrary(p.store); p.libraryErr == nil {
+			p.library, p.libraryErr = openAliased(path)
 		}
 	})
-	if l.err != nil {
-		return "", l.err
-	}
-	return l.folder.alias + name, nil
+	return p.library.alias, p.libraryErr
 }
 
-func (l *library) remove() {
-	if l.folder != nil {
-		l.folder.remove()
-	}
-}
-
-// folder is a scratch folder with a second name under /proc, which is safe in a shell and in LD_PRELOAD, and stays out of records.
-type folder struct {
-	*cache.Scratch
+// aliased is a file or folder that is held open, and so has a second name under /proc.
+// That name is safe in a shell and in LD_PRELOAD, and stays out of records.
+type aliased struct {
 	alias  string
 	handle *os.File
 }
 
-func newFolder(store *cache.Store) (*folder, error) {
+func openAliased(path string) (aliased, error) {
 	self, err := os.Readlink("/proc/self")
 	if err != nil {
-		return nil, err
+		return aliased{}, err
 	}
-	scratch, err := store.Scratch()
+	handle, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return aliased{}, err
 	}
-	handle, err := os.Open(scratch.Dir)
-	if err != nil {
-		scratch.Remove()
-		return nil, err
-	}
-	return &folder{scratch, fmt.Sprintf("/proc/%s/fd/%d", self, handle.Fd()), handle}, nil
+	return aliased{fmt.Sprintf("/proc/%s/fd/%d", self, handle.Fd()), handle}, nil
 }
 
-func (f *folder) remove() {
-	_ = f.handle.Close()
-	f.Remove()
-}
+// release ends the second name. It does nothing to the zero value.
+func (a aliased) release() { _ = a.handle.Close() }

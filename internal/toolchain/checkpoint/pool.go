@@ -57,9 +57,12 @@ type Step struct {
 // Pool holds a few checkpoints. It is safe for concurrent use.
 type Pool struct {
 	store      *cache.Store
-	library    library
 	freeMemory func() (int64, bool)
 	watchers   sync.WaitGroup
+
+	libraryOnce sync.Once
+	library     aliased
+	libraryErr  error
 
 	mu     sync.Mutex
 	kept   []*checkpoint // the last used comes last
@@ -138,7 +141,7 @@ func (p *Pool) prepare(ctx context.Context, c *checkpoint, ws toolchain.BuildEnv
 	} else if prefix == c.unfit {
 		return errUnfit
 	}
-	library, err := p.library.path(p.store)
+	library, err := p.libraryPath()
 	if err != nil {
 		return err
 	}
@@ -219,5 +222,5 @@ func (p *Pool) Close() {
 	}
 	p.mu.Unlock()
 	p.watchers.Wait()
-	p.library.remove()
+	p.library.release()
 }

@@ -55,10 +55,19 @@ func newBench(t *testing.T) *bench {
 	}
 	b := &bench{T: t, pool: NewPool(store), dir: filesys.Real(t.TempDir()), front: filepath.Join(t.TempDir(), "front"), memos: memos{}}
 	b.free.Store(1 << 40)
-	b.pool.library.flags, b.pool.freeMemory = sanitizers, func() (int64, bool) { return b.free.Load(), true }
+	b.pool.freeMemory = func() (int64, bool) { return b.free.Load(), true }
 	t.Cleanup(b.pool.Close)
-	if out, err := exec.Command("cc", append([]string{"-Wall", "-Wextra", "-Werror", "-pthread", "testdata/front.c", "-o", b.front}, sanitizers...)...).CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
+	library, err := buildLibrary(store)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, args := range [][]string{
+		{"-Wall", "-Wextra", "-Werror", "-pthread", "testdata/front.c", "-o", b.front},
+		append([]string{"c/stop.c", "-o", library}, stopLibrary.Flags...), // The pool then finds this one.
+	} {
+		if out, err := exec.Command("cc", append(args, sanitizers...)...).CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, out)
+		}
 	}
 	return b
 }

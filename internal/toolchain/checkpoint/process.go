@@ -29,7 +29,8 @@ var (
 
 // process is a stopped compiler. It works in a folder of its own, and under the names of the step that started it.
 type process struct {
-	*folder
+	*cache.Scratch
+	aliased      // that folder
 	stem, source string
 	cut          int // how much of source it has read
 
@@ -51,7 +52,7 @@ type reply struct{ Pid, Code, Signal, PeakBytes int64 }
 // start runs a step up to a byte of its text.
 func start(ctx context.Context, store *cache.Store, library string, ws toolchain.BuildEnv, step Step, cut int) (_ *process, err error) {
 	p := &process{stem: step.Stem, cut: cut, files: map[string][]byte{}, group: proc.NewGroup(proc.Foreground)}
-	if p.folder, err = newFolder(store); err != nil {
+	if p.Scratch, err = store.Scratch(); err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -59,6 +60,9 @@ func start(ctx context.Context, store *cache.Store, library string, ws toolchain
 			p.close()
 		}
 	}()
+	if p.aliased, err = openAliased(p.Dir); err != nil {
+		return nil, err
+	}
 	ws.Group.Lead(p.group)
 	if err := p.launch(library, ws, step); err != nil {
 		return nil, err
@@ -313,5 +317,6 @@ func (p *process) close() {
 	for _, file := range []*os.File{p.socket, p.logs[0], p.logs[1]} {
 		_ = file.Close() // It may never have been opened.
 	}
-	p.remove()
+	p.release()
+	p.Remove()
 }
