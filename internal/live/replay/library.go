@@ -1,23 +1,21 @@
-//go:build !static
-
 package replay
 
 import (
 	"fmt"
 
-	"github.com/ebitengine/purego"
+	"github.com/kdev-tools/kdev/internal/sys/dynlib"
 )
 
 // library calls a vendor's functions by name. After a call has failed, later ones do nothing until check.
 type library struct {
-	handle    uintptr
+	handle    *dynlib.Library
 	functions map[string]uintptr
 	describe  func(code int32) string
 	err       error
 }
 
 func openLibrary(name string) (*library, error) {
-	handle, err := purego.Dlopen(name, purego.RTLD_NOW|purego.RTLD_LOCAL)
+	handle, err := dynlib.Open(name)
 	return &library{handle: handle, functions: map[string]uintptr{}}, err
 }
 
@@ -26,13 +24,12 @@ func openLibrary(name string) (*library, error) {
 //go:uintptrescapes
 func (l *library) invoke(name string, args ...uintptr) uintptr {
 	if l.functions[name] == 0 && l.err == nil {
-		if l.functions[name], l.err = purego.Dlsym(l.handle, name); l.err != nil {
+		if l.functions[name] = l.handle.Find(name); l.functions[name] == 0 {
 			l.err = fmt.Errorf("the driver is too old to have %s", name)
 		}
 	}
 	if l.err != nil {
 		return 0
 	}
-	result, _, _ := purego.SyscallN(l.functions[name], args...)
-	return result
+	return dynlib.Call(l.functions[name], args...)
 }

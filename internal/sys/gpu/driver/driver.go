@@ -1,8 +1,5 @@
 // Package driver calls NVIDIA's driver without cgo. It is for short-lived
 // processes: it never releases what it takes.
-//
-// Importing it makes a program dynamically linked against the C library, even
-// with cgo off. The build tag "static" avoids that, and makes Open fail.
 package driver
 
 import (
@@ -11,6 +8,8 @@ import (
 	"runtime"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/kdev-tools/kdev/internal/sys/dynlib"
 )
 
 const library = "libcuda.so.1"
@@ -67,6 +66,25 @@ func Open() (*Driver, error) {
 		return nil, err
 	}
 	return d, d.check(d.init(0))
+}
+
+// bind fills each function in from the library's symbol of that name. All
+// have been there since CUDA 7.
+func (d *Driver) bind() error {
+	lib, err := dynlib.Open(library)
+	if err != nil {
+		return err
+	}
+	dynlib.Bind(lib, &d.init, "cuInit")
+	dynlib.Bind(lib, &d.deviceCount, "cuDeviceGetCount")
+	dynlib.Bind(lib, &d.device, "cuDeviceGet")
+	dynlib.Bind(lib, &d.retainContext, "cuDevicePrimaryCtxRetain")
+	dynlib.Bind(lib, &d.attribute, "cuDeviceGetAttribute")
+	dynlib.Bind(lib, &d.setContext, "cuCtxSetCurrent")
+	dynlib.Bind(lib, &d.loadModule, "cuModuleLoad")
+	dynlib.Bind(lib, &d.errorName, "cuGetErrorName")
+	dynlib.Bind(lib, &d.errorText, "cuGetErrorString")
+	return lib.Err()
 }
 
 // Devices lists the visible GPUs.

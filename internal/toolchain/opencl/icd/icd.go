@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"strings"
 	"unsafe"
+
+	"github.com/kdev-tools/kdev/internal/sys/dynlib"
 )
 
 // Status is an OpenCL error code.
@@ -61,6 +63,38 @@ func Open(library string) (*Device, error) {
 		return nil, fmt.Errorf("%s has no device: %w", library, status)
 	}
 	return d, nil
+}
+
+// table is the start of cl_icd_dispatch, whose order the cl_khr_icd extension fixes.
+type table [34]uintptr
+
+// bind finds the library's first platform, and fills the functions in from its table.
+func (d *Device) bind(library string) error {
+	lib, err := dynlib.Open(library)
+	if err != nil {
+		return err
+	}
+	var extension func(name string) uintptr
+	if dynlib.Bind(lib, &extension, "clGetExtensionFunctionAddress"); lib.Err() != nil {
+		return lib.Err()
+	}
+	address := extension("clIcdGetPlatformIDsKHR")
+	if address == 0 {
+		return fmt.Errorf("%s is not an installable OpenCL driver", library)
+	}
+	var platformIDs func(room uint32, platforms *handle, count *uint32) Status
+	dynlib.BindAddress(&platformIDs, address)
+	if platformIDs(1, &d.platform, nil) != success || d.platform == nil {
+		return fmt.Errorf("%s has no platform", library)
+	}
+	entries := *(**table)(d.platform)
+	dynlib.BindAddress(&d.deviceIDs, entries[2])
+	dynlib.BindAddress(&d.deviceInfo, entries[3])
+	dynlib.BindAddress(&d.createContext, entries[4])
+	dynlib.BindAddress(&d.createProgram, entries[26])
+	dynlib.BindAddress(&d.buildProgram, entries[30])
+	dynlib.BindAddress(&d.buildInfo, entries[33])
+	return nil
 }
 
 // Name is the device's name, with the version of its driver.
