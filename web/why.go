@@ -26,11 +26,11 @@ func (s *server) whyView(p *view.Page, a view.Address) view.Content {
 		}
 	case s.inGraph(file):
 		ask = func(ctx context.Context) (*model.WhyReport, error) {
-			return why.File(ctx, ws, path, why.Options{})
+			return why.LastEdit(ctx, ws, path, why.Options{})
 		}
 	case s.InProject(file) || s.wasDeleted(p, file):
 		ask = func(ctx context.Context) (*model.WhyReport, error) {
-			report, err := why.File(ctx, ws, path, why.Options{})
+			report, err := why.LastEdit(ctx, ws, path, why.Options{})
 			if err == nil {
 				report.Regions = nil // They quote a file that is not in the graph.
 			}

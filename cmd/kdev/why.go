@@ -114,7 +114,7 @@ func (a *app) why(ctx context.Context, ws *workspace.Workspace, args []string, o
 			return nil, ws.Finder().NoMatch(a.dir, args[0])
 		}
 	}
-	return why.File(ctx, ws, path, opts)
+	return why.LastEdit(ctx, ws, path, opts)
 }
 
 func (a *app) verdict(v model.Verdict) string {

@@ -15,8 +15,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
+
 	"github.com/kdev-tools/kdev/internal/build/engine"
-	"github.com/kdev-tools/kdev/internal/lang/definitions"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
@@ -113,7 +114,7 @@ func (d *desk) pickLine(random *rand.Rand) (path string, line int) {
 	own := d.read(d.kernel.Job.Source)
 	for _, path := range slices.Sorted(maps.Keys(in.Sources)) {
 		text := d.read(path)
-		lines, defined := strings.Split(text, "\n"), definitions.In(path, []byte(text))
+		lines, defined := strings.Split(text, "\n"), syntax.Parse(path, []byte(text)).Definitions()
 		for _, name := range slices.Sorted(maps.Keys(defined)) {
 			for _, at := range defined[name] {
 				for line := at.Line; line < at.EndLine-1 && (len(in.Sources) < 5 || strings.Contains(own, name+"(") || strings.Contains(own, name+"<")); line++ {

@@ -8,11 +8,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
+
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/explain/baseline"
 	"github.com/kdev-tools/kdev/internal/gpubin"
-	"github.com/kdev-tools/kdev/internal/lang/definitions"
+	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/lang/python"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
@@ -37,8 +40,10 @@ type comparison struct {
 
 // addLenses puts the figures of each entry point on its definition. source may be nil.
 func (c *composition) addLenses(f *file, reached []*model.Kernel, source *model.Source) {
-	if f.definitions == nil {
-		f.definitions = definitions.In(f.path, f.text)
+	if f.definitions == nil && lang.IsPython(f.path) {
+		f.definitions = python.Definitions(f.text)
+	} else if f.definitions == nil {
+		f.definitions = syntax.Parse(f.path, f.text).Definitions()
 	}
 	byLine := map[int][]instance{}
 	for _, k := range reached {

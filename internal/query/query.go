@@ -79,7 +79,7 @@ func (s *Service) Line(path string, line int, kernels []*model.Kernel) Question[
 // whatever else should have the edit judged again when it changes.
 func (s *Service) Edit(path string, reached []*model.Kernel, news string) Question[digest.Sum, *model.WhyReport] {
 	return s.reports.Question(s, path, versionOf(path, reached, news), func(ctx context.Context) (*model.WhyReport, error) {
-		return why.File(ctx, s.loop.Workspace(), path, why.Options{})
+		return why.LastEdit(ctx, s.loop.Workspace(), path, why.Options{})
 	})
 }
 

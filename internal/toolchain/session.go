@@ -115,7 +115,7 @@ type Preprocessed struct {
 
 	// Tokens covers the preprocessed tokens of every pass.
 	Tokens digest.Sum
-	// HostSide, for a language with host code, computes cpp.HostSide over the project's own files.
+	// HostSide, for a language with host code, computes syntax.HostSide over the project's own files.
 	HostSide func() digest.Sum
 	// Layout covers how those tokens are spread over lines, if that can change the compiler's warnings.
 	Layout digest.Sum

@@ -116,7 +116,7 @@ type Result struct {
 	Record *record.Record
 	// Unproven says why the record alone cannot show that the result still holds.
 	Unproven string
-	// Host fingerprints the source's host side: see cpp.HostSide. It is zero where there is none, or kdev cannot see it.
+	// Host fingerprints the source's host side: see syntax.HostSide. It is zero where there is none, or kdev cannot see it.
 	Host digest.Sum
 	// SideEffect says what the compiler does beyond writing the artifact and the depfile, or is "".
 	SideEffect string

@@ -12,11 +12,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
+
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
-	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/workspace"
@@ -113,20 +115,15 @@ func FirstEdit(root, path string, was []byte) (model.Evidence, bool) {
 		edit.Text = "removed"
 		return edit, true
 	}
-	before, after := cpp.NewLexer(was), cpp.NewLexer(text)
-	for {
-		old, token := before.Next(), after.Next()
-		switch {
-		case token.Kind == cpp.EOF && old.Kind == cpp.EOF:
-			return model.Evidence{}, false
-		case token.Text() == old.Text():
-		case token.Kind == cpp.EOF || bytes.IndexByte(text, 0) >= 0:
-			edit.Text = "changed"
-			return edit, true
-		default:
-			line, _, _ := bytes.Cut(text[bytes.LastIndexByte(text[:token.Offset], '\n')+1:], []byte("\n"))
-			edit.Line, edit.Text = token.Line, fmt.Sprintf("`%.80s`", strings.TrimSpace(strings.ToValidUTF8(strings.TrimPrefix(string(line), "\uFEFF"), "?")))
-			return edit, true
-		}
+	at, differs := syntax.Parse(path, text).FirstDifference(syntax.Parse(path, was))
+	switch {
+	case !differs && (!lang.IsPython(path) || slices.Equal(model.SplitLines(was), model.SplitLines(text))): // Indentation is code there.
+		return model.Evidence{}, false
+	case at.Token == len(at.Tokens) || bytes.IndexByte(text, 0) >= 0:
+		edit.Text = "changed"
+	default:
+		line, _, _ := bytes.Cut(text[bytes.LastIndexByte(text[:at.Offset()], '\n')+1:], []byte("\n"))
+		edit.Line, edit.Text = at.Line(), fmt.Sprintf("`%.80s`", strings.TrimSpace(strings.ToValidUTF8(strings.TrimPrefix(string(line), "\uFEFF"), "?")))
 	}
+	return edit, true
 }

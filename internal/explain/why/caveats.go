@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/lists"
@@ -18,7 +19,7 @@ func (q *question) searchFor(k *project.Kernel) launchSearch {
 	own := q.ownFiles(k)
 	others := sync.OnceValue(func() []string { return q.otherFiles(own) })
 	return launchSearch{
-		own: func(needle string) []*text { return q.textsWith(own, needle) }, others: func(needle string) []*text { return q.textsWith(others(), needle) },
+		own: func(needle string) []*syntax.File { return q.textsWith(own, needle) }, others: func(needle string) []*syntax.File { return q.textsWith(others(), needle) },
 		show: q.w.Show,
 	}
 }
@@ -31,7 +32,7 @@ func (q *question) addCaveats(ctx context.Context, r *model.WhyReport) {
 	}
 	k, caveats := q.w.Kernel(changed[0].Name), r.Explanation
 	search := q.searchFor(k)
-	for _, h := range q.edit.hunks[:min(len(q.edit.hunks), maxRegionCompiles)] {
+	for _, h := range q.edit.Hunks[:min(len(q.edit.Hunks), maxRegionCompiles)] {
 		noteOverriddenDefault(&caveats, q.edit, h, search)
 		noteHostOverride(&caveats, q.edit, h, search)
 	}
@@ -62,7 +63,7 @@ func (q *question) noteRivalDefinitions(ctx context.Context, f *model.Explanatio
 		return
 	}
 	shortName := func(s model.Symbol) string { return gpubin.ShortName(model.Function{Name: s.Name, Symbol: s.Mangled}) }
-	suspects := q.edit.suspects()
+	suspects := suspectsOf(q.edit)
 	edited := slices.DeleteFunc(slices.Clone(q.check(k).Kernel.Defined), func(s model.Symbol) bool { return !slices.Contains(suspects, shortName(s)) })
 	for _, rival := range q.w.Project.Kernels {
 		if len(edited) == 0 || !rival.Job.Relocatable || rival.Source == k.Source || rival.Arch != k.Arch || q.outOfTime(detailBudget) ||
@@ -84,8 +85,8 @@ func (q *question) noteRivalDefinitions(ctx context.Context, f *model.Explanatio
 		}
 		name, fact := shortName(edited[i]), model.Evidence{File: rival.Source, Text: "defines " + edited[i].Name + " too, without the edit"}
 		f.Fix = fmt.Sprintf("make %s `static`, so that each kernel keeps its own", name)
-		if places := slices.DeleteFunc(mentions(q.textsWith(files, name), name), func(at site) bool { return !at.declares() || at.path == q.path }); len(places) > 0 {
-			fact.File, fact.Line = q.w.Show(places[0].path), places[0].line()
+		if places := slices.DeleteFunc(syntax.Mentions(q.textsWith(files, name), name), func(at syntax.Site) bool { return !at.Declares() || at.Path == q.path }); len(places) > 0 {
+			fact.File, fact.Line = q.w.Show(places[0].Path), places[0].Line()
 			f.Fix += ", or make the same edit at " + fact.Place()
 		}
 		f.Summary += fmt.Sprintf("; but %s defines %s too, and a device link of both keeps only one, usually the first", rival.Name, name)

@@ -13,6 +13,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/explain/baseline"
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
 	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
@@ -29,8 +30,8 @@ func (q *question) editVerdict(ctx context.Context, k *project.Kernel) (r model.
 	}
 	if built.Result.Status == engine.Missing {
 		r.Explanation = unavailable(k, built)
-		if len(q.edit.hunks) == 0 && looksLikeSource(q.path) {
-			r.Explanation = q.edit.commentOnly(q.shown)
+		if len(q.edit.Hunks) == 0 && looksLikeSource(q.path) {
+			r.Explanation = commentOnly(q.edit, q.shown)
 		}
 		return r, nil
 	}
@@ -69,7 +70,7 @@ func (x *experiment) bothSides(ctx context.Context) (before, after *sandbox.Resu
 			return before, nil, nil
 		}
 	}
-	if before, err = x.compileWith(ctx, x.edit.before.src); err != nil || x.built.Result.Status == engine.Failed {
+	if before, err = x.compileWith(ctx, x.edit.Before.Src); err != nil || x.built.Result.Status == engine.Failed {
 		return before, nil, err
 	}
 	after, err = x.compileToday(ctx)
@@ -78,7 +79,7 @@ func (x *experiment) bothSides(ctx context.Context) (before, after *sandbox.Resu
 
 // compileToday compiles today's sources in the sandbox, for comparison with its other results.
 func (x *experiment) compileToday(ctx context.Context) (*sandbox.Result, error) {
-	today, err := x.compileWith(ctx, x.edit.after.src)
+	today, err := x.compileWith(ctx, x.edit.After.Src)
 	if err == nil && today.Code == nil {
 		err = fmt.Errorf("it compiles in the project, but not in kdev's mirror of it: %s", today.Failure)
 	}
@@ -88,12 +89,12 @@ func (x *experiment) compileToday(ctx context.Context) (*sandbox.Result, error) 
 // compare also returns the machine code of the baseline, if it has any.
 func (x *experiment) compare(ctx context.Context) (r model.KernelVerdict, earlier *gpubin.Binary, err error) {
 	e := x.edit
-	if e.after.src != nil && !reads(x.built.Result, x.path) && x.built.Result.Status == engine.Good {
+	if e.After.Src != nil && !reads(x.built.Result, x.path) && x.built.Result.Status == engine.Good {
 		if f, found := x.shadow(x.kernel, x.scanned(x.kernel)); found {
 			return model.KernelVerdict{Explanation: f}, nil, nil
 		}
 		r = x.explainAll(ctx)
-		if e.before.src == nil { // Nobody knows which of its lines are new.
+		if e.Before.Src == nil { // Nobody knows which of its lines are new.
 			r.Regions = nil
 		}
 		return r, nil, nil
@@ -113,7 +114,7 @@ func (x *experiment) compare(ctx context.Context) (r model.KernelVerdict, earlie
 		return x.withOtherEdits(ctx, before, after)
 	}
 	deltas, alike := x.compareCode(ctx, before, after)
-	switch plain := !e.binary && !x.isData(x.kernel, x.built) && e.before.src != nil && e.after.src != nil; {
+	switch plain := !e.IsBinary && !x.isData(x.kernel, x.built) && e.Before.Src != nil && e.After.Src != nil; {
 	case !alike:
 		r = effective(x.kernel, deltas, after.Code)
 		if len(deltas) == 0 && len(after.Code.Unread) > 0 && x.nondeterministic(ctx, after) {
@@ -122,7 +123,7 @@ func (x *experiment) compare(ctx context.Context) (r model.KernelVerdict, earlie
 			err = x.attributeRegions(ctx, &r)
 		}
 		return r, before.Code, err
-	case after.Unobserved && (!plain || len(e.hunks) > 0 && !x.readsSandbox(ctx)):
+	case after.Unobserved && (!plain || len(e.Hunks) > 0 && !x.readsSandbox(ctx)):
 		r.Explanation = unknown(model.AtPreprocessed, "the machine code of "+x.kernel.Name+" seems the same, but kdev cannot see which files its command reads",
 			"compare two builds with `kdev diff "+workspace.Quote(x.kernel.Name)+"`")
 	case plain:
@@ -144,13 +145,13 @@ func (x *experiment) readsSandbox(ctx context.Context) bool {
 
 // nondeterministic reports whether compiling the same sources again gives other bytes.
 func (x *experiment) nondeterministic(ctx context.Context, first *sandbox.Result) bool {
-	again, err := x.compileWith(ctx, x.edit.after.src)
+	again, err := x.compileWith(ctx, x.edit.After.Src)
 	return err != nil || !x.alike(ctx, first, again)
 }
 
 // withOtherEdits judges an edit without which the kernel does not compile: it mends an error, or goes with edits to other files.
 func (x *experiment) withOtherEdits(ctx context.Context, before, after *sandbox.Result) (r model.KernelVerdict, earlier *gpubin.Binary, err error) {
-	if x.edit.before.src == nil && filesys.Real(x.kernel.Job.Source) == x.path {
+	if x.edit.Before.Src == nil && filesys.Real(x.kernel.Job.Source) == x.path {
 		r = effective(x.kernel, differing(nil, after.Code), after.Code)
 		r.Summary = x.shown + " is a new kernel, so it " + describeEffect(r.Functions)
 		return r, nil, nil
@@ -189,8 +190,8 @@ func (x *experiment) withOtherEdits(ctx context.Context, before, after *sandbox.
 	case !alike:
 		r = effective(x.kernel, deltas, after.Code)
 		r.Summary = subject + " " + describeEffect(r.Functions)
-	case len(changes) == 1 && changes[x.path] != nil && !bytes.Equal(changes[x.path], x.edit.after.src):
-		x.edit = newEdit(newText(x.path, changes[x.path]), x.edit.after)
+	case len(changes) == 1 && changes[x.path] != nil && !bytes.Equal(changes[x.path], x.edit.After.Src):
+		x.edit = syntax.NewEdit(syntax.Parse(x.path, changes[x.path]), x.edit.After)
 		r.Explanation = x.explainAll(ctx).Explanation
 		r.Evidence = append(r.Evidence, model.Evidence{Text: "the verdict is on " + subject})
 	case len(changes) == 0:
@@ -268,12 +269,12 @@ func functionFacts(kernel string, deltas []model.Delta) (facts []model.Evidence)
 
 // explainAll words an edit that left the machine code alone.
 func (x *experiment) explainAll(ctx context.Context) (r model.KernelVerdict) {
-	if len(x.edit.hunks) == 0 {
-		return model.KernelVerdict{Explanation: x.edit.commentOnly(x.shown)}
+	if len(x.edit.Hunks) == 0 {
+		return model.KernelVerdict{Explanation: commentOnly(x.edit, x.shown)}
 	}
 	var findings []model.Explanation
-	for _, h := range x.edit.hunks {
-		region := x.edit.region(h)
+	for _, h := range x.edit.Hunks {
+		region := x.edit.Region(h)
 		region.Explanation = x.explainHunk(ctx, h)
 		r.Regions, findings = append(r.Regions, region), append(findings, region.Explanation)
 	}
@@ -303,14 +304,14 @@ func (x *experiment) setAsideMoved(ctx context.Context, r *model.KernelVerdict, 
 func (x *experiment) attributeRegions(ctx context.Context, r *model.KernelVerdict) error {
 	e, moves := x.edit, x.mayMoveLineNumbers()
 	var after *sandbox.Result
-	if moves || len(e.hunks) > 1 {
+	if moves || len(e.Hunks) > 1 {
 		var err error
 		if after, err = x.compileToday(ctx); err != nil {
 			return err
 		}
 	}
 	if moves {
-		unmoved, err := x.compileWith(ctx, e.undo(e.hunks...))
+		unmoved, err := x.compileWith(ctx, e.Undo(e.Hunks...))
 		if err != nil {
 			return err
 		}
@@ -324,13 +325,13 @@ func (x *experiment) attributeRegions(ctx context.Context, r *model.KernelVerdic
 			x.setAsideMoved(ctx, r, unmoved, after)
 		}
 	}
-	for i, h := range e.hunks {
-		region := e.region(h)
+	for i, h := range e.Hunks {
+		region := e.Region(h)
 		region.Explanation = unknown(model.AtChanged, "there was no time to compile this region alone", "ask again with --all")
-		if len(e.hunks) == 1 {
+		if len(e.Hunks) == 1 {
 			region.Explanation = r.Explanation
 		} else if x.opts.All || i < maxRegionCompiles && !x.outOfTime(verdictBudget) {
-			without, err := x.compileWith(ctx, e.undo(h))
+			without, err := x.compileWith(ctx, e.Undo(h))
 			if err != nil {
 				return err
 			}

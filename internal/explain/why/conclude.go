@@ -125,7 +125,8 @@ func (q *question) mergeRegions(r *model.WhyReport, kernels []model.KernelVerdic
 		r.Summary += "; the rest of the edit had no effect" + where + " either"
 	}
 	if len(r.Regions) > 0 || r.Verdict == model.WhyCommentOnly {
-		r.Regions = sortRegions(append(r.Regions, q.cosmeticRegions()...))
+		r.Regions = append(r.Regions, q.cosmeticRegions()...)
+		slices.SortStableFunc(r.Regions, func(a, b model.Region) int { return cmp.Compare(a.Line, b.Line) })
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/explain/baseline"
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
@@ -75,7 +76,7 @@ func baseName(path string) string {
 func resembles(a, b []byte) bool {
 	in := map[string]int{}
 	for i, src := range [][]byte{a, b} {
-		for _, token := range newText("", src).tokens {
+		for _, token := range syntax.Parse("", src).Tokens {
 			in[token.Text()] |= 1 << i
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/explain/baseline"
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/workspace"
@@ -55,13 +56,13 @@ func (q *question) sinceLastGood(k *project.Kernel, built *workspace.Report) []m
 func (q *question) otherEdits(path string, was []byte) (facts []model.Evidence) {
 	now, err := os.ReadFile(path)
 	if path == q.path && q.edit != nil {
-		now = q.edit.before.src
+		now = q.edit.Before.Src
 	} else if err != nil {
 		return []model.Evidence{{File: q.w.Show(path), Text: "it was removed"}}
 	}
-	e := newEdit(newText(path, was), newText(path, now))
-	for _, h := range e.hunks[:min(len(e.hunks), maxFacts)] {
-		region := e.region(h)
+	e := syntax.NewEdit(syntax.Parse(path, was), syntax.Parse(path, now))
+	for _, h := range e.Hunks[:min(len(e.Hunks), maxFacts)] {
+		region := e.Region(h)
 		facts = append(facts, model.Evidence{File: q.w.Show(path), Line: region.Line, Text: describeChange(region)})
 	}
 	return facts
@@ -99,7 +100,7 @@ func (x *experiment) blame(ctx context.Context, f *model.Explanation) {
 			continue
 		}
 		tried++
-		undone := sandbox.Changes{x.path: x.edit.before.src}
+		undone := sandbox.Changes{x.path: x.edit.Before.Src}
 		undone[path] = changes[path]
 		if without, err := x.Compile(ctx, undone); err == nil && without.Code != nil {
 			f.Summary += fmt.Sprintf("; the earlier edit to %s broke it", edits[0].Place())
@@ -114,10 +115,10 @@ func (x *experiment) blame(ctx context.Context, f *model.Explanation) {
 
 // brokenRegions blames the only region, or the one that holds the first error.
 func (x *experiment) brokenRegions(broken model.Explanation) (regions []model.Region) {
-	for _, h := range x.edit.hunks {
-		region, at := x.edit.region(h), broken.Evidence[0]
+	for _, h := range x.edit.Hunks {
+		region, at := x.edit.Region(h), broken.Evidence[0]
 		region.Explanation = unknown(model.AtCompiled, "it cannot be judged until "+x.kernel.Name+" compiles", "")
-		if len(x.edit.hunks) == 1 || at.File == x.shown && region.Line <= at.Line && at.Line <= region.EndLine {
+		if len(x.edit.Hunks) == 1 || at.File == x.shown && region.Line <= at.Line && at.Line <= region.EndLine {
 			region.Explanation = broken
 		}
 		regions = append(regions, region)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/explain/baseline"
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/lists"
@@ -20,7 +21,7 @@ func (q *question) olderContent(ctx context.Context) (content []byte, isHead boo
 	}
 	for _, v := range slices.Backward(q.w.History.Versions(q.path)) {
 		text, err := q.w.History.Text(v.Text)
-		if err == nil && v.Seen.Before(q.baselineSeen) && len(newEdit(newText(q.path, text), q.edit.before).hunks) > 0 {
+		if err == nil && v.Seen.Before(q.baselineSeen) && len(syntax.NewEdit(syntax.Parse(q.path, text), q.edit.Before).Hunks) > 0 {
 			return text, false
 		}
 	}
@@ -34,13 +35,13 @@ func (q *question) noteEarlierEdit(ctx context.Context, r *model.WhyReport, kern
 	}
 	older, isHead := q.olderContent(ctx)
 	isEarlier := func(region model.Region) bool {
-		return !slices.ContainsFunc(q.edit.hunks, func(h hunk) bool {
-			own := q.edit.region(h)
+		return !slices.ContainsFunc(q.edit.Hunks, func(h syntax.Hunk) bool {
+			own := q.edit.Region(h)
 			return own.Line <= region.EndLine && region.Line <= own.EndLine
 		})
 	}
-	whole := newEdit(newText(q.path, older), q.edit.after)
-	if older == nil || !slices.ContainsFunc(whole.hunks, func(h hunk) bool { return isEarlier(whole.region(h)) }) {
+	whole := syntax.NewEdit(syntax.Parse(q.path, older), q.edit.After)
+	if older == nil || !slices.ContainsFunc(whole.Hunks, func(h syntax.Hunk) bool { return isEarlier(whole.Region(h)) }) {
 		return nil
 	}
 	if q.opts.Early != nil {
@@ -48,7 +49,7 @@ func (q *question) noteEarlierEdit(ctx context.Context, r *model.WhyReport, kern
 	}
 	inner, earlier := q.about(q.path), &model.WhyReport{}
 	inner.opts.Early, inner.opts.SameCode = nil, nil
-	if err := inner.explainChange(ctx, earlier, older, q.edit.after.src, kernels, nil); err != nil {
+	if err := inner.explainChange(ctx, earlier, older, q.edit.After.Src, kernels, nil); err != nil {
 		return err
 	}
 	subject := "an earlier edit"

@@ -6,10 +6,12 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
 )
 
-func editOf(before, after string) *edit {
-	return newEdit(newText("", []byte(before)), newText("", []byte(after)))
+func editOf(before, after string) *syntax.Edit {
+	return syntax.NewEdit(syntax.Parse("", []byte(before)), syntax.Parse("", []byte(after)))
 }
 
 func TestRegions(t *testing.T) {
@@ -30,8 +32,8 @@ func TestRegions(t *testing.T) {
 	} {
 		e := editOf(c.before, c.after)
 		var got []string
-		for _, h := range e.hunks {
-			got = append(got, strconv.Itoa(e.region(h).Line)+" "+describeChange(e.region(h)))
+		for _, h := range e.Hunks {
+			got = append(got, strconv.Itoa(e.Region(h).Line)+" "+describeChange(e.Region(h)))
 		}
 		if !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
@@ -47,10 +49,10 @@ func TestUndoGivesTheOldTokens(t *testing.T) {
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	tokens := func(src []byte) (words []string) {
-		t := newText("", src)
-		for _, u := range t.units {
-			if u.directive != "line" {
-				words = append(words, t.words(span{u.first, u.end})...)
+		t := syntax.Parse("", src)
+		for _, u := range t.Units {
+			if u.Directive != "line" {
+				words = append(words, t.Words(u.Span)...)
 			}
 		}
 		return words
@@ -67,13 +69,13 @@ func TestUndoGivesTheOldTokens(t *testing.T) {
 			}
 		}
 		e := editOf(strings.Join(before, "\n"), strings.Join(after, "\r\n"))
-		for _, h := range e.hunks {
-			describeChange(e.region(h))
+		for _, h := range e.Hunks {
+			describeChange(e.Region(h))
 		}
-		e.suspects()
-		e.after.marked(0)
-		if got, want := tokens(e.undo(e.hunks...)), tokens(e.before.src); !slices.Equal(got, want) {
-			t.Fatalf("undoing %q gives %q, want %q", e.after.src, got, want)
+		suspectsOf(e)
+		marked(e.After, 0)
+		if got, want := tokens(e.Undo(e.Hunks...)), tokens(e.Before.Src); !slices.Equal(got, want) {
+			t.Fatalf("undoing %q gives %q, want %q", e.After.Src, got, want)
 		}
 	}
 }

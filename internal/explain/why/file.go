@@ -15,6 +15,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/explain/baseline"
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
@@ -22,8 +23,8 @@ import (
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
-// File judges the last edit of a file, or all since Options.Since. It builds, and publishes, the kernels that it needs.
-func File(ctx context.Context, w *workspace.Workspace, path string, opts Options) (*model.WhyReport, error) {
+// LastEdit judges the last edit of a file, or all since Options.Since. It builds, and publishes, the kernels that it needs.
+func LastEdit(ctx context.Context, w *workspace.Workspace, path string, opts Options) (*model.WhyReport, error) {
 	q, err := newQuestion(w, path, opts)
 	if err != nil {
 		return nil, err
@@ -115,9 +116,9 @@ func (q *question) explainFile(ctx context.Context, r *model.WhyReport) error {
 }
 
 func (q *question) explainChange(ctx context.Context, r *model.WhyReport, before, now []byte, kernels []*project.Kernel, shadowed []model.KernelVerdict) error {
-	q.edit = newEdit(newText(q.path, before), newText(q.path, now))
+	q.edit = syntax.NewEdit(syntax.Parse(q.path, before), syntax.Parse(q.path, now))
 	if before != nil && now != nil && cpp.Fingerprint(before) == cpp.Fingerprint(now) && !slices.ContainsFunc(kernels, q.readsBytes) {
-		r.Explanation, r.Regions = q.edit.commentOnly(q.shown), q.cosmeticRegions()
+		r.Explanation, r.Regions = commentOnly(q.edit, q.shown), q.cosmeticRegions()
 		r.Evidence = append(r.Evidence, q.knownFailures(kernels)...)
 		return nil
 	}
@@ -178,9 +179,9 @@ func (q *question) isData(k *project.Kernel, built *workspace.Report) bool {
 	return slices.Contains(k.Job.OptionFiles, q.path) || workspace.MatchesAny(k.Deps, q.path) && !looksLikeSource(q.path)
 }
 
-func (e *edit) commentOnly(file string) model.Explanation {
+func commentOnly(e *syntax.Edit, file string) model.Explanation {
 	f := model.Explanation{Verdict: model.WhyCommentOnly, Summary: "the edit to " + file + " changes only comments or spacing", Fix: "if you meant to change code, check that it is not inside a comment, and that you saved it"}
-	for _, region := range e.cosmetic[:min(len(e.cosmetic), maxFacts)] {
+	for _, region := range e.Cosmetic[:min(len(e.Cosmetic), maxFacts)] {
 		f.Evidence = append(f.Evidence, model.Evidence{File: file, Line: region.Line, Text: describeChange(region)})
 	}
 	if len(f.Evidence) == 0 {
@@ -190,7 +191,7 @@ func (e *edit) commentOnly(file string) model.Explanation {
 }
 
 func (q *question) cosmeticRegions() []model.Region {
-	regions := slices.Clone(q.edit.cosmetic)
+	regions := slices.Clone(q.edit.Cosmetic)
 	for i := range regions {
 		regions[i].Explanation = model.Explanation{Verdict: model.WhyCommentOnly, Summary: "only comments or spacing changed", Evidence: []model.Evidence{}}
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
@@ -12,13 +13,13 @@ import (
 const maxAssignments = 6
 
 // noteLaunchReached says so if host code at a site is part of a launch, or gives a value that one uses.
-func (l launchSearch) noteLaunchReached(f *model.Explanation, edit site) {
-	sites, seen := []site{edit}, map[site]bool{}
+func (l launchSearch) noteLaunchReached(f *model.Explanation, edit syntax.Site) {
+	sites, seen := []syntax.Site{edit}, map[syntax.Site]bool{}
 	for range maxAssignments + 1 {
-		var next []site
+		var next []syntax.Site
 		for _, at := range sites {
-			if launch, found := at.launchIn(); found {
-				place := model.Evidence{File: l.show(launch.path), Line: launch.line(), Text: "launches with it: " + shorten(launch.spell(launch.statement().first, launch.statement().end))}
+			if launch, found := launchIn(at); found {
+				place := model.Evidence{File: l.show(launch.Path), Line: launch.Line(), Text: "launches with it: " + shorten(launch.Spell(launch.Statement().First, launch.Statement().End))}
 				f.Summary, f.Evidence = f.Summary+"; but it reaches the launch at "+place.Place(), append(f.Evidence, place)
 				return
 			}
@@ -34,11 +35,11 @@ func (l launchSearch) noteLaunchReached(f *model.Explanation, edit site) {
 }
 
 // launchIn finds a launch in a site's statement.
-func (s site) launchIn() (site, bool) {
-	around := s.statement()
-	for i := around.first; i < around.end; i++ {
-		at := site{s.text, i}
-		if word := s.tokens[i].Text(); at.is(0, "<<<") || at.is(0, "<<") && at.is(1, "<") || strings.Contains(word, "Launch") && strings.Contains(word, "Kernel") {
+func launchIn(s syntax.Site) (syntax.Site, bool) {
+	around := s.Statement()
+	for i := around.First; i < around.End; i++ {
+		at := s.File.At(i)
+		if word := s.Tokens[i].Text(); at.Is(0, "<<<") || at.Is(0, "<<") && at.Is(1, "<") || strings.Contains(word, "Launch") && strings.Contains(word, "Kernel") {
 			return at, true
 		}
 	}
@@ -47,35 +48,35 @@ func (s site) launchIn() (site, bool) {
 
 // receivers returns the names that take the value at a site: the variable or macro that its statement sets,
 // the function that returns it, or the parameter that it is passed as.
-func (l launchSearch) receivers(s site) (names []site) {
-	around := s.statement()
-	if d := s.enclosing(); d != nil && d.function && s.after("return") {
-		return slices.DeleteFunc(mentions([]*text{s.text}, d.name()), func(at site) bool { return !at.declares() })
+func (l launchSearch) receivers(s syntax.Site) (names []syntax.Site) {
+	around := s.Statement()
+	if d := s.Enclosing(); d != nil && d.IsFunction && s.Follows("return") {
+		return slices.DeleteFunc(syntax.Mentions([]*syntax.File{s.File}, d.Name()), func(at syntax.Site) bool { return !at.Declares() })
 	}
-	if around.end == around.first || s.is(around.first-1-s.token, "{") && s.is(around.end-s.token, "}") {
-		around.first = site{s.text, max(around.first-2, 0)}.statement().first // The site is in a braced list.
+	if around.End == around.First || s.Is(around.First-1-s.Token, "{") && s.Is(around.End-s.Token, "}") {
+		around.First = s.File.At(max(around.First-2, 0)).Statement().First // The site is in a braced list.
 	}
-	for i := s.token; i >= around.first; i-- {
-		switch at := (site{s.text, i}); {
-		case s.tokens[i].Kind != cpp.Identifier:
-		case at.is(1, "=", "[") && i < s.token, at.declares() && (at.is(1, "(", "{", "=") || at.unit().directive != ""):
+	for i := s.Token; i >= around.First; i-- {
+		switch at := (s.File.At(i)); {
+		case s.Tokens[i].Kind != cpp.Identifier:
+		case at.Is(1, "=", "[") && i < s.Token, at.Declares() && (at.Is(1, "(", "{", "=") || at.Unit().Directive != ""):
 			return append(names, at)
-		case at.is(1, "("):
-			names = append(names, l.parameterFor(at, s.token)...)
+		case at.Is(1, "("):
+			names = append(names, l.parameterFor(at, s.Token)...)
 		}
 	}
 	return names
 }
 
 // parameterFor returns the parameter of the project's function called at a site that takes the argument with a token in it.
-func (l launchSearch) parameterFor(call site, token int) (names []site) {
-	arguments, _ := call.arguments(call.token + 1)
-	index := slices.IndexFunc(arguments, func(a span) bool { return a.first <= token && token < a.end })
-	name := call.tokens[call.token].Text()
-	for _, at := range mentions(l.own(name), name) {
-		if index >= 0 && at.declares() && at.is(1, "(") {
-			if parameters, _ := at.arguments(at.token + 1); index < len(parameters) && !parameters[index].empty() {
-				names = append(names, site{at.text, parameters[index].end - 1})
+func (l launchSearch) parameterFor(call syntax.Site, token int) (names []syntax.Site) {
+	arguments, _ := call.Arguments(call.Token + 1)
+	index := slices.IndexFunc(arguments, func(a syntax.Span) bool { return a.First <= token && token < a.End })
+	name := call.Tokens[call.Token].Text()
+	for _, at := range syntax.Mentions(l.own(name), name) {
+		if index >= 0 && at.Declares() && at.Is(1, "(") {
+			if parameters, _ := at.Arguments(at.Token + 1); index < len(parameters) && !parameters[index].IsEmpty() {
+				names = append(names, at.File.At(parameters[index].End-1))
 			}
 		}
 	}
@@ -83,10 +84,10 @@ func (l launchSearch) parameterFor(call site, token int) (names []site) {
 }
 
 // readersOf returns the later mentions of a function's variable, or all those of any other name.
-func (l launchSearch) readersOf(value site) []site {
-	name, d := value.tokens[value.token].Text(), value.enclosing()
-	if d == nil || !d.function || d.name() == name {
-		return mentions(l.own(name), name)
+func (l launchSearch) readersOf(value syntax.Site) []syntax.Site {
+	name, d := value.Tokens[value.Token].Text(), value.Enclosing()
+	if d == nil || !d.IsFunction || d.Name() == name {
+		return syntax.Mentions(l.own(name), name)
 	}
-	return slices.DeleteFunc(mentions([]*text{value.text}, name), func(at site) bool { return at.token <= value.token || at.enclosing() != d })
+	return slices.DeleteFunc(syntax.Mentions([]*syntax.File{value.File}, name), func(at syntax.Site) bool { return at.Token <= value.Token || at.Enclosing() != d })
 }

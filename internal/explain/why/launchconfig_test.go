@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
@@ -27,10 +28,10 @@ func TestAHostEditThatReachesALaunch(t *testing.T) {
 		"another's variable": {"void f() { int n = 77; }\nint main() { int n = 1; k<<<1, n>>>(); }", false},
 		"another argument":   {"void run(int quiet, int size) {\n k<<<1, size>>>(); }\nint main() { run(77, 1); }", false},
 	} {
-		source := newText("a.cu", []byte(c.source))
+		source := syntax.Parse("a.cu", []byte(c.source))
 		var f model.Explanation
-		edit := slices.IndexFunc(source.tokens, func(token cpp.Token) bool { return token.Is("77") })
-		searchIn(source, "").noteLaunchReached(&f, site{source, edit})
+		edit := slices.IndexFunc(source.Tokens, func(token cpp.Token) bool { return token.Is("77") })
+		searchIn(source, "").noteLaunchReached(&f, source.At(edit))
 		if strings.Contains(f.Summary, "the launch at a.cu:2") != c.reaches {
 			t.Errorf("%s: got %q", name, f.Summary)
 		}

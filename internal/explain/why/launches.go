@@ -7,6 +7,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
@@ -17,54 +18,39 @@ const maxCallers = 3
 // launchSearch looks for the launches of one kernel's entry points in the project's sources.
 type launchSearch struct {
 	// own returns the texts of the kernel's files that hold a string, and others those of the rest of the project.
-	own, others func(needle string) []*text
+	own, others func(needle string) []*syntax.File
 	show        func(path string) string
 	// exhaustive makes each step search the rest of the project, even if the kernel's files have a use.
 	exhaustive bool
 }
 
 // uses returns the mentions of a function that may lead to a call. home is the text that defines it, if that is known.
-func (l launchSearch) uses(name string, home *text) []site {
-	idle := func(at site) bool {
-		d := at.enclosing()
-		recursive := d != nil && slices.Contains(d.names, name) && at.balanced()
-		return at.declares() || recursive || at.after("FuncSet", "FuncGetAttr", "Occupancy")
+func (l launchSearch) uses(name string, home *syntax.File) []syntax.Site {
+	idle := func(at syntax.Site) bool {
+		d := at.Enclosing()
+		recursive := d != nil && slices.Contains(d.Names, name) && at.Balanced()
+		return at.Declares() || recursive || at.Follows("FuncSet", "FuncGetAttr", "Occupancy")
 	}
-	found := slices.DeleteFunc(mentions(l.own(name), name), idle)
+	found := slices.DeleteFunc(syntax.Mentions(l.own(name), name), idle)
 	if len(found) > 0 && !l.exhaustive {
 		return found
 	}
 	// Another file with a function of its own by that name means that one.
-	others := slices.DeleteFunc(l.others(name), func(t *text) bool {
-		return t != home && slices.ContainsFunc(mentions([]*text{t}, name), func(at site) bool {
-			return at.declares() && (site{t, at.statement().end}).is(0, "{")
+	others := slices.DeleteFunc(l.others(name), func(t *syntax.File) bool {
+		return t != home && slices.ContainsFunc(syntax.Mentions([]*syntax.File{t}, name), func(at syntax.Site) bool {
+			return at.Declares() && (t.At(at.Statement().End)).Is(0, "{")
 		})
 	})
-	return append(found, slices.DeleteFunc(mentions(others, name), idle)...)
+	return append(found, slices.DeleteFunc(syntax.Mentions(others, name), idle)...)
 }
 
-// balanced reports whether a text closes as many braces as it opens. If the branches of an #if upset that, its outline is wrong.
-func (t *text) balanced() bool {
-	depth := 0
-	for _, u := range t.units {
-		for i := u.first; i < u.end && u.directive == ""; i++ {
-			if t.tokens[i].Is("{") {
-				depth++
-			} else if t.tokens[i].Is("}") {
-				depth--
-			}
-		}
+// isLaunch reports whether the name at a site is launched there.
+func isLaunch(s syntax.Site) bool {
+	next := s.File.At(s.Token + 1)
+	if next.Is(0, "<") && !next.Is(1, "<") {
+		_, next.Token = s.Arguments(next.Token)
 	}
-	return depth == 0
-}
-
-// launches reports whether the name at a site is launched there.
-func (s site) launches() bool {
-	next := site{s.text, s.token + 1}
-	if next.is(0, "<") && !next.is(1, "<") {
-		_, next.token = s.arguments(next.token)
-	}
-	return next.is(0, "<<<", "<<") || s.tokens[s.token].Kind == cpp.Identifier && s.after("Launch", "launch")
+	return next.Is(0, "<<<", "<<") || s.Tokens[s.Token].Kind == cpp.Identifier && s.Follows("Launch", "launch")
 }
 
 // mayMiss reports whether a name may have uses that the search does not find: it is too common, or a macro pastes it together.
@@ -73,9 +59,9 @@ func (l launchSearch) mayMiss(name string) bool {
 		return true
 	}
 	for _, t := range l.own("##") {
-		for i, token := range t.tokens {
-			if at := (site{t, i}); at.is(1, "##") && strings.HasPrefix(name, token.Text()) || at.is(-1, "##") && strings.HasSuffix(name, token.Text()) ||
-				at.is(-1, "##") && at.launches() && at.is(1, "<", "<<", "<<<") {
+		for i, token := range t.Tokens {
+			if at := (t.At(i)); at.Is(1, "##") && strings.HasPrefix(name, token.Text()) || at.Is(-1, "##") && strings.HasSuffix(name, token.Text()) ||
+				at.Is(-1, "##") && isLaunch(at) && at.Is(1, "<", "<<", "<<<") {
 				return true
 			}
 		}
@@ -89,13 +75,13 @@ func (l launchSearch) trace(name string) (facts []model.Evidence, dead string) {
 	if len(uses) == 0 && !l.mayMiss(name) {
 		return nil, "kdev finds no launch of " + name + " in the project"
 	}
-	fact := func(at site, verb, object string) model.Evidence {
-		return model.Evidence{File: l.show(at.path), Line: at.line(), Text: verb + " " + object + at.context()}
+	fact := func(at syntax.Site, verb, object string) model.Evidence {
+		return model.Evidence{File: l.show(at.Path), Line: at.Line(), Text: verb + " " + object + contextOf(at)}
 	}
-	launches := lists.Keep(uses, site.launches)
+	launches := lists.Keep(uses, isLaunch)
 	if len(launches) == 0 {
 		// A host that loads a binary asks for its functions by name.
-		if i := slices.IndexFunc(uses, func(at site) bool { return at.tokens[at.token].Kind != cpp.Identifier }); i >= 0 {
+		if i := slices.IndexFunc(uses, func(at syntax.Site) bool { return at.Tokens[at.Token].Kind != cpp.Identifier }); i >= 0 {
 			facts = append(facts, fact(uses[i], "names", name))
 		}
 		return facts, ""
@@ -104,35 +90,35 @@ func (l launchSearch) trace(name string) (facts []model.Evidence, dead string) {
 		facts = lists.AppendNew(facts, fact(at, "launches", name))
 	}
 	for step := 0; step < maxCallers && len(uses) > 0; step++ {
-		d := uses[0].enclosing()
-		if d == nil || !d.calledByName() || !uses[0].balanced() || slices.ContainsFunc(uses, func(at site) bool { return at.enclosing() != d }) {
+		d := uses[0].Enclosing()
+		if d == nil || !isCalledByName(d) || !uses[0].Balanced() || slices.ContainsFunc(uses, func(at syntax.Site) bool { return at.Enclosing() != d }) {
 			break
 		}
-		caller := d.name()
-		uses = l.uses(caller, d.site.text)
+		caller := d.Name()
+		uses = l.uses(caller, d.Site.File)
 		// Other projects may call into a library, but not into a program.
-		if len(uses) == 0 && !l.mayMiss(caller) && (!d.function || slices.Contains(d.uses, "static") || l.hasMain()) {
+		if len(uses) == 0 && !l.mayMiss(caller) && (!d.IsFunction || slices.Contains(d.Uses, "static") || l.hasMain()) {
 			if !l.exhaustive {
 				l.exhaustive = true
 				return l.trace(name)
 			}
 			return facts, fmt.Sprintf("%s is launched only through %s, which nothing in the project calls", name, quoted(caller))
 		}
-		if len(uses) == 1 && uses[0].tokens[uses[0].token].Kind == cpp.Identifier && uses[0].is(1, "(", "<") {
+		if len(uses) == 1 && uses[0].Tokens[uses[0].Token].Kind == cpp.Identifier && uses[0].Is(1, "(", "<") {
 			facts = append(facts, fact(uses[0], "calls", quoted(caller)))
 		}
 	}
 	return facts, ""
 }
 
-// calledByName is false for main, members, operators, and what a macro such as TEST defines.
-func (d *declaration) calledByName() bool {
-	name := d.name()
-	return d.class == nil && name != "main" && len(d.names) > 0 && !d.implicit() && (!d.function || name != strings.ToUpper(name) && !d.qualified)
+// isCalledByName is false for main, members, operators, and what a macro such as TEST defines.
+func isCalledByName(d *syntax.Declaration) bool {
+	name := d.Name()
+	return d.Class == nil && name != "main" && len(d.Names) > 0 && !d.IsOperator() && (!d.IsFunction || name != strings.ToUpper(name) && !d.IsQualified)
 }
 
 func (l launchSearch) hasMain() bool {
-	return slices.ContainsFunc(mentions(l.own("main"), "main"), site.declares)
+	return slices.ContainsFunc(syntax.Mentions(l.own("main"), "main"), syntax.Site.Declares)
 }
 
 // noteLaunches says where the changed functions are launched, and warns if none is. entries are all those of the kernel.

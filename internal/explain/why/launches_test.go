@@ -6,14 +6,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // searchIn searches a kernel's source, a.cu, and one other file of the project.
-func searchIn(source *text, other string) launchSearch {
-	host := newText("host", []byte(other))
+func searchIn(source *syntax.File, other string) launchSearch {
+	host := syntax.Parse("host", []byte(other))
 	return launchSearch{
-		own: func(string) []*text { return []*text{source} }, others: func(string) []*text { return []*text{host} },
+		own: func(string) []*syntax.File { return []*syntax.File{source} }, others: func(string) []*syntax.File { return []*syntax.File{host} },
 		show: func(path string) string { return path },
 	}
 }
@@ -43,7 +44,7 @@ func TestWhereAFunctionIsLaunched(t *testing.T) {
 			"[a.cu:2: launches k in `f` a.cu:4: calls `f` in `g`, under `case 2:` of `switch (n)`]",
 		},
 	} {
-		facts, dead := searchIn(newText("a.cu", []byte(kernels+c.source)), c.other).trace("k")
+		facts, dead := searchIn(syntax.Parse("a.cu", []byte(kernels+c.source)), c.other).trace("k")
 		if got := fmt.Sprint(facts, " ", dead); !strings.Contains(got, c.want) || (dead == "") != strings.HasSuffix(c.want, "]") {
 			t.Errorf("%s: got %s", name, got)
 		}
@@ -68,10 +69,10 @@ func TestADefaultThatSomethingOverrides(t *testing.T) {
 		"a fixed workgroup":  {"layout(local_size_x = @, local_size_y_id = 7) in;", ""},
 		"a variable's":       {"__constant__ int c = @;\nvoid f(int v) { cudaMemcpyToSymbol(c, &v, 4); }", "copied at a.cu:2"},
 	} {
-		e := newEdit(newText("a.cu", []byte(strings.Replace(c.source, "@", "0", 1))), newText("a.cu", []byte(strings.Replace(c.source, "@", "1", 1))))
-		f, search := model.Explanation{Verdict: model.WhySameCode}, searchIn(e.after, "")
-		noteOverriddenDefault(&f, e, e.hunks[0], search)
-		noteHostOverride(&f, e, e.hunks[0], search)
+		e := syntax.NewEdit(syntax.Parse("a.cu", []byte(strings.Replace(c.source, "@", "0", 1))), syntax.Parse("a.cu", []byte(strings.Replace(c.source, "@", "1", 1))))
+		f, search := model.Explanation{Verdict: model.WhySameCode}, searchIn(e.After, "")
+		noteOverriddenDefault(&f, e, e.Hunks[0], search)
+		noteHostOverride(&f, e, e.Hunks[0], search)
 		if !strings.Contains(f.Fix, c.fix) || (f.Fix == "") != (c.fix == "") {
 			t.Errorf("%s: got the fix %q", name, f.Fix)
 		}
@@ -88,14 +89,14 @@ func TestSearchesSurviveBrokenSources(t *testing.T) {
 		for range 1 + random.IntN(16) {
 			source += words[random.IntN(len(words))] + " "
 		}
-		a := newText("a.cu", []byte(source))
+		a := syntax.Parse("a.cu", []byte(source))
 		facts, _ := searchIn(a, source).trace("k")
-		for i := range a.tokens {
-			if p, found := (site{a, i}).defaultOf(); found {
-				p.argument(site{a, random.IntN(len(a.tokens))})
+		for i := range a.Tokens {
+			if p, found := defaultOf((a.At(i))); found {
+				p.argument(a.At(random.IntN(len(a.Tokens))))
 			}
-			site{a, i}.specializationID()
-			site{a, i}.context()
+			specializationID(a.At(i))
+			contextOf(a.At(i))
 		}
 		for _, fact := range facts {
 			if fact.Line < 1 || fact.Line > strings.Count(source, "\n")+1 {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"sort"
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
@@ -13,6 +12,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
@@ -27,28 +27,28 @@ func Line(ctx context.Context, w *workspace.Workspace, path string, line int, op
 	if err != nil {
 		return nil, err
 	}
-	lines := model.SplitLines(t.src)
+	lines := model.SplitLines(t.Src)
 	if line < 1 || line > len(lines) {
 		return nil, &workspace.NoMatchError{Message: fmt.Sprintf("%s has %s, so there is no line %d", q.shown, model.Plural(len(lines), "line"), line)}
 	}
 	r := &model.WhyReport{Subject: fmt.Sprintf("%s:%d", q.shown, line)}
 	kernels, shadowed := q.reach()
 	generated, isGenerated := q.generatorVerdict()
-	switch tokens := t.tokensAt(line); {
+	switch tokens := t.TokensAt(line); {
 	case isGenerated && !q.driftIsNote(generated, kernels):
 		r.Explanation = generated
 	case q.isPython(kernels):
-		if err := q.explainPython(ctx, r, nil, t.src, line); err != nil {
+		if err := q.explainPython(ctx, r, nil, t.Src, line); err != nil {
 			return nil, err
 		}
 	case len(kernels) == 0:
 		q.explainUnread(r, shadowed)
-		if c, found := q.copyInUse(ctx, r.Verdict, nil, t.src); found && c.current {
+		if c, found := q.copyInUse(ctx, r.Verdict, nil, t.Src); found && c.current {
 			r.Fix = fmt.Sprintf("the build reads its copy; ask `kdev why %s:%d`", workspace.Quote(w.Show(c.path)), line)
 		} else if found {
 			q.blameCopy(r, c)
 		}
-	case tokens.empty():
+	case tokens.IsEmpty():
 		r.Explanation = model.Explanation{Verdict: model.WhyCommentOnly, Summary: r.Subject + " is blank or a comment", Fix: "ask about a line of code"}
 	default:
 		if err := q.eachKernel(ctx, r, kernels, func(ctx context.Context, k *project.Kernel) (model.KernelVerdict, error) {
@@ -66,7 +66,7 @@ func Line(ctx context.Context, w *workspace.Workspace, path string, line int, op
 	return finish(r), nil
 }
 
-func openText(w *workspace.Workspace, path string, opts Options) (*question, *text, error) {
+func openText(w *workspace.Workspace, path string, opts Options) (*question, *syntax.File, error) {
 	q, err := newQuestion(w, path, opts)
 	if err != nil {
 		return nil, nil, err
@@ -78,14 +78,7 @@ func openText(w *workspace.Workspace, path string, opts Options) (*question, *te
 	return q, q.parse(q.path, content), err
 }
 
-func (t *text) tokensAt(line int) span {
-	from := func(line int) int {
-		return sort.Search(len(t.tokens), func(i int) bool { return t.tokens[i].Line >= line })
-	}
-	return span{from(line), from(line + 1)}
-}
-
-func (q *question) lineVerdict(ctx context.Context, k *project.Kernel, t *text, line int, tokens span) (r model.KernelVerdict, err error) {
+func (q *question) lineVerdict(ctx context.Context, k *project.Kernel, t *syntax.File, line int, tokens syntax.Span) (r model.KernelVerdict, err error) {
 	built, err := q.build(ctx, k)
 	if err != nil {
 		return r, err
@@ -103,7 +96,7 @@ func (q *question) lineVerdict(ctx context.Context, k *project.Kernel, t *text, 
 		}
 	}
 	s, err := x.survey(ctx, t)
-	at := t.siteOf(tokens.first)
+	at := t.SiteOf(tokens.First)
 	switch {
 	case err == nil && s.lineState(at) != model.LineActive:
 		return model.KernelVerdict{Explanation: s.explain(ctx, tokens)}, nil
@@ -135,18 +128,18 @@ func (q *question) lineVerdict(ctx context.Context, k *project.Kernel, t *text, 
 	r.Fix = fmt.Sprintf("edit it, and `kdev why %s` says what that changed", workspace.Quote(q.shown))
 	if blind != nil {
 		r.Summary, r.Evidence = where+" is active", append(r.Evidence, model.Evidence{Text: "kdev cannot list its instructions: " + q.w.Explain(blind)})
-	} else if at.unit().directive == "" {
+	} else if at.Unit().Directive == "" {
 		r.Evidence = append(r.Evidence, model.Evidence{Text: "it only declares something, or the compiler merged it into other lines or dropped it"})
 	}
 	return r, nil
 }
 
 // lineState counts a condition as read where its group is evaluated.
-func (s *survey) lineState(at site) model.LineState {
-	if u := at.unit(); u.opens != nil {
-		return s.state(at.before(u.opens))
-	} else if u.closes() {
-		return s.state(site{at.text, u.end})
+func (s *survey) lineState(at syntax.Site) model.LineState {
+	if u := at.Unit(); u.Opens != nil {
+		return s.state(at.Before(u.Opens))
+	} else if u.Closes() {
+		return s.state(at.File.At(u.End))
 	}
 	return s.state(at)
 }
@@ -175,7 +168,7 @@ func View(ctx context.Context, w *workspace.Workspace, path, kernel string) (*mo
 		return nil, err
 	}
 	source := &model.Source{File: q.shown, Kernel: kernel, Lines: []model.SourceLine{}}
-	for i, line := range model.SplitLines(t.src) {
+	for i, line := range model.SplitLines(t.Src) {
 		source.Lines = append(source.Lines, model.SourceLine{Number: i + 1, Text: line, State: model.LineUnknown})
 	}
 	if err := q.annotate(ctx, source, t, w.Kernel(kernel)); ctx.Err() != nil {
@@ -186,7 +179,7 @@ func View(ctx context.Context, w *workspace.Workspace, path, kernel string) (*mo
 	return source, nil
 }
 
-func (q *question) annotate(ctx context.Context, source *model.Source, t *text, k *project.Kernel) error {
+func (q *question) annotate(ctx context.Context, source *model.Source, t *syntax.File, k *project.Kernel) error {
 	built, err := q.build(ctx, k)
 	if err != nil {
 		return err
@@ -226,7 +219,7 @@ func addCode(source *model.Source, code []model.LineCode) {
 
 // annotateFromArtifact is for a compiler that always writes line tables. A cutoff keeps those
 // of an earlier text, so they count only if the artifact was once compiled from this one.
-func (q *question) annotateFromArtifact(ctx context.Context, source *model.Source, t *text, k *project.Kernel, built *workspace.Report) error {
+func (q *question) annotateFromArtifact(ctx context.Context, source *model.Source, t *syntax.File, k *project.Kernel, built *workspace.Report) error {
 	if built.Result.Status != engine.Good {
 		return fmt.Errorf("%s does not compile: %s", k.Name, firstError(built))
 	}
@@ -235,7 +228,7 @@ func (q *question) annotateFromArtifact(ctx context.Context, source *model.Sourc
 			return false
 		}
 		inputs, _ := q.w.History.Inputs(b.Inputs) // Lost ones match no text.
-		return inputs.Sources[q.path].Sum == digest.Of(t.src)
+		return inputs.Sources[q.path].Sum == digest.Of(t.Src)
 	}) {
 		return fmt.Errorf("the line tables of %s may be of an earlier text, since the last edit needed no compile", k.Name)
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
 )
@@ -24,21 +25,21 @@ type source struct {
 }
 
 // sets reports whether a site is a #define or #undef of a macro.
-func (s site) sets(name string) bool {
-	return s.token < len(s.tokens) && s.tokens[s.token].StartsDirective() && s.macro(s.unit()) == name
+func sets(s syntax.Site, name string) bool {
+	return s.Token < len(s.Tokens) && s.Tokens[s.Token].StartsDirective() && s.Macro(s.Unit()) == name
 }
 
-func (s site) defines(name string) bool { return s.sets(name) && s.unit().directive == "define" }
+func defines(s syntax.Site, name string) bool { return sets(s, name) && s.Unit().Directive == "define" }
 
-func (s *survey) sourceAt(at site) source {
-	directive := quoted(at.quote(at.unit()))
+func (s *survey) sourceAt(at syntax.Site) source {
+	directive := quoteUnit(at.File, at.Unit())
 	return source{name: directive + " at " + s.where(at), fact: s.fact(at, directive), fix: "make the edit at " + s.where(at)}
 }
 
 // origin finds what last set a macro before a pass first met a site.
-func (s *survey) origin(p *pass, name string, before site) source {
+func (s *survey) origin(p *pass, name string, before syntax.Site) source {
 	for _, at := range slices.Backward(p.order[:p.met[before]]) {
-		if at.sets(name) {
+		if sets(at, name) {
 			return s.sourceAt(at)
 		}
 	}
@@ -117,7 +118,7 @@ func (s *survey) flagPlace(name string) model.Evidence {
 	return model.Evidence{}
 }
 
-func (s *survey) overridden(at site, name string, winner source, evidence ...model.Evidence) model.Explanation {
+func (s *survey) overridden(at syntax.Site, name string, winner source, evidence ...model.Evidence) model.Explanation {
 	return model.Explanation{
 		Verdict: model.WhyMacroOverridden, Summary: fmt.Sprintf("the definition of %s at %s loses to %s", name, s.where(at), winner.name),
 		Evidence: append(evidence, winner.fact), Fix: winner.fix,
@@ -126,19 +127,19 @@ func (s *survey) overridden(at site, name string, winner source, evidence ...mod
 
 // uses is where the passes meet a macro, or another that expands to it.
 type uses struct {
-	own []site // while the definition in question holds
+	own []syntax.Site // while the definition in question holds
 	// early is the first use before it, and later the definition that replaces it.
-	early, later site
+	early, later syntax.Site
 }
 
-func (s *survey) usesOf(definition site, name string) (found uses) {
+func (s *survey) usesOf(definition syntax.Site, name string) (found uses) {
 	names := map[string]bool{name: true}
 	for known := 0; known < len(names); {
 		known = len(names)
 		for _, t := range s.texts {
-			for i := range t.units {
-				if u := &t.units[i]; u.directive == "define" && t.macro(u) != "" && t.mentions(span{u.first + 3, u.end}, names) && s.reader(site{t, u.first}) != nil {
-					names[t.macro(u)] = true
+			for i := range t.Units {
+				if u := &t.Units[i]; u.Directive == "define" && t.Macro(u) != "" && mentionsAny(t, syntax.Span{First: u.First + 3, End: u.End}, names) && s.reader(t.At(u.First)) != nil {
+					names[t.Macro(u)] = true
 				}
 			}
 		}
@@ -149,15 +150,15 @@ func (s *survey) usesOf(definition site, name string) (found uses) {
 			switch {
 			case at == definition:
 				holds, passed = true, true
-			case at.sets(name):
+			case sets(at, name):
 				holds = false
-				if passed && found.later.text == nil && at.defines(name) {
+				if passed && found.later.File == nil && defines(at, name) {
 					found.later = at
 				}
-			case !at.uses(names):
+			case !usesMacro(at, names):
 			case holds:
 				found.own = append(found.own, at)
-			case !passed && found.early.text == nil && at.unit().directive == "":
+			case !passed && found.early.File == nil && at.Unit().Directive == "":
 				found.early = at
 			}
 		}
@@ -165,38 +166,38 @@ func (s *survey) usesOf(definition site, name string) (found uses) {
 	return found
 }
 
-func (t *text) mentions(tokens span, names map[string]bool) bool {
-	return slices.ContainsFunc(t.tokens[tokens.first:tokens.end], func(token cpp.Token) bool {
+func mentionsAny(t *syntax.File, tokens syntax.Span, names map[string]bool) bool {
+	return slices.ContainsFunc(t.Tokens[tokens.First:tokens.End], func(token cpp.Token) bool {
 		return token.Kind == cpp.Identifier && names[string(token.Raw)]
 	})
 }
 
-// uses reports whether a preprocessor that passes a site expands or tests one of some macros.
-func (s site) uses(names map[string]bool) bool {
-	if s.token == len(s.tokens) {
+// usesMacro reports whether a preprocessor that passes a site expands or tests one of some macros.
+func usesMacro(s syntax.Site, names map[string]bool) bool {
+	if s.Token == len(s.Tokens) {
 		return false
 	}
-	switch u := s.unit(); {
-	case u.opens != nil && u.opens.previous == nil:
-		tested := s.tested(s.lastOf(u.opens))
+	switch u := s.Unit(); {
+	case u.Opens != nil && u.Opens.Previous == nil:
+		tested := s.Tested(s.LastOf(u.Opens))
 		// An #ifndef that guards a default is no use of the macro.
-		isDefault := len(tested) == 1 && u.opens.head+1 < len(s.units) && s.macro(&s.units[u.opens.head+1]) == tested[0]
+		isDefault := len(tested) == 1 && u.Opens.Head+1 < len(s.Units) && s.Macro(&s.Units[u.Opens.Head+1]) == tested[0]
 		return !isDefault && slices.ContainsFunc(tested, func(name string) bool { return names[name] })
-	case u.conditional() || s.macro(u) != "":
+	case u.IsConditional() || s.Macro(u) != "":
 		return false
 	}
-	return s.mentions(span{s.token, s.sites[sort.SearchInts(s.sites, s.token)+1]}, names)
+	return mentionsAny(s.File, syntax.Span{First: s.Token, End: s.Sites[sort.SearchInts(s.Sites, s.Token)+1]}, names)
 }
 
 // definition explains a #define that a device's pass reads.
-func (s *survey) definition(ctx context.Context, at site) model.Explanation {
-	name := at.macro(at.unit())
+func (s *survey) definition(ctx context.Context, at syntax.Site) model.Explanation {
+	name := at.Macro(at.Unit())
 	found := s.usesOf(at, name)
 	var findings []model.Explanation
 	for _, use := range found.own {
 		used := s.fact(use, "uses "+name)
-		if use.unit().conditional() {
-			return sameCode(fmt.Sprintf("%s was changed, and gave the same machine code as before", name), s.fact(use, quoted(use.quote(use.unit()))+" tests "+name))
+		if use.Unit().IsConditional() {
+			return sameCode(fmt.Sprintf("%s was changed, and gave the same machine code as before", name), s.fact(use, quoteUnit(use.File, use.Unit())+" tests "+name))
 		}
 		f := s.place(ctx, use)
 		if f.Verdict == model.WhySameCode {
@@ -213,10 +214,10 @@ func (s *survey) definition(ctx context.Context, at site) model.Explanation {
 		return furthest(findings)
 	}
 	// Token pasting and system headers can use a macro without naming it here.
-	if s.probe(ctx, site{at.text, at.unit().end}, "\n#undef "+name+"\n") != leftCode {
+	if s.probe(ctx, at.File.At(at.Unit().End), "\n#undef "+name+"\n") != leftCode {
 		return s.compiled(at)
 	}
-	if found.later.text != nil {
+	if found.later.File != nil {
 		return s.overridden(at, name, s.sourceAt(found.later), s.fact(at, "is replaced before anything uses it"))
 	}
 	f := model.Explanation{
@@ -224,7 +225,7 @@ func (s *survey) definition(ctx context.Context, at site) model.Explanation {
 		Evidence: []model.Evidence{s.fact(at, "no line that the preprocessor reads after this one expands or tests "+name)},
 		Fix:      "use " + name + " in a kernel, or check its spelling",
 	}
-	if found.early.text != nil {
+	if found.early.File != nil {
 		if winner := s.origin(s.reader(found.early), name, found.early); !winner.builtIn {
 			f = s.overridden(at, name, winner, s.fact(found.early, "uses "+name+" before the preprocessor gets to the edited definition"))
 			f.Fix = "move the definition before " + s.where(found.early) + ", or " + f.Fix

@@ -3,12 +3,11 @@ package why
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
-	"github.com/kdev-tools/kdev/internal/sys/lists"
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
 )
 
 // The marks are plain identifiers, so any preprocessor passes on just those that are in active
@@ -20,24 +19,24 @@ const (
 )
 
 // marked is a file with a mark at each site, and before each #if the values of the macros that its group tests.
-func (t *text) marked(number int) []byte {
+func marked(t *syntax.File, number int) []byte {
 	var out bytes.Buffer
 	from := 0
-	for _, token := range t.sites {
-		s := site{t, token}
-		out.Write(t.src[from:s.offset()])
-		from = s.offset()
-		if token == len(t.tokens) {
+	for _, token := range t.Sites {
+		s := t.At(token)
+		out.Write(t.Src[from:s.Offset()])
+		from = s.Offset()
+		if token == len(t.Tokens) {
 			fmt.Fprintf(&out, "\n\n%s%d_%d\n", siteMark, number, token) // The file may end in a backslash.
 			break
 		}
 		fmt.Fprintf(&out, " %s%d_%d ", siteMark, number, token)
-		u := s.unit()
-		if u.directive != "" {
+		u := s.Unit()
+		if u.Directive != "" {
 			out.WriteByte('\n')
 		}
-		if u.opens != nil && u.opens.previous == nil {
-			for _, name := range t.tested(t.lastOf(u.opens)) {
+		if u.Opens != nil && u.Opens.Previous == nil {
+			for _, name := range t.Tested(t.LastOf(u.Opens)) {
 				fmt.Fprintf(&out, "#ifdef %s\n%s%[1]s %[1]s %[3]s\n#endif\n", name, valueMark, endMark)
 			}
 		}
@@ -45,50 +44,24 @@ func (t *text) marked(number int) []byte {
 	return out.Bytes()
 }
 
-// lastOf returns the last branch of b's group.
-func (t *text) lastOf(b *branch) *branch {
-	for b.last < len(t.units) && t.units[b.last].opens != nil {
-		b = t.units[b.last].opens
-	}
-	return b
-}
-
-// tested lists the macros in the conditions that decide whether a branch is taken.
-func (t *text) tested(b *branch) (names []string) {
-	for _, b := range b.group() {
-		u := t.units[b.head]
-		for i := u.first + 2; i < u.end; i++ {
-			switch name := t.tokens[i].Text(); {
-			case strings.HasPrefix(name, "__has_") || strings.HasPrefix(name, "__is_"):
-				for i+1 < u.end && !t.tokens[i].Is(")") { // Its operand is no macro.
-					i++
-				}
-			case t.tokens[i].Kind == cpp.Identifier && !slices.Contains([]string{"defined", "true", "false", "and", "or", "not"}, name):
-				names = lists.AppendNew(names, name)
-			}
-		}
-	}
-	return names
-}
-
 // parseMark undoes a site's mark.
-func parseMark(word string, files []*text) (site, bool) {
+func parseMark(word string, files []*syntax.File) (syntax.Site, bool) {
 	rest, isMark := strings.CutPrefix(word, siteMark)
 	if !isMark {
-		return site{}, false
+		return syntax.Site{}, false
 	}
 	file, token, _ := strings.Cut(rest, "_")
 	f, errFile := strconv.Atoi(file)
 	t, errToken := strconv.Atoi(token)
-	if errFile != nil || errToken != nil || f >= len(files) || t > len(files[f].tokens) {
-		return site{}, false
+	if errFile != nil || errToken != nil || f >= len(files) || t > len(files[f].Tokens) {
+		return syntax.Site{}, false
 	}
-	return site{files[f], t}, true
+	return files[f].At(t), true
 }
 
 // ownWords reduces preprocessed text to the words that come from marked files, one to a line.
 // What follows an #include without a mark is a header of the system.
-func ownWords(expanded []byte, files []*text) []byte {
+func ownWords(expanded []byte, files []*syntax.File) []byte {
 	var out bytes.Buffer
 	own, directive := false, false
 	lexer := cpp.NewLexer(expanded)
@@ -96,7 +69,7 @@ func ownWords(expanded []byte, files []*text) []byte {
 		if token.First {
 			directive = token.StartsDirective()
 		}
-		s, isMark := site{}, false
+		s, isMark := syntax.Site{}, false
 		if bytes.HasPrefix(token.Raw, []byte(siteMark)) {
 			s, isMark = parseMark(token.Text(), files)
 		}
@@ -105,7 +78,7 @@ func ownWords(expanded []byte, files []*text) []byte {
 			out.WriteByte('\n')
 		}
 		if isMark {
-			own = s.token < len(s.tokens) && !s.unit().includes()
+			own = s.Token < len(s.Tokens) && !s.Unit().Includes()
 		}
 	}
 	return out.Bytes()

@@ -16,6 +16,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/explain/baseline"
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
 	"github.com/kdev-tools/kdev/internal/gpubin"
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
@@ -38,7 +39,7 @@ type question struct {
 	started time.Time
 	path    string // real
 	shown   string
-	edit    *edit // nil unless the question is about one
+	edit    *syntax.Edit // nil unless the question is about one
 	// baselineSeen is when kdev first saw the edit's baseline; zero for git's.
 	baselineSeen time.Time
 
@@ -48,13 +49,13 @@ type question struct {
 	pairs map[*project.Kernel]*buildPair
 
 	mu    *sync.Mutex // guards w.Graph once kernels are being judged, and texts
-	texts map[string]*text
+	texts map[string]*syntax.File
 }
 
 // newQuestion scans some kernels. Its graph has both the scan and what the compiler read, so it errs toward too many edges.
 func newQuestion(w *workspace.Workspace, path string, opts Options) (*question, error) {
 	own := *w
-	q := &question{w: &own, opts: opts, started: time.Now(), path: filesys.Real(path), mu: &sync.Mutex{}, texts: map[string]*text{}}
+	q := &question{w: &own, opts: opts, started: time.Now(), path: filesys.Real(path), mu: &sync.Mutex{}, texts: map[string]*syntax.File{}}
 	q.shown = w.Show(q.path)
 	if filesys.IsFolder(q.path) {
 		return nil, &workspace.NoMatchError{Message: q.shown + " is a folder; name a file in it"}
@@ -87,11 +88,11 @@ func (q *question) about(path string) *question {
 }
 
 // parse lexes a file once, however many kernels read it.
-func (q *question) parse(path string, content []byte) *text {
+func (q *question) parse(path string, content []byte) *syntax.File {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if t := q.texts[path]; t == nil || string(t.src) != string(content) {
-		q.texts[path] = newText(path, content)
+	if t := q.texts[path]; t == nil || string(t.Src) != string(content) {
+		q.texts[path] = syntax.Parse(path, content)
 	}
 	return q.texts[path]
 }
@@ -125,7 +126,7 @@ func (q *question) sortByRelevance(kernels []*project.Kernel) {
 	stem := func(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }
 	var suspects Suspects
 	if q.edit != nil && len(kernels) > 1 {
-		suspects = q.edit.suspects()
+		suspects = suspectsOf(q.edit)
 	}
 	appear := map[string]bool{q.path: false}
 	mentions := func(path string) bool {
@@ -229,14 +230,14 @@ type experiment struct {
 	kernel  *project.Kernel
 	built   *workspace.Report
 	pair    *buildPair // nil if the history lacks it
-	surveys map[*text]*survey
+	surveys map[*syntax.File]*survey
 	// edit is the question's, unless this kernel needs an older baseline.
-	edit *edit
+	edit *syntax.Edit
 }
 
 // newExperiment returns one without a sandbox, which can only compare builds.
 func (q *question) newExperiment(k *project.Kernel, built *workspace.Report) *experiment {
-	return &experiment{question: q, kernel: k, built: built, pair: q.pairs[k], surveys: map[*text]*survey{}, edit: q.edit}
+	return &experiment{question: q, kernel: k, built: built, pair: q.pairs[k], surveys: map[*syntax.File]*survey{}, edit: q.edit}
 }
 
 // open starts an experiment on a kernel that was just built. The caller closes it.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -28,21 +29,21 @@ func preprocess(src []byte, defines ...string) []byte {
 	}
 	var out bytes.Buffer
 	var groups cpp.Conditionals
-	t := newText("", src)
-	for _, u := range t.units {
-		words := strings.Fields(t.spell(u.first, u.end) + " 0 0")
-		groups.Step(u.directive, func() cpp.Truth {
-			if _, defined := macros[words[1]]; u.directive == "ifdef" || u.directive == "ifndef" {
-				return cpp.TruthOf(defined == (u.directive == "ifdef"))
+	t := syntax.Parse("", src)
+	for _, u := range t.Units {
+		words := strings.Fields(t.Spell(u.First, u.End) + " 0 0")
+		groups.Step(u.Directive, func() cpp.Truth {
+			if _, defined := macros[words[1]]; u.Directive == "ifdef" || u.Directive == "ifndef" {
+				return cpp.TruthOf(defined == (u.Directive == "ifdef"))
 			}
 			return cpp.TruthOf(expand(words[1]) == "1")
 		})
 		switch {
 		case groups.Active() != cpp.Yes:
-		case u.directive == "define":
-			macros[words[1]] = t.spell(u.first+3, u.end)
-		case u.directive == "":
-			for _, token := range t.tokens[u.first:u.end] {
+		case u.Directive == "define":
+			macros[words[1]] = t.Spell(u.First+3, u.End)
+		case u.Directive == "":
+			for _, token := range t.Tokens[u.First:u.End] {
 				out.WriteString(expand(token.Text()) + " ")
 			}
 		}
@@ -52,24 +53,24 @@ func preprocess(src []byte, defines ...string) []byte {
 
 // surveyOf surveys a CUDA source with no compiler, so no test edit can be tried.
 func surveyOf(source string, defines ...string) *survey {
-	t := newText("/p/a.cu", []byte(source))
+	t := syntax.Parse("/p/a.cu", []byte(source))
 	k := &project.Kernel{Name: "a.cu", Origin: model.Recorded, Job: &toolchain.Job{Language: lang.CUDA, Search: toolchain.Search{Defines: defines}}}
-	q := &question{w: &workspace.Workspace{Options: workspace.Options{Root: "/p"}}, path: t.path, shown: k.Name}
-	s := &survey{experiment: &experiment{question: q, kernel: k, built: &workspace.Report{}}, subject: t, texts: []*text{t}, hasHost: true, probes: map[site]probeResult{}}
+	q := &question{w: &workspace.Workspace{Options: workspace.Options{Root: "/p"}}, path: t.Path, shown: k.Name}
+	s := &survey{experiment: &experiment{question: q, kernel: k, built: &workspace.Report{}}, subject: t, texts: []*syntax.File{t}, hasHost: true, probes: map[syntax.Site]probeResult{}}
 	for i := range maxProbes {
-		s.probes[site{token: i}] = undecided
+		s.probes[syntax.Site{Token: i}] = undecided
 	}
 	for _, own := range []string{"__CUDA_ARCH__=900", "HOST"} {
-		expanded := preprocess(t.marked(0), append([]string{own}, defines...)...)
+		expanded := preprocess(marked(t, 0), append([]string{own}, defines...)...)
 		s.passes = append(s.passes, s.read(toolchain.Pass{Host: own == "HOST", Text: ownWords(expanded, s.texts)}))
 	}
 	return s
 }
 
 // editedLine returns the tokens of the line that is marked as the edited one.
-func editedLine(s *survey) span {
-	before, _, _ := bytes.Cut(s.subject.src, []byte("// edited"))
-	return s.subject.tokensAt(bytes.Count(before, []byte("\n")) + 1)
+func editedLine(s *survey) syntax.Span {
+	before, _, _ := bytes.Cut(s.subject.Src, []byte("// edited"))
+	return s.subject.TokensAt(bytes.Count(before, []byte("\n")) + 1)
 }
 
 func TestWhyAnEditLeftTheCodeAlone(t *testing.T) {

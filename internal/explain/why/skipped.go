@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/workspace"
@@ -19,7 +20,7 @@ func Skipped(ctx context.Context, w *workspace.Workspace, path string, kernels [
 		return nil, err
 	}
 	var lines []int
-	for i := range model.SplitLines(t.src) {
+	for i := range model.SplitLines(t.Src) {
 		lines = append(lines, i+1)
 	}
 	var first *survey
@@ -44,16 +45,16 @@ func Skipped(ctx context.Context, w *workspace.Workspace, path string, kernels [
 			runs = append(runs, model.Skipped{LineRange: model.LineRange{Line: line}})
 		}
 		run := &runs[len(runs)-1]
-		if tokens := t.tokensAt(line); run.Cause == "" && !tokens.empty() {
-			at := t.siteOf(tokens.first)
-			run.Cause = first.skipped(at, at.unit().branch).Summary
+		if tokens := t.TokensAt(line); run.Cause == "" && !tokens.IsEmpty() {
+			at := t.SiteOf(tokens.First)
+			run.Cause = first.skipped(at, at.Unit().Branch).Summary
 		}
 		run.EndLine = line
 	}
 	return slices.DeleteFunc(runs, func(run model.Skipped) bool { return run.Cause == "" }), nil
 }
 
-func (q *question) surveyWithoutBuilding(ctx context.Context, k *project.Kernel, t *text) (s *survey, closeSurvey func(), err error) {
+func (q *question) surveyWithoutBuilding(ctx context.Context, k *project.Kernel, t *syntax.File) (s *survey, closeSurvey func(), err error) {
 	known := q.check(k)
 	if known.Result.Status == engine.Missing { // No record says what the passes rest on, so they must not be cached.
 		known.Result = &engine.Result{Status: engine.Missing, Incomplete: true}
@@ -70,9 +71,9 @@ func (q *question) surveyWithoutBuilding(ctx context.Context, k *project.Kernel,
 
 // stateOfLine gives a line without tokens the fate of the place before the next one.
 func (s *survey) stateOfLine(line int) model.LineState {
-	tokens := s.subject.tokensAt(line)
-	if tokens.empty() {
-		return s.state(s.subject.siteOf(tokens.first))
+	tokens := s.subject.TokensAt(line)
+	if tokens.IsEmpty() {
+		return s.state(s.subject.SiteOf(tokens.First))
 	}
-	return s.lineState(s.subject.siteOf(tokens.first))
+	return s.lineState(s.subject.SiteOf(tokens.First))
 }

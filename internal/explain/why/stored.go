@@ -13,6 +13,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
@@ -52,15 +53,15 @@ func (q *question) findPair(k *project.Kernel, built *workspace.Report) *buildPa
 // those of a result in the edit alone. It is nil if there is none.
 func (q *question) buildBefore(k *project.Kernel, built *workspace.Report) *sandbox.Result {
 	e, result := q.edit, built.Result
-	if result.Record == nil || result.Incomplete || result.Unproven != "" || e.before.src == nil || e.after.src == nil ||
-		e.binary || workspace.Producer(k) != gpubin.KnownCompiler || q.isData(k, built) {
+	if result.Record == nil || result.Incomplete || result.Unproven != "" || e.Before.Src == nil || e.After.Src == nil ||
+		e.IsBinary || workspace.Producer(k) != gpubin.KnownCompiler || q.isData(k, built) {
 		return nil
 	}
 	today, _ := q.w.History.Inputs(built.Inputs)
-	if today.Sources[q.path].Sum != digest.Of(e.after.src) {
+	if today.Sources[q.path].Sum != digest.Of(e.After.Src) {
 		return nil
 	}
-	builds, was := slices.Clip(built.History.Builds), digest.Of(e.before.src)
+	builds, was := slices.Clip(built.History.Builds), digest.Of(e.Before.Src)
 	if marked, found := q.opts.Since.BuildOf(q.w, k); found {
 		builds = append(builds, marked)
 	}
@@ -86,7 +87,7 @@ func (q *question) differOnlyInEdit(inputs history.Inputs, now *record.Record) b
 		kind record.Kind
 		path string
 	}
-	was, includes := map[subject][]*record.Fact{}, q.edit.touchesInclude()
+	was, includes := map[subject][]*record.Fact{}, touchesInclude(q.edit)
 	for fact := range before.Facts() {
 		was[subject{fact.Kind, fact.Path}] = append(was[subject{fact.Kind, fact.Path}], fact)
 	}
@@ -103,10 +104,10 @@ func (q *question) differOnlyInEdit(inputs history.Inputs, now *record.Record) b
 	return true
 }
 
-func (e *edit) touchesInclude() bool {
-	return slices.ContainsFunc(e.hunks, func(h hunk) bool {
-		units := slices.Concat(e.before.units[h.units.Start:h.units.End], e.after.units[h.units.ReplStart:h.units.ReplEnd])
-		return slices.ContainsFunc(units, func(u unit) bool { return u.includes() })
+func touchesInclude(e *syntax.Edit) bool {
+	return slices.ContainsFunc(e.Hunks, func(h syntax.Hunk) bool {
+		units := slices.Concat(e.Before.Units[h.Units.Start:h.Units.End], e.After.Units[h.Units.ReplStart:h.Units.ReplEnd])
+		return slices.ContainsFunc(units, func(u syntax.Unit) bool { return u.Includes() })
 	})
 }
 
@@ -126,15 +127,15 @@ func (x *experiment) fromPair(ctx context.Context) (r model.KernelVerdict, chang
 		}
 		r.Evidence = append(r.Evidence, model.Evidence{Text: doubt})
 	}
-	for _, h := range x.edit.hunks {
-		region := x.edit.region(h)
+	for _, h := range x.edit.Hunks {
+		region := x.edit.Region(h)
 		region.Explanation = r.Explanation
-		if len(x.edit.hunks) > 1 {
+		if len(x.edit.Hunks) > 1 {
 			region.Explanation = unknown(model.AtChanged, "this region was not compiled alone; --all does that", "ask again with --all")
 		}
 		r.Regions = append(r.Regions, region)
 	}
-	return r, true, x.noCompiles() || len(x.edit.hunks) == 1 && !moves
+	return r, true, x.noCompiles() || len(x.edit.Hunks) == 1 && !moves
 }
 
 // noCompiles reports whether the history had both builds before the question, and another would take too long.
@@ -147,17 +148,17 @@ func (x *experiment) answerable() bool { return x.pairs[x.kernel] != nil && !x.o
 // Where the user expects no compile, it goes by how names look; elsewhere any moved line counts.
 func (x *experiment) mayMoveLineNumbers() bool {
 	e := x.edit
-	if !e.movesLines() || len(e.hunks) == 0 || !x.answerable() {
-		return e.movesLines()
+	if !e.MovesLines() || len(e.Hunks) == 0 || !x.answerable() {
+		return e.MovesLines()
 	}
-	t := e.after
-	for i, token := range t.tokens[:max(len(t.tokens)-1, 0)] {
+	t := e.After
+	for i, token := range t.Tokens[:max(len(t.Tokens)-1, 0)] {
 		name := token.Text()
-		if token.Kind != cpp.Identifier || !strings.Contains(name, "LINE") && !t.tokens[i+1].Is("(") {
+		if token.Kind != cpp.Identifier || !strings.Contains(name, "LINE") && !t.Tokens[i+1].Is("(") {
 			continue
 		}
-		onHost := x.hasHostCode() && t.unitOf(i).directive == "" && !slices.ContainsFunc(site{t, i}.holders(), func(d *declaration) bool {
-			return d.device || len(d.lambdas) > 0 || d.hasMacro || d.constant || !d.function && !d.aggregate
+		onHost := x.hasHostCode() && t.UnitOf(i).Directive == "" && !slices.ContainsFunc(t.At(i).Holders(), func(d *syntax.Declaration) bool {
+			return d.OnDevice || len(d.Lambdas) > 0 || d.HasMacro || d.IsConstexpr || !d.IsFunction && !d.IsClass
 		})
 		lower := strings.ToLower(name)
 		if !onHost && (strings.Contains(name, "LINE") || name == "current" || len(name) > 1 && name == strings.ToUpper(name) ||

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
@@ -23,29 +24,31 @@ import (
 // expand to. It comes from preprocessing copies that have marks in them: see marks.go.
 type survey struct {
 	*experiment
-	subject *text
-	texts   []*text
+	subject *syntax.File
+	texts   []*syntax.File
 	passes  []*pass // those for devices first
 	// hasHost says that the compiler has a pass for the host, even if that failed here.
 	hasHost bool
 	// probes holds what each insertion did to the machine code: see probe.
-	probes map[site]probeResult
+	probes map[syntax.Site]probeResult
 }
 
 // pass is one run of the preprocessor.
 type pass struct {
 	host   bool
 	target string
-	order  []site       // as it met them
-	met    map[site]int // where in order it first did
+	order  []syntax.Site       // as it met them
+	met    map[syntax.Site]int // where in order it first did
 	// values holds, for the site of an #if, the tested macros that were defined when it was first met.
-	values map[site]map[string]string
-	*outline
+	values map[syntax.Site]map[string]string
+	// expanded holds the words from each site up to the next.
+	expanded map[syntax.Site][]string
+	*syntax.Outline
 	// forDevice and forHost are the declarations that entry points and host functions may use.
-	forDevice, forHost map[*declaration]bool
+	forDevice, forHost map[*syntax.Declaration]bool
 }
 
-func (p *pass) passed(s site) bool {
+func (p *pass) passed(s syntax.Site) bool {
 	_, met := p.met[s]
 	return met
 }
@@ -54,13 +57,13 @@ func (p *pass) passed(s site) bool {
 const surveyFormat = "1"
 
 // survey preprocesses the kernel with subject in place of the file that the question is about.
-func (x *experiment) survey(ctx context.Context, subject *text) (*survey, error) {
+func (x *experiment) survey(ctx context.Context, subject *syntax.File) (*survey, error) {
 	if s := x.surveys[subject]; s != nil {
 		return s, nil
 	}
-	s := &survey{experiment: x, subject: subject, texts: []*text{subject}, probes: map[site]probeResult{}}
+	s := &survey{experiment: x, subject: subject, texts: []*syntax.File{subject}, probes: map[syntax.Site]probeResult{}}
 	for _, path := range slices.Sorted(maps.Keys(x.Files)) {
-		if path != subject.path {
+		if path != subject.Path {
 			s.texts = append(s.texts, x.parse(path, x.Files[path]))
 		}
 	}
@@ -73,7 +76,7 @@ func (x *experiment) survey(ctx context.Context, subject *text) (*survey, error)
 		last = x.w.Abs(b.Parts[len(b.Parts)-1].Src)
 	}
 	last = filesys.Real(last)
-	source := s.texts[max(slices.IndexFunc(s.texts, func(t *text) bool { return t.path == last }), 0)]
+	source := s.texts[max(slices.IndexFunc(s.texts, func(t *syntax.File) bool { return t.Path == last }), 0)]
 	for _, host := range []bool{false, true} {
 		for _, given := range passes {
 			if given.Host != host {
@@ -81,7 +84,7 @@ func (x *experiment) survey(ctx context.Context, subject *text) (*survey, error)
 			}
 			s.hasHost = s.hasHost || host
 			// A command for the device alone may have no host pass that works.
-			if p := s.read(given); p.passed(site{source, len(source.tokens)}) {
+			if p := s.read(given); p.passed(source.At(len(source.Tokens))) {
 				s.passes = append(s.passes, p)
 			} else if !host {
 				return nil, errors.New("the preprocessor stopped before the end of the source")
@@ -99,7 +102,7 @@ func (x *experiment) survey(ctx context.Context, subject *text) (*survey, error)
 func (s *survey) cachedPasses(ctx context.Context) (passes []toolchain.Pass, err error) {
 	fields := []string{"survey", surveyFormat, s.built.Inputs.String()}
 	for _, t := range s.texts {
-		fields = append(fields, t.path, digest.Of(t.src).String())
+		fields = append(fields, t.Path, digest.Of(t.Src).String())
 	}
 	key, cacheable := cache.Key(digest.OfFields(fields...)), !s.built.Result.Incomplete && s.built.Result.Unproven == ""
 	if entry, err := s.w.Store.Get(cache.Stage, key); cacheable && err == nil && len(entry.Blobs) == 1 {
@@ -120,11 +123,11 @@ func (s *survey) cachedPasses(ctx context.Context) (passes []toolchain.Pass, err
 }
 
 func (s *survey) expand(ctx context.Context) ([]toolchain.Pass, error) {
-	marked := sandbox.Changes{}
+	copies := sandbox.Changes{}
 	for i, t := range s.texts {
-		marked[t.path] = t.marked(i)
+		copies[t.Path] = marked(t, i)
 	}
-	passes, err := s.Expand(ctx, marked)
+	passes, err := s.Expand(ctx, copies)
 	for i := range passes {
 		passes[i].Text = ownWords(passes[i].Text, s.texts)
 	}
@@ -132,9 +135,9 @@ func (s *survey) expand(ctx context.Context) ([]toolchain.Pass, error) {
 }
 
 func (s *survey) read(given toolchain.Pass) *pass {
-	p := &pass{host: given.Host, target: given.Target, met: map[site]int{}, values: map[site]map[string]string{}}
-	var code []word
-	at, first := site{}, false
+	p := &pass{host: given.Host, target: given.Target, met: map[syntax.Site]int{}, values: map[syntax.Site]map[string]string{}, expanded: map[syntax.Site][]string{}}
+	var code []syntax.Word
+	at, first := syntax.Site{}, false
 	for words := strings.Split(strings.TrimSuffix(string(given.Text), "\n"), "\n"); len(words) > 0; words = words[1:] {
 		if marked, ok := parseMark(words[0], s.texts); ok {
 			at, first = marked, !p.passed(marked)
@@ -151,11 +154,11 @@ func (s *survey) read(given toolchain.Pass) *pass {
 				p.values[at][name] = strings.Join(words[1:end], " ")
 			}
 			words = words[end:]
-		} else if at.text != nil {
-			code = append(code, word{words[0], at})
+		} else if at.File != nil {
+			code, p.expanded[at] = append(code, syntax.Word{Text: words[0], Site: at}), append(p.expanded[at], words[0])
 		}
 	}
-	p.outline = outlineOf(code, s.hasHostCode())
+	p.Outline = syntax.NewOutline(code)
 	return p
 }
 
@@ -165,7 +168,7 @@ func (x *experiment) hasHostCode() bool {
 }
 
 // state says which passes read a site.
-func (s *survey) state(at site) model.LineState {
+func (s *survey) state(at syntax.Site) model.LineState {
 	state := model.LineInactive
 	for _, p := range s.passes {
 		if p.passed(at) && !p.host {
@@ -178,7 +181,7 @@ func (s *survey) state(at site) model.LineState {
 }
 
 // reader returns the first pass that reads a site, or nil.
-func (s *survey) reader(at site) *pass {
+func (s *survey) reader(at syntax.Site) *pass {
 	if i := slices.IndexFunc(s.passes, func(p *pass) bool { return p.passed(at) }); i >= 0 {
 		return s.passes[i]
 	}
@@ -189,34 +192,34 @@ func (s *survey) reader(at site) *pass {
 func (p *pass) name() string { return cmp.Or(p.target, "the device") }
 
 // currentSite finds a site of the baseline in today's file. It reports false for one that the edit removed.
-func (s *survey) currentSite(at site) (site, bool) {
-	if s.edit == nil || at.text != s.edit.before {
+func (s *survey) currentSite(at syntax.Site) (syntax.Site, bool) {
+	if s.edit == nil || at.File != s.edit.Before {
 		return at, true
 	}
 	shift := 0
-	for _, h := range s.edit.hunks {
-		if at.token >= h.removed.end {
-			shift = h.added.end - h.removed.end
-		} else if at.token >= h.removed.first {
+	for _, h := range s.edit.Hunks {
+		if at.Token >= h.Removed.End {
+			shift = h.Added.End - h.Removed.End
+		} else if at.Token >= h.Removed.First {
 			return at, false
 		}
 	}
-	return site{s.edit.after, at.token + shift}, true
+	return s.edit.After.At(at.Token + shift), true
 }
 
 // fact places a sentence at a site.
-func (s *survey) fact(at site, text string) model.Evidence {
+func (s *survey) fact(at syntax.Site, text string) model.Evidence {
 	at, stays := s.currentSite(at)
 	if !stays {
-		return model.Evidence{File: s.w.Show(at.path), Text: fmt.Sprintf("%s (line %d before the edit)", text, at.line())}
+		return model.Evidence{File: s.w.Show(at.Path), Text: fmt.Sprintf("%s (line %d before the edit)", text, at.Line())}
 	}
-	return model.Evidence{File: s.w.Show(at.path), Line: at.line(), Text: text}
+	return model.Evidence{File: s.w.Show(at.Path), Line: at.Line(), Text: text}
 }
 
 // where names a site within a sentence.
-func (s *survey) where(at site) string {
+func (s *survey) where(at syntax.Site) string {
 	if _, stays := s.currentSite(at); !stays {
-		return fmt.Sprintf("the old line %d of %s", at.line(), s.w.Show(at.path))
+		return fmt.Sprintf("the old line %d of %s", at.Line(), s.w.Show(at.Path))
 	}
 	return s.fact(at, "").Place()
 }

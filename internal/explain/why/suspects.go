@@ -6,6 +6,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
@@ -19,24 +20,24 @@ const maxSuspects = 64
 
 // SuspectsOf compares two contents of a file. It runs no compiler.
 func SuspectsOf(before, after []byte) Suspects {
-	return newEdit(newText("", before), newText("", after)).suspects()
+	return suspectsOf(syntax.NewEdit(syntax.Parse("", before), syntax.Parse("", after)))
 }
 
-func (e *edit) suspects() (names Suspects) {
-	t, o := e.after, e.after.outline()
-	for _, h := range e.hunks {
+func suspectsOf(e *syntax.Edit) (names Suspects) {
+	t, o := e.After, e.After.Outline()
+	for _, h := range e.Hunks {
 		// A deletion belongs to the line after it.
-		tokens := t.tokensOf(h.units.ReplStart, max(h.units.ReplEnd, h.units.ReplStart+1))
-		for i := tokens.first; i < tokens.end; i++ {
-			for _, d := range (site{t, i}).holders() {
-				names = lists.AppendNew(names, d.names...)
+		tokens := t.TokensOfUnits(h.Units.ReplStart, max(h.Units.ReplEnd, h.Units.ReplStart+1))
+		for i := tokens.First; i < tokens.End; i++ {
+			for _, d := range (t.At(i)).Holders() {
+				names = lists.AppendNew(names, d.Names...)
 			}
 		}
 	}
 	for i := 0; i < len(names) && len(names) < maxSuspects; i++ {
-		for _, d := range o.all {
-			if slices.Contains(d.uses, names[i]) {
-				names = lists.AppendNew(names, d.names...)
+		for _, d := range o.All {
+			if slices.Contains(d.Uses, names[i]) {
+				names = lists.AppendNew(names, d.Names...)
 			}
 		}
 	}

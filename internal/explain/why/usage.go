@@ -6,12 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // isHost reports whether a declaration is a function that only the host can run.
-func (s *survey) isHost(d *declaration) bool {
-	return s.hasHost && d.function && !d.device && !d.constant
+func (s *survey) isHost(d *syntax.Declaration) bool {
+	return s.hasHost && d.IsFunction && !d.OnDevice && !d.IsConstexpr
 }
 
 func (s *survey) hostOnly(summary string, evidence ...model.Evidence) model.Explanation {
@@ -26,7 +27,7 @@ func (s *survey) trace(p *pass) {
 	if p.forDevice != nil {
 		return
 	}
-	roots := slices.Clone(p.launched)
+	roots := p.launched()
 	note := func(demangled string) {
 		roots = append(roots, strings.FieldsFunc(demangled, func(r rune) bool { return strings.ContainsRune(" :<>(),*&[]", r) })...)
 	}
@@ -37,21 +38,67 @@ func (s *survey) trace(p *pass) {
 		note(symbol.Name)
 	}
 	var hostRoots []string
-	for _, d := range p.all {
-		for _, w := range d.lambdas {
-			roots = append(roots, w.text)
+	for _, d := range p.All {
+		for _, w := range d.Lambdas {
+			roots = append(roots, w.Text)
 		}
 		if s.isHost(d) {
-			hostRoots = append(hostRoots, d.uses...)
-		} else if d.entry && !d.template || len(d.names) == 0 {
-			roots = append(append(roots, d.names...), d.uses...)
+			hostRoots = append(hostRoots, d.Uses...)
+		} else if d.IsEntry && !d.IsTemplate || len(d.Names) == 0 {
+			roots = append(append(roots, d.Names...), d.Uses...)
 		}
 	}
 	p.forDevice, p.forHost = p.reachable(roots, false), p.reachable(hostRoots, true)
 }
 
+// launched returns the words that come before each launch in its statement: the kernel and its template arguments.
+func (p *pass) launched() (words []string) {
+	for i, w := range p.Words {
+		if w.Text == "<<<" || w.Text == "<<" && i+1 < len(p.Words) && p.Words[i+1].Text == "<" {
+			for j := i - 1; j >= 0 && !slices.Contains([]string{";", "{", "}"}, p.Words[j].Text); j-- {
+				words = append(words, p.Words[j].Text)
+			}
+		}
+	}
+	return words
+}
+
+// reachable returns the declarations that some names lead to. It goes by name alone, so it finds too many.
+// For the host, it does not look into what only a device runs.
+func (p *pass) reachable(names []string, host bool) map[*syntax.Declaration]bool {
+	byName := map[string][]*syntax.Declaration{}
+	for _, d := range p.All {
+		for _, name := range d.Names {
+			byName[name] = append(byName[name], d)
+		}
+		if d.IsOperator() && d.Class == nil {
+			byName[""] = append(byName[""], d)
+		} else if d.IsOperator() && len(d.Class.Names) > 0 {
+			byName[d.Class.Names[0]] = append(byName[d.Class.Names[0]], d)
+		}
+	}
+	found := map[*syntax.Declaration]bool{}
+	for names = append(slices.Clone(names), ""); len(names) > 0; {
+		name := names[len(names)-1]
+		names = names[:len(names)-1]
+		for _, d := range byName[name] {
+			if !found[d] && (!host || d.OnHost || !d.OnDevice) {
+				names = append(names, d.Uses...)
+			}
+			found[d] = true
+		}
+		delete(byName, name)
+	}
+	return found
+}
+
+// overloads reports whether a function that has a body shares the name of another.
+func overloads(d, other *syntax.Declaration) bool {
+	return d != other && d.BodySite.File != nil && d.Names[0] == other.Names[0]
+}
+
 // usage explains code that a device's pass reads, by the declarations that it is in.
-func (s *survey) usage(ctx context.Context, at site) model.Explanation {
+func (s *survey) usage(ctx context.Context, at syntax.Site) model.Explanation {
 	var findings []model.Explanation
 	for _, p := range s.passes {
 		if p.host || !p.passed(at) {
@@ -59,14 +106,14 @@ func (s *survey) usage(ctx context.Context, at site) model.Explanation {
 		}
 		s.trace(p)
 		holder := at
-		for next := p.met[at] + 1; at.unit().directive != "" && len(p.at[holder]) == 0 && next < len(p.order); next++ {
+		for next := p.met[at] + 1; at.Unit().Directive != "" && len(p.At[holder]) == 0 && next < len(p.order); next++ {
 			holder = p.order[next] // A #pragma belongs to what follows it.
 		}
-		if len(p.expanded[holder]) == 0 || slices.Equal(p.expanded[holder], []string{";"}) && !at.tokens[at.token].Is(";") {
+		if len(p.expanded[holder]) == 0 || slices.Equal(p.expanded[holder], []string{";"}) && !at.Tokens[at.Token].Is(";") {
 			findings = append(findings, s.expandsToNothing(p, at))
 			continue
 		}
-		for _, d := range p.at[holder] {
+		for _, d := range p.At[holder] {
 			f := s.use(ctx, p, d, at)
 			findings = append(findings, f)
 			if f.Live {
@@ -81,10 +128,10 @@ func (s *survey) usage(ctx context.Context, at site) model.Explanation {
 }
 
 // expandsToNothing explains code that a macro expands to nothing.
-func (s *survey) expandsToNothing(p *pass, at site) model.Explanation {
-	name := at.tokens[at.token].Text()
+func (s *survey) expandsToNothing(p *pass, at syntax.Site) model.Explanation {
+	name := at.Tokens[at.Token].Text()
 	source := s.origin(p, name, at)
-	if at.unit().directive != "" || source.builtIn {
+	if at.Unit().Directive != "" || source.builtIn {
 		return s.compiled(at)
 	}
 	return model.Explanation{
@@ -93,27 +140,27 @@ func (s *survey) expandsToNothing(p *pass, at site) model.Explanation {
 	}
 }
 
-func (s *survey) use(ctx context.Context, p *pass, d *declaration, at site) model.Explanation {
-	name := quoted(d.name())
+func (s *survey) use(ctx context.Context, p *pass, d *syntax.Declaration, at syntax.Site) model.Explanation {
+	name := quoted(d.Name())
 	// Host code can hand a device function to a kernel in ways that names do not show.
-	switch used := p.forDevice[d] || len(d.names) == 0 || p.forHost[d] && d.device && d.function && !d.entry; {
-	case !d.device && slices.ContainsFunc(d.lambdas, func(w word) bool { return w.site == at }):
+	switch used := p.forDevice[d] || len(d.Names) == 0 || p.forHost[d] && d.OnDevice && d.IsFunction && !d.IsEntry; {
+	case !d.OnDevice && slices.ContainsFunc(d.Lambdas, func(w syntax.Word) bool { return w.Site == at }):
 		return s.compiled(at)
 	case s.isHost(d):
-		return s.hostOnly(s.where(at)+" is in the host function "+name, s.fact(d.site, name+" is neither __global__ nor __device__"))
-	case used && d.aggregate && d.template && !d.function && s.probeMembers(ctx, d) == leftCode:
-	case used && (!d.function || d.body.text == nil):
+		return s.hostOnly(s.where(at)+" is in the host function "+name, s.fact(d.Site, name+" is neither __global__ nor __device__"))
+	case used && d.IsClass && d.IsTemplate && !d.IsFunction && s.probeMembers(ctx, d) == leftCode:
+	case used && (!d.IsFunction || d.BodySite.File == nil):
 		return s.compiled(at)
-	case used && s.answerable() && !d.template && !slices.ContainsFunc(p.all, d.overloads):
+	case used && s.answerable() && !d.IsTemplate && !slices.ContainsFunc(p.All, func(other *syntax.Declaration) bool { return overloads(other, d) }):
 		return s.compiled(at)
 	case used:
 		// Names lead to every overload and specialisation, so a test edit decides.
 		line := s.probeStatement(ctx, d, at)
-		if line == changedCode || d.entry && !d.template && line != leftCode {
-			return s.compiled(at, s.fact(d.site, name+" is part of the machine code"))
+		if line == changedCode || d.IsEntry && !d.IsTemplate && line != leftCode {
+			return s.compiled(at, s.fact(d.Site, name+" is part of the machine code"))
 		}
 		whole := changedCode
-		if !d.entry || d.template {
+		if !d.IsEntry || d.IsTemplate {
 			whole = s.probeBody(ctx, d)
 		}
 		if whole != leftCode && line == leftCode {
@@ -126,22 +173,22 @@ func (s *survey) use(ctx context.Context, p *pass, d *declaration, at site) mode
 			return s.compiled(at)
 		}
 	}
-	if p.forHost[d] && (d.host || !d.device) && !d.entry {
-		return s.hostOnly(s.where(at)+" is in "+name+", which only host code uses", s.fact(d.site, "no entry point of "+s.kernel.Name+" uses "+name))
+	if p.forHost[d] && (d.OnHost || !d.OnDevice) && !d.IsEntry {
+		return s.hostOnly(s.where(at)+" is in "+name+", which only host code uses", s.fact(d.Site, "no entry point of "+s.kernel.Name+" uses "+name))
 	}
 	f := model.Explanation{
 		Verdict: model.WhyUnusedCode, Summary: fmt.Sprintf("%s is in %s, which no entry point uses", s.where(at), name),
-		Evidence: []model.Evidence{s.fact(d.site, "no entry point of "+s.kernel.Name+" uses "+name)}, Fix: "use it from a kernel, or edit the code that the kernels do use",
+		Evidence: []model.Evidence{s.fact(d.Site, "no entry point of "+s.kernel.Name+" uses "+name)}, Fix: "use it from a kernel, or edit the code that the kernels do use",
 	}
-	if d.template && d.entry {
+	if d.IsTemplate && d.IsEntry {
 		f.Summary, f.Fix = fmt.Sprintf("%s is in the kernel template %s, which is never instantiated", s.where(at), name), "launch or instantiate it"
 		f.Evidence[0].Text = s.kernel.Name + " has no instance of it"
 	}
-	for _, other := range p.all {
-		if other != d && p.forDevice[other] && (other.body.text != nil || other.aggregate) && other.name() == d.name() && len(f.Evidence) <= maxFacts {
+	for _, other := range p.All {
+		if other != d && p.forDevice[other] && (other.BodySite.File != nil || other.IsClass) && other.Name() == d.Name() && len(f.Evidence) <= maxFacts {
 			f.Summary = fmt.Sprintf("%s is in an overload or specialisation of %s that no entry point uses", s.where(at), name)
 			f.Evidence[0].Text = "no entry point of " + s.kernel.Name + " uses this one"
-			f.Evidence, f.Fix = append(f.Evidence, s.fact(other.site, "this is another "+name)), "edit the one that the kernel's types select"
+			f.Evidence, f.Fix = append(f.Evidence, s.fact(other.Site, "this is another "+name)), "edit the one that the kernel's types select"
 		}
 	}
 	return f

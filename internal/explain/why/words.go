@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
@@ -25,6 +26,10 @@ func list(names []string) string {
 }
 
 func quoted(code string) string { return "`" + code + "`" }
+
+func quoteUnit(t *syntax.File, u *syntax.Unit) string {
+	return quoted(shorten(t.Spell(u.First, u.End)))
+}
 
 func clock(t time.Time) string { return t.Local().Format("Jan 2 15:04:05") }
 

@@ -1,5 +1,5 @@
-// Package python finds the files that a Python text may import, for the graph of a kernel that has not been built.
-// It matches lines and does not parse, so it errs toward too many: the interpreter's own account replaces it.
+// Package python finds the functions of a Python text, and the files that it may import, for the graph of a kernel that has
+// not been built. It matches lines and does not parse, so it errs toward too many: the interpreter's own account replaces it.
 package python
 
 import (

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
 )
 
 // Edited lists the files whose tokens differ between two trees.
@@ -25,7 +26,13 @@ func Edited(before, after Tree) (paths []string) {
 }
 
 // SameTokens reports whether two texts differ at most in comments and layout.
-func SameTokens(a, b []byte) bool { return slices.Equal(a, b) || slices.Equal(tokens(a), tokens(b)) }
+func SameTokens(a, b []byte) bool {
+	if slices.Equal(a, b) {
+		return true
+	}
+	_, differs := syntax.Parse("", a).FirstDifference(syntax.Parse("", b))
+	return !differs
+}
 
 // SharedChange finds a name whose meaning an edit of a kernel's files changed, and that host code in
 // another source of the project uses, such as a block size in a header that both sides include.
@@ -37,13 +44,13 @@ func SharedChange(before, after, project Tree) (name, user string) {
 		count := map[string]int{}
 		old, current := outline(before[path]), outline(after[path])
 		for _, d := range old {
-			count[d.key()]++
+			count[d.key]++
 		}
 		for _, d := range current {
-			count[d.key()]--
+			count[d.key]--
 		}
 		for _, d := range slices.Concat(old, current) {
-			if count[d.key()] != 0 && d.role != entry && d.role != device {
+			if count[d.key] != 0 && d.role != entry && d.role != device {
 				for _, name := range d.names {
 					changed[name] = true
 				}
@@ -133,5 +140,10 @@ func Includers(project Tree, files []string) map[string]bool {
 
 // SameHostCode reports whether two texts differ at most in comments, layout and the bodies of device functions.
 func SameHostCode(a, b []byte) bool {
-	return slices.EqualFunc(outline(a), outline(b), func(x, y declaration) bool { return x.key() == y.key() })
+	seen := func(text []byte) string {
+		v := viewOf(text)
+		_, key := v.see(syntax.Span{End: len(v.Tokens)})
+		return key
+	}
+	return seen(a) == seen(b)
 }

@@ -24,11 +24,6 @@ type Outline struct {
 // NewOutline reads a tree.
 func NewOutline(tree Tree) *Outline { return &Outline{outlineAll(tree), tree} }
 
-func (d declaration) parameters() []Parameter {
-	words := withoutTemplateHead(d.words)
-	return ParseParameters(words[parameterList(words)+1:], true)
-}
-
 // ParseParameters reads the words that follow an opening parenthesis. named says that each parameter ends in its name.
 func ParseParameters(words []string, named bool) (list []Parameter) {
 	var p Parameter
@@ -65,6 +60,9 @@ func ParseSignature(demangled string) []Parameter {
 	return nil
 }
 
+// makesEntry reports whether the words of a macro have the keyword of an entry point.
+func makesEntry(words []string) bool { return hasAny(words, "__global__", "__kernel", "kernel") }
+
 func (o *Outline) entries(name string) (found []declaration) {
 	for _, d := range o.all {
 		if d.role == entry && slices.Contains(d.names, name) {
@@ -78,7 +76,7 @@ func (o *Outline) entries(name string) (found []declaration) {
 // macros and typedefs resolved. It is nil if there is none.
 func (o *Outline) Parameters(name string, count int) []Parameter {
 	for _, d := range o.entries(name) {
-		if list := d.parameters(); len(list) == count {
+		if list := ParseParameters(d.parameterList, true); len(list) == count {
 			for i := range list {
 				list[i].Type = o.resolve(list[i].Type, 0)
 			}
@@ -116,7 +114,7 @@ func (o *Outline) Signature(name string) digest.Sum {
 	entries := o.entries(name)
 	for _, d := range entries {
 		var types []string
-		for _, p := range d.parameters() {
+		for _, p := range ParseParameters(d.parameterList, true) {
 			types = append(append(types, p.Type...), ",")
 		}
 		use(types)
@@ -125,7 +123,7 @@ func (o *Outline) Signature(name string) digest.Sum {
 		if len(entries) > 0 {
 			break
 		}
-		if d.role == macro && isEntry(d.words) || d.role == hostCode && d.mention(map[string]bool{name: true}) != "" {
+		if d.role == macro && makesEntry(d.words) || d.role == hostCode && d.mention(map[string]bool{name: true}) != "" {
 			use(d.words[:slices.Index(append(slices.Clip(d.words), "{"), "{")])
 		}
 	}
@@ -134,7 +132,7 @@ func (o *Outline) Signature(name string) digest.Sum {
 		grew = false
 		for i, d := range o.all {
 			isUsed := slices.ContainsFunc(d.names, func(name string) bool { return used[name] })
-			if !counted[i] && d.role <= shared && isUsed && !isEntry(d.words) {
+			if !counted[i] && d.role <= shared && isUsed && !makesEntry(d.words) {
 				use(slices.Concat(d.words, d.conditions))
 				counted[i], grew = true, true
 			}
@@ -168,7 +166,7 @@ func (o *Outline) IsReadOnly(name string) (readOnly bool) {
 // ProgramVariable returns the name of an OpenCL variable that keeps its value between launches, or "".
 func (o *Outline) ProgramVariable() string {
 	for _, d := range o.all {
-		isVariable := d.role != macro && d.role != entry && len(d.names) > 0 && parameterList(d.words) < 0 &&
+		isVariable := d.role != macro && d.role != entry && len(d.names) > 0 && d.parameterList == nil &&
 			!hasAny(d.words[:1], "typedef", "struct", "union", "enum")
 		if isVariable && !hasAny(d.words, "constant", "__constant", "const", "sampler_t") {
 			return d.names[0]

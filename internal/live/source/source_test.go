@@ -22,6 +22,10 @@ typedef struct { float a; int b; } Pair;
 struct Functor { int n; __device__ int operator()(int x) const { return x + 10; } };
 static inline int tiles(int n) { return n / kRows; }
 __device__ inline int helper(int x) { return x * 20; }
+using namespace v1;
+namespace cfg = v1;
+struct ALIGN(16) Vector { float lanes[4]; };
+inline int kernel(int n) { return n + 30; }
 #if GAIN > 5
 #define EXTRA 1
 #endif
@@ -33,6 +37,10 @@ func TestSharedChange(t *testing.T) {
 		{"WIDTH 64", "WIDTH 32", "int main() { return GROUP; }", "GROUP"},
 		{"WIDTH 64", "WIDTH 32", "static int n = WIDTH; int main() { return n; }", "n"},
 		{"WIDTH 64", "WIDTH 32", "int main() { return GAIN; }", ""},
+		{"using namespace v1", "using namespace v2", "int main() { return 0; }", anyName},
+		{"cfg = v1", "cfg = v2", "int main() { return cfg::n; }", "cfg"},
+		{"float lanes[4]", "float lanes[8]", "int main() { return sizeof(Vector); }", "Vector"},
+		{"return n + 30", "return n + 31", "int main() { return kernel(1); }", "kernel"},
 		{"WIDTH 64", "WIDTH /* wide */ 64", "int main() { return WIDTH; }", ""},
 		{"kRows = 4", "kRows = 8", "namespace app { int run() { return tiles(9); } }", "tiles"},
 		{"1e-5f", "1e-6f", "int main() { return tiles(kRows); }", ""},
@@ -49,6 +57,25 @@ func TestSharedChange(t *testing.T) {
 		project["/p/apart.cpp"] = []byte("int apart() { return WIDTH + GROUP; }")
 		if name, _ := SharedChange(before, after, project); name != c.want {
 			t.Errorf("%q to %q, with host %q: the shared name is %q, not %q", c.old, c.new, c.host, name, c.want)
+		}
+	}
+}
+
+func TestSameHostCode(t *testing.T) {
+	t.Parallel()
+	const text = `#define HALF (x) / 2
+struct S { __device__ S() : n(1) { n += 2; } int n; };
+__global__ void k() {
+#define LATER 3
+  work(4);
+}
+void kernel(int n) { k<<<n, 5>>>(); }`
+	for _, c := range []struct {
+		old, new string
+		same     bool
+	}{{"+= 2", "+= 0", true}, {"(4)", "(0)", true}, {"int n;", "int /* count */ n;", true}, {"3", "0", false}, {"5", "0", false}, {"HALF (", "HALF(", false}, {"work(4);", "{", false}} {
+		if got := SameHostCode([]byte(text), []byte(strings.Replace(text, c.old, c.new, 1))); got != c.same {
+			t.Errorf("%s to %s: the same for the host: %t", c.old, c.new, got)
 		}
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -26,7 +26,7 @@ func (t *Trace) OfferHostSide(pre *toolchain.Preprocessed, job *toolchain.Job, w
 	}
 	text, stretches, roots := t.text, t.stretches, t.roots
 	pre.HostSide = func() digest.Sum {
-		var host cpp.HostSide
+		var host syntax.HostSide
 		for _, word := range words {
 			if isHostPass && toolchain.HasPrefix(word, "-O", "-f", "-m", "-g", "-std") && !strings.Contains(word, "/") {
 				host.Add([]byte(word+";"), 0)

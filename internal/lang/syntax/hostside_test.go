@@ -1,4 +1,4 @@
-package cpp
+package syntax
 
 import (
 	"strings"
