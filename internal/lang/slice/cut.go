@@ -2,8 +2,9 @@ package slice
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
 )
 
 // Instance is an entry point as a demangler spells it: "void scale<float, 4>(float*)", or "scale" for extern "C".
@@ -56,19 +57,11 @@ func (u *Unit) Of(instances []Instance) string {
 	return u.slice(nil, u.addresses(instances))
 }
 
-// unquote undoes the escapes of a line marker.
-func unquote(file string) string {
-	if name, err := strconv.Unquote(file); err == nil {
-		return name
-	}
-	return strings.Trim(file, `"`)
-}
-
 // Files lists the files of a unit that Parse made, as the preprocessor names them.
 func (u *Unit) Files() (files []string) {
 	directives(u.text, func(line string, _, _ int) {
 		if m, ok := parseMarker(line); ok && m.enters {
-			files = append(files, unquote(m.file))
+			files = append(files, cpp.UnquoteName(m.file))
 		}
 	})
 	return files

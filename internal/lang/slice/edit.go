@@ -256,7 +256,7 @@ func (e *Edit) NewCode() string {
 // Covers reports whether a line is in an edited declaration. isFile gets a file as the preprocessor names it.
 func (e *Edit) Covers(isFile func(file string) bool, line int) bool {
 	return slices.ContainsFunc(e.changes, func(c change) bool {
-		if c.outer == nil || !isFile(unquote(c.outer.place.file)) {
+		if c.outer == nil || !isFile(cpp.UnquoteName(c.outer.place.file)) {
 			return false
 		}
 		r := newReader(c.outer.text, c.outer.place)

@@ -159,7 +159,7 @@ func findInclusion(text string, isFile func(file string) bool) (in inclusion, ok
 			own.place, ownStart, includeStart = last, end, start
 			own.line += strings.Count(text[lastEnd:end], "\n")
 		case !isMarker:
-		case (m.enters || depth == 0 && strings.HasPrefix(last.file, `"<`) && m.file[1] != '<') && isFile(unquote(m.file)):
+		case (m.enters || depth == 0 && strings.HasPrefix(last.file, `"<`) && m.file[1] != '<') && isFile(cpp.UnquoteName(m.file)):
 			entered++
 			in.file, in.start, in.end, in.isMain = m.file, end, len(text), !m.enters
 			depth, own.place, ownStart = 1, m.place, end

@@ -60,16 +60,9 @@ type marker struct {
 	enters, leaves bool
 }
 
-func parseMarker(line string) (m marker, ok bool) {
-	number, rest, _ := strings.Cut(strings.TrimPrefix(line, "# "), " ")
-	end := strings.LastIndexByte(rest, '"') + 1
-	if end < 2 || number == "" || number[0] < '0' || number[0] > '9' {
-		return m, false
-	}
-	m.line, _ = strconv.Atoi(number)
-	flags := rest[end:]
-	m.file, m.enters, m.leaves, m.system = rest[:end], strings.HasPrefix(flags, " 1"), strings.HasPrefix(flags, " 2"), strings.Contains(flags, "3")
-	return m, true
+func parseMarker(line string) (marker, bool) {
+	m, _ := cpp.ParseMarker(line)
+	return marker{place{m.Quoted, m.Line, m.System()}, m.Enters(), m.Leaves()}, m.Quoted != ""
 }
 
 // marker is the line that moves a compiler to the place.

@@ -24,9 +24,9 @@ func prefixOf(text []byte) (p prefix) {
 	for line := range bytes.Lines(text) {
 		switch word, rest, _ := bytes.Cut(bytes.TrimSpace(line), []byte(" ")); {
 		case string(word) == "#":
-			flags := rest[bytes.LastIndexByte(rest, '"')+1:]
-			system = bytes.ContainsRune(flags, '3')
-			if !bytes.ContainsRune(flags, '1') || asked == "" {
+			marker, _ := cpp.ParseMarker(string(line))
+			system = marker.System()
+			if !marker.Enters() || asked == "" {
 				continue
 			}
 			nested = nested || !system

@@ -3,8 +3,9 @@ package nvcc
 import (
 	"bytes"
 	"slices"
-	"strconv"
+	"strings"
 
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
@@ -21,6 +22,11 @@ func (h *hostText) add(text []byte) {
 	for line := range bytes.Lines(text) {
 		number, directive := next, bytes.HasPrefix(line, []byte("#"))
 		next++
+		var marker cpp.Marker
+		isMarker := false
+		if directive {
+			marker, isMarker = cpp.ParseMarker(string(line))
+		}
 		switch {
 		case skipped == 1 && bytes.HasPrefix(line, []byte("#el")): // The rest may count, so all of it does.
 			skipped = 0
@@ -34,13 +40,12 @@ func (h *hostText) add(text []byte) {
 		case string(line) == "#if 0\n":
 			skipped = 1
 		case string(line) == "\n":
-		case directive && isMarker(line):
-			digits, file, _ := bytes.Cut(bytes.TrimSpace(line[2:]), []byte(" "))
-			next, _ = strconv.Atoi(string(digits))
-			if bytes.HasSuffix(file, []byte(`.cudafe1.stub.c"`)) { // It spells the temporary folder.
+		case isMarker:
+			next = marker.Line
+			if strings.HasSuffix(marker.Quoted+marker.Flags, `.cudafe1.stub.c"`) { // It spells the temporary folder.
 				h.code.Text("# stub")
-			} else if len(file) > 0 {
-				h.code.Bytes(slices.Concat([]byte("# "), file))
+			} else if marker.Quoted != "" {
+				h.code.Text("# " + marker.Quoted + marker.Flags)
 			}
 		default:
 			h.code.Bytes(line)
@@ -51,11 +56,6 @@ func (h *hostText) add(text []byte) {
 		}
 	}
 	h.code.Bytes(nil)
-}
-
-// isMarker tells a line such as `# 12 "k.cu" 2`.
-func isMarker(line []byte) bool {
-	return len(line) > 2 && line[0] == '#' && line[1] == ' ' && '0' <= line[2] && line[2] <= '9'
 }
 
 // steadyStub renames the parameter of the stub's callback. cicc numbers it after the temporaries of all device code.

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/trace"
 )
@@ -34,8 +35,8 @@ type fileSet map[string]bool
 func filesOf(listing []byte) fileSet {
 	files := fileSet{}
 	for line := range bytes.Lines(listing) {
-		if name, enters, _ := marker(line); enters {
-			files[name] = true
+		if m := markerOf(line); m.Enters() {
+			files[m.Quoted] = true
 		}
 	}
 	return files
@@ -73,20 +74,19 @@ func observeIncludes(pre *toolchain.Preprocessed, u unit, roots []string, listin
 	}
 	depth, hidden := 0, false
 	for line := range bytes.Lines(listing) {
-		name, enters, returns := marker(line)
-		switch {
-		case enters:
+		switch m := markerOf(line); {
+		case m.Enters():
 			depth++
-			if name == builtinHeader || name == nameMap {
+			if name := m.File(); name == builtinHeader || name == nameMap {
 				hidden = true
 			} else if !hidden {
-				t.mark(name, 1)
+				t.mark(m.Quoted, 1)
 			}
-		case returns && hidden:
+		case m.Leaves() && hidden:
 			depth--
 			hidden = depth > 0
-		case returns:
-			t.mark(name, 2)
+		case m.Leaves():
+			t.mark(m.Quoted, 2)
 			depth--
 			if depth == 0 {
 				finish()
@@ -104,14 +104,10 @@ func asksForLines(option string) bool {
 	})
 }
 
-func marker(line []byte) (name string, enters, returns bool) {
-	if line[0] != 'L' {
-		return "", false, false
+// markerOf reads an L line, which is a line marker but for its first letter. Any other line gives the zero marker.
+func markerOf(line []byte) (m cpp.Marker) {
+	if line[0] == 'L' {
+		m, _ = cpp.ParseMarker("#" + string(line[1:]))
 	}
-	open, end := bytes.IndexByte(line, '"'), bytes.LastIndexByte(line, '"')
-	if end <= open {
-		return "", false, false
-	}
-	flags := line[end+1:]
-	return string(line[open+1 : end]), bytes.HasPrefix(flags, []byte(" 1")), bytes.HasPrefix(flags, []byte(" 2"))
+	return m
 }

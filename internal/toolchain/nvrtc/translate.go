@@ -37,9 +37,9 @@ func (t *translator) add(line []byte) {
 	}
 }
 
-func (t *translator) mark(name string, flag int) {
+func (t *translator) mark(quoted string, flag int) {
 	t.flush()
-	t.out = fmt.Appendf(t.out, "# 1 \"%s\" %d 3\n", name, flag)
+	t.out = fmt.Appendf(t.out, "# 1 %s %d 3\n", quoted, flag)
 }
 
 // take returns the text since the last take.

@@ -9,7 +9,6 @@ import (
 	"io"
 	"regexp"
 	"slices"
-	"strconv"
 	"sync"
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
@@ -174,7 +173,9 @@ func (r *reader) directive(start int) int {
 	word, rest, _ := bytes.Cut(line[1:], []byte(" "))
 	switch r.line++; string(word) {
 	case "":
-		r.marker(rest)
+		if m, ok := cpp.ParseMarker(string(line)); ok && m.Quoted != "" {
+			r.marker(m)
+		}
 	case "include", "include_next", "import", "__include_macros":
 		r.include(string(word), rest)
 		r.cuts = append(r.cuts, [2]int{start, start + len(line)})
@@ -217,22 +218,15 @@ func (r *reader) include(directive string, rest []byte) {
 	})
 }
 
-// marker handles `# LINE "NAME" FLAGS`. Only flags 1 and 2 change the file: #line merely renames it.
-func (r *reader) marker(rest []byte) {
-	open, end := bytes.IndexByte(rest, '"'), bytes.LastIndexByte(rest, '"')
-	if open < 0 || end <= open {
-		return
-	}
-	flags := rest[end+1:]
-	r.file = unescape(rest[open+1 : end])
-	r.line, _ = strconv.Atoi(string(bytes.TrimSpace(rest[:open])))
-	r.system = bytes.IndexByte(flags, '3') >= 0
+// marker moves to the place that a line marker names.
+func (r *reader) marker(m cpp.Marker) {
+	r.file, r.line, r.system = m.File(), m.Line, m.System()
 	switch {
 	case len(r.stack) == 0:
 		r.stack = append(r.stack, frame{name: r.file, include: -1})
-	case bytes.IndexByte(flags, '1') >= 0:
+	case m.Enters():
 		r.enter(r.file)
-	case bytes.IndexByte(flags, '2') >= 0 && len(r.stack) > 1:
+	case m.Leaves() && len(r.stack) > 1:
 		r.stack, r.pending = r.stack[:len(r.stack)-1], -1
 	}
 }
@@ -249,24 +243,6 @@ func (r *reader) enter(name string) {
 	r.includes[r.pending].entered = name
 	r.Entered = append(r.Entered, Entered{Name: name, System: r.system})
 	r.stack, r.pending = append(r.stack, frame{name: name, include: r.pending}), -1
-}
-
-// unescape undoes the C escapes in a marker's file name, which may be in any encoding.
-func unescape(name []byte) string {
-	if bytes.IndexByte(name, '\\') < 0 {
-		return string(name)
-	}
-	var plain []byte
-	for rest := string(name); rest != ""; {
-		if rest[0] == '\\' {
-			if c, _, tail, err := strconv.UnquoteChar(rest, '"'); err == nil {
-				plain, rest = append(plain, byte(c)), tail
-				continue
-			}
-		}
-		plain, rest = append(plain, rest[0]), rest[1:]
-	}
-	return string(plain)
 }
 
 // WritePlain writes the text as -E alone would have given it, but for some extra line markers.
