@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
 // maxDetail keeps a template backtrace to what fits a pop-up. The dashboard has all of it.
@@ -31,7 +31,7 @@ func (c *composition) addDiagnostics() (problems []string) {
 			}
 			m := model.Message{LineRange: model.LineRange{Line: line, EndLine: line}, Kind: kind, Text: text}
 			if line == d.Line && line <= len(f.lines) {
-				m.Column = columnIn(f.lines[line-1], d)
+				m.Column = compilerlog.ColumnIn(f.lines[line-1], d)
 			}
 			seen[at], f.Messages = true, append(f.Messages, m)
 		}
@@ -65,50 +65,12 @@ func (c *composition) addDiagnostics() (problems []string) {
 	return problems
 }
 
-// caretOf returns the index of the line in a diagnostic's detail that points into the excerpt above it, or -1.
-func caretOf(d model.Diagnostic) int {
-	i := slices.IndexFunc(d.Detail, func(line string) bool { return strings.Contains(line, "^") && strings.Trim(line, " \t|^~") == "" })
-	if i < 1 {
-		return -1
-	}
-	return i
-}
-
 // backtrace is a diagnostic's detail without the excerpt of its own line, which the editor shows already.
 func backtrace(d model.Diagnostic) []string {
 	detail := slices.Clone(d.Detail)
-	if i := caretOf(d); i >= 0 {
+	if i := compilerlog.CaretOf(d); i >= 0 {
 		detail = slices.Delete(detail, i-1, i+1)
 	}
 	detail = slices.DeleteFunc(detail, func(line string) bool { return strings.Trim(line, " \t|") == "" })
 	return detail[:min(len(detail), maxDetail)]
-}
-
-// columnIn returns the byte of a line that a diagnostic points at, from 1, or 0 if that is not certain.
-// Some compilers count characters in the preprocessed line, and then the word above the caret decides.
-func columnIn(line string, d model.Diagnostic) int {
-	i := caretOf(d)
-	if i < 0 {
-		return d.Column
-	}
-	excerpt, caret := d.Detail[i-1], strings.IndexByte(d.Detail[i], '^')
-	if gutter := strings.IndexByte(d.Detail[i], '|') + 1; gutter <= caret && gutter <= len(excerpt) {
-		excerpt, caret = excerpt[gutter:], caret-gutter
-	}
-	shown, own := cpp.Tokens([]byte(excerpt)), cpp.Tokens([]byte(line))
-	if strings.HasSuffix(excerpt, line) && slices.ContainsFunc(own, func(t cpp.Token) bool { return t.Offset == d.Column-1 }) {
-		return d.Column
-	}
-	characters := []rune(excerpt)
-	offset := len(string(characters[:min(caret, len(characters))]))
-	at := slices.IndexFunc(shown, func(t cpp.Token) bool { return t.Offset == offset })
-	if at < 0 {
-		return 0
-	}
-	other := func(t cpp.Token) bool { return t.Text() != shown[at].Text() }
-	alike, own := slices.DeleteFunc(slices.Clone(shown), other), slices.DeleteFunc(own, other)
-	if len(alike) != len(own) {
-		return 0
-	}
-	return own[slices.IndexFunc(alike, func(t cpp.Token) bool { return t.Offset == offset })].Offset + 1
 }

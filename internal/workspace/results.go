@@ -6,6 +6,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
@@ -33,7 +34,12 @@ func (rs Results) Diagnostics(k *project.Kernel, log []byte) []model.Diagnostic 
 	if len(log) == 0 {
 		return nil
 	}
-	return compilerlog.Parse(log, func(file string) string { return rs.ws.Show(k.Job.Command.Abs(file)) })
+	all := compilerlog.Parse(log, func(file string) string { return rs.ws.Show(k.Job.Command.Abs(file)) })
+	compilerlog.CorrectColumns(all, func(file string) []byte {
+		text, _, _ := filesys.Read(rs.ws.Abs(file)) // Without it, the column is not known.
+		return text
+	})
+	return all
 }
 
 // Producer says how far the layout of a kernel's output is known.

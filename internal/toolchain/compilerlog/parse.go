@@ -35,7 +35,7 @@ var formats = sync.OnceValue(func() []*regexp.Regexp {
 })
 
 // Parse finds the diagnostics in a log. locate turns a file name as the compiler spells it
-// into the one to show. What several passes repeat is reported once.
+// into the one to show. What several passes repeat is reported once. For people, follow it with CorrectColumns.
 func Parse(log []byte, locate func(file string) string) []model.Diagnostic {
 	var all []model.Diagnostic
 	var lead []string // GCC prints the context before the message
@@ -105,12 +105,11 @@ func same(d, other model.Diagnostic) bool {
 }
 
 func addDetail(d *model.Diagnostic, line string) {
-	// nvcc's front end gives the column only as a caret, under an excerpt indented by two.
-	if d.Column == 0 && d.Line > 0 && len(d.Detail) == 1 && strings.TrimSpace(line) == "^" {
-		d.Column = max(strings.IndexByte(line, '^')-1, 1)
-	}
 	if len(d.Detail) < maxDetail {
 		d.Detail = append(d.Detail, line)
+	}
+	if d.Column == 0 {
+		d.Column = excerptColumn(*d)
 	}
 }
 
