@@ -11,6 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
@@ -90,6 +91,7 @@ func (s *StatCache) Compare(facts []Fact, cmd toolchain.Command) Difference {
 	return d
 }
 
+// check tests one fact. For one about a file, it brings the hash and the stamp up to date.
 func (s *StatCache) check(f *Fact, cmd toolchain.Command) (Level, Change) {
 	holds, verb := false, Edited
 	switch f.Kind {
@@ -106,7 +108,7 @@ func (s *StatCache) check(f *Fact, cmd toolchain.Command) (Level, Change) {
 	case Link:
 		holds, verb = s.real(f.Path) == f.Value, Retargeted
 	case Listing:
-		holds, verb = digest.OfFields(matches(f.Path)...) == f.Sum, Relisted
+		holds, verb = listingSum(f.Path) == f.Sum, Relisted
 	case Program:
 		search := cmd.Getenv("PATH")
 		found := once(s, s.programs, programSearch{f.Path, cmd.Dir, search}, func() string {
@@ -158,8 +160,8 @@ func (s *StatCache) checkAbsent(f *Fact) (Level, Change) {
 	if st := s.stat(f.Path); st.fileType == folder && st.Stamp == f.Stamp && !f.recent {
 		return Same, Change{}
 	}
-	for name := range strings.SplitSeq(f.Value, "/") {
-		if path := strings.TrimSuffix(f.Path, "/") + "/" + name; s.stat(path).fileType != none {
+	for path := range f.absentPaths() {
+		if s.stat(path).fileType != none {
 			return Changed, Change{path, Appeared}
 		}
 	}
@@ -200,6 +202,16 @@ func (s *StatCache) likeness(a, b string) digest.Sum {
 	sumB, _ := s.Sum(b)
 	return digest.OfFields(strconv.FormatBool(stA.Inode == stB.Inode && stA.device == stB.device),
 		strconv.FormatBool(sumA == sumB && stA.Modified/1e9 == stB.Modified/1e9))
+}
+
+// listingSum hashes the names that a Listing is about. Its path is a glob of the user's, or a folder that a
+// program listed, followed by "/*". That folder's own name may look like a glob, so both readings count.
+func listingSum(glob string) digest.Sum {
+	names := matches(glob)
+	if dir, whole := strings.CutSuffix(glob, "/*"); whole && filesys.IsGlob(dir) {
+		names = append(names, matches(filesys.QuoteGlob(dir)+"/*")...)
+	}
+	return digest.OfFields(names...)
 }
 
 // matches lists what an absolute glob matches, relative to its fixed start.

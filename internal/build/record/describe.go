@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
@@ -45,7 +42,7 @@ func (s *StatCache) Describe(pre *toolchain.Preprocessed, deps []string, roots P
 	d.Volatile, d.roots = pre.Volatile, roots
 	d.addSources(pre)
 	for _, glob := range deps {
-		d.facts = append(d.facts, Fact{Kind: Listing, Path: glob, Sum: digest.OfFields(matches(glob)...)})
+		d.facts = append(d.facts, Fact{Kind: Listing, Path: glob, Sum: listingSum(glob)})
 		d.addFiles(Data, Expand(glob))
 	}
 	d.addFiles(Data, slices.Concat(pre.Data, pre.Options))
@@ -60,7 +57,7 @@ func (s *StatCache) Describe(pre *toolchain.Preprocessed, deps []string, roots P
 		d.facts = append(d.facts, Fact{Kind: Link, Path: path, Value: s.real(path)})
 	}
 	for _, path := range distinct(pre.Listings) {
-		d.facts = append(d.facts, Fact{Kind: Listing, Path: path + "/*", Sum: digest.OfFields(matches(path + "/*")...)})
+		d.facts = append(d.facts, Fact{Kind: Listing, Path: path + "/*", Sum: listingSum(path + "/*")})
 	}
 	for _, program := range pre.Programs {
 		d.facts = append(d.facts, Fact{Kind: Program, Path: program.Name, Value: program.Path})
@@ -70,15 +67,8 @@ func (s *StatCache) Describe(pre *toolchain.Preprocessed, deps []string, roots P
 
 // DescribeTools turns what programs were seen to use into facts, with the variables of env that those files name.
 func (s *StatCache) DescribeTools(used toolchain.Inputs, env []string, roots PathMap) *Description {
-	var hashing errgroup.Group
-	hashing.SetLimit(runtime.GOMAXPROCS(0))
-	for _, path := range distinct(used.Tools) {
-		hashing.Go(func() error {
-			_, _ = s.Sum(path) // Describe says what cannot be read.
-			return nil
-		})
-	}
-	_ = hashing.Wait()
+	tools := distinct(used.Tools)
+	eachFile(len(tools), func(i int) { _, _ = s.Sum(tools[i]) }) // Describe finds them hashed, and says what cannot be read.
 	d := s.Describe(&toolchain.Preprocessed{Inputs: used}, nil, roots)
 	for _, path := range slices.Concat(used.Tools, used.Data) {
 		if s.stat(path).fileType == none {
@@ -100,15 +90,15 @@ func (r *Record) Covers() func(path string) bool {
 	for f := range r.Facts() {
 		switch f.Kind {
 		case Absent:
-			for name := range strings.SplitSeq(f.Value, "/") {
-				absent[strings.TrimSuffix(f.Path, "/")+"/"+name] = true
+			for path := range f.absentPaths() {
+				absent[path] = true
 			}
 		case Source, Type, Link:
 			sources[f.Path], sources[f.Value] = true, true
 		default:
 			continue
 		}
-		for dir := f.Path; dir != "" && !folders[dir]; dir = dir[:max(strings.LastIndexByte(dir, '/'), 0)] {
+		for dir := f.Path; dir != "" && !folders[dir]; dir = parentOf(dir) {
 			folders[dir] = true
 		}
 	}
@@ -116,7 +106,7 @@ func (r *Record) Covers() func(path string) bool {
 		if sources[path] || folders[path] {
 			return true
 		}
-		for ; path != ""; path = path[:max(strings.LastIndexByte(path, '/'), 0)] {
+		for ; path != ""; path = parentOf(path) {
 			if absent[path] {
 				return true
 			}
@@ -125,8 +115,12 @@ func (r *Record) Covers() func(path string) bool {
 	}
 }
 
+// parentOf cuts a path's last element, and gives "" at the top. Unlike filepath.Dir it keeps "..", which may lead out of a link.
+func parentOf(path string) string { return path[:max(strings.LastIndexByte(path, '/'), 0)] }
+
 func distinct(paths []string) []string { return slices.Compact(slices.Sorted(slices.Values(paths))) }
 
+// finish sorts the facts into those about the project and those that many kernels share.
 func (d *describer) finish() *Description {
 	for _, dir := range slices.Sorted(maps.Keys(d.absent)) {
 		st := d.stat(dir)
@@ -180,20 +174,14 @@ func (d *describer) addFile(kind Kind, path string, c content, err error) {
 func (d *describer) addSources(pre *toolchain.Preprocessed) {
 	paths := distinct(pre.Sources)
 	contents, errs := make([]content, len(paths)), make([]error, len(paths))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, path := range paths {
-		group.Go(func() error {
-			// Nobody rewords comments in system headers, so those are not worth tokenizing.
-			tokens := d.roots.Contains(path) && pre.Sensitivity < toolchain.SourceBytes
-			contents[i], errs[i] = d.read(path, need{tokens: tokens, scan: true})
-			if !tokens {
-				contents[i].tokens = digest.Sum{}
-			}
-			return nil
-		})
-	}
-	_ = group.Wait()
+	eachFile(len(paths), func(i int) {
+		// Nobody rewords comments in system headers, so those are not worth tokenizing.
+		tokens := d.roots.Contains(paths[i]) && pre.Sensitivity < toolchain.SourceBytes
+		contents[i], errs[i] = d.read(paths[i], need{tokens: tokens, scan: true})
+		if !tokens {
+			contents[i].tokens = digest.Sum{}
+		}
+	})
 	scans := make([]*cpp.File, len(paths))
 	for i, path := range paths {
 		d.addFile(Source, path, contents[i], errs[i])
@@ -254,6 +242,7 @@ func (d *describer) addProbes(pre *toolchain.Preprocessed, paths []string, scans
 	}
 }
 
+// candidates lists the paths that a __has_include in source may have tried.
 func candidates(probe cpp.Probe, source string, chain []string) (paths []string) {
 	if filepath.IsAbs(probe.Name) {
 		return []string{toolchain.Tidy(probe.Name)}

@@ -3,10 +3,12 @@ package record
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
@@ -39,7 +41,8 @@ const (
 	folder  fileType = "folder"
 	symlink fileType = "link"
 	special fileType = "special" // never opened, since a pipe would block
-	// broken is a loop of links, or a path that may not be searched. Compilers stop at it, and do not look further.
+	// broken is a loop of links, a path that may not be searched, or one that the file system failed to
+	// answer for. Compilers stop at it, and do not look further.
 	broken fileType = "broken"
 )
 
@@ -55,10 +58,12 @@ func stat(path string, follow bool) status {
 		flags = 0
 	}
 	var st unix.Stat_t
-	if err := unix.Fstatat(unix.AT_FDCWD, path, &st, flags); errors.Is(err, unix.ELOOP) || errors.Is(err, unix.EACCES) {
-		return status{fileType: broken}
-	} else if err != nil {
-		return status{fileType: none}
+	err := unix.Fstatat(unix.AT_FDCWD, path, &st, flags)
+	for errors.Is(err, unix.EINTR) { // as happens on NFS and FUSE
+		err = unix.Fstatat(unix.AT_FDCWD, path, &st, flags)
+	}
+	if err != nil {
+		return status{fileType: typeAfter(err)}
 	}
 	s := status{Stamp{st.Size, st.Mtim.Nano(), st.Ctim.Nano(), int64(st.Ino)}, special, int64(st.Dev)}
 	switch st.Mode & unix.S_IFMT {
@@ -70,6 +75,27 @@ func stat(path string, follow bool) status {
 		s.fileType = symlink
 	}
 	return s
+}
+
+// typeAfter takes only a clear "no" for absence. An I/O error or a stale NFS handle proves nothing.
+func typeAfter(err error) fileType {
+	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ENAMETOOLONG) {
+		return none
+	}
+	return broken
+}
+
+// eachFile calls work with every number below n, on all CPUs. Unlike parallel.Each, it suits a few long pieces.
+func eachFile(n int, work func(i int)) {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i := range n {
+		group.Go(func() error {
+			work(i)
+			return nil
+		})
+	}
+	_ = group.Wait() // No task returns an error.
 }
 
 // content is what is known of one version of a file.

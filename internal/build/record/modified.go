@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/sys/digest"
@@ -56,7 +55,7 @@ func (s *modificationFinder) note(path string, stamp Stamp) {
 
 // walk notices links that were retargeted and folders that were renamed on the way to path.
 func (s *modificationFinder) walk(path string) {
-	for ; path != "" && !s.walked[path]; path = path[:max(strings.LastIndexByte(path, '/'), 0)] {
+	for ; path != "" && !s.walked[path]; path = parentOf(path) {
 		s.walked[path] = true
 		st := stat(path, false)
 		// Adding a file to a folder sets both of its times; renaming it sets one.
@@ -123,6 +122,7 @@ func (d *Description) ModifiedSince(since time.Time, earlier *StatCache, scope S
 	return Modification{Sum: s.hash.Sum(), Path: s.first}
 }
 
+// sawOther reports whether the StatCache has seen a path with another status.
 func (s *StatCache) sawOther(path string, now status) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

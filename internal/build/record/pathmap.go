@@ -3,9 +3,11 @@ package record
 import (
 	"iter"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
-// PathMap are the folders that may move without changing a result. Paths below them are stored
+// PathMap holds the folders that may move without changing a result. Paths below them are stored
 // relative to them, so that two checkouts, or two temporary folders of a JIT, share records.
 type PathMap struct {
 	Root string
@@ -74,7 +76,7 @@ func replacePath(text string, place place) string {
 	}
 }
 
-// Expand undoes Portable.
+// Expand undoes Normalize.
 func (p PathMap) Expand(text string) string {
 	if !strings.Contains(text, rootMark[:1]) {
 		return text
@@ -85,18 +87,18 @@ func (p PathMap) Expand(text string) string {
 // Contains reports whether path is in one of the places.
 func (p PathMap) Contains(path string) bool {
 	for place := range p.all() {
-		if rest, ok := strings.CutPrefix(path, place.path); ok && (rest == "" || rest[0] == '/') {
+		if filesys.Within(path, place.path) {
 			return true
 		}
 	}
 	return false
 }
 
-// normalizePath is Portable for one absolute path.
+// normalizePath is Normalize for one absolute path.
 func (p PathMap) normalizePath(path string) string {
 	for place := range p.all() {
-		if rest, ok := strings.CutPrefix(path, place.path); ok && (rest == "" || rest[0] == '/') {
-			return place.mark + rest
+		if filesys.Within(path, place.path) {
+			return place.mark + path[len(place.path):]
 		}
 	}
 	return path

@@ -58,6 +58,17 @@ type Fact struct {
 // IsFile reports whether the fact is about a file's content.
 func (f *Fact) IsFile() bool { return f.Kind == Source || f.Kind == Data || f.Kind == Tool }
 
+// absentPaths yields the paths that a fact of kind Absent says are not there.
+func (f *Fact) absentPaths() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for name := range strings.SplitSeq(f.Value, "/") {
+			if !yield(strings.TrimSuffix(f.Path, "/") + "/" + name) {
+				return
+			}
+		}
+	}
+}
+
 // Record is all that one compile depended on. The facts about paths outside the project are
 // the same for many kernels, so they are kept, and checked, apart.
 type Record struct {
@@ -91,9 +102,7 @@ func (r *Record) Paths() (read, watched []string) {
 		case Source, Data, Tool:
 			read = append(read, f.Path)
 		case Absent:
-			for name := range strings.SplitSeq(f.Value, "/") {
-				watched = append(watched, strings.TrimSuffix(f.Path, "/")+"/"+name)
-			}
+			watched = slices.AppendSeq(watched, f.absentPaths())
 		case Type, Link:
 			watched = append(watched, f.Path)
 		case Listing, Program, OnceDuplicate, Variables:
@@ -116,8 +125,7 @@ func InputsOf(facts []Fact) (inputs toolchain.Inputs) {
 		case Tool:
 			inputs.Tools = append(inputs.Tools, f.Path)
 		case Absent:
-			_, names := (&Record{Inside: []Fact{f}}).Paths()
-			inputs.Absent = append(inputs.Absent, names...)
+			inputs.Absent = slices.AppendSeq(inputs.Absent, f.absentPaths())
 		case Type:
 			inputs.Probed = append(inputs.Probed, f.Path)
 		case Link:

@@ -2,16 +2,11 @@ package record
 
 import (
 	"bytes"
-	"debug/elf"
+	"errors"
 	"maps"
-	"os"
-	"runtime"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
@@ -133,7 +128,7 @@ func (s *StatCache) NamedBy(program string, env []string) (entries []string) {
 // named returns those of names that stand in one of the files. The answer is remembered, since a hit needs it.
 func (d *Disk) named(facts []Fact, names []string) []string {
 	var hash digest.Stream
-	hash.Text("variables 1 " + strings.Join(names, " "))
+	hash.Text("variables 2 " + strings.Join(names, " "))
 	d.mu.Lock()
 	for i := range facts {
 		if f := &facts[i]; f.IsFile() {
@@ -164,99 +159,11 @@ func (d *Disk) named(facts []Fact, names []string) []string {
 func (d *Disk) search(facts []Fact, names []string) (found []string, sure bool) {
 	files := slices.DeleteFunc(slices.Clone(facts), func(f Fact) bool { return !f.IsFile() })
 	indexes := make([]nameIndex, len(files))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, f := range files {
-		group.Go(func() (err error) {
-			indexes[i], err = d.indexOf(f)
-			return err
-		})
-	}
-	sure = group.Wait() == nil
+	errs := make([]error, len(files))
+	eachFile(len(files), func(i int) { indexes[i], errs[i] = d.indexOf(files[i]) })
+	sure = errors.Join(errs...) == nil
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		// The dynamic loader reads its variables for every program, and is never opened by one.
 		return !strings.HasPrefix(name, "LD_") && !slices.ContainsFunc(indexes, func(index nameIndex) bool { return index.holds(name) })
 	}), sure
-}
-
-// nameIndex is the kind of a file, and then the names in it, each followed by a line break.
-type nameIndex string
-
-const (
-	scriptIndex = "script\n"
-	binaryIndex = "binary\n"
-)
-
-func (index nameIndex) holds(name string) bool {
-	has := func(text string) bool { return strings.Contains(string(index), text) }
-	switch {
-	case isIdentity(name):
-		return has("\n$" + name + "\n")
-	case strings.HasPrefix(string(index), binaryIndex) && IsCredential(name):
-		return false
-	case strings.HasPrefix(string(index), binaryIndex) && strings.Contains(name, "_"):
-		// A linker stores a string as the end of a longer one where it can. A single word would match those by chance.
-		return has(name + "\n")
-	case strings.HasPrefix(string(index), scriptIndex):
-		for i := 2; i < len(name); i++ { // As in ${!MY_@}.
-			if name[i] == '_' && has("\n"+name[:i+1]+"\n") {
-				return true
-			}
-		}
-	}
-	return has("\n" + name + "\n")
-}
-
-func (d *Disk) indexOf(f Fact) (nameIndex, error) {
-	key := digest.OfFields("names 1", f.Sum.String())
-	before := stat(f.Path, true)
-	if before.Size > largeFile {
-		if index, stored := d.memory.Load(key); stored {
-			return nameIndex(index), nil
-		}
-	}
-	kind, names, err := readNames(f.Path)
-	if err != nil {
-		return "", err
-	}
-	if now, err := d.read(f.Path, before, need{}); err != nil || now.sum != f.Sum || stat(f.Path, true) != before {
-		return "", os.ErrNotExist
-	}
-	index := kind + strings.Join(names, "\n") + "\n"
-	if before.Size > largeFile {
-		d.memory.Store(key, []byte(index))
-	}
-	return nameIndex(index), nil
-}
-
-// readNames takes the strings from a program's data, and the words from a text. Other files ask for no variable.
-func readNames(path string) (kind string, names []string, err error) {
-	program, err := elf.Open(path)
-	if err != nil {
-		if stat(path, true).Size > MaxSourceSize {
-			return scriptIndex, nil, nil
-		}
-		text, err := os.ReadFile(path)
-		if bytes.IndexByte(text, 0) >= 0 {
-			return binaryIndex, cpp.CapitalStrings(text), err
-		}
-		names = cpp.Words(text)
-		if bytes.HasPrefix(text, []byte("#!")) && bytes.Contains(text, []byte("~/")) {
-			names = append(names, "$HOME")
-		} else if strings.HasSuffix(path, ".pm") { // In a Perl module, such as hipcc loads, a $ starts a variable of its own.
-			names = slices.DeleteFunc(names, func(name string) bool { return name[0] == '$' })
-		}
-		return scriptIndex, names, err
-	}
-	defer func() { _ = program.Close() }()
-	for _, section := range program.Sections {
-		if section.Type == elf.SHT_PROGBITS && section.Flags&(elf.SHF_ALLOC|elf.SHF_EXECINSTR) == elf.SHF_ALLOC && !strings.HasPrefix(section.Name, ".eh_frame") {
-			data, err := section.Data()
-			if err != nil {
-				return "", nil, err
-			}
-			names = append(names, cpp.CapitalStrings(data)...)
-		}
-	}
-	return binaryIndex, names, nil
 }
