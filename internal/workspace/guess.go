@@ -2,12 +2,9 @@ package workspace
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"log/slog"
-	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -87,30 +84,9 @@ func (g *failedGuess) mend(ctx context.Context) (*history.Blame, error) {
 		if !inherited && (committed != NotCommitted || lack == "") {
 			return &history.Blame{Lack: lack}, ctx.Err()
 		}
-		at := *first
-		if at.Line == 0 { // It is about the source as a whole.
-			at.File, at.Line = k.Source, 1
-		}
-		return &history.Blame{Guess: true, Lack: cmp.Or(g.lackedSwitch(k, *first), lack, compilerlog.LikelyLack(messages, *first, g.lineOf(at)))}, ctx.Err()
+		return &history.Blame{Guess: true, Lack: g.cause(k, messages, *first, lack)}, ctx.Err()
 	}
 	return nil, nil
-}
-
-// lackedSwitch names the macros that would turn on the declaration which an error misses, or gives "".
-func (g *failedGuess) lackedSwitch(k *project.Kernel, first model.Diagnostic) string {
-	name := compilerlog.Undefined(first, g.lineOf(first))
-	if name == "" {
-		return ""
-	}
-	off := k.SwitchFor(name)
-	lack := compilerlog.Macros(off.AnyOf, "or")
-	if len(off.AnyOf) == 1 {
-		lack = compilerlog.Macros(append(off.AnyOf, off.Also...), "and")
-	}
-	if lack != "" && !strings.Contains(first.Message, name) { // Nothing else would name it, and the build may define it directly.
-		return "the macro " + name + ", or " + lack
-	}
-	return lack
 }
 
 // builtWithSameFlags leaves out the include roots, which follow the user's edits.
@@ -126,6 +102,7 @@ func (g *failedGuess) builtWithSameFlags(past history.Kernel) bool {
 	return !known || slices.Equal(flags(in.Recipe), flags(g.req.Recipe()))
 }
 
+// asCommitted asks git, and without it takes sources that are as they were unpacked for unedited.
 func (g *failedGuess) asCommitted(ctx context.Context, k *project.Kernel) Committed {
 	files, absent := g.Graph.Files(k.Name)
 	if g.TryCommitted != nil {
@@ -170,24 +147,4 @@ func (g *failedGuess) try(ctx context.Context, amended *project.Kernel, before m
 // sameError goes by the words too, as an assembler's error has no place in the source.
 func sameError(a, b model.Diagnostic) bool {
 	return a.Line == b.Line && (a.Message == b.Message || a.Line > 0 && a.File == b.File && a.Column == b.Column)
-}
-
-func (g *failedGuess) lineOf(d model.Diagnostic) string {
-	if d.Line < 1 || !filesys.IsFile(g.Abs(d.File)) {
-		return ""
-	}
-	text, _ := os.ReadFile(g.Abs(d.File)) // Without the line, less is named.
-	if lines := strings.SplitN(string(text), "\n", d.Line+1); len(lines) >= d.Line {
-		return lines[d.Line-1]
-	}
-	return ""
-}
-
-// excuse words a failure that is the guess's fault.
-func excuse(blame *history.Blame, first model.Diagnostic) (lack, reason string) {
-	lack = cmp.Or(blame.Lack, "the build's own flags")
-	if blame.Lack == "" {
-		return lack, "needs flags: as committed, it does not compile with guessed ones (" + first.String() + ")"
-	}
-	return lack, "needs flags: it lacks " + lack + " (" + first.String() + ")"
 }

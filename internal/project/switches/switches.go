@@ -1,4 +1,6 @@
-package project
+// Package switches traces a name that a compile missed to the #if that keeps its declaration out. It goes by
+// the text of all branches, so it serves to word a failure, and never to judge one.
+package switches
 
 import (
 	"bytes"
@@ -8,6 +10,8 @@ import (
 
 	"github.com/kdev-tools/kdev/depgraph"
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
+	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
 // Switch is what a command must define for a kernel's sources to declare some name.
@@ -16,57 +20,63 @@ type Switch struct {
 	Also  []string // the macros that a computed #include on the way to it needs too
 }
 
-// SwitchFor traces a name that a compile found undefined to the #if that keeps its declaration out. It goes by the text
-// of all branches, so it serves to word a failure, and never to judge one. AnyOf is empty if it finds no such #if.
-func (k *Kernel) SwitchFor(name string) Switch {
-	s := &switchSearch{kernel: k, graph: depgraph.New(), texts: map[string][]byte{}, defined: map[string]*definition{}}
-	s.graph.Set(map[string]depgraph.Unit{k.Name: depgraph.UnitOf(k.Job)})
-	s.files, _ = s.graph.Files(k.Name)
-	for _, path := range s.files {
-		s.texts[path], _ = os.ReadFile(path) // What cannot be read declares nothing.
-	}
-	return s.behind(name, true).Switch
-}
-
-type switchSearch struct {
-	kernel  *Kernel
+// Search holds the text of all the files that one job may read.
+type Search struct {
+	job     *toolchain.Job
 	graph   *depgraph.Graph // a scan alone: the project's graph drops the includes that the compiler skipped
 	files   []string
 	texts   map[string][]byte
-	defined map[string]*definition
+	defined map[string]*Definition
 }
 
-// definition says whether the sources declare a name as the command is, and else what would make them.
-type definition struct {
-	present bool
+// unitName is what the graph calls its one kernel.
+const unitName = "job"
+
+// NewSearch reads a job's sources.
+func NewSearch(job *toolchain.Job) *Search {
+	s := &Search{job: job, graph: depgraph.New(), texts: map[string][]byte{}, defined: map[string]*Definition{}}
+	s.graph.Set(map[string]depgraph.Unit{unitName: depgraph.UnitOf(job)})
+	s.files, _ = s.graph.Files(unitName)
+	for _, path := range s.files {
+		s.texts[path], _ = os.ReadFile(path) // What cannot be read declares nothing.
+	}
+	return s
+}
+
+// Definition says whether the sources declare a name as the command is, and what would turn on the declarations that are off.
+type Definition struct {
+	Present bool
 	Switch
 }
 
+// Find looks for the declarations of a name. AnyOf is empty if no #if keeps one out.
+func (s *Search) Find(name string) Definition { return s.behind(name, true) }
+
 // behind looks at each declaration of a name, or with declarations false at each #define.
-func (s *switchSearch) behind(name string, declarations bool) (found definition) {
+func (s *Search) behind(name string, declarations bool) (found Definition) {
 	for _, path := range s.files {
 		if !bytes.Contains(s.texts[path], []byte(name)) {
 			continue
 		}
 		for _, line := range declaringLines(s.texts[path], name, declarations) {
-			off := s.offAt(append(s.graph.Chain(s.kernel.Name, path), depgraph.Edge{From: path, Line: line}))
-			found.present = found.present || len(off.AnyOf) == 0
-			found.AnyOf, found.Also = appendNew(found.AnyOf, off.AnyOf), appendNew(found.Also, off.Also)
+			off := s.offAt(append(s.graph.Chain(unitName, path), depgraph.Edge{From: path, Line: line}))
+			found.Present = found.Present || len(off.AnyOf) == 0
+			found.AnyOf, found.Also = lists.AppendNew(found.AnyOf, off.AnyOf...), lists.AppendNew(found.Also, off.Also...)
 		}
 	}
 	return found
 }
 
 // offAt returns the outermost switch that is off on the way through some lines, each of which includes the next.
-func (s *switchSearch) offAt(way []depgraph.Edge) Switch {
+func (s *Search) offAt(way []depgraph.Edge) Switch {
 	for _, step := range way {
 		tests, words := testsAround(s.texts[step.From], step.Line)
 		for _, test := range tests {
 			var off Switch
 			missing := 0
 			for _, macro := range test.macros {
-				if d := s.macro(macro); !d.present && (missing == 0 || !test.needsAll) {
-					off.AnyOf = appendNew(off.AnyOf, d.AnyOf)
+				if d := s.macro(macro); !d.Present && (missing == 0 || !test.needsAll) {
+					off.AnyOf = lists.AppendNew(off.AnyOf, d.AnyOf...)
 					missing++
 				}
 			}
@@ -74,7 +84,7 @@ func (s *switchSearch) offAt(way []depgraph.Edge) Switch {
 				continue
 			}
 			for _, word := range words {
-				if step.To != "" && word == strings.ToUpper(word) && !s.macro(word).present {
+				if step.To != "" && word == strings.ToUpper(word) && !s.macro(word).Present {
 					off.Also = append(off.Also, word)
 				}
 			}
@@ -85,17 +95,17 @@ func (s *switchSearch) offAt(way []depgraph.Edge) Switch {
 }
 
 // macro says whether a macro is defined. One that the sources never define is its own switch.
-func (s *switchSearch) macro(name string) *definition {
+func (s *Search) macro(name string) *Definition {
 	if d := s.defined[name]; d != nil {
 		return d
 	}
-	d := &definition{present: true} // This also ends a cycle.
+	d := &Definition{Present: true} // This also ends a cycle.
 	s.defined[name] = d
-	given := slices.ContainsFunc(s.kernel.Job.Search.Defines, func(define string) bool { return strings.HasPrefix(define+"=", name+"=") })
+	given := slices.ContainsFunc(s.job.Search.Defines, func(define string) bool { return strings.HasPrefix(define+"=", name+"=") })
 	if given || mayBePredefined(name) {
 		return d
 	}
-	if *d = s.behind(name, false); !d.present && len(d.AnyOf) == 0 {
+	if *d = s.behind(name, false); !d.Present && len(d.AnyOf) == 0 {
 		d.AnyOf = []string{name}
 	}
 	return d
@@ -172,13 +182,4 @@ func declaringLines(text []byte, name string, declarations bool) (lines []int) {
 		}
 	}
 	return lines
-}
-
-func appendNew(list, more []string) []string {
-	for _, item := range more {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
 }
