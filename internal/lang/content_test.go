@@ -12,7 +12,7 @@ func TestDefinesKernel(t *testing.T) {
 		"#define __global__\nvoid run() {}":                            false,
 		"#ifdef __global__\n#endif\nvoid run() {}":                     false,
 	} {
-		if got := DefinesKernel([]byte(text)); got != want {
+		if got := KernelMacros(nil).DefinesKernel([]byte(text)); got != want {
 			t.Errorf("%q: got %v", text, got)
 		}
 	}

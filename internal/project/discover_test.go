@@ -126,6 +126,39 @@ func TestIncludeRootsLeaveSystemHeadersAlone(t *testing.T) {
 	tr.wantNotice("stubs has mock.h, but is not used")
 }
 
+func TestIncludeRootsLeaveAnotherLibrarysHeaderAlone(t *testing.T) {
+	tr := newTree(t, files{
+		"k.cu":                   "#include <nvshmem.h>\n#include <nccl.h>\n#include <mpi.h>\n#include <own.h>\n",
+		"include/mine/nvshmem.h": `#include "mine/export.h"`, "include/mine/export.h": "",
+		"compat/nccl.h": "#pragma once\n#include <nccl.h>", "inc/plain/own.h": "",
+		"wrap/mpi.h": "#include <mpi.h>", "vendor/mpi/mpi.h": "", ".gitignore": "vendor/",
+	}).load()
+	tr.wantIncludes("k.cu", "-Iinc/plain", "-Ivendor/mpi")
+	if tr.save("compat/nccl.h", "#include <nccl.h>\nint rank();") {
+		t.Error("an ordinary save of the wrapper reloads")
+	}
+	tr.save("compat/nccl.h", "int rank();")
+	tr.wantIncludes("k.cu", "-Icompat", "-Iinc/plain", "-Ivendor/mpi")
+}
+
+func TestAHeadersMacroMakesAKernel(t *testing.T) {
+	tr := newTree(t, files{
+		"inc/base.h": "#define GLOBAL \\\r\n  __global__", "inc/api.h": "#include \"base.h\"\n#define ENTRY extern \"C\" GLOBAL\n#define MAKE(n) ENTRY void n() {}",
+		"keyword.cpp": "#include <api.h>\nENTRY void k() {}", "whole.cpp": "#include <api.h>\nMAKE(k)",
+		"declares.cpp": "#include <api.h>\n#ifdef MAKE\nENTRY void k();\n#endif\nint main() {}",
+		"other.cpp":    "#include \"own.h\"\nGLOBAL void f() {}", "own.h": "",
+		"later.cpp": "#include <api.h>\nFAST void k() {}",
+	}).load()
+	tr.wantKernels("keyword.cpp", "whole.cpp")
+	if tr.save("inc/base.h", "#define GLOBAL __global__\nint x;") {
+		t.Error("an ordinary save of the header reloads")
+	}
+	tr.save("inc/base.h", "#define GLOBAL __global__\n#define FAST __global__")
+	tr.wantKernels("keyword.cpp", "later.cpp", "whole.cpp")
+	tr.save("own.h", "#include <base.h>")
+	tr.wantKernels("keyword.cpp", "later.cpp", "other.cpp", "whole.cpp")
+}
+
 func TestOddFileNamesStayFileNames(t *testing.T) {
 	tr := newTree(t, files{"-v.cu": "", "$(true).cu": ""}).load()
 	if got := tr.kernel("-v.cu").Job.Source; got != tr.path("-v.cu") {

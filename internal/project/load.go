@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/kdev-tools/kdev/depgraph"
 	"github.com/kdev-tools/kdev/internal/lang"
@@ -39,7 +40,8 @@ type loader struct {
 	Options
 	*Project
 	tree        listing
-	commands    map[string][]*Kernel // recorded and imported, by source
+	filesByBase func() map[string][]string // those of tree
+	commands    map[string][]*Kernel       // recorded and imported, by source
 	builds      []buildScope
 	decided     map[string]bool // sources that are not to be guessed
 	refused     map[string]bool // sources that a ! pattern took out of src
@@ -112,7 +114,8 @@ func (l *loader) walkTree() (err error) {
 	for _, dir := range l.tree.folders {
 		l.watch.walked[dir] = true
 	}
-	l.hostKernels = l.kernelsInHostSources()
+	l.filesByBase = sync.OnceValue(func() map[string][]string { return byBaseName(l.tree.files) })
+	l.findHostKernels()
 	if dirs := l.tree.unreadable; len(dirs) > 0 {
 		l.noticef("no permission to look for kernels in %s; grant it, or list the folder under exclude", l.some(dirs))
 	}

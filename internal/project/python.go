@@ -1,6 +1,7 @@
 package project
 
 import (
+	"bytes"
 	"cmp"
 	"os"
 	"path/filepath"
@@ -118,7 +119,7 @@ func (l *loader) listPython() error {
 			continue
 		}
 		text, _ := os.ReadFile(path) // One that cannot be read has no functions.
-		if p := (pythonProgram{path: path, hasMain: triton.HasMain(text)}); p.hasMain || filepath.Dir(path) == l.Root {
+		if p := (pythonProgram{path: path, text: text, hasMain: triton.HasMain(text)}); p.hasMain || filepath.Dir(path) == l.Root {
 			p.imports = sync.OnceValue(func() []cpp.Include { return python.Imports(text) })
 			programs = append(programs, p)
 		}
@@ -149,8 +150,16 @@ func (l *loader) listPython() error {
 // pythonProgram is a file that the user may run.
 type pythonProgram struct {
 	path    string
+	text    []byte
 	hasMain bool
 	imports func() []cpp.Include
+}
+
+// mayImport parses only a program that has the module's name. That of a package's own file is its folder's.
+func (p pythonProgram) mayImport(source string) bool {
+	name := filesys.Stem(strings.TrimSuffix(source, "/__init__.py"))
+	return bytes.Contains(p.text, []byte(name)) &&
+		slices.ContainsFunc(p.imports(), func(i cpp.Include) bool { return strings.HasSuffix(source, "/"+i.Name) })
 }
 
 // programFor guesses which program launches the kernels of a file.
@@ -164,7 +173,7 @@ func (l *loader) programFor(source string, programs []pythonProgram) string {
 		if p.hasMain {
 			score = 5 - score // A file that is a program itself comes before one that imports it.
 		}
-		if score > best && (p.path == source || slices.ContainsFunc(p.imports(), func(i cpp.Include) bool { return strings.HasSuffix(source, "/"+i.Name) })) {
+		if score > best && (p.path == source || p.mayImport(source)) {
 			best, name = score, spell(l.relative(p.path))
 		}
 	}

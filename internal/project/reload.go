@@ -28,7 +28,7 @@ type watchSet struct {
 	existed        map[string]bool // which of contents and extra were there
 	began          time.Time
 	patterns       []pattern
-	searches       []*textSearch
+	edits          []func(path string) bool // see onEdit
 	recorded       string
 	pythonRuns     string
 	findsDatabases bool
@@ -67,6 +67,9 @@ func (w *watchSet) content(path string) {
 		w.folder(filepath.Dir(path))
 	}
 }
+
+// onEdit has a change to a file reload the project if matters says so. That must be safe for concurrent use.
+func (w *watchSet) onEdit(matters func(path string) bool) { w.edits = append(w.edits, matters) }
 
 // presence reports whether a file is there, and watches for that to change.
 func (w *watchSet) presence(path string) bool {
@@ -129,7 +132,7 @@ func (w *watchSet) disturbedBy(path string) bool {
 		return true
 	case w.published[path]:
 		return false
-	case slices.ContainsFunc(w.searches, func(s *textSearch) bool { return s.disturbedBy(path) }):
+	case slices.ContainsFunc(w.edits, func(matters func(string) bool) bool { return matters(path) }):
 		return true
 	case base == IgnoreFileName:
 		return !w.filter.SkipFolder(dir)

@@ -6,6 +6,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
 
 	"github.com/kdev-tools/kdev/depgraph"
 	"github.com/kdev-tools/kdev/internal/model"
@@ -20,17 +23,11 @@ type need struct {
 
 func (n need) header() string { return filepath.Join(n.root, n.Name) }
 
-// headerIndex finds the folders from which an include's name leads to a file.
-type headerIndex struct {
-	byBase map[string][]string
-	byName map[string][]string
-}
-
-func newHeaderIndex(files []string) *headerIndex {
-	index := &headerIndex{make(map[string][]string, len(files)), map[string][]string{}}
+func byBaseName(files []string) map[string][]string {
+	index := make(map[string][]string, len(files))
 	for _, path := range files {
 		base := filepath.Base(path)
-		index.byBase[base] = append(index.byBase[base], path)
+		index[base] = append(index[base], path)
 	}
 	return index
 }
@@ -38,16 +35,17 @@ func newHeaderIndex(files []string) *headerIndex {
 // inferrer finds the include roots of guessed commands.
 type inferrer struct {
 	*loader
-	// indexes are of the tree, then of the folders that discovery passed by. Each is made when first needed.
-	indexes       [2]*headerIndex
-	hijacks       map[string]string
-	needed        map[string]bool // roots that are the only way to some header
-	kernelFolders map[string]bool // a header there is likely to be private
+	passedByBase  func() map[string][]string // the files of the folders that discovery passed by
+	rootsOf       map[cpp.Header][]string    // what candidates has found
+	hijacks       map[string]string          // by root, the basic header that it has, or ""
+	needed        map[string]bool            // roots that are the only way to some header
+	kernelFolders map[string]bool            // a header there is likely to be private
 }
 
 // inferRoots adds roots until no more includes can be resolved, as each new header brings includes of its own.
 func (l *loader) inferRoots() {
-	in := inferrer{loader: l, hijacks: map[string]string{}, needed: map[string]bool{}, kernelFolders: map[string]bool{}}
+	in := inferrer{loader: l, rootsOf: map[cpp.Header][]string{}, hijacks: map[string]string{}, needed: map[string]bool{}, kernelFolders: map[string]bool{}}
+	in.passedByBase = sync.OnceValue(func() map[string][]string { return byBaseName(l.passedFiles()) })
 	for _, k := range l.Kernels {
 		in.kernelFolders[filepath.Dir(k.Job.Source)] = true
 	}
@@ -81,7 +79,7 @@ func (in *inferrer) choices(g *guess) (choices []choice) {
 		}
 		in.watch.headerNames[filepath.Base(missing.Name)] = true
 		g.unresolved = append(g.unresolved, missing.Name)
-		if roots := in.candidates(missing.Name); len(roots) > 0 {
+		if roots := in.candidates(cpp.Header{Name: missing.Name, Angled: missing.Angled}); len(roots) > 0 {
 			choices = append(choices, choice{missing, roots})
 			in.needed[roots[0]] = in.needed[roots[0]] || len(roots) == 1
 		}
@@ -127,7 +125,7 @@ func (in *inferrer) extend(g *guess, choices []choice) bool {
 // owns reports whether a folder belongs to the source's own module: it is above the source or below its folder,
 // or is the include folder of one above. Any other may be a sibling's.
 func (g *guess) owns(root string) bool {
-	if name := filepath.Base(root); name == "include" || name == "inc" {
+	if isIncludeFolder(root) {
 		root = filepath.Dir(root)
 	}
 	return filesys.Within(g.source, root) || filesys.Within(root, filepath.Dir(g.source))
@@ -144,44 +142,59 @@ func (g *guess) nearer(a, b string) int {
 	return cmp.Or(cmp.Compare(upA, upB), cmp.Compare(downA, downB), cmp.Compare(a, b))
 }
 
-func (in *inferrer) candidates(name string) []string {
-	for tier := range in.indexes {
-		index := in.index(tier)
-		roots, known := index.byName[name]
-		if !known {
-			for _, path := range index.byBase[filepath.Base(name)] {
-				in.watch.present[path] = true
-				if root, ok := strings.CutSuffix(path, "/"+filepath.Clean(name)); ok && filesys.Within(root, in.Root) && in.harmless(root, name) {
-					roots = append(roots, root)
-				}
-			}
-			index.byName[name] = roots
+// candidates returns the folders from which an include leads to a file: those of the tree, or else those that discovery passed by.
+func (in *inferrer) candidates(header cpp.Header) []string {
+	roots, known := in.rootsOf[header]
+	if !known {
+		if roots = in.candidatesAmong(in.filesByBase(), header); roots == nil {
+			roots = in.candidatesAmong(in.passedByBase(), header)
 		}
-		if len(roots) > 0 {
-			return roots
-		}
+		in.rootsOf[header] = roots
 	}
-	return nil
+	return roots
 }
 
-func (in *inferrer) index(tier int) *headerIndex {
-	if in.indexes[tier] == nil {
-		files := in.tree.files
-		if tier > 0 {
-			// A walk that was cut short differs from run to run, so it is not used.
-			files = nil
-			for _, dir := range slices.DeleteFunc(slices.Clone(in.tree.passed), in.filter.foreign) {
-				if passed, err := walk([]string{dir}, maxPassedEntries, in.filter.foreign); err == nil {
-					files = append(files, passed.files...)
-				}
-				if len(files) > maxEntries {
-					break
-				}
-			}
+func (in *inferrer) candidatesAmong(byBase map[string][]string, header cpp.Header) (roots []string) {
+	for _, path := range byBase[filepath.Base(header.Name)] {
+		in.watch.present[path] = true
+		root, leads := strings.CutSuffix(path, "/"+filepath.Clean(header.Name))
+		if leads && filesys.Within(root, in.Root) && !in.isNamesake(root, header) && in.harmless(root, header.Name) {
+			roots = append(roots, root)
 		}
-		in.indexes[tier] = newHeaderIndex(files)
 	}
-	return in.indexes[tier]
+	return roots
+}
+
+// isNamesake reports whether the file that root has for <x.h> only shares its name with another library's header.
+// It does if it includes <x.h> itself, or if it lies in include/NAME, and its own includes show that it goes by NAME/x.h.
+func (in *inferrer) isNamesake(root string, header cpp.Header) bool {
+	if !header.Angled || strings.Contains(header.Name, "/") {
+		return false
+	}
+	return in.textHas(filepath.Join(root, header.Name), func(text []byte) bool {
+		return slices.ContainsFunc(cpp.Scan(text).Includes, func(include cpp.Include) bool {
+			wraps := include.Name == header.Name && include.Form == cpp.Angled && !include.Next
+			return wraps || isIncludeFolder(filepath.Dir(root)) && strings.HasPrefix(include.Name, filepath.Base(root)+"/")
+		})
+	})
+}
+
+func isIncludeFolder(dir string) bool {
+	return filepath.Base(dir) == "include" || filepath.Base(dir) == "inc"
+}
+
+// passedFiles lists what is in the ignored and excluded folders.
+func (l *loader) passedFiles() (files []string) {
+	for _, dir := range slices.DeleteFunc(slices.Clone(l.tree.passed), l.filter.foreign) {
+		// A walk that was cut short differs from run to run, so it is not used.
+		if passed, err := walk([]string{dir}, maxPassedEntries, l.filter.foreign); err == nil {
+			files = append(files, passed.files...)
+		}
+		if len(files) > maxEntries {
+			break
+		}
+	}
+	return files
 }
 
 // maxPassedEntries holds a vendored CUTLASS several times over, and gives up on a data set.
