@@ -6,10 +6,10 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/kdev-tools/kdev/internal/sys/lazyregexp"
 )
 
 // HostCode is the host's half of an object file: its instructions and data, without the device code that it embeds.
@@ -62,9 +62,7 @@ func (s section) isHostContent() bool {
 }
 
 // buildName matches the names that hold a source's path, or a number made up for one compile.
-var buildName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(_INTERNAL_|_GLOBAL__N_|__nv_static_|tmpxft_|\.intern\.|\.static\.)\w+`)
-})
+var buildName = lazyregexp.New(`(_INTERNAL_|_GLOBAL__N_|__nv_static_|tmpxft_|\.intern\.|\.static\.)\w+`)
 
 func (f *elfFile) hostCode() (*HostCode, error) {
 	symbols, err := f.readSymbols(f.find(elf.SHT_SYMTAB))
@@ -90,7 +88,7 @@ func (f *elfFile) hostCode() (*HostCode, error) {
 		}
 		whole := hostPiece{data: data, open: make([]bool, len(data)), code: s.flags&elf.SHF_EXECINSTR != 0, shared: s.flags&elf.SHF_GROUP != 0}
 		if !whole.code {
-			for _, name := range buildName().FindAllIndex(data, -1) {
+			for _, name := range buildName.Get().FindAllIndex(data, -1) {
 				whole.leaveOpen(name[0], name[1])
 			}
 		}
@@ -110,7 +108,7 @@ func appendReference(to []byte, target symbol, r relocation) []byte {
 	if name := strings.ToLower(target.name); strings.Contains(name, "fatbin") || strings.Contains(name, "cuid") || strings.Contains(name, "gpubin") {
 		return to
 	}
-	return fmt.Appendf(to, "%s+%x,", buildName().ReplaceAllString(target.name, ""), r.addend)
+	return fmt.Appendf(to, "%s+%x,", buildName.Get().ReplaceAllString(target.name, ""), r.addend)
 }
 
 // rewrites says how many bytes before and from a relocation's offset a linker may change. On x86-64 it

@@ -4,21 +4,18 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lazyregexp"
 )
 
 const installLLVM = "ROCm's LLVM, or the llvm package of the compiler's version"
 
 var (
-	amdFunction    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([0-9a-f]+) <(.*)>:$`) })
-	amdInstruction = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^\t(.*?)\s*// ([0-9A-F]+): ([0-9A-F]{8})`)
-	})
+	amdFunction    = lazyregexp.New(`^([0-9a-f]+) <(.*)>:$`)
+	amdInstruction = lazyregexp.New(`^\t(.*?)\s*// ([0-9A-F]+): ([0-9A-F]{8})`)
 )
 
 type amdLine struct {
@@ -54,13 +51,13 @@ func (d *disassembly) listAMD(ctx context.Context) ([]assembly, error) {
 func parseAMD(out string, nodes map[string]*node) (listings []*amdListing) {
 	var current *amdListing
 	for line := range strings.SplitSeq(out, "\n") {
-		if m := amdFunction().FindStringSubmatch(line); m != nil {
+		if m := amdFunction.Get().FindStringSubmatch(line); m != nil {
 			if n := nodes[Symbol(m[2])]; n != nil { // Other symbols are labels.
 				current = &amdListing{node: n}
 				current.start, _ = strconv.ParseUint(m[1], 16, 64)
 				listings = append(listings, current)
 			}
-		} else if m := amdInstruction().FindStringSubmatch(line); m != nil && current != nil {
+		} else if m := amdInstruction.Get().FindStringSubmatch(line); m != nil && current != nil {
 			l := amdLine{text: m[1]}
 			l.address, _ = strconv.ParseUint(m[2], 16, 64)
 			if word, _ := strconv.ParseUint(m[3], 16, 32); strings.HasPrefix(l.text, "s_branch") || strings.HasPrefix(l.text, "s_cbranch") {

@@ -2,24 +2,21 @@ package gpubin
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/lazyregexp"
 )
 
 var (
-	irDefinition = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^define .*?@("[^"]*"|[\w$.-]+)\(`) })
-	irBlockLabel = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([0-9]+):.*`) })
-	irAttachment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`,? ![\w.]+ ![0-9]+| #[0-9]+`) })
-	irNode       = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`![0-9]+`) })
-	irField      = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\b(line|scope|inlinedAt|file|filename|directory): ("[^"]*"|!?[0-9]+)`)
-	})
+	irDefinition = lazyregexp.New(`^define .*?@("[^"]*"|[\w$.-]+)\(`)
+	irBlockLabel = lazyregexp.New(`^([0-9]+):.*`)
+	irAttachment = lazyregexp.New(`,? ![\w.]+ ![0-9]+| #[0-9]+`)
+	irNode       = lazyregexp.New(`![0-9]+`)
+	irField      = lazyregexp.New(`\b(line|scope|inlinedAt|file|filename|directory): ("[^"]*"|!?[0-9]+)`)
 )
 
 func (d *disassembly) listIR(ctx context.Context) ([]assembly, error) {
@@ -47,7 +44,7 @@ func parseIR(out string) []assembly {
 	functions, current := []assembly{{symbol: moduleSymbol}}, 0
 	for line := range strings.Lines(out) {
 		line = strings.TrimSpace(line)
-		if m := irDefinition().FindStringSubmatch(line); m != nil {
+		if m := irDefinition.Get().FindStringSubmatch(line); m != nil {
 			current, functions = len(functions), append(functions, assembly{symbol: Symbol(unquoted(m[1]))})
 		}
 		if line == "" || strings.ContainsAny(line[:1], ";!#") || strings.HasPrefix(line, "source_filename") ||
@@ -57,7 +54,7 @@ func parseIR(out string) []assembly {
 		}
 		_, location, _ := strings.Cut(line, ", !dbg ")
 		location, _, _ = strings.Cut(location, ",")
-		text := irBlockLabel().ReplaceAllString(irAttachment().ReplaceAllStringFunc(line, numbered.rename), "%$1 = label")
+		text := irBlockLabel.Get().ReplaceAllString(irAttachment.Get().ReplaceAllStringFunc(line, numbered.rename), "%$1 = label")
 		functions[current].lines = append(functions[current].lines, model.CodeLine{Text: stableText(text), From: metadata.places(location)})
 		if line == "}" {
 			current = 0
@@ -88,7 +85,7 @@ func (n irNumbered) rename(attachment string) string {
 		return ""
 	}
 	for i := 0; i < len(ids); i++ {
-		texts = append(texts, irNode().ReplaceAllStringFunc(n[ids[i]], func(id string) string {
+		texts = append(texts, irNode.Get().ReplaceAllStringFunc(n[ids[i]], func(id string) string {
 			if !slices.Contains(ids, id) {
 				ids = append(ids, id)
 			}
@@ -106,7 +103,7 @@ func readIRMetadata(out string) irMetadata {
 	for line := range strings.Lines(out) {
 		if id, rest, ok := strings.Cut(line, " = "); ok && line[0] == '!' && strings.Contains(rest, "!DI") {
 			metadata[id] = map[string]string{}
-			for _, m := range irField().FindAllStringSubmatch(rest, -1) {
+			for _, m := range irField.Get().FindAllStringSubmatch(rest, -1) {
 				metadata[id][m[1]] = m[2]
 			}
 		}

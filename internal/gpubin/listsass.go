@@ -3,21 +3,20 @@ package gpubin
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lazyregexp"
 )
 
 var (
-	sassInstruction = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^/\*([0-9a-f]+)\*/ (.*?) ?;$`) })
-	sassPlace       = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(".*?"), line ([0-9]+)`) })
-	sassConstant    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(c\[0x[1-9a-f]+\]) ?\[[^\]]*\]`) })
+	sassInstruction = lazyregexp.New(`^/\*([0-9a-f]+)\*/ (.*?) ?;$`)
+	sassPlace       = lazyregexp.New(`(".*?"), line ([0-9]+)`)
+	sassConstant    = lazyregexp.New(`(c\[0x[1-9a-f]+\]) ?\[[^\]]*\]`)
 	// An indirect branch, and a return address in relocatable code, hold a distance from the function's start.
-	sassDistance = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^((?:@\S+ )?BRXU? \S+) -0x[0-9a-f]+`) })
+	sassDistance = lazyregexp.New(`^((?:@\S+ )?BRXU? \S+) -0x[0-9a-f]+`)
 )
 
 func (d *disassembly) listSASS(ctx context.Context) ([]assembly, error) {
@@ -51,16 +50,16 @@ func parseSASS(text, name string, n *node, relocatable bool) []model.CodeLine {
 			if !chainOpen {
 				places, chainOpen = nil, true
 			}
-			for _, m := range sassPlace().FindAllStringSubmatch(line, -1) {
+			for _, m := range sassPlace.Get().FindAllStringSubmatch(line, -1) {
 				number, _ := strconv.Atoi(m[2])
 				places = append(places, placeOf(unquoted(m[1]), number))
 			}
 			continue
 		}
 		line = strings.Join(strings.Fields(line), " ")
-		if m := sassInstruction().FindStringSubmatch(line); m != nil {
+		if m := sassInstruction.Get().FindStringSubmatch(line); m != nil {
 			offset, _ := strconv.ParseUint(m[1], 16, 64)
-			instruction := sassDistance().ReplaceAllString(m[2], "$1")
+			instruction := sassDistance.Get().ReplaceAllString(m[2], "$1")
 			if operand, ok := n.operands[offset]; ok && !relocatable {
 				instruction = nameSASSOperand(instruction, operand)
 			}
@@ -76,7 +75,7 @@ func parseSASS(text, name string, n *node, relocatable bool) []model.CodeLine {
 }
 
 func nameSASSOperand(instruction, name string) string {
-	if at := sassConstant().FindStringSubmatchIndex(instruction); at != nil {
+	if at := sassConstant.Get().FindStringSubmatchIndex(instruction); at != nil {
 		return instruction[:at[3]] + "[" + name + "]" + instruction[at[1]:]
 	}
 	return instruction[:strings.LastIndexByte(instruction, ' ')+1] + name

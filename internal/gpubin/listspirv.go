@@ -3,12 +3,11 @@ package gpubin
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lazyregexp"
 )
 
 // moduleSymbol names the listing of what lies outside every function, in SPIR-V and LLVM IR.
@@ -16,8 +15,8 @@ const moduleSymbol = "(module)"
 
 var (
 	// The values that compilers number: SPIR-V's unnamed ids, LLVM's temporaries.
-	numberedValue = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%[0-9]+\b`) })
-	spirvLine     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*(.*?)\s*; 0x([0-9a-f]{8})\s*$`) })
+	numberedValue = lazyregexp.New(`%[0-9]+\b`)
+	spirvLine     = lazyregexp.New(`^\s*(.*?)\s*; 0x([0-9a-f]{8})\s*$`)
 )
 
 func (d *disassembly) listSPIRV(ctx context.Context) ([]assembly, error) {
@@ -28,7 +27,7 @@ func (d *disassembly) listSPIRV(ctx context.Context) ([]assembly, error) {
 	}
 	texts := map[int]string{}
 	for line := range strings.Lines(out) {
-		if m := spirvLine().FindStringSubmatch(line); m != nil {
+		if m := spirvLine.Get().FindStringSubmatch(line); m != nil {
 			offset, _ := strconv.ParseInt(m[2], 16, 64)
 			texts[int(offset)] = m[1]
 		}

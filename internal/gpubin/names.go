@@ -1,31 +1,24 @@
 package gpubin
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/ianlancetaylor/demangle"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lazyregexp"
 )
 
 var (
 	// nvcc's module id starts with a hash of the path, then the length of the file's name.
-	moduleNamespace = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`([0-9]+)(_GLOBAL__N_|_INTERNAL)_?[0-9a-f]{8}_[0-9]+_`)
-	})
-	staticPrefix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`__nv_static_([0-9]{1,4})_`) })
+	moduleNamespace = lazyregexp.New(`([0-9]+)(_GLOBAL__N_|_INTERNAL)_?[0-9a-f]{8}_[0-9]+_`)
+	staticPrefix    = lazyregexp.New(`__nv_static_([0-9]{1,4})_`)
 	// clang marks internal symbols with a hash of the compilation unit's id.
-	unitSuffix = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(\.(static|intern|anon|llvm)\.|__(static|intern)__)[0-9a-f]{8,}`)
-	})
+	unitSuffix = lazyregexp.New(`(\.(static|intern|anon|llvm)\.|__(static|intern)__)[0-9a-f]{8,}`)
 	// Compilers number these through the whole file, so a new string in one function renames those of the next.
-	numberedName = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(\$str|_?\$_str|\.L\.str|\.str|__unnamed|__local_depot|\$__internal)[$._]*[0-9]+|^(\$__.*)__[0-9]+$`)
-	})
+	numberedName = lazyregexp.New(`^(\$str|_?\$_str|\.L\.str|\.str|__unnamed|__local_depot|\$__internal)[$._]*[0-9]+|^(\$__.*)__[0-9]+$`)
 )
 
 const unitIDPrefix = "__hip_cuid_"
@@ -42,10 +35,10 @@ func Symbol(name string) string {
 		name = dropModuleIDs(name)
 	}
 	if strings.Contains(name, ".") || strings.Contains(name, "__static__") || strings.Contains(name, "__intern__") {
-		name = unitSuffix().ReplaceAllString(name, "")
+		name = unitSuffix.Get().ReplaceAllString(name, "")
 	}
 	if len(name) > 1 && (name[0] == '$' || name[0] == '.' || name[0] == '_' && name[1] != 'Z') {
-		name = numberedName().ReplaceAllString(name, "$1$2")
+		name = numberedName.Get().ReplaceAllString(name, "$1$2")
 	}
 	return name
 }
@@ -54,7 +47,7 @@ func Symbol(name string) string {
 func dropStaticPrefixes(name string) string {
 	var out strings.Builder
 	for {
-		at := staticPrefix().FindStringSubmatchIndex(name)
+		at := staticPrefix.Get().FindStringSubmatchIndex(name)
 		if at == nil {
 			return out.String() + name
 		}
@@ -74,7 +67,7 @@ const maxModuleIDs = 256
 func dropModuleIDs(name string) string {
 	from := 0
 	for range maxModuleIDs {
-		at := moduleNamespace().FindStringSubmatchIndex(name[from:])
+		at := moduleNamespace.Get().FindStringSubmatchIndex(name[from:])
 		if at == nil {
 			break
 		}

@@ -3,18 +3,17 @@ package gpubin
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/lazyregexp"
 )
 
 var (
 	// Every disassembler's labels are brought to this form.
-	numberedLabel = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.L_(x_)?[0-9]+\b`) })
-	symbolInText  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[$_][\w$.]+`) })
+	numberedLabel = lazyregexp.New(`\.L_(x_)?[0-9]+\b`)
+	symbolInText  = lazyregexp.New(`[$_][\w$.]+`)
 )
 
 // labelContext is how many operations name a label: enough to tell most apart, and few enough to outlast an edit nearby.
@@ -42,7 +41,7 @@ func nameLabels(lines []model.CodeLine) {
 	}
 	for i, line := range lines {
 		if strings.Contains(line.Text, ".L_") {
-			lines[i].Text = numberedLabel().ReplaceAllStringFunc(line.Text, func(label string) string {
+			lines[i].Text = numberedLabel.Get().ReplaceAllStringFunc(line.Text, func(label string) string {
 				if name, ok := names[label]; ok {
 					return name
 				}
@@ -67,7 +66,7 @@ func stableText(line string) string {
 	if !strings.Contains(line, "$") && !strings.Contains(line, "_Z") && !strings.Contains(line, "__") {
 		return line
 	}
-	return symbolInText().ReplaceAllStringFunc(line, Symbol)
+	return symbolInText.Get().ReplaceAllStringFunc(line, Symbol)
 }
 
 // nameValues replaces numbered values, which one new instruction would all shift, by names made from the operation
@@ -78,10 +77,10 @@ func nameValues(functions []assembly) {
 		taken := map[string]int{}
 		for _, line := range f.lines {
 			value, definition, ok := strings.Cut(line.Text, " = ")
-			if !ok || numberedValue().FindString(value) != value {
+			if !ok || numberedValue.Get().FindString(value) != value {
 				continue
 			}
-			name := "%v" + digest.OfFields(numberedValue().ReplaceAllString(definition, "")).Short()[:3]
+			name := "%v" + digest.OfFields(numberedValue.Get().ReplaceAllString(definition, "")).Short()[:3]
 			if taken[name]++; taken[name]+outer[name] > 1 {
 				name = fmt.Sprintf("%s_%d", name, taken[name]+outer[name])
 			}
@@ -93,7 +92,7 @@ func nameValues(functions []assembly) {
 	}
 	for _, f := range functions {
 		for i, line := range f.lines {
-			f.lines[i].Text = numberedValue().ReplaceAllStringFunc(line.Text, func(value string) string {
+			f.lines[i].Text = numberedValue.Get().ReplaceAllStringFunc(line.Text, func(value string) string {
 				return cmp.Or(names[value], value)
 			})
 		}

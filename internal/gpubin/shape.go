@@ -1,26 +1,20 @@
 package gpubin
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/kdev-tools/kdev/internal/sys/lazyregexp"
 )
 
 var (
 	// allocated matches the names that a compiler hands out, in order: SASS registers, AMD registers and ranges,
 	// labels, the values of SPIR-V and LLVM IR, and PTX registers.
-	allocated = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\b(?:U?[RP]|B)[0-9]+\b|\b[vsa](?:[0-9]+\b|\[[0-9]+:[0-9]+\])|\.L[0-9a-f]{3}(?:_[0-9]+)?\b|` +
-			`%v[0-9a-f]{3}(?:_[0-9]+)?\b|%[A-Za-z_]\w*_[0-9]+\b|%(?:r|rs|rd|f|fd|p|h|hh)[0-9]+\b`)
-	})
+	allocated = lazyregexp.New(`\b(?:U?[RP]|B)[0-9]+\b|\b[vsa](?:[0-9]+\b|\[[0-9]+:[0-9]+\])|\.L[0-9a-f]{3}(?:_[0-9]+)?\b|` +
+		`%v[0-9a-f]{3}(?:_[0-9]+)?\b|%[A-Za-z_]\w*_[0-9]+\b|%(?:r|rs|rd|f|fd|p|h|hh)[0-9]+\b`)
 	// namedByValue matches the ids that spirv-dis names after a constant's value or a type's shape.
-	namedByValue = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^%(?:_(?:arr|ptr|runtimearr)|u?(?:int|long|short|char)|float|half|double)_`)
-	})
-	writesNothing = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?:ST|RED\b|REDG|LDGSTS|BR|BAR|BSYNC|CALL|RET|EXIT|WARPSYNC|UTMA|st\.|red\.|bra|bar|call|cp\.|s_cmp|s_c?branch|\.L|Op|br$|ret$|switch$)|store|write`)
-	})
+	namedByValue  = lazyregexp.New(`^%(?:_(?:arr|ptr|runtimearr)|u?(?:int|long|short|char)|float|half|double)_`)
+	writesNothing = lazyregexp.New(`^(?:ST|RED\b|REDG|LDGSTS|BR|BAR|BSYNC|CALL|RET|EXIT|WARPSYNC|UTMA|st\.|red\.|bra|bar|call|cp\.|s_cmp|s_c?branch|\.L|Op|br$|ret$|switch$)|store|write`)
 )
 
 // shape is a line with its allocated names taken out.
@@ -35,12 +29,12 @@ func shapeOf(line string) (s shape) {
 	operands := strings.Index(line, op) + len(op)
 	firstEnd := operands + strings.IndexByte(line[operands:]+",", ',')
 	assigned, _, assigns := strings.Cut(line, " = ")
-	writes := !assigns && !writesNothing().MatchString(op)
+	writes := !assigns && !writesNothing.Get().MatchString(op)
 	var text strings.Builder
 	from := 0
-	for _, at := range allocated().FindAllStringIndex(line, -1) {
+	for _, at := range allocated.Get().FindAllStringIndex(line, -1) {
 		name := line[at[0]:at[1]]
-		if namedByValue().MatchString(name) {
+		if namedByValue.Get().MatchString(name) {
 			continue
 		}
 		class, names := splitAllocated(name)

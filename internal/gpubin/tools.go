@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/kdev-tools/kdev/internal/sys/environ"
 )
 
 // MissingToolError means that a disassembler is not installed.
@@ -77,14 +79,9 @@ func (opts ListingOptions) findTool(name string) (found []string) {
 	for _, dir := range opts.ToolDirs { // ROCm keeps LLVM's tools apart from hipcc.
 		dirs = append(dirs, dir, filepath.Join(dir, "..", "llvm", "bin"), filepath.Join(dir, "..", "lib", "llvm", "bin"))
 	}
-	env, path := opts.Env, ""
-	if env == nil {
-		env = os.Environ()
-	}
-	for _, entry := range env {
-		if value, ok := strings.CutPrefix(entry, "PATH="); ok {
-			path = value
-		}
+	path := os.Getenv("PATH")
+	if opts.Env != nil {
+		path = environ.Get(opts.Env, "PATH")
 	}
 	for _, dir := range append(dirs, filepath.SplitList(path)...) {
 		if !filepath.IsAbs(dir) { // Never run a program from wherever kdev happens to be.

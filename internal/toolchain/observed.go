@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/sys/environ"
 	"github.com/kdev-tools/kdev/internal/sys/ptrace"
 )
 
@@ -42,15 +43,15 @@ func FindDriver(cmd Command, run ptrace.Report, flag string) (Driver, error) {
 
 // ChangesTo lists how one environment became another, as Driver.Changes does. It leaves out what every shell sets.
 func ChangesTo(before, after []string) (changes []string) {
-	was, is := Command{Env: before}, Command{Env: after}
 	for _, entry := range slices.Concat(before, after) {
-		switch name, _, _ := strings.Cut(entry, "="); {
-		case was.Getenv(name) == is.Getenv(name) || slices.Contains([]string{"_", "PWD", "OLDPWD", "SHLVL", "TMPDIR"}, name):
+		name, _, _ := strings.Cut(entry, "=")
+		switch value := environ.Get(after, name); {
+		case environ.Get(before, name) == value || slices.Contains([]string{"_", "PWD", "OLDPWD", "SHLVL", "TMPDIR"}, name):
 		case strings.ContainsAny(name, ".-% "): // A shell drops the names that it cannot hold.
-		case is.Getenv(name) == "":
+		case value == "":
 			changes = append(changes, name)
 		default:
-			changes = append(changes, name+"="+is.Getenv(name))
+			changes = append(changes, name+"="+value)
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(changes)))
@@ -61,7 +62,7 @@ func (d Driver) Environment(env []string) []string {
 	env = slices.Clone(env)
 	for _, change := range d.Changes {
 		name, _, set := strings.Cut(change, "=")
-		env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+		env = environ.Without(env, name)
 		if set {
 			env = append(env, change)
 		}

@@ -1,9 +1,9 @@
 package toolchain
 
 import (
-	"regexp"
 	"slices"
-	"sync"
+
+	"github.com/kdev-tools/kdev/internal/sys/lazyregexp"
 )
 
 // Remedy is a change to a guessed command that a source can ask for. A family ignores those that it has no flag for.
@@ -30,10 +30,10 @@ func (s Spec) Standard(option, usual, newer string) []string {
 
 // Target is Arch, or under SpecificTarget the variant of it that has all the instructions of exactly that GPU.
 func (s Spec) Target() string {
-	if slices.Contains(s.Remedies, SpecificTarget) && hasSpecificVariant().MatchString(s.Arch) {
+	if slices.Contains(s.Remedies, SpecificTarget) && hasSpecificVariant.Get().MatchString(s.Arch) {
 		return s.Arch + "a"
 	}
 	return s.Arch
 }
 
-var hasSpecificVariant = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(sm|compute)_(90|\d{3})$`) })
+var hasSpecificVariant = lazyregexp.New(`^(sm|compute)_(90|\d{3})$`)

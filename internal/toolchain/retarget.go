@@ -1,9 +1,9 @@
 package toolchain
 
 import (
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/kdev-tools/kdev/internal/sys/lazyregexp"
 )
 
 // Retarget rewrites the arguments of a command for one target so that they name another.
@@ -16,9 +16,9 @@ func Retarget(args []string, from, to string) {
 		case arg == "-cubin" && kind == "compute":
 			args[i] = "-ptx"
 		case !strings.Contains(arg, "/"):
-			args[i] = nvidiaTarget().ReplaceAllString(arg, "${1}_"+capability)
+			args[i] = nvidiaTarget.Get().ReplaceAllString(arg, "${1}_"+capability)
 		}
 	}
 }
 
-var nvidiaTarget = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(sm|compute)_\w+`) })
+var nvidiaTarget = lazyregexp.New(`\b(sm|compute)_\w+`)

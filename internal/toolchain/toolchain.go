@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/sys/environ"
 )
 
 // Command is a program to run, exactly as a build would run it.
@@ -20,14 +21,7 @@ type Command struct {
 }
 
 // Getenv returns the value of a variable in the command's environment.
-func (c Command) Getenv(name string) string {
-	for _, entry := range slices.Backward(c.Env) {
-		if len(entry) > len(name) && entry[len(name)] == '=' && strings.HasPrefix(entry, name) {
-			return entry[len(name)+1:]
-		}
-	}
-	return ""
-}
+func (c Command) Getenv(name string) string { return environ.Get(c.Env, name) }
 
 // Abs resolves path as the command would. It keeps "..", which may lead out of a linked folder.
 func (c Command) Abs(path string) string {

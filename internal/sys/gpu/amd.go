@@ -11,11 +11,12 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/environ"
 )
 
 const kfdNodes = "class/kfd/kfd/topology/nodes"
 
-func amdDevices(ctx context.Context, env environ) ([]model.Device, error) {
+func amdDevices(ctx context.Context, env toolEnv) ([]model.Device, error) {
 	var err error
 	var devices []model.Device
 	agents := kfdAgents(os.DirFS("/sys"))
@@ -33,7 +34,7 @@ func amdDevices(ctx context.Context, env environ) ([]model.Device, error) {
 	}
 	// The runtime then loads only code for the version that it was told.
 	var major, minor, step int
-	if n, _ := fmt.Sscanf(env.get("HSA_OVERRIDE_GFX_VERSION"), "%d.%d.%d", &major, &minor, &step); n == 3 {
+	if n, _ := fmt.Sscanf(environ.Get(env, "HSA_OVERRIDE_GFX_VERSION"), "%d.%d.%d", &major, &minor, &step); n == 3 {
 		for i := range devices {
 			devices[i].Arch = amdArch(major, minor, step)
 		}
@@ -41,8 +42,8 @@ func amdDevices(ctx context.Context, env environ) ([]model.Device, error) {
 	return devices, err
 }
 
-func amdTool(env environ) string {
-	rocm := cmp.Or(env.get("ROCM_PATH"), "/opt/rocm")
+func amdTool(env toolEnv) string {
+	rocm := cmp.Or(environ.Get(env, "ROCM_PATH"), "/opt/rocm")
 	return cmp.Or(env.find("amdgpu-arch"), env.find(rocm+"/llvm/bin/amdgpu-arch"))
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/environ"
 )
 
 // agent is an AMD GPU. uuid is "" if it is not known.
@@ -17,11 +18,11 @@ type agent struct {
 
 // visibleAgents filters twice, as a HIP program does: the ROCr runtime first, then HIP among those that are left.
 // ROCr takes an empty list for none, and HIP takes it for unset.
-func visibleAgents(agents []agent, env environ) []agent {
-	if list, set := env.lookup("ROCR_VISIBLE_DEVICES"); set {
+func visibleAgents(agents []agent, env toolEnv) []agent {
+	if list, set := environ.Lookup(env, "ROCR_VISIBLE_DEVICES"); set {
 		agents = chooseAgents(agents, list)
 	}
-	if list := cmp.Or(env.get("HIP_VISIBLE_DEVICES"), env.get("CUDA_VISIBLE_DEVICES")); list != "" {
+	if list := cmp.Or(environ.Get(env, "HIP_VISIBLE_DEVICES"), environ.Get(env, "CUDA_VISIBLE_DEVICES")); list != "" {
 		agents = chooseAgents(agents, list)
 	}
 	return agents

@@ -18,7 +18,7 @@ type usage struct {
 
 // surveyUse counts a GPU as busy if a program has a context on it. A container
 // is not shown other containers' programs, so it asks for the load as well.
-func surveyUse(ctx context.Context, env environ) (usage, error) {
+func surveyUse(ctx context.Context, env toolEnv) (usage, error) {
 	cards, err := nvidiaCards(ctx, env)
 	cards, certain := visibleCards(cards, env)
 	if len(cards) == 0 {

@@ -2,18 +2,19 @@ package gpu
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/debuglog"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/environ"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 const (
@@ -41,12 +42,12 @@ type answer struct {
 // DetectCached is Detect with the answer remembered in the folder dir, because
 // nvidia-smi can take seconds. If dir cannot be used, it only detects.
 func DetectCached(ctx context.Context, env []string, dir string) []model.Device {
-	environ := environment(env)
-	tools := []string{environ.find(smiTool), amdTool(environ)}
+	given := environment(env)
+	tools := []string{given.find(smiTool), amdTool(given)}
 	if tools[0] == "" && tools[1] == "" {
 		return Detect(ctx, env)
 	}
-	path, key, now := filepath.Join(dir, memoFile), memoKey(environ, tools), time.Now()
+	path, key, now := filepath.Join(dir, memoFile), memoKey(given, tools), time.Now()
 	var old memo
 	text, _ := os.ReadFile(path)
 	if err := json.Unmarshal(text, &old); err != nil || old.Version != memoVersion {
@@ -56,49 +57,38 @@ func DetectCached(ctx context.Context, env []string, dir string) []model.Device 
 	if i := slices.IndexFunc(old.Answers, func(a answer) bool { return a.Key == key }); i >= 0 {
 		return old.Answers[i].Devices
 	}
-	devices, err := detect(ctx, environ)
+	devices, err := detect(ctx, given)
 	lifetime := answerLifetime
 	if err != nil {
 		lifetime = failureLifetime
 	}
 	if ctx.Err() == nil && old.Version <= memoVersion {
 		answers := slices.Insert(old.Answers, 0, answer{key, now.Add(lifetime).Unix(), devices})
-		_ = memo{memoVersion, answers[:min(len(answers), memoAnswers)]}.save(path)
+		text, _ := json.Marshal(memo{memoVersion, answers[:min(len(answers), memoAnswers)]}) // Plain data cannot fail.
+		debuglog.Ignore(filesys.ReplacePrivate(path, text), "remember the GPUs")
 	}
 	return devices
 }
 
-func (m memo) save(path string) error {
-	text, err := json.Marshal(m)
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	return renameio.WriteFile(path, text, 0o644, renameio.WithTempDir(filepath.Dir(path)))
-}
-
 // memoKey covers all that can change the answer. Containers and cluster jobs
 // share a boot but see different GPUs.
-func memoKey(env environ, tools []string) string {
-	hash := sha256.New()
+func memoKey(env toolEnv, tools []string) string {
 	host, _ := os.Hostname()
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	driver, _ := os.ReadFile("/sys/module/nvidia/version")
 	nodes, _ := filepath.Glob("/dev/nvidia[0-9]*")
-	_, _ = fmt.Fprintf(hash, "%q %q %q %q\n", host, boot, driver, nodes)
+	fields := append([]string{host, string(boot), string(driver)}, nodes...)
 	for _, tool := range tools {
 		if info, err := os.Stat(tool); err == nil {
-			_, _ = fmt.Fprintf(hash, "%q %d %d\n", tool, info.Size(), info.ModTime().UnixNano())
+			fields = append(fields, tool, fmt.Sprint(info.Size(), info.ModTime().UnixNano()))
 		}
 	}
 	for _, name := range []string{
 		"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "NVIDIA_VISIBLE_DEVICES", "SLURM_JOB_ID",
 		"HSA_OVERRIDE_GFX_VERSION", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
 	} {
-		value, set := env.lookup(name)
-		_, _ = fmt.Fprintf(hash, "%t %q\n", set, value)
+		value, set := environ.Lookup(env, name)
+		fields = append(fields, strconv.FormatBool(set), value)
 	}
-	return hex.EncodeToString(hash.Sum(nil))
+	return digest.OfFields(fields...).String()
 }

@@ -3,6 +3,7 @@
 package gpu
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -18,7 +19,7 @@ func Detect(ctx context.Context, env []string) []model.Device {
 }
 
 // detect's error says that a tool is installed but gave no answer.
-func detect(ctx context.Context, env environ) ([]model.Device, error) {
+func detect(ctx context.Context, env toolEnv) ([]model.Device, error) {
 	cards, err := nvidiaCards(ctx, env)
 	cards, _ = visibleCards(cards, env)
 	var devices []model.Device
@@ -26,10 +27,7 @@ func detect(ctx context.Context, env environ) ([]model.Device, error) {
 		devices = append(devices, card.Device)
 	}
 	amd, amdErr := amdDevices(ctx, env)
-	if err == nil {
-		err = amdErr
-	}
-	return append(devices, amd...), err
+	return append(devices, amd...), cmp.Or(err, amdErr)
 }
 
 // Targets returns the distinct targets of a vendor's devices. With no such

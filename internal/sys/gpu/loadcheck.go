@@ -44,8 +44,8 @@ func LoadCheck(ctx context.Context, self, binary string, env []string) (LoadResu
 	if _, err := os.Stat(binary); err != nil {
 		return LoadResult{}, err
 	}
-	environ := slices.Clone(environment(env))
-	use, err := surveyUse(ctx, environ)
+	childEnv := slices.Clone(environment(env))
+	use, err := surveyUse(ctx, childEnv)
 	switch {
 	case ctx.Err() != nil:
 		return LoadResult{}, context.Cause(ctx)
@@ -58,11 +58,11 @@ func LoadCheck(ctx context.Context, self, binary string, env []string) (LoadResu
 	}
 	someBusy := len(use.idle) < use.visible
 	if someBusy {
-		environ = append(environ, "CUDA_VISIBLE_DEVICES="+strings.Join(use.idle, ","))
+		childEnv = append(childEnv, "CUDA_VISIBLE_DEVICES="+strings.Join(use.idle, ","))
 	}
 	// By default the driver puts off loading each function until its first launch.
-	environ = append(environ, "CUDA_MODULE_LOADING=EAGER", "CUDA_MODULE_DATA_LOADING=EAGER", "CUDA_CACHE_DISABLE=1")
-	out, exit, err := environ.run(ctx, loadTimeout, self, LoadCheckCommand, binary)
+	childEnv = append(childEnv, "CUDA_MODULE_LOADING=EAGER", "CUDA_MODULE_DATA_LOADING=EAGER", "CUDA_CACHE_DISABLE=1")
+	out, exit, err := childEnv.run(ctx, loadTimeout, self, LoadCheckCommand, binary)
 	if err != nil {
 		return LoadResult{}, err
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/environ"
 )
 
 const smiTool = "nvidia-smi"
@@ -19,7 +20,7 @@ type card struct {
 }
 
 // query returns nvidia-smi's rows of so many columns, and none if it is not installed.
-func query(ctx context.Context, env environ, option string, columns int) ([][]string, error) {
+func query(ctx context.Context, env toolEnv, option string, columns int) ([][]string, error) {
 	smi := env.find(smiTool)
 	if smi == "" {
 		return nil, nil
@@ -34,7 +35,7 @@ func query(ctx context.Context, env environ, option string, columns int) ([][]st
 	return rows, err
 }
 
-func nvidiaCards(ctx context.Context, env environ) ([]card, error) {
+func nvidiaCards(ctx context.Context, env toolEnv) ([]card, error) {
 	rows, err := query(ctx, env, "--query-gpu=uuid,compute_cap,driver_version,name", 4)
 	var cards []card
 	for _, row := range rows {
@@ -61,13 +62,13 @@ func nvidiaArch(capability string) (string, bool) {
 
 // visibleCards applies CUDA_VISIBLE_DEVICES. Where it cannot tell which cards
 // are meant, it returns them all and certain is false.
-func visibleCards(cards []card, env environ) (visible []card, certain bool) {
-	list, set := env.lookup("CUDA_VISIBLE_DEVICES")
+func visibleCards(cards []card, env toolEnv) (visible []card, certain bool) {
+	list, set := environ.Lookup(env, "CUDA_VISIBLE_DEVICES")
 	if !set {
 		return cards, true
 	}
 	// CUDA counts the fastest card first, and equal ones in PCI order.
-	pciOrder := env.get("CUDA_DEVICE_ORDER") == "PCI_BUS_ID" ||
+	pciOrder := environ.Get(env, "CUDA_DEVICE_ORDER") == "PCI_BUS_ID" ||
 		!slices.ContainsFunc(cards, func(c card) bool { return c.Name != cards[0].Name })
 	for entry := range strings.SplitSeq(list, ",") {
 		entry = strings.TrimSpace(entry)

@@ -16,6 +16,7 @@ import (
 	"syscall"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/sys/environ"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/sys/ptrace"
@@ -121,8 +122,8 @@ func (p *process) launch(library string, ws toolchain.BuildEnv, step Step) (err 
 	for _, arg := range step.Args {
 		spec.Args = append(spec.Args, own.Replace(arg))
 	}
-	preload := strings.TrimSpace(library + " " + toolchain.Command{Env: step.Env}.Getenv("LD_PRELOAD"))
-	spec.Env = append(slices.Clip(step.Env), "TMPDIR="+p.alias, "LD_PRELOAD="+preload, "KDEV_CHECKPOINT="+p.source)
+	preload := strings.TrimSpace(library + " " + environ.Get(step.Env, "LD_PRELOAD"))
+	spec.Env = environ.With(step.Env, "TMPDIR="+p.alias, "LD_PRELOAD="+preload, "KDEV_CHECKPOINT="+p.source)
 	overlay := ptrace.NewOverlay(p.Dir, p.Dir+"/overlay", append(slices.Clip(ws.Roots), step.Dir)...)
 	go func() {
 		defer close(p.ended)

@@ -3,22 +3,21 @@ package compilerlog
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/sys/lazyregexp"
 )
 
+// tailPattern matches a Tail.
+const tailPattern = `[^/\s"'(:\x1b]+`
+
 // positions matches each way in which a log names a line. A file is known by its Tail.
-var positions = sync.OnceValue(func() *regexp.Regexp {
-	const tail = `[^/\s"'(:\x1b]+`
-	return regexp.MustCompile(`(?:\x1b\[[0-9;]*[mK])|(` + tail + `)(?:\((\d+)\)|:(\d+))` + // k.cu(3) and k.cu:3
-		`|\bline (\d+)(?: of (?:[^()\n]*[/ ])?([^/\s"'():,]+))?` + // line 3, and line 3 of k.cu
-		`|^( *\d+) \|`) // the gutter of an excerpt
-})
+var positions = lazyregexp.New(`(?:\x1b\[[0-9;]*[mK])|(` + tailPattern + `)(?:\((\d+)\)|:(\d+))` + // k.cu(3) and k.cu:3
+	`|\bline (\d+)(?: of (?:[^()\n]*[/ ])?([^/\s"'():,]+))?` + // line 3, and line 3 of k.cu
+	`|^( *\d+) \|`) // the gutter of an excerpt
 
 // Tail is the end of a path that stands for it in a log: what follows the last slash, space or quote.
 func Tail(path string) string { return path[strings.LastIndexAny(path, "/ \t\"'(:")+1:] }
@@ -44,7 +43,7 @@ func rewriteLines(log []byte, move func(tail string, line int) int) []byte {
 	current := ""
 	for text := range bytes.Lines(log) {
 		from := 0
-		for _, m := range positions().FindAllSubmatchIndex(text, -1) {
+		for _, m := range positions.Get().FindAllSubmatchIndex(text, -1) {
 			number := slices.IndexFunc([]int{m[4], m[6], m[8], m[12]}, func(start int) bool { return start >= 0 })
 			if number < 0 {
 				continue

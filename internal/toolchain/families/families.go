@@ -11,6 +11,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/environ"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/clang"
 	"github.com/kdev-tools/kdev/internal/toolchain/glsl"
@@ -102,7 +103,7 @@ func Unwrap(cmd toolchain.Command) toolchain.Command {
 		name, rest := filepath.Base(cmd.Args[0]), cmd.Args[1:]
 		switch {
 		case strings.Contains(cmd.Args[0], "=") && !strings.ContainsAny(strings.SplitN(cmd.Args[0], "=", 2)[0], "/-"):
-			cmd.Env = append(slices.Clip(cmd.Env), cmd.Args[0])
+			cmd.Env = environ.With(cmd.Env, cmd.Args[0])
 		case name == "kdev" && rest[0] == "cc" && len(rest) > 1:
 			rest = rest[1:]
 		case name == "cmake" && len(rest) > 2 && rest[0] == "-E" && rest[1] == "env":
@@ -119,7 +120,7 @@ func Unwrap(cmd toolchain.Command) toolchain.Command {
 
 // VendorOf returns whose GPUs kdev's own commands compile a language for, or "" if its code is for no GPU in particular.
 func VendorOf(language lang.Language, env []string) model.Vendor {
-	switch platform := (toolchain.Command{Env: env}).Getenv("HIP_PLATFORM"); {
+	switch platform := environ.Get(env, "HIP_PLATFORM"); {
 	case language == lang.CUDA, language == lang.HIP && (platform == "nvidia" || platform == "nvcc"):
 		return model.NVIDIA
 	case language == lang.HIP:

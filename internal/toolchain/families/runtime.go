@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/sys/environ"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/nvrtc"
 )
@@ -33,6 +34,6 @@ func (p InProcess) Command(env []string, source, output string) toolchain.Comman
 	flags := slices.DeleteFunc(slices.Clone(p.Options), func(flag string) bool { return toolchain.HasPrefix(flag, "-pch", "--pch") })
 	return toolchain.Command{
 		Dir: p.Dir, Args: slices.Concat([]string{nvrtc.Family{}.Info().Name}, flags, []string{source, "-o", output}),
-		Env: append(slices.Clip(env), "LD_LIBRARY_PATH="+filepath.Dir(p.Library)),
+		Env: environ.With(env, "LD_LIBRARY_PATH="+filepath.Dir(p.Library)),
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/sys/environ"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/steps"
@@ -15,7 +16,7 @@ import (
 func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 	if s.plan == nil {
 		cmd := s.job.Command
-		runner := steps.Runner{BuildEnv: s.ws, Dir: cmd.Dir, Env: append(slices.Clip(cmd.Env), "TMPDIR="+s.ws.Scratch)}
+		runner := steps.Runner{BuildEnv: s.ws, Dir: cmd.Dir, Env: environ.With(cmd.Env, "TMPDIR="+s.ws.Scratch)}
 		return runner.Run(ctx, slices.Concat([]string{s.job.Program}, s.job.Args, []string{"-o", s.ws.Output}))
 	}
 	ids := s.newModuleID()

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/sys/environ"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/steps"
 )
@@ -56,14 +57,14 @@ func shell(line string) []string { return []string{"/bin/sh", "-c", "exec " + li
 // plan is what nvcc --dryrun prints.
 type plan struct {
 	steps   []step
-	env     toolchain.Command // only Env is set: the variables that the steps run with
+	env     []string // the variables that the steps run with
 	driver  toolchain.Driver
 	printed []byte // nvcc's own warnings
 }
 
 func (s *session) readPlan(ctx context.Context) (*plan, error) {
 	job := s.job
-	env := append(slices.Clip(job.Command.Env), "TMPDIR="+s.ws.Scratch)
+	env := environ.With(job.Command.Env, "TMPDIR="+s.ws.Scratch)
 	args := slices.Concat([]string{job.Program, "--dryrun"}, job.Args, []string{"-o", s.ws.Output})
 	if job.Depfile != "" { // A depfile makes even -cubin run the host's pass.
 		args = append(args, "-MD", "-MF", filepath.Join(s.ws.Scratch, "unused.d"))
@@ -93,7 +94,7 @@ func withoutCapture(line string) string {
 }
 
 func parsePlan(text string, env []string) (*plan, error) {
-	p := &plan{env: toolchain.Command{Env: slices.Clip(env)}}
+	p := &plan{env: slices.Clip(env)}
 	for line := range strings.Lines(text) {
 		body, planned := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "#$ ")
 		name, _, assigns := strings.Cut(body, "=")
@@ -103,10 +104,10 @@ func parsePlan(text string, env []string) (*plan, error) {
 		case !planned:
 			p.printed = append(p.printed, line...)
 		case assigns && !strings.ContainsAny(name, ` "/`):
-			p.env.Env = append(p.env.Env, body)
+			p.env = append(p.env, body)
 		case toolchain.HasPrefix(body, "rm ", "-- Filter Dependencies --"):
 		default:
-			next, known := classify(withoutCapture(body), p.env.Getenv("CICC_PATH"))
+			next, known := classify(withoutCapture(body), environ.Get(p.env, "CICC_PATH"))
 			if !known {
 				return nil, toolchain.ErrUnknownPlan
 			}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/environ"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/checkpoint"
 	"github.com/kdev-tools/kdev/internal/toolchain/steps"
@@ -39,7 +40,7 @@ type pass struct {
 }
 
 func (s *session) runner() steps.Runner {
-	return steps.Runner{BuildEnv: s.ws, Dir: s.job.Command.Dir, Env: s.plan.env.Env}
+	return steps.Runner{BuildEnv: s.ws, Dir: s.job.Command.Dir, Env: s.plan.env}
 }
 
 // Preprocess implements toolchain.Session.
@@ -96,7 +97,7 @@ func (s *session) readChain(ctx context.Context) (trace.Chain, error) {
 		return trace.Chain{}, nil
 	}
 	runner := s.runner()
-	runner.Env = append(slices.Clip(runner.Env), "LC_ALL=C")
+	runner.Env = environ.With(runner.Env, "LC_ALL=C")
 	line = strings.Replace(line[:source], ` -include "cuda_runtime.h"`, "", 1)
 	out, err := runner.Capture(ctx, shell(line+" -v -o /dev/null /dev/null"))
 	if err != nil {
@@ -107,7 +108,7 @@ func (s *session) readChain(ctx context.Context) (trace.Chain, error) {
 
 func (s *session) describe(chain trace.Chain) *toolchain.Preprocessed {
 	pre := &toolchain.Preprocessed{Plan: s.plan.key(s.ws.Scratch), Warnings: slices.Clone(s.plan.printed)}
-	s.plan.driver.AddTo(pre, s.job, s.plan.env.Env)
+	s.plan.driver.AddTo(pre, s.job, s.plan.env)
 	use := trace.Use{
 		Debug: s.plan.has(writesPositions),
 		Strict: s.plan.has(func(w string) bool {

@@ -5,11 +5,11 @@ import (
 	"context"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/environ"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/checkpoint"
 )
@@ -39,7 +39,7 @@ func (s *session) resume(ctx context.Context, st step) *toolchain.Outcome {
 		return nil
 	}
 	run := checkpoint.Step{
-		Dir: s.job.Command.Dir, Env: s.plan.env.Env, Args: shell(st.line),
+		Dir: s.job.Command.Dir, Env: s.plan.env, Args: shell(st.line),
 		Spelling: []string{st.after(stubFlag), st.after(generatedFlag)},
 	}
 	// The steps of one compile must not take each other's places, nor must each kernel of a long queue pay for a checkpoint.
@@ -60,7 +60,7 @@ func (s *session) resume(ctx context.Context, st step) *toolchain.Outcome {
 	if id := st.after(moduleIDFlag); id != "" && !slices.Contains(st.words, generateID) {
 		run.Inputs = []string{id}
 	}
-	env := slices.DeleteFunc(slices.Clone(s.plan.env.Env), func(entry string) bool { return strings.HasPrefix(entry, "TMPDIR=") })
+	env := environ.Without(s.plan.env, "TMPDIR")
 	run.Key = digest.OfFields(append(s.describeStep("checkpoint", st, run.Stem), env...)...)
 	return s.checkpoints.Run(ctx, s.ws, run)
 }

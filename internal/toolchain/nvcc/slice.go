@@ -16,7 +16,7 @@ func (Family) SliceSteps(ctx context.Context, job *toolchain.Job, ws toolchain.B
 	if err != nil {
 		return nil, err
 	}
-	result := &toolchain.SliceSteps{Env: p.env.Env, Scratch: ws.Scratch}
+	result := &toolchain.SliceSteps{Env: p.env, Scratch: ws.Scratch}
 	for i, pass := range p.steps {
 		cicc := p.consumer(i)
 		if pass.role != preprocess || cicc < 0 || p.steps[cicc].role != toPTX {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/environ"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -87,12 +88,12 @@ func stemOf(path string) string {
 
 // describeStep starts a key with all that a step is told, but for the names that differ from run to run.
 func (s *session) describeStep(kind string, st step, stem string) []string {
-	fields := slices.Concat([]string{kind, s.job.Command.Dir, s.linkedAs()}, toolchain.ChangesTo(s.job.Command.Env, s.plan.env.Env))
+	fields := slices.Concat([]string{kind, s.job.Command.Dir, s.linkedAs()}, toolchain.ChangesTo(s.job.Command.Env, s.plan.env))
 	for _, word := range st.words {
 		fields = append(fields, strings.NewReplacer(s.ws.Scratch, "", stem, "").Replace(word))
 	}
 	os.Expand(st.line, func(name string) string { // The step's shell does.
-		fields = append(fields, s.plan.env.Getenv(name))
+		fields = append(fields, environ.Get(s.plan.env, name))
 		return ""
 	})
 	return fields

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/environ"
 	"github.com/kdev-tools/kdev/internal/sys/ptrace"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/steps"
@@ -79,7 +80,7 @@ func (s *session) ask(ctx context.Context, req request) (answer, error) {
 		return answer{}, err
 	}
 	// Drivers key their caches on the program's text, and some miss an edit to what it includes.
-	env := append(slices.Clip(s.job.Command.Env), "TMPDIR="+folder, "XDG_CACHE_HOME="+folder,
+	env := environ.With(s.job.Command.Env, "TMPDIR="+folder, "XDG_CACHE_HOME="+folder,
 		"POCL_CACHE_DIR="+folder, "POCL_KERNEL_CACHE=0", "CUDA_CACHE_DISABLE=1", "AMD_COMGR_CACHE=0",
 		"NEO_CACHE_PERSISTENT=0", "MESA_SHADER_CACHE_DISABLE=true")
 	// The program names all its files in full, and some drivers search the current folder.

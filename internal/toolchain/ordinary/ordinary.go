@@ -13,37 +13,36 @@ package ordinary
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lazyregexp"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
 var (
 	// dataOption takes a value that is never run or loaded as code, after = or as the next word.
-	dataOption = pattern(`^--?(I|D|U|L|l|o|x|e|S|MF|MT|MQ|MJ|include|imacros|isystem|iquote|idirafter|isystem-after|` +
+	dataOption = lazyregexp.New(`^--?(I|D|U|L|l|o|x|e|S|MF|MT|MQ|MJ|include|imacros|isystem|iquote|idirafter|isystem-after|` +
 		`include-path|include-directory|system-include|pre-include|library-path|define-macro|undefine-macro|output|output-file|` +
 		`odir|output-directory|keep-dir|dependency-output|dependency-target-name|depfile|serialize-diagnostics|rpath|` +
 		`f(file|debug|macro|coverage)-(prefix-map|compilation-dir)|frandom-seed|(hip|rocm)-device-lib(-path)?|` +
 		`Rpass[\w-]*|arch|gpu-architecture|code|gpu-code|gencode|generate-code|default-stream|cudart|Werror|fshader-stage|f?entry-point)$`)
 	// quotedOption is a dataOption whose value the drivers are known to quote.
-	quotedOption = pattern(`^-(I|D|U|isystem|include)$`)
+	quotedOption = lazyregexp.New(`^-(I|D|U|isystem|include)$`)
 	// joinedDataOption also takes its value with nothing in between.
-	joinedDataOption = pattern(`^-(I|D|U|L|isystem|iquote|idirafter)`)
+	joinedDataOption = lazyregexp.New(`^-(I|D|U|L|isystem|iquote|idirafter)`)
 	// toolOption names a program, a plugin, or a place that tells the compiler of one.
-	toolOption = pattern(`^-B|^--?(load|run|config|prefix|ccc-|cc1|ccbin|arbin|ldir|sysroot)|` +
+	toolOption = lazyregexp.New(`^-B|^--?(load|run|config|prefix|ccc-|cc1|ccbin|arbin|ldir|sysroot)|` +
 		`plugin|wrapper|specs|tool|mapper|distributor|bindir|binary$|-(path|dir|directory)$`)
 	// toolkitOption is a toolOption that ordinary builds give, for the user's own host compiler or toolkit.
-	toolkitOption = pattern(`^--?(ccbin|compiler-bindir|(cuda|rocm|hip)-path|gcc-toolchain)$`)
-	hostCompiler  = pattern(`(^|-)(gcc|g\+\+|cc|c\+\+|clang|clang\+\+|nvc\+\+|icpx)(-[\d.]+)?$`)
+	toolkitOption = lazyregexp.New(`^--?(ccbin|compiler-bindir|(cuda|rocm|hip)-path|gcc-toolchain)$`)
+	hostCompiler  = lazyregexp.New(`(^|-)(gcc|g\+\+|cc|c\+\+|clang|clang\+\+|nvc\+\+|icpx)(-[\d.]+)?$`)
 	// forwardingOption hands its value to another tool as options.
-	forwardingOption = pattern(`^(-X[\w-]+|-mllvm|--?(compiler|linker|archive|ptxas|nvlink)-options)(=|$)|^-W[pal],`)
-	optionFileOption = pattern(`^--?(optf|options-file)$`)
+	forwardingOption = lazyregexp.New(`^(-X[\w-]+|-mllvm|--?(compiler|linker|archive|ptxas|nvlink)-options)(=|$)|^-W[pal],`)
+	optionFileOption = lazyregexp.New(`^--?(optf|options-file)$`)
 	// inertVariable cannot name a program. The launchers that obey CCACHE_ are not run.
-	inertVariable = pattern(`^(S?CCACHE_\w+|LANG|LC_\w+|HIP_PLATFORM|SOURCE_DATE_EPOCH|CPATH|C(PLUS)?_INCLUDE_PATH)=`)
+	inertVariable = lazyregexp.New(`^(S?CCACHE_\w+|LANG|LC_\w+|HIP_PLATFORM|SOURCE_DATE_EPOCH|CPATH|C(PLUS)?_INCLUDE_PATH)=`)
 )
 
 // shellSyntax is what a shell acts on outside quotes, but for blanks and quotes themselves.
@@ -60,7 +59,7 @@ type word struct {
 func splitForwarded(args []string) (words []word) {
 	forwarding := false
 	for _, arg := range args {
-		prefix := forwardingOption().FindString(arg)
+		prefix := forwardingOption.Get().FindString(arg)
 		if prefix == "" && !forwarding {
 			words = append(words, word{text: arg, arg: arg})
 			continue
@@ -68,7 +67,7 @@ func splitForwarded(args []string) (words []word) {
 		forwarding = prefix == arg
 		unquoted := strings.NewReplacer(`"`, "", `'`, "").Replace(arg[len(prefix):])
 		for text := range strings.FieldsFuncSeq(unquoted, func(c rune) bool { return strings.ContainsRune(", \t", c) }) {
-			if inner := forwardingOption().FindString(text); inner != text {
+			if inner := forwardingOption.Get().FindString(text); inner != text {
 				words = append(words, word{text: text[len(inner):], arg: arg, forwarded: true})
 			}
 		}
@@ -113,15 +112,15 @@ func readOption(job *toolchain.Job, words []word, root string, isOwn OwnToolkit)
 		count, value = 2, words[1].text
 	}
 	switch {
-	case optionFileOption().MatchString(name):
+	case optionFileOption.Get().MatchString(name):
 		return count, !slices.ContainsFunc(strings.Split(value, ","), func(name string) bool { return !isOptionFile(name) })
-	case dataOption().MatchString(name):
-		return count, staysQuoted(value) && (quotedOption().MatchString(name) || staysOneWord(strings.ReplaceAll(value, root, "")))
-	case joinedDataOption().MatchString(text):
-		return 1, staysQuoted(text[len(joinedDataOption().FindString(text)):])
-	case toolkitOption().MatchString(name):
+	case dataOption.Get().MatchString(name):
+		return count, staysQuoted(value) && (quotedOption.Get().MatchString(name) || staysOneWord(strings.ReplaceAll(value, root, "")))
+	case joinedDataOption.Get().MatchString(text):
+		return 1, staysQuoted(text[len(joinedDataOption.Get().FindString(text)):])
+	case toolkitOption.Get().MatchString(name):
 		return count, isOwn(cmd, value)
-	case toolOption().MatchString(name) && !strings.HasPrefix(name, "-W"):
+	case toolOption.Get().MatchString(name) && !strings.HasPrefix(name, "-W"):
 		if count == 1 && !joined && len(words) > 1 { // Its value may look like an option.
 			count = 2
 		}
@@ -149,10 +148,10 @@ func staysQuoted(value string) bool {
 
 // staysOneWord reports whether a value starts no command, redirection or option even where nothing quotes it.
 func staysOneWord(value string) bool {
-	return !strings.ContainsAny(value, "$;&|<>\n") && !hiddenOption().MatchString(value)
+	return !strings.ContainsAny(value, "$;&|<>\n") && !hiddenOption.Get().MatchString(value)
 }
 
-var hiddenOption = pattern(`\s["'\\]*[-@*?[{]`)
+var hiddenOption = lazyregexp.New(`\s["'\\]*[-@*?[{]`)
 
 // IsPlainValue reports whether a word is neither shell syntax nor a path, and holds none after = or a comma.
 func IsPlainValue(cmd toolchain.Command, text string) bool {
@@ -164,21 +163,16 @@ func IsPlainValue(cmd toolchain.Command, text string) bool {
 	})
 }
 
-// pattern compiles an expression when it is first used, since every call of the launcher would pay for it.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
-
 // OwnToolkit reports whether an option's value names one of the user's own host compilers or toolkits.
 type OwnToolkit func(cmd toolchain.Command, value string) bool
 
 // IsHostCompiler reports whether a program's name is that of a C++ compiler.
-func IsHostCompiler(name string) bool { return hostCompiler().MatchString(name) }
+func IsHostCompiler(name string) bool { return hostCompiler.Get().MatchString(name) }
 
 // IsToolkitOption reports whether an option names a host compiler or a toolkit.
-func IsToolkitOption(name string) bool { return toolkitOption().MatchString(name) }
+func IsToolkitOption(name string) bool { return toolkitOption.Get().MatchString(name) }
 
 // IsVariable reports whether NAME=VALUE in a command's environment is ordinary.
 func IsVariable(setting string) bool {
-	return inertVariable().MatchString(setting) && !strings.ContainsAny(setting, shellSyntax)
+	return inertVariable.Get().MatchString(setting) && !strings.ContainsAny(setting, shellSyntax)
 }

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"sync"
 
+	"github.com/kdev-tools/kdev/internal/sys/environ"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/sys/ptrace"
@@ -71,7 +72,7 @@ func (b *bounded) Write(p []byte) (int, error) {
 }
 
 func (r Runner) start(ctx context.Context, args []string, stdout, stderr io.Writer, options ptrace.Options) (proc.Exit, ptrace.Report, error) {
-	path, _ := proc.LookPath(args[0], r.Dir, toolchain.Command{Env: r.Env}.Getenv("PATH"))
+	path, _ := proc.LookPath(args[0], r.Dir, environ.Get(r.Env, "PATH"))
 	if path == "" {
 		return proc.Exit{}, ptrace.Report{}, fmt.Errorf("cannot find %s, which the compiler needs", args[0])
 	}

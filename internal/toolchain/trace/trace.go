@@ -7,12 +7,11 @@ import (
 	"bufio"
 	"bytes"
 	"io"
-	"regexp"
 	"slices"
-	"sync"
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/lazyregexp"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -148,9 +147,7 @@ func (r *reader) identifier(name []byte) {
 	}
 }
 
-var clockPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\d\d:\d\d:\d\d|[A-Z][a-z][a-z] [ \d]\d \d{4}`)
-})
+var clockPattern = lazyregexp.New(`\d\d:\d\d:\d\d|[A-Z][a-z][a-z] [ \d]\d \d{4}`)
 
 func (r *reader) literal(text []byte) {
 	for _, root := range r.roots {
@@ -161,7 +158,7 @@ func (r *reader) literal(text []byte) {
 	lower := bytes.ToLower(text)
 	r.assemblesFile = r.assemblesFile || bytes.Contains(lower, []byte(".incbin")) || bytes.Contains(lower, []byte(".include "))
 	if bytes.Count(text, []byte(":")) >= 2 || bytes.Contains(text, []byte(" 20")) || bytes.Contains(text, []byte(" 19")) {
-		for _, clock := range clockPattern().FindAll(text, -1) {
+		for _, clock := range clockPattern.Get().FindAll(text, -1) {
 			r.clocks = append(r.clocks, string(clock))
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/environ"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
@@ -45,12 +46,12 @@ const runsVariable, runVariable = "KDEV_PYTHON_RUNS", "KDEV_PYTHON_RUN"
 
 // Summary words what the processes with an environment from Recording recorded, or returns "".
 func Summary(env []string) string {
-	getenv := toolchain.Command{Env: env}.Getenv
-	if getenv(runVariable) == "" {
+	id := environ.Get(env, runVariable)
+	if id == "" {
 		return ""
 	}
-	runs, _ := Runs(filepath.Dir(getenv(runsVariable)))
-	kernels := Current(slices.DeleteFunc(runs, func(r *Run) bool { return r.ID != getenv(runVariable) }))
+	runs, _ := Runs(filepath.Dir(environ.Get(env, runsVariable)))
+	kernels := Current(slices.DeleteFunc(runs, func(r *Run) bool { return r.ID != id }))
 	if len(kernels) == 0 {
 		return ""
 	}

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/sys/environ"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
@@ -153,10 +154,7 @@ func (p *pool) put(w *worker) {
 
 // workerEnv hides the GPUs. conda's Triton finds ptxas on PATH, which lacks it unless the environment is active.
 func workerEnv(job *toolchain.Job) []string {
-	env := slices.DeleteFunc(slices.Clone(job.Command.Env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(ignored, name)
-	})
+	env := environ.Without(job.Command.Env, ignored...)
 	path := cmp.Or(job.Command.Getenv("PATH"), "/usr/bin") + ":" + filepath.Dir(job.Program)
 	return append(env, "PATH="+path, "CUDA_VISIBLE_DEVICES=", "HIP_VISIBLE_DEVICES=-1", "ROCR_VISIBLE_DEVICES=")
 }
