@@ -34,8 +34,9 @@ func TestKdevsLastBuildBeforeAProgramsIsNoProofOfItsHostSide(t *testing.T) {
 	l := &link{running: current.image}
 	l.Module = journal.Module{File: filepath.Join(root, "app"), Embedded: true, Modified: journal.Nanos(time.Now().UnixNano())}
 
-	later := time.Now().Add(time.Second)
-	must(os.Chtimes(k.Job.Source, later, later))
+	for !filesys.Changed(k.Job.Source).After(l.made()) { // A backup that is moved back has an old time of modification.
+		must(os.Chtimes(k.Job.Source, time.Unix(1, 0), time.Unix(1, 0)))
+	}
 	j.refresh()
 	if base := j.findBaseline(t.Context(), l, k, current); base == nil || base.Doubt == "" {
 		t.Errorf("the baseline is %+v", base)

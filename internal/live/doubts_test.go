@@ -2,7 +2,6 @@ package live
 
 import (
 	"cmp"
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -43,18 +42,19 @@ func verdictOf(d *doubt) model.CodeVerdict { return cmp.Or(d, &doubt{}).verdict 
 // judgeAfterEdits gives a judge that has seen some files, then a program start, and then some edits.
 func judgeAfterEdits(t *testing.T, files, edits map[string]string) (*Judge, *link) {
 	root, l := filesys.Real(t.TempDir()), &link{}
-	l.Started, l.Args = time.Now().Add(-time.Hour), []string{"python", "run.py"}
-	write := func(texts map[string]string, when time.Time) {
+	write := func(texts map[string]string, after time.Time) {
 		for name, text := range texts {
-			path := filepath.Join(root, name)
-			if err := errors.Join(os.WriteFile(path, []byte(text), 0o600), os.Chtimes(path, when, when)); err != nil {
-				t.Fatal(err)
+			for path := filepath.Join(root, name); !filesys.Changed(path).After(after); {
+				if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+					t.Fatal(err)
+				}
 			}
 		}
 	}
-	write(files, l.Started.Add(-time.Hour))
+	write(files, time.Time{})
 	j := &Judge{ws: &workspace.Workspace{Options: workspace.Options{Root: root}}, index: source.NewIndex(root, func(string) bool { return false })}
-	write(edits, time.Now())
+	l.Started, l.Args = time.Now(), []string{"python", "run.py"}
+	write(edits, l.Started)
 	j.index.Refresh()
 	return j, l
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/preview"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // swapEarly gives a process previews of an edit, so that it need not wait for the full compile. It returns a line for the terminal.
@@ -139,17 +139,11 @@ func (j *Judge) previewOf(ctx context.Context, p *journal.Process, l *link, prev
 
 // cancelAtNextSave ends a context when a source of a linked module is saved, as a compile of the text before is then of no use.
 func (j *Judge) cancelAtNextSave(ctx context.Context, cancel context.CancelFunc) {
-	modified := func(path string) (when time.Time) {
-		if info, err := os.Stat(path); err == nil {
-			when = info.ModTime()
-		}
-		return when
-	}
 	times := map[string]time.Time{}
 	for _, l := range j.links {
 		if l.base != nil {
 			for path := range l.base.Sources {
-				times[path] = modified(path)
+				times[path] = filesys.Changed(path)
 			}
 		}
 	}
@@ -162,7 +156,7 @@ func (j *Judge) cancelAtNextSave(ctx context.Context, cancel context.CancelFunc)
 			case <-time.After(interval):
 			}
 			for path, when := range times {
-				if !modified(path).Equal(when) {
+				if !filesys.Changed(path).Equal(when) {
 					cancel()
 				}
 			}

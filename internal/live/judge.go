@@ -17,7 +17,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/lang"
@@ -25,6 +24,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/live/source"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -231,16 +231,13 @@ const graphReason = "an instantiated CUDA graph holds the old code, and keeps it
 
 // persists reports whether old code came from a file that is still there, or was had although the edit came first.
 func persists(l *link, current *build) bool {
-	modified := func(path string) time.Time {
-		if info, err := os.Stat(path); err == nil {
-			return info.ModTime()
-		}
-		return time.Now()
-	}
 	if l.Module.File != "" {
-		return modified(l.Module.File).Equal(l.made())
+		info, err := os.Stat(l.Module.File)
+		return err == nil && info.ModTime().Equal(l.made())
 	}
-	return !slices.ContainsFunc(current.Sources.Paths(), func(path string) bool { return path != current.kept && modified(path).After(l.Started) })
+	return !slices.ContainsFunc(current.Sources.Paths(), func(path string) bool {
+		return path != current.kept && (!filesys.IsFile(path) || filesys.Changed(path).After(l.Started))
+	})
 }
 
 // hashIn returns the hash of the code that an order gives a function, or zero.

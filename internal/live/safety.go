@@ -80,6 +80,10 @@ func (e *edit) checkHost(hosts source.Tree) string {
 			return path + " changed, and kdev cannot tell what the host shares of a file outside the project"
 		}
 	}
+	if e.index.Partial() {
+		return fmt.Sprintf("the project has over %d files or %s of sources, so kdev cannot search it for host code that shares the edit; list its large folders under exclude in kdev.toml",
+			source.MaxEntries, bytesOf(source.MaxIndexSize))
+	}
 	files := e.index.Now()
 	if name, user := source.SharedChange(old.Sources, current.Sources, files); name != "" && e.current.recorded == nil {
 		return fmt.Sprintf("the host side changed: %s uses %s too", e.ws.Show(user), name)

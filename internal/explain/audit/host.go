@@ -55,7 +55,7 @@ func (a *auditor) withHostSide(ctx context.Context, t *target, l *kernelHistory,
 		r.basis, r.suspect = model.ByTime, true
 		r.detail = fmt.Sprintf("its device code is current, but %s was edited after it, and kdev cannot show that its host code has that edit", a.w.Show(edit))
 	default:
-		r.detail = "its device code is current, and no edit to its host side is newer than it; kdev has no build to compare its host code with"
+		r.detail = "its device code is current, and kdev saw no later edit to its host side; it has no build to compare its host code with"
 		if l.GuessedFlags {
 			r.detail += ", which `kdev run -- YOUR_BUILD` would record"
 		}

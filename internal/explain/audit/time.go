@@ -114,17 +114,23 @@ func (a *auditor) contentAt(path string, moment time.Time) (sum digest.Sum, know
 }
 
 // edited reports whether a file was saved after a moment, with other content as far as kdev can tell.
-// If kdev had not seen the file by then, it returns the argument unseen.
+// If kdev cannot know what it held then, it returns the argument unseen.
 func (a *auditor) edited(path string, moment time.Time, unseen bool) bool {
-	if !statusOf(path).modified.After(moment) {
+	if !filesys.Changed(path).After(moment) {
 		return false
 	}
 	was, known := a.contentAt(path, moment)
-	if !known {
+	if !known || a.movedBack(path, moment) {
 		return unseen
 	}
 	now, _ := digest.OfFile(path)
 	return was != now
+}
+
+// movedBack reports whether a file was put in place after a moment with an older date, as a backup is, while no server
+// watched. It may have replaced any text, and no build tool will notice.
+func (a *auditor) movedBack(path string, moment time.Time) bool {
+	return !statusOf(path).modified.After(moment) && filesys.Changed(path).After(moment) && (a.watched.IsZero() || a.watched.After(moment))
 }
 
 // tokensEdited is edited, for more than comments and spacing.
@@ -134,7 +140,7 @@ func (a *auditor) tokensEdited(path string, moment time.Time) bool {
 	}
 	was, _ := a.contentAt(path, moment)
 	for _, v := range a.w.History.Versions(path) {
-		if v.Text.Sum == was {
+		if v.Text.Sum == was && !a.movedBack(path, moment) {
 			text, err := a.w.History.Text(v.Text)
 			_, edited := baseline.FirstEdit(a.w.Root, path, text)
 			return err != nil || edited
@@ -149,7 +155,7 @@ func (a *auditor) savedAfter(l *kernelHistory, moment time.Time) string {
 	if len(edited) == 0 {
 		return ""
 	}
-	return slices.MaxFunc(edited, func(x, y string) int { return statusOf(x).modified.Compare(statusOf(y).modified) })
+	return slices.MaxFunc(edited, func(x, y string) int { return filesys.Changed(x).Compare(filesys.Changed(y)) })
 }
 
 // overwritten reports whether an edit, and then the file itself, came after its holder started.

@@ -29,10 +29,6 @@ type sourceCopy struct {
 
 // findCopy looks among the files of some kernels. versions are the original's contents, today's first.
 func (q *question) findCopy(ctx context.Context, kernels []*project.Kernel, versions [][]byte) (sourceCopy, bool) {
-	original, err := os.Stat(q.path)
-	if err != nil {
-		return sourceCopy{}, false
-	}
 	seen := map[string]bool{q.path: true}
 	for _, k := range kernels {
 		for _, path := range q.scanned(k) {
@@ -52,7 +48,7 @@ func (q *question) findCopy(ctx context.Context, kernels []*project.Kernel, vers
 			}
 			dir := filesys.Real(k.Job.Command.Dir)
 			c.disposable = !filesys.Within(path, q.w.Root) || filesys.Within(path, dir) && !filesys.Within(q.path, dir) && !tracked(ctx, path) || baseline.Ignored(ctx, path)
-			c.current = bytes.Equal(content, versions[0]) || !c.exact && info.ModTime().After(original.ModTime())
+			c.current = bytes.Equal(content, versions[0]) || !c.exact && info.ModTime().After(filesys.Changed(q.path))
 			if c.disposable || c.exact && related && !c.current {
 				return c, true
 			}

@@ -178,8 +178,8 @@ func (p *pythonQuestion) staleProcess(k *project.Kernel, uses []*triton.Recorded
 			return fmt.Sprintf("process %d (%s) imported it earlier, and still has the old code", run.PID, run.Command())
 		}
 	}
-	if info, err := os.Stat(p.path); err == nil && changed {
-		for _, pid := range audit.StartedBefore(info.ModTime(), p.w.Root, triton.IsProgramProcess) {
+	if changed {
+		for _, pid := range audit.StartedBefore(filesys.Changed(p.path), p.w.Root, triton.IsProgramProcess) {
 			if !slices.ContainsFunc(p.runs, func(run *triton.Run) bool { return run.PID == pid }) {
 				return fmt.Sprintf("process %d looks old by its date: it has Triton loaded, works in this project, and started before the save", pid)
 			}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 // Tree is the text of some files, by absolute path.
@@ -26,14 +27,14 @@ func (t Tree) Paths() []string { return slices.Sorted(maps.Keys(t)) }
 // Limits on what an Index reads, so that running in a home folder costs little.
 const (
 	maxFileSize  = 4 << 20
-	maxIndexSize = 256 << 20
-	maxEntries   = 300_000
+	MaxIndexSize = 256 << 20
+	MaxEntries   = 300_000
 	maxVersions  = 8
 )
 
 type version struct {
-	text     []byte // nil once the file is gone
-	modified time.Time
+	text  []byte    // nil once the file is gone
+	since time.Time // see filesys.Changed: a backup that is moved back keeps its time of modification
 }
 
 // Index holds a project's source files, and the versions of them that it has seen. It is safe for concurrent use.
@@ -45,6 +46,7 @@ type Index struct {
 	files      map[string][]version // oldest first
 	mentions   map[string][]string
 	generation int
+	partial    bool
 }
 
 // NewIndex reads the sources below root, outside the folders that skip names.
@@ -58,10 +60,12 @@ func NewIndex(root string, skip func(dir string) bool) *Index {
 func (x *Index) Refresh() (changed bool) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	x.partial = false
 	seen, entries, size := map[string]bool{}, 0, int64(0)
 	_ = filepath.WalkDir(x.root, func(path string, entry fs.DirEntry, err error) error {
 		switch entries++; {
-		case entries > maxEntries || size > maxIndexSize:
+		case entries > MaxEntries || size > MaxIndexSize:
+			x.partial = true
 			return fs.SkipAll
 		case err != nil:
 		case entry.IsDir() && path != x.root && x.skip(path):
@@ -76,7 +80,7 @@ func (x *Index) Refresh() (changed bool) {
 	})
 	for path, versions := range x.files {
 		if !seen[path] && versions[len(versions)-1].text != nil {
-			x.files[path], changed = append(versions, version{modified: time.Now()}), true
+			x.files[path], changed = append(versions, version{since: time.Now()}), true
 		}
 	}
 	if changed {
@@ -88,31 +92,28 @@ func (x *Index) Refresh() (changed bool) {
 
 func (x *Index) update(path string, info fs.FileInfo) bool {
 	versions := x.files[path]
-	if n := len(versions); n > 0 && versions[n-1].modified.Equal(info.ModTime()) && int64(len(versions[n-1].text)) == info.Size() {
+	if n := len(versions); n > 0 && versions[n-1].since.Equal(filesys.Changed(path)) && int64(len(versions[n-1].text)) == info.Size() {
 		return false
 	}
-	text, modified, ok := readDated(path)
+	text, since, ok := readDated(path)
 	if !ok {
 		return false
 	}
 	if len(versions) == maxVersions { // The first is the one that a program most likely started with.
 		versions = slices.Delete(versions, 1, 2)
 	}
-	x.files[path] = append(versions, version{text, modified})
+	x.files[path] = append(versions, version{text, since})
 	return true
 }
 
 // readDated takes the time after the text, so that the text is never newer than the time says.
-func readDated(path string) (text []byte, modified time.Time, ok bool) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return nil, time.Time{}, false
+func readDated(path string) (text []byte, since time.Time, ok bool) {
+	if !filesys.IsFile(path) {
+		return nil, since, false
 	}
 	text, err := os.ReadFile(path)
-	info, statErr := os.Stat(path)
-	if err != nil || statErr != nil {
-		return nil, time.Time{}, false
-	}
-	return text, info.ModTime(), true
+	since = filesys.Changed(path)
+	return text, since, err == nil && !since.IsZero()
 }
 
 // Now returns every file as it was at the last Refresh.
@@ -130,13 +131,13 @@ func (x *Index) Now() Tree {
 
 // At returns the text that a file had at a time, if that is known. The file need not be in the index.
 func (x *Index) At(path string, when time.Time) ([]byte, bool) {
-	if text, modified, ok := readDated(path); ok && !modified.After(when) {
+	if text, since, ok := readDated(path); ok && !since.After(when) {
 		return text, true
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for _, v := range slices.Backward(x.files[path]) {
-		if !v.modified.After(when) {
+		if !v.since.After(when) {
 			return v.text, v.text != nil
 		}
 	}
@@ -150,7 +151,7 @@ func (x *Index) Then(when time.Time) Tree {
 	tree := Tree{}
 	for path, versions := range x.files {
 		for _, v := range versions {
-			if !v.modified.After(when) && v.text != nil {
+			if !v.since.After(when) && v.text != nil {
 				tree[path] = v.text
 			}
 		}
@@ -177,6 +178,13 @@ func (x *Index) Mentioning(name string) []string {
 	}
 	x.mentions[name] = paths
 	return paths
+}
+
+// Partial reports whether the last Refresh stopped at a limit, so that any file may be missing.
+func (x *Index) Partial() bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.partial
 }
 
 // Generation counts the refreshes that found a change.

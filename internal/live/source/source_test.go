@@ -4,10 +4,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -129,30 +131,51 @@ func TestVariables(t *testing.T) {
 
 func TestAnIndexKnowsEarlierTextsAndFlattensThem(t *testing.T) {
 	t.Parallel()
-	root, start := t.TempDir(), time.Now()
-	write := func(name, text string, age time.Duration) string {
-		path := filepath.Join(root, name)
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil || os.Chtimes(path, start.Add(-age), start.Add(-age)) != nil {
-			t.Fatal(err)
+	root := t.TempDir()
+	header := filepath.Join(root, "a.h")
+	// Each text comes with an old time of modification, as a backup does.
+	write := func(text string) time.Time {
+		for before := filesys.Changed(header); !filesys.Changed(header).After(before); {
+			if err := os.WriteFile(header, []byte(text), 0o600); err != nil || os.Chtimes(header, time.Unix(1, 0), time.Unix(1, 0)) != nil {
+				t.Fatal(err)
+			}
 		}
-		return path
+		return filesys.Changed(header)
 	}
-	header := write("a.h", "#pragma once\n#include \"a.h\"\nint old;\n", time.Hour)
+	first := write("#pragma once\n#include \"a.h\"\nint old;\n")
 	x := NewIndex(root, func(string) bool { return false })
-	write("a.h", "int new;\n", time.Minute)
+	write("#pragma once\n#include \"a.h\"\nint new;\n")
 	if !x.Refresh() || x.Refresh() {
 		t.Error("a change is found once")
 	}
-	if _, known := x.At(header, start.Add(-2*time.Hour)); known {
+	if _, known := x.At(header, first.Add(-time.Second)); known {
 		t.Error("a text from before the first one is known")
 	}
 	f := Flattener{
 		Search: toolchain.Search{Angle: []toolchain.Folder{{Path: root}}}, Inlines: func(string) bool { return true },
-		Read: func(path string) ([]byte, bool) { return x.At(path, start.Add(-30*time.Minute)) },
+		Read: func(path string) ([]byte, bool) { return x.At(path, first) },
 	}
 	flat := string(f.Flatten([]byte("#include <a.h>\n#include <absent.h>\nint k;"), "", ""))
 	if strings.Count(flat, "int old;") != 1 || !strings.Contains(flat, "#line 2\n#include <absent.h>") || strings.Contains(flat, "pragma") {
 		t.Errorf("the flat text is:\n%s", flat)
+	}
+}
+
+func TestAnIndexSaysThatItStoppedAtItsLimit(t *testing.T) {
+	t.Parallel()
+	root := t.TempDir()
+	x := NewIndex(root, func(string) bool { return false })
+	if x.Partial() {
+		t.Error("an empty project is too large")
+	}
+	for i := range MaxIndexSize/maxFileSize + 2 {
+		path := filepath.Join(root, strconv.Itoa(i)+".h")
+		if os.WriteFile(path, nil, 0o600) != nil || os.Truncate(path, maxFileSize) != nil {
+			t.Fatal("cannot write", path)
+		}
+	}
+	if x.Refresh(); !x.Partial() {
+		t.Error("the files that it left out go unnoticed")
 	}
 }
 
