@@ -75,12 +75,12 @@ func (s *Supervisor) wantsCapture(own *loader, p *followed, f *journal.Function)
 
 // hasKernelWith reports whether a kernel of the project may have a function of a module that came from memory.
 // What the process has compiled counts among the kernels.
-func (s *loader) hasKernelWith(p *followed, name string) bool {
-	if s.load(true) != nil {
+func (l *loader) hasKernelWith(p *followed, name string) bool {
+	if l.load(true) != nil {
 		return false
 	}
-	s.record(p.newCompiles())
-	return len(s.judge.kernelsWith(name, false)) > 0
+	l.record(p.newCompiles())
+	return len(l.judge.kernelsWith(name, false)) > 0
 }
 
 // storeCaptures moves what a process has captured into the cache.

@@ -2,8 +2,12 @@ package live
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
+	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/live/journal"
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // The errors that loads and launches give, as cuda.h and CL/cl.h name them.
@@ -27,4 +31,27 @@ func errorName(api journal.API, code int) string {
 		return name
 	}
 	return fmt.Sprintf("error %d of the driver", code)
+}
+
+// loadProblems words the modules that the driver refused.
+func (j *Judge) loadProblems(p *journal.Process) (problems []string) {
+	for _, m := range p.Modules {
+		if m.Error == 0 || m.Installed {
+			continue
+		}
+		what := "a module from memory"
+		if m.File != "" {
+			what = j.ws.Show(m.File)
+		}
+		problem := fmt.Sprintf("cannot load %s on this sm_%d GPU: %s", what, m.Capability, errorName(m.API, m.Error))
+		if data, err := p.Image(m); err == nil {
+			if code, err := gpubin.Read(data); err == nil {
+				targets := code.TargetsBeyond(&gpubin.Binary{}, func(model.Function) bool { return true })
+				problem += fmt.Sprintf("; it has code for %s, so build it for sm_%d", strings.Join(targets, ", "), m.Capability)
+			}
+		}
+		problems = append(problems, problem)
+	}
+	slices.Sort(problems)
+	return slices.Compact(problems)
 }

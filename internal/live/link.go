@@ -12,11 +12,8 @@ import (
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/live/capture"
 	"github.com/kdev-tools/kdev/internal/live/journal"
-	"github.com/kdev-tools/kdev/internal/live/source"
-	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/debuglog"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
-	"github.com/kdev-tools/kdev/internal/toolchain/triton"
 )
 
 // link joins a module of a process to its source in the project.
@@ -50,7 +47,7 @@ func (l *link) made() time.Time {
 	return l.Module.Time.Time()
 }
 
-// backend is what differs between CUDA and OpenCL.
+// backend is what differs between CUDA, OpenCL and Triton.
 type backend interface {
 	// resolve sets the link's running code and its baseline, as far as they can be known. raw is one of its functions.
 	resolve(ctx context.Context, j *Judge, l *link, raw string)
@@ -77,37 +74,6 @@ func readNow(path string) ([]byte, bool) {
 var backends = map[journal.API]backend{journal.CUDA: cudaBackend{}, journal.OpenCL: openCLBackend{}}
 
 type unitKey string
-
-// build is what a module's source gives at one moment.
-type build struct {
-	capture.Inputs
-	kernel, source string // as they are shown
-	origin         model.Origin
-	guessed        bool
-	// spelled is the part of the source that the program made itself, and no file holds.
-	spelled []byte
-	kept    string // the file in which kdev keeps that part, if any
-	// image is nil if there is none. failure then says why, and broken whether the source is at fault.
-	image   *gpubin.Image
-	failure string
-	broken  bool
-
-	outline *source.Outline
-	// recorded is set for a Triton kernel.
-	recorded *triton.Recorded
-}
-
-// id changes with the code, or with the reason that there is none.
-func (b *build) id() string {
-	fields := []string{b.failure}
-	if b.image != nil {
-		for symbol, entry := range b.image.Entries {
-			fields = append(fields, symbol+entry.Hash.String())
-		}
-	}
-	slices.Sort(fields)
-	return digest.OfFields(fields...).Short()
-}
 
 // reproduces reports whether each function of a running module has the same code in an image.
 func reproduces(image, running *gpubin.Image) bool {
@@ -195,9 +161,6 @@ func (j *Judge) keepBaseline(l *link, key digest.Sum, b *capture.Baseline) {
 	debuglog.Ignore(err, "store a baseline")
 }
 
-// imageSum names the build's image.
-func (b *build) imageSum() digest.Sum { return digest.Of(b.image.Data) }
-
 func (l *link) rivals() []string {
 	if l.base == nil {
 		return nil
@@ -205,8 +168,9 @@ func (l *link) rivals() []string {
 	return l.base.Rivals
 }
 
-// ambiguous is the build of a module whose possible sources have come to differ.
-func (b *build) ambiguous(rival string) *build {
-	failure := fmt.Sprintf("%s and %s both gave the running code and now differ, so kdev cannot tell which is the program's; list the other under exclude in kdev.toml", b.kernel, rival)
-	return &build{Inputs: b.Inputs, kernel: b.kernel, source: b.source, failure: failure}
+func (l *link) doubt() string {
+	if l.base == nil {
+		return ""
+	}
+	return l.base.Doubt
 }

@@ -20,51 +20,51 @@ type loader struct {
 }
 
 // load opens the project, and again if its kernels may have changed.
-func (s *loader) load(mayHaveCompiled bool) error {
+func (l *loader) load(mayHaveCompiled bool) error {
 	switch {
-	case s.judge == nil && (s.unloaded == nil || mayHaveCompiled):
-		ws, err := workspace.Open(s.project)
-		s.unloaded = err
+	case l.judge == nil && (l.unloaded == nil || mayHaveCompiled):
+		ws, err := workspace.Open(l.project)
+		l.unloaded = err
 		if err == nil {
-			s.judge = NewJudge(ws, Compile)
-			s.judge.index = s.index()
+			l.judge = NewJudge(ws, Compile)
+			l.judge.index = l.index()
 		}
-	case s.judge != nil && s.judge.ws.Project.Moved():
-		s.reload()
+	case l.judge != nil && l.judge.ws.Project.Moved():
+		l.reload()
 	}
-	return s.unloaded
+	return l.unloaded
 }
 
-func (s *loader) reload() {
-	if ws, err := s.judge.ws.Reload(depgraph.New()); err == nil { // While kdev.toml is broken, the last kernels stay.
-		s.judge.Use(ws)
+func (l *loader) reload() {
+	if ws, err := l.judge.ws.Reload(depgraph.New()); err == nil { // While kdev.toml is broken, the last kernels stay.
+		l.judge.Use(ws)
 	}
 }
 
 // recordCompiles makes kernels of what a process compiled.
-func (s *loader) recordCompiles(ctx context.Context, p *followed) {
+func (l *loader) recordCompiles(ctx context.Context, p *followed) {
 	compiles := p.newCompiles()
 	for _, f := range p.Functions {
 		if m := p.Modules[f.Module]; m.API == journal.OpenCL && !p.modules[m.ID] {
 			text, _ := p.Image(m) // An empty one is not recorded.
 			p.modules[m.ID], compiles = true, append(compiles, inProcess{InProcess: compileOf(*m), time: m.Time, text: text})
-			s.judge.linkOf(ctx, p.Process, f) // It reads the headers, which cannot wait.
+			l.judge.linkOf(ctx, p.Process, f) // It reads the headers, which cannot wait.
 		}
 	}
-	s.record(compiles)
+	l.record(compiles)
 }
 
-func (s *loader) record(compiles []inProcess) {
+func (l *loader) record(compiles []inProcess) {
 	recorded := false
 	for _, c := range compiles {
-		own, err := s.judge.record(c)
+		own, err := l.judge.record(c)
 		recorded = recorded || own
 		if err != nil {
 			slog.Debug("cannot record a compile", "dir", c.Dir, "error", err)
 		}
 	}
 	if recorded {
-		s.reload()
+		l.reload()
 	}
 }
 

@@ -2,13 +2,16 @@ package live
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/live/capture"
 	"github.com/kdev-tools/kdev/internal/live/journal"
 	"github.com/kdev-tools/kdev/internal/live/source"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
@@ -212,4 +215,48 @@ func (e *edit) plan(p *journal.Process) (swaps []journal.Swap, cause string) {
 	}
 	slices.SortFunc(swaps, func(a, b journal.Swap) int { return bytes.Compare([]byte(a.Name), []byte(b.Name)) })
 	return swaps, ""
+}
+
+// checkReplay says why a build must not be run under a captured launch.
+func (e *edit) checkReplay(c *capture.Capture) error {
+	symbol := gpubin.Symbol(c.Raw)
+	if e.current.image == nil {
+		return errors.New(e.current.failure)
+	}
+	if e.link.base == nil && reproduces(e.current.image, e.link.running) {
+		return nil
+	}
+	for _, check := range []func() string{
+		e.checkBaseline, func() string { return e.checkParameters(symbol) }, func() string { return e.checkHost(c.Hosts) }, e.checkCalls,
+	} {
+		if cause := check(); cause != "" && (cause != e.link.doubt() || !reproduces(e.current.image, e.link.running)) {
+			return errors.New(cause + recapture)
+		}
+	}
+	if e.link.Module.API == journal.OpenCL {
+		return e.checkOpenCLReplay(c)
+	}
+	for _, name := range e.current.image.Entries[symbol].Variables {
+		old, existed := e.link.running.Variables[name]
+		isCaptured := slices.ContainsFunc(c.Launch.Regions, func(r journal.Region) bool { return r.Variable == old.Raw })
+		readOnly := !old.Constant && e.current.outline.IsReadOnly(gpubin.PlainName(name))
+		if existed && !readOnly && (!isCaptured || old.Initial != e.current.image.Variables[name].Initial) {
+			return errors.New("the capture does not have what " + gpubin.PlainName(name) + " would now hold" + recapture)
+		}
+	}
+	return nil
+}
+
+func (e *edit) checkOpenCLReplay(c *capture.Capture) error {
+	if name := e.before.ProgramVariable(); name != "" {
+		return errors.New("kdev cannot capture the program-scope variable " + name)
+	}
+	for _, p := range parametersOf(c, e.current) {
+		if slices.ContainsFunc(p.Type, func(word string) bool {
+			return strings.HasPrefix(word, "image") || word == "sampler_t" || word == "pipe"
+		}) {
+			return errors.New("kdev captures only buffers and values, and " + p.Name + " is neither")
+		}
+	}
+	return nil
 }

@@ -60,28 +60,28 @@ func (a *auditor) findings(ctx context.Context) (findings []model.Finding) {
 func (a *auditor) assess(ctx context.Context, t *target) (assessments []*assessment) {
 	kernels, sure := a.related(t)
 	byCode := a.byCode(ctx, t, kernels)
-	for _, l := range kernels {
-		r := byCode[l]
-		if r == nil && t.explained(l, byCode) && !slices.Contains(t.makers, l) {
+	for _, k := range kernels {
+		r := byCode[k]
+		if r == nil && t.explained(k, byCode) && !slices.Contains(t.makers, k) {
 			continue
 		}
 		if r == nil {
-			r = a.byContent(ctx, t, l)
+			r = a.byContent(ctx, t, k)
 		}
-		if r == nil && l.fresh && slices.Contains(t.makers, l) && l.lastCode() != nil && len(l.lastCode().Parts()) == 0 {
+		if r == nil && k.fresh && slices.Contains(t.makers, k) && k.lastCode() != nil && len(k.lastCode().Parts()) == 0 {
 			r = &assessment{verdict: model.AuditCurrent, basis: model.ByCode, detail: "its source has no device code"}
 		}
 		if r == nil {
-			r = a.byTime(t, l, sure)
+			r = a.byTime(t, k, sure)
 		} else if r.verdict == model.AuditCurrent && r.basis == model.ByCode {
-			r = a.withHostSide(ctx, t, l, r)
+			r = a.withHostSide(ctx, t, k, r)
 		}
 		if h := t.holder; h != nil && h.hidden && r.verdict != model.AuditStale {
-			r = a.byStart(ctx, t, l)
-		} else if h != nil && r.verdict == model.AuditCurrent && a.overwritten(t, l) {
+			r = a.byStart(ctx, t, k)
+		} else if h != nil && r.verdict == model.AuditCurrent && a.overwritten(t, k) {
 			r = suspicion("it is current, but was written after the process started, which may have loaded it earlier")
 		}
-		r.target, r.kernel = t, l
+		r.target, r.kernel = t, k
 		assessments = append(assessments, r)
 	}
 	return assessments
@@ -101,15 +101,15 @@ func (a *auditor) unrelated(t *target) model.Finding {
 
 // clearIfNoticed clears an old file whose program will notice that by itself.
 func (a *auditor) clearIfNoticed(r *assessment) {
-	t, l := r.target, r.kernel
-	for _, path := range l.files() {
+	t, k := r.target, r.kernel
+	for _, path := range k.files() {
 		edited := func() bool { return a.edited(path, t.modified, r.lacks[path] != nil) }
 		switch {
 		case t.ninja != nil && t.ninja.inputs[path] && statusOf(path).modified.After(t.modified):
 			r.become(model.AuditWillRebuild, "ninja knows that "+a.w.Show(path)+" is newer, so "+t.cache.Name+" rebuilds it at the next start")
-		case len(l.Covers) == 0 && t.cache != nil && t.cache.Hashes != nil && t.cache.Hashes(l.source(), path) && edited():
+		case len(k.Covers) == 0 && t.cache != nil && t.cache.Hashes != nil && t.cache.Hashes(k.source(), path) && edited():
 			r.become(model.AuditOrphan, t.cache.Name+"'s key covers "+a.w.Show(path)+", which has changed, so it no longer loads this entry")
-		case workspace.MatchesAny(l.Covers, path) && edited():
+		case workspace.MatchesAny(k.Covers, path) && edited():
 			r.become(model.AuditWillRebuild, "the program's key covers "+a.w.Show(path)+", which has changed")
 		default:
 			continue

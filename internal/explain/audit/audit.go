@@ -54,9 +54,7 @@ type auditor struct {
 
 func newAuditor(w *workspace.Workspace, kernels []*project.Kernel) *auditor {
 	a := &auditor{w: w, compile: true, caches: jit.Known(w.Env, w.Root), byPath: map[string]*target{}}
-	for _, k := range kernels {
-		a.kernels = append(a.kernels, newKernelHistory(w, k))
-	}
+	a.kernels = lists.Map(kernels, func(k *project.Kernel) *kernelHistory { return newKernelHistory(w, k) })
 	a.loaders, a.makers = a.findLoaders(), a.findMakers()
 	if server, running := workspace.FindServer(w.Store, w.Root); running {
 		a.watched = startOf(server.PID)
@@ -68,8 +66,8 @@ func newAuditor(w *workspace.Workspace, kernels []*project.Kernel) *auditor {
 func Run(ctx context.Context, w *workspace.Workspace, req Request) (*Report, error) {
 	a := newAuditor(w, w.Project.Kernels)
 	a.compileHosts = true
-	for _, l := range a.kernels {
-		l.scanned, _ = w.Graph.Files(l.Name)
+	for _, k := range a.kernels {
+		k.scanned, _ = w.Graph.Files(k.Name)
 	}
 	for _, path := range req.Paths {
 		a.addPath(path)
@@ -106,18 +104,18 @@ type Trail struct {
 
 // Follow audits the consumers of a kernel that was just built. earlier is its code before the
 // edit in question, which the history may lack; it may be nil.
-func Follow(ctx context.Context, w *workspace.Workspace, k *project.Kernel, earlier *gpubin.Binary) (Trail, error) {
+func Follow(ctx context.Context, w *workspace.Workspace, built *project.Kernel, earlier *gpubin.Binary) (Trail, error) {
 	// A file that is old for one variant may be the current build of another.
-	variants := lists.Keep(w.Project.Kernels, func(other *project.Kernel) bool { return other.Source == k.Source })
+	variants := lists.Keep(w.Project.Kernels, func(other *project.Kernel) bool { return other.Source == built.Source })
 	a := newAuditor(w, variants)
-	for _, l := range a.kernels {
-		if l.Name == k.Name {
-			l.fresh, l.earlier = l.history.Last() != nil, earlier
+	for _, k := range a.kernels {
+		if k.Name == built.Name {
+			k.fresh, k.earlier = k.history.Last() != nil, earlier
 		}
 	}
 	findings := func() []model.Finding {
 		a.read(nil)
-		return sorted(slices.DeleteFunc(a.findings(ctx), func(f model.Finding) bool { return f.Kernel != k.Name }))
+		return sorted(slices.DeleteFunc(a.findings(ctx), func(f model.Finding) bool { return f.Kernel != built.Name }))
 	}
 	a.addLoads()
 	a.addCaches()

@@ -23,18 +23,18 @@ func (a *auditor) byCode(ctx context.Context, t *target, kernels []*kernelHistor
 		return assessments
 	}
 	c := newComparison(t.code)
-	kernels = lists.Keep(kernels, func(l *kernelHistory) bool { return l.lastCode() != nil })
-	for _, l := range kernels {
-		c.addToday(l.lastCode())
+	kernels = lists.Keep(kernels, func(k *kernelHistory) bool { return k.lastCode() != nil })
+	for _, k := range kernels {
+		c.addToday(k.lastCode())
 	}
-	isOpen := func(l *kernelHistory) bool { return assessments[l] == nil && !t.explained(l, assessments) }
-	isFresh := func(l *kernelHistory) bool { return l.fresh }
-	for _, l := range lists.Keep(kernels, isFresh) {
+	isOpen := func(k *kernelHistory) bool { return assessments[k] == nil && !t.explained(k, assessments) }
+	isFresh := func(k *kernelHistory) bool { return k.fresh }
+	for _, k := range lists.Keep(kernels, isFresh) {
 		// A cache has its own flags, so a change of ours says nothing of it.
-		past := lists.Keep(l.builds(), func(v *version) bool { return t.cache == nil || v.SameCommand })
-		past = append(past, &version{Baseline: baseline.Baseline{Name: "the build before it"}, code: l.earlier})
-		if r := c.assess(l, l.lastCode(), past, func(v *version) *gpubin.Binary { return v.code }); r != nil {
-			assessments[l] = r
+		past := lists.Keep(k.builds(), func(v *version) bool { return t.cache == nil || v.SameCommand })
+		past = append(past, &version{Baseline: baseline.Baseline{Name: "the build before it"}, code: k.earlier})
+		if r := c.assess(k, k.lastCode(), past, func(v *version) *gpubin.Binary { return v.code }); r != nil {
+			assessments[k] = r
 		}
 	}
 	for _, guess := range []commandGuess{ownCommand, cacheCommand} {
@@ -43,29 +43,29 @@ func (a *auditor) byCode(ctx context.Context, t *target, kernels []*kernelHistor
 			break
 		}
 		jobs := map[*kernelHistory]*toolchain.Job{}
-		for _, l := range undecided {
-			job := guess(l, t)
-			if now := l.codeOf(ctx, job, nil); now != nil {
+		for _, k := range undecided {
+			job := guess(k, t)
+			if now := k.codeOf(ctx, job, nil); now != nil {
 				c.addToday(now)
-				jobs[l] = job
+				jobs[k] = job
 			}
 		}
-		for _, l := range undecided {
-			if job := jobs[l]; job != nil && l.fresh && isOpen(l) {
-				if r := c.recompile(ctx, t, l, job); r != nil {
-					assessments[l] = r
+		for _, k := range undecided {
+			if job := jobs[k]; job != nil && k.fresh && isOpen(k) {
+				if r := c.recompile(ctx, t, k, job); r != nil {
+					assessments[k] = r
 				}
 			}
 		}
 	}
-	for _, l := range lists.Keep(kernels, isOpen) {
-		if l.fresh && c.fit(l.lastCode()).agrees() {
-			assessments[l] = &assessment{verdict: model.AuditCurrent, basis: model.ByCode, detail: "the functions that it has match the current build", matched: l.lastCode()}
+	for _, k := range lists.Keep(kernels, isOpen) {
+		if k.fresh && c.fit(k.lastCode()).agrees() {
+			assessments[k] = &assessment{verdict: model.AuditCurrent, basis: model.ByCode, detail: "the functions that it has match the current build", matched: k.lastCode()}
 		}
 	}
-	for l, r := range assessments {
-		if doubt := a.uncompared(c, t, l, r.matched); doubt != nil {
-			assessments[l] = doubt
+	for k, r := range assessments {
+		if doubt := a.uncompared(c, t, k, r.matched); doubt != nil {
+			assessments[k] = doubt
 		}
 	}
 	return assessments
@@ -73,7 +73,7 @@ func (a *auditor) byCode(ctx context.Context, t *target, kernels []*kernelHistor
 
 // uncompared doubts a file that matched a build, but has the kernel's code for more targets, or lacks some of its
 // functions: an edit since the file was written may have changed only those.
-func (a *auditor) uncompared(c *comparison, t *target, l *kernelHistory, matched *gpubin.Binary) *assessment {
+func (a *auditor) uncompared(c *comparison, t *target, k *kernelHistory, matched *gpubin.Binary) *assessment {
 	if matched == nil {
 		return nil
 	}
@@ -88,7 +88,7 @@ func (a *auditor) uncompared(c *comparison, t *target, l *kernelHistory, matched
 	} else if len(targets) == 0 {
 		return nil
 	}
-	for _, path := range l.files() {
+	for _, path := range k.files() {
 		if a.tokensEdited(path, t.modified) {
 			return suspicion(fmt.Sprintf("possibly old: %s was edited after it, and %s; the rest matches", a.w.Show(path), gap))
 		}
@@ -97,18 +97,18 @@ func (a *auditor) uncompared(c *comparison, t *target, l *kernelHistory, matched
 }
 
 // recompile compares the file with what a job gives for today's sources, and for earlier ones.
-func (c *comparison) recompile(ctx context.Context, t *target, l *kernelHistory, job *toolchain.Job) *assessment {
-	now := l.codeOf(ctx, job, nil)
+func (c *comparison) recompile(ctx context.Context, t *target, k *kernelHistory, job *toolchain.Job) *assessment {
+	now := k.codeOf(ctx, job, nil)
 	if c.fit(now) == (fit{}) && len(t.code.Functions) > 0 {
 		return nil
 	}
 	var past []*version
 	if !c.fit(now).whole() {
-		past = append(l.likelyBuilds(t), l.committed(ctx)...)
+		past = append(k.likelyBuilds(t), k.committed(ctx)...)
 	}
-	r := c.assess(l, now, past, func(v *version) *gpubin.Binary { return l.codeOf(ctx, job, v) })
-	if r != nil && job != l.Job {
-		how := "for " + l.archOf(t)
+	r := c.assess(k, now, past, func(v *version) *gpubin.Binary { return k.codeOf(ctx, job, v) })
+	if r != nil && job != k.Job {
+		how := "for " + k.archOf(t)
 		if t.cache != nil && t.cache.Flags != nil {
 			how = "as " + t.cache.Name + " does"
 		}
@@ -121,9 +121,9 @@ func (c *comparison) recompile(ctx context.Context, t *target, l *kernelHistory,
 const maxRecompiles = 3
 
 // likelyBuilds returns the builds with other code that the file most likely stems from.
-func (l *kernelHistory) likelyBuilds(t *target) (likely []*version) {
-	seen := map[digest.Sum]bool{l.lastCode().Hash: true}
-	for _, v := range append([]*version{l.buildAt(t.modified)}, l.builds()...) {
+func (k *kernelHistory) likelyBuilds(t *target) (likely []*version) {
+	seen := map[digest.Sum]bool{k.lastCode().Hash: true}
+	for _, v := range append([]*version{k.buildAt(t.modified)}, k.builds()...) {
 		if v != nil && v.code != nil && len(v.Changes) > 0 && !seen[v.code.Hash] && len(likely) < maxRecompiles {
 			seen[v.code.Hash], likely = true, append(likely, v)
 		}
@@ -132,10 +132,10 @@ func (l *kernelHistory) likelyBuilds(t *target) (likely []*version) {
 }
 
 // assess returns nil if the file matches neither a past version nor all of now.
-func (c *comparison) assess(l *kernelHistory, now *gpubin.Binary, past []*version, codeOf func(*version) *gpubin.Binary) *assessment {
+func (c *comparison) assess(k *kernelHistory, now *gpubin.Binary, past []*version, codeOf func(*version) *gpubin.Binary) *assessment {
 	for _, v := range past {
 		if function, is := c.outdated(codeOf(v), now); is {
-			detail := fmt.Sprintf("it lacks %s: %s was compiled from %s", l.lacks(v), cmp.Or(function, "its code"), v.Describe())
+			detail := fmt.Sprintf("it lacks %s: %s was compiled from %s", k.lacks(v), cmp.Or(function, "its code"), v.Describe())
 			return &assessment{verdict: model.AuditStale, basis: model.ByCode, detail: detail, lacks: v.Changes}
 		}
 	}

@@ -15,10 +15,10 @@ import (
 
 // byContent assesses a file that is, byte for byte, an artifact or a source of the kernel,
 // or that has the copies of the sources it was built from beside it.
-func (a *auditor) byContent(ctx context.Context, t *target, l *kernelHistory) *assessment {
+func (a *auditor) byContent(ctx context.Context, t *target, k *kernelHistory) *assessment {
 	if t.code == nil && filesys.IsFile(t.file) {
 		if sum, err := digest.OfFile(t.file); err == nil {
-			if r := a.byBytes(ctx, sum, l.fileCalled(filepath.Base(t.path)), l); r != nil {
+			if r := a.byBytes(ctx, sum, k.fileCalled(filepath.Base(t.path)), k); r != nil {
 				return r
 			}
 		}
@@ -29,9 +29,9 @@ func (a *auditor) byContent(ctx context.Context, t *target, l *kernelHistory) *a
 			if err != nil || !entry.Type().IsRegular() || found != nil {
 				return nil
 			}
-			if original := l.fileCalled(entry.Name()); original != "" {
+			if original := k.fileCalled(entry.Name()); original != "" {
 				sum, _ := digest.OfFile(copied)
-				found = a.oldCopy(ctx, sum, original, l, "it was built from an old copy, "+a.w.Show(copied)+", which")
+				found = a.oldCopy(ctx, sum, original, k, "it was built from an old copy, "+a.w.Show(copied)+", which")
 			}
 			return nil
 		})
@@ -40,29 +40,29 @@ func (a *auditor) byContent(ctx context.Context, t *target, l *kernelHistory) *a
 }
 
 // byBytes takes the hash of a file, and the source of the same name, if there is one.
-func (a *auditor) byBytes(ctx context.Context, sum digest.Sum, original string, l *kernelHistory) *assessment {
+func (a *auditor) byBytes(ctx context.Context, sum digest.Sum, original string, k *kernelHistory) *assessment {
 	current := func(what string) *assessment {
 		return &assessment{verdict: model.AuditCurrent, basis: model.ByContent, detail: "it is the same as " + what}
 	}
-	if l.Bundle != nil {
-		if text, err := l.Bundle.Text(); err == nil && digest.Of(text) == sum {
+	if k.Bundle != nil {
+		if text, err := k.Bundle.Text(); err == nil && digest.Of(text) == sum {
 			return current("the joined source")
 		}
 	}
 	if now, err := digest.OfFile(original); err == nil && now == sum {
 		return current(a.w.Show(original))
 	} else if err == nil {
-		return a.oldCopy(ctx, sum, original, l, "it is an old copy, which")
+		return a.oldCopy(ctx, sum, original, k, "it is an old copy, which")
 	}
-	if !l.fresh {
+	if !k.fresh {
 		return nil
 	}
-	if l.history.Last().Artifact.Sum == sum {
+	if k.history.Last().Artifact.Sum == sum {
 		return current("the current build")
 	}
-	for _, v := range l.builds() {
+	for _, v := range k.builds() {
 		if v.Build.Artifact.Sum == sum {
-			detail := fmt.Sprintf("it lacks %s: it is the same as %s", l.lacks(v), v.Name)
+			detail := fmt.Sprintf("it lacks %s: it is the same as %s", k.lacks(v), v.Name)
 			return &assessment{verdict: model.AuditStale, basis: model.ByContent, detail: detail, lacks: v.Changes}
 		}
 	}
@@ -70,7 +70,7 @@ func (a *auditor) byBytes(ctx context.Context, sum digest.Sum, original string, 
 }
 
 // oldCopy assesses a copy of a source, if it holds what the original once did, and other tokens than that has now.
-func (a *auditor) oldCopy(ctx context.Context, sum digest.Sum, original string, l *kernelHistory, subject string) *assessment {
+func (a *auditor) oldCopy(ctx context.Context, sum digest.Sum, original string, k *kernelHistory, subject string) *assessment {
 	var texts [][]byte
 	for _, v := range a.w.History.Versions(original) {
 		if v.Text.Sum == sum {
@@ -78,7 +78,7 @@ func (a *auditor) oldCopy(ctx context.Context, sum digest.Sum, original string, 
 			texts = append(texts, text)
 		}
 	}
-	for _, v := range l.committed(ctx) {
+	for _, v := range k.committed(ctx) {
 		texts = append(texts, v.Changes[original])
 	}
 	for _, text := range texts {

@@ -35,23 +35,23 @@ func (a *auditor) finding(r *assessment) model.Finding {
 
 // fix returns the narrowest command that rids the program of an old file.
 func (a *auditor) fix(r *assessment) string {
-	t, l := r.target, r.kernel
+	t, k := r.target, r.kernel
 	if h := t.holder; h != nil && (h.replaced && !h.hidden || r.basis == model.ByTime) {
 		return "restart " + h.String()
 	}
-	if line := a.buildCommand(t, l); line != "" && t.holder != nil {
+	if line := a.buildCommand(t, k); line != "" && t.holder != nil {
 		return line + " # then restart " + t.holder.String()
 	} else if line != "" {
 		return line
 	}
 	command := []string{"rm", t.path}
-	switch original := l.fileCalled(filepath.Base(t.path)); {
-	case l.Publish != "" && filesys.Real(l.Publish) == t.path:
-		command = []string{"kdev", "build", l.Name}
+	switch original := k.fileCalled(filepath.Base(t.path)); {
+	case k.Publish != "" && filesys.Real(k.Publish) == t.path:
+		command = []string{"kdev", "build", k.Name}
 	case t.code == nil && original != "":
 		command = []string{"cp", original, t.path}
 	case t.ninja != nil: // Else ninja would link the old object again.
-		command = append(command, record.Expand(filesys.QuoteGlob(filepath.Dir(t.path))+"/{,*_}"+filesys.QuoteGlob(filesys.Stem(l.Source))+"{,.*}.o")...)
+		command = append(command, record.Expand(filesys.QuoteGlob(filepath.Dir(t.path))+"/{,*_}"+filesys.QuoteGlob(filesys.Stem(k.Source))+"{,.*}.o")...)
 	case t.cache != nil && t.cache.Folder != nil:
 		if folder := t.cache.Folder(t.path); filesys.Within(t.path, folder) {
 			command = []string{"rm", "-r", folder}
@@ -67,14 +67,14 @@ func (a *auditor) fix(r *assessment) string {
 
 // uncovered lists the files that a kernel reads and its program's own key misses.
 func (a *auditor) uncovered() (findings []model.Finding) {
-	for _, l := range a.kernels {
-		if len(l.Covers) == 0 {
+	for _, k := range a.kernels {
+		if len(k.Covers) == 0 {
 			continue
 		}
-		for _, path := range l.files() {
-			if !workspace.MatchesAny(l.Covers, path) && filesys.Within(path, a.w.Root) {
+		for _, path := range k.files() {
+			if !workspace.MatchesAny(k.Covers, path) && filesys.Within(path, a.w.Root) {
 				findings = append(findings, model.Finding{
-					Path: a.w.Show(path), Kernel: l.Name, Verdict: model.AuditUnknown, Evidence: model.ByContent,
+					Path: a.w.Show(path), Kernel: k.Name, Verdict: model.AuditUnknown, Evidence: model.ByContent,
 					Detail: "the kernel reads it, but the program's key does not cover it, so an edit here would go unnoticed",
 					Fix:    "add " + workspace.Quote(a.w.Show(path)) + " to the program's cache key, and to covers",
 				})

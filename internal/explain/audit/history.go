@@ -49,83 +49,83 @@ func newKernelHistory(w *workspace.Workspace, k *project.Kernel) *kernelHistory 
 }
 
 // setState notes whether the last build is current.
-func (l *kernelHistory) setState(k *model.Kernel) {
-	l.fresh = k.State == model.Fresh && l.history.Last() != nil
-	switch k.State {
+func (k *kernelHistory) setState(shown *model.Kernel) {
+	k.fresh = shown.State == model.Fresh && k.history.Last() != nil
+	switch shown.State {
 	case model.Failed:
-		l.trouble = "it does not compile"
+		k.trouble = "it does not compile"
 	case model.Unavailable:
-		l.trouble = k.Reason
+		k.trouble = shown.Reason
 	default:
 	}
 }
 
 // setReport replaces what is known of the kernel with the result of a check or a build.
-func (l *kernelHistory) setReport(r *workspace.Report) {
-	l.history, l.codes, l.read = r.History, nil, nil
-	l.setState(&r.Kernel)
+func (k *kernelHistory) setReport(r *workspace.Report) {
+	k.history, k.codes, k.read = r.History, nil, nil
+	k.setState(&r.Kernel)
 }
 
 // allCode returns the code of each build, oldest first.
-func (l *kernelHistory) allCode() []*gpubin.Binary {
-	for i := len(l.codes); i < len(l.history.Builds); i++ {
-		code, _ := l.w.Results().Code(l.Kernel, &l.history.Builds[i])
-		l.codes = append(l.codes, code)
+func (k *kernelHistory) allCode() []*gpubin.Binary {
+	for i := len(k.codes); i < len(k.history.Builds); i++ {
+		code, _ := k.w.Results().Code(k.Kernel, &k.history.Builds[i])
+		k.codes = append(k.codes, code)
 	}
-	return l.codes
+	return k.codes
 }
 
 // lastCode returns the code of the last good build, or nil.
-func (l *kernelHistory) lastCode() *gpubin.Binary {
-	if codes := l.allCode(); len(codes) > 0 {
+func (k *kernelHistory) lastCode() *gpubin.Binary {
+	if codes := k.allCode(); len(codes) > 0 {
 		return codes[len(codes)-1]
 	}
 	return nil
 }
 
 // files lists the real paths of the project's files that the kernel reads.
-func (l *kernelHistory) files() []string {
-	if l.read != nil {
-		return l.read
+func (k *kernelHistory) files() []string {
+	if k.read != nil {
+		return k.read
 	}
-	if last := l.history.Last(); last != nil {
-		in, _ := l.w.History.Inputs(last.Inputs)
-		l.read = slices.Collect(maps.Keys(in.Sources))
+	if last := k.history.Last(); last != nil {
+		in, _ := k.w.History.Inputs(last.Inputs)
+		k.read = slices.Collect(maps.Keys(in.Sources))
 	}
-	for _, path := range l.scanned {
-		if !l.fresh && filesys.Within(path, l.w.Root) {
-			l.read = append(l.read, path)
+	for _, path := range k.scanned {
+		if !k.fresh && filesys.Within(path, k.w.Root) {
+			k.read = append(k.read, path)
 		}
 	}
-	if l.Bundle == nil {
-		l.read = append(l.read, l.source())
+	if k.Bundle == nil {
+		k.read = append(k.read, k.source())
 	}
-	slices.Sort(l.read)
-	l.read = slices.Compact(l.read)
-	return l.read
+	slices.Sort(k.read)
+	k.read = slices.Compact(k.read)
+	return k.read
 }
 
-func (l *kernelHistory) source() string { return filesys.Real(l.Job.Source) }
+func (k *kernelHistory) source() string { return filesys.Real(k.Job.Source) }
 
 // builds returns the builds before the last, newest first.
-func (l *kernelHistory) builds() []*version {
-	all := l.history.Builds
-	if l.built != nil || len(all) < 2 {
-		return l.built
+func (k *kernelHistory) builds() []*version {
+	all := k.history.Builds
+	if k.built != nil || len(all) < 2 {
+		return k.built
 	}
 	for i := len(all) - 2; i >= 0; i-- {
-		l.built = append(l.built, &version{Baseline: baseline.OfBuild(l.w, l.Kernel, &all[i]), code: l.allCode()[i], next: all[i+1].Reason})
+		k.built = append(k.built, &version{Baseline: baseline.OfBuild(k.w, k.Kernel, &all[i]), code: k.allCode()[i], next: all[i+1].Reason})
 	}
-	return l.built
+	return k.built
 }
 
 // buildAt returns the build that was the latest at a moment, or else the first. It is nil if that is the last.
-func (l *kernelHistory) buildAt(moment time.Time) *version {
-	if last := l.history.Last(); last == nil || !last.Time.After(moment) {
+func (k *kernelHistory) buildAt(moment time.Time) *version {
+	if last := k.history.Last(); last == nil || !last.Time.After(moment) {
 		return nil
 	}
 	var found *version
-	for _, found = range l.builds() {
+	for _, found = range k.builds() {
 		if !found.Build.Time.After(moment) {
 			break
 		}
@@ -137,19 +137,19 @@ func (l *kernelHistory) buildAt(moment time.Time) *version {
 const maxCommits = 3
 
 // committed returns what git has of the kernel's files, where that differs from today.
-func (l *kernelHistory) committed(ctx context.Context) []*version {
-	if l.commits == nil {
-		l.commits = []*version{}
-		for _, b := range baseline.RecentCommits(ctx, l.w.Root, l.files(), maxCommits) {
-			l.commits = append(l.commits, &version{Baseline: b})
+func (k *kernelHistory) committed(ctx context.Context) []*version {
+	if k.commits == nil {
+		k.commits = []*version{}
+		for _, b := range baseline.RecentCommits(ctx, k.w.Root, k.files(), maxCommits) {
+			k.commits = append(k.commits, &version{Baseline: b})
 		}
 	}
-	return l.commits
+	return k.commits
 }
 
 // lacks words what separates a version from today, such as "the edit at inc/c.h:3 (`return 2;`)".
-func (l *kernelHistory) lacks(v *version) string {
-	switch edits := v.Edits(l.w.Root); {
+func (k *kernelHistory) lacks(v *version) string {
+	switch edits := v.Edits(k.w.Root); {
 	case len(edits) > 1:
 		return "the edits at " + edits[0].Inline() + " and in " + model.Plural(len(edits)-1, "other file")
 	case len(edits) == 1:

@@ -62,21 +62,21 @@ func holeFinding(c *jit.Cache, missed, readers []string) model.Finding {
 func (a *auditor) compiledBy(c *jit.Cache, assessed []model.Finding) map[string][]string {
 	reads := map[string][]string{}
 	var sibling *kernelHistory
-	for _, l := range a.kernels {
+	for _, k := range a.kernels {
 		held := slices.ContainsFunc(assessed, func(f model.Finding) bool {
-			return f.Kernel == l.Name && f.Verdict != model.AuditUnknown && workspace.MatchesAny(c.Globs, a.w.Abs(f.Path))
+			return f.Kernel == k.Name && f.Verdict != model.AuditUnknown && workspace.MatchesAny(c.Globs, a.w.Abs(f.Path))
 		})
-		if own := workspace.MatchesAny(c.Sources, l.source()); (held || own) && len(l.Covers) == 0 {
-			reads[l.source()] = l.files()
+		if own := workspace.MatchesAny(c.Sources, k.source()); (held || own) && len(k.Covers) == 0 {
+			reads[k.source()] = k.files()
 			if own {
-				sibling = l
+				sibling = k
 			}
 		}
 	}
 	// One of its own that is no kernel is scanned with the search path of one that is.
 	for _, glob := range c.Sources {
 		for _, source := range record.Expand(glob) {
-			if sibling != nil && !slices.ContainsFunc(a.kernels, func(l *kernelHistory) bool { return l.source() == source }) {
+			if sibling != nil && !slices.ContainsFunc(a.kernels, func(k *kernelHistory) bool { return k.source() == source }) {
 				unit, graph := depgraph.UnitOf(sibling.Job), depgraph.New()
 				unit.Source = source
 				graph.Set(map[string]depgraph.Unit{source: unit})

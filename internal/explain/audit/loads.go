@@ -50,26 +50,26 @@ const searchInterval = 5 * time.Second
 func Audited(k *project.Kernel) bool { return len(k.Loads)+len(k.Covers) > 0 || outputOf(k) != "" }
 
 // Audit judges the files against the kernels as a snapshot has them. It builds no kernel.
-func (m *Loads) Audit(ctx context.Context, w *workspace.Workspace, s *model.Snapshot, effort Effort) []model.Finding {
+func (l *Loads) Audit(ctx context.Context, w *workspace.Workspace, s *model.Snapshot, effort Effort) []model.Finding {
 	kernels := lists.Keep(w.Project.Kernels, func(k *project.Kernel) bool { return Audited(k) && s.Kernel(k.Name) != nil })
 	if len(kernels) == 0 {
 		return nil
 	}
-	programs := m.currentPrograms(w, kernels, effort)
+	programs := l.currentPrograms(w, kernels, effort)
 	if builtSinceEdits(kernels, programs, s) {
 		return nil
 	}
 	state := stateOf(kernels, programs, s)
-	m.mu.Lock()
-	known, findings, same := m.contents, m.findings, m.state == state
-	m.mu.Unlock()
+	l.mu.Lock()
+	known, findings, same := l.contents, l.findings, l.state == state
+	l.mu.Unlock()
 	if same && effort != Thorough {
 		return findings
 	}
 	a := newAuditor(w, kernels)
 	a.compile = effort != Glance
-	for _, l := range a.kernels {
-		l.setState(s.Kernel(l.Name))
+	for _, k := range a.kernels {
+		k.setState(s.Kernel(k.Name))
 	}
 	a.addLoads()
 	a.addOutputs(programs)
@@ -78,14 +78,14 @@ func (m *Loads) Audit(ctx context.Context, w *workspace.Workspace, s *model.Snap
 	findings = slices.DeleteFunc(a.findings(ctx), func(f model.Finding) bool { return f.BuildOutput && !f.Old() })
 	findings = sorted(append(findings, a.uncovered()...))
 
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.contents = map[string]content{}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.contents = map[string]content{}
 	for _, t := range a.targets {
-		m.contents[t.path] = t.content
+		l.contents[t.path] = t.content
 	}
 	if a.compile && ctx.Err() == nil {
-		m.state, m.findings = state, findings
+		l.state, l.findings = state, findings
 	}
 	return findings
 }
@@ -119,16 +119,16 @@ func builtSinceEdits(kernels []*project.Kernel, programs []string, s *model.Snap
 }
 
 // currentPrograms searches the build folders again if that is due. Where the build has written nothing, it has linked nothing.
-func (m *Loads) currentPrograms(w *workspace.Workspace, kernels []*project.Kernel, effort Effort) []string {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if effort == Thorough || time.Since(m.searched) > searchInterval {
-		m.programs, m.searched = nil, time.Now()
+func (l *Loads) currentPrograms(w *workspace.Workspace, kernels []*project.Kernel, effort Effort) []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if effort == Thorough || time.Since(l.searched) > searchInterval {
+		l.programs, l.searched = nil, time.Now()
 		if slices.ContainsFunc(kernels, func(k *project.Kernel) bool { return filesys.IsFile(outputOf(k)) }) {
-			m.programs = findPrograms(w, kernels)
+			l.programs = findPrograms(w, kernels)
 		}
 	}
-	return m.programs
+	return l.programs
 }
 
 // stateOf changes when an audit might.

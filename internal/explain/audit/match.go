@@ -105,8 +105,8 @@ func (c *comparison) outdated(old, now *gpubin.Binary) (function string, is bool
 }
 
 // explained reports whether all the functions that the file shares with a kernel belong to kernels that have an assessment.
-func (t *target) explained(l *kernelHistory, assessments map[*kernelHistory]*assessment) bool {
-	if t.code == nil || l.lastCode() == nil || len(l.lastCode().Unread) > 0 || len(assessments) == 0 {
+func (t *target) explained(k *kernelHistory, assessments map[*kernelHistory]*assessment) bool {
+	if t.code == nil || k.lastCode() == nil || len(k.lastCode().Unread) > 0 || len(assessments) == 0 {
 		return false
 	}
 	taken := map[string]bool{}
@@ -115,5 +115,5 @@ func (t *target) explained(l *kernelHistory, assessments map[*kernelHistory]*ass
 			taken[f.Symbol] = true
 		}
 	}
-	return !slices.ContainsFunc(l.lastCode().Functions, func(f model.Function) bool { return t.hasSymbol(f) && !taken[f.Symbol] })
+	return !slices.ContainsFunc(k.lastCode().Functions, func(f model.Function) bool { return t.hasSymbol(f) && !taken[f.Symbol] })
 }

@@ -32,9 +32,9 @@ func outputOf(k *project.Kernel) string {
 // findMakers maps each output of a recorded or imported command to its kernels.
 func (a *auditor) findMakers() map[string][]*kernelHistory {
 	makers := map[string][]*kernelHistory{}
-	for _, l := range a.kernels {
-		if path := outputOf(l.Kernel); path != l.Publish && filesys.IsFile(path) {
-			makers[filesys.Real(path)] = append(makers[filesys.Real(path)], l)
+	for _, k := range a.kernels {
+		if path := outputOf(k.Kernel); path != k.Publish && filesys.IsFile(path) {
+			makers[filesys.Real(path)] = append(makers[filesys.Real(path)], k)
 		}
 	}
 	return makers
@@ -106,8 +106,8 @@ func holdsOthersPrograms(dir string) bool {
 func (a *auditor) dropNewOutputs() {
 	saved := map[string]time.Time{}
 	lastSave := func(kernels []*kernelHistory) (last time.Time) {
-		for _, l := range kernels {
-			for _, path := range l.files() {
+		for _, k := range kernels {
+			for _, path := range k.files() {
 				if _, known := saved[path]; !known {
 					saved[path] = statusOf(path).changed
 				}
@@ -149,23 +149,23 @@ func buildFolder(dir, root string) (folder, tool string) {
 }
 
 // buildCommand returns the command with which the user's build makes a file anew, or "" if that is not how it is made.
-func (a *auditor) buildCommand(t *target, l *kernelHistory) string {
-	recorded := l.Origin == model.Recorded || l.Origin == model.Imported
-	if t.cache != nil || l.Publish != "" && filesys.Real(l.Publish) == t.path || len(t.makers) == 0 && !t.isBuildOutput() && !gpubin.IsHostProgram(t.file) {
+func (a *auditor) buildCommand(t *target, k *kernelHistory) string {
+	recorded := k.Origin == model.Recorded || k.Origin == model.Imported
+	if t.cache != nil || k.Publish != "" && filesys.Real(k.Publish) == t.path || len(t.makers) == 0 && !t.isBuildOutput() && !gpubin.IsHostProgram(t.file) {
 		return ""
 	}
 	var commands []string
 	dir, tool := buildFolder(filepath.Dir(t.path), a.w.Root)
 	// CMake knows every header. Another build may not, and would then do nothing.
 	knowsHeaders := filesys.IsFile(dir + "/CMakeCache.txt")
-	makes := slices.Contains(t.makers, l)
-	if recorded && !knowsHeaders && (makes || l.Job.Linked == "" && a.savedAfter(l, statusOf(l.Job.Output).modified) != "") {
-		commands = append(commands, "("+a.w.Builder().Describe(l.Kernel).Command+")")
+	makes := slices.Contains(t.makers, k)
+	if recorded && !knowsHeaders && (makes || k.Job.Linked == "" && a.savedAfter(k, statusOf(k.Job.Output).modified) != "") {
+		commands = append(commands, "("+a.w.Builder().Describe(k.Kernel).Command+")")
 	}
 	switch {
 	case makes && len(commands) > 0:
-	case tool == "make" && !recorded && l.Publish == "":
-		source, _ := filepath.Rel(dir, l.source())
+	case tool == "make" && !recorded && k.Publish == "":
+		source, _ := filepath.Rel(dir, k.source())
 		program, _ := filepath.Rel(dir, t.path)
 		commands = append(commands, workspace.Quote(tool, "-C", dir, "-W", source, program))
 	case tool != "":

@@ -28,22 +28,22 @@ func (a *auditor) related(t *target) (kernels []*kernelHistory, sure bool) {
 	if len(t.loaders) > 0 {
 		pool = t.loaders
 	}
-	if kernels = lists.Keep(pool, func(l *kernelHistory) bool { return t.holds(l) || slices.Contains(t.makers, l) }); len(kernels) > 0 {
+	if kernels = lists.Keep(pool, func(k *kernelHistory) bool { return t.holds(k) || slices.Contains(t.makers, k) }); len(kernels) > 0 {
 		return kernels, true
 	}
 	if kernels = lists.Keep(pool, t.namedAfter); len(kernels) > 0 {
 		return kernels, true
 	}
-	kernels = lists.Keep(t.loaders, func(l *kernelHistory) bool { return t.code == nil || l.lastCode() == nil })
-	return kernels, !slices.ContainsFunc(t.loaders, func(l *kernelHistory) bool { return l.Source != t.loaders[0].Source })
+	kernels = lists.Keep(t.loaders, func(k *kernelHistory) bool { return t.code == nil || k.lastCode() == nil })
+	return kernels, !slices.ContainsFunc(t.loaders, func(k *kernelHistory) bool { return k.Source != t.loaders[0].Source })
 }
 
 // holds reports whether the file has a function of some build of a kernel, or was built from its source.
-func (t *target) holds(l *kernelHistory) bool {
-	if t.ninja != nil && t.ninja.sources[l.source()] {
+func (t *target) holds(k *kernelHistory) bool {
+	if t.ninja != nil && t.ninja.sources[k.source()] {
 		return true
 	}
-	return t.code != nil && slices.ContainsFunc(append(slices.Clip(l.allCode()), l.earlier), func(code *gpubin.Binary) bool {
+	return t.code != nil && slices.ContainsFunc(append(slices.Clip(k.allCode()), k.earlier), func(code *gpubin.Binary) bool {
 		return code != nil && (code.Hash == t.code.Hash || slices.ContainsFunc(code.Functions, t.hasSymbol))
 	})
 }
@@ -51,17 +51,17 @@ func (t *target) holds(l *kernelHistory) bool {
 func (t *target) hasSymbol(f model.Function) bool { return t.symbols[f.Symbol] }
 
 // namedAfter reports whether the file's name ties it to a kernel.
-func (t *target) namedAfter(l *kernelHistory) bool {
+func (t *target) namedAfter(k *kernelHistory) bool {
 	if t.cache != nil && !t.cache.Named || t.cache == nil && !t.named && len(t.loaders) == 0 {
 		return false
 	}
 	name := filepath.Base(t.path)
-	return strings.HasPrefix(name, filesys.Stem(l.Source)+".") || t.code == nil && t.cache == nil && l.fileCalled(name) != ""
+	return strings.HasPrefix(name, filesys.Stem(k.Source)+".") || t.code == nil && t.cache == nil && k.fileCalled(name) != ""
 }
 
 // fileCalled returns the one file of the kernel that has a name, or "".
-func (l *kernelHistory) fileCalled(name string) string {
-	if found := lists.Keep(l.files(), func(path string) bool { return filepath.Base(path) == name }); len(found) == 1 {
+func (k *kernelHistory) fileCalled(name string) string {
+	if found := lists.Keep(k.files(), func(path string) bool { return filepath.Base(path) == name }); len(found) == 1 {
 		return found[0]
 	}
 	return ""
@@ -75,13 +75,13 @@ func (a *auditor) build(ctx context.Context, covered bool, progress func(kernel 
 	wanted := map[*kernelHistory]bool{}
 	for _, t := range a.targets {
 		kernels, _ := a.related(t)
-		for _, l := range kernels {
+		for _, k := range kernels {
 			// A cache's entry without readable code is judged by time, for which no build is needed.
-			wanted[l] = wanted[l] || t.code != nil || t.cache == nil
+			wanted[k] = wanted[k] || t.code != nil || t.cache == nil
 		}
 	}
-	for _, l := range a.kernels {
-		wanted[l] = wanted[l] || covered && len(l.Covers) > 0
+	for _, k := range a.kernels {
+		wanted[k] = wanted[k] || covered && len(k.Covers) > 0
 	}
 	guesses := a.guess(wanted)
 	if over := len(guesses) - maxGuesses; over > 0 {
@@ -90,12 +90,12 @@ func (a *auditor) build(ctx context.Context, covered bool, progress func(kernel 
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(a.w.Slots())
-	for _, l := range append(lists.Keep(a.kernels, func(l *kernelHistory) bool { return wanted[l] }), guesses[:min(len(guesses), maxGuesses)]...) {
+	for _, k := range append(lists.Keep(a.kernels, func(k *kernelHistory) bool { return wanted[k] }), guesses[:min(len(guesses), maxGuesses)]...) {
 		group.Go(func() error {
-			progress(l.Name)
-			report, err := a.w.Builder().Build(ctx, l.Kernel, a.w.Request(l.Kernel), l.scanned)
+			progress(k.Name)
+			report, err := a.w.Builder().Build(ctx, k.Kernel, a.w.Request(k.Kernel), k.scanned)
 			if err == nil {
-				l.setReport(report)
+				k.setReport(report)
 			}
 			return err
 		})
@@ -125,14 +125,14 @@ func (a *auditor) guess(wanted map[*kernelHistory]bool) []*kernelHistory {
 		}
 		return mentions[path]
 	}
-	look := a.w.Engine.NewChecker()
-	guesses := lists.Keep(a.kernels, func(l *kernelHistory) bool {
-		likely := whole || slices.ContainsFunc(l.scanned, func(path string) bool { return filesys.Within(path, a.w.Root) && count(path) > 0 })
-		if wanted[l] || !likely {
+	checker := a.w.Engine.NewChecker()
+	guesses := lists.Keep(a.kernels, func(k *kernelHistory) bool {
+		likely := whole || slices.ContainsFunc(k.scanned, func(path string) bool { return filesys.Within(path, a.w.Root) && count(path) > 0 })
+		if wanted[k] || !likely {
 			return false
 		}
-		report := a.w.Builder().Check(look, l.Kernel)
-		l.setReport(report)
+		report := a.w.Builder().Check(checker, k.Kernel)
+		k.setReport(report)
 		return report.Kernel.State == model.Stale
 	})
 	slices.SortStableFunc(guesses, func(x, y *kernelHistory) int { return cmp.Compare(count(y.source()), count(x.source())) })

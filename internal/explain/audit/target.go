@@ -68,21 +68,21 @@ func (a *auditor) describe(real string) *target {
 // findLoaders maps each file that a kernel's loads or publish names to those kernels.
 func (a *auditor) findLoaders() map[string][]*kernelHistory {
 	loaders, matches := map[string][]*kernelHistory{}, map[string][]string{}
-	for _, l := range a.kernels {
+	for _, k := range a.kernels {
 		var paths []string
-		for _, glob := range l.Loads {
+		for _, glob := range k.Loads {
 			if _, done := matches[glob]; !done {
 				matches[glob] = record.Expand(glob)
 			}
 			paths = append(paths, matches[glob]...)
 		}
-		l.loadsFound = paths
-		if l.Publish != "" {
-			paths = append(slices.Clip(paths), l.Publish)
+		k.loadsFound = paths
+		if k.Publish != "" {
+			paths = append(slices.Clip(paths), k.Publish)
 		}
 		for _, path := range paths {
-			if real := filesys.Real(path); !slices.Contains(loaders[real], l) {
-				loaders[real] = append(loaders[real], l)
+			if real := filesys.Real(path); !slices.Contains(loaders[real], k) {
+				loaders[real] = append(loaders[real], k)
 			}
 		}
 	}
@@ -108,8 +108,8 @@ func (a *auditor) addPath(path string) {
 }
 
 func (a *auditor) addLoads() {
-	for _, l := range a.kernels {
-		for _, path := range l.loadsFound {
+	for _, k := range a.kernels {
+		for _, path := range k.loadsFound {
 			a.add(path)
 		}
 	}

@@ -17,35 +17,35 @@ import (
 )
 
 // byTime assesses a file that neither code nor content explains. sure says that it does hold the kernel.
-func (a *auditor) byTime(t *target, l *kernelHistory, sure bool) *assessment {
-	doubt := a.whyNotByCode(t, l)
+func (a *auditor) byTime(t *target, k *kernelHistory, sure bool) *assessment {
+	doubt := a.whyNotByCode(t, k)
 	// Every project of a user fills the same cache, and a name is not a match.
-	if t.cache != nil && t.code != nil && l.fresh && len(t.loaders) == 0 && t.ninja == nil && !t.cache.Named && !filesys.Within(t.path, a.w.Root) {
+	if t.cache != nil && t.code != nil && k.fresh && len(t.loaders) == 0 && t.ninja == nil && !t.cache.Named && !filesys.Within(t.path, a.w.Root) {
 		return &assessment{verdict: model.AuditUnknown, basis: model.ByCode, detail: "it may be another project's: a function has the same name, but " + doubt}
 	}
 	inUse := len(t.loaders)+len(t.makers) > 0 || t.cache != nil
-	if v := a.outdatedBuildOnDisk(t, l); v != nil && sure && inUse {
-		detail := fmt.Sprintf("probably old: it was written before %s, which changed the code; only times show that, as %s", l.lacks(v), doubt)
+	if v := a.outdatedBuildOnDisk(t, k); v != nil && sure && inUse {
+		detail := fmt.Sprintf("probably old: it was written before %s, which changed the code; only times show that, as %s", k.lacks(v), doubt)
 		return &assessment{verdict: model.AuditStale, basis: model.ByTime, detail: detail, lacks: v.Changes}
 	}
-	if newer := a.savedAfter(l, t.modified); newer != "" {
+	if newer := a.savedAfter(k, t.modified); newer != "" {
 		return suspicion(fmt.Sprintf("possibly old, but that is only a suspicion: %s was saved after it, and %s", a.w.Show(newer), doubt))
 	}
 	r := &assessment{verdict: model.AuditUnknown, basis: model.ByTime, detail: doubt + "; no source has changed since it was written"}
-	if t.code != nil && l.fresh {
+	if t.code != nil && k.fresh {
 		r.basis = model.ByCode
 	}
 	return r
 }
 
 // whyNotByCode says why code could not be compared.
-func (a *auditor) whyNotByCode(t *target, l *kernelHistory) string {
+func (a *auditor) whyNotByCode(t *target, k *kernelHistory) string {
 	switch {
 	case t.code == nil:
 		return a.unreadable(t)
-	case !l.fresh && l.trouble != "":
-		return "the kernel has no current build (" + l.trouble + ")"
-	case !l.fresh:
+	case !k.fresh && k.trouble != "":
+		return "the kernel has no current build (" + k.trouble + ")"
+	case !k.fresh:
 		return "the kernel has no current build"
 	}
 	return "its code matches no build of kdev's, as happens with other flags or another compiler"
@@ -59,12 +59,12 @@ func (a *auditor) unreadable(t *target) string {
 }
 
 // outdatedBuildOnDisk returns the build whose sources were certainly on disk when the file was written, if its code differs from today's.
-func (a *auditor) outdatedBuildOnDisk(t *target, l *kernelHistory) *version {
-	if !l.fresh || t.size == 0 {
+func (a *auditor) outdatedBuildOnDisk(t *target, k *kernelHistory) *version {
+	if !k.fresh || t.size == 0 {
 		return nil
 	}
-	for _, v := range l.builds() {
-		if len(v.Changes) > 0 && differs(t, v.code, l.lastCode()) && a.wasOnDisk(v, t.changed) {
+	for _, v := range k.builds() {
+		if len(v.Changes) > 0 && differs(t, v.code, k.lastCode()) && a.wasOnDisk(v, t.changed) {
 			return v
 		}
 	}
@@ -150,8 +150,8 @@ func (a *auditor) tokensEdited(path string, moment time.Time) bool {
 }
 
 // savedAfter returns the kernel's file that was edited last, if that was after a moment.
-func (a *auditor) savedAfter(l *kernelHistory, moment time.Time) string {
-	edited := lists.Keep(l.files(), func(path string) bool { return a.edited(path, moment, true) })
+func (a *auditor) savedAfter(k *kernelHistory, moment time.Time) string {
+	edited := lists.Keep(k.files(), func(path string) bool { return a.edited(path, moment, true) })
 	if len(edited) == 0 {
 		return ""
 	}
@@ -159,28 +159,28 @@ func (a *auditor) savedAfter(l *kernelHistory, moment time.Time) string {
 }
 
 // overwritten reports whether an edit, and then the file itself, came after its holder started.
-func (a *auditor) overwritten(t *target, l *kernelHistory) bool {
-	return !t.holder.replaced && t.modified.After(t.holder.started) && a.savedAfter(l, t.holder.started) != ""
+func (a *auditor) overwritten(t *target, k *kernelHistory) bool {
+	return !t.holder.replaced && t.modified.After(t.holder.started) && a.savedAfter(k, t.holder.started) != ""
 }
 
 // byStart assesses a process whose copy of a file cannot be read, by whether it started before the code changed.
-func (a *auditor) byStart(ctx context.Context, t *target, l *kernelHistory) *assessment {
+func (a *auditor) byStart(ctx context.Context, t *target, k *kernelHistory) *assessment {
 	r := suspicion("it has been replaced on disk, and only root may read the process's copy")
-	if !l.fresh || a.savedAfter(l, t.holder.started) == "" {
+	if !k.fresh || a.savedAfter(k, t.holder.started) == "" {
 		return r
 	}
-	for _, v := range slices.Concat([]*version{l.buildAt(t.holder.started)}, l.committed(ctx), []*version{{code: l.earlier}}) {
-		if v == nil || v.Changes != nil && !slices.ContainsFunc(l.files(), func(path string) bool {
+	for _, v := range slices.Concat([]*version{k.buildAt(t.holder.started)}, k.committed(ctx), []*version{{code: k.earlier}}) {
+		if v == nil || v.Changes != nil && !slices.ContainsFunc(k.files(), func(path string) bool {
 			return v.Changes[path] != nil && a.edited(path, t.holder.started, true)
 		}) {
 			continue
 		}
 		old := v.code
 		if old == nil && v.Changes != nil {
-			old = l.codeOf(ctx, l.Job, v)
+			old = k.codeOf(ctx, k.Job, v)
 		}
-		if old != nil && differs(t, old, l.lastCode()) {
-			r.verdict, r.detail = model.AuditStale, "probably old: the process started before "+l.lacks(v)+", which changed the code; "+r.detail
+		if old != nil && differs(t, old, k.lastCode()) {
+			r.verdict, r.detail = model.AuditStale, "probably old: the process started before "+k.lacks(v)+", which changed the code; "+r.detail
 			break
 		}
 	}

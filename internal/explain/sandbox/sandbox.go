@@ -181,20 +181,20 @@ func (s *Sandbox) Compile(ctx context.Context, c Changes, flags ...string) (*Res
 	if err != nil {
 		return nil, err
 	}
-	t := &Result{Unobserved: result.Record == nil}
+	r := &Result{Unobserved: result.Record == nil}
 	for _, path := range Sources(result) {
 		if _, changed := c[filesys.Real(path)]; changed {
 			return nil, fmt.Errorf("the command reads %s by a path that kdev cannot redirect", s.w.Show(path))
 		}
 	}
 	if result.Status != engine.Good {
-		t.Failure.Message = "the compiler failed"
+		r.Failure.Message = "the compiler failed"
 		if first := model.FirstError(s.w.Results().Diagnostics(s.kernel, []byte(s.tree.outOf(string(result.Log()))))); first != nil {
-			t.Failure = *first
+			r.Failure = *first
 		}
-		return t, nil
+		return r, nil
 	}
-	t.Artifact = s.w.Store.Path(result.Artifact)
-	t.Code, err = s.w.History.Code(result.Artifact, t.Artifact, workspace.Producer(s.kernel))
-	return t, err
+	r.Artifact = s.w.Store.Path(result.Artifact)
+	r.Code, err = s.w.History.Code(result.Artifact, r.Artifact, workspace.Producer(s.kernel))
+	return r, err
 }

@@ -34,30 +34,30 @@ func newTree(base string) (*tree, error) {
 	return &tree{base: filesys.Real(base), opened: map[string]bool{}}, nil
 }
 
-func (m *tree) remove() { _ = os.RemoveAll(m.base) } // The next one clears what is left.
+func (t *tree) remove() { _ = os.RemoveAll(t.base) } // The next one clears what is left.
 
 // open makes a real folder in the mirror for a real folder outside, whose parent is open.
-func (m *tree) open(dir string) error {
-	if m.opened[dir] {
+func (t *tree) open(dir string) error {
+	if t.opened[dir] {
 		return nil
 	}
 	if dir != "/" {
-		_ = os.Remove(m.base + dir) // Mkdir reports a link that stayed.
-		if err := os.Mkdir(m.base+dir, 0o700); err != nil {
+		_ = os.Remove(t.base + dir) // Mkdir reports a link that stayed.
+		if err := os.Mkdir(t.base+dir, 0o700); err != nil {
 			return err
 		}
 	}
-	m.opened[dir] = true
+	t.opened[dir] = true
 	entries, _ := os.ReadDir(dir) // One that cannot be listed can still be passed through.
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
 		target := path
 		if entry.Type() == fs.ModeSymlink {
 			if target, _ = os.Readlink(path); filepath.IsAbs(target) || target == "" {
-				target = m.base + target
+				target = t.base + target
 			}
 		}
-		if err := os.Symlink(target, m.base+path); err != nil {
+		if err := os.Symlink(target, t.base+path); err != nil {
 			return err
 		}
 	}
@@ -68,10 +68,10 @@ func (m *tree) open(dir string) error {
 const maxLinks = 40
 
 // reach opens every folder on the way to a path, through links too, and returns its real path.
-func (m *tree) reach(path string) (string, error) {
+func (t *tree) reach(path string) (string, error) {
 	real, rest := "/", strings.Split(path, "/")
 	for links := 0; len(rest) > 0; {
-		if err := m.open(real); err != nil {
+		if err := t.open(real); err != nil {
 			return "", err
 		}
 		next := filepath.Join(real, rest[0])
@@ -93,24 +93,24 @@ func (m *tree) reach(path string) (string, error) {
 }
 
 // put replaces a file in the mirror; nil content removes it.
-func (m *tree) put(path string, content []byte) error {
-	real, err := m.reach(path)
+func (t *tree) put(path string, content []byte) error {
+	real, err := t.reach(path)
 	if err != nil {
 		return err
 	}
-	if err := os.Remove(m.base + real); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(t.base + real); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if content == nil {
 		return nil
 	}
-	for _, dir := range m.moved {
+	for _, dir := range t.moved {
 		for _, opener := range []string{`include "`, `include <`} {
-			content = bytes.ReplaceAll(content, []byte(opener+dir+"/"), []byte(opener+m.base+dir+"/"))
+			content = bytes.ReplaceAll(content, []byte(opener+dir+"/"), []byte(opener+t.base+dir+"/"))
 		}
 	}
 	// O_EXCL follows no link, so this can never write to the original.
-	file, err := os.OpenFile(m.base+real, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := os.OpenFile(t.base+real, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
@@ -120,25 +120,25 @@ func (m *tree) put(path string, content []byte) error {
 	}
 	// GCC takes identical #pragma once files for one if their times match.
 	if info, err := os.Stat(real); err == nil {
-		return os.Chtimes(m.base+real, info.ModTime(), info.ModTime())
+		return os.Chtimes(t.base+real, info.ModTime(), info.ModTime())
 	}
 	return nil
 }
 
 // into respells the paths in an argument for the mirror.
-func (m *tree) into(text string) string {
-	for _, dir := range m.moved {
-		text = record.PathMap{Root: m.base + dir}.Expand(record.PathMap{Root: dir}.Normalize(text))
+func (t *tree) into(text string) string {
+	for _, dir := range t.moved {
+		text = record.PathMap{Root: t.base + dir}.Expand(record.PathMap{Root: dir}.Normalize(text))
 	}
 	return text
 }
 
 // outOf undoes into.
-func (m *tree) outOf(text string) string { return strings.ReplaceAll(text, m.base+"/", "/") }
+func (t *tree) outOf(text string) string { return strings.ReplaceAll(text, t.base+"/", "/") }
 
 // prepare prepares the mirror for a job. The root moves, and any other folder through which the job can find a file in it, or one of outside.
-func (m *tree) prepare(job *toolchain.Job, root string, outside []string) error {
-	m.moved = []string{root}
+func (t *tree) prepare(job *toolchain.Job, root string, outside []string) error {
+	t.moved = []string{root}
 	folders := []string{job.Command.Dir, filepath.Dir(job.Source)}
 	for _, path := range outside {
 		folders = append(folders, filepath.Dir(path))
@@ -152,48 +152,48 @@ func (m *tree) prepare(job *toolchain.Job, root string, outside []string) error 
 		if _, err := os.Stat(dir); err != nil || i > 0 && !leads {
 			continue
 		}
-		if _, err := m.reach(dir + "/."); err != nil {
+		if _, err := t.reach(dir + "/."); err != nil {
 			return err
 		}
 		if !filesys.Within(dir, root) {
-			m.move(dir)
+			t.move(dir)
 		}
 	}
 	for _, path := range job.OptionFiles {
 		options, err := os.ReadFile(path)
 		if err == nil {
-			err = m.put(path, []byte(m.into(string(options))))
+			err = t.put(path, []byte(t.into(string(options))))
 		}
 		if err != nil {
 			return err
 		}
-		m.move(path)
+		t.move(path)
 	}
 	return nil
 }
 
 // command is a job's command in the mirror, with more flags.
-func (m *tree) command(job *toolchain.Job, flags []string) toolchain.Command {
-	cmd := toolchain.Command{Dir: filepath.Clean(m.base + job.Command.Dir), Args: slices.Concat(job.Command.Args, flags), Env: slices.Clone(job.Command.Env)}
+func (t *tree) command(job *toolchain.Job, flags []string) toolchain.Command {
+	cmd := toolchain.Command{Dir: filepath.Clean(t.base + job.Command.Dir), Args: slices.Concat(job.Command.Args, flags), Env: slices.Clone(job.Command.Env)}
 	for i := 1; i < len(cmd.Args); i++ {
-		cmd.Args[i] = m.into(cmd.Args[i])
+		cmd.Args[i] = t.into(cmd.Args[i])
 	}
 	for i, variable := range cmd.Env {
 		if slices.Contains(job.Env, variable) {
-			cmd.Env[i] = m.into(variable)
+			cmd.Env[i] = t.into(variable)
 		}
 	}
 	return cmd
 }
 
 // job is the same job in the mirror, with more flags.
-func (m *tree) job(job *toolchain.Job, flags []string) (*toolchain.Job, error) {
-	cmd := m.command(job, flags)
+func (t *tree) job(job *toolchain.Job, flags []string) (*toolchain.Job, error) {
+	cmd := t.command(job, flags)
 	moved, err := job.Family.Parse(cmd)
 	if errors.Is(err, toolchain.ErrNotKernel) { // Only the configuration understands it.
 		given := *job
-		given.Command, given.Args, given.OutputArg = cmd, cmd.Args[1:], m.into(job.OutputArg)
-		given.Source, given.Output = m.into(job.Source), m.into(job.Output)
+		given.Command, given.Args, given.OutputArg = cmd, cmd.Args[1:], t.into(job.OutputArg)
+		given.Source, given.Output = t.into(job.Source), t.into(job.Output)
 		return &given, nil
 	}
 	if err == nil {
@@ -202,8 +202,8 @@ func (m *tree) job(job *toolchain.Job, flags []string) (*toolchain.Job, error) {
 	return moved, err
 }
 
-func (m *tree) move(path string) {
-	if !slices.Contains(m.moved, path) {
-		m.moved = append(m.moved, path)
+func (t *tree) move(path string) {
+	if !slices.Contains(t.moved, path) {
+		t.moved = append(t.moved, path)
 	}
 }

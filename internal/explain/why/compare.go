@@ -2,12 +2,10 @@ package why
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/explain/baseline"
@@ -75,15 +73,6 @@ func (x *experiment) bothSides(ctx context.Context) (before, after *sandbox.Resu
 	}
 	after, err = x.compileToday(ctx)
 	return before, after, err
-}
-
-// compileToday compiles today's sources in the sandbox, for comparison with its other results.
-func (x *experiment) compileToday(ctx context.Context) (*sandbox.Result, error) {
-	today, err := x.compileWith(ctx, x.edit.After.Src)
-	if err == nil && today.Code == nil {
-		err = fmt.Errorf("it compiles in the project, but not in kdev's mirror of it: %s", today.Failure)
-	}
-	return today, err
 }
 
 // compare also returns the machine code of the baseline, if it has any.
@@ -219,132 +208,4 @@ func (x *experiment) lastGood() sandbox.Changes {
 // atHead returns the changes that take the kernel's files back to git's HEAD.
 func (x *experiment) atHead(ctx context.Context) sandbox.Changes {
 	return baseline.OfCommit(ctx, baseline.Head, slices.Collect(maps.Keys(x.Files))).Changes
-}
-
-// describeEffect words what an edit did, after its subject.
-func describeEffect(deltas []model.Delta) string {
-	names := map[model.Change][]string{}
-	for _, d := range deltas {
-		names[d.Change] = lists.AppendNew(names[d.Change], gpubin.ShortName(d.Function))
-	}
-	var parts []string
-	for _, change := range []model.Change{model.Changed, model.Added, model.Removed} {
-		if len(names[change]) > 0 {
-			parts = append(parts, string(change)+" "+list(names[change]))
-		}
-	}
-	if len(parts) == 0 {
-		return "changed the machine code"
-	}
-	if spills := gpubin.NewSpills(deltas); len(spills) > 0 {
-		return list(parts) + " (" + strings.Join(spills, ", ") + ")"
-	}
-	return list(parts)
-}
-
-func effective(k *project.Kernel, deltas []model.Delta, now *gpubin.Binary) model.KernelVerdict {
-	r := model.KernelVerdict{Functions: deltas}
-	r.Explanation = model.Explanation{Verdict: model.WhyEffective, Summary: "the edit " + describeEffect(r.Functions), Evidence: functionFacts(k.Name, r.Functions)}
-	if note := gpubin.UnreadNote(now); note != "" {
-		r.Evidence = append(r.Evidence, model.Evidence{File: k.Name, Text: note})
-	} else if len(r.Functions) == 0 {
-		r.Evidence = []model.Evidence{{File: k.Name, Text: "no entry point of its own changed, but other code can link to what did"}}
-	}
-	return r
-}
-
-// functionFacts puts the functions with new spills first.
-func functionFacts(kernel string, deltas []model.Delta) (facts []model.Evidence) {
-	names := gpubin.NewLabeler(deltas)
-	deltas = slices.Concat(lists.Keep(deltas, gpubin.SpillsMore), slices.DeleteFunc(slices.Clone(deltas), gpubin.SpillsMore))
-	for _, d := range deltas[:min(len(deltas), maxFacts)] {
-		text := names.Pair(cmp.Or(d.Before, &d.Function).Name, d.Name) + " " + string(d.Change)
-		facts = lists.AppendNew(facts, model.Evidence{File: kernel, Text: strings.Join(append([]string{text}, gpubin.Moves(d)...), ", ")})
-	}
-	if more := len(deltas) - maxFacts; more > 0 {
-		facts = append(facts, model.Evidence{File: kernel, Text: fmt.Sprintf("and %d more", more)})
-	}
-	return facts
-}
-
-// explainAll words an edit that left the machine code alone.
-func (x *experiment) explainAll(ctx context.Context) (r model.KernelVerdict) {
-	if len(x.edit.Hunks) == 0 {
-		return model.KernelVerdict{Explanation: commentOnly(x.edit, x.shown)}
-	}
-	var findings []model.Explanation
-	for _, h := range x.edit.Hunks {
-		region := x.edit.Region(h)
-		region.Explanation = x.explainHunk(ctx, h)
-		r.Regions, findings = append(r.Regions, region), append(findings, region.Explanation)
-	}
-	r.Explanation = furthest(findings)
-	return r
-}
-
-// setAsideMoved leaves the edit only the functions that differ from unmoved, which has the old text at today's line numbers.
-func (x *experiment) setAsideMoved(ctx context.Context, r *model.KernelVerdict, unmoved, after *sandbox.Result) {
-	edited, _ := x.compareCode(ctx, unmoved, after)
-	var own []model.Delta
-	var moved []string
-	for _, d := range r.Functions {
-		if d.Change != model.Changed || slices.ContainsFunc(edited, func(e model.Delta) bool { return e.Symbol == d.Symbol }) {
-			own = append(own, d)
-		} else {
-			moved = lists.AppendNew(moved, gpubin.ShortName(d.Function))
-		}
-	}
-	if len(moved) > 0 {
-		*r = effective(x.kernel, own, after.Code)
-		r.Evidence = append(r.Evidence, model.Evidence{File: x.kernel.Name, Text: "in " + list(moved) + " only a line number moved, which `assert` or `__LINE__` puts in the code"})
-	}
-}
-
-// attributeRegions finds the regions that changed the machine code, by taking each back alone.
-func (x *experiment) attributeRegions(ctx context.Context, r *model.KernelVerdict) error {
-	e, moves := x.edit, x.mayMoveLineNumbers()
-	var after *sandbox.Result
-	if moves || len(e.Hunks) > 1 {
-		var err error
-		if after, err = x.compileToday(ctx); err != nil {
-			return err
-		}
-	}
-	if moves {
-		unmoved, err := x.compileWith(ctx, e.Undo(e.Hunks...))
-		if err != nil {
-			return err
-		}
-		if x.alike(ctx, unmoved, after) {
-			own := x.explainAll(ctx)
-			r.Regions, r.Summary = own.Regions, r.Summary+", but only by moving lines: `__LINE__` or `assert` puts their numbers in the code"
-			r.Evidence, r.Fix = append(r.Evidence, model.Evidence{Text: "apart from that, " + own.Summary}), own.Fix
-			return nil
-		}
-		if unmoved.Code != nil {
-			x.setAsideMoved(ctx, r, unmoved, after)
-		}
-	}
-	for i, h := range e.Hunks {
-		region := e.Region(h)
-		region.Explanation = unknown(model.AtChanged, "there was no time to compile this region alone", "ask again with --all")
-		if len(e.Hunks) == 1 {
-			region.Explanation = r.Explanation
-		} else if x.opts.All || i < maxRegionCompiles && !x.outOfTime(verdictBudget) {
-			without, err := x.compileWith(ctx, e.Undo(h))
-			if err != nil {
-				return err
-			}
-			switch deltas, alike := x.compareCode(ctx, without, after); {
-			case alike:
-				region.Explanation = x.explainHunk(ctx, h)
-			case without.Code != nil:
-				region.Explanation = effective(x.kernel, deltas, after.Code).Explanation
-			default:
-				region.Explanation = unknown(model.AtCompiled, "it cannot be judged alone, because the rest of the edit does not compile without it", "")
-			}
-		}
-		r.Regions = append(r.Regions, region)
-	}
-	return nil
 }

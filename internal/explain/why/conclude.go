@@ -11,9 +11,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
-// maxFacts bounds each list within the evidence.
-const maxFacts = 4
-
 // conclude sets the overall verdict: that of the kernel where the edit reached the latest stage, or met trouble.
 func (q *question) conclude(r *model.WhyReport) {
 	slices.SortFunc(r.Kernels, func(a, b model.KernelVerdict) int { return cmp.Compare(a.Name, b.Name) })
@@ -80,79 +77,22 @@ func (q *question) mergeEffects(r *model.WhyReport, best model.KernelVerdict, ke
 	}
 	if changed > 1 {
 		// A kernel's sentence may go on to say more. That holds for all only if they agree.
-		rest := func(k model.KernelVerdict) string {
-			return strings.Replace(k.Summary, describeEffect(k.Functions), "\x00", 1)
+		around := func(k model.KernelVerdict) (parts [2]string) {
+			parts[0], parts[1], _ = strings.Cut(k.Summary, describeEffect(k.Functions))
+			return parts
 		}
-		sentence := rest(best)
-		if slices.ContainsFunc(kernels, func(k model.KernelVerdict) bool { return k.Verdict == model.WhyEffective && rest(k) != sentence }) {
-			sentence = "the edit \x00"
+		parts := around(best)
+		if slices.ContainsFunc(kernels, func(k model.KernelVerdict) bool { return k.Verdict == model.WhyEffective && around(k) != parts }) {
+			parts = [2]string{"the edit ", ""}
 		}
-		r.Summary = strings.Replace(sentence, "\x00", describeEffect(all)+" in "+kernelCount(changed), 1)
+		if parts[0] != best.Summary {
+			r.Summary = parts[0] + describeEffect(all) + " in " + kernelCount(changed) + parts[1]
+		}
 	}
 	if r.Delivered {
 		r.Fix = cmp.Or(r.Fix, "nothing: the program gets the new code when it next loads it")
 	}
 	r.Fix = cmp.Or(r.Fix, "if the program still acts as before, rebuild and restart it; `kdev audit PATH` checks the binary that it loads")
-}
-
-// mergeRegions gives each region its highest verdict in any kernel.
-func (q *question) mergeRegions(r *model.WhyReport, kernels []model.KernelVerdict) {
-	for _, k := range kernels {
-		for i, region := range k.Regions {
-			if i == len(r.Regions) {
-				r.Regions = append(r.Regions, region)
-			} else if region.Verdict.Rank() > r.Regions[i].Verdict.Rank() {
-				r.Regions[i] = region
-			}
-		}
-	}
-	idle := 0
-	for i, region := range r.Regions {
-		if i < maxFacts {
-			r.Evidence = slices.Insert(r.Evidence, i, model.Evidence{File: q.shown, Line: region.Line, Text: describeChange(region)})
-		}
-		if region.Verdict.HadNoEffect() {
-			idle++
-		}
-	}
-	where := ""
-	if slices.ContainsFunc(r.Regions, func(region model.Region) bool { return region.Verdict == model.WhyHostOnly }) {
-		where = " on the GPU code"
-	}
-	if idle > 0 && idle < len(r.Regions) && r.Verdict.Rank() >= model.WhyEffective.Rank() {
-		r.Summary += fmt.Sprintf("; %d of its %s had no effect%s", idle, model.Plural(len(r.Regions), "region"), where)
-	} else if idle > 1 && idle == len(r.Regions) && r.Verdict.HadNoEffect() {
-		r.Summary += "; the rest of the edit had no effect" + where + " either"
-	}
-	if len(r.Regions) > 0 || r.Verdict == model.WhyCommentOnly {
-		r.Regions = append(r.Regions, q.cosmeticRegions()...)
-		slices.SortStableFunc(r.Regions, func(a, b model.Region) int { return cmp.Compare(a.Line, b.Line) })
-	}
-}
-
-// describeChange words a region's edit on one line, which starts shortly before the first difference.
-func describeChange(r model.Region) string {
-	const lead = 6 // words
-	before, after := strings.Fields(strings.Join(r.Before, " ")), strings.Fields(strings.Join(r.After, " "))
-	shared := 0
-	for shared < min(len(before), len(after)) && before[shared] == after[shared] {
-		shared++
-	}
-	join := func(words []string) string {
-		if shared > lead+1 {
-			words = slices.Concat([]string{"…"}, words[shared-lead:])
-		}
-		return quoted(shorten(strings.Join(words, " ")))
-	}
-	switch {
-	case slices.Equal(before, after):
-		return "its spacing changed"
-	case len(before) == 0:
-		return join(after) + " was added"
-	case len(after) == 0:
-		return join(before) + " was removed"
-	}
-	return join(before) + " became " + join(after)
 }
 
 // finish lays out the steps, and leaves no list of evidence null.

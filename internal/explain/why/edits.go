@@ -7,7 +7,6 @@ import (
 	"os"
 	"slices"
 
-	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/explain/baseline"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
@@ -117,13 +116,10 @@ func (q *question) compareWhole(ctx context.Context, all *model.WhyReport, ref *
 // sinceVerdict compares a kernel's machine code with that at a baseline, whatever has changed.
 func (q *question) sinceVerdict(ctx context.Context, k *project.Kernel, ref *baseline.Ref) (r model.KernelVerdict, err error) {
 	built, err := q.build(ctx, k)
-	switch {
-	case err != nil:
+	if err != nil {
 		return r, err
-	case built.Kernel.State == model.Unavailable:
-		return model.KernelVerdict{Explanation: unavailable(k, built)}, nil
-	case built.Result.Status != engine.Good:
-		return model.KernelVerdict{Explanation: q.failed(k, built)}, nil
+	} else if trouble, found := q.unbuilt(k, built); found {
+		return trouble, nil
 	}
 	today, err := baseline.Stored(q.w, k, built.History.Last())
 	if err != nil {

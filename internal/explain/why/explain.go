@@ -8,13 +8,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
-func sameCode(summary string, evidence ...model.Evidence) model.Explanation {
-	return model.Explanation{
-		Verdict: model.WhySameCode, Summary: summary, Evidence: evidence, Live: true,
-		Fix: "nothing, if you meant only to tidy; otherwise check that the value is used, since the compiler folded or dropped the difference",
-	}
-}
-
 // explainHunk says why a hunk, which is known to leave the machine code alone, does so.
 func (x *experiment) explainHunk(ctx context.Context, h syntax.Hunk) model.Explanation {
 	e := x.edit

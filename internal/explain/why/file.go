@@ -190,14 +190,6 @@ func commentOnly(e *syntax.Edit, file string) model.Explanation {
 	return f
 }
 
-func (q *question) cosmeticRegions() []model.Region {
-	regions := slices.Clone(q.edit.Cosmetic)
-	for i := range regions {
-		regions[i].Explanation = model.Explanation{Verdict: model.WhyCommentOnly, Summary: "only comments or spacing changed", Evidence: []model.Evidence{}}
-	}
-	return regions
-}
-
 // unedited is the finding for a file with no other content than today's. It compiles nothing.
 func (q *question) unedited(since *model.Baseline, recorded recordedContent, kernels []*project.Kernel) model.Explanation {
 	f := model.Explanation{Verdict: model.WhyUnchanged, Summary: q.shown + " has not changed since kdev first saw it"}

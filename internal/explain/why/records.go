@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
@@ -67,10 +66,8 @@ func (q *question) verdictFromBuilds(ctx context.Context, k *project.Kernel) (r 
 	built, err := q.build(ctx, k)
 	if err != nil {
 		return r, err
-	} else if built.Kernel.State == model.Unavailable {
-		return model.KernelVerdict{Explanation: unavailable(k, built)}, nil
-	} else if built.Result.Status == engine.Failed {
-		return model.KernelVerdict{Explanation: q.failed(k, built)}, nil
+	} else if trouble, found := q.unbuilt(k, built); found {
+		return trouble, nil
 	}
 	noCopy := model.Evidence{File: q.shown, Text: "kdev kept no copy of its earlier text, so it compared two builds"}
 	r.Explanation = unknown(model.AtSaved, fmt.Sprintf("%s was edited, but no two builds of %s differ in that alone", q.shown, k.Name),

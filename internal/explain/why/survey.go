@@ -162,11 +162,6 @@ func (s *survey) read(given toolchain.Pass) *pass {
 	return p
 }
 
-// hasHostCode reports whether the kernel's language has code for the host too.
-func (x *experiment) hasHostCode() bool {
-	return x.kernel.Job.Language.Traits().HasHostCode
-}
-
 // state says which passes read a site.
 func (s *survey) state(at syntax.Site) model.LineState {
 	state := model.LineInactive

@@ -2,6 +2,17 @@
 // in a mirror of the tree, compares the machine code, and asks the compiler's own preprocessor
 // which lines it read.
 //
+// A question goes through these steps, and its verdict is that of the first at which the edit stops:
+//
+//  1. file.go finds the edit, and reach.go the kernels that read the file. Copies and generators are followed to what they make.
+//  2. compare.go compiles each kernel with and without the edit, unless stored.go finds both builds in the history.
+//  3. If the machine code is the same, explain.go says why, from a survey of the lines that the preprocessor read:
+//     branches.go for skipped ones, macros.go for definitions, usage.go for code that no entry point uses.
+//  4. If it differs, follow.go and observed.go take it on to the files that programs load, and to what they launched.
+//  5. conclude.go joins the kernels' verdicts, and caveats.go adds what the sources suggest but no compile proves.
+//
+// Only machine code decides whether an edit had an effect. Python has its own steps 1 to 4, in the files named for it.
+//
 // Its functions leave Workspace.Graph alone, so a server can run any number beside its loop. Paths in
 // arguments are absolute; those in answers are as Workspace.Show gives them.
 package why

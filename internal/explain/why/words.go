@@ -41,3 +41,8 @@ func unknown(stage model.Checkpoint, summary, fix string, evidence ...model.Evid
 func furthest(findings []model.Explanation) model.Explanation {
 	return slices.MaxFunc(findings, func(a, b model.Explanation) int { return a.Verdict.Rank() - b.Verdict.Rank() })
 }
+
+func kernelCount(n int) string { return model.Plural(n, "kernel") }
+
+// maxFacts bounds each list within the evidence.
+const maxFacts = 4

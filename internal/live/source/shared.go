@@ -60,45 +60,61 @@ func SharedChange(before, after, project Tree) (name, user string) {
 	if len(changed) == 0 {
 		return "", ""
 	}
-	includes := includeGraph(project)
-	for _, path := range project.Paths() {
+	graph := includesOf(project)
+	for _, path := range slices.Sorted(maps.Keys(closure(graph.includers, edited))) {
 		language, _ := lang.Of(path)
 		if _, isKernels := after[path]; isKernels || !lang.IsHostSource(path) && !language.Traits().HasHostCode {
 			continue
 		}
 		unit := Tree{}
-		gather(unit, project, includes, path)
-		// A project's index lacks generated headers, so the file itself need not be in it.
-		reads := slices.ContainsFunc(edited, func(file string) bool {
-			return slices.ContainsFunc(unit.Paths(), func(includer string) bool { return slices.Contains(includes[includer], filepath.Base(file)) })
-		})
-		if reads {
-			if name := reachesHost(outlineAll(unit), maps.Clone(changed)); name != "" {
-				return name, path
-			}
+		for file := range closure(graph.included, []string{path}) {
+			unit[file] = project[file]
+		}
+		if name := reachesHost(outlineAll(unit), maps.Clone(changed)); name != "" {
+			return name, path
 		}
 	}
 	return "", ""
 }
 
-// includeGraph gives the base names that each file includes. Matching by those finds too much, never too little.
-func includeGraph(project Tree) map[string][]string {
-	includes := map[string][]string{}
-	for path, text := range project {
-		for _, include := range cpp.Scan(text).Includes {
-			includes[path] = append(includes[path], filepath.Base(include.Name))
-		}
-	}
-	return includes
+// includes joins files by the base names that they include. That finds too much, never too little, and
+// also leads from a header that the project's index lacks, such as a generated one, to its includers.
+type includes struct {
+	names      map[string][]string // by path: what it includes
+	filesNamed map[string][]string
+	includedBy map[string][]string // by name
 }
 
-func gather(unit, project Tree, includes map[string][]string, path string) {
-	unit[path] = project[path]
-	for other := range project {
-		if _, done := unit[other]; !done && slices.Contains(includes[path], filepath.Base(other)) {
-			gather(unit, project, includes, other)
+func includesOf(project Tree) includes {
+	g := includes{map[string][]string{}, map[string][]string{}, map[string][]string{}}
+	for path, text := range project {
+		g.filesNamed[filepath.Base(path)] = append(g.filesNamed[filepath.Base(path)], path)
+		for _, include := range cpp.Scan(text).Includes {
+			name := filepath.Base(include.Name)
+			g.names[path], g.includedBy[name] = append(g.names[path], name), append(g.includedBy[name], path)
 		}
 	}
+	return g
+}
+
+func (g includes) includers(path string) []string { return g.includedBy[filepath.Base(path)] }
+
+func (g includes) included(path string) (paths []string) {
+	for _, name := range g.names[path] {
+		paths = append(paths, g.filesNamed[name]...)
+	}
+	return paths
+}
+
+// closure returns some files, and all that any number of steps lead to.
+func closure(step func(path string) []string, files []string) map[string]bool {
+	found := map[string]bool{}
+	for queue := slices.Clone(files); len(queue) > 0; queue = queue[1:] {
+		if !found[queue[0]] {
+			found[queue[0]], queue = true, append(queue, step(queue[0])...)
+		}
+	}
+	return found
 }
 
 // reachesHost follows changed names through the declarations that use them, and returns one that host code uses.
@@ -123,19 +139,7 @@ func reachesHost(all []declaration, changed map[string]bool) string {
 
 // Includers returns the files of a project that are among some files, or may include one of them at any depth.
 func Includers(project Tree, files []string) map[string]bool {
-	by := map[string][]string{}
-	for path, names := range includeGraph(project) {
-		for _, name := range names {
-			by[name] = append(by[name], path)
-		}
-	}
-	found := map[string]bool{}
-	for queue := slices.Clone(files); len(queue) > 0; queue = queue[1:] {
-		if !found[queue[0]] {
-			found[queue[0]], queue = true, append(queue, by[filepath.Base(queue[0])]...)
-		}
-	}
-	return found
+	return closure(includesOf(project).includers, files)
 }
 
 // SameHostCode reports whether two texts differ at most in comments, layout and the bodies of device functions.

@@ -3,6 +3,7 @@ package live
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/live/capture"
 	"github.com/kdev-tools/kdev/internal/live/source"
 	"github.com/kdev-tools/kdev/internal/model"
@@ -19,6 +21,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/triton"
 )
 
 // buildKey names a build that has been read: its artifact, its target and its inputs.
@@ -134,4 +137,58 @@ func keep(stateDir string, files map[string][]byte) (string, error) {
 // isOwn reports whether a file is the project's, and not a package's that is installed inside it.
 func (j *Judge) isOwn(path string) bool {
 	return filesys.Within(path, j.ws.Root) && !strings.Contains(path, "/site-packages/") && !filesys.Within(path, j.ws.Store.Dir())
+}
+
+// build is what a module's source gives at one moment.
+type build struct {
+	capture.Inputs
+	kernel, source string // as they are shown
+	origin         model.Origin
+	guessed        bool
+	// spelled is the part of the source that the program made itself, and no file holds.
+	spelled []byte
+	kept    string // the file in which kdev keeps that part, if any
+	// image is nil if there is none. failure then says why, and broken whether the source is at fault.
+	image   *gpubin.Image
+	failure string
+	broken  bool
+
+	outline *source.Outline
+	// recorded is set for a Triton kernel.
+	recorded *triton.Recorded
+}
+
+// id changes with the code, or with the reason that there is none.
+func (b *build) id() string {
+	fields := []string{b.failure}
+	if b.image != nil {
+		for symbol, entry := range b.image.Entries {
+			fields = append(fields, symbol+entry.Hash.String())
+		}
+	}
+	slices.Sort(fields)
+	return digest.OfFields(fields...).Short()
+}
+
+// imageSum names the build's image.
+func (b *build) imageSum() digest.Sum { return digest.Of(b.image.Data) }
+
+// ambiguous is the build of a module whose possible sources have come to differ.
+func (b *build) ambiguous(rival string) *build {
+	failure := fmt.Sprintf("%s and %s both gave the running code and now differ, so kdev cannot tell which is the program's; list the other under exclude in kdev.toml", b.kernel, rival)
+	return &build{Inputs: b.Inputs, kernel: b.kernel, source: b.source, failure: failure}
+}
+
+// defines reports whether a build has a function of a symbol's name. Without an image, its source has to show it.
+func (b *build) defines(symbol string) bool {
+	name := gpubin.PlainName(symbol)
+	if b.image == nil {
+		return slices.ContainsFunc(b.Sources.Paths(), func(path string) bool { return slices.Contains(source.Entries(b.Sources[path]), name) })
+	}
+	for other := range b.image.Entries {
+		if gpubin.PlainName(other) == name {
+			return true
+		}
+	}
+	return false
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/explain/baseline"
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
 	"github.com/kdev-tools/kdev/internal/lang/syntax"
@@ -28,6 +29,17 @@ func (q *question) failed(k *project.Kernel, built *workspace.Report) model.Expl
 		Verdict: model.WhyCompileFailed, Summary: k.Name + " does not compile", Evidence: append([]model.Evidence{firstError(built)}, q.sinceLastGood(k, built)...),
 		Fix: "mend the error; `kdev log " + workspace.Quote(k.Name) + "` has all that the compiler said",
 	}
+}
+
+// unbuilt explains a kernel that has no good build now. It reports false if it has one.
+func (q *question) unbuilt(k *project.Kernel, built *workspace.Report) (model.KernelVerdict, bool) {
+	switch {
+	case built.Kernel.State == model.Unavailable:
+		return model.KernelVerdict{Explanation: unavailable(k, built)}, true
+	case built.Result.Status != engine.Good:
+		return model.KernelVerdict{Explanation: q.failed(k, built)}, true
+	}
+	return model.KernelVerdict{}, false
 }
 
 // sinceLastGood lists what has changed since a kernel last compiled, but for the edit in question.
@@ -113,15 +125,14 @@ func (x *experiment) blame(ctx context.Context, f *model.Explanation) {
 	}
 }
 
-// brokenRegions blames the only region, or the one that holds the first error.
-func (x *experiment) brokenRegions(broken model.Explanation) (regions []model.Region) {
-	for _, h := range x.edit.Hunks {
-		region, at := x.edit.Region(h), broken.Evidence[0]
-		region.Explanation = unknown(model.AtCompiled, "it cannot be judged until "+x.kernel.Name+" compiles", "")
-		if len(x.edit.Hunks) == 1 || at.File == x.shown && region.Line <= at.Line && at.Line <= region.EndLine {
-			region.Explanation = broken
-		}
-		regions = append(regions, region)
+// unavailable is the finding for a kernel that cannot be compiled here.
+func unavailable(k *project.Kernel, built *workspace.Report) model.Explanation {
+	f := unknown(model.AtCompiled, fmt.Sprintf("%s cannot be compiled here: %s", k.Name, built.Kernel.Reason), "give its flags under [[kernel]] in kdev.toml, or run your build once under `kdev run`")
+	f.SetAside = true
+	if k.Blocked != "" {
+		f.Fix = "see `kdev doctor`"
+	} else if k.Job.Program == "" {
+		f.Fix = k.Job.Family.Info().Install
 	}
-	return regions
+	return f
 }
