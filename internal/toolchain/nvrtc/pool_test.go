@@ -58,7 +58,7 @@ func TestPrecompiledHeadersFollowEveryEdit(t *testing.T) {
 	if log := string(tr.expectWarm("k.cu", model.Compiled, true).Log()); !strings.HasPrefix(log, "k.cu(9): error") {
 		t.Errorf("the error is not on its line:\n%s", log)
 	}
-	pool.warm[0].kill()
+	pool.warm[0].Kill()
 	tr.write(files{"k.cu": kernel(top, "7")})
 	tr.expectWarm("k.cu", model.Compiled, false)
 }

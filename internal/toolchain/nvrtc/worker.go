@@ -6,7 +6,6 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -37,15 +36,10 @@ func (u unit) read() ([]byte, error) {
 
 // worker is a process that has NVRTC loaded. It takes one call at a time.
 type worker struct {
+	*proc.Worker
 	dir      string // for its listings and its precompiled header
 	requests *gob.Encoder
 	replies  *gob.Decoder
-	kill     context.CancelFunc
-
-	done    chan struct{} // closed once the fields below are set
-	exit    proc.Exit
-	err     error
-	printed bytes.Buffer
 }
 
 // startWorker starts a worker that lives until it is killed or its group is closed.
@@ -54,24 +48,11 @@ func startWorker(u unit, group *proc.Group, dir string, env ...string) (*worker,
 	if err != nil {
 		return nil, err
 	}
-	input, requests := io.Pipe()
-	replies, output := io.Pipe()
-	ctx, kill := context.WithCancel(context.Background())
-	w := &worker{dir: dir, requests: gob.NewEncoder(requests), replies: gob.NewDecoder(replies), done: make(chan struct{})}
-	w.kill = func() {
-		kill()
-		_ = replies.Close()
-	}
-	go func() {
-		defer kill()
-		w.exit, w.err = group.Run(ctx, proc.Spec{
-			Path: self, Args: []string{self, WorkerCommand, u.Program}, Dir: u.Command.Dir,
-			Env: slices.Concat(u.Command.Env, env, []string{"GOTRACEBACK=none"}), Stdin: input, Stdout: output, Stderr: &w.printed,
-		})
-		_, _ = input.Close(), output.Close()
-		close(w.done)
-	}()
-	return w, nil
+	process := group.StartWorker(proc.Spec{
+		Path: self, Args: []string{self, WorkerCommand, u.Program}, Dir: u.Command.Dir,
+		Env: slices.Concat(u.Command.Env, env, []string{"GOTRACEBACK=none"}),
+	})
+	return &worker{Worker: process, dir: dir, requests: gob.NewEncoder(process), replies: gob.NewDecoder(process)}, nil
 }
 
 // crash is a worker that ended in the middle of a call.
@@ -93,26 +74,28 @@ type run struct {
 
 // call compiles source, with the unit's options and more. Ending ctx kills the worker.
 func (w *worker) call(ctx context.Context, u unit, source []byte, more ...string) (*run, error) {
-	defer context.AfterFunc(ctx, w.kill)()
+	defer context.AfterFunc(ctx, w.Kill)()
 	var r run
 	err := w.requests.Encode(request{Name: u.name, Source: source, Options: slices.Concat(u.options, more)})
 	if err == nil {
 		err = w.replies.Decode(&r.reply)
 	}
 	if err != nil {
-		<-w.done
-		return nil, errors.Join(context.Cause(ctx), w.failure())
+		failure := w.failure()
+		return nil, errors.Join(context.Cause(ctx), failure)
 	}
 	r.listing, _ = os.ReadFile(w.listingFile()) // There is none unless it was asked for.
 	_ = os.Remove(w.listingFile())
 	return &r, nil
 }
 
+// failure waits for the worker to end, and says why it did.
 func (w *worker) failure() error {
-	if w.err != nil {
-		return w.err
+	exit, printed, err := w.Wait()
+	if err != nil {
+		return err
 	}
-	return &crash{w.exit, w.printed.Bytes()}
+	return &crash{exit, printed}
 }
 
 func (w *worker) listingFile() string { return filepath.Join(w.dir, "listing") }

@@ -35,13 +35,11 @@ type pool struct {
 
 // worker is one interpreter that runs worker.py. It takes one request at a time.
 type worker struct {
+	*proc.Worker
 	key      string
 	started  time.Time
-	tools    []string // the files that it consists of
-	requests *os.File
+	tools    []string     // the files that it consists of
 	messages chan message // closed when it has ended
-	stderr   bytes.Buffer // to be read after that
-	stop     context.CancelFunc
 }
 
 type message struct {
@@ -102,14 +100,14 @@ func lastLine(log []byte) string {
 
 // work returns how the process that worked on a request ended. Ending ctx kills that process, and keeps the worker.
 func (w *worker) work(ctx context.Context, dir string) (syscall.WaitStatus, error) {
-	_ = json.NewEncoder(w.requests).Encode(dir) // If the worker is gone, its messages end.
+	_ = json.NewEncoder(w).Encode(dir) // If the worker is gone, its messages end.
 	forked := <-w.messages
 	if forked.Child > 0 {
 		defer context.AfterFunc(ctx, func() { _ = syscall.Kill(forked.Child, syscall.SIGKILL) })()
 	}
 	ended, alive := <-w.messages
 	if !alive {
-		return 0, errors.New("the Python worker ended" + lastLine(w.stderr.Bytes()))
+		return 0, errors.New("the Python worker ended" + w.lastWords())
 	}
 	return ended.Status, nil
 }
@@ -126,7 +124,7 @@ func (p *pool) take(ctx context.Context, job *toolchain.Job, scratch string) (*w
 				return w, nil
 			}
 		}
-		w.stop()
+		w.Kill()
 	}
 	return start(ctx, job, key, env, scratch)
 }
@@ -147,7 +145,7 @@ func (p *pool) put(w *worker) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.idle = append(p.idle, w); len(p.idle) > maxIdle {
-		p.idle[0].stop()
+		p.idle[0].Kill()
 		p.idle = p.idle[1:]
 	}
 }
@@ -167,47 +165,40 @@ func start(ctx context.Context, job *toolchain.Job, key string, env []string, sc
 	if err := install(scratch); err != nil {
 		return nil, err
 	}
-	stdin, requests, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	replies, stdout, err := os.Pipe()
-	if err != nil {
-		return nil, errors.Join(err, stdin.Close(), requests.Close())
-	}
-	life, stop := context.WithCancel(context.Background())
-	w := &worker{key: key, started: time.Now(), requests: requests, messages: make(chan message, 2), stop: stop}
+	group := proc.NewGroup(proc.Foreground)
+	w := &worker{key: key, started: time.Now(), messages: make(chan message, 2)}
+	w.Worker = group.StartWorker(proc.Spec{Path: job.Program, Args: []string{job.Program, "-B", "-c", boot, scratch}, Dir: job.Command.Dir, Env: env})
 	go func() {
-		group := proc.NewGroup(proc.Foreground)
-		spec := proc.Spec{Path: job.Program, Args: []string{job.Program, "-B", "-c", boot, scratch}, Dir: job.Command.Dir, Env: env, Stdin: stdin, Stdout: stdout, Stderr: &w.stderr}
-		if _, err := group.Run(life, spec); err != nil {
-			w.stderr.WriteString(err.Error())
-		}
-		group.Close()
-		_ = errors.Join(stdin.Close(), requests.Close(), stdout.Close())
+		defer group.Close()
+		w.listen()
 	}()
-	go w.listen(replies)
 	var hello message
 	select {
 	case hello = <-w.messages:
 	case <-ctx.Done():
-		stop()
+		w.Kill()
 		return nil, context.Cause(ctx)
 	}
 	if w.tools = hello.Tools; len(w.tools) > 0 {
 		return w, nil
 	}
-	stop()
-	for range w.messages { // Its last words are complete once it has ended.
+	w.Kill()
+	return nil, fmt.Errorf("%s: %s; %s", job.Program, cmp.Or(hello.Refusal, "it cannot load Triton"+w.lastWords()), Family{}.Info().Install)
+}
+
+// lastWords waits for the worker to end, and words why it did as lastLine does.
+func (w *worker) lastWords() string {
+	_, stderr, err := w.Wait()
+	if err != nil {
+		return ": " + err.Error()
 	}
-	return nil, fmt.Errorf("%s: %s; %s", job.Program, cmp.Or(hello.Refusal, "it cannot load Triton"+lastLine(w.stderr.Bytes())), Family{}.Info().Install)
+	return lastLine(stderr)
 }
 
 // listen passes over lines that are no messages, such as what a sitecustomize prints.
-func (w *worker) listen(replies *os.File) {
+func (w *worker) listen() {
 	defer close(w.messages)
-	defer func() { _ = replies.Close() }()
-	for lines := bufio.NewReader(replies); ; {
+	for lines := bufio.NewReader(w); ; {
 		line, err := lines.ReadBytes('\n')
 		if err != nil {
 			return
