@@ -143,6 +143,14 @@ type Preprocessed struct {
 	Volatile string
 }
 
+// Line ties a line of a source to the tokens of a pass. When two preprocessed sources have the same tokens,
+// it tells whether a message about a line of one fits a line of the other.
+type Line struct {
+	File   string // as the compiler spells it
+	Number int
+	Token  int // the index of its first token
+}
+
 // IsDerived reports whether a path is in the folder Derived.
 func (v *Preprocessed) IsDerived(path string) bool {
 	return v.Derived != "" && filesys.Within(filepath.Clean(path), v.Derived)

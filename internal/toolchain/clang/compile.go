@@ -45,7 +45,7 @@ func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 
 func (s *session) runWhole(ctx context.Context) (*toolchain.Outcome, error) {
 	s.driver = toolchain.Driver{} // The wrappers run again.
-	return s.runner().Run(ctx, slices.Concat([]string{s.job.Program}, s.job.Args, []string{"-o", s.ws.Output}))
+	return s.runner().Run(ctx, s.job.ArgsTo(s.ws.Output))
 }
 
 // runTool runs an assembler, linker or bundler.

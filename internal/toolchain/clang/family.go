@@ -5,9 +5,7 @@ package clang
 import (
 	"cmp"
 	"path/filepath"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
@@ -19,18 +17,16 @@ type Family struct{}
 
 // Info implements toolchain.Family.
 func (Family) Info() toolchain.Info {
+	var programs []string
+	for _, name := range []string{"clang", "clang++", "amdclang", "amdclang++", "*-clang", "*-clang++"} {
+		programs = append(programs, name, name+"-#", name+"#")
+	}
 	return toolchain.Info{
 		Name:      "clang",
+		Programs:  programs,
 		Languages: []lang.Language{lang.HIP, lang.CUDA, lang.OpenCL},
 		Install:   "install Clang and put it on PATH",
 	}
-}
-
-// Recognises implements toolchain.Family.
-func (Family) Recognises(name string) bool {
-	name = strings.TrimSuffix(strings.TrimRight(name, "0123456789."), "-")
-	name = strings.TrimSuffix(name, "++")
-	return name == "clang" || name == "amdclang" || strings.HasSuffix(name, "-clang")
 }
 
 // Extension implements toolchain.Family.
@@ -62,11 +58,11 @@ func (Family) Default(dir string, env []string, spec toolchain.Spec) toolchain.C
 			cmd.Args = append(cmd.Args, "--offload-arch="+spec.Target())
 		}
 		cmd.Args = append(cmd.Args, spec.Standard("-std", "", "c++20")...)
-		if language == lang.CUDA && !slices.ContainsFunc(spec.Flags, func(flag string) bool { return strings.HasPrefix(flag, "--cuda-path") }) {
+		if language == lang.CUDA && !spec.HasFlag("--cuda-path") {
 			cmd.Args = append(cmd.Args, toolkitFlags(cmd)...)
 		}
 	}
-	cmd.Args = slices.Concat(cmd.Args, spec.Flags, []string{spec.Source, "-o", spec.Output})
+	cmd.Args = append(cmd.Args, spec.LastArgs()...)
 	return cmd
 }
 
@@ -78,11 +74,11 @@ const newestVersion, oldestVersion = 30, 13
 
 // installed returns name if that is on PATH, or else the newest of name-19 and the like.
 func installed(cmd toolchain.Command, name string) string {
-	if lookPath(cmd, name) != "" {
+	if cmd.Find(name) != "" {
 		return name
 	}
 	for version := newestVersion; version >= oldestVersion; version-- {
-		if versioned := name + "-" + strconv.Itoa(version); lookPath(cmd, versioned) != "" {
+		if versioned := name + "-" + strconv.Itoa(version); cmd.Find(versioned) != "" {
 			return versioned
 		}
 	}
@@ -92,7 +88,7 @@ func installed(cmd toolchain.Command, name string) string {
 // toolkitFlags points Clang at a CUDA toolkit that it would not find: the one that the
 // environment names, or one of conda's, which keeps its headers under targets.
 func toolkitFlags(cmd toolchain.Command) []string {
-	home := cmp.Or(cmd.Getenv("CUDA_HOME"), cmd.Getenv("CUDA_PATH"), toolkitOnPath(cmd))
+	home := cmp.Or(cmd.Getenv("CUDA_HOME"), cmd.Getenv("CUDA_PATH"), cmd.Toolkit("nvcc"))
 	if home == "" {
 		return nil
 	}

@@ -21,14 +21,10 @@ type HIPCC struct {
 func (HIPCC) Info() toolchain.Info {
 	return toolchain.Info{
 		Name:      "hipcc",
+		Programs:  []string{"hipcc", "hipcc.pl", "hipcc.bin"},
 		Languages: []lang.Language{lang.HIP},
 		Install:   "install ROCm (on Debian: hipcc libamdhip64-dev rocm-device-libs) and put hipcc on PATH",
 	}
-}
-
-// Recognises implements toolchain.Family.
-func (HIPCC) Recognises(name string) bool {
-	return name == "hipcc" || name == "hipcc.pl" || name == "hipcc.bin"
 }
 
 // Extension implements toolchain.Family.
@@ -37,7 +33,7 @@ func (HIPCC) Extension(lang.Language) string { return ".hsaco" }
 // Default implements toolchain.Family. The target decides the platform.
 func (f HIPCC) Default(dir string, env []string, spec toolchain.Spec) toolchain.Command {
 	cmd := toolchain.Command{Dir: dir, Env: slices.Clip(env), Programs: spec.Programs}
-	hipcc := installedHIPCC(cmd)
+	hipcc := cmp.Or(cmd.Installed("hipcc", cmd.Getenv("ROCM_PATH"), "/opt/rocm"), "hipcc")
 	if toolchain.HasPrefix(spec.Arch, "sm_", "compute_") {
 		return f.defaultOnNVIDIA(hipcc, cmd, spec)
 	}
@@ -60,20 +56,8 @@ func (f HIPCC) Default(dir string, env []string, spec toolchain.Spec) toolchain.
 	if given.languageOf(spec.Source) == "" {
 		cmd.Args = append(cmd.Args, "-x", "hip")
 	}
-	cmd.Args = slices.Concat(cmd.Args, spec.Flags, []string{spec.Source, "-o", spec.Output})
+	cmd.Args = append(cmd.Args, spec.LastArgs()...)
 	return cmd
-}
-
-func installedHIPCC(cmd toolchain.Command) string {
-	if lookPath(cmd, "hipcc") != "" {
-		return "hipcc"
-	}
-	for _, home := range []string{cmd.Getenv("ROCM_PATH"), "/opt/rocm"} {
-		if path := filepath.Join(home, "bin", "hipcc"); filepath.IsAbs(path) && filesys.Exists(path) {
-			return path
-		}
-	}
-	return "hipcc"
 }
 
 // Parse implements toolchain.Family.
@@ -145,7 +129,7 @@ func platformOf(cmd toolchain.Command) platform {
 		return amd
 	}
 	installed := func(name string, folders ...string) bool {
-		return slices.ContainsFunc(folders, func(folder string) bool { return filesys.Exists(cmd.Abs(folder + "/" + name)) }) || lookPath(cmd, name) != ""
+		return slices.ContainsFunc(folders, func(folder string) bool { return filesys.Exists(cmd.Abs(folder + "/" + name)) }) || cmd.Find(name) != ""
 	}
 	if !installed("clang++", clangFolders(cmd)...) && installed("nvcc", cmp.Or(cmd.Getenv("CUDA_PATH"), "/usr/local/cuda")+"/bin") {
 		return nvidia
@@ -155,7 +139,7 @@ func platformOf(cmd toolchain.Command) platform {
 
 // scriptFolder is where hipcc really is.
 func scriptFolder(cmd toolchain.Command) string {
-	real, _ := filepath.EvalSymlinks(lookPath(cmd, cmd.Args[0]))
+	real, _ := filepath.EvalSymlinks(cmd.Find(cmd.Args[0]))
 	return filepath.Dir(real)
 }
 
@@ -167,5 +151,3 @@ func clangFolders(cmd toolchain.Command) []string {
 	rocm := cmd.Abs(cmp.Or(cmd.Getenv("ROCM_PATH"), filepath.Dir(scriptFolder(cmd))))
 	return []string{rocm + "/llvm/bin", rocm + "/lib/llvm/bin", rocm + "/bin"}
 }
-
-func lookPath(cmd toolchain.Command, name string) string { return cmd.Programs.Find(cmd, name) }

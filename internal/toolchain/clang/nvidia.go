@@ -1,7 +1,6 @@
 package clang
 
 import (
-	"path/filepath"
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/lang"
@@ -13,21 +12,12 @@ import (
 func (f HIPCC) defaultOnNVIDIA(hipcc string, cmd toolchain.Command, spec toolchain.Spec) toolchain.Command {
 	cmd.Env = append(cmd.Env, "HIP_PLATFORM="+string(nvidia))
 	// hipcc does not look for nvcc on PATH.
-	if home := toolkitOnPath(cmd); home != "" && cmd.Getenv("CUDA_PATH") == "" {
+	if home := cmd.Toolkit("nvcc"); home != "" && cmd.Getenv("CUDA_PATH") == "" {
 		cmd.Env = append(cmd.Env, "CUDA_PATH="+home)
 	}
 	cmd = f.NVCC.Default(cmd.Dir, cmd.Env, spec)
 	cmd.Args[0] = hipcc
 	return cmd
-}
-
-// toolkitOnPath returns the folder that holds bin/nvcc, or "".
-func toolkitOnPath(cmd toolchain.Command) string {
-	real, err := filepath.EvalSymlinks(lookPath(cmd, "nvcc"))
-	if err != nil || !filepath.IsAbs(real) {
-		return ""
-	}
-	return filepath.Dir(filepath.Dir(real))
 }
 
 func (f HIPCC) parseOnNVIDIA(cmd toolchain.Command) (*toolchain.Job, error) {

@@ -39,9 +39,7 @@ func parse(family toolchain.Family, cmd toolchain.Command, hipcc bool) (*toolcha
 	if p.notCompiling || job.Source == "" {
 		return nil, toolchain.ErrNotKernel
 	}
-	search := toolchain.SearchBuilder{Command: cmd}
-	search.AddAll(p.expanded)
-	job.Search = search.Search()
+	job.Search = toolchain.SearchOf(cmd, p.expanded)
 	if job.Language == lang.OpenCL && p.triple != portableTriple && p.triple != "spir" && !strings.HasPrefix(p.triple, portableTriple+"-") {
 		job.Targets = []string{cmp.Or(p.processor, p.triple, "host")}
 	}
@@ -246,11 +244,6 @@ func (p *parser) placeOutputs() {
 		p.output == "" && slices.ContainsFunc(job.Args, func(arg string) bool { return strings.HasSuffix(arg, "-only") || arg == "-emit-llvm" }):
 		job.Bypass = "the compiler names its outputs"
 	}
-	job.OutputArg = cmp.Or(p.output, filesys.Stem(job.Source)+".o")
-	job.Output = job.Command.Abs(job.OutputArg)
-	if p.wantsDepfile {
-		job.Depfile = job.Command.Abs(cmp.Or(p.depfile, strings.TrimSuffix(job.OutputArg, filepath.Ext(job.OutputArg))+".d"))
-	} else {
-		job.DepArgs = nil
-	}
+	job.SetOutput(cmp.Or(p.output, filesys.Stem(job.Source)+".o"))
+	job.SetDepfile(p.wantsDepfile, p.depfile)
 }

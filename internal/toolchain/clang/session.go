@@ -44,8 +44,9 @@ type pass struct {
 }
 
 func (s *session) runner() steps.Runner {
-	cmd := s.job.Command
-	return steps.Runner{BuildEnv: s.ws, Dir: cmd.Dir, Env: append(s.driver.Environment(cmd.Env), "TMPDIR="+s.ws.Scratch)}
+	runner := steps.For(s.job, s.ws)
+	runner.Env = s.driver.Environment(runner.Env)
+	return runner.With("TMPDIR=" + s.ws.Scratch)
 }
 
 func (s *session) passFile(i int, ext string) string {
@@ -121,9 +122,7 @@ func (p *pass) run(ctx context.Context, runner steps.Runner, st step) error {
 
 // addTo adds what the pass, which ran as st, saw to a preprocessed source.
 func (p *pass) addTo(pre *toolchain.Preprocessed, job *toolchain.Job, st step, use trace.Use) {
-	search := toolchain.SearchBuilder{Command: job.Command}
-	search.AddAll(st[1:])
-	pre.Defines = append(pre.Defines, search.Search().Defines...)
+	pre.Defines = append(pre.Defines, toolchain.SearchOf(job.Command, st[1:]).Defines...)
 	p.trace.Retrace(pre, job, p.chain, nil)
 	p.trace.Key(pre, use)
 	p.trace.OfferHostSide(pre, job, st, isHostPass(st))

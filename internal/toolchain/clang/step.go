@@ -10,13 +10,7 @@ import (
 // step is one command that the driver would run.
 type step []string
 
-// after returns the word that follows flag.
-func (s step) after(flag string) string {
-	if i := slices.Index(s, flag); i >= 0 && i+1 < len(s) {
-		return s[i+1]
-	}
-	return ""
-}
+func (s step) after(flag string) string { return toolchain.ValueAfter(s, flag) }
 
 // without drops each of flags, and the word after it.
 func (s step) without(flags ...string) step {

@@ -44,7 +44,7 @@ var ErrUnknownCompiler = errors.New("kdev does not know this compiler")
 // Of returns the family of a program.
 func Of(program string) (toolchain.Family, bool) {
 	for _, family := range All() {
-		if family.Recognises(filepath.Base(program)) {
+		if family.Info().Recognises(filepath.Base(program)) {
 			return family, true
 		}
 	}
@@ -152,12 +152,12 @@ func HasGPUOption(args []string) bool {
 	})
 }
 
-// ProgramPatterns lists the names under which builds start a compiler. * is any text, and # is a version.
-// Of knows every name that they match.
-func ProgramPatterns() []string {
-	patterns := []string{"nvcc", "hipcc", "hipcc.pl", "hipcc.bin", "glslc", "glslang", "glslangValidator"}
-	for _, name := range []string{"clang", "amdclang", "*-clang"} {
-		patterns = append(patterns, name, name+"++", name+"-#", name+"++-#")
+// ProgramPatterns lists the toolchain.Info.Programs that `kdev run` sends to the launcher.
+func ProgramPatterns() (patterns []string) {
+	for _, family := range All() {
+		if info := family.Info(); !info.Unrouted {
+			patterns = append(patterns, info.Programs...)
+		}
 	}
 	return patterns
 }
@@ -177,4 +177,9 @@ func MayBeProgram(entry fs.DirEntry) bool {
 	}
 	info, err := entry.Info()
 	return err == nil && info.Mode()&0o111 != 0
+}
+
+// LauncherVariables lists the variables with which CMake puts a launcher in front of a GPU compiler.
+func LauncherVariables() []string {
+	return []string{"CMAKE_CUDA_COMPILER_LAUNCHER", "CMAKE_HIP_COMPILER_LAUNCHER"}
 }

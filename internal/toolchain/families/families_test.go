@@ -22,3 +22,19 @@ func TestShadersGoToTheCompilerThatIsInstalled(t *testing.T) {
 		}
 	}
 }
+
+func TestProgramsAreKnownByName(t *testing.T) {
+	for program, want := range map[string]string{
+		"/opt/cuda/bin/nvcc": "nvcc", "nvcc-12": "", "hipcc.pl": "hipcc", "xcrun": "metal", "nvrtc": "nvrtc", "glslang": "glslang", "glslc": "glslc",
+		"clang": "clang", "clang++-19.1": "clang", "clang15": "clang", "amdclang++": "clang", "aarch64-linux-android21-clang++": "clang",
+		"clang-format": "", "clang-tidy-19": "", "clangd": "", "myclang": "", "gcc": "",
+	} {
+		got := ""
+		if family, known := Of(program); known {
+			got = family.Info().Name
+		}
+		if got != want {
+			t.Errorf("%s is of the family %q, want %q", program, got, want)
+		}
+	}
+}

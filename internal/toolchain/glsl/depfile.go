@@ -15,13 +15,7 @@ func (s *session) spell(path string) string {
 
 // depfile is what the compiler would write, but that glslc lists headers in no set order.
 func (s *session) depfile() []byte {
-	target := s.job.OutputArg
-	for i, arg := range s.job.DepArgs[:len(s.job.DepArgs)-1] {
-		if arg == "-MT" {
-			target = s.job.DepArgs[i+1]
-		}
-	}
-	text := s.spell(target) + ": " + s.spell(s.entered[0])
+	text := s.spell(s.job.DepTarget()) + ": " + s.spell(s.entered[0])
 	for _, header := range slices.Compact(slices.Sorted(slices.Values(s.entered[1:]))) {
 		text += " " + s.spell(header)
 	}

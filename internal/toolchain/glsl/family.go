@@ -9,10 +9,8 @@ package glsl
 import (
 	"cmp"
 	"path/filepath"
-	"slices"
 
 	"github.com/kdev-tools/kdev/internal/lang"
-	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -25,9 +23,10 @@ func guessedTarget(language lang.Language) string {
 	return "vulkan1.2"
 }
 
-func info(name, install string) toolchain.Info {
+func info(name, install string, programs ...string) toolchain.Info {
 	return toolchain.Info{
 		Name:      name,
+		Programs:  programs,
 		Languages: []lang.Language{lang.GLSL, lang.HLSL},
 		Install:   "install the Vulkan SDK (on Debian: " + install + ") and put it on PATH",
 	}
@@ -43,31 +42,23 @@ func Installed(env []string) toolchain.Family {
 
 // find returns the first of names that is on PATH or in the Vulkan SDK, as a command would spell it.
 func find(cmd toolchain.Command, names ...string) string {
+	sdk := cmd.Getenv("VULKAN_SDK")
+	if sdk != "" {
+		sdk = cmd.Abs(sdk)
+	}
 	for _, name := range names {
-		if cmd.Programs.Find(cmd, name) != "" {
-			return name
-		}
-		if sdk := cmd.Getenv("VULKAN_SDK"); sdk != "" {
-			if found, _ := proc.LookPath(name, cmd.Dir, filepath.Join(sdk, "bin")); found != "" {
-				return found
-			}
+		if found := cmd.Installed(name, sdk); found != "" {
+			return found
 		}
 	}
 	return ""
-}
-
-func hasFlag(flags []string, prefixes ...string) bool {
-	return slices.ContainsFunc(flags, func(flag string) bool { return toolchain.HasPrefix(flag, prefixes...) })
 }
 
 // GLSLC is shaderc's glslc.
 type GLSLC struct{}
 
 // Info implements toolchain.Family.
-func (GLSLC) Info() toolchain.Info { return info("glslc", "glslc") }
-
-// Recognises implements toolchain.Family.
-func (GLSLC) Recognises(name string) bool { return name == "glslc" }
+func (GLSLC) Info() toolchain.Info { return info("glslc", "glslc", "glslc") }
 
 // Extension implements toolchain.Family.
 func (GLSLC) Extension(lang.Language) string { return ".spv" }
@@ -77,13 +68,13 @@ func (GLSLC) Default(dir string, env []string, spec toolchain.Spec) toolchain.Co
 	cmd := toolchain.Command{Dir: dir, Env: env, Programs: spec.Programs}
 	cmd.Args = []string{cmp.Or(find(cmd, "glslc"), "glslc")}
 	// glslc does not see the stage in a.comp.glsl.
-	if stage := lang.ShaderStage(spec.Source); stage != "" && filepath.Ext(spec.Source) != "."+stage && !hasFlag(spec.Flags, "-fshader-stage=") {
+	if stage := lang.ShaderStage(spec.Source); stage != "" && filepath.Ext(spec.Source) != "."+stage && !spec.HasFlag("-fshader-stage=") {
 		cmd.Args = append(cmd.Args, "-fshader-stage="+stage)
 	}
 	if spec.Guessed {
 		cmd.Args = append(cmd.Args, "--target-env="+guessedTarget(spec.Language))
 	}
-	cmd.Args = slices.Concat(cmd.Args, spec.Flags, []string{spec.Source, "-o", spec.Output})
+	cmd.Args = append(cmd.Args, spec.LastArgs()...)
 	return cmd
 }
 
@@ -101,10 +92,9 @@ func (GLSLC) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
 type Glslang struct{}
 
 // Info implements toolchain.Family.
-func (Glslang) Info() toolchain.Info { return info("glslang", "glslang-tools") }
-
-// Recognises implements toolchain.Family.
-func (Glslang) Recognises(name string) bool { return name == "glslangValidator" || name == "glslang" }
+func (Glslang) Info() toolchain.Info {
+	return info("glslang", "glslang-tools", "glslangValidator", "glslang")
+}
 
 // Extension implements toolchain.Family.
 func (Glslang) Extension(lang.Language) string { return ".spv" }
@@ -121,11 +111,11 @@ func (Glslang) Default(dir string, env []string, spec toolchain.Spec) toolchain.
 	}
 	if spec.Language == lang.HLSL {
 		cmd.Args = append(cmd.Args, "-D")
-		if !hasFlag(spec.Flags, "-e", "--entry-point") {
+		if !spec.HasFlag("-e", "--entry-point") {
 			cmd.Args = append(cmd.Args, "-e", "main")
 		}
 	}
-	cmd.Args = slices.Concat(cmd.Args, spec.Flags, []string{spec.Source, "-o", spec.Output})
+	cmd.Args = append(cmd.Args, spec.LastArgs()...)
 	return cmd
 }
 

@@ -42,8 +42,7 @@ func (Glslang) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.Buil
 func (Glslang) LineTables(*toolchain.Job) []string { return []string{"-g"} }
 
 func expandWith(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv, args []string) ([]toolchain.Pass, error) {
-	runner := steps.Runner{BuildEnv: ws, Dir: job.Command.Dir, Env: job.Command.Env}
-	out, err := runner.Capture(ctx, slices.Concat([]string{job.Program, "-E"}, args))
+	out, err := steps.For(job, ws).Capture(ctx, slices.Concat([]string{job.Program, "-E"}, args))
 	if err != nil {
 		return nil, err
 	}

@@ -78,7 +78,7 @@ func (o *options) finish(family toolchain.Family) (*toolchain.Job, error) {
 	}
 	job := toolchain.NewJob(family, o.cmd)
 	job.Source, job.Others, job.Args = o.cmd.Abs(o.sources[0]), o.sources[1:], o.args
-	job.Output, job.OutputArg = o.cmd.Abs(o.output), o.output
+	job.SetOutput(o.output)
 	job.Targets = []string{cmp.Or(o.target, "vulkan1.0")}
 	job.Language = lang.GLSL
 	if o.hlsl || filepath.Ext(job.Source) == ".hlsl" {
@@ -91,9 +91,7 @@ func (o *options) finish(family toolchain.Family) (*toolchain.Job, error) {
 	for _, folder := range o.folders {
 		job.Search.Angle = append(job.Search.Angle, toolchain.Folder{Path: o.cmd.Abs(folder), Flag: "-I" + folder})
 	}
-	search := toolchain.SearchBuilder{}
-	search.AddAll(o.macros)
-	job.Search.Defines = search.Search().Defines
+	job.Search.Defines = toolchain.SearchOf(toolchain.Command{}, o.macros).Defines
 	switch {
 	case len(job.Others) > 0:
 		job.Bypass = "it compiles several sources"

@@ -23,10 +23,6 @@ type session struct {
 	misread digest.Sum
 }
 
-func (s *session) runner() steps.Runner {
-	return steps.Runner{BuildEnv: s.ws, Dir: s.job.Command.Dir, Env: s.job.Command.Env}
-}
-
 // Preprocess implements toolchain.Session.
 func (s *session) Preprocess(context.Context) (*toolchain.Preprocessed, error) {
 	s.entered = nil
@@ -78,9 +74,9 @@ func (s *session) key(pre *toolchain.Preprocessed, r *reader) {
 
 // Compile implements toolchain.Session.
 func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
-	args := slices.Concat([]string{s.job.Program}, s.job.Args, []string{"-o", s.ws.Output})
+	args := s.job.ArgsTo(s.ws.Output)
 	if s.entered == nil {
-		return s.runner().Run(ctx, args)
+		return steps.For(s.job, s.ws).Run(ctx, args)
 	}
 	depfile := filepath.Join(s.ws.Scratch, "read.d")
 	if s.options.compiler == glslc {
@@ -88,7 +84,7 @@ func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 	} else {
 		args = append(args, "--depfile", depfile)
 	}
-	out, err := s.runner().Run(ctx, args)
+	out, err := steps.For(s.job, s.ws).Run(ctx, args)
 	if err == nil && out.Exit.OK() {
 		read, _ := os.ReadFile(depfile)
 		if out.InputsChanged = !s.foresaw(string(read)); out.InputsChanged {

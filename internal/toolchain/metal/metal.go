@@ -21,13 +21,12 @@ type Family struct{}
 func (Family) Info() toolchain.Info {
 	return toolchain.Info{
 		Name:      "metal",
+		Programs:  []string{"xcrun", "metal"},
+		Unrouted:  true,
 		Languages: []lang.Language{lang.Metal},
 		Install:   "Metal compiles only on macOS: install Xcode, then run xcodebuild -downloadComponent MetalToolchain",
 	}
 }
-
-// Recognises implements toolchain.Family.
-func (Family) Recognises(name string) bool { return name == "xcrun" || name == "metal" }
 
 // Extension implements toolchain.Family.
 func (Family) Extension(lang.Language) string { return ".metallib" }
@@ -38,7 +37,7 @@ func (Family) Default(dir string, env []string, spec toolchain.Spec) toolchain.C
 	if filepath.Ext(spec.Source) != ".metal" {
 		args = append(args, "-x", "metal")
 	}
-	return toolchain.Command{Dir: dir, Env: env, Programs: spec.Programs, Args: slices.Concat(args, spec.Flags, []string{spec.Source, "-o", spec.Output})}
+	return toolchain.Command{Dir: dir, Env: env, Programs: spec.Programs, Args: append(args, spec.LastArgs()...)}
 }
 
 // toolAt returns the index of the argument that names the tool: 0, unless xcrun finds it.
@@ -74,11 +73,8 @@ func (f Family) Parse(cmd toolchain.Command) (*toolchain.Job, error) {
 	if job.OutputArg == "" && slices.Contains(job.Args, "-c") {
 		job.OutputArg = filesys.Stem(job.Source) + ".air"
 	}
-	job.OutputArg = cmp.Or(job.OutputArg, "default.metallib")
-	job.Output = cmd.Abs(job.OutputArg)
-	search := toolchain.SearchBuilder{Command: cmd}
-	search.AddAll(job.Args)
-	job.Search = search.Search()
+	job.SetOutput(cmp.Or(job.OutputArg, "default.metallib"))
+	job.Search = toolchain.SearchOf(cmd, job.Args)
 	return job, nil
 }
 

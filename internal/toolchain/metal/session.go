@@ -26,7 +26,7 @@ func (session) Preprocess(context.Context) (*toolchain.Preprocessed, error) {
 // Compile takes a library through Apple's two documented steps: metal -c, then metallib.
 func (s session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 	job := s.job
-	runner := steps.Runner{BuildEnv: s.ws, Dir: job.Command.Dir, Env: job.Command.Env}
+	runner := steps.For(job, s.ws)
 	compile := slices.Concat([]string{job.Program}, job.Args)
 	tool := toolAt(job.Command.Args)
 	// Only metal itself takes options for linking, and only xcrun can be relied on to find metallib.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/sys/environ"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/steps"
@@ -15,9 +14,7 @@ import (
 // Compile implements toolchain.Session.
 func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 	if s.plan == nil {
-		cmd := s.job.Command
-		runner := steps.Runner{BuildEnv: s.ws, Dir: cmd.Dir, Env: environ.With(cmd.Env, "TMPDIR="+s.ws.Scratch)}
-		return runner.Run(ctx, slices.Concat([]string{s.job.Program}, s.job.Args, []string{"-o", s.ws.Output}))
+		return steps.For(s.job, s.ws).With("TMPDIR="+s.ws.Scratch).Run(ctx, s.job.ArgsTo(s.ws.Output))
 	}
 	ids := s.newModuleID()
 	out, err := s.runSteps(ctx, ids)

@@ -10,12 +10,6 @@ import (
 
 // depfile writes what nvcc's built-in "Filter Dependencies" step would, byte for byte.
 func depfile(job *toolchain.Job, first step, entered []trace.Entered) []byte {
-	target := job.OutputArg
-	for i, arg := range job.DepArgs {
-		if arg == "-MT" {
-			target = job.DepArgs[i+1]
-		}
-	}
 	source := first.words[slices.Index(first.words, "-o")-1]
 	names, seen := []string{source}, map[string]bool{source: true}
 	for _, file := range entered {
@@ -26,7 +20,7 @@ func depfile(job *toolchain.Job, first step, entered []trace.Entered) []byte {
 	for i, name := range names {
 		names[i] = strings.ReplaceAll(name, " ", `\ `)
 	}
-	text := target + " : " + strings.Join(names, " \\\n    ") + "\n"
+	text := job.DepTarget() + " : " + strings.Join(names, " \\\n    ") + "\n"
 	if slices.Contains(job.DepArgs, "-MP") && len(names) > 1 {
 		text += "\n" + strings.Join(names[1:], ":\n\n") + ":\n"
 	}

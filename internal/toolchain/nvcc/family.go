@@ -3,7 +3,7 @@
 package nvcc
 
 import (
-	"os"
+	"cmp"
 	"path/filepath"
 	"slices"
 	"time"
@@ -22,13 +22,11 @@ type Family struct {
 func (Family) Info() toolchain.Info {
 	return toolchain.Info{
 		Name:      "nvcc",
+		Programs:  []string{"nvcc"},
 		Languages: []lang.Language{lang.CUDA},
 		Install:   "install the CUDA toolkit (or conda-forge's cuda-nvcc) and put nvcc on PATH",
 	}
 }
-
-// Recognises implements toolchain.Family.
-func (Family) Recognises(name string) bool { return name == "nvcc" }
 
 // Extension implements toolchain.Family.
 func (Family) Extension(lang.Language) string { return ".cubin" }
@@ -36,7 +34,7 @@ func (Family) Extension(lang.Language) string { return ".cubin" }
 // Default implements toolchain.Family.
 func (Family) Default(dir string, env []string, spec toolchain.Spec) toolchain.Command {
 	cmd := toolchain.Command{Dir: dir, Env: env, Programs: spec.Programs}
-	cmd.Args = []string{installed(cmd)}
+	cmd.Args = []string{cmp.Or(cmd.Installed("nvcc", cmd.CUDAHomes()...), "nvcc")}
 	probe := parser{job: &toolchain.Job{Command: cmd}}
 	_ = probe.read(spec.Flags, 0) // Parse reports a bad option file.
 	_ = probe.readEnv()
@@ -57,25 +55,11 @@ func (Family) Default(dir string, env []string, spec toolchain.Spec) toolchain.C
 	if slices.Contains(spec.Remedies, toolchain.Relocatable) {
 		cmd.Args = append(cmd.Args, "-rdc=true")
 	}
-	if filepath.Ext(spec.Source) != ".cu" && !probe.forcedCUDA {
+	if filepath.Ext(spec.Source) != ".cu" && probe.forced != "cu" {
 		cmd.Args = append(cmd.Args, "-x", "cu")
 	}
-	cmd.Args = slices.Concat(cmd.Args, spec.Flags, []string{spec.Source, "-o", spec.Output})
+	cmd.Args = append(cmd.Args, spec.LastArgs()...)
 	return cmd
-}
-
-// installed prefers PATH, then the toolkit that the environment names, then the usual place.
-func installed(cmd toolchain.Command) string {
-	if cmd.Programs.Find(cmd, "nvcc") != "" {
-		return "nvcc"
-	}
-	for _, home := range []string{cmd.Getenv("CUDA_HOME"), cmd.Getenv("CUDA_PATH"), "/usr/local/cuda"} {
-		path := filepath.Join(home, "bin", "nvcc")
-		if _, err := os.Stat(path); err == nil && filepath.IsAbs(path) {
-			return path
-		}
-	}
-	return "nvcc"
 }
 
 // Open implements toolchain.Family.

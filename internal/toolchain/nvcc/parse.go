@@ -24,7 +24,7 @@ type parser struct {
 	depfile                    string
 	arch                       string
 	codes                      []string
-	forcedCUDA, forcedHost     bool
+	forced                     string // the language after -x
 	wantsDepfile, notCompiling bool
 }
 
@@ -145,7 +145,7 @@ func (p *parser) note(opt option) bool {
 	case "-rdc":
 		p.job.Relocatable = opt.value == "true"
 	case "-x":
-		p.forcedCUDA, p.forcedHost = opt.value == "cu", opt.value != "cu"
+		p.forced = opt.value
 	case "-arch":
 		p.arch = opt.value
 	case "-code":
@@ -208,7 +208,7 @@ func (p *parser) targets() []string {
 // takeArgs picks the source among the inputs, and fills Job.Args.
 func (p *parser) takeArgs() {
 	job := p.job
-	separable := job.Bypass == "" && !p.forcedCUDA && !p.forcedHost && !p.wantsDepfile && p.odir == ""
+	separable := job.Bypass == "" && p.forced == "" && !p.wantsDepfile && p.odir == ""
 	for _, opt := range p.kept {
 		ext := filepath.Ext(opt.value)
 		binary := ext == ".o" || ext == ".a" || ext == ".so"
@@ -216,7 +216,7 @@ func (p *parser) takeArgs() {
 		case p.mode == "" && slices.Contains([]string{"-run-args", "-shared", "-l", "-L", "-Xlinker", "-Xnvlink"}, opt.name):
 		case opt.name != "":
 			job.Args = append(job.Args, opt.words...)
-		case p.forcedHost || binary || !p.forcedCUDA && ext != ".cu":
+		case binary || cmp.Or(p.forced, strings.TrimPrefix(ext, ".")) != "cu":
 			job.Bypass = "it has several inputs"
 		case job.Source != "":
 			job.Bypass, job.Others = "it has several inputs", append(job.Others, opt.value)
@@ -237,19 +237,14 @@ func (p *parser) placeOutputs() {
 	if p.mode == "-c" || p.mode == "-dc" || p.mode == "-dw" {
 		ext = ".o"
 	}
-	job.OutputArg = cmp.Or(p.output, filesys.Stem(job.Source)+ext)
+	job.SetOutput(cmp.Or(p.output, filesys.Stem(job.Source)+ext))
 	if p.odir != "" {
 		job.Bypass = cmp.Or(job.Bypass, "-odir moves its outputs")
 	}
-	job.Output = job.Command.Abs(job.OutputArg)
-	if p.wantsDepfile {
-		if p.output == "" { // nvcc then names an object in the depfile, whatever it writes.
-			job.DepArgs = append([]string{"-MT", filesys.Stem(job.Source) + ".o"}, job.DepArgs...)
-		}
-		job.Depfile = job.Command.Abs(cmp.Or(p.depfile, strings.TrimSuffix(job.OutputArg, filepath.Ext(job.OutputArg))+".d"))
-	} else {
-		job.DepArgs = nil
+	if p.output == "" { // nvcc then names an object in the depfile, whatever it writes.
+		job.DepArgs = append([]string{"-MT", filesys.Stem(job.Source) + ".o"}, job.DepArgs...)
 	}
+	job.SetDepfile(p.wantsDepfile, p.depfile)
 }
 
 // noteShellUse covers nvcc's habit of passing arguments through a shell.

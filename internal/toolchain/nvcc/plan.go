@@ -30,13 +30,7 @@ type step struct {
 	words []string
 }
 
-// after returns the word that follows flag.
-func (s step) after(flag string) string {
-	if i := slices.Index(s.words, flag); i >= 0 && i+1 < len(s.words) {
-		return s.words[i+1]
-	}
-	return ""
-}
+func (s step) after(flag string) string { return toolchain.ValueAfter(s.words, flag) }
 
 func (s step) output() string { return s.after("-o") }
 
@@ -64,12 +58,12 @@ type plan struct {
 
 func (s *session) readPlan(ctx context.Context) (*plan, error) {
 	job := s.job
-	env := environ.With(job.Command.Env, "TMPDIR="+s.ws.Scratch)
+	runner := steps.For(job, s.ws).With("TMPDIR=" + s.ws.Scratch)
 	args := slices.Concat([]string{job.Program, "--dryrun"}, job.Args, []string{"-o", s.ws.Output})
 	if job.Depfile != "" { // A depfile makes even -cubin run the host's pass.
 		args = append(args, "-MD", "-MF", filepath.Join(s.ws.Scratch, "unused.d"))
 	}
-	out, err := steps.Runner{BuildEnv: s.ws, Dir: job.Command.Dir, Env: env}.Capture(ctx, args)
+	out, err := runner.Capture(ctx, args)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +72,7 @@ func (s *session) readPlan(ctx context.Context) (*plan, error) {
 	if err != nil || !out.Exit.OK() || out.Run.Paths[s.ws.Output] != 0 {
 		return nil, toolchain.ErrUnknownPlan
 	}
-	p, err := parsePlan(string(out.Stderr)+string(out.Stdout), driver.Environment(env))
+	p, err := parsePlan(string(out.Stderr)+string(out.Stdout), driver.Environment(runner.Env))
 	if err == nil {
 		p.driver = driver
 	}

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kdev-tools/kdev/internal/sys/digest"
-	"github.com/kdev-tools/kdev/internal/sys/environ"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/checkpoint"
 	"github.com/kdev-tools/kdev/internal/toolchain/steps"
@@ -96,10 +95,8 @@ func (s *session) readChain(ctx context.Context) (trace.Chain, error) {
 	if source < 0 {
 		return trace.Chain{}, nil
 	}
-	runner := s.runner()
-	runner.Env = environ.With(runner.Env, "LC_ALL=C")
 	line = strings.Replace(line[:source], ` -include "cuda_runtime.h"`, "", 1)
-	out, err := runner.Capture(ctx, shell(line+" -v -o /dev/null /dev/null"))
+	out, err := s.runner().With("LC_ALL=C").Capture(ctx, shell(line+" -v -o /dev/null /dev/null"))
 	if err != nil {
 		return trace.Chain{}, err
 	}
@@ -125,10 +122,9 @@ func (s *session) describe(chain trace.Chain) *toolchain.Preprocessed {
 			continue
 		}
 		p := s.passes[i]
-		search := toolchain.SearchBuilder{Command: s.job.Command}
-		search.AddAll(st.words[1:])
-		pre.Defines = append(pre.Defines, search.Search().Defines...)
-		p.trace.Retrace(pre, s.job, chain, search.Search().Forced)
+		search := toolchain.SearchOf(s.job.Command, st.words[1:])
+		pre.Defines = append(pre.Defines, search.Defines...)
+		p.trace.Retrace(pre, s.job, chain, search.Forced)
 		p.trace.OfferHostSide(pre, s.job, st.words, st.isHostPass())
 		pre.Failed = pre.Failed || !p.outcome.Exit.OK()
 		pre.Warnings = append(pre.Warnings, p.outcome.Stderr...)

@@ -7,6 +7,7 @@ package nvrtc
 
 import (
 	"errors"
+	"iter"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -25,13 +26,12 @@ type Family struct {
 func (Family) Info() toolchain.Info {
 	return toolchain.Info{
 		Name:      "nvrtc",
+		Programs:  []string{"nvrtc"},
+		Unrouted:  true,
 		Languages: []lang.Language{lang.CUDA},
 		Install:   "install the CUDA toolkit (or conda-forge's cuda-nvrtc), and put nvcc on PATH or libnvrtc.so on LD_LIBRARY_PATH",
 	}
 }
-
-// Recognises implements toolchain.Family.
-func (Family) Recognises(name string) bool { return name == "nvrtc" }
 
 // Extension implements toolchain.Family.
 func (Family) Extension(lang.Language) string { return ".cubin" }
@@ -39,7 +39,7 @@ func (Family) Extension(lang.Language) string { return ".cubin" }
 // Default implements toolchain.Family.
 func (Family) Default(dir string, env []string, spec toolchain.Spec) toolchain.Command {
 	cmd := toolchain.Command{Dir: dir, Env: env, Programs: spec.Programs, Args: []string{"nvrtc"}}
-	if spec.Arch != "" && !slices.ContainsFunc(spec.Flags, func(flag string) bool { return toolchain.HasPrefix(flag, "-arch", "--gpu-architecture") }) {
+	if spec.Arch != "" && !spec.HasFlag("-arch", "--gpu-architecture") {
 		cmd.Args = append(cmd.Args, "-arch="+spec.Arch)
 	}
 	cmd.Args = slices.Concat(cmd.Args, spec.Flags, toolkitFolders(findLibrary(cmd)), []string{spec.Source, "-o", spec.Output})
@@ -49,13 +49,13 @@ func (Family) Default(dir string, env []string, spec toolchain.Spec) toolchain.C
 // Parse implements toolchain.Family.
 func (f Family) Parse(cmd toolchain.Command) (*toolchain.Job, error) {
 	job := toolchain.NewJob(f, cmd)
-	job.Program, job.Language, job.Bypass = findLibrary(cmd), lang.CUDA, ""
+	job.Program, job.Language = findLibrary(cmd), lang.CUDA
 	search := toolchain.SearchBuilder{Command: toolchain.Command{Dir: cmd.Dir}} // NVRTC ignores CPATH.
 	source := ""
 	for name, value := range options(cmd.Args[1:]) {
 		switch {
 		case name == "-o":
-			job.Output, job.OutputArg = cmd.Abs(value), value
+			job.SetOutput(value)
 		case name == "" && source != "":
 			return nil, errors.New("NVRTC compiles one source, but the command names " + source + " and " + value + "; write an option's value as -option=value")
 		case name == "":
@@ -81,7 +81,7 @@ func (f Family) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Sessio
 }
 
 // options yields each option's name and value, and "" and the word for what is no option.
-func options(args []string) func(yield func(name, value string) bool) {
+func options(args []string) iter.Seq2[string, string] {
 	takesValue := []string{
 		"-o", "-I", "-D", "-U", "--include-path", "--define-macro", "--undefine-macro", "-include", "--pre-include", "-arch",
 		"--gpu-architecture", "-std", "--std", "-Xptxas", "--ptxas-options", "-maxrregcount", "--maxrregcount", "-dopt", "--dopt",

@@ -13,21 +13,11 @@ import (
 
 // findLibrary returns the NVRTC that the user's program would load, else that of the toolkit, else "".
 func findLibrary(cmd toolchain.Command) string {
-	nvcc := cmd.Programs.Find(cmd, "nvcc")
 	folders := filepath.SplitList(cmd.Getenv("LD_LIBRARY_PATH"))
-	for _, home := range []string{homeOf(nvcc), cmd.Getenv("CUDA_HOME"), cmd.Getenv("CUDA_PATH"), "/usr/local/cuda", "/usr"} {
+	for _, home := range slices.Concat([]string{cmd.Toolkit("nvcc")}, cmd.CUDAHomes(), []string{"/usr"}) {
 		folders = append(folders, libraryFolders(home)...)
 	}
 	return firstLibrary(folders)
-}
-
-// homeOf returns the toolkit that holds nvcc.
-func homeOf(nvcc string) string {
-	real, err := filepath.EvalSymlinks(nvcc)
-	if err != nil {
-		return ""
-	}
-	return filepath.Dir(filepath.Dir(real))
 }
 
 func libraryFolders(home string) (folders []string) {

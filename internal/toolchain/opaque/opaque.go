@@ -18,12 +18,11 @@ type Family struct{}
 // Job describes cmd, which compiles source to output.
 func Job(cmd toolchain.Command, source, output string) *toolchain.Job {
 	job := toolchain.NewJob(Family{}, cmd)
-	job.Source, job.Output, job.OutputArg, job.Args = cmd.Abs(source), cmd.Abs(output), output, cmd.Args[1:]
+	job.Source, job.Args = cmd.Abs(source), cmd.Args[1:]
+	job.SetOutput(output)
 	job.Uncacheable = "kdev cannot see what " + filepath.Base(cmd.Args[0]) + " reads"
 	// Flags that look like a compiler's, even inside a shell line, still help the include scanner.
-	search := toolchain.SearchBuilder{Command: cmd}
-	search.AddAll(toolchain.SplitOptions(strings.Join(job.Args, " ")))
-	job.Search = search.Search()
+	job.Search = toolchain.SearchOf(cmd, toolchain.SplitOptions(strings.Join(job.Args, " ")))
 	return job
 }
 
@@ -31,9 +30,6 @@ func Job(cmd toolchain.Command, source, output string) *toolchain.Job {
 func (Family) Info() toolchain.Info {
 	return toolchain.Info{Name: "command", Install: "install it, or correct cmd in kdev.toml"}
 }
-
-// Recognises implements toolchain.Family.
-func (Family) Recognises(string) bool { return false }
 
 // Default implements toolchain.Family. An unknown program has no default command.
 func (Family) Default(dir string, env []string, _ toolchain.Spec) toolchain.Command {
@@ -65,5 +61,5 @@ func (s session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 	for _, arg := range s.job.Args {
 		args = append(args, strings.ReplaceAll(arg, s.job.OutputArg, s.ws.Output))
 	}
-	return steps.Runner{BuildEnv: s.ws, Dir: s.job.Command.Dir, Env: s.job.Command.Env}.Run(ctx, args)
+	return steps.For(s.job, s.ws).Run(ctx, args)
 }

@@ -17,11 +17,9 @@ type Family struct {
 func (f Family) Info() toolchain.Info {
 	info := f.Backend.Info()
 	info.Name, info.Languages = "opencl", []lang.Language{lang.OpenCL}
+	info.Programs = nil
 	return info
 }
-
-// Recognises implements toolchain.Family.
-func (Family) Recognises(string) bool { return false }
 
 // Extension implements toolchain.Family.
 func (f Family) Extension(lang.Language) string { return f.Backend.Extension(lang.OpenCL) }

@@ -11,7 +11,6 @@
 package ordinary
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -79,9 +78,9 @@ func splitForwarded(args []string) (words []word) {
 func UnusualArgs(job *toolchain.Job, args []string, root string, isOwn OwnToolkit) (unusual []string) {
 	words := splitForwarded(args)
 	for _, path := range job.OptionFiles {
-		text, _ := os.ReadFile(path) // Parse has just read it.
+		inFile, _ := toolchain.ReadOptionFile(path) // Parse has just read it.
 		// The empty word keeps an option at the end of one list from taking its value from the next.
-		words = slices.Concat(words, []word{{}}, splitForwarded(toolchain.SplitOptions(strings.TrimPrefix(string(text), "\ufeff"))))
+		words = slices.Concat(words, []word{{}}, splitForwarded(inFile))
 	}
 	for len(words) > 0 {
 		count, ordinary := readOption(job, words, root, isOwn)

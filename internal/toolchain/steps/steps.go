@@ -24,6 +24,17 @@ type Runner struct {
 	Env []string
 }
 
+// For returns the runner that starts programs as a job's command would.
+func For(job *toolchain.Job, ws toolchain.BuildEnv) Runner {
+	return Runner{BuildEnv: ws, Dir: job.Command.Dir, Env: job.Command.Env}
+}
+
+// With returns the runner with further variables, each as NAME=VALUE.
+func (r Runner) With(variables ...string) Runner {
+	r.Env = environ.With(r.Env, variables...)
+	return r
+}
+
 // Run runs one program, and streams what it prints. A full disk afterwards is an error,
 // since ptxas, cicc and fatbinary exit 0 over a file that they could not finish.
 func (r Runner) Run(ctx context.Context, args []string) (*toolchain.Outcome, error) {

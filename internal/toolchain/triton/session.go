@@ -58,7 +58,7 @@ func (s *session) Preprocess(ctx context.Context) (*toolchain.Preprocessed, erro
 	view := &toolchain.Preprocessed{
 		Inputs: toolchain.Inputs{
 			Options: a.Read, Absent: a.Absent, Tools: slices.Compact(slices.Sorted(slices.Values(a.Tools))), Links: []string{s.job.Program},
-			Programs: []toolchain.Program{{Name: "ptxas", Path: cmd.Programs.Find(cmd, "ptxas")}},
+			Programs: []toolchain.Program{{Name: "ptxas", Path: cmd.Find("ptxas")}},
 		},
 		Tokens: digest.OfFields(a.Tokens), Plan: []string{Of(s.job).Arch, pythonSum().String()},
 		Warnings: a.Log, Failed: a.Failed, Volatile: a.Volatile, Rereads: true,

@@ -38,9 +38,6 @@ func (Family) Info() toolchain.Info {
 	}
 }
 
-// Recognises implements toolchain.Family. An interpreter's name says nothing of what it runs.
-func (Family) Recognises(string) bool { return false }
-
 // Extension implements toolchain.Family.
 func (Family) Extension(lang.Language) string { return ".bin" }
 

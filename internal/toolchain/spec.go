@@ -3,8 +3,29 @@ package toolchain
 import (
 	"slices"
 
+	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/sys/lazyregexp"
 )
+
+// Spec asks a family for its default command, which compiles device code only.
+type Spec struct {
+	Language lang.Language
+	Source   string // as it should appear in the command
+	Output   string
+	Arch     string
+	Flags    []string // a target among them replaces Arch
+	Guessed  bool     // nobody gave flags, so allow what real projects commonly need
+	Remedies []Remedy // what the source has asked for beyond that
+	Programs Programs
+}
+
+// HasFlag reports whether one of the flags starts with one of the prefixes.
+func (s Spec) HasFlag(prefixes ...string) bool {
+	return slices.ContainsFunc(s.Flags, func(flag string) bool { return HasPrefix(flag, prefixes...) })
+}
+
+// LastArgs ends a default command. The flags come after the family's own, which they may then override.
+func (s Spec) LastArgs() []string { return slices.Concat(s.Flags, []string{s.Source, "-o", s.Output}) }
 
 // Remedy is a change to a guessed command that a source can ask for. A family ignores those that it has no flag for.
 type Remedy string
@@ -22,7 +43,7 @@ func (s Spec) Standard(option, usual, newer string) []string {
 	if slices.Contains(s.Remedies, NewerStandard) {
 		usual = newer
 	}
-	if usual == "" || slices.ContainsFunc(s.Flags, func(flag string) bool { return HasPrefix(flag, option, "-"+option) }) {
+	if usual == "" || s.HasFlag(option, "-"+option) {
 		return nil
 	}
 	return []string{option + "=" + usual}
