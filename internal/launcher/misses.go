@@ -1,9 +1,7 @@
 package launcher
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"time"
@@ -12,7 +10,8 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/project/recorded"
-	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/debuglog"
+	"github.com/kdev-tools/kdev/internal/sys/statefile"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -25,32 +24,24 @@ type Miss struct {
 }
 
 type missLog struct {
-	Format int    `json:"format"`
 	Misses []Miss `json:"misses"`
 }
 
 const (
-	missFormat = 1
 	// maxMisses is more than anyone reads, and small enough to rewrite after each compile.
 	maxMisses = 100
 	// missWait bounds what a suspended launcher can cost the others: past it, a miss goes unlogged.
 	missWait = time.Second
 )
 
-func missFile(stateDir string) string { return filepath.Join(stateDir, "misses.json") }
-
-func readMisses(stateDir string) (log missLog) {
-	data, _ := os.ReadFile(missFile(stateDir))
-	_ = json.Unmarshal(data, &log) // A damaged log starts again.
-	return log
+func missFile(stateDir string) statefile.File[missLog] {
+	return statefile.File[missLog]{Path: filepath.Join(stateDir, "misses.json"), Format: 1}
 }
 
 // RecentMisses returns the launcher's last misses in a project, the newest first.
 func RecentMisses(stateDir string) []Miss {
-	if log := readMisses(stateDir); log.Format == missFormat {
-		return log.Misses
-	}
-	return nil
+	log, _ := missFile(stateDir).Load() // One that cannot be read has none.
+	return log.Misses
 }
 
 // logMiss is best effort.
@@ -58,18 +49,15 @@ func logMiss(stateDir string, miss Miss) {
 	ctx, cancel := context.WithTimeout(context.Background(), missWait)
 	defer cancel()
 	_ = os.MkdirAll(stateDir, 0o700)
-	lock := flock.New(missFile(stateDir) + ".lock")
+	file := missFile(stateDir)
+	lock := flock.New(file.Path + ".lock")
 	defer func() { _ = lock.Close() }()
 	if held, _ := lock.TryLockContext(ctx, time.Millisecond); !held {
 		return
 	}
-	log := readMisses(stateDir)
-	if log.Format > missFormat {
-		return
-	}
 	miss.Time = time.Now()
-	data, _ := json.Marshal(missLog{missFormat, append([]Miss{miss}, log.Misses[:min(len(log.Misses), maxMisses-1)]...)}) // Plain data cannot fail.
-	_ = filesys.Replace(missFile(stateDir), bytes.NewReader(data), 0o600)
+	earlier := RecentMisses(stateDir)
+	debuglog.Ignore(file.Save(missLog{append([]Miss{miss}, earlier[:min(len(earlier), maxMisses-1)]...)}), "log a miss")
 }
 
 // explain says why a command missed. The engine knows only the past of this very recipe, so a

@@ -82,8 +82,8 @@ func TestTheMissLogIsBoundedAndSparesANewerOne(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 	const newer = `{"format": 2, "misses": [{}]}`
-	tr.write(files{missFile(tr.stateDir()): newer})
-	if logMiss(tr.stateDir(), Miss{}); tr.read(missFile(tr.stateDir())) != newer || RecentMisses(tr.stateDir()) != nil {
+	tr.write(files{missFile(tr.stateDir()).Path: newer})
+	if logMiss(tr.stateDir(), Miss{}); tr.read(missFile(tr.stateDir()).Path) != newer || RecentMisses(tr.stateDir()) != nil {
 		t.Error("a newer log was read or replaced")
 	}
 }

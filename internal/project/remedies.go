@@ -1,8 +1,6 @@
 package project
 
 import (
-	"encoding/json"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +9,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/statefile"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -36,41 +35,28 @@ func (k *Kernel) With(remedy toolchain.Remedy) *Kernel {
 
 // storedRemedies is the file that holds what one kernel's errors have asked for.
 type storedRemedies struct {
-	Version  int                `json:"version"`
 	Remedies []toolchain.Remedy `json:"remedies"`
 }
 
-const remediesVersion = 1
-
 func remediesFolder(stateDir string) string { return filepath.Join(stateDir, "remedies") }
 
-func remediesName(k *Kernel) string { return digest.OfFields(k.Name).String()[:32] }
+func remediesFile(stateDir string, k *Kernel) statefile.File[storedRemedies] {
+	return statefile.File[storedRemedies]{Path: filepath.Join(remediesFolder(stateDir), digest.Name(k.Name)), Format: 1}
+}
 
 // KeepRemedies makes later loads give a kernel the remedies that it has now.
 func KeepRemedies(stateDir string, k *Kernel) error {
-	data, err := json.Marshal(storedRemedies{remediesVersion, k.spec.Remedies})
-	if err != nil {
-		return err
-	}
-	return filesys.ReplacePrivate(filepath.Join(remediesFolder(stateDir), remediesName(k)), data)
+	return remediesFile(stateDir, k).Save(storedRemedies{k.spec.Remedies})
 }
 
 // applyRemedies amends the guesses. It runs after they are named, so that a remedy renames nothing.
 func (l *loader) applyRemedies() {
-	stored := map[string][]toolchain.Remedy{}
-	if l.StateDir != "" {
-		entries, _ := os.ReadDir(remediesFolder(l.StateDir)) // A lost remedy is found again.
-		for _, entry := range entries {
-			var file storedRemedies
-			if data, err := os.ReadFile(filepath.Join(remediesFolder(l.StateDir), entry.Name())); err == nil && json.Unmarshal(data, &file) == nil && file.Version == remediesVersion {
-				stored[entry.Name()] = file.Remedies
-			}
-		}
-	}
+	anyStored := l.StateDir != "" && filesys.IsFolder(remediesFolder(l.StateDir))
 	for _, k := range l.Kernels {
 		var remedies []toolchain.Remedy
-		if len(stored) > 0 && k.IsGuess() {
-			remedies = stored[remediesName(k)]
+		if anyStored && k.IsGuess() {
+			stored, _ := remediesFile(l.StateDir, k).Load() // A lost remedy is found again.
+			remedies = stored.Remedies
 		}
 		if l.specific[k] {
 			remedies = append(remedies, toolchain.SpecificTarget)

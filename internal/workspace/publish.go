@@ -94,7 +94,7 @@ func (pb Publisher) plan(hash func(string) (digest.Sum, error)) (p publication, 
 	if p.target, err = pb.ws.Project.PublishTarget(k); err != nil {
 		return p, err
 	}
-	if p.last, err = pb.readReceipt(p.target); err != nil {
+	if p.last, err = pb.receiptFile(p.target).Load(); err != nil {
 		return p, err
 	}
 	var exists bool
@@ -125,7 +125,7 @@ func (pb Publisher) write() error {
 	if !p.inPlace() && slices.Contains(p.last.Sums, p.there) {
 		next.Sums = append(next.Sums, p.there)
 	}
-	err = pb.writeReceipt(p.target, next)
+	err = pb.receiptFile(p.target).Save(next)
 	if p.inPlace() {
 		return nil // The file is right, and the next check tries the receipt again.
 	} else if err != nil {

@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -10,21 +9,16 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/google/renameio/v2"
-
-	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/statefile"
 )
-
-const receiptFormat = 1
 
 // receipt is what kdev remembers of one publish path.
 type receipt struct {
-	Format int `json:"format"`
 	// Sums are the latest content and the one before it. A receipt is stored before its file is
 	// replaced, so after a kill the file holds one of the two.
 	Sums []digest.Sum `json:"sums"`
@@ -32,30 +26,9 @@ type receipt struct {
 	Origin model.Origin `json:"origin"`
 }
 
-func (pb Publisher) receiptFile(target string) string {
-	return filepath.Join(pb.ws.StateDir, "published", digest.OfFields(target).String()[:32]+".json")
-}
-
-// readReceipt returns an empty one for a path that kdev has not written.
-func (pb Publisher) readReceipt(target string) (receipt, error) {
-	var r receipt
-	data, _ := os.ReadFile(pb.receiptFile(target)) // Without it, only a binary is replaced.
-	switch err := json.Unmarshal(data, &r); {
-	case r.Format > receiptFormat:
-		return r, &cache.NewerFormatError{Path: pb.receiptFile(target), Found: r.Format, Supported: receiptFormat}
-	case err != nil:
-		return receipt{}, nil
-	}
-	return r, nil
-}
-
-func (pb Publisher) writeReceipt(target string, r receipt) error {
-	if err := os.MkdirAll(filepath.Dir(pb.receiptFile(target)), 0o700); err != nil {
-		return err
-	}
-	r.Format = receiptFormat
-	data, _ := json.Marshal(r) // Plain data cannot fail.
-	return renameio.WriteFile(pb.receiptFile(target), data, 0o600)
+// receiptFile holds an empty receipt for a path that kdev has not written. Then only a binary is replaced.
+func (pb Publisher) receiptFile(target string) statefile.File[receipt] {
+	return statefile.File[receipt]{Path: filepath.Join(pb.ws.StateDir, "published", digest.Name(target)+".json"), Format: 1, Durable: true}
 }
 
 func flagsOrigin(k *project.Kernel) model.Origin {

@@ -20,7 +20,7 @@ func OpenStore(env []string) (*cache.Store, error) {
 
 // StateDir holds what lasts of a project: its history, pins and recorded commands.
 func StateDir(store *cache.Store, root string) string {
-	return filepath.Join(store.StateDir("projects"), digest.OfFields(root).String()[:32])
+	return filepath.Join(store.StateDir("projects"), digest.Name(root))
 }
 
 // FindRoot returns the root of the project that dir is in.

@@ -1,12 +1,10 @@
 package workspace
 
 import (
-	"errors"
 	"os"
-	"path/filepath"
 	"testing"
 
-	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/sys/statefile"
 )
 
 func TestOnlyANewerSessionIsLeftAlone(t *testing.T) {
@@ -16,13 +14,13 @@ func TestOnlyANewerSessionIsLeftAlone(t *testing.T) {
 		`{"format": 1, "paused": tr`:                     false,
 	} {
 		w := Stored{t.TempDir()}
-		if err := os.WriteFile(filepath.Join(w.dir, sessionFile), []byte(stored), 0o600); err != nil {
+		if err := os.WriteFile(w.sessionFile().Path, []byte(stored), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		if w.Session().Paused {
 			t.Errorf("%s was believed", stored)
 		}
-		_, refused := errors.AsType[*cache.NewerFormatError](w.SetSession(Session{Paused: true}))
+		refused := statefile.IsNewer(w.SetSession(Session{Paused: true}))
 		if refused != newer || w.Session().Paused == newer {
 			t.Errorf("over %s, that a write is refused is %t", stored, refused)
 		}

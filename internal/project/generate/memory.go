@@ -1,32 +1,26 @@
 package generate
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
+	"errors"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/sys/debuglog"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/statefile"
 )
 
-const (
-	memoryFormat = 1
-	// maxRuns covers switching among a few branches without running the generator again.
-	maxRuns = 16
-)
+// maxRuns covers switching among a few branches without running the generator again.
+const maxRuns = 16
 
 // memory is what lasts of one generator. Losing it costs one run.
 type memory struct {
-	Format int `json:"format"`
-	// Baseline is the latest sight in which no drift showed.
+	// Baseline is the latest state of its files in which no drift showed.
 	Baseline *fileSums `json:"baseline,omitempty"`
 	// Regenerated says that the baseline's outputs changed along with its inputs.
 	Regenerated bool     `json:"regenerated,omitempty"`
@@ -83,17 +77,8 @@ func (s *Set) remember(g *config.Generator, use func(*memory)) {
 	if lock, err := s.lock(context.Background(), g, "memory"); err == nil {
 		defer lock.Unlock()
 	}
-	path := filepath.Join(s.StateDir, "generators", s.key(g).String()[:32]+".json")
-	before, _ := os.ReadFile(path)
-	m := &memory{}
-	err := json.Unmarshal(before, m)
-	newer := m.Format > memoryFormat
-	if err != nil || m.Format != memoryFormat {
-		m = &memory{Format: memoryFormat}
-	}
-	use(m)
-	after, _ := json.Marshal(m) // Plain data cannot fail.
-	if !newer && !bytes.Equal(before, after) && os.MkdirAll(filepath.Dir(path), 0o700) == nil {
-		_ = renameio.WriteFile(path, after, 0o600)
-	}
+	file := statefile.File[memory]{Path: filepath.Join(s.StateDir, "generators", s.key(g).String()[:32]+".json"), Format: 1, Durable: true}
+	m, err := file.Load()
+	use(&m)
+	debuglog.Ignore(errors.Join(err, file.Save(m)), "remember a generator")
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
@@ -47,7 +48,7 @@ func Keep(stateDir, from string, names []string) (string, error) {
 	for _, name := range slices.Sorted(maps.Keys(texts)) {
 		identity = append(identity, name, cpp.Fingerprint(texts[name]).String())
 	}
-	folder := filepath.Join(keptRoot(stateDir), shortSum(identity...))
+	folder := filepath.Join(keptRoot(stateDir), digest.Name(identity...))
 	for name, text := range texts {
 		path := filepath.Join(folder, name)
 		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {

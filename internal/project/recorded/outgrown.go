@@ -1,12 +1,13 @@
 package recorded
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
 
-	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/debuglog"
+	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/statefile"
 )
 
 // ID names a command among those of a project.
@@ -14,7 +15,6 @@ func (c Command) ID() string { return filepath.Base(c.Path("")) }
 
 // renderings lists the kept commands that one program asked for, the last time that it asked for any.
 type renderings struct {
-	Version  int      `json:"version"`
 	Commands []string `json:"commands"`
 }
 
@@ -22,18 +22,16 @@ type renderings struct {
 // It removes those that the program's last such run asked for, and that nothing has asked for since.
 // One that is still in use is recorded again the next time that its JIT compiles it.
 func ForgetOutgrown(stateDir string, program, ids []string) {
-	path := filepath.Join(stateDir, "renderings", shortSum(program...))
-	var last renderings
-	data, listed, err := filesys.Read(path)
-	if err == nil && json.Unmarshal(data, &last) == nil && last.Version == version {
+	file := statefile.File[renderings]{Path: filepath.Join(stateDir, "renderings", digest.Name(program...)), Format: 1}
+	last, err := file.Load()
+	if info, statErr := os.Stat(file.Path); err == nil && statErr == nil {
 		commands, _ := List(stateDir)
 		for _, c := range commands {
-			if slices.Contains(last.Commands, c.ID()) && !slices.Contains(ids, c.ID()) && !c.Seen.After(listed) {
+			if slices.Contains(last.Commands, c.ID()) && !slices.Contains(ids, c.ID()) && !c.Seen.After(info.ModTime()) {
 				Forget(stateDir, c)
 			}
 		}
+		_ = os.Remove(file.Path) // The file's time is that of the run, so even the same list is written anew.
 	}
-	if data, err = json.Marshal(renderings{version, ids}); err != nil || filesys.ReplacePrivate(path, data) != nil {
-		_ = os.Remove(path) // Its commands then age out.
-	}
+	debuglog.Ignore(file.Save(renderings{ids}), "list a program's renderings") // Its commands then age out.
 }

@@ -43,20 +43,18 @@ func Folder(stateDir string) string { return filepath.Join(stateDir, "commands")
 // IsCommand tells a finished file in Folder from one that is being written.
 func IsCommand(path string) bool { return strings.HasSuffix(path, ending) }
 
-func shortSum(fields ...string) string { return digest.OfFields(fields...).String()[:32] }
-
 // Path is the file in which the command is stored.
 func (c Command) Path(stateDir string) string {
 	identity := c.Recipe
 	if identity == nil {
 		identity = append([]string{c.Dir, c.Source, c.Output}, c.Args...)
 	}
-	return filepath.Join(Folder(stateDir), shortSum(identity...)+ending)
+	return filepath.Join(Folder(stateDir), digest.Name(identity...)+ending)
 }
 
 // outputLink leads to the command that last made c's output from c's source.
 func (c Command) outputLink(stateDir string) string {
-	return filepath.Join(linksFolder(stateDir), shortSum(c.Dir, c.Source, c.Output))
+	return filepath.Join(linksFolder(stateDir), digest.Name(c.Dir, c.Source, c.Output))
 }
 
 func linksFolder(stateDir string) string { return filepath.Join(stateDir, "outputs") }

@@ -3,7 +3,6 @@
 package trust
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,20 +10,18 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
+	"github.com/kdev-tools/kdev/internal/sys/statefile"
 )
 
 // Variable, set to 1, consents to everything for one command.
 const Variable = "KDEV_TRUST"
 
-const format = 1
-
 // decisions is the stored file. It holds hashes, since a setting may hold a secret.
 type decisions struct {
-	Format   int          `json:"format"`
 	Root     string       `json:"root"` // only for people
 	Granted  []digest.Sum `json:"granted"`
 	Declined []digest.Sum `json:"declined,omitempty"`
@@ -49,20 +46,17 @@ func Blanket(getenv func(string) string) bool { return getenv(Variable) == "1" }
 // Load reads the decisions for a project, whose root is a real path. A damaged file grants nothing.
 func Load(root string, getenv func(string) string) Consent {
 	c := Consent{root: root, blanket: Blanket(getenv)}
-	if c.Path, c.Err = locate(root, getenv); c.Err != nil {
-		return c
-	}
-	data, _ := os.ReadFile(c.Path) // Most projects have none.
-	var stored decisions
-	switch err := json.Unmarshal(data, &stored); {
-	case stored.Format > format:
-		c.Err = fmt.Errorf("%s has format %d, and this kdev reads up to %d; upgrade kdev", c.Path, stored.Format, format)
-	case err == nil && stored.Format == format:
-		c.stored = stored
+	if c.Path, c.Err = locate(root, getenv); c.Err == nil {
+		c.stored, c.Err = c.file().Load()
 	}
 	return c
 }
 
+func (c Consent) file() statefile.File[decisions] {
+	return statefile.File[decisions]{Path: c.Path, Format: 1, Durable: true}
+}
+
+// locate returns the path of a project's decisions.
 func locate(root string, getenv func(string) string) (string, error) {
 	state := getenv("XDG_STATE_HOME")
 	if !filepath.IsAbs(state) {
@@ -72,16 +66,14 @@ func locate(root string, getenv func(string) string) (string, error) {
 	if !filepath.IsAbs(folder) || inside(folder, root) {
 		return "", fmt.Errorf("consent must be stored outside the project; set XDG_STATE_HOME to such a folder, or set %s=1", Variable)
 	}
-	return filepath.Join(folder, digest.OfFields(root).String()[:32]+".json"), nil
+	return filepath.Join(folder, digest.Name(root)+".json"), nil
 }
 
 // inside reports whether path, or a folder above it, really lies in root.
 func inside(path, root string) bool {
 	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
-		if target, err := filepath.EvalSymlinks(path); err == nil {
-			if rel, err := filepath.Rel(root, target); err == nil && filepath.IsLocal(rel) {
-				return true
-			}
+		if target, err := filepath.EvalSymlinks(path); err == nil && filesys.Within(target, root) {
+			return true
 		}
 	}
 	return false
@@ -103,12 +95,12 @@ func (c Consent) Undecided(r model.TrustRequest) bool {
 
 // Grant stores consent to exactly these requests, in place of all earlier decisions.
 func (c Consent) Grant(requests []model.TrustRequest) error {
-	return c.store(decisions{Granted: c.sums(requests)})
+	return c.store(decisions{Granted: lists.Map(requests, c.sum)})
 }
 
 // Decline notes that the user was asked for these requests and said no. What was granted stays.
 func (c Consent) Decline(requests []model.TrustRequest) error {
-	return c.store(decisions{Granted: c.stored.Granted, Declined: c.sums(requests)})
+	return c.store(decisions{Granted: c.stored.Granted, Declined: lists.Map(requests, c.sum)})
 }
 
 // Revoke forgets all decisions.
@@ -122,21 +114,10 @@ func (c Consent) Revoke() error {
 	return nil
 }
 
-func (c Consent) sums(requests []model.TrustRequest) (sums []digest.Sum) {
-	for _, r := range requests {
-		sums = append(sums, c.sum(r))
-	}
-	return sums
-}
-
 func (c Consent) store(d decisions) error {
 	if c.Err != nil {
 		return c.Err
 	}
-	if err := os.MkdirAll(filepath.Dir(c.Path), 0o700); err != nil {
-		return err
-	}
-	d.Format, d.Root = format, c.root
-	data, _ := json.Marshal(d) // Plain data cannot fail.
-	return renameio.WriteFile(c.Path, data, 0o600)
+	d.Root = c.root
+	return c.file().Save(d)
 }

@@ -32,6 +32,9 @@ func OfFields(fields ...string) Sum {
 	return Of(buf)
 }
 
+// Name is a file name that stands for a list of strings.
+func Name(fields ...string) string { return OfFields(fields...).String()[:32] }
+
 // OfFile hashes a file without holding it in memory.
 func OfFile(path string) (Sum, error) {
 	f, err := os.Open(path)
