@@ -1,7 +1,9 @@
 package gpubin
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -66,8 +68,10 @@ func parseBitcode(im image) (*module, error) {
 	m.common, m.kernels = m.add("module", dataNode), m.add("", helperNode)
 	size := 8 * uint64(len(im.data))
 	stream := bitstream{data: im.data, at: 32, work: budget{size}, shared: map[uint64][][]abbreviation{}}
+	end := stream.at // of the last block
 	for stream.err == nil && stream.at+64 <= size && stream.fixed(2) == 1 {
 		stream.readBlock(0, m.visit)
+		end = stream.at
 	}
 	if stream.err != nil {
 		return nil, stream.err
@@ -75,6 +79,9 @@ func parseBitcode(im image) (*module, error) {
 	processor, _, _ := strings.Cut(m.triple, "-")
 	if !slices.Contains([]string{"amdgcn", "nvptx", "nvptx64", "spir", "spir64", "spirv", "spirv32", "spirv64"}, processor) {
 		return nil, ErrNoDeviceCode
+	}
+	if rest := im.data[min(end, size)/8:]; len(bytes.Trim(rest, "\x00\n")) > 0 { // Padding is zeros, or an archive's line breaks.
+		return nil, errors.New("other data follows the module")
 	}
 	m.arch = cmp.Or(im.arch, processor)
 	err := m.nameGlobals()

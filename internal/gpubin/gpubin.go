@@ -12,7 +12,7 @@ import (
 )
 
 // HashVersion changes whenever the same binary would get another hash. Store it beside stored hashes.
-const HashVersion = 3
+const HashVersion = 4
 
 // ErrNoDeviceCode means that the input is sound, or of no known format, and holds nothing for a GPU.
 var ErrNoDeviceCode = errors.New("no device code")

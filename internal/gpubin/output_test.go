@@ -21,6 +21,7 @@ func TestNoPartOfAnOutputIsPassedOver(t *testing.T) {
 		"archive member": {"cp " + cubin + " a; ar qD out a k.cu", KnownCompiler},
 		"bundle member":  {bundle + " --input=k.cu --output=out", KnownCompiler},
 		"host bitcode":   {"clang-19 -x c -emit-llvm -c k.cu -o out", KnownCompiler},
+		"after bitcode":  {"echo 'kernel void f() {}' | clang-19 -x cl --target=spir64 -emit-llvm -c - -o a; cat a a k.cu > out", KnownCompiler},
 		"embedded array": {"gcc -x c -c k.cu -o out", UnknownCommand},
 	} {
 		read := func(source string) *Binary {
