@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -46,5 +47,16 @@ func TestReadTakesOnlyRegularFiles(t *testing.T) {
 		if _, _, err := ReadAtMost(dir+"/"+name, limit); !errors.Is(err, ErrNotPlain) {
 			t.Errorf("%s of at most %d bytes: %v", name, limit, err)
 		}
+	}
+}
+
+func TestReplaceLeavesAFolderWhereItIs(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.MkdirAll(dir+"/out/kept", 0o700); err != nil {
+		t.Fatal(err)
+	}
+	err := Replace(dir+"/out", strings.NewReader("text"), 0o600)
+	if left, _ := os.ReadDir(dir); err == nil || !IsFolder(dir+"/out/kept") || len(left) != 1 {
+		t.Errorf("got %v, and %v is left", err, left)
 	}
 }
