@@ -69,16 +69,18 @@ func HidesIncludes(arg string) bool {
 		"-ivfsoverlay", "-fpch-preprocess", "-traditional", "-fpreprocessed", "-fdirectives-only", "-remap", "-fms-compatibility")
 }
 
-// Retarget rewrites the arguments of a command for one target so that they name another.
+// Retarget rewrites the arguments of a command for one target so that they name another. It leaves the names of files
+// as they are: with another source or header, the command would build another kernel.
 func Retarget(args []string, from, to string) {
 	kind, capability, nvidia := strings.Cut(to, "_")
 	for i, arg := range args {
 		switch {
+		case strings.Contains(arg, "/") || !strings.HasPrefix(arg, "-") && strings.Contains(arg, "."):
 		case !nvidia:
 			args[i] = strings.ReplaceAll(arg, from, to)
 		case arg == "-cubin" && kind == "compute":
 			args[i] = "-ptx"
-		case !strings.Contains(arg, "/"):
+		default:
 			args[i] = nvidiaTarget.Get().ReplaceAllString(arg, "${1}_"+capability)
 		}
 	}
