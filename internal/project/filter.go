@@ -124,7 +124,7 @@ func (f *Filter) SkipFolder(dir string) bool {
 }
 
 func (f *Filter) excluded(path string) bool {
-	return len(f.exclude) > 0 && f.exclude.MatchUnder(fromRoot(f.root, path))
+	return len(f.exclude) > 0 && f.exclude.Match(fromRoot(f.root, path))
 }
 
 // excludesAllOf is false for a folder from which a ! pattern may take something back.

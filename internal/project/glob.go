@@ -80,7 +80,7 @@ func (l *loader) sources(entry *config.Kernel) ([]string, error) {
 		if glob, negated := strings.CutPrefix(glob, "!"); negated {
 			glob = l.absoluteGlob(glob)
 			sources = slices.DeleteFunc(sources, func(path string) bool {
-				refused := config.Globs{glob}.MatchUnder(path)
+				refused := config.Globs{glob}.Match(path)
 				l.refused[path] = l.refused[path] || refused
 				return refused
 			})

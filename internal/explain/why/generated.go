@@ -9,23 +9,14 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/config"
-	"github.com/kdev-tools/kdev/internal/project/generate"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
-func generated(e *generate.Explanation) model.Explanation {
-	f := model.Explanation{Verdict: model.Verdict(e.Verdict), Summary: e.Summary, Fix: e.Fix}
-	for _, text := range e.Evidence {
-		f.Evidence = append(f.Evidence, model.Evidence{Text: text})
-	}
-	return f
-}
-
 // generatorVerdict reports how a generator or a bundle stands between the file and its effect.
 func (q *question) generatorVerdict() (model.Explanation, bool) {
 	if e := q.w.Generators().Explain(q.path); e != nil {
-		return generated(e), true
+		return *e, true
 	}
 	for _, k := range q.w.Project.Kernels {
 		if k.Bundle == nil || k.Publish == "" || filesys.Real(k.Publish) != q.path {

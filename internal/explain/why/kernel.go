@@ -74,7 +74,7 @@ func (q *question) lastRebuild(k *project.Kernel, built *workspace.Report) model
 	last, previous := built.History.Last(), built.History.Previous()
 	switch drift := q.w.Generators().ExplainKernel(q.scanned(k)...); {
 	case drift != nil && built.Result.Status != engine.Failed:
-		return generated(drift)
+		return *drift
 	case built.Kernel.State == model.Unavailable:
 		return unavailable(k, built)
 	case built.Result.Status == engine.Failed:

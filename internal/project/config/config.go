@@ -1,4 +1,7 @@
 // Package config reads kdev.toml. Paths and globs are kept as written, relative to the file's folder.
+//
+// The library checks the syntax, but its decoder keeps no lines. So tree.go makes a tree that has them, sections.go
+// lists the keys, and values.go reads each kind of value. The first fault is reported, with its line and remedy.
 package config
 
 import (

@@ -12,32 +12,22 @@ import (
 
 // Reads reports whether a file, named from the root, is among the generator's inputs.
 // A wildcard that also covers the generator's own outputs does not mean them.
-func (g *Generator) Reads(name string) bool { return g.Inputs.MatchUnder(name) && !g.Writes(name) }
+func (g *Generator) Reads(name string) bool { return g.Inputs.Match(name) && !g.Writes(name) }
 
 // Writes reports whether a file, named from the root, is among the generator's outputs.
-func (g *Generator) Writes(name string) bool { return g.Outputs.MatchUnder(name) }
+func (g *Generator) Writes(name string) bool { return g.Outputs.Match(name) }
 
 // Feeds reports whether the globs alone show that other reads what g writes. Each glob serves
 // as an example of the names that it matches.
 func (g *Generator) Feeds(other *Generator) bool {
 	if g == other {
 		return slices.ContainsFunc(g.Inputs.Positive(), func(name string) bool {
-			return g.Inputs.MatchUnder(name) && g.Writes(name) && (!filesys.IsGlob(name) || slices.Contains(g.Outputs.Positive(), name))
+			return g.Inputs.Match(name) && g.Writes(name) && (!filesys.IsGlob(name) || slices.Contains(g.Outputs.Positive(), name))
 		})
 	}
 	return slices.ContainsFunc(append(g.Outputs.Positive(), other.Inputs.Positive()...), func(name string) bool {
 		return g.Writes(name) && other.Reads(name)
 	})
-}
-
-// Positive returns the patterns that add files, cleaned.
-func (g Globs) Positive() (globs []string) {
-	for _, glob := range g {
-		if !strings.HasPrefix(glob, "!") {
-			globs = append(globs, path.Clean(glob))
-		}
-	}
-	return globs
 }
 
 // OrderGenerators puts each generator after those that feed it. A cycle is an *Error.
@@ -84,25 +74,8 @@ func (c *Config) cycle(members []*Generator) error {
 	return c.Errorf(members[0].Line, "the generators at lines %s form a cycle, as each reads what another writes; %s", all, remedy)
 }
 
-func (d *decoder) generator(entry *node) Generator {
-	g := Generator{Line: entry.line}
-	for _, n := range d.fields(entry, generateSection) {
-		switch n.key {
-		case "cmd":
-			g.Cmd = d.command(n)
-		case "inputs":
-			g.Inputs = d.globs(n)
-		case "outputs":
-			g.Outputs = d.globs(n)
-			d.checkOutputs(n, g.Outputs)
-		case "run":
-			g.Run = d.boolean(n)
-		}
-	}
-	return g
-}
-
-func (d *decoder) checkOutputs(n *node, outputs Globs) {
+func (d *decoder) outputs(n *node) Globs {
+	outputs := d.globs(n)
 	if len(outputs.Positive()) == 0 {
 		d.fail(n, "outputs names no file; add a path or glob")
 	}
@@ -116,4 +89,5 @@ func (d *decoder) checkOutputs(n *node, outputs Globs) {
 			}
 		}
 	}
+	return outputs
 }

@@ -38,44 +38,21 @@ func (m Matrix) Variants() []map[string]string {
 
 func (d *decoder) kernel(entry *node) Kernel {
 	k := Kernel{Line: entry.line}
-	fields := d.fields(entry, kernelSection)
-	for _, n := range fields {
-		switch n.key {
-		case "src":
-			k.Src, k.SrcLine = d.globs(n), n.line
-			if !slices.ContainsFunc(k.Src, func(glob string) bool { return !strings.HasPrefix(glob, "!") }) {
-				d.fail(n, "src only leaves files out; add a glob without the !")
-			}
-		case "flags":
-			k.Flags = d.arguments(n)
-		case "cmd":
-			k.Cmd = d.command(n)
-		case "compiler":
-			k.Compiler, k.CompilerLine = d.text(n), n.line
-		case "matrix":
-			k.Matrix = d.matrix(n)
-		case "deps":
-			k.Deps = d.plainGlobs(n)
-		case "publish":
-			k.Publish, k.PublishLine = d.text(n), n.line
-		case "loads":
-			k.Loads = d.plainGlobs(n)
-		case "covers":
-			k.Covers = d.plainGlobs(n)
-		case "function":
-			k.Function = d.text(n)
-		case "args":
-			k.Args = d.functionArgs(n)
-		case "python":
-			k.Python = d.text(n)
-		}
-	}
+	d.read(entry, d.kernelSection(&k))
 	if d.err == nil {
-		d.checkPlaceholders(k, fields)
+		d.checkPlaceholders(k.Matrix, entry.children...)
 		d.checkKernel(k, entry)
 		d.checkFunction(k, entry)
 	}
 	return k
+}
+
+func (d *decoder) sources(n *node) Globs {
+	globs := d.globs(n)
+	if len(globs.Positive()) == 0 {
+		d.fail(n, "src only leaves files out; add a glob without the !")
+	}
+	return globs
 }
 
 func (d *decoder) functionArgs(table *node) []string {
@@ -138,9 +115,9 @@ func (d *decoder) matrix(table *node) Matrix {
 	return m
 }
 
-func (d *decoder) checkPlaceholders(k Kernel, fields []*node) {
+func (d *decoder) checkPlaceholders(matrix Matrix, fields ...*node) {
 	known := slices.Clip(builtIn)
-	for _, axis := range k.Matrix {
+	for _, axis := range matrix {
 		known = append(known, axis.Name)
 	}
 	for _, n := range fields {

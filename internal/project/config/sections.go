@@ -2,211 +2,171 @@ package config
 
 import (
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2/unstable"
 
-	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
-// section is a kind of table. Its first keys are the required ones.
+// section is a kind of table. To add a key, add it to its section here, and to docs/reference/configuration.md.
 type section struct {
 	name     string
-	keys     []string
-	required int
+	required int // how many of the first keys must be given
+	keys     []key
 }
 
-var (
-	topSection = section{"the top level", []string{
-		"version", "arch", "import", "exclude", "focus", "flags", "trust", "max_background", "jobs", "timeout", "editor",
-		"cache_size", "kernel", "generate", "bundle", "remote",
-	}, 0}
-	kernelSection = section{"[[kernel]]", []string{
-		"src", "flags", "cmd", "compiler", "matrix", "deps", "publish", "loads", "covers", "function", "args", "python",
-	}, 1}
-	generateSection = section{"[[generate]]", []string{"cmd", "inputs", "outputs", "run"}, 3}
-	bundleSection   = section{"[[bundle]]", []string{"name", "parts", "flags", "compiler", "publish"}, 2}
-	partSection     = section{`a part, { src = "FILE" }`, []string{"src", "helpers", "subst"}, 1}
-	remoteSection   = section{"[remote]", []string{"cache", "read_only", "exec", "jobs"}, 0}
-)
+// key is a name, and what puts its value into the Config.
+type key struct {
+	name string
+	read func(value *node)
+}
 
-// hint is the remedy for a key that the section does not have.
-func (s section) hint(key string) string {
-	if slices.Contains(topSection.keys, key) {
+func (s section) names() []string { return lists.Map(s.keys, func(k key) string { return k.name }) }
+
+// read checks that a table's keys are all known and none is missing, and then reads them in the file's order.
+func (d *decoder) read(table *node, s section) {
+	if !d.expect(table, unstable.Table, "a table, written "+s.name) {
+		return
+	}
+	names := s.names()
+	for _, field := range table.children {
+		if !slices.Contains(names, field.key) {
+			d.fail(field, "unknown key %q in %s; %s", field.key, s.name, d.hint(s, field.key))
+			return
+		}
+	}
+	for _, name := range names[:s.required] {
+		if field := table.find(name); field == nil || field.kind == unstable.Array && len(field.children) == 0 {
+			d.fail(table, "%s has no %s; add it", s.name, name)
+		}
+	}
+	for _, field := range table.children {
+		s.keys[slices.Index(names, field.key)].read(field)
+	}
+}
+
+// hint is the remedy for a key that a section does not have.
+func (d *decoder) hint(s section, key string) string {
+	top := d.topSection()
+	if slices.Contains(top.names(), key) {
 		return "move it to the top of the file, above the first table"
 	}
-	for _, other := range []section{kernelSection, remoteSection} {
-		if s.name == topSection.name && slices.Contains(other.keys, key) {
+	for _, other := range []section{d.kernelSection(&Kernel{}), d.remoteSection()} {
+		if s.name == top.name && slices.Contains(other.names(), key) {
 			return "put it under " + other.name
 		}
 	}
-	if near := Nearest(key, s.keys); near != "" {
+	if near := Nearest(key, s.names()); near != "" {
 		return fmt.Sprintf("did you mean %q?", near)
 	}
-	return "the keys are " + strings.Join(s.keys, ", ")
+	return "the keys are " + strings.Join(s.names(), ", ")
 }
+
+// appendTables reads a list of tables. Each is in entries before the next is read, which may clash with it.
+func appendTables[T Kernel | Generator | Bundle | Part](d *decoder, entries *[]T, list *node, written string, read func(*node) T) {
+	if d.expect(list, unstable.Array, "a list of tables, each written "+written) {
+		for _, table := range list.children {
+			*entries = append(*entries, read(table))
+		}
+	}
+}
+
+// How each kind of table in a list is written.
+const (
+	kernelTable   = "[[kernel]]"
+	generateTable = "[[generate]]"
+	bundleTable   = "[[bundle]]"
+	partTable     = `a part, { src = "FILE" }`
+)
 
 func (d *decoder) top(root *node) {
 	// The version goes first: a newer file has keys that are unknown here.
 	if n := root.find("version"); n != nil && d.count(n, 1) > Version {
 		d.fail(n, "this file has version %s, and this kdev reads up to version %d; upgrade kdev", n.text, Version)
 	}
+	d.read(root, d.topSection())
+}
+
+func (d *decoder) topSection() section {
 	c := d.config
-	for _, n := range d.fields(root, topSection) {
-		switch n.key {
-		case "arch":
-			c.Arch = d.each(d.items(n), d.arch)
-		case "import":
-			c.Import, c.ImportLine = d.plainGlobs(n), n.line
-		case "exclude":
-			c.Exclude = d.globs(n)
-		case "focus":
-			c.Focus, c.FocusLine = d.plainGlobs(n), n.line
-		case "flags":
-			c.Flags, c.FlagsLine = d.flags(n), n.line
-		case "trust":
-			c.TrustLine = n.line
-		case "max_background":
-			c.MaxBackground = d.count(n, 0)
-		case "jobs":
-			c.Jobs = d.count(n, 1)
-		case "timeout":
-			c.Timeout = d.duration(n)
-		case "editor":
-			c.Editor = d.text(n)
-		case "cache_size":
-			c.CacheSize = d.size(n)
-		case "kernel":
-			for _, entry := range d.tables(n, kernelSection) {
-				c.Kernels = append(c.Kernels, d.kernel(entry))
-			}
-		case "generate":
-			for _, entry := range d.tables(n, generateSection) {
-				c.Generators = append(c.Generators, d.generator(entry))
-			}
-		case "bundle":
-			for _, entry := range d.tables(n, bundleSection) {
-				c.Bundles = append(c.Bundles, d.bundle(entry))
-			}
-		case "remote":
-			c.Remote = d.remote(n)
-		}
-	}
+	return section{"the top level", 0, []key{
+		{"version", func(*node) {}},
+		{"arch", func(n *node) { c.Arch = d.each(d.items(n), d.arch) }},
+		{"import", func(n *node) { c.Import, c.ImportLine = d.plainGlobs(n), n.line }},
+		{"exclude", func(n *node) { c.Exclude = d.globs(n) }},
+		{"focus", func(n *node) { c.Focus, c.FocusLine = d.plainGlobs(n), n.line }},
+		{"flags", func(n *node) { c.Flags, c.FlagsLine = d.flags(n), n.line }},
+		{"trust", func(n *node) { c.TrustLine = n.line }},
+		{"max_background", func(n *node) { c.MaxBackground = d.count(n, 0) }},
+		{"jobs", func(n *node) { c.Jobs = d.count(n, 1) }},
+		{"timeout", func(n *node) { c.Timeout = d.duration(n) }},
+		{"editor", func(n *node) { c.Editor = d.text(n) }},
+		{"cache_size", func(n *node) { c.CacheSize = d.size(n) }},
+		{"kernel", func(n *node) { appendTables(d, &c.Kernels, n, kernelTable, d.kernel) }},
+		{"generate", func(n *node) { appendTables(d, &c.Generators, n, generateTable, d.generator) }},
+		{"bundle", func(n *node) { appendTables(d, &c.Bundles, n, bundleTable, d.bundle) }},
+		{"remote", func(n *node) { d.read(n, d.remoteSection()) }},
+	}}
 }
 
-func (d *decoder) arch(n *node) string {
-	if n.kind == unstable.Integer {
-		d.fail(n, `%s is not a GPU target; write it as "sm_%[1]s"`, n.text)
-	}
-	if err := CheckArch(d.text(n)); err != nil {
-		d.fail(n, "%v", err)
-	}
-	return n.text
+func (d *decoder) kernelSection(k *Kernel) section {
+	return section{kernelTable, 1, []key{
+		{"src", func(n *node) { k.Src, k.SrcLine = d.sources(n), n.line }},
+		{"flags", func(n *node) { k.Flags = d.arguments(n) }},
+		{"cmd", func(n *node) { k.Cmd = d.command(n) }},
+		{"compiler", func(n *node) { k.Compiler, k.CompilerLine = d.text(n), n.line }},
+		{"matrix", func(n *node) { k.Matrix = d.matrix(n) }},
+		{"deps", func(n *node) { k.Deps = d.plainGlobs(n) }},
+		{"publish", func(n *node) { k.Publish, k.PublishLine = d.text(n), n.line }},
+		{"loads", func(n *node) { k.Loads = d.plainGlobs(n) }},
+		{"covers", func(n *node) { k.Covers = d.plainGlobs(n) }},
+		{"function", func(n *node) { k.Function = d.text(n) }},
+		{"args", func(n *node) { k.Args = d.functionArgs(n) }},
+		{"python", func(n *node) { k.Python = d.text(n) }},
+	}}
 }
 
-// archCharacters spell targets such as gfx942:sramecc+:xnack-. Drivers put a target in a shell line.
-const archCharacters = "abcdefghijklmnopqrstuvwxyz0123456789_:+-"
+func (d *decoder) remoteSection() section {
+	r := &d.config.Remote
+	return section{"[remote]", 0, []key{
+		{"cache", func(n *node) { r.Cache, r.CacheLine = d.address(n), n.line }},
+		{"read_only", func(n *node) { r.ReadOnly = d.boolean(n) }},
+		{"exec", func(n *node) { r.Exec, r.ExecLine = d.command(n), n.line }},
+		{"jobs", func(n *node) { r.Jobs = d.count(n, 1) }},
+	}}
+}
 
-// CheckArch refuses what no compiler takes as a target. Whether one exists is the compiler's to say.
-func CheckArch(arch string) error {
-	for _, prefix := range []string{"sm_", "compute_", "gfx"} {
-		rest, ok := strings.CutPrefix(arch, prefix)
-		if ok && rest != "" && rest[0] >= '0' && rest[0] <= '9' && strings.Trim(rest, archCharacters) == "" {
-			return nil
-		}
-	}
-	return fmt.Errorf("%q is not a GPU target; name each one by itself, like sm_90, compute_80 or gfx90a", arch)
+func (d *decoder) generator(entry *node) Generator {
+	g := Generator{Line: entry.line}
+	d.read(entry, section{generateTable, 3, []key{
+		{"cmd", func(n *node) { g.Cmd = d.command(n) }},
+		{"inputs", func(n *node) { g.Inputs = d.globs(n) }},
+		{"outputs", func(n *node) { g.Outputs = d.outputs(n) }},
+		{"run", func(n *node) { g.Run = d.boolean(n) }},
+	}})
+	return g
 }
 
 func (d *decoder) bundle(entry *node) Bundle {
 	b := Bundle{Line: entry.line}
-	for _, n := range d.fields(entry, bundleSection) {
-		switch n.key {
-		case "name":
-			b.Name = d.text(n)
-			if i := slices.IndexFunc(d.config.Bundles, func(o Bundle) bool { return o.Name == b.Name }); i >= 0 {
-				d.fail(n, "the bundle at line %d is also named %q; rename one", d.config.Bundles[i].Line, b.Name)
-			}
-		case "parts":
-			for _, part := range d.tables(n, partSection) {
-				b.Parts = append(b.Parts, d.part(part))
-			}
-		case "flags":
-			b.Flags = d.arguments(n)
-		case "compiler":
-			b.Compiler = d.text(n)
-		case "publish":
-			b.Publish = d.text(n)
-		}
-	}
+	d.read(entry, section{bundleTable, 2, []key{
+		{"name", func(n *node) { b.Name = d.bundleName(n) }},
+		{"parts", func(n *node) { appendTables(d, &b.Parts, n, partTable, d.part) }},
+		{"flags", func(n *node) { b.Flags = d.arguments(n) }},
+		{"compiler", func(n *node) { b.Compiler = d.text(n) }},
+		{"publish", func(n *node) { b.Publish = d.text(n) }},
+	}})
 	return b
 }
 
 func (d *decoder) part(entry *node) Part {
 	p := Part{Line: entry.line}
-	for _, n := range d.fields(entry, partSection) {
-		switch n.key {
-		case "src":
-			p.Src = d.text(n)
-		case "helpers":
-			p.Helpers = d.each(d.items(n), d.text)
-		case "subst":
-			d.expect(n, unstable.Table, `a table, such as { TYPE = "half" }`)
-			p.Subst = map[string]string{}
-			for _, pair := range n.children {
-				if pair.key == "" {
-					d.fail(pair, "subst has an empty name; name the text to replace")
-				}
-				p.Subst[pair.key] = d.scalar(pair)
-			}
-		}
-	}
+	d.read(entry, section{partTable, 1, []key{
+		{"src", func(n *node) { p.Src = d.text(n) }},
+		{"helpers", func(n *node) { p.Helpers = d.each(d.items(n), d.text) }},
+		{"subst", func(n *node) { p.Subst = d.substitutions(n) }},
+	}})
 	return p
-}
-
-func (d *decoder) remote(table *node) Remote {
-	var r Remote
-	for _, n := range d.fields(table, remoteSection) {
-		switch n.key {
-		case "cache":
-			r.Cache, r.CacheLine = d.address(n), n.line
-		case "read_only":
-			r.ReadOnly = d.boolean(n)
-		case "exec":
-			r.Exec, r.ExecLine = d.command(n), n.line
-		case "jobs":
-			r.Jobs = d.count(n, 1)
-		}
-	}
-	return r
-}
-
-// address never repeats the text in a message, as it may hold a password.
-func (d *decoder) address(n *node) string {
-	switch u, err := url.Parse(d.text(n)); {
-	case err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https":
-		d.fail(n, `%s must be an address such as "https://cache.example/kdev"`, n.key)
-	case u.User != nil:
-		d.fail(n, "%s holds a user name or password; give credentials in the environment", n.key)
-	}
-	return n.text
-}
-
-// flags reads a list, which is for all languages, or a table of lists by language.
-func (d *decoder) flags(n *node) Flags {
-	if n.kind != unstable.Table {
-		d.checkPlaceholders(Kernel{}, []*node{n})
-		return Flags{"": d.arguments(n)}
-	}
-	flags, languages := Flags{}, section{name: "[flags]"}
-	for _, language := range lang.All() {
-		languages.keys = append(languages.keys, string(language))
-	}
-	for _, field := range d.fields(n, languages) {
-		flags[lang.Language(field.key)] = d.arguments(field)
-		d.checkPlaceholders(Kernel{}, []*node{field})
-	}
-	return flags
 }

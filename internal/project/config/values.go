@@ -1,12 +1,17 @@
 package config
 
 import (
+	"fmt"
 	"math"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 
 	"github.com/agnivade/levenshtein"
 	"github.com/bmatcuk/doublestar/v4"
@@ -172,30 +177,76 @@ func (d *decoder) size(n *node) int64 {
 	return 0
 }
 
-// fields returns the keys of a table, once it has checked that all are known and none is missing.
-func (d *decoder) fields(n *node, s section) []*node {
-	if !d.expect(n, unstable.Table, "a table, written "+s.name) {
-		return nil
+func (d *decoder) arch(n *node) string {
+	if n.kind == unstable.Integer {
+		d.fail(n, `%s is not a GPU target; write it as "sm_%[1]s"`, n.text)
 	}
-	for _, field := range n.children {
-		if !slices.Contains(s.keys, field.key) {
-			d.fail(field, "unknown key %q in %s; %s", field.key, s.name, s.hint(field.key))
+	if err := CheckArch(d.text(n)); err != nil {
+		d.fail(n, "%v", err)
+	}
+	return n.text
+}
+
+// archCharacters spell targets such as gfx942:sramecc+:xnack-. Drivers put a target in a shell line.
+const archCharacters = "abcdefghijklmnopqrstuvwxyz0123456789_:+-"
+
+// CheckArch refuses what no compiler takes as a target. Whether one exists is the compiler's to say.
+func CheckArch(arch string) error {
+	for _, prefix := range []string{"sm_", "compute_", "gfx"} {
+		rest, ok := strings.CutPrefix(arch, prefix)
+		if ok && rest != "" && rest[0] >= '0' && rest[0] <= '9' && strings.Trim(rest, archCharacters) == "" {
 			return nil
 		}
 	}
-	for _, key := range s.keys[:s.required] {
-		if field := n.find(key); field == nil || field.kind == unstable.Array && len(field.children) == 0 {
-			d.fail(n, "%s has no %s; add it", s.name, key)
-		}
-	}
-	return n.children
+	return fmt.Errorf("%q is not a GPU target; name each one by itself, like sm_90, compute_80 or gfx90a", arch)
 }
 
-func (d *decoder) tables(n *node, s section) []*node {
-	if !d.expect(n, unstable.Array, "a list of tables, each written "+s.name) {
-		return nil
+func (d *decoder) bundleName(n *node) string {
+	name := d.text(n)
+	if i := slices.IndexFunc(d.config.Bundles, func(other Bundle) bool { return other.Name == name }); i >= 0 {
+		d.fail(n, "the bundle at line %d is also named %q; rename one", d.config.Bundles[i].Line, name)
 	}
-	return n.children
+	return name
+}
+
+func (d *decoder) substitutions(table *node) map[string]string {
+	d.expect(table, unstable.Table, `a table, such as { TYPE = "half" }`)
+	values := map[string]string{}
+	for _, pair := range table.children {
+		if pair.key == "" {
+			d.fail(pair, "subst has an empty name; name the text to replace")
+		}
+		values[pair.key] = d.scalar(pair)
+	}
+	return values
+}
+
+// address never repeats the text in a message, as it may hold a password.
+func (d *decoder) address(n *node) string {
+	switch u, err := url.Parse(d.text(n)); {
+	case err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https":
+		d.fail(n, `%s must be an address such as "https://cache.example/kdev"`, n.key)
+	case u.User != nil:
+		d.fail(n, "%s holds a user name or password; give credentials in the environment", n.key)
+	}
+	return n.text
+}
+
+// flags reads a list, which is for all languages, or a table of lists by language.
+func (d *decoder) flags(n *node) Flags {
+	flags := Flags{}
+	readerFor := func(language lang.Language) func(*node) {
+		return func(list *node) {
+			flags[language] = d.arguments(list)
+			d.checkPlaceholders(nil, list)
+		}
+	}
+	if n.kind != unstable.Table {
+		readerFor("")(n)
+		return flags
+	}
+	d.read(n, section{"[flags]", 0, lists.Map(lang.All(), func(language lang.Language) key { return key{string(language), readerFor(language)} })})
+	return flags
 }
 
 // Nearest returns the known word that word is probably a misspelling of, or "".

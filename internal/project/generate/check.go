@@ -113,7 +113,7 @@ func missing(g *config.Generator, outputs sums) []string {
 	}
 	names := outputs.names()
 	return slices.DeleteFunc(g.Outputs.Positive(), func(glob string) bool {
-		return filesys.IsGlob(glob) || !g.Writes(glob) || slices.ContainsFunc(names, config.Globs{glob}.MatchUnder)
+		return filesys.IsGlob(glob) || !g.Writes(glob) || slices.ContainsFunc(names, config.Globs{glob}.Match)
 	})
 }
 

@@ -17,8 +17,8 @@ func TestAForgottenRunIsDrift(t *testing.T) {
 	l.why("api.h", "")
 	l.write("api.h", "add\nmul\n")
 	l.expect(generate.OnSave, model.Drifted, "api.h changed")
-	l.why("api.h", generate.Drift, "api.h changed", "run `sh gen.sh`")
-	l.why("gen/table.h", generate.Drift, "api.h changed")
+	l.why("api.h", model.WhyGeneratorDrift, "api.h changed", "run `sh gen.sh`")
+	l.why("gen/table.h", model.WhyGeneratorDrift, "api.h changed")
 	l.why("gen.sh", "")
 	l.ran(1)
 
@@ -64,8 +64,8 @@ func TestAFreshCloneIsCompared(t *testing.T) {
 	l.ran(0)
 	l.untouched(func() { l.expect(generate.Build, model.Drifted, "api.h", "gen/table.h") })
 	l.expect(generate.Look, model.Drifted, "api.h")
-	l.why("api.h", generate.Drift)
-	l.why("gen/table.h", generate.Drift)
+	l.why("api.h", model.WhyGeneratorDrift)
+	l.why("gen/table.h", model.WhyGeneratorDrift)
 }
 
 func TestAHarmlessEditIsClearedAndRemembered(t *testing.T) {
@@ -95,6 +95,24 @@ func TestUndeclaredInputsCount(t *testing.T) {
 	l.expect(generate.Look, model.Drifted, "gen.sh changed")
 }
 
+func TestAnUndeclaredInputCountsByItsAbsolutePath(t *testing.T) {
+	l := tableLab(t, false)
+	l.write("gen.sh", ". '"+l.path("lib.sh")+"'")
+	l.write("lib.sh", tableScript)
+	l.expect(generate.Build, model.InStep)
+	l.write("lib.sh", "echo other > gen/table.h")
+	l.expect(generate.Build, model.Drifted, "lib.sh changed")
+}
+
+func TestAnInputThatCannotBeReadIsNotLeftOut(t *testing.T) {
+	l := newLab(t, files{"kdev.toml": entry("gen.sh", "ops/*.def", "all.h", true), "gen.sh": "cat ops/*.def > all.h", "ops/a.def": "a\n"})
+	l.expect(generate.Build, model.InStep)
+	l.must(os.Symlink("/proc/self/mem", l.path("ops/b.def"))) // Even root gets an I/O error at its start.
+	l.expect(generate.Build, model.GeneratorFailed, "ops/b.def cannot be read")
+	l.must(os.Rename(l.path("ops/b.def"), l.path("bystander")))
+	l.expect(generate.Force, model.InStep)
+}
+
 func TestFilesThatComeAndGo(t *testing.T) {
 	l := newLab(t, files{
 		"kdev.toml": entry("gen.sh", "ops/**/*.def", "gen", false), "gen.sh": "cat $(find ops -name '*.def' | sort) > gen/all.h",
@@ -106,7 +124,7 @@ func TestFilesThatComeAndGo(t *testing.T) {
 	l.must(os.RemoveAll(l.path("ops/new")))
 	l.must(os.Remove(l.path("ops/b.def")))
 	l.expect(generate.Look, model.Drifted, "ops/b.def")
-	l.why("ops/b.def", generate.Drift)
+	l.why("ops/b.def", model.WhyGeneratorDrift)
 	l.write("ops/b.def", "b\n")
 	l.must(os.RemoveAll(l.path("gen")))
 	l.expect(generate.Look, model.Drifted, "gen/all.h")
@@ -117,7 +135,7 @@ func TestAHandEditIsNamed(t *testing.T) {
 	l.expect(generate.Build, model.InStep)
 	l.write("gen/table.h", "entry add\nentry mine\n")
 	l.untouched(func() { l.expect(generate.Build, model.Drifted, "hand edit", "gen/table.h") })
-	l.why("gen/table.h", generate.GeneratedFile, "will overwrite", "api.h", "sh gen.sh")
+	l.why("gen/table.h", model.WhyGeneratedFile, "will overwrite", "api.h", "sh gen.sh")
 	l.why("api.h", "")
 }
 
@@ -130,7 +148,7 @@ func TestOnlyAnOutputExplainsAKernel(t *testing.T) {
 	if e := l.set().ExplainKernel(l.path("api.h")); e != nil {
 		t.Errorf("a kernel that reads only the input: %+v", e)
 	}
-	if e := l.set().ExplainKernel(l.path("api.h"), l.path("gen/table.h")); e == nil || e.Verdict != generate.Drift {
+	if e := l.set().ExplainKernel(l.path("api.h"), l.path("gen/table.h")); e == nil || e.Verdict != model.WhyGeneratorDrift {
 		t.Errorf("a kernel that reads the output: %+v", e)
 	}
 }
@@ -149,7 +167,7 @@ func TestDriftFollowsAChain(t *testing.T) {
 	l.expect(generate.Build, model.InStep)
 	l.write("api.h", "add\nmul\n")
 	l.untouched(func() { l.expect(generate.Build, model.Drifted, "sh gen.sh", "api.h changed") })
-	l.why("api.h", generate.Drift, "run `sh gen.sh && sh count.sh`")
+	l.why("api.h", model.WhyGeneratorDrift, "run `sh gen.sh && sh count.sh`")
 	want := map[string]string{l.path("gen/table.h"): l.path("api.h"), l.path("count.h"): l.path("gen/table.h")}
 	if got := l.set().Reach(l.path("api.h")); !maps.Equal(got, want) {
 		t.Errorf("api.h reaches %v, want %v", got, want)

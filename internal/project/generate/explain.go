@@ -10,41 +10,24 @@ import (
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
-// Verdict is how a generator keeps an edit from taking effect.
-type Verdict string
-
-// The verdicts, as `kdev why` gives them.
-const (
-	Drift         Verdict = "generator-drift" // an input changed, and the outputs did not follow
-	GeneratedFile Verdict = "generated-file"  // an output was edited by hand
-)
-
-// Explanation is a verdict in words.
-type Explanation struct {
-	Verdict  Verdict
-	Summary  string
-	Evidence []string
-	Fix      string
-}
-
 // Explain returns what stands between an edit to one of some absolute paths and its effect, or nil. It runs nothing.
-func (s *Set) Explain(paths ...string) *Explanation {
+func (s *Set) Explain(paths ...string) *model.Explanation {
 	return s.explain(paths, func(*Report, string) bool { return true })
 }
 
 // ExplainKernel is Explain for all the files that a kernel reads. Only an output that is behind counts.
-func (s *Set) ExplainKernel(paths ...string) *Explanation {
+func (s *Set) ExplainKernel(paths ...string) *model.Explanation {
 	return s.explain(paths, func(r *Report, name string) bool { return r.Behind() && r.entry.Writes(name) })
 }
 
-func (s *Set) explain(paths []string, counts func(*Report, string) bool) *Explanation {
+func (s *Set) explain(paths []string, counts func(*Report, string) bool) *model.Explanation {
 	reports := s.Check()
-	for _, explain := range []func(*Report, []*Report, string) *Explanation{(*Report).explainEdit, (*Report).explainDrift} {
+	for _, explain := range []func(*Report, []*Report, string) *model.Explanation{(*Report).explainEdit, (*Report).explainDrift} {
 		for _, r := range reports {
 			for _, name := range s.aliases(r, paths) {
 				if e := explain(r, reports, name); e != nil && counts(r, name) {
-					e.Evidence = append(e.Evidence, fmt.Sprintf("%s:%d: `%s` makes %s from %s",
-						config.FileName, r.entry.Line, r.Command, model.Some(r.Outputs, maxNames), model.Some(r.now.Inputs.names(), maxNames)))
+					e.Evidence = append(e.Evidence, model.Evidence{Text: fmt.Sprintf("%s:%d: `%s` makes %s from %s",
+						config.FileName, r.entry.Line, r.Command, model.Some(r.Outputs, maxNames), model.Some(r.now.Inputs.names(), maxNames))})
 					return e
 				}
 			}
@@ -80,18 +63,19 @@ func (s *Set) aliases(r *Report, paths []string) []string {
 	})
 }
 
-func (r *Report) explainEdit(_ []*Report, name string) *Explanation {
-	e := &Explanation{Verdict: GeneratedFile, Fix: fmt.Sprintf("make the change in %s, and run `%s`", model.Some(r.now.Inputs.names(), maxNames), r.Command)}
+// explainEdit is for an output that was, or may have been, edited by hand.
+func (r *Report) explainEdit(_ []*Report, name string) *model.Explanation {
+	e := &model.Explanation{Verdict: model.WhyGeneratedFile, Fix: fmt.Sprintf("make the change in %s, and run `%s`", model.Some(r.now.Inputs.names(), maxNames), r.Command)}
 	saved := r.memory.Saved
 	switch {
 	case slices.Contains(r.edited, name):
 		e.Summary = fmt.Sprintf("%s is generated, and the next run of `%s` will overwrite your edit", name, r.Command)
 	case saved.Edited && slices.Contains(saved.Files, name) && r.State == model.InStep:
 		e.Summary = fmt.Sprintf("%s is generated, and `%s` has overwritten your edit", name, r.Command)
-		e.Evidence = []string{saved.String()}
+		e.Evidence = []model.Evidence{{Text: saved.String()}}
 	case r.unproven(name):
 		e.Summary = fmt.Sprintf("%s is generated, so the next run of `%s` overwrites any edit to it", name, r.Command)
-		e.Evidence = []string{r.Reason}
+		e.Evidence = []model.Evidence{{Text: r.Reason}}
 	default:
 		return nil
 	}
@@ -104,11 +88,12 @@ func (r *Report) unproven(name string) bool {
 	return isOutput && !r.memory.made(name, sum) && (r.touched(name) || r.State == model.GeneratorUnknown && !r.memory.Regenerated)
 }
 
-func (r *Report) explainDrift(all []*Report, name string) *Explanation {
+// explainDrift is for a file of a generator whose outputs did not follow its inputs.
+func (r *Report) explainDrift(all []*Report, name string) *model.Explanation {
 	if !r.Behind() || !slices.Contains(r.causes, name) && !r.entry.Writes(name) || len(r.causes) == 0 && r.after == nil && r.State != model.GeneratorFailed {
 		return nil
 	}
-	e := &Explanation{Verdict: Drift, Summary: model.Some(r.Outputs, maxNames) + " drifted: " + r.Reason}
+	e := &model.Explanation{Verdict: model.WhyGeneratorDrift, Summary: model.Some(r.Outputs, maxNames) + " drifted: " + r.Reason}
 	var commands []string
 	for _, other := range all {
 		if other.follows(r) || r.follows(other) {

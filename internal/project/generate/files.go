@@ -100,18 +100,24 @@ func isLitter(name string) bool {
 	return strings.HasSuffix(name, "~") || strings.Contains(name, "__pycache__/")
 }
 
-// hash leaves out the files that cannot be read.
+// unreadable stands for the content of a file that is there and cannot be read. No run has had it as an input.
+func unreadable() digest.Sum { return digest.OfFields("unreadable") }
+
+// hash leaves out the names that are no files.
 func hash(root string, names []string) sums {
 	all := sums{}
 	for _, name := range names {
-		if sum, err := digest.OfFile(filesys.Abs(root, name)); err == nil {
+		path := filesys.Abs(root, name)
+		if sum, err := digest.OfFile(path); err == nil {
 			all[name] = sum
+		} else if filesys.IsFile(path) {
+			all[name] = unreadable()
 		}
 	}
 	return all
 }
 
-// name undoes abs.
+// name gives an absolute path from the root.
 func (s *Set) name(path string) string {
 	name, _ := filepath.Rel(s.Root, path) // Both are absolute.
 	return name

@@ -1,6 +1,7 @@
 package generate_test
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -129,16 +130,16 @@ func (l *lab) mentions(text string, parts ...string) {
 	}
 }
 
-func (l *lab) why(name string, verdict generate.Verdict, parts ...string) {
+func (l *lab) why(name string, verdict model.Verdict, parts ...string) {
 	l.Helper()
 	e := l.set().Explain(l.path(name))
 	if e == nil {
-		e = &generate.Explanation{}
+		e = &model.Explanation{}
 	}
 	if e.Verdict != verdict {
 		l.Fatalf("why %s: %+v; want %q", name, e, verdict)
 	}
-	l.mentions(e.Summary+"\n"+strings.Join(e.Evidence, "\n")+"\n"+e.Fix, parts...)
+	l.mentions(e.Summary+"\n"+fmt.Sprint(e.Evidence)+"\n"+e.Fix, parts...)
 }
 
 // stamps tells any write to a file of the tree.

@@ -94,7 +94,7 @@ func (s *Set) attempt(ctx context.Context, g *config.Generator, found []string, 
 		return err
 	}
 	defer folder.Remove()
-	c := &scratch{Set: s, entry: g, dir: filesys.Real(folder.Dir)}
+	c := &scratch{Set: s, entry: g, dir: filesys.Real(folder.Dir), opened: map[string]bool{}}
 	if err := c.fill(ctx, found); err != nil {
 		return fmt.Errorf("the project cannot be copied for it: %w", err)
 	}
@@ -133,7 +133,8 @@ func (c *scratch) execute(ctx context.Context, log *tail) error {
 	defer group.Close()
 	// A generator that names the project by its absolute path writes into the copy all the same.
 	confined := ptrace.Options{Overlay: ptrace.NewOverlay(c.dir, c.dir, c.Root)}
-	exit, _, err := group.Observe(ctx, proc.Spec{Path: program, Args: cmd.Args, Dir: cmd.Dir, Env: cmd.Env, Stdout: log, Stderr: log}, confined)
+	exit, seen, err := group.Observe(ctx, proc.Spec{Path: program, Args: cmd.Args, Dir: cmd.Dir, Env: cmd.Env, Stdout: log, Stderr: log}, confined)
+	c.noteReads(seen)
 	switch {
 	case err != nil:
 		return errors.New(string(c.restore([]byte(err.Error()))))

@@ -68,7 +68,7 @@ func TestAFailureIsRetriedByABuildOrAnEdit(t *testing.T) {
 	l.expect(generate.OnSave, model.InStep)
 	l.write("gen.sh", tableScript+"; exit 1")
 	l.expect(generate.OnSave, model.GeneratorFailed, "gen.sh changed")
-	l.why("gen.sh", generate.Drift, "left the old files in place")
+	l.why("gen.sh", model.WhyGeneratorDrift, "left the old files in place")
 	l.expect(generate.OnSave, model.GeneratorFailed)
 	l.ran(2)
 	l.expect(generate.Build, model.GeneratorFailed)
@@ -135,7 +135,7 @@ func TestAHandEditIsSavedBeforeItIsOverwritten(t *testing.T) {
 	if text, err := os.ReadFile(path); string(text) != "mine\n" {
 		t.Errorf("%q: the copy holds %q (%v)", saved, text, err)
 	}
-	l.why("gen/table.h", generate.GeneratedFile, "has overwritten", path)
+	l.why("gen/table.h", model.WhyGeneratedFile, "has overwritten", path)
 }
 
 func TestAPathIntoTheProjectLeadsIntoTheCopy(t *testing.T) {

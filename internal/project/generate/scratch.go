@@ -3,12 +3,16 @@ package generate
 import (
 	"bytes"
 	"context"
+	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/kdev-tools/kdev/internal/sys/ptrace"
 
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
@@ -27,7 +31,8 @@ type scratch struct {
 	entry *config.Generator
 	dir   string
 
-	inputs, outputs, bystanders sums // as they were copied
+	inputs, outputs, bystanders sums            // as they were copied
+	opened                      map[string]bool // the names that the tracer saw it read, in the copy or in the project itself
 }
 
 func (c *scratch) root() string { return c.dir + c.Root }
@@ -61,18 +66,24 @@ func (c *scratch) fill(ctx context.Context, found []string) error {
 		case entry.IsDir():
 			return os.MkdirAll(c.dir+path, 0o700)
 		case c.inputs[name].IsZero() && c.outputs[name].IsZero() && filesys.IsFile(path) && status(path).Size <= maxBystander:
-			return c.copy(name, c.bystanders)
+			if err := c.copy(name, c.bystanders); !errors.Is(err, errUnreadable) { // The generator could not read it either.
+				return err
+			}
 		}
 		return nil
 	})
 }
 
+var errUnreadable = errors.New("cannot be read")
+
 // copy follows links, so that no write can lead back into the project.
 func (c *scratch) copy(name string, into sums) error {
 	from := filesys.Abs(c.Root, name)
 	text, err := os.ReadFile(from)
-	if err != nil {
-		return nil // It has just gone, or may not be read.
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // It has just gone.
+	} else if err != nil {
+		return fmt.Errorf("%s %w (%w); mend it, or take it out at line %d of %s", name, errUnreadable, errors.Unwrap(err), c.entry.Line, config.FileName)
 	}
 	to := c.dir + from
 	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
@@ -106,11 +117,23 @@ func (c *scratch) command() []string {
 // restore takes the copy's location out of what a generator wrote.
 func (c *scratch) restore(text []byte) []byte { return bytes.ReplaceAll(text, []byte(c.dir), nil) }
 
-// read returns the undeclared files that the generator read, where the file system keeps access times.
+// noteReads takes in what the tracer saw.
+func (c *scratch) noteReads(run ptrace.Report) {
+	for path, use := range run.Paths {
+		if use&ptrace.Read != 0 {
+			dir, base := filepath.Split(path)
+			c.opened[c.name(strings.TrimPrefix(filepath.Join(filesys.Real(dir), base), c.dir))] = true
+		}
+	}
+}
+
+// read returns the undeclared files that the generator read and left as they were. Where it could not be traced,
+// access times tell, if the file system keeps them.
 func (c *scratch) read() sums {
 	read := sums{}
 	for name, sum := range c.bystanders {
-		if st := status(filesys.Abs(c.root(), name)); st.Atim.Nano() > longAgo().UnixNano() && digestOf(filesys.Abs(c.root(), name)) == sum {
+		path := filesys.Abs(c.root(), name)
+		if st := status(path); (c.opened[name] || st.Atim.Nano() > longAgo().UnixNano()) && digestOf(path) == sum {
 			read[name] = sum
 		}
 	}
