@@ -158,7 +158,7 @@ func (j *Judge) findBaseline(ctx context.Context, l *link, k *project.Kernel, cu
 	var doubtful *capture.Baseline
 	certain := func(in capture.Inputs) bool {
 		for _, path := range in.Sources.Paths() {
-			if then, known := j.index.At(path, l.made()); l.Module.Embedded && (!known || !source.SameTokens(then, in.Sources[path])) {
+			if then, known := j.index.At(path, l.date()); l.Module.Embedded && (!known || !source.SameTokens(then, in.Sources[path])) {
 				doubtful = cmp.Or(doubtful, &capture.Baseline{Inputs: in, Kernel: k.Name, Doubt: j.savedAfterBuild(j.ws.Show(path), l)})
 				return false
 			}
@@ -169,7 +169,7 @@ func (j *Judge) findBaseline(ctx context.Context, l *link, k *project.Kernel, cu
 		return &capture.Baseline{Inputs: current.Inputs, Kernel: k.Name}
 	}
 	// An edit may have come before kdev had compiled the sources that it replaced.
-	if then := j.buildKernelWith(ctx, k, l.running.Arch, current, j.asOf(l.made())); then != current && reproduces(then.image, l.running) {
+	if then := j.buildKernelWith(ctx, k, l.running.Arch, current, j.asOf(l.date())); then != current && reproduces(then.image, l.running) {
 		return &capture.Baseline{Inputs: then.Inputs, Kernel: k.Name}
 	}
 	// That a build was kdev's last before the program's proves nothing: the host side may have been edited and built unseen.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/live/source"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
@@ -48,7 +49,7 @@ func (j *Judge) checkSpelledOut(l *link, current *build, name string) *doubt {
 	var held, unchanged bool
 	var lost, edited string
 	for _, path := range j.index.Mentioning(name) {
-		then, known := j.index.At(path, l.Started)
+		then, known := j.index.At(path, source.On(l.Started))
 		switch was, is := withNeighbours(then, text), withNeighbours(files[path], text); {
 		case was != "" && was != is:
 			lost = j.ws.Show(path)

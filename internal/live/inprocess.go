@@ -53,7 +53,7 @@ func (j *Judge) record(p inProcess) (bool, error) {
 	if len(bytes.TrimSpace(p.text)) == 0 {
 		return false, nil
 	}
-	then := j.index.Then(p.time.Time())
+	then := j.index.Then(source.On(p.time.Time()))
 	pieces := source.Split(p.text, then)
 	name, own := j.nameOf(p, pieces, then)
 	if !own {

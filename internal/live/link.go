@@ -12,6 +12,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/live/capture"
 	"github.com/kdev-tools/kdev/internal/live/journal"
+	"github.com/kdev-tools/kdev/internal/live/source"
 	"github.com/kdev-tools/kdev/internal/sys/debuglog"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
@@ -47,6 +48,14 @@ func (l *link) made() time.Time {
 	return l.Module.Time.Time()
 }
 
+// date is made, for comparison with the dates of sources. Those may have been copied here along with the module's file.
+func (l *link) date() source.Date {
+	if now := source.DateOf(l.Module.File); now.Written.Equal(l.made()) {
+		return now
+	}
+	return source.On(l.made())
+}
+
 // backend is what differs between CUDA, OpenCL and Triton.
 type backend interface {
 	// resolve sets the link's running code and its baseline, as far as they can be known. raw is one of its functions.
@@ -62,7 +71,7 @@ type backend interface {
 // reader returns a file's text, or false if that is not known.
 type reader func(path string) ([]byte, bool)
 
-func (j *Judge) asOf(when time.Time) reader {
+func (j *Judge) asOf(when source.Date) reader {
 	return func(path string) ([]byte, bool) { return j.index.At(path, when) }
 }
 

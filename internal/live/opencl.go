@@ -53,10 +53,10 @@ func (openCLBackend) resolve(ctx context.Context, j *Judge, l *link, raw string)
 
 // traceText finds the files that a program's text came from, as they were when it was built.
 func (j *Judge) traceText(l *link, name string) *capture.Baseline {
-	then := j.index.Then(l.made())
+	then := j.index.Then(l.date())
 	base := &capture.Baseline{Pieces: source.Split(l.data, then)}
 	j.findRivals(l, base, then)
-	flat, f := j.flatten(l, base.Pieces, j.asOf(l.made()))
+	flat, f := j.flatten(l, base.Pieces, j.asOf(l.date()))
 	if f.Unknown != "" {
 		l.trouble = j.ws.Show(f.Unknown) + " was saved before kdev had read what the program compiled"
 		return nil

@@ -125,9 +125,9 @@ func (j *Judge) hostFiles(l *link, names []string) source.Tree {
 		if isKernel && !language.Traits().HasHostCode || l.base != nil && l.base.Sources[path] != nil {
 			continue
 		}
-		when := l.Started
-		if l.Module.Embedded && !lang.IsPython(path) && l.made().Before(when) {
-			when = l.made()
+		when := source.On(l.Started)
+		if l.Module.Embedded && !lang.IsPython(path) && l.made().Before(l.Started) {
+			when = l.date()
 		}
 		hosts[path], _ = j.index.At(path, when)
 	}

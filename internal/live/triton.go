@@ -78,7 +78,7 @@ func (t *tritonBackend) resolve(ctx context.Context, j *Judge, l *link, _ string
 	if l.base != nil || k.Blocked != "" {
 		return
 	}
-	for _, read := range []reader{r.Run.Text, j.asOf(l.made())} {
+	for _, read := range []reader{r.Run.Text, j.asOf(l.date())} {
 		texts := source.Tree{}
 		for path := range r.Run.Texts {
 			if text, known := read(path); known {

@@ -141,7 +141,7 @@ func (j *Judge) editedSince(l *link, current *build) (names []string) {
 		before = l.base.Sources
 	} else {
 		for path := range current.Sources {
-			before[path], _ = j.index.At(path, l.made())
+			before[path], _ = j.index.At(path, l.date())
 		}
 	}
 	for _, path := range source.Edited(before, current.Sources) {

@@ -89,7 +89,7 @@ func (a *auditor) uncompared(c *comparison, t *target, k *kernelHistory, matched
 		return nil
 	}
 	for _, path := range k.files() {
-		if a.tokensEdited(path, t.modified) {
+		if a.tokensEdited(path, t) {
 			return suspicion(fmt.Sprintf("possibly old: %s was edited after it, and %s; the rest matches", a.w.Show(path), gap))
 		}
 	}

@@ -16,7 +16,7 @@ func (a *auditor) finding(r *assessment) model.Finding {
 	f := model.Finding{Path: a.w.Show(t.path), Kernel: r.kernel.Name, Verdict: r.verdict, Evidence: r.basis, Detail: r.detail}
 	f.DeviceCurrent, f.HostCurrent, f.BuildOutput = r.deviceCurrent, r.hostCurrent, t.isBuildOutput()
 	f.LooksOld = r.suspect && (t.named || len(t.loaders) > 0 || f.BuildOutput || filesys.Within(t.path, a.w.Root)) &&
-		slices.ContainsFunc(r.kernel.files(), func(path string) bool { return a.tokensEdited(path, t.modified) })
+		slices.ContainsFunc(r.kernel.files(), func(path string) bool { return a.tokensEdited(path, t) })
 	if r.old() {
 		f.Fix = a.fix(r)
 	}

@@ -71,7 +71,7 @@ func (a *auditor) hostEditAfter(t *target, k *kernelHistory) string {
 		return ""
 	}
 	for _, path := range k.files() {
-		if a.tokensEdited(path, t.modified) {
+		if a.tokensEdited(path, t) {
 			return path
 		}
 	}

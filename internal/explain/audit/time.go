@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +29,8 @@ func (a *auditor) byTime(t *target, k *kernelHistory, sure bool) *assessment {
 		detail := fmt.Sprintf("probably old: it was written before %s, which changed the code; only times show that, as %s", k.lacks(v), doubt)
 		return &assessment{verdict: model.AuditStale, basis: model.ByTime, detail: detail, lacks: v.Changes}
 	}
-	if newer := a.savedAfter(k, t.modified); newer != "" {
+	moved := lists.Keep(k.files(), func(path string) bool { return a.movedBack(path, t) })
+	if newer := cmp.Or(a.savedAfter(k, t.modified), cmp.Or(moved...)); newer != "" {
 		return suspicion(fmt.Sprintf("possibly old, but that is only a suspicion: %s was saved after it, and %s", a.w.Show(newer), doubt))
 	}
 	r := &assessment{verdict: model.AuditUnknown, basis: model.ByTime, detail: doubt + "; no source has changed since it was written"}
@@ -114,33 +116,38 @@ func (a *auditor) contentAt(path string, moment time.Time) (sum digest.Sum, know
 }
 
 // edited reports whether a file was saved after a moment, with other content as far as kdev can tell.
-// If kdev cannot know what it held then, it returns the argument unseen.
+// If kdev had not seen the file by then, it returns the argument unseen.
 func (a *auditor) edited(path string, moment time.Time, unseen bool) bool {
-	if !filesys.Changed(path).After(moment) {
+	if !statusOf(path).modified.After(moment) {
 		return false
 	}
 	was, known := a.contentAt(path, moment)
-	if !known || a.movedBack(path, moment) {
+	if !known {
 		return unseen
 	}
 	now, _ := digest.OfFile(path)
 	return was != now
 }
 
-// movedBack reports whether a file was put in place after a moment with an older date, as a backup is, while no server
-// watched. It may have replaced any text, and no build tool will notice.
-func (a *auditor) movedBack(path string, moment time.Time) bool {
-	return !statusOf(path).modified.After(moment) && filesys.Changed(path).After(moment) && (a.watched.IsZero() || a.watched.After(moment))
-}
-
-// tokensEdited is edited, for more than comments and spacing.
-func (a *auditor) tokensEdited(path string, moment time.Time) bool {
-	if !a.edited(path, moment, true) {
+// movedBack reports whether a source was put in place after a target was, but with an older date, as a backup is.
+// No build tool will notice. Unless a server watched, it may have replaced any text.
+func (a *auditor) movedBack(path string, t *target) bool {
+	if statusOf(path).modified.After(t.modified) || !filesys.Changed(path).After(filesys.Changed(t.file)) {
 		return false
 	}
-	was, _ := a.contentAt(path, moment)
+	was, _ := a.contentAt(path, t.modified)
+	now, _ := digest.OfFile(path)
+	return was != now || a.watched.IsZero() || a.watched.After(t.modified)
+}
+
+// tokensEdited reports whether more than the comments and spacing of a source may have changed since a target was written.
+func (a *auditor) tokensEdited(path string, t *target) bool {
+	if !a.edited(path, t.modified, true) {
+		return a.movedBack(path, t)
+	}
+	was, _ := a.contentAt(path, t.modified)
 	for _, v := range a.w.History.Versions(path) {
-		if v.Text.Sum == was && !a.movedBack(path, moment) {
+		if v.Text.Sum == was {
 			text, err := a.w.History.Text(v.Text)
 			_, edited := baseline.FirstEdit(a.w.Root, path, text)
 			return err != nil || edited
@@ -155,7 +162,7 @@ func (a *auditor) savedAfter(k *kernelHistory, moment time.Time) string {
 	if len(edited) == 0 {
 		return ""
 	}
-	return slices.MaxFunc(edited, func(x, y string) int { return filesys.Changed(x).Compare(filesys.Changed(y)) })
+	return slices.MaxFunc(edited, func(x, y string) int { return statusOf(x).modified.Compare(statusOf(y).modified) })
 }
 
 // overwritten reports whether an edit, and then the file itself, came after its holder started.

@@ -32,9 +32,29 @@ const (
 	maxVersions  = 8
 )
 
+// Date is when a file was written, and when it was put in its place. The two differ for a backup that is moved
+// back, and for a tree that is copied with its times.
+type Date struct{ Written, Placed time.Time }
+
+// On is the date of what happened at one moment.
+func On(moment time.Time) Date { return Date{moment, moment} }
+
+// DateOf is zero for a file that is not there.
+func DateOf(path string) Date {
+	info, err := os.Stat(path)
+	if err != nil {
+		return Date{}
+	}
+	return Date{info.ModTime(), filesys.Changed(path)}
+}
+
+func (d Date) after(other Date) bool {
+	return d.Written.After(other.Written) || d.Placed.After(other.Placed)
+}
+
 type version struct {
-	text  []byte    // nil once the file is gone
-	since time.Time // see filesys.Changed: a backup that is moved back keeps its time of modification
+	text  []byte // nil once the file is gone
+	since Date
 }
 
 // Index holds a project's source files, and the versions of them that it has seen. It is safe for concurrent use.
@@ -80,7 +100,7 @@ func (x *Index) Refresh() (changed bool) {
 	})
 	for path, versions := range x.files {
 		if !seen[path] && versions[len(versions)-1].text != nil {
-			x.files[path], changed = append(versions, version{since: time.Now()}), true
+			x.files[path], changed = append(versions, version{since: On(time.Now())}), true
 		}
 	}
 	if changed {
@@ -92,7 +112,7 @@ func (x *Index) Refresh() (changed bool) {
 
 func (x *Index) update(path string, info fs.FileInfo) bool {
 	versions := x.files[path]
-	if n := len(versions); n > 0 && versions[n-1].since.Equal(filesys.Changed(path)) && int64(len(versions[n-1].text)) == info.Size() {
+	if n := len(versions); n > 0 && versions[n-1].since.Placed.Equal(filesys.Changed(path)) && int64(len(versions[n-1].text)) == info.Size() {
 		return false
 	}
 	text, since, ok := readDated(path)
@@ -107,13 +127,13 @@ func (x *Index) update(path string, info fs.FileInfo) bool {
 }
 
 // readDated takes the time after the text, so that the text is never newer than the time says.
-func readDated(path string) (text []byte, since time.Time, ok bool) {
+func readDated(path string) (text []byte, since Date, ok bool) {
 	if !filesys.IsFile(path) {
 		return nil, since, false
 	}
 	text, err := os.ReadFile(path)
-	since = filesys.Changed(path)
-	return text, since, err == nil && !since.IsZero()
+	since = DateOf(path)
+	return text, since, err == nil && !since.Placed.IsZero()
 }
 
 // Now returns every file as it was at the last Refresh.
@@ -130,14 +150,14 @@ func (x *Index) Now() Tree {
 }
 
 // At returns the text that a file had at a time, if that is known. The file need not be in the index.
-func (x *Index) At(path string, when time.Time) ([]byte, bool) {
-	if text, since, ok := readDated(path); ok && !since.After(when) {
+func (x *Index) At(path string, when Date) ([]byte, bool) {
+	if text, since, ok := readDated(path); ok && !since.after(when) {
 		return text, true
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for _, v := range slices.Backward(x.files[path]) {
-		if !v.since.After(when) {
+		if !v.since.after(when) {
 			return v.text, v.text != nil
 		}
 	}
@@ -145,13 +165,13 @@ func (x *Index) At(path string, when time.Time) ([]byte, bool) {
 }
 
 // Then returns the files whose text at a time is known, among those seen.
-func (x *Index) Then(when time.Time) Tree {
+func (x *Index) Then(when Date) Tree {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	tree := Tree{}
 	for path, versions := range x.files {
 		for _, v := range versions {
-			if !v.since.After(when) && v.text != nil {
+			if !v.since.after(when) && v.text != nil {
 				tree[path] = v.text
 			}
 		}

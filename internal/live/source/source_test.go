@@ -148,12 +148,15 @@ func TestAnIndexKnowsEarlierTextsAndFlattensThem(t *testing.T) {
 	if !x.Refresh() || x.Refresh() {
 		t.Error("a change is found once")
 	}
-	if _, known := x.At(header, first.Add(-time.Second)); known {
+	if _, known := x.At(header, On(first.Add(-time.Second))); known {
 		t.Error("a text from before the first one is known")
+	}
+	if text, _ := x.At(header, Date{Written: time.Unix(2, 0), Placed: time.Now()}); !strings.Contains(string(text), "new") {
+		t.Error("a program that was copied here after its older source does not have that")
 	}
 	f := Flattener{
 		Search: toolchain.Search{Angle: []toolchain.Folder{{Path: root}}}, Inlines: func(string) bool { return true },
-		Read: func(path string) ([]byte, bool) { return x.At(path, first) },
+		Read: func(path string) ([]byte, bool) { return x.At(path, On(first)) },
 	}
 	flat := string(f.Flatten([]byte("#include <a.h>\n#include <absent.h>\nint k;"), "", ""))
 	if strings.Count(flat, "int old;") != 1 || !strings.Contains(flat, "#line 2\n#include <absent.h>") || strings.Contains(flat, "pragma") {
