@@ -93,14 +93,25 @@ linters:
             - github.com/kdev-tools/kdev/internal/model
             - github.com/kdev-tools/kdev/internal/view
             - github.com/kdev-tools/kdev/internal/workspace
+        rebuild:
+          files: ["**/rebuild/*.go", "!$test"]
+          list-mode: lax
+          deny: [{ pkg: github.com/kdev-tools/kdev, desc: "it only decides; a Builder or a Source in internal/sources does the work" }]
+          allow:
+            - github.com/kdev-tools/kdev/internal/sys
+            - github.com/kdev-tools/kdev/internal/model
+            - github.com/kdev-tools/kdev/internal/gpubin
+            - github.com/kdev-tools/kdev/internal/build
+            - github.com/kdev-tools/kdev/internal/project$
+            - github.com/kdev-tools/kdev/internal/workspace
         below-explain:
-          files: ["**/rebuild/*.go", "**/internal/workspace/*.go", "**/internal/launcher/*.go", "!$test"]
+          files: ["**/internal/workspace/*.go", "**/internal/launcher/*.go", "!$test"]
           deny:
             - { pkg: github.com/kdev-tools/kdev/internal/explain, desc: "hand its work in through an interface" }
             - { pkg: github.com/kdev-tools/kdev/internal/query, desc: "queries sit above the loop" }
             - { pkg: github.com/kdev-tools/kdev/web, desc: "transport sits above everything" }
         explain:
-          files: ["**/internal/explain/**/*.go", "**/rebuild/*.go", "!$test"]
+          files: ["**/internal/explain/**/*.go", "!$test"]
           deny:
             - { pkg: github.com/kdev-tools/kdev/internal/launcher, desc: "they meet only in the cache folder" }
             - { pkg: github.com/kdev-tools/kdev/web, desc: "transport sits above everything" }

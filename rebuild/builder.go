@@ -1,68 +1,73 @@
 package rebuild
 
 import (
+	"context"
+	"errors"
+
 	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
-// builder is what the loop's workers do. Tests put a fake toolchain in its place.
-type builder interface {
-	// newChecker returns a function for checks that share one look at the disk. holds says that the previous
-	// result, which no record can prove, has all its known inputs unchanged.
-	newChecker(*workspace.Workspace) func(cacheCheck) (r *workspace.Report, holds bool)
-	build(*task, engine.Request) (*workspace.Report, error)
+// Builder does the work that the loop schedules: all that reads a kernel's files or runs a compiler.
+// Workers call it, several at once. Tests put a fake toolchain in its place.
+type Builder interface {
+	// NewChecker returns a function for checks that share one look at the disk. It alone is called on
+	// the loop's goroutine, and must read nothing until that function is.
+	NewChecker(*workspace.Workspace) func(Check) Checked
+	// Build brings a kernel up to date, and publishes the result. A job that fails on the cluster is built here next.
+	Build(context.Context, Job) (*workspace.Report, error)
+	// Preview runs beside Build, and returns what it can tell sooner, or nil. Only a server calls it.
+	Preview(context.Context, Job) *model.EarlyNews
+	// Idle says that the compiles which a save caused are over, so it may prepare for the next. Only a server calls it.
+	Idle(context.Context)
+	// FreeMemory returns the bytes that further compiles may take.
+	FreeMemory() (bytes int64, known bool)
+	// Close is called last, when no other call is under way.
+	Close()
 }
 
-// engineBuilder is the real builder.
-type engineBuilder struct{ *Loop }
-
-func (l engineBuilder) newChecker(ws *workspace.Workspace) func(cacheCheck) (*workspace.Report, bool) {
-	checker := ws.Engine.NewChecker()
-	return func(c cacheCheck) (r *workspace.Report, holds bool) {
-		r = ws.Builder().Check(checker, c.kernel)
-		last := r.History.Last()
-		if r.Result.Status == engine.Missing && c.previous != nil && c.previous.Result.Unproven != "" && last != nil {
-			_, holds = ws.Builder().Holds(checker, c.kernel, c.previous.Inputs)
-			holds = holds && checker.Intact(last.Artifact) == nil
-		}
-		if l.options.Watch {
-			ws.Results().CompareWith(c.before, c.kernel, r)
-		}
-		if c.publish {
-			ws.Publisher(c.kernel, r).Publish(checker)
-		} else {
-			ws.Publisher(c.kernel, r).Check(checker)
-		}
-		return r, holds
-	}
+// Check asks whether the cache has a result for a kernel's inputs as they are now.
+type Check struct {
+	Kernel *project.Kernel
+	// Previous is the kernel's latest result, or nil, and Before is what a new one is to be compared with.
+	Previous *workspace.Report
+	Before   workspace.Standing
+	// Publish allows a result to be written to the kernel's publish path.
+	Publish bool
 }
 
-func (l engineBuilder) build(t *task, req engine.Request) (*workspace.Report, error) {
-	report, err := l.compile(t, req)
-	if err == nil && t.ctx.Err() == nil {
-		if l.options.Watch {
-			t.ws.Results().CompareWith(t.before, t.kernel, report)
-		}
-		t.ws.Publisher(t.kernel, report).Publish(t.ws.Engine.NewChecker())
-	}
-	return report, err
+// Checked is the answer to a Check.
+type Checked struct {
+	Report *workspace.Report
+	// PreviousHolds says that the previous result, which no record can prove, has all its known inputs unchanged.
+	PreviousHolds bool
 }
 
-func (l engineBuilder) compile(t *task, req engine.Request) (*workspace.Report, error) {
-	if t.site == onCluster {
-		return l.clusterPort().source.(Cluster).Build(t.ctx, t.ws, t.kernel, req, func(where string) {
-			l.post(func() {
-				t.where = where
-				t.state.touch()
-			})
-		})
-	}
-	var scanned []string
-	if t.kernel.Job.Uncacheable != "" {
-		scanned, _ = t.ws.Graph.Files(t.kernel.Name)
-	}
-	if l.warm != nil && !req.NoCompile && !req.Force {
-		req.Job = l.warm.pool.Attach(req.Job)
-	}
-	return t.ws.Builder().Build(t.ctx, t.kernel, req, scanned)
+// Job is one build of one kernel. Nothing in it changes, and its functions may be called from any goroutine.
+type Job struct {
+	Workspace *workspace.Workspace
+	Kernel    *project.Kernel
+	Request   engine.Request
+	Before    workspace.Standing // see Check
+	Site      Site
+	// Snapshot is the latest that was published when the job began.
+	Snapshot *model.Snapshot
+
+	// Announce shows early news, and Running the node that a job on the cluster has got.
+	Announce func(*model.EarlyNews)
+	Running  func(node string)
 }
+
+// Site is where a job runs.
+type Site uint8
+
+// The sites. A job goes to the cluster only while some source reports News.RemoteSlots.
+const (
+	Here Site = iota
+	OnCluster
+)
+
+// ErrReclaimed is the cause with which the context of a job on the cluster ends, if the loop takes the job back.
+var ErrReclaimed = errors.New("its job was still pending when a slot came free")

@@ -9,7 +9,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -26,8 +26,8 @@ type Change struct {
 	Likely []string
 	// Unreached are edited sources that no kernel reads.
 	Unreached []string
-	// Others are the edited C, C++ and Python files that no kernel reads, but that the program may be made of.
-	Others []string
+	// HostEdited says that code changed in a source that no kernel reads, but that the program may be made of.
+	HostEdited bool
 
 	// Workspace is set if the project was loaded again, and Settings are then the changed paths that give commands.
 	Workspace *workspace.Workspace
@@ -35,10 +35,11 @@ type Change struct {
 	// CheckAll says that any kernel may have changed, as when events were lost.
 	CheckAll bool
 
-	setup     *model.Setup          // of Workspace
-	otherSums map[string]digest.Sum // of Others, if there is a command to run
+	setup *model.Setup // of Workspace
 }
 
+// apply takes in a save. A kernel that has certainly changed is outdated at once. One that only may have,
+// a suspect, keeps its result until a check finds otherwise.
 func (l *Loop) apply(c Change) {
 	slog.Debug("change", "kernels", len(c.Reach), "paths", slices.Collect(maps.Keys(c.Times)), "reloaded", c.Workspace != nil, "all", c.CheckAll)
 	var newCommands, gone []*kernelState
@@ -49,26 +50,15 @@ func (l *Loop) apply(c Change) {
 	if !l.options.Watch {
 		return
 	}
-	reasons, paths := map[*kernelState]string{}, []string(nil)
-	var suspects []*kernelState
-	for _, s := range l.kernels.existing(slices.Collect(maps.Keys(c.Reach))) {
-		causes := c.Reach[s.kernel.Name]
-		// A query may have seen the save before the watcher reported it.
-		certain := func(path string) bool {
-			return c.Times[path].After(s.checkedAt) || c.Times[path].IsZero() && !s.provable()
-		}
-		if !slices.ContainsFunc(causes, certain) {
-			suspects = append(suspects, s)
-			continue
-		}
-		reasons[s], s.rank, paths = l.explainEdits(causes), rankOf(s, causes), append(paths, causes...)
-	}
+	reasons, paths, suspects := l.triage(c)
 	for _, s := range newCommands {
 		reasons[s], s.rank = "its command is new", rankOf(s, slices.Concat(c.Settings, c.Reach[s.kernel.Name]))
 	}
-	if len(newCommands)+len(gone) > 0 {
+	commandsChanged := len(newCommands)+len(gone) > 0
+	if commandsChanged {
 		paths = append(paths, c.Settings...)
 	}
+
 	set := l.newChangeSet()
 	for _, s := range suspects { // A check of some kernels may have found this save first.
 		if s.inSave() && s.item.set.lacksEventFor(c.Reach[s.kernel.Name], reasons) {
@@ -76,23 +66,19 @@ func (l *Loop) apply(c Change) {
 		}
 	}
 	set.paths = slices.Compact(slices.Sorted(slices.Values(append(paths, set.paths...))))
-	set.suspected, set.incidental = c.Reach, c.Incidental && len(c.Reach) > 0 && len(newCommands)+len(gone) == 0
+	set.suspected, set.incidental = c.Reach, c.Incidental && len(c.Reach) > 0 && !commandsChanged
+	if c.HostEdited {
+		set.hostEdited, l.exec.owed = true, true
+	}
 	for _, s := range gone {
 		l.join(set, s)
 		s.item.final = &outcome{Reached: model.Reached{Name: s.kernel.Name, State: model.Unavailable, Effect: model.Deleted, From: s.standing.Build}}
 	}
-	likely := l.kernels.existing(c.Likely)
-	if len(likely) == 0 {
-		likely = l.timeline.changedLastTime(set.paths)
-	}
-	for _, s := range likely {
-		s.rank = min(s.rank, involved)
-	}
+	l.rankLikely(c.Likely, set.paths)
 	l.outdate(set, slices.Collect(maps.Keys(reasons)), func(s *kernelState) string { return reasons[s] })
 	if c.CheckAll {
 		suspects = slices.Clone(l.kernels.sorted)
 	}
-	l.exec.noteOthers(c.otherSums)
 	l.check(slices.DeleteFunc(suspects, func(s *kernelState) bool { return reasons[s] != "" }), set)
 	// An edit that reaches nothing is the most puzzling kind, so it gets a line too.
 	if !set.listed && len(c.Unreached) > 0 {
@@ -100,6 +86,36 @@ func (l *Loop) apply(c Change) {
 		l.timeline.add(set)
 	}
 	l.publish()
+}
+
+// triage divides the kernels that a change reaches. It ranks those that have certainly changed, and returns
+// the reason for each and the paths to blame. The rest are suspects.
+func (l *Loop) triage(c Change) (reasons map[*kernelState]string, paths []string, suspects []*kernelState) {
+	reasons = map[*kernelState]string{}
+	for _, s := range l.kernels.existing(slices.Collect(maps.Keys(c.Reach))) {
+		// A query may have seen the save before the watcher reported it.
+		certain := func(path string) bool {
+			return c.Times[path].After(s.checkedAt) || c.Times[path].IsZero() && !s.provable()
+		}
+		if causes := c.Reach[s.kernel.Name]; slices.ContainsFunc(causes, certain) {
+			reasons[s], s.rank = l.explainEdits(causes), rankOf(s, causes)
+			paths = append(paths, causes...)
+		} else {
+			suspects = append(suspects, s)
+		}
+	}
+	return reasons, paths, suspects
+}
+
+// rankLikely moves up the kernels that a source has named, or else those whose code changed when the paths were last saved.
+func (l *Loop) rankLikely(names, paths []string) {
+	likely := l.kernels.existing(names)
+	if len(likely) == 0 {
+		likely = l.timeline.changedLastTime(paths)
+	}
+	for _, s := range likely {
+		s.rank = min(s.rank, involved)
+	}
 }
 
 func rankOf(s *kernelState, changedPaths []string) rank {
@@ -110,10 +126,7 @@ func rankOf(s *kernelState, changedPaths []string) rank {
 }
 
 func (l *Loop) explainEdits(paths []string) string {
-	changes := make([]record.Change, len(paths))
-	for i, path := range paths {
-		changes[i] = record.Change{Path: path, Verb: record.Edited}
-	}
+	changes := lists.Map(paths, func(path string) record.Change { return record.Change{Path: path, Verb: record.Edited} })
 	return record.Explain(l.Workspace().Root, changes)
 }
 

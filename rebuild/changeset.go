@@ -20,6 +20,7 @@ type changeSet struct {
 	listed     bool
 	start      bool // it is the server's start
 	incidental bool // see Change
+	hostEdited bool // see Change
 	time       time.Time
 	took       time.Duration // until its work first ended
 	paths      []string
@@ -112,6 +113,16 @@ func (t timeline) changedLastTime(paths []string) (states []*kernelState) {
 		break
 	}
 	return states
+}
+
+// lastToChangeProgram returns the latest save that reached a kernel or edited a host source, or nil.
+func (t timeline) lastToChangeProgram() *changeSet {
+	for _, set := range slices.Backward(t) {
+		if set.hostEdited || len(set.items) > 0 {
+			return set
+		}
+	}
+	return nil
 }
 
 // newChangeSet returns one that is not yet on the timeline.

@@ -3,86 +3,70 @@ package rebuild
 import (
 	"runtime"
 	"slices"
-	"sync/atomic"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
-// cacheCheck is one kernel to check against the cache. A worker leaves state alone.
-type cacheCheck struct {
-	state    *kernelState
-	epoch    int
-	kernel   *project.Kernel
-	previous *workspace.Report // may be nil
-	before   workspace.Standing
-	publish  bool
+// pendingCheck is a Check that a worker has, with what the loop needs to take its answer. The worker leaves state alone.
+type pendingCheck struct {
+	Check
+	state *kernelState
+	epoch int
 }
 
 // check compares some kernels with the disk, off the loop's goroutine, and takes the results in their
 // order. A kernel that turns out to have changed unannounced joins set, or else a new one.
 func (l *Loop) check(states []*kernelState, set *changeSet) {
-	var checks []cacheCheck
+	var checks []pendingCheck
 	for _, s := range states {
 		if s.beginCheck() {
-			checks = append(checks, cacheCheck{s, s.epoch, s.kernel, s.result, s.standing, l.options.Watch || s.wanted()})
+			c := Check{Kernel: s.kernel, Previous: s.result, Before: s.standing, Publish: l.options.Watch || s.wanted()}
+			checks = append(checks, pendingCheck{c, s, s.epoch})
 		}
 	}
 	l.scheduler.checks += len(checks)
 	if set == nil {
 		set = l.newChangeSet()
 	}
-	run := l.builder.newChecker(l.Workspace())
+	run := l.options.Builder.NewChecker(l.Workspace())
 	// Handing over a result takes about as long as a check, so a long list goes in batches.
 	const batchesForWorker, maxBatch = 8, 32
 	workers := runtime.GOMAXPROCS(0)
 	batches := slices.Collect(slices.Chunk(checks, min(len(checks)/(workers*batchesForWorker)+1, maxBatch)))
-	posted := make([]chan struct{}, len(batches)+1) // posted[i] is closed once the batches before i are
-	for i := range posted {
-		posted[i] = make(chan struct{})
-	}
-	close(posted[0])
-	var next atomic.Int64
-	for range min(len(batches), workers) {
-		l.workers.Go(func() {
-			for i := int(next.Add(1)) - 1; i < len(batches); i = int(next.Add(1)) - 1 {
-				reports, holds := make([]*workspace.Report, len(batches[i])), make([]bool, len(batches[i]))
-				for j := 0; j < len(reports) && l.ctx.Err() == nil; j++ {
-					reports[j], holds[j] = run(batches[i][j])
-				}
-				<-posted[i]
-				if l.ctx.Err() == nil {
-					l.post(func() {
-						for j, c := range batches[i] {
-							l.onChecked(c, reports[j], holds[j], set)
-						}
-					})
-				}
-				close(posted[i+1])
+	l.inOrder(len(batches), workers, func(i int) (event func()) {
+		answers := make([]Checked, len(batches[i]))
+		for j := 0; j < len(answers) && l.ctx.Err() == nil; j++ {
+			answers[j] = run(batches[i][j].Check)
+		}
+		return func() {
+			for j, c := range batches[i] {
+				l.onChecked(c, answers[j], set)
 			}
-		})
-	}
+		}
+	})
 }
 
-func (l *Loop) onChecked(c cacheCheck, r *workspace.Report, holds bool, set *changeSet) {
+func (l *Loop) onChecked(c pendingCheck, answer Checked, set *changeSet) {
 	l.scheduler.checks--
-	s := c.state
+	s, r := c.state, answer.Report
 	if s.epoch != c.epoch {
 		return
 	}
-	effort := s.request.effort
-	missing := r.Result.Status == engine.Missing && r.Kernel.State != model.Unavailable
 	switch {
-	case !l.options.Watch || holds:
-	case s.inSave() && s.item.set.start && s.item.before.Build > 0:
+	case !l.options.Watch || answer.PreviousHolds:
+	case s.inSave() && s.item.set.start && s.item.before.Build > 0: // It may have been edited while no server ran.
 		s.item.set.addPaths(changedPaths(r))
 	case !s.inSave() && s.result != nil && s.result.Inputs != r.Inputs:
 		l.joinUnannounced(set, s, r)
 	}
+	effort := s.request.effort
+	missing := r.Result.Status == engine.Missing && r.Kernel.State != model.Unavailable
 	switch {
-	case holds && effort == reuse:
+	case answer.PreviousHolds && effort == reuse:
 		s.confirm()
 		l.finish(s)
 	case missing && s.result == nil && !s.inSave() && !s.wanted() && !s.pinned && l.options.Watch:
@@ -112,11 +96,8 @@ func (l *Loop) joinUnannounced(set *changeSet, s *kernelState, r *workspace.Repo
 	l.join(set, s)
 }
 
-func changedPaths(r *workspace.Report) (paths []string) {
-	for _, change := range r.Result.Changes {
-		paths = append(paths, change.Path)
-	}
-	return paths
+func changedPaths(r *workspace.Report) []string {
+	return lists.Map(r.Result.Changes, func(c record.Change) string { return c.Path })
 }
 
 // accept takes in a result. userTriggered says that a save or a build asked for it, and not a mere query.
@@ -126,7 +107,7 @@ func (l *Loop) accept(s *kernelState, r *workspace.Report, userTriggered bool) {
 		l.finish(s)
 		return
 	}
-	if r.Result.Status == engine.Good && !r.New {
+	if r.Result.Status == engine.Good && !r.New { // Its functions are compared with the build before it, which may be old news.
 		if s.goodInputs == r.Inputs || !l.options.Watch && s.wanted() {
 			r.Kernel.Functions, r.Kernel.CodeChanged = model.Unchanged(r.Kernel.Functions), false
 		} else if s.goodInputs.IsZero() {
@@ -159,8 +140,7 @@ func (l *Loop) noteResult(s *kernelState, r *workspace.Report) {
 
 // finish ends the work on a kernel that is now idle, whatever came of it.
 func (l *Loop) finish(s *kernelState) {
-	again := s.request.checkAgain
-	s.request = request{}
+	again := s.endRequest()
 	l.endItem(s)
 	if again {
 		l.check([]*kernelState{s}, nil)

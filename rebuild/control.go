@@ -12,7 +12,7 @@ func (l *Loop) with(names []string, use func([]*kernelState)) error {
 			l.publish()
 		}
 	})
-	if err != nil {
+	if err != nil { // The function may still be running, so unknown is not to be read.
 		return err
 	}
 	return unknown
@@ -23,7 +23,8 @@ func (l *Loop) Rebuild(names []string, forced bool) error {
 	return l.with(names, func(states []*kernelState) {
 		for _, s := range states {
 			s.request.byUser = true
-			l.demand(s, forced)
+			s.demand(forced)
+			l.scheduler.promote(s)
 		}
 		l.check(states, nil)
 	})

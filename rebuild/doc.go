@@ -1,5 +1,5 @@
 // Package rebuild is the state machine and the scheduler that keep a project's kernels up to date.
-// It knows no compiler by name. All else, file events included, is a [Source].
+// It decides what is to be done, and a [Builder] does it. All else, file events included, is a [Source].
 //
 // It holds four invariants:
 //
@@ -14,4 +14,7 @@
 //     one slow disk or large diff would hold up every cancel, query and page.
 //
 // What is shown is derived from the states when a snapshot is published, and no decision reads it back.
+//
+// A save goes through the files in this order: change.go outdates the kernels that it reaches, check.go looks for
+// their results in the cache, schedule.go queues the rest, task.go hands each to a worker, and verdict.go sums them up.
 package rebuild

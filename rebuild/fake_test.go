@@ -30,6 +30,8 @@ const compileTime = 10 * time.Second
 
 // fakeToolchain compiles a text to itself, without what follows "//". The text "error" does not compile.
 type fakeToolchain struct {
+	memory int64 // that is free; 0 if that is unknown
+
 	mu       sync.Mutex
 	texts    map[string]string   // by kernel
 	cached   map[string]bool     // by kernel and text
@@ -42,40 +44,56 @@ func code(text string) string {
 	return code
 }
 
-func (f *fakeToolchain) newChecker(ws *workspace.Workspace) func(cacheCheck) (*workspace.Report, bool) {
-	return func(c cacheCheck) (*workspace.Report, bool) {
+func (f *fakeToolchain) NewChecker(ws *workspace.Workspace) func(Check) Checked {
+	return func(c Check) Checked {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		text := f.texts[c.kernel.Name]
-		if f.cached[c.kernel.Name+text] {
-			return f.report(ws, c.kernel, c.before, text, model.Hit), false
+		text := f.texts[c.Kernel.Name]
+		if f.cached[c.Kernel.Name+text] {
+			return Checked{Report: f.report(ws, c.Kernel, c.Before, text, model.Hit)}
 		}
-		return f.report(ws, c.kernel, c.before, text, ""), false
+		return Checked{Report: f.report(ws, c.Kernel, c.Before, text, "")}
 	}
 }
 
-func (f *fakeToolchain) build(t *task, req engine.Request) (*workspace.Report, error) {
+func (*fakeToolchain) Preview(context.Context, Job) *model.EarlyNews { return nil }
+func (*fakeToolchain) Idle(context.Context)                          {}
+func (*fakeToolchain) Close()                                        {}
+func (f *fakeToolchain) FreeMemory() (int64, bool)                   { return f.memory, f.memory > 0 }
+
+// The toolchain is the --exec command too, which takes as long as a compile, and is listed among them as "!".
+func (*fakeToolchain) String() string { return "bench" }
+
+func (f *fakeToolchain) Run(context.Context, *workspace.Workspace) *model.Exec {
+	f.mu.Lock()
+	f.compiles = append(f.compiles, "!")
+	f.mu.Unlock()
+	time.Sleep(compileTime)
+	return &model.Exec{Command: f.String()}
+}
+
+func (f *fakeToolchain) Build(ctx context.Context, job Job) (*workspace.Report, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	name := t.kernel.Name
+	name := job.Kernel.Name
 	text := f.texts[name]
 	switch {
-	case !req.Force && slices.ContainsFunc(f.builds[name], func(old string) bool { return code(old) == code(text) }):
-		return f.report(t.ws, t.kernel, t.before, text, model.Cutoff), nil
-	case req.NoCompile:
-		return f.report(t.ws, t.kernel, t.before, text, ""), nil
+	case !job.Request.Force && slices.ContainsFunc(f.builds[name], func(old string) bool { return code(old) == code(text) }):
+		return f.report(job.Workspace, job.Kernel, job.Before, text, model.Cutoff), nil
+	case job.Request.NoCompile:
+		return f.report(job.Workspace, job.Kernel, job.Before, text, ""), nil
 	}
 	f.compiles = append(f.compiles, short(name))
 	f.mu.Unlock()
 	select {
 	case <-time.After(compileTime):
-	case <-t.ctx.Done():
+	case <-ctx.Done():
 	}
 	f.mu.Lock()
-	if t.ctx.Err() != nil {
-		return nil, t.ctx.Err()
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
 	}
-	return f.report(t.ws, t.kernel, t.before, text, model.Compiled), nil
+	return f.report(job.Workspace, job.Kernel, job.Before, text, model.Compiled), nil
 }
 
 // report gives a missing result for no outcome.
@@ -128,7 +146,7 @@ type story struct {
 type setting struct {
 	jobs, cap int
 	memory    int64
-	exec      string
+	exec      bool
 }
 
 // tell runs a story with the kernels a to d, once all are fresh.
@@ -150,11 +168,16 @@ func tell(t *testing.T, with setting, steps func(*story)) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &story{T: t, tools: &fakeToolchain{texts: map[string]string{}, cached: map[string]bool{}, builds: map[string][]string{}}}
 		s.write("a b c d", "0")
-		s.loop = &Loop{options: Options{Watch: true, Sources: []Source{s}, Exec: with.exec}, builder: s.tools}
-		s.loop.scheduler.memory.read = func() (int64, bool) { return with.memory, with.memory > 0 }
+		s.tools.memory = with.memory
+		options := Options{Watch: true, Builder: s.tools, Sources: []Source{s}}
+		if with.exec {
+			options.Exec = s.tools
+		}
+		s.loop, err = Start(ws, options)
+		s.must(err)
 		defer s.loop.Close()
-		s.must(s.loop.open(ws))
 		s.query(Query{Build: true})
+		s.finish()
 		s.tools.compiles = nil
 		steps(s)
 	})

@@ -25,22 +25,16 @@ func (l *liveLog) bytes() []byte {
 	return l.text[:len(l.text):len(l.text)]
 }
 
-// Log returns a kernel's compiler output: so far while it compiles, which is cheap to ask again,
-// and else of its latest result, which is read from the cache.
-func (l *Loop) Log(name string) (model.Log, error) {
-	var t *task
+// LiveLog returns what a kernel's compiler has printed so far, which is cheap to ask again. It is not Live unless the kernel is compiling.
+func (l *Loop) LiveLog(name string) (model.Log, error) {
+	var log *liveLog
 	err := l.with([]string{name}, func(states []*kernelState) {
 		if states[0].phase == compiling {
-			t = states[0].task
+			log = states[0].task.log
 		}
 	})
-	ws := l.Workspace()
-	switch k := ws.Kernel(name); {
-	case err != nil || k == nil:
+	if err != nil || log == nil {
 		return model.Log{}, err
-	case t != nil:
-		return model.Log{Text: t.log.bytes(), Live: true}, nil
-	default:
-		return model.Log{Text: ws.Results().Log(k, ws.Builder().Check(ws.Engine.NewChecker(), k))}, nil
 	}
+	return model.Log{Text: log.bytes(), Live: true}, nil
 }

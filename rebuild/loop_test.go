@@ -164,6 +164,40 @@ func TestScheduler(t *testing.T) {
 	})
 }
 
+func TestExec(t *testing.T) {
+	exec := setting{exec: true}
+	tellAll(t, []storyCase{
+		{"it runs once all that a save reached is built", exec, func(s *story) { s.save("x.h", "a b", "1") }, "fresh1 fresh1 fresh0 fresh0", "a b !"},
+		{"not after a comment", exec, func(s *story) { s.save("x.h", "a", "0//") }, "fresh0 fresh0 fresh0 fresh0", ""},
+		{"after an edit of a host source", exec, func(s *story) {
+			s.must(s.Apply(Change{HostEdited: true, Unreached: []string{s.Workspace().Abs("main.cpp")}}))
+			if s.Snapshot().LastSave().Exec == nil {
+				s.Error("the run is not shown with that save")
+			}
+		}, "fresh0 fresh0 fresh0 fresh0", "!"},
+		{"a failure holds it off", exec, func(s *story) {
+			s.save("x.h", "a", "1")
+			s.save("y.h", "b", "error")
+		}, "fresh1 failed fresh0 fresh0", "a b"},
+		{"so does a kernel past the cap, until it is built", setting{exec: true, cap: 1}, func(s *story) {
+			s.save("x.h", "a b", "1")
+			s.finish()
+			s.expectCompiles("a")
+			s.query(Query{Build: true})
+		}, "fresh1 fresh1 fresh0 fresh0", "a b !"},
+		{"and a source that is busy", exec, func(s *story) {
+			s.Report(News{Busy: true})
+			s.save("x.h", "a", "1")
+		}, "fresh1 fresh0 fresh0 fresh0", "a"},
+		{"background compiles wait for it", exec, func(s *story) {
+			s.save("x.h", "a", "1")
+			s.pass(compileTime)
+			s.save("y.h", "b", "1")
+			s.expect("fresh1 queued fresh0 fresh0")
+		}, "fresh1 fresh1 fresh0 fresh0", "a ! b !"},
+	})
+}
+
 func TestVerdicts(t *testing.T) {
 	for _, c := range []struct {
 		name     string

@@ -17,8 +17,6 @@ const (
 
 // memoryGauge holds the last reading of the free memory. A worker takes each, as that reads files.
 type memoryGauge struct {
-	read func() (bytes int64, known bool)
-
 	free    int64
 	known   bool
 	taken   time.Time // zero once a compile has ended, and so freed its memory
@@ -36,7 +34,7 @@ func (g *memoryGauge) current() bool {
 func (l *Loop) measureMemory(then func()) {
 	g := &l.scheduler.memory
 	l.workers.Go(func() {
-		free, known := g.read()
+		free, known := l.options.Builder.FreeMemory()
 		l.post(func() {
 			g.free, g.known, g.taken, g.wanted = free, known, time.Now(), false
 			then()
@@ -46,12 +44,12 @@ func (l *Loop) measureMemory(then func()) {
 
 // fitsMemory reports whether one more compile leaves the machine clear of swapping. One always may run.
 func (q *scheduler) fitsMemory(s *kernelState) bool {
-	if q.count(here) == 0 {
+	if q.count(Here) == 0 {
 		return true
 	}
 	free := q.memory.free
 	for _, t := range q.tasks {
-		if t.site == here && time.Since(t.started) < max(rampUp, t.usual) {
+		if t.site == Here && time.Since(t.started) < max(rampUp, t.usual) {
 			free -= t.peakMemory
 		}
 	}

@@ -34,7 +34,7 @@ func newDesk(t testing.TB, source, text, config string) *desk {
 	d.must(err)
 	ws, err := workspace.Open(workspace.Options{Root: d.root, Store: store, Env: append(os.Environ(), "KDEV_TRUST=1")})
 	d.must(err)
-	d.Loop, err = rebuild.Start(ws, rebuild.Options{Watch: true, Sources: sources.All(sources.Options{})})
+	d.Loop, err = sources.Start(ws, sources.Options{Watch: true})
 	d.must(err)
 	t.Cleanup(d.Close)
 	d.reach(0, model.Done)

@@ -75,21 +75,11 @@ func (l *Loop) ask(w *waiter, states []*kernelState) {
 	if w.Build {
 		for _, s := range states {
 			s.askers++
-			l.demand(s, w.Force)
+			s.demand(w.Force)
+			l.scheduler.promote(s)
 		}
 	}
 	l.check(states, nil)
-}
-
-// demand prepares a kernel that has just become wanted for its check.
-func (l *Loop) demand(s *kernelState, forced bool) {
-	if forced {
-		s.abandon(nil)
-		s.request.effort = force
-	} else if s.task == nil {
-		s.request.effort = max(s.request.effort, prove)
-	}
-	l.scheduler.promote(s)
 }
 
 func (l *Loop) answerWaiters() {

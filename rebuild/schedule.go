@@ -16,6 +16,8 @@ type scheduler struct {
 	tasks  []*task // also those that were cancelled and are still ending
 	paused bool
 	memory memoryGauge
+	// idleDue says that a task has ended since the builder was last given idle time, and idling that it has that now.
+	idleDue, idling bool
 }
 
 // rank orders the kernels that one save reaches.
@@ -86,10 +88,10 @@ func byUrgency(a, b *kernelState) int {
 }
 
 // next returns the kernel to start, and where. It returns nil if none can start.
-func (q *scheduler) next(c capacity) (*kernelState, site) {
-	local, remote := q.count(here) < c.local, q.count(onCluster) < c.remote
+func (q *scheduler) next(c capacity) (*kernelState, Site) {
+	local, remote := q.count(Here) < c.local, q.count(OnCluster) < c.remote
 	if !local && !remote {
-		return nil, here
+		return nil, Here
 	}
 	if !q.sorted {
 		slices.SortFunc(q.queue, byUrgency)
@@ -100,27 +102,27 @@ func (q *scheduler) next(c capacity) (*kernelState, site) {
 	}
 	allowed := func(s *kernelState) bool { return s.wanted() || c.background }
 	if len(q.queue) == 0 || !allowed(q.queue[0]) {
-		return nil, here
+		return nil, Here
 	}
-	if local && q.count(here) > 0 && !q.memory.current() {
-		return nil, here
+	if local && q.count(Here) > 0 && !q.memory.current() {
+		return nil, Here
 	}
 	if local && q.fitsMemory(q.queue[0]) {
-		return q.queue[0], here
+		return q.queue[0], Here
 	}
 	// The edited kernel stays here, since a job takes longer to start than a slot to come free.
 	mayLeave := func(s *kernelState) bool {
 		return s.phase == queued && s.rank != edited && !s.request.localOnly && allowed(s)
 	}
-	if !remote {
-		return nil, here
-	} else if i := slices.IndexFunc(q.queue, mayLeave); i >= 0 {
-		return q.queue[i], onCluster
+	if remote {
+		if i := slices.IndexFunc(q.queue, mayLeave); i >= 0 {
+			return q.queue[i], OnCluster
+		}
 	}
-	return nil, here
+	return nil, Here
 }
 
-func (q *scheduler) count(where site) (n int) {
+func (q *scheduler) count(where Site) (n int) {
 	for _, t := range q.tasks {
 		if t.site == where {
 			n++
@@ -152,8 +154,8 @@ func (l *Loop) admit(s *kernelState) {
 // schedule starts as many waiting kernels as there is room for.
 func (l *Loop) schedule() {
 	c := capacity{local: l.Workspace().Slots(), background: !l.scheduler.paused && !l.exec.running}
-	if port := l.clusterPort(); port != nil {
-		c.remote = port.news.RemoteSlots
+	for _, port := range l.ports {
+		c.remote += port.news.RemoteSlots
 	}
 	for s, where := l.scheduler.next(c); s != nil; s, where = l.scheduler.next(c) {
 		l.start(s, where)
@@ -165,11 +167,15 @@ func (l *Loop) schedule() {
 	l.useIdleTime()
 }
 
-func (l *Loop) clusterPort() *Port {
-	for _, port := range l.ports {
-		if _, ok := port.source.(Cluster); ok {
-			return port
-		}
+// useIdleTime lets the compilers prepare for the next save, once the work on the last is over.
+func (l *Loop) useIdleTime() {
+	q := &l.scheduler
+	if !q.idleDue || q.idling || len(q.tasks)+len(q.queue) > 0 {
+		return
 	}
-	return nil
+	q.idleDue, q.idling = false, true
+	l.workers.Go(func() {
+		l.options.Builder.Idle(l.ctx)
+		l.post(func() { q.idling = false })
+	})
 }

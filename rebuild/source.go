@@ -2,17 +2,15 @@ package rebuild
 
 import (
 	"context"
-	"errors"
 	"reflect"
 	"sync"
 
-	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
-// Source is something outside the loop that has a say in it: the files, generators, loaded binaries or a cluster.
+// Source is something outside the loop that has a say in it, such as the files, generators, processes or a cluster.
 // No method runs on the loop's goroutine, so each may read files and block. Only calls of Handle are serial.
 type Source interface {
 	// Start is called first, and once. Work that goes on in the background belongs in Port.Go.
@@ -44,16 +42,6 @@ func (*BaseSource) Prepare(context.Context, Query) error { return nil }
 // Finish implements Source.
 func (*BaseSource) Finish(context.Context, Query) error { return nil }
 
-// Cluster is a Source that also compiles what does not fit the local slots. See News.RemoteSlots.
-type Cluster interface {
-	Source
-	// Build calls running once the job has a node. After an error, the kernel is compiled locally.
-	Build(ctx context.Context, ws *workspace.Workspace, k *project.Kernel, req engine.Request, running func(where string)) (*workspace.Report, error)
-}
-
-// ErrReclaimed is the cause with which the context of Cluster.Build ends, if the loop takes the job back.
-var ErrReclaimed = errors.New("its job was still pending when a slot came free")
-
 // Update is what the loop tells a source.
 type Update struct {
 	Workspace *workspace.Workspace
@@ -74,13 +62,12 @@ type News struct {
 	Generators []model.Generator
 	Findings   []model.Finding
 	Processes  []model.Process
-	Captured   []string               // the symbols of the functions that have a capture
 	Timings    map[int][]model.Timing // by the number of the save
 	Remarks    map[string]Remark      // by kernel
 	Machine    *Machine
 	// Busy holds --exec back.
 	Busy bool
-	// RemoteSlots is how many compiles a Cluster may be running at once.
+	// RemoteSlots is how many jobs the cluster may have at once.
 	RemoteSlots int
 }
 
@@ -152,9 +139,6 @@ func (p *Port) Apply(change Change) error {
 	if change.Workspace != nil {
 		change.setup = change.Workspace.Overview().Setup()
 	}
-	if l.options.Exec != "" {
-		change.otherSums = fingerprints(change.Others)
-	}
 	return l.do(func() { l.apply(change) })
 }
 
@@ -211,7 +195,7 @@ func (p *Port) deliver() {
 	p.mu.Lock()
 	p.inHandle = false
 	p.mu.Unlock()
-	if p.loop.options.Exec != "" {
+	if p.loop.options.Exec != nil {
 		p.loop.post(func() {}) // The command may have been waiting for this source.
 	}
 }

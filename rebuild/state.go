@@ -217,6 +217,29 @@ func (s *kernelState) abandon(cause error) {
 	}
 }
 
+// leaveCluster abandons a job on the cluster, so that the kernel is compiled here. A query that came meanwhile is still owed its check.
+func (s *kernelState) leaveCluster(cause error) {
+	again := s.request.checkAgain
+	s.abandon(cause)
+	s.request.localOnly, s.request.checkAgain = true, again
+}
+
+// demand takes in that someone wants the kernel built.
+func (s *kernelState) demand(forced bool) {
+	if forced {
+		s.abandon(nil)
+		s.request.effort = force
+	} else if s.task == nil {
+		s.request.effort = max(s.request.effort, prove)
+	}
+}
+
+// endRequest forgets what lasted only for the work that has ended. It reports whether a check is still owed.
+func (s *kernelState) endRequest() (checkAgain bool) {
+	checkAgain, s.request = s.request.checkAgain, request{}
+	return checkAgain
+}
+
 // outdate takes in that an input or the command may have changed.
 func (s *kernelState) outdate(reason string) {
 	s.abandon(nil)

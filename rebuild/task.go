@@ -12,41 +12,26 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/preview"
-	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
-// site is where a task runs.
-type site uint8
-
-const (
-	here site = iota
-	onCluster
-)
-
-// task is one build of one kernel.
+// task is a job that a worker has. Like the kernel's state, it belongs to the loop's goroutine.
 type task struct {
-	// These never change, so a worker may read them.
-	ws         *workspace.Workspace
-	kernel     *project.Kernel
-	site       site
-	ctx        context.Context
-	cancel     context.CancelCauseFunc
-	boost      func()
-	log        *liveLog
-	started    time.Time
+	state   *kernelState
+	site    Site
+	cancel  context.CancelCauseFunc
+	boost   func() // raises its priority
+	log     *liveLog
+	started time.Time
+	// usual and peakMemory are what it is expected to take.
 	usual      time.Duration
 	peakMemory int64
-	before     workspace.Standing
 
-	// These belong to the loop's goroutine.
-	state *kernelState
 	where string // the node of a cluster job, once it has one
-	early *preview.News
+	early *model.EarlyNews
 	// previewed is the latest news that the result may refute.
-	previewed *preview.News
+	previewed *model.EarlyNews
 }
 
 const (
@@ -55,62 +40,64 @@ const (
 	pendingGrace = 3 * time.Second
 )
 
-func (l *Loop) start(s *kernelState, where site) {
-	ws, q, boosted := l.Workspace(), &l.scheduler, make(chan struct{})
+// start hands a waiting kernel to a worker.
+func (l *Loop) start(s *kernelState, site Site) {
+	ctx, cancel := context.WithCancelCause(l.ctx)
+	boosted := make(chan struct{})
 	t := &task{
-		state: s, ws: ws, kernel: s.kernel, site: where, boost: sync.OnceFunc(func() { close(boosted) }),
+		state: s, site: site, cancel: cancel, boost: sync.OnceFunc(func() { close(boosted) }),
 		log: &liveLog{}, started: time.Now(), usual: s.known.Usual, peakMemory: cmp.Or(s.peakMemory, usualPeak),
 	}
-	t.ctx, t.cancel = context.WithCancelCause(l.ctx)
-	req := ws.Request(s.kernel)
-	req.Force, req.NoCompile, req.Live, req.Boost = s.request.effort == force, s.phase == held, t.log, boosted
-	// A kernel's steps use the slots that no other kernel needs.
-	req.Parallel = max(ws.Slots()/(len(q.tasks)+len(q.queue)), 1)
-	if l.options.Watch {
-		req.DeviceCode = func(binaries []string) {
-			if functions, known := preview.DevicePass(ws, t.kernel, binaries); known {
-				l.announce(t, preview.News{From: model.DevicePass, Functions: functions})
-			}
-		}
-		if !s.wanted() {
-			req.Priority = proc.Background
-		}
-	}
+	job := l.jobFor(t, boosted)
 	s.start(t)
-	q.tasks = append(q.tasks, t)
-	if where == onCluster {
+	l.scheduler.tasks = append(l.scheduler.tasks, t)
+	if site == OnCluster {
 		t.where = waitingForNode
 		l.reclaimAfter(pendingGrace, t)
 	}
-	t.before = s.standing
-	if early := l.previewOf(t); early != nil {
-		l.workers.Go(func() {
-			if news := l.warm.previews.Run(t.ctx, *early); news != nil {
-				l.announce(t, *news)
-			}
-		})
-	}
+	l.startPreview(ctx, s, job)
 	l.workers.Go(func() {
-		defer t.cancel(nil)
-		report, err := l.builder.build(t, req)
+		defer cancel(nil)
+		report, err := l.options.Builder.Build(ctx, job)
 		l.post(func() { l.onBuilt(t, report, err) })
 	})
+}
+
+// jobFor describes a task that is about to start.
+func (l *Loop) jobFor(t *task, boosted <-chan struct{}) Job {
+	ws, s := l.Workspace(), t.state
+	req := ws.Request(s.kernel)
+	req.Force, req.NoCompile, req.Live, req.Boost = s.request.effort == force, s.phase == held, t.log, boosted
+	// A kernel's steps use the slots that no other kernel needs.
+	req.Parallel = max(ws.Slots()/(len(l.scheduler.tasks)+len(l.scheduler.queue)), 1)
+	if l.options.Watch && !s.wanted() {
+		req.Priority = proc.Background
+	}
+	snapshot, _ := l.Snapshot()
+	return Job{
+		Workspace: ws, Kernel: s.kernel, Request: req, Before: s.standing, Site: t.site, Snapshot: snapshot,
+		Announce: func(news *model.EarlyNews) { l.post(func() { t.announce(news) }) },
+		Running: func(node string) {
+			l.post(func() {
+				t.where = node
+				s.touch()
+			})
+		},
+	}
 }
 
 func (l *Loop) onBuilt(t *task, r *workspace.Report, err error) {
 	l.scheduler.tasks = slices.DeleteFunc(l.scheduler.tasks, func(other *task) bool { return other == t })
 	l.scheduler.memory.taken = time.Time{}
+	l.scheduler.idleDue = l.options.Watch
 	s := t.state
-	if l.warm != nil {
-		l.warm.idleDue = true
-	}
 	if err != nil {
-		slog.Debug("build ended early", "kernel", t.kernel.Name, "error", err)
+		slog.Debug("build ended early", "kernel", s.kernel.Name, "error", err)
 	}
 	_, unwritable := errors.AsType[*cache.WriteError](err)
 	switch {
-	case s.task != t:
-	case err != nil && t.site == onCluster:
+	case s.task != t: // It was abandoned.
+	case err != nil && t.site == OnCluster:
 		l.retryLocally(s, nil)
 	case unwritable:
 		l.cacheTrouble(err)
@@ -120,12 +107,12 @@ func (l *Loop) onBuilt(t *task, r *workspace.Report, err error) {
 	case err != nil:
 		s.leaveStale(err.Error())
 		l.finish(s)
-	case r.Result.Status == engine.Missing && r.Kernel.State == model.Stale:
+	case r.Result.Status == engine.Missing && r.Kernel.State == model.Stale: // It was only preprocessed, and does need the compiler.
 		s.leaveStale("")
 		l.finish(s)
 	default:
-		if t.previewed != nil && s.item != nil && t.previewed.IsRefutedBy(r) {
-			slog.Debug("the preview was wrong", "kernel", t.kernel.Name)
+		if t.previewed != nil && s.item != nil && r.Refutes(t.previewed) {
+			slog.Debug("the preview was wrong", "kernel", s.kernel.Name)
 			s.item.set.wrongPreview = true
 		}
 		l.accept(s, r, true)
@@ -138,7 +125,7 @@ func (l *Loop) reclaim(t *task) {
 	const interval = 250 * time.Millisecond
 	switch s, q := t.state, &l.scheduler; {
 	case s.task != t || t.where != waitingForNode:
-	case q.count(here) < l.Workspace().Slots() && q.fitsMemory(s):
+	case q.count(Here) < l.Workspace().Slots() && q.fitsMemory(s):
 		l.retryLocally(s, ErrReclaimed)
 	default:
 		l.reclaimAfter(interval, t)
@@ -150,8 +137,6 @@ func (l *Loop) reclaimAfter(delay time.Duration, t *task) {
 }
 
 func (l *Loop) retryLocally(s *kernelState, cause error) {
-	again := s.request.checkAgain
-	s.abandon(cause)
-	s.request.localOnly, s.request.checkAgain = true, again
+	s.leaveCluster(cause)
 	l.scheduler.enqueue(s)
 }

@@ -35,7 +35,7 @@ func (s *server) kernelView(p *view.Page, a view.Address) view.Content {
 	}
 	if !s.showLiveLog(v) {
 		v.Log = s.logs.ask(s.loop, p, k.Name, now, func(context.Context) (*view.Log, error) {
-			log, err := s.loop.Log(k.Name)
+			log, err := s.queries.Log(k.Name)
 			return view.NewLog(k.Name, log, maxLogLines), err
 		})
 	}
@@ -65,7 +65,7 @@ func (s *server) showLiveLog(v *view.Kernel) bool {
 		return false
 	}
 	ws := s.loop.Workspace()
-	log, _ := s.loop.Log(v.Name)
+	log, _ := s.loop.LiveLog(v.Name)
 	k := ws.Kernel(v.Name)
 	if !log.Live || k == nil {
 		return false

@@ -80,7 +80,7 @@ func (w *walker) atRest() (*model.Snapshot, string, *model.Status) {
 			return counts[model.Compiling] == 0 && (s.Paused || counts[model.Queued] == 0 && !slices.ContainsFunc(s.Saves, func(save *model.Save) bool { return save.Pending > 0 }))
 		})
 		_, page := w.get("/")
-		alone, err := rebuild.Start(w.workspace(), rebuild.Options{Sources: sources.All(sources.Options{})})
+		alone, err := sources.Start(w.workspace(), sources.Options{})
 		w.must(err)
 		status, err := alone.Sync(w.Context(), rebuild.Query{})
 		alone.Close()

@@ -50,7 +50,7 @@ func (s *server) kernelsView(p *view.Page, a view.Address) view.Content {
 	}
 	const maxLogs, maxLines = 4, 6
 	for _, k := range view.First(p.InState(model.Compiling), maxLogs).Shown {
-		if log, _ := s.loop.Log(k.Name); log.Live && len(log.Text) > 0 {
+		if log, _ := s.loop.LiveLog(k.Name); log.Live && len(log.Text) > 0 {
 			v.Live = append(v.Live, view.NewLog(k.Name, log, maxLines))
 		}
 	}

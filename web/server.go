@@ -76,7 +76,7 @@ func writePage(w http.ResponseWriter, r *http.Request, page *view.Page) {
 
 func (s *server) wholeLog(w http.ResponseWriter, r *http.Request) {
 	name := r.FormValue("kernel")
-	log, err := s.loop.Log(name)
+	log, err := s.queries.Log(name)
 	if _, unknown := errors.AsType[*workspace.NoMatchError](err); unknown {
 		snapshot, _ := s.loop.Snapshot()
 		writePage(w, r, s.page(snapshot, view.KernelPath.OfKernel(name)))

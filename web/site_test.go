@@ -61,7 +61,7 @@ type files map[string]string
 type site struct {
 	testing.TB
 	root, host, token string
-	options           rebuild.Options
+	options           sources.Options
 	store             *cache.Store
 	loop              *rebuild.Loop
 	stop              func()
@@ -74,7 +74,7 @@ func newSite(t testing.TB, tree files) *site {
 }
 
 func newStoppedSite(t testing.TB, tree files) *site {
-	s := &site{TB: t, store: store, root: filepath.Join(filesys.Real(t.TempDir()), "my café"), host: "127.0.0.1:0", options: rebuild.Options{Watch: true}}
+	s := &site{TB: t, store: store, root: filepath.Join(filesys.Real(t.TempDir()), "my café"), host: "127.0.0.1:0", options: sources.Options{Watch: true}}
 	s.token = url.QueryEscape(filepath.Base(filepath.Dir(filepath.Dir(s.root))))
 	s.must(os.Mkdir(s.root, 0o700))
 	for name, text := range tree {
@@ -105,8 +105,7 @@ func (s *site) start() {
 	listener, err := new(net.ListenConfig).Listen(s.Context(), "tcp", s.host)
 	s.must(err)
 	s.host = listener.Addr().String()
-	s.options.Sources = sources.All(sources.Options{})
-	s.loop, err = rebuild.Start(ws, s.options)
+	s.loop, err = sources.Start(ws, s.options)
 	s.must(err)
 	ctx, cancel := context.WithCancel(s.Context())
 	server := &http.Server{

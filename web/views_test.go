@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp/kb"
+
+	"github.com/kdev-tools/kdev/internal/sources"
 )
 
 const innerHeader = `#pragma once
@@ -29,7 +31,7 @@ func TestEditingAHeader(t *testing.T) {
 		"c.cu":        "__global__ void apart(float* x) { *x = 0; }\n",
 		"kdev.toml":   "[[kernel]]\nsrc = ['*.cu', '*.hip']\n",
 	})
-	s.options.Exec, s.options.ExecDir = "echo timed $((6 * 7))", s.root
+	s.options.Exec = sources.Exec{Line: "echo timed $((6 * 7))", Dir: s.root}
 	s.start()
 	b, second := s.open(t, "/"), s.open(t, "/")
 	look := func(name, address string, test func(*tab)) {

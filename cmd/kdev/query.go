@@ -49,7 +49,7 @@ func (a *app) query(ctx context.Context, args []string, build bool) (*model.Stat
 }
 
 func (a *app) queryHere(ctx context.Context, ws *workspace.Workspace, q rebuild.Query) (*model.Status, error) {
-	loop, err := rebuild.Start(ws, rebuild.Options{Sources: sources.All(sources.Options{})})
+	loop, err := sources.Start(ws, sources.Options{})
 	if err != nil {
 		return nil, err
 	}

@@ -18,7 +18,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/sources"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/workspace"
-	"github.com/kdev-tools/kdev/rebuild"
 	"github.com/kdev-tools/kdev/web"
 )
 
@@ -37,8 +36,7 @@ func serveCommand(a *app) *cobra.Command {
 	var address string
 	var open bool
 	var focus []string
-	var outside sources.Options
-	options := rebuild.Options{Watch: true, ExecOutput: a.stdout}
+	options := sources.Options{Watch: true, Exec: sources.Exec{Output: a.stdout}}
 	cmd := &cobra.Command{
 		Use:     "kdev [DIR]",
 		Short:   "A dev server for GPU kernels",
@@ -55,7 +53,6 @@ func serveCommand(a *app) *cobra.Command {
 			if err := a.focusOn(focus); err != nil {
 				return err
 			}
-			options.Sources = sources.All(outside)
 			return a.serve(cmd.Context(), address, open, options)
 		},
 	}
@@ -64,9 +61,9 @@ func serveCommand(a *app) *cobra.Command {
 	flags.StringVar(&address, "addr", "", "listen on this loopback `HOST:PORT`; port 0 picks one (default: "+defaultAddress+" if it is free)")
 	flags.BoolVar(&open, "open", false, "open the dashboard in a browser")
 	flags.StringArrayVar(&focus, "focus", nil, "build in the background only the kernels in this `PATH`, or that read it (may be repeated)")
-	flags.BoolVar(&outside.Poll, "poll", false, "poll for changes, for a file system without events")
-	flags.StringVar(&options.Exec, "exec", "", "run this shell `COMMAND` after each edit that can change the program")
-	flags.BoolVar(&outside.LoadCheck, "load-check", false, "load each new binary on an idle local NVIDIA GPU")
+	flags.BoolVar(&options.Poll, "poll", false, "poll for changes, for a file system without events")
+	flags.StringVar(&options.Exec.Line, "exec", "", "run this shell `COMMAND` after each edit that can change the program")
+	flags.BoolVar(&options.LoadCheck, "load-check", false, "load each new binary on an idle local NVIDIA GPU")
 	flags.BoolVar(&a.forEditor, forEditorFlag, false, "")
 	_ = flags.MarkHidden(forEditorFlag)
 	a.archFlag(cmd)
@@ -106,14 +103,14 @@ func folderArgument(cmd *cobra.Command, args []string) error {
 	return fmt.Errorf("%q is neither a command nor a folder", args[0])
 }
 
-func (a *app) serve(ctx context.Context, address string, open bool, options rebuild.Options) error {
+func (a *app) serve(ctx context.Context, address string, open bool, options sources.Options) error {
 	if err := a.locate(); err != nil {
 		return err
 	}
 	if a.forEditor {
 		ctx = untilInputEnds(ctx)
 	}
-	a.options.Arch, options.ExecDir = a.arch, a.dir
+	a.options.Arch, options.Exec.Dir = a.arch, a.dir
 	ws, err := a.open()
 	if err == nil {
 		ws, err = a.askForTrust(ctx, ws)
@@ -138,7 +135,7 @@ func (a *app) serve(ctx context.Context, address string, open bool, options rebu
 		}
 		return unannounced
 	}
-	loop, err := rebuild.Start(ws, options)
+	loop, err := sources.Start(ws, options)
 	if err != nil {
 		return err
 	}

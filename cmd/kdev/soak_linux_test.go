@@ -18,7 +18,6 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/sources"
 	"github.com/kdev-tools/kdev/internal/workspace"
-	"github.com/kdev-tools/kdev/rebuild"
 )
 
 // soak is a server in this process, so that its heap and goroutines can be counted.
@@ -65,7 +64,7 @@ func (s *soak) start() {
 	s.check(a.locate())
 	store, root, ended := a.options.Store, a.options.Root, make(chan error)
 	go func() {
-		ended <- a.serve(s.Context(), "127.0.0.1:0", false, rebuild.Options{Watch: true, Sources: sources.All(sources.Options{})})
+		ended <- a.serve(s.Context(), "127.0.0.1:0", false, sources.Options{Watch: true})
 	}()
 	s.Cleanup(func() { s.check(<-ended) })
 	s.until("the server runs", func() (running bool) {

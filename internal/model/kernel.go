@@ -82,6 +82,15 @@ const (
 	HostOnly   Early = "host only"   // the edit is in host functions, and seems to instantiate nothing new
 )
 
+// EarlyNews is what is known of a compile before it ends.
+type EarlyNews struct {
+	From        Early
+	Functions   []Delta
+	Diagnostics []Diagnostic
+	// Unseen counts the further functions that the edit may change.
+	Unseen int
+}
+
 // Outcome says how a result was had.
 type Outcome string
 

@@ -66,7 +66,7 @@ func (d *desk) replace(path, old, now string) {
 }
 
 // preview returns the news of the edits since the last build, or nil.
-func (d *desk) preview() *News {
+func (d *desk) preview() *model.EarlyNews {
 	return d.previews.Run(d.Context(), Request{Workspace: d.ws, Kernel: d.kernel, First: d.first})
 }
 

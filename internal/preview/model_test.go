@@ -72,7 +72,7 @@ func (d *desk) step(random *rand.Rand) string {
 	}
 	d.write(path, strings.Join(lines, "\n"))
 	news, r := d.preview(), d.build()
-	if news != nil && news.IsRefutedBy(r) {
+	if news != nil && r.Refutes(news) {
 		d.Errorf("%s, %s:%d: %q became %q, and the preview was wrong: %+v", d.kernel.Name, d.ws.Show(path), line+1, was, lines[line], news)
 	}
 	if r.Result.Status != engine.Good {
@@ -83,7 +83,7 @@ func (d *desk) step(random *rand.Rand) string {
 	return kind
 }
 
-func outcome(r *workspace.Report, n *News) string {
+func outcome(r *workspace.Report, n *model.EarlyNews) string {
 	real := "same code"
 	if r.Result.Status != engine.Good {
 		real = "failed"
@@ -93,7 +93,7 @@ func outcome(r *workspace.Report, n *News) string {
 	switch {
 	case n == nil:
 		return real + ": no preview"
-	case n.IsRefutedBy(r):
+	case r.Refutes(n):
 		return real + ": WRONG PREVIEW"
 	case n.From == model.HostOnly:
 		return real + ": called host only"

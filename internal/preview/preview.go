@@ -16,37 +16,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/lang/slice"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
-
-// News is what is known of a compile before it ends.
-type News struct {
-	From        model.Early
-	Functions   []model.Delta
-	Diagnostics []model.Diagnostic
-	// Unseen counts the further functions that the edit may change.
-	Unseen int
-}
-
-// IsRefutedBy reports whether the full compile gave other code than the news said. A failure elsewhere in the source refutes nothing.
-func (n *News) IsRefutedBy(r *workspace.Report) bool {
-	switch {
-	case r.Result.Status != engine.Good:
-		return false
-	case n.From == model.HostOnly:
-		return r.Since.Changed
-	}
-	return model.FirstError(n.Diagnostics) != nil || slices.ContainsFunc(n.Functions, func(d model.Delta) bool {
-		return !slices.ContainsFunc(r.Kernel.Functions, func(real model.Delta) bool {
-			return real.Symbol == d.Symbol && real.Arch == d.Arch && real.Change != model.Removed && real.Hash == d.Hash
-		})
-	})
-}
 
 // Request asks for previews of a kernel that is being compiled.
 type Request struct {
@@ -71,7 +46,7 @@ type Previews struct {
 }
 
 // Run returns what slices tell of the edits since the kernel's last build, or nil.
-func (p *Previews) Run(ctx context.Context, req Request) (news *News) {
+func (p *Previews) Run(ctx context.Context, req Request) (news *model.EarlyNews) {
 	p.with(req, func(r *run) (err error) {
 		news, err = r.preview(ctx)
 		return err

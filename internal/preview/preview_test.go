@@ -27,7 +27,7 @@ func (d *desk) expect(want string) {
 		if n.Unseen > 0 {
 			text += fmt.Sprint(" +", n.Unseen)
 		}
-		if n.IsRefutedBy(r) {
+		if r.Refutes(n) {
 			d.Errorf("%s was wrong", text)
 		}
 	}

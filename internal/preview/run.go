@@ -50,14 +50,14 @@ func (r *run) compare(ctx context.Context) (reached []model.Function, err error)
 	return reached, nil
 }
 
-func (r *run) preview(ctx context.Context) (*News, error) {
+func (r *run) preview(ctx context.Context) (*model.EarlyNews, error) {
 	reached, err := r.compare(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// Each target has a text of its own, and only the first was read.
 	if r.edit.IsHostOnly() && r.steps.Targets == 1 {
-		return &News{From: model.HostOnly}, nil
+		return &model.EarlyNews{From: model.HostOnly}, nil
 	}
 	named := reached
 	if slices.ContainsFunc(reached, isTemplate) && !r.edit.KeepsInstances() {
@@ -102,7 +102,7 @@ func batches(functions []model.Function, first []string) (all [][]model.Function
 }
 
 // ofFunctions returns the first news that the slices of some functions give, or nil.
-func (r *run) ofFunctions(ctx context.Context, functions []model.Function) *News {
+func (r *run) ofFunctions(ctx context.Context, functions []model.Function) *model.EarlyNews {
 	for _, batch := range batches(functions, r.First) {
 		trial, code, err := r.compileBoth(ctx, instancesOf(batch))
 		if trial == nil {
@@ -117,7 +117,7 @@ func (r *run) ofFunctions(ctx context.Context, functions []model.Function) *News
 				!slices.ContainsFunc(batch, func(f model.Function) bool { return f.Symbol == d.Before.Symbol })
 		})
 		if len(model.Differing(deltas)) > 0 {
-			return &News{From: model.Preview, Functions: deltas}
+			return &model.EarlyNews{From: model.Preview, Functions: deltas}
 		}
 	}
 	return nil
@@ -156,7 +156,7 @@ func (r *run) isInLastBuild(f model.Function) bool {
 }
 
 // ofError returns the errors of a slice, if the first is in an edited declaration. One elsewhere may be the slice's own fault.
-func (r *run) ofError(err error) *News {
+func (r *run) ofError(err error) *model.EarlyNews {
 	failed, ok := errors.AsType[*stepError](err)
 	if !ok {
 		return nil
@@ -166,11 +166,11 @@ func (r *run) ofError(err error) *News {
 		slog.Debug("the slice fails outside the edit", "kernel", r.Kernel.Name, "error", err)
 		return nil
 	}
-	return &News{From: model.Preview, Diagnostics: []model.Diagnostic{*first}}
+	return &model.EarlyNews{From: model.Preview, Diagnostics: []model.Diagnostic{*first}}
 }
 
 // ofNewCode returns the errors of edited device code that no function of the last build reaches.
-func (r *run) ofNewCode(ctx context.Context) *News {
+func (r *run) ofNewCode(ctx context.Context) *model.EarlyNews {
 	text := r.edit.NewCode()
 	if text == "" {
 		return nil

@@ -50,6 +50,16 @@ func (s *Service) Answered() <-chan struct{} {
 	return s.answered
 }
 
+// Log returns a kernel's compiler output: so far while it compiles, and else of its latest result, which is read from the cache.
+func (s *Service) Log(name string) (model.Log, error) {
+	log, err := s.loop.LiveLog(name)
+	ws := s.loop.Workspace()
+	if k := ws.Kernel(name); err == nil && !log.Live && k != nil {
+		log.Text = ws.Results().Log(k, ws.Builder().Check(ws.Engine.NewChecker(), k))
+	}
+	return log, err
+}
+
 // Source asks how one kernel's compiler sees a file, and which instructions each line gives.
 func (s *Service) Source(path string, k *model.Kernel) Question[digest.Sum, *model.Source] {
 	kernels := []*model.Kernel{k}

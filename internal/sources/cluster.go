@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/remote"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
@@ -59,7 +58,9 @@ func (c *cluster) update(change func()) {
 
 func (c *cluster) Handle(context.Context, rebuild.Update) { c.update(func() {}) }
 
-func (c *cluster) Build(ctx context.Context, ws *workspace.Workspace, k *project.Kernel, req engine.Request, running func(where string)) (*workspace.Report, error) {
+// compile runs a job on the cluster. After an error, the loop has the kernel compiled here.
+func (c *cluster) compile(ctx context.Context, job rebuild.Job) (*workspace.Report, error) {
+	ws, k := job.Workspace, job.Kernel
 	if k.Bundle != nil || !remote.MayLeave(k.Job) {
 		return nil, errors.ErrUnsupported
 	}
@@ -72,7 +73,7 @@ func (c *cluster) Build(ctx context.Context, ws *workspace.Workspace, k *project
 	inputs, _ := ws.Graph.Files(k.Name)
 	self, _ := os.Executable() // Without it no job starts, and the notice says so.
 	nodes := remote.Cluster{Exec: ws.Project.Remote.Exec, Kdev: self, Dir: ws.Root, Env: ws.Env, Store: ws.Store, Engine: ws.Engine}
-	result, err := nodes.Build(ctx, req, inputs, running)
+	result, err := nodes.Build(ctx, job.Request, inputs, job.Running)
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
@@ -90,7 +91,7 @@ func (c *cluster) Build(ctx context.Context, ws *workspace.Workspace, k *project
 			c.notice = ""
 		}
 	})
-	return ws.Builder().Accept(ctx, k, req, result)
+	return ws.Builder().Accept(ctx, k, job.Request, result)
 }
 
 // noteFallback gives one notice for a run of faults.

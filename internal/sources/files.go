@@ -31,9 +31,10 @@ type files struct {
 	generators *generators
 
 	// mu is held from reading the disk until the loop has the change, so that changes arrive in order.
-	mu      sync.Mutex
-	watcher *watcher.Watcher // nil without a server
-	extra   extraInputs
+	mu          sync.Mutex
+	watcher     *watcher.Watcher // nil without a server
+	extra       extraInputs
+	hostSources hostSources // nil unless there is a command to run
 	// followed is the graph's generation when the folders were last given to the watcher.
 	followed uint64
 	refollow bool
@@ -100,10 +101,32 @@ func (f *files) onBatch(batch watcher.Batch) {
 		return
 	}
 	ws := f.Workspace()
-	change := rebuild.Change{Reach: ws.Graph.Update(batch.Paths), Times: map[string]time.Time{}}
-	f.extra.addReach(change.Reach, batch.Paths)
-	for _, paths := range change.Reach {
-		for _, path := range paths {
+	change := f.reachOf(ws, batch.Paths)
+	f.generators.changed(batch.Paths)
+	unread := lists.Keep(batch.Paths, func(path string) bool {
+		_, read := change.Times[path]
+		return !read && isOwn(ws, path)
+	})
+	if len(change.Reach) == 0 {
+		change.Unreached = lists.Keep(unread, func(path string) bool { return lang.IsSource(path) && !f.generators.readsFrom(path) })
+	}
+	if f.hostSources != nil {
+		change.HostEdited = f.hostSources.edited(lists.Keep(unread, func(path string) bool {
+			return lang.IsSource(path) || lang.IsHostSource(path) || lang.IsPython(path)
+		}))
+	}
+	if ws.Project.Reloads(batch.Paths) || slices.ContainsFunc(batch.Paths, f.extra.movesProgram) {
+		f.reload(&change, batch.Paths)
+	}
+	_ = f.Apply(change) // It fails only when kdev is stopping.
+}
+
+// reachOf tells the graph of some changed paths, and finds the kernels that they reach.
+func (f *files) reachOf(ws *workspace.Workspace, paths []string) rebuild.Change {
+	change := rebuild.Change{Reach: ws.Graph.Update(paths), Times: map[string]time.Time{}}
+	f.extra.addReach(change.Reach, paths)
+	for _, causes := range change.Reach {
+		for _, path := range causes {
 			if _, known := change.Times[path]; !known {
 				change.Times[path] = lastChange(ws, path)
 			}
@@ -114,20 +137,7 @@ func (f *files) onBatch(batch watcher.Batch) {
 		return err != nil || info.Mode()&fs.ModeSymlink != 0 || !change.Times[path].IsZero()
 	})
 	change.Likely = likelyKernels(ws, f.Snapshot(), change)
-	f.generators.changed(batch.Paths)
-	if len(change.Reach) == 0 {
-		change.Unreached = slices.DeleteFunc(slices.Clone(batch.Paths), func(path string) bool {
-			return !lang.IsSource(path) || !isOwn(ws, path) || f.generators.readsFrom(path)
-		})
-	}
-	change.Others = slices.DeleteFunc(slices.Clone(batch.Paths), func(path string) bool {
-		_, read := change.Times[path]
-		return read || !isOwn(ws, path) || !lang.IsSource(path) && !lang.IsHostSource(path) && !lang.IsPython(path)
-	})
-	if ws.Project.Reloads(batch.Paths) || slices.ContainsFunc(batch.Paths, f.extra.movesProgram) {
-		f.reload(&change, batch.Paths)
-	}
-	_ = f.Apply(change) // It fails only when kdev is stopping.
+	return change
 }
 
 // lastChange gives a time for rebuild.Change.Times. A file that no kernel reads may be among the causes only for the folder that it came with.

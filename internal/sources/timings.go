@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
-	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/live"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/rebuild"
@@ -16,9 +15,8 @@ import (
 // `kdev wait` and --exec wait, so that a replay never runs beside the user's own benchmark.
 type timings struct {
 	rebuild.BaseSource
-	judge    *live.Judge
-	bySave   map[int][]model.Timing
-	captured []string
+	judge  *live.Judge
+	bySave map[int][]model.Timing
 }
 
 func (s *timings) Handle(ctx context.Context, u rebuild.Update) {
@@ -28,14 +26,6 @@ func (s *timings) Handle(ctx context.Context, u rebuild.Update) {
 		return
 	}
 	captures := live.Captures(u.Workspace)
-	var captured []string
-	for _, c := range captures {
-		captured = append(captured, gpubin.Symbol(c.Raw))
-	}
-	if !slices.Equal(captured, s.captured) {
-		s.captured = captured
-		s.Report(rebuild.News{Timings: s.bySave, Captured: captured})
-	}
 	if len(captures) == 0 {
 		return
 	}
@@ -57,5 +47,5 @@ func (s *timings) Handle(ctx context.Context, u rebuild.Update) {
 	maps.DeleteFunc(next, func(number int, _ []model.Timing) bool { return number < u.Snapshot.Saves[0].Number })
 	next[save.Number] = slices.Concat(next[save.Number], timed)
 	s.bySave = next
-	s.Report(rebuild.News{Timings: next, Captured: captured})
+	s.Report(rebuild.News{Timings: next})
 }

@@ -24,7 +24,7 @@ struct CUfunc_st {
 
 struct CUmod_st {
 	CUcontext context; /* NULL for a library, which serves all */
-	struct CUfunc_st functions[8];
+	struct CUfunc_st functions[ROOM];
 	int count, gain;
 };
 

@@ -35,7 +35,7 @@ func (c *checkout) serveThrough(exec ...string) *busyServer {
 		list("sh", "-c", "cat ../slot >{out}"), list(slices.Concat(clang, []string{"{src}", "-o", "{out}"})...), list(exec...)))
 	ws, err := workspace.Open(workspace.Options{Root: c.root, Store: c.store, Env: c.env, Arch: []string{"gfx90a"}})
 	must(c.t, err)
-	b.Loop, err = rebuild.Start(ws, rebuild.Options{Watch: true, Sources: sources.All(sources.Options{})})
+	b.Loop, err = sources.Start(ws, sources.Options{Watch: true})
 	must(c.t, err)
 	c.t.Cleanup(b.Close)
 	return b
