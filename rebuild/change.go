@@ -60,9 +60,11 @@ func (l *Loop) apply(c Change) {
 	}
 
 	set := l.newChangeSet()
-	for _, s := range suspects { // A check of some kernels may have found this save first.
-		if s.inSave() && s.item.set.lacksEventFor(c.Reach[s.kernel.Name], reasons) {
-			set = s.item.set
+	for name, causes := range c.Reach { // A check of some kernels may have found this save first.
+		if s := l.kernels.byName[name]; s != nil && s.inSave() && s.item.set.lacksEventFor(causes, reasons) {
+			if earlier := s.item.set; !set.listed || earlier.number > set.number {
+				set = earlier
+			}
 		}
 	}
 	set.paths = slices.Compact(slices.Sorted(slices.Values(append(paths, set.paths...))))

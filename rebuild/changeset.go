@@ -69,11 +69,12 @@ func (it *item) close() {
 	}
 }
 
-// lacksEventFor reports whether only a check found the save, it is of one of some paths, and it has none of the kernels that an event outdates.
+// lacksEventFor reports whether only a check found the save, it is of one of some paths, and it has no result yet
+// for the kernels that an event outdates.
 func (set *changeSet) lacksEventFor(paths []string, outdated map[*kernelState]string) bool {
 	return set.suspected == nil && !set.start &&
 		slices.ContainsFunc(paths, func(path string) bool { return slices.Contains(set.paths, path) }) &&
-		!slices.ContainsFunc(set.items, func(it *item) bool { return outdated[it.state] != "" })
+		!slices.ContainsFunc(set.items, func(it *item) bool { return outdated[it.state] != "" && !it.working })
 }
 
 func (set *changeSet) addPaths(paths []string) {
@@ -150,6 +151,10 @@ func (l *Loop) diffSources(set *changeSet) {
 
 // join makes a save the last that reached a kernel. If the one before got no result, this one accounts for both.
 func (l *Loop) join(set *changeSet, s *kernelState) {
+	if s.inSave() && s.item.set == set { // A check found the save, and now its event starts the work anew.
+		set.previews, set.diffed = 0, 0
+		return
+	}
 	s.item.close()
 	l.timeline.add(set)
 	s.item = &item{set: set, state: s, before: s.standing, working: true}

@@ -270,6 +270,11 @@ func TestACheckThatOvertakesTheWatcherDoesNotSplitASave(t *testing.T) {
 			s.pass(time.Millisecond)
 			s.announce("a.cl", "a b", saved)
 		},
+		"the file's time is too coarse to show that the check saw the save": func(s *story, _ time.Time) {
+			s.Recheck(long("a"))
+			s.pass(time.Millisecond)
+			s.announce("a.cl", "a b", time.Now())
+		},
 		"the event comes during the check": func(s *story, saved time.Time) {
 			path := s.Workspace().Abs("a.cl")
 			s.loop.post(func() {
