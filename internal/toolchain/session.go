@@ -151,6 +151,16 @@ type Line struct {
 	Token  int // the index of its first token
 }
 
+// Clone returns a copy with lists of its own.
+func (v Preprocessed) Clone() *Preprocessed {
+	for _, list := range append(v.lists(), &v.Chain, &v.Defines, &v.Plan, &v.Embeds) {
+		*list = slices.Clone(*list)
+	}
+	v.Programs, v.Lines = slices.Clone(v.Programs), slices.Clone(v.Lines)
+	v.Warnings, v.Depfile = slices.Clone(v.Warnings), slices.Clone(v.Depfile)
+	return &v
+}
+
 // IsDerived reports whether a path is in the folder Derived.
 func (v *Preprocessed) IsDerived(path string) bool {
 	return v.Derived != "" && filesys.Within(filepath.Clean(path), v.Derived)

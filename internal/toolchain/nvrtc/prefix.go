@@ -125,9 +125,9 @@ func precompile(ctx context.Context, w *worker, u unit, cuts []cut, roots []stri
 	if !made.OK || len(made.Log) > 0 || !filesys.Exists(p.file) || p.pre.Volatile != "" {
 		return nil, fmt.Errorf("%w: %s%s", errLight, made.Log, p.pre.Volatile)
 	}
-	described := p.pre
-	described.Chain = append(slices.Clip(described.Chain), filepath.Dir(u.Source))
-	description := disk.NewStatCache().Describe(&described, nil, record.PathMap{Root: w.dir})
+	described := p.pre.Clone()
+	described.Chain = append(described.Chain, filepath.Dir(u.Source))
+	description := disk.NewStatCache().Describe(described, nil, record.PathMap{Root: w.dir})
 	if description.Volatile != "" {
 		return nil, fmt.Errorf("%w: %s", errLight, description.Volatile)
 	}
@@ -145,12 +145,9 @@ func (p *prefix) options(action string) []string {
 	return []string{action + "=" + p.file, "--pch-messages=false", "--instantiate-templates-in-pch=false"}
 }
 
-// resume returns the view of a unit as it stands after the prefix.
+// resume returns what the compiler has seen of a unit at the end of the prefix.
 func (p *prefix) resume(u unit) *toolchain.Preprocessed {
-	pre := p.pre
+	pre := p.pre.Clone()
 	pre.Plan = u.Args
-	for _, list := range []*[]string{&pre.Sources, &pre.Tools, &pre.Absent, &pre.Probed, &pre.Links, &pre.Chain} {
-		*list = slices.Clone(*list)
-	}
-	return &pre
+	return pre
 }
