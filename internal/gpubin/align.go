@@ -12,22 +12,27 @@ import (
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 )
 
-const whole, local = 0, 1
+// horizon says how far back the value of a line looks.
+type horizon int
+
+const (
+	whole horizon = iota // to the function's inputs
+	local                // no further than loads and the start of the block, so that a new way to find an address does not hide all that follows
+)
 
 // step is a line of a listing, with where its operands come from. The flow is read from top to bottom, so it is
 // only an aid to alignment: whether code changed is for hashes to say.
 type step struct {
 	shape
 	index   int
-	sources []*step // the line that last wrote each of reads; nil for an input
-	// values[whole] is equal for lines that compute the same from the same inputs. values[local] looks no further
-	// than loads and the start of the block, so that a new way to find an address does not hide all that follows.
-	values  [2]string
+	sources []*step   // the line that last wrote each of reads; nil for an input
+	values  [2]string // by horizon: equal for lines that compute the same from the same operands
 	load    bool
 	fixed   bool  // nothing moves across it: a label, branch, call, barrier or attribute
 	partner *step // the same line in the other listing
 }
 
+// stepsOf links each line to those that wrote its operands, and works out its values.
 func stepsOf(lines []string) []*step {
 	steps, writers := make([]*step, len(lines)), map[string]*step{}
 	for i, line := range lines {
@@ -138,7 +143,8 @@ func reschedule(was, is []*step) (moved int) {
 	return moved
 }
 
-func match(was, is []*step, reach int) {
+// match makes partners of the free lines that have one value.
+func match(was, is []*step, within horizon) {
 	type place struct {
 		value  string
 		fences int // the fixed lines above it, which the other side may lack
@@ -149,7 +155,7 @@ func match(was, is []*step, reach int) {
 			if s.fixed {
 				fences++
 			} else if s.partner == nil {
-				visit(s, place{s.values[reach], fences})
+				visit(s, place{s.values[within], fences})
 			}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
+// codeObject reads AMD's ELF image, whose functions share one section and whose metadata names the kernels.
 type codeObject struct {
 	*layout
 	common *node // what belongs to no one kernel
@@ -23,14 +24,11 @@ type codeObject struct {
 type place struct{ section, offset uint64 }
 
 func parseCodeObject(im image) (*module, error) {
-	f, err := openELF(spanOf(im.data))
+	f, err := openImage(im.data)
 	if err != nil {
 		return nil, err
 	}
-	if f.symbols, err = f.readSymbols(cmp.Or(f.find(elf.SHT_SYMTAB), f.find(elf.SHT_DYNSYM))); err != nil {
-		return nil, err
-	}
-	o := &codeObject{layout: newLayout(f, ""), relocated: map[place]place{}}
+	o := &codeObject{layout: newLayout(f), relocated: map[place]place{}}
 	o.common, o.everything, o.callable = o.add("", helperNode), o.add("", helperNode), o.add("", helperNode)
 	o.common.addInts(f.flags, uint64(f.abiVersion))
 	metadata, err := o.readMetadata()

@@ -50,7 +50,7 @@ func compareLists(before, after []model.Function) (deltas []model.Delta) {
 		case p.after == nil:
 			deltas = append(deltas, model.Delta{Function: *p.before, Change: model.Removed, Before: p.before})
 		case p.before == nil:
-			deltas = append(deltas, model.Delta{Function: *p.after, Change: model.Added, Before: nil})
+			deltas = append(deltas, model.Delta{Function: *p.after, Change: model.Added})
 		case p.before.Hash == p.after.Hash && p.before.Symbol == p.after.Symbol:
 			deltas = append(deltas, model.Delta{Function: *p.after, Change: model.Same, Before: p.before})
 		default:

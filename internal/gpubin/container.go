@@ -26,9 +26,14 @@ const (
 
 // image is device code for one target, out of all its containers.
 type image struct {
-	format      format
-	data        []byte
-	arch        string // what the container says, for formats that may not
+	format format
+	data   []byte
+	origin
+}
+
+// origin is what an image's containers say of it.
+type origin struct {
+	arch        string // for formats that may not say
 	relocatable bool   // likewise
 	fallback    bool   // it is PTX beside a cubin of the same generation
 	member      bool   // see unpackMember
@@ -45,21 +50,19 @@ const (
 	archiveMagic = "!<arch>\n"
 )
 
-// unpacker finds the images in a file, holding one in memory at a time.
+// unpacker finds the images in a file, holding one in memory at a time. It is passed by value,
+// so what a container notes in it holds only for that container's members.
 type unpacker struct {
-	visit       func(image) error
-	depth       int
-	arch        string
-	relocatable bool
-	fallback    bool
-	member      bool
-	exact       bool // no prefix is skipped
+	visit func(image) error
+	depth int
+	origin
+	exact bool // no prefix is skipped, and no array is searched
 }
 
 func (u unpacker) emit(f format, s span) error {
 	data, err := s.all()
 	if err == nil {
-		err = u.visit(image{format: f, data: data, arch: u.arch, relocatable: u.relocatable, fallback: u.fallback, member: u.member})
+		err = u.visit(image{format: f, data: data, origin: u.origin})
 	}
 	return within(string(f), err)
 }

@@ -27,6 +27,7 @@ const (
 	userBank    = 3 // the constant bank of __constant__ variables
 )
 
+// cubin reads NVIDIA's ELF image, which has a section for each function's code.
 type cubin struct {
 	*layout
 	sm     int
@@ -37,14 +38,11 @@ type cubin struct {
 }
 
 func parseCubin(data []byte) (*module, error) {
-	f, err := openELF(spanOf(data))
+	f, err := openImage(data)
 	if err != nil {
 		return nil, err
 	}
-	if f.symbols, err = f.readSymbols(f.find(elf.SHT_SYMTAB)); err != nil {
-		return nil, err
-	}
-	c := &cubin{layout: newLayout(f, ""), banks: map[uint64]uint64{}, externs: map[*node][]*node{}}
+	c := &cubin{layout: newLayout(f), banks: map[uint64]uint64{}, externs: map[*node][]*node{}}
 	c.common = c.add("", helperNode)
 	for _, step := range []func() error{c.readTarget, c.readFunctions, c.readData, c.readTables} {
 		if err := step(); err != nil {

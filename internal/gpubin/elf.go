@@ -37,6 +37,9 @@ type symbol struct {
 	value, size   uint64
 }
 
+// inSection reports whether the symbol names a place in one of the file's sections.
+func (s symbol) inSection() bool { return s.section != 0 && s.section != noSection }
+
 type relocation struct{ offset, kind, symbol, addend uint64 }
 
 const (
@@ -79,6 +82,15 @@ func openELF(source span) (*elfFile, error) {
 		return nil, err
 	}
 	return f, f.readSections(table, namesIndex)
+}
+
+// openImage is openELF for device code. It reads the symbols too: only the dynamic ones, if the file is stripped.
+func openImage(data []byte) (*elfFile, error) {
+	f, err := openELF(spanOf(data))
+	if err == nil {
+		f.symbols, err = f.readSymbols(cmp.Or(f.find(elf.SHT_SYMTAB), f.find(elf.SHT_DYNSYM)))
+	}
+	return f, err
 }
 
 func (f *elfFile) readSections(table []byte, namesIndex uint64) error {

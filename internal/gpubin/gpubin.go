@@ -2,6 +2,18 @@
 // resources that it takes. Reading needs no tool; only disassembly runs one.
 //
 // Hashes err toward "changed": what cannot be attributed to one function counts for all that might use it.
+//
+// A file goes through three stages:
+//
+//  1. An unpacker takes off its containers, and yields an image for each target: container.go, fatbin.go, bundle.go, embedded.go.
+//  2. The image's parser makes a module, a graph of what uses what: cubin.go, ptx.go, amd.go, spirv.go, bitcode.go.
+//  3. A function's hash covers all nodes that it reaches (graph.go), and read.go sums the modules up in a [Binary].
+//
+// On top of that, [Compare] and [Summarize] word how two binaries differ, [Disassemble] runs a tool for each
+// image (list*.go), and [Diff] aligns two listings (align.go). [ImageFor] picks what a driver would load, and
+// [Program] tells whether a linked file holds an object's host code.
+//
+// Any input may be damaged or hostile. So all reading goes through a span, which checks bounds, and all work is limited.
 package gpubin
 
 import (

@@ -39,8 +39,8 @@ type node struct {
 	operands map[uint64]string // what the masked address at an offset stands for
 	lines    []string          // the listing of a text format; for other code, its launch attributes
 
-	own, sum   digest.Sum
-	index, low int
+	own, sum   digest.Sum // of the node alone, and with all that it reaches; set by module.hash
+	index, low int        // for componentWalk, as is onStack
 	onStack    bool
 }
 
@@ -67,6 +67,22 @@ func (n *node) use(other *node) {
 	if other != nil {
 		n.uses = append(n.uses, other)
 	}
+}
+
+// reach lists some nodes, and then all that they use, directly or not.
+func reach(roots ...*node) []*node {
+	reached, seen := slices.Clone(roots), map[*node]bool{}
+	for _, n := range roots {
+		seen[n] = true
+	}
+	for i := 0; i < len(reached); i++ {
+		for _, used := range reached[i].uses {
+			if !seen[used] {
+				reached, seen[used] = append(reached, used), true
+			}
+		}
+	}
+	return reached
 }
 
 // mask clears bits of the body that hold an address, which moves when unrelated code does.

@@ -24,9 +24,9 @@ type piece struct {
 	start, end uint64
 }
 
-func newLayout(f *elfFile, arch string) *layout {
+func newLayout(f *elfFile) *layout {
 	return &layout{
-		elfFile: f, module: &module{arch: arch, relocatable: f.kind == elf.ET_REL},
+		elfFile: f, module: &module{relocatable: f.kind == elf.ET_REL},
 		pieces: make([][]piece, len(f.sections)), groups: make([]*node, len(f.sections)), externals: map[string]*node{},
 	}
 }
@@ -35,7 +35,7 @@ func newLayout(f *elfFile, arch string) *layout {
 func (l *layout) symbolsBySection() [][]symbol {
 	lists := make([][]symbol, len(l.sections))
 	for _, s := range l.symbols {
-		if s.section != 0 && s.section != noSection && s.name != "" && s.size > 0 {
+		if s.inSection() && s.name != "" && s.size > 0 {
 			lists[s.section] = append(lists[s.section], s)
 		}
 	}
@@ -130,7 +130,7 @@ func (l *layout) group(index uint64) *node {
 
 // target gives the node that a symbol names, and the symbol's offset in it.
 func (l *layout) target(s symbol) (*node, uint64) {
-	if s.section != 0 && s.section != noSection {
+	if s.inSection() {
 		offset := s.value - l.sections[s.section].addr
 		if s.kind == elf.STT_SECTION {
 			return l.group(s.section), offset

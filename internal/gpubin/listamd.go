@@ -60,7 +60,8 @@ func parseAMD(out string, nodes map[string]*node) (listings []*amdListing) {
 		} else if m := amdInstruction.Get().FindStringSubmatch(line); m != nil && current != nil {
 			l := amdLine{text: m[1]}
 			l.address, _ = strconv.ParseUint(m[2], 16, 64)
-			if word, _ := strconv.ParseUint(m[3], 16, 32); strings.HasPrefix(l.text, "s_branch") || strings.HasPrefix(l.text, "s_cbranch") {
+			if strings.HasPrefix(l.text, "s_branch") || strings.HasPrefix(l.text, "s_cbranch") {
+				word, _ := strconv.ParseUint(m[3], 16, 32) // Its low half counts words from the next instruction.
 				l.target = l.address + 4 + 4*uint64(int16(word))
 			}
 			if l.address-current.start < uint64(len(current.body)) { // Padding follows.

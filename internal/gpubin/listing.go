@@ -9,6 +9,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // ListingOptions say where the tools are, and what to list.
@@ -90,24 +91,11 @@ func (m *module) reachedFrom(symbols []string) []*node {
 	if len(symbols) == 0 {
 		return m.nodes
 	}
-	names, seen := map[string]bool{}, map[*node]bool{}
+	names := map[string]bool{}
 	for _, s := range symbols {
 		names[Symbol(s)] = true
 	}
-	var reached []*node
-	for _, n := range m.nodes {
-		if names[n.name] {
-			reached, seen[n] = append(reached, n), true
-		}
-	}
-	for i := 0; i < len(reached); i++ {
-		for _, used := range reached[i].uses {
-			if !seen[used] {
-				reached, seen[used] = append(reached, used), true
-			}
-		}
-	}
-	return reached
+	return reach(lists.Keep(m.nodes, func(n *node) bool { return names[n.name] })...)
 }
 
 // attributeLines show what can change while every instruction stays the same.
@@ -177,7 +165,8 @@ func mergeListings(listings []Listing) (merged []Listing) {
 	for i, l := range listings {
 		if i == 0 || compareListings(listings[i-1], l) != 0 {
 			merged = append(merged, l)
-		} else if last := &merged[len(merged)-1]; !slices.Equal(listings[i-1].Lines, l.Lines) {
+		} else if !slices.Equal(listings[i-1].Lines, l.Lines) {
+			last := &merged[len(merged)-1]
 			last.Lines = append(last.Lines, l.Lines...)
 		}
 	}

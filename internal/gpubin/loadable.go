@@ -2,7 +2,6 @@ package gpubin
 
 import (
 	"bytes"
-	"debug/elf"
 	"errors"
 	"slices"
 	"strconv"
@@ -114,27 +113,23 @@ func pickImage(data []byte, rank func(arch string) int) (*Image, error) {
 	}
 	for _, n := range parsed.nodes {
 		if n.entry != nil {
-			entry := Entry{Raw: names[n.name].Raw, Hash: n.sum}
-			out.gather(&entry, n, map[*node]bool{})
-			slices.Sort(entry.Variables)
-			out.Entries[n.name] = entry
+			out.Entries[n.name] = out.entryOf(n, names[n.name].Raw)
 		}
 	}
 	return out, nil
 }
 
-func (im *Image) gather(entry *Entry, n *node, seen map[*node]bool) {
-	if seen[n] {
-		return
+// entryOf describes an entry point by all that it reaches. It needs im.Variables.
+func (im *Image) entryOf(kernel *node, raw string) Entry {
+	entry := Entry{Raw: raw, Hash: kernel.sum}
+	for _, n := range reach(kernel) {
+		if _, isVariable := im.Variables[n.name]; isVariable && n.kind == dataNode {
+			entry.Variables = append(entry.Variables, n.name)
+		}
+		entry.Indirect = entry.Indirect || n.kind == codeNode && callsIndirectly(n)
 	}
-	seen[n] = true
-	if _, isVariable := im.Variables[n.name]; isVariable && n.kind == dataNode {
-		entry.Variables = append(entry.Variables, n.name)
-	}
-	entry.Indirect = entry.Indirect || n.kind == codeNode && callsIndirectly(n)
-	for _, used := range n.uses {
-		im.gather(entry, used, seen)
-	}
+	slices.Sort(entry.Variables)
+	return entry
 }
 
 // callsIndirectly finds calls through a function pointer, which is an index into a table of its own module.
@@ -170,15 +165,14 @@ func (im image) driverNames() (map[string]Variable, error) {
 		}
 		return names, nil
 	}
-	f, err := openELF(spanOf(im.data))
+	f, err := openImage(im.data)
 	if err != nil {
 		return nil, err
 	}
-	symbols, err := f.readSymbols(f.find(elf.SHT_SYMTAB))
-	for _, s := range symbols {
-		if s.name != "" && s.section != 0 && s.section != noSection && !strings.HasPrefix(f.sections[s.section].name, ".nv.shared") {
+	for _, s := range f.symbols {
+		if s.name != "" && s.inSection() && !strings.HasPrefix(f.sections[s.section].name, ".nv.shared") {
 			names[s.name] = Variable{Raw: s.rawName, Constant: strings.HasPrefix(f.sections[s.section].name, ".nv.constant")}
 		}
 	}
-	return names, err
+	return names, nil
 }

@@ -2,7 +2,8 @@ package gpubin
 
 import "errors"
 
-// packed is a MessagePack value, of the kinds that AMD's metadata uses.
+// packed is a MessagePack value, of the kinds that AMD's metadata uses. A map keeps its order and its
+// repeated keys, which the hash covers: linking several objects repeats amdhsa.kernels.
 type packed struct {
 	number uint64
 	text   string

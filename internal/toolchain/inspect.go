@@ -6,7 +6,7 @@ import "context"
 type Inspector interface {
 	// Expand runs only the preprocessor, once for each pass. A language that has host code gets
 	// the host's pass even if the job skips it. A pass that fails gives the text that it wrote.
-	Expand(ctx context.Context, job *Job, ws BuildEnv) ([]Pass, error)
+	Expand(ctx context.Context, job *Job, build BuildEnv) ([]Pass, error)
 	// LineTables returns the flags that make the job's output map instructions to source lines.
 	LineTables(job *Job) []string
 }

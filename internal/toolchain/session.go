@@ -14,7 +14,7 @@ import (
 )
 
 // Session is one attempt to build a job. Preprocess comes first; Compile follows only when
-// the cache has no result for the preprocessed source. Preprocess may be called again, to confirm a preprocessed source.
+// the cache has no result for the preprocessed source. Preprocess may be called again, to confirm that nothing has changed.
 type Session interface {
 	// Preprocess finds what the compiler sees now. It may return ErrUnknownPlan.
 	Preprocess(ctx context.Context) (*Preprocessed, error)
@@ -27,12 +27,12 @@ var ErrUnknownPlan = errors.New("kdev does not recognise the steps that the comp
 
 // BuildEnv is what the engine lends to a session.
 type BuildEnv struct {
-	Scratch  string // an empty folder, removed afterwards
-	Output   string // where the artifact goes, inside Scratch
-	Group    *proc.Group
-	Parallel int       // how many steps may run side by side
-	Live     io.Writer // gets compiler output as it is written; safe for concurrent use
-	Roots    []string  // folders whose location must not matter, unless the output embeds it
+	Scratch  string      // an empty folder, removed afterwards
+	Output   string      // where the artifact goes, inside Scratch
+	Group    *proc.Group // runs its programs, and ends them when the attempt does
+	Parallel int         // how many steps may run side by side
+	Live     io.Writer   // gets compiler output as it is written; safe for concurrent use
+	Roots    []string    // folders whose location must not matter, unless the output embeds it
 	Memo     Memo
 	PCHs     PCHCache // nil where nothing is to be precompiled
 	// Overlay takes what the programs write in the user's folders. Observed is told what each of them did.
@@ -41,6 +41,9 @@ type BuildEnv struct {
 	// DeviceCode is called with the device binaries as soon as they exist, if more work follows.
 	DeviceCode func(paths []string)
 }
+
+// Show passes compiler output on to Live. A lost live view must not fail the compile, so there is no error.
+func (b BuildEnv) Show(output []byte) { _, _ = b.Live.Write(output) }
 
 // Memo keeps by-products between compiles. Losing one only costs time.
 type Memo interface {
@@ -60,7 +63,7 @@ type PCHCache interface {
 }
 
 // PCHRecipe writes BuildEnv.Output, or nothing, and returns what it saw.
-type PCHRecipe func(ctx context.Context, ws BuildEnv) (*Preprocessed, error)
+type PCHRecipe func(ctx context.Context, build BuildEnv) (*Preprocessed, error)
 
 // Inputs is all that a compiler took from the file system. Paths are absolute, and spelled
 // as the compiler would open them.
@@ -77,24 +80,24 @@ type Inputs struct {
 }
 
 // lists returns the lists of paths.
-func (f *Inputs) lists() []*[]string {
-	return []*[]string{&f.Sources, &f.Data, &f.Options, &f.Tools, &f.Absent, &f.Probed, &f.Links, &f.Listings}
+func (in *Inputs) lists() []*[]string {
+	return []*[]string{&in.Sources, &in.Data, &in.Options, &in.Tools, &in.Absent, &in.Probed, &in.Links, &in.Listings}
 }
 
 // Add appends another set of inputs.
-func (f *Inputs) Add(other Inputs) {
-	for i, list := range f.lists() {
+func (in *Inputs) Add(other Inputs) {
+	for i, list := range in.lists() {
 		*list = append(slices.Clip(*list), *other.lists()[i]...)
 	}
-	f.Programs = append(slices.Clip(f.Programs), other.Programs...)
+	in.Programs = append(slices.Clip(in.Programs), other.Programs...)
 }
 
-// Without returns the set of inputs less the paths that match.
-func (f Inputs) Without(match func(path string) bool) Inputs {
-	for _, list := range f.lists() {
+// Without returns the inputs less the paths that match.
+func (in Inputs) Without(match func(path string) bool) Inputs {
+	for _, list := range in.lists() {
 		*list = slices.DeleteFunc(slices.Clone(*list), match)
 	}
-	return f
+	return in
 }
 
 // Program is a tool that was looked up by name.
@@ -103,11 +106,11 @@ type Program struct {
 	Path string
 }
 
-// Preprocessed is what the compiler sees of a job at one moment. Its set of inputs need not list what
+// Preprocessed is what the compiler sees of a job at one moment. Its Inputs need not list what
 // BuildEnv.Observed was told.
 type Preprocessed struct {
 	Inputs
-	// Derived is a folder of files that kdev made from those of the set of inputs, so that they are no inputs of their own.
+	// Derived is a folder of files that kdev made from the Inputs, so that they are no inputs of their own.
 	Derived string
 	// Chain and Defines let the engine find what __has_include may have probed.
 	Chain   []string
@@ -127,7 +130,7 @@ type Preprocessed struct {
 	Warnings []byte
 	Depfile  []byte
 
-	// Failed means that preprocessing failed. The set of inputs is what was seen until then.
+	// Failed means that preprocessing failed. Inputs holds what was seen until then.
 	Failed bool
 	// InputsChanged means that the disk no longer agrees with what the compiler found.
 	InputsChanged bool
@@ -152,18 +155,18 @@ type Line struct {
 }
 
 // Clone returns a copy with lists of its own.
-func (v Preprocessed) Clone() *Preprocessed {
-	for _, list := range append(v.lists(), &v.Chain, &v.Defines, &v.Plan, &v.Embeds) {
+func (pre Preprocessed) Clone() *Preprocessed {
+	for _, list := range append(pre.lists(), &pre.Chain, &pre.Defines, &pre.Plan, &pre.Embeds) {
 		*list = slices.Clone(*list)
 	}
-	v.Programs, v.Lines = slices.Clone(v.Programs), slices.Clone(v.Lines)
-	v.Warnings, v.Depfile = slices.Clone(v.Warnings), slices.Clone(v.Depfile)
-	return &v
+	pre.Programs, pre.Lines = slices.Clone(pre.Programs), slices.Clone(pre.Lines)
+	pre.Warnings, pre.Depfile = slices.Clone(pre.Warnings), slices.Clone(pre.Depfile)
+	return &pre
 }
 
 // IsDerived reports whether a path is in the folder Derived.
-func (v *Preprocessed) IsDerived(path string) bool {
-	return v.Derived != "" && filesys.Within(filepath.Clean(path), v.Derived)
+func (pre *Preprocessed) IsDerived(path string) bool {
+	return pre.Derived != "" && filesys.Within(filepath.Clean(path), pre.Derived)
 }
 
 // Sensitivity is how much of a source file can reach the result, beyond what Preprocessed.Tokens covers.

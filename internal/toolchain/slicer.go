@@ -9,8 +9,8 @@ import (
 
 // Slicer is a Family whose pass for one target can be run on a part of the preprocessed source.
 type Slicer interface {
-	// SliceSteps may return ErrUnknownPlan. stub is a file's name in ws.Scratch.
-	SliceSteps(ctx context.Context, job *Job, ws BuildEnv, stub string) (*SliceSteps, error)
+	// SliceSteps may return ErrUnknownPlan. stub is a file's name in build.Scratch.
+	SliceSteps(ctx context.Context, job *Job, build BuildEnv, stub string) (*SliceSteps, error)
 }
 
 // SliceSteps are the commands of a job's pass for its first target. They run in the job's folder.

@@ -53,7 +53,7 @@ type Family interface {
 	// Parse understands a command, or returns ErrNotKernel.
 	Parse(cmd Command) (*Job, error)
 	// Open starts an attempt to build a job that Parse returned.
-	Open(job *Job, ws BuildEnv) Session
+	Open(job *Job, build BuildEnv) Session
 }
 
 // Backend is a compiler that another family runs, as hipcc runs nvcc. No family imports another:

@@ -28,7 +28,8 @@ func (g *Group) startPlain(cmd *exec.Cmd) (*child, error) {
 	}
 	return &child{cmd.Process.Pid, func() (ptrace.Ending, error) {
 		ending := ptrace.Ending{Report: ptrace.Report{Partial: true}}
-		if err := cmd.Wait(); cmd.ProcessState == nil {
+		err := cmd.Wait() // A status other than 0 is an error too.
+		if cmd.ProcessState == nil {
 			return ending, err
 		}
 		ending.Status, ending.Usage = cmd.ProcessState.Sys().(syscall.WaitStatus), *cmd.ProcessState.SysUsage().(*syscall.Rusage)

@@ -85,7 +85,7 @@ type checkpoint struct {
 func NewPool(store *cache.Store) *Pool { return &Pool{store: store, freeMemory: proc.AvailableMemory} }
 
 // Run runs a step from a checkpoint, which it makes on the way if there is none. If the outcome is nil, the caller must run the step.
-func (p *Pool) Run(ctx context.Context, ws toolchain.BuildEnv, step Step) *toolchain.Outcome {
+func (p *Pool) Run(ctx context.Context, build toolchain.BuildEnv, step Step) *toolchain.Outcome {
 	if runtime.GOOS != "linux" || step.Headers-margin < minPrefix {
 		return nil
 	}
@@ -94,10 +94,10 @@ func (p *Pool) Run(ctx context.Context, ws toolchain.BuildEnv, step Step) *toolc
 		return nil
 	}
 	defer p.release(c)
-	err := p.prepare(ctx, c, ws, step)
+	err := p.prepare(ctx, c, build, step)
 	var out *toolchain.Outcome
 	if err == nil {
-		if out, err = c.resume(ctx, ws, step); errors.Is(err, errUnfit) {
+		if out, err = c.resume(ctx, build, step); errors.Is(err, errUnfit) {
 			c.unfit = digest.Of(step.Text[:c.cut])
 		}
 	}
@@ -109,7 +109,7 @@ func (p *Pool) Run(ctx context.Context, ws toolchain.BuildEnv, step Step) *toolc
 }
 
 // prepare leaves c with a process that is stopped within the step's text.
-func (p *Pool) prepare(ctx context.Context, c *checkpoint, ws toolchain.BuildEnv, step Step) error {
+func (p *Pool) prepare(ctx context.Context, c *checkpoint, build toolchain.BuildEnv, step Step) error {
 	var stream digest.Stream
 	for _, path := range step.Inputs {
 		data, err := os.ReadFile(path)
@@ -120,7 +120,7 @@ func (p *Pool) prepare(ctx context.Context, c *checkpoint, ws toolchain.BuildEnv
 	}
 	inputs, cut := stream.Sum(), step.Headers-margin
 	if c.process != nil {
-		ws.Group.Lead(c.group)
+		build.Group.Lead(c.group)
 		last, _ := os.ReadFile(c.source) // Without it, nothing is the same.
 		same := lists.CommonPrefix(last, step.Text)
 		if same-margin >= minPrefix {
@@ -128,7 +128,7 @@ func (p *Pool) prepare(ctx context.Context, c *checkpoint, ws toolchain.BuildEnv
 		}
 		// One that an edit in an early header placed makes way for one that saves twice as much.
 		if same >= c.cut && c.cut >= cut/2 && inputs == c.inputs && c.isIn(step.Dir) {
-			if _, holds := ws.Memo.Recall(c.record); holds {
+			if _, holds := build.Memo.Recall(c.record); holds {
 				slog.Debug("resuming a checkpoint", "input", step.Source, "bytes", c.cut)
 				return nil
 			}
@@ -145,7 +145,7 @@ func (p *Pool) prepare(ctx context.Context, c *checkpoint, ws toolchain.BuildEnv
 	if err != nil {
 		return err
 	}
-	stopped, err := start(ctx, p.store, library, ws, step, cut)
+	stopped, err := start(ctx, p.store, library, build, step, cut)
 	if errors.Is(err, errUnfit) {
 		c.unfit = prefix
 	}
@@ -153,8 +153,8 @@ func (p *Pool) prepare(ctx context.Context, c *checkpoint, ws toolchain.BuildEnv
 		return err
 	}
 	c.process, c.inputs, c.record = stopped, inputs, digest.OfFields("checkpoint", rand.Text())
-	ws.Observed(stopped.used)
-	ws.Memo.Remember(c.record, []byte("checkpoint"), stopped.used)
+	build.Observed(stopped.used)
+	build.Memo.Remember(c.record, []byte("checkpoint"), stopped.used)
 	p.watchers.Go(func() { p.watch(c, stopped) })
 	return nil
 }

@@ -51,7 +51,7 @@ type process struct {
 type reply struct{ Pid, Code, Signal, PeakBytes int64 }
 
 // start runs a step up to a byte of its text.
-func start(ctx context.Context, store *cache.Store, library string, ws toolchain.BuildEnv, step Step, cut int) (_ *process, err error) {
+func start(ctx context.Context, store *cache.Store, library string, build toolchain.BuildEnv, step Step, cut int) (_ *process, err error) {
 	p := &process{stem: step.Stem, cut: cut, files: map[string][]byte{}, group: proc.NewGroup(proc.Foreground)}
 	if p.Scratch, err = store.Scratch(); err != nil {
 		return nil, err
@@ -64,8 +64,8 @@ func start(ctx context.Context, store *cache.Store, library string, ws toolchain
 	if p.aliased, err = openAliased(p.Dir); err != nil {
 		return nil, err
 	}
-	ws.Group.Lead(p.group)
-	if err := p.launch(library, ws, step); err != nil {
+	build.Group.Lead(p.group)
+	if err := p.launch(library, build, step); err != nil {
 		return nil, err
 	}
 	stop := context.AfterFunc(ctx, p.group.Close)
@@ -94,10 +94,10 @@ func start(ctx context.Context, store *cache.Store, library string, ws toolchain
 	return p, nil
 }
 
-func (p *process) launch(library string, ws toolchain.BuildEnv, step Step) (err error) {
-	own := strings.NewReplacer(ws.Scratch, p.alias)
+func (p *process) launch(library string, build toolchain.BuildEnv, step Step) (err error) {
+	own := strings.NewReplacer(build.Scratch, p.alias)
 	p.source = own.Replace(step.Source)
-	outputs := os.Mkdir(own.Replace(filepath.Dir(ws.Output)), 0o700)
+	outputs := os.Mkdir(own.Replace(filepath.Dir(build.Output)), 0o700)
 	if err := cmp.Or(outputs, os.WriteFile(p.source, step.Text[:p.cut], 0o600), p.copyInputs(step)); err != nil {
 		return err
 	}
@@ -124,7 +124,7 @@ func (p *process) launch(library string, ws toolchain.BuildEnv, step Step) (err 
 	}
 	preload := strings.TrimSpace(library + " " + environ.Get(step.Env, "LD_PRELOAD"))
 	spec.Env = environ.With(step.Env, "TMPDIR="+p.alias, "LD_PRELOAD="+preload, "KDEV_CHECKPOINT="+p.source)
-	overlay := ptrace.NewOverlay(p.Dir, p.Dir+"/overlay", append(slices.Clip(ws.Roots), step.Dir)...)
+	overlay := ptrace.NewOverlay(p.Dir, p.Dir+"/overlay", append(slices.Clip(build.Roots), step.Dir)...)
 	go func() {
 		defer close(p.ended)
 		_, _, _ = p.group.Observe(context.Background(), spec, ptrace.Options{Overlay: overlay, Tap: &p.tap}) // await tells that it ended.
@@ -206,7 +206,7 @@ func (p *process) copyInputs(step Step) error {
 }
 
 // resume finishes a step in a fork, and puts what that wrote where the step would have. After errForkCancelled, the process is still good.
-func (p *process) resume(ctx context.Context, ws toolchain.BuildEnv, step Step) (*toolchain.Outcome, error) {
+func (p *process) resume(ctx context.Context, build toolchain.BuildEnv, step Step) (*toolchain.Outcome, error) {
 	if err := p.reset(step); err != nil {
 		return nil, err
 	}
@@ -238,16 +238,16 @@ func (p *process) resume(ctx context.Context, ws toolchain.BuildEnv, step Step) 
 	case end.Signal != 0:
 		return nil, fmt.Errorf("the fork ended with signal %d", end.Signal)
 	}
-	if err := cmp.Or(filesys.CheckRoom(p.Dir), p.deliver(ws, step, out)); err != nil {
+	if err := cmp.Or(filesys.CheckRoom(p.Dir), p.deliver(build, step, out)); err != nil {
 		return nil, err
 	}
-	ws.Observed(out.Run)
+	build.Observed(out.Run)
 	// A memo of this step depends on all that the process used, not only on what the fork did.
 	out.Run = ptrace.Report{Execs: p.used.Execs, Paths: out.Run.Paths}
 	for path, use := range p.used.Paths {
 		out.Run.Paths[path] |= use
 	}
-	_, _ = ws.Live.Write(slices.Concat(out.Stdout, out.Stderr))
+	build.Show(slices.Concat(out.Stdout, out.Stderr))
 	return out, nil
 }
 
@@ -279,8 +279,8 @@ func (p *process) reset(step Step) error {
 }
 
 // deliver hands over a fork's messages and files, under the step's names.
-func (p *process) deliver(ws toolchain.BuildEnv, step Step, out *toolchain.Outcome) error {
-	names := strings.NewReplacer(p.alias, ws.Scratch, p.stem, step.Stem)
+func (p *process) deliver(build toolchain.BuildEnv, step Step, out *toolchain.Outcome) error {
+	names := strings.NewReplacer(p.alias, build.Scratch, p.stem, step.Stem)
 	for i, to := range []*[]byte{&out.Stdout, &out.Stderr} {
 		if info, err := p.logs[i].Stat(); err != nil || info.Size() > toolchain.MaxLog {
 			return cmp.Or(err, errors.New("the log is too long"))
@@ -300,7 +300,7 @@ func (p *process) deliver(ws toolchain.BuildEnv, step Step, out *toolchain.Outco
 			return cmp.Or(err, errors.New("an output may be cut short"))
 		}
 		if path = names.Replace(path); slices.Contains(step.Spelling, path) {
-			data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte(p.stem), []byte(step.Stem)), []byte(p.alias), []byte(ws.Scratch))
+			data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte(p.stem), []byte(step.Stem)), []byte(p.alias), []byte(build.Scratch))
 		}
 		if err := os.WriteFile(path, data, 0o600); err != nil {
 			return err

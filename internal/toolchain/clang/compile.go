@@ -31,8 +31,8 @@ func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 			return s.runSource(stepCtx, i, s.findPrecompiled(ctx, i))
 		}}
 	}
-	_, _ = s.ws.Live.Write(s.plan.printed)
-	out, err := steps.All(ctx, s.ws.Parallel, list)
+	s.build.Show(s.plan.printed)
+	out, err := steps.All(ctx, s.build.Parallel, list)
 	switch {
 	case errors.Is(err, errNeedsDriver):
 		return s.runWhole(ctx)
@@ -45,7 +45,7 @@ func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 
 func (s *session) runWhole(ctx context.Context) (*toolchain.Outcome, error) {
 	s.driver = toolchain.Driver{} // The wrappers run again.
-	return s.runner().Run(ctx, s.job.ArgsTo(s.ws.Output))
+	return s.runner().Run(ctx, s.job.ArgsTo(s.build.Output))
 }
 
 // runTool runs an assembler, linker or bundler.
@@ -60,7 +60,7 @@ func (s *session) runTool(ctx context.Context, st step) (*toolchain.Outcome, err
 // runSource runs step i, which reads the source.
 func (s *session) runSource(ctx context.Context, i int, header *precompiled) (*toolchain.Outcome, error) {
 	if binary := s.plan.steps[i].after("-fcuda-include-gpubinary"); binary != "" {
-		s.ws.DeviceCode([]string{binary})
+		s.build.DeviceCode([]string{binary})
 	}
 	if i == 0 {
 		s.checkHeadStart(header)
@@ -83,7 +83,7 @@ func (s *session) quietRunner() steps.Runner {
 // show passes on the output of a quiet run.
 func (s *session) show(out *toolchain.Outcome) *toolchain.Outcome {
 	if out != nil {
-		_, _ = s.ws.Live.Write(slices.Concat(out.Stdout, out.Stderr)) // A lost live view must not fail the compile.
+		s.build.Show(slices.Concat(out.Stdout, out.Stderr))
 	}
 	return out
 }

@@ -1,5 +1,8 @@
 // Package clang drives Clang and hipcc, which is a wrapper around it. It runs the steps that
 // -### lists, and learns what each pass reads by running that pass with -E first.
+//
+// Unlike nvcc's, a pass then compiles the source itself and not the preprocessed text, so that its messages quote the user's
+// lines. It does so with a precompiled header where that is known to change nothing: see precompile.go.
 package clang
 
 import (
@@ -105,6 +108,6 @@ func toolkitFlags(cmd toolchain.Command) []string {
 func (f Family) Parse(cmd toolchain.Command) (*toolchain.Job, error) { return parse(f, cmd, false) }
 
 // Open implements toolchain.Family.
-func (Family) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
-	return &session{job: job, ws: ws}
+func (Family) Open(job *toolchain.Job, build toolchain.BuildEnv) toolchain.Session {
+	return &session{job: job, build: build}
 }

@@ -14,7 +14,7 @@ import (
 // spare, the first pass starts beside the preprocessor, with the header that served it last time.
 // Its result counts only if the preprocessor then leads to the same header.
 
-// headStart is such a run. If nothing asks for it, it ends with the workspace's group.
+// headStart is such a run. If nothing asks for it, it ends with the attempt's process group.
 type headStart struct {
 	header   *precompiled
 	cancel   context.CancelFunc
@@ -30,12 +30,12 @@ func (s *session) lastPrefixKey() digest.Sum {
 
 // startAhead gives first, which is step 0, a head start.
 func (s *session) startAhead(ctx context.Context, first step) {
-	names, found := s.ws.Memo.Recall(s.lastPrefixKey())
+	names, found := s.build.Memo.Recall(s.lastPrefixKey())
 	if !found {
 		return
 	}
 	prefix := strings.Fields(string(names))
-	path, _ := s.ws.PCHs.Find(s.headerKey(first, prefix))
+	path, _ := s.build.PCHs.Find(s.headerKey(first, prefix))
 	if path == "" {
 		return
 	}
@@ -62,10 +62,11 @@ func (s *session) checkHeadStart(header *precompiled) {
 		s.ahead = nil
 	}
 	if header != nil {
-		s.ws.Memo.Remember(s.lastPrefixKey(), []byte(strings.Join(header.prefix, " ")), ptrace.Report{})
+		s.build.Memo.Remember(s.lastPrefixKey(), []byte(strings.Join(header.prefix, " ")), ptrace.Report{})
 	}
 }
 
+// wait returns the outcome, and only now tells the engine what the run did.
 func (h *headStart) wait(ctx context.Context) (*toolchain.Outcome, error) {
 	defer context.AfterFunc(ctx, h.cancel)()
 	<-h.done

@@ -90,13 +90,13 @@ func (f HIPCC) backend(job *toolchain.Job) toolchain.Backend {
 }
 
 // Open implements toolchain.Family.
-func (f HIPCC) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
-	return f.backend(job).Open(job, ws)
+func (f HIPCC) Open(job *toolchain.Job, build toolchain.BuildEnv) toolchain.Session {
+	return f.backend(job).Open(job, build)
 }
 
 // Expand implements toolchain.Inspector.
-func (f HIPCC) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv) ([]toolchain.Pass, error) {
-	return f.backend(job).Expand(ctx, job, ws)
+func (f HIPCC) Expand(ctx context.Context, job *toolchain.Job, build toolchain.BuildEnv) ([]toolchain.Pass, error) {
+	return f.backend(job).Expand(ctx, job, build)
 }
 
 // LineTables implements toolchain.Inspector.
@@ -106,8 +106,8 @@ func (f HIPCC) LineTables(job *toolchain.Job) []string { return f.backend(job).L
 func (f HIPCC) WithHost(job *toolchain.Job) toolchain.Command { return f.backend(job).WithHost(job) }
 
 // SliceSteps implements toolchain.Slicer.
-func (f HIPCC) SliceSteps(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv, stub string) (*toolchain.SliceSteps, error) {
-	return f.backend(job).SliceSteps(ctx, job, ws, stub)
+func (f HIPCC) SliceSteps(ctx context.Context, job *toolchain.Job, build toolchain.BuildEnv, stub string) (*toolchain.SliceSteps, error) {
+	return f.backend(job).SliceSteps(ctx, job, build, stub)
 }
 
 // platform is a value of HIP_PLATFORM.

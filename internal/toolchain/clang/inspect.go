@@ -12,8 +12,8 @@ import (
 var _, _ toolchain.Backend = Family{}, HIPCC{}
 
 // Expand implements toolchain.Inspector.
-func (Family) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv) ([]toolchain.Pass, error) {
-	return expandWithHost(ctx, &session{job: job, ws: ws})
+func (Family) Expand(ctx context.Context, job *toolchain.Job, build toolchain.BuildEnv) ([]toolchain.Pass, error) {
+	return expandWithHost(ctx, &session{job: job, build: build})
 }
 
 // LineTables implements toolchain.Inspector.
@@ -34,7 +34,7 @@ func (Family) WithHost(job *toolchain.Job) toolchain.Command {
 // expandWithHost turns a job for the device alone into one that makes an object, where the driver allows that.
 func expandWithHost(ctx context.Context, s *session) ([]toolchain.Pass, error) {
 	if job, err := s.job.Family.Parse(Family{}.WithHost(s.job)); err == nil && job.Language != lang.OpenCL {
-		whole := session{job: job, ws: s.ws}
+		whole := session{job: job, build: s.build}
 		if passes, err := whole.expand(ctx); !errors.Is(err, toolchain.ErrUnknownPlan) {
 			return passes, err
 		}

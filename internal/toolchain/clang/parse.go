@@ -24,6 +24,7 @@ type parser struct {
 	compileOnly, wantsDepfile, notCompiling bool
 }
 
+// parse understands a command of Clang, or of hipcc on AMD, which takes the same options and a few more.
 func parse(family toolchain.Family, cmd toolchain.Command, hipcc bool) (*toolchain.Job, error) {
 	job := toolchain.NewJob(family, cmd)
 	job.KeyOn(toolchain.SearchVariables()...)
@@ -198,6 +199,7 @@ func (p *parser) noteInput(arg string) bool {
 	return true
 }
 
+// languageOf is "" for an input that is no kernel source.
 func (p *parser) languageOf(input string) lang.Language {
 	ext := filepath.Ext(input)
 	switch {

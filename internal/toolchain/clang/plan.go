@@ -23,8 +23,8 @@ type plan struct {
 	version string // the major one
 }
 
-// answer is what the driver printed, in the form that is remembered.
-type answer struct {
+// keptPlan is what the driver printed, in the form that is remembered.
+type keptPlan struct {
 	Text   []byte
 	Driver toolchain.Driver
 }
@@ -41,9 +41,9 @@ func (s *session) readPlan(ctx context.Context) (*plan, error) {
 		args = slices.Concat(job.Args, []string{"-o", job.OutputArg})
 	}
 	key := digest.OfFields(slices.Concat([]string{"clang plan 2", job.Program, job.Command.Dir}, args)...)
-	var known answer
-	if data, ok := s.ws.Memo.Recall(key); ok && json.Unmarshal(data, &known) == nil {
-		return s.parsePlan(strings.ReplaceAll(string(known.Text), scratchMark, s.ws.Scratch), known.Driver)
+	var known keptPlan
+	if data, ok := s.build.Memo.Recall(key); ok && json.Unmarshal(data, &known) == nil {
+		return s.parsePlan(strings.ReplaceAll(string(known.Text), scratchMark, s.build.Scratch), known.Driver)
 	}
 	out, err := s.runner().Capture(ctx, slices.Concat([]string{job.Program, "-###"}, args))
 	if err != nil {
@@ -57,8 +57,8 @@ func (s *session) readPlan(ctx context.Context) (*plan, error) {
 	p, err := s.parsePlan(string(out.Stderr), driver)
 	// A native target could change without a trace, and so could another program's answer.
 	if err == nil && !job.Native && !driver.Consults {
-		data, _ := json.Marshal(answer{bytes.ReplaceAll(out.Stderr, []byte(s.ws.Scratch), []byte(scratchMark)), driver}) // Plain data cannot fail.
-		s.ws.Memo.Remember(key, data, out.Run)
+		data, _ := json.Marshal(keptPlan{bytes.ReplaceAll(out.Stderr, []byte(s.build.Scratch), []byte(scratchMark)), driver}) // Plain data cannot fail.
+		s.build.Memo.Remember(key, data, out.Run)
 	}
 	return p, err
 }
@@ -96,8 +96,8 @@ func (s *session) redirect(p *plan) bool {
 			return false
 		}
 		if i == len(p.steps)-1 && st[at] == flag+s.job.OutputArg {
-			st[at] = flag + s.ws.Output
-		} else if output := st[at][len(flag):]; i == len(p.steps)-1 || !strings.HasPrefix(output, s.ws.Scratch) ||
+			st[at] = flag + s.build.Output
+		} else if output := st[at][len(flag):]; i == len(p.steps)-1 || !strings.HasPrefix(output, s.build.Scratch) ||
 			os.MkdirAll(filepath.Dir(output), 0o700) != nil {
 			return false
 		}
@@ -140,6 +140,7 @@ func (p *plan) key(job *toolchain.Job, scratch string, debug bool) (key []string
 	return key, needs
 }
 
+// firstToExportID is the first version of Clang that puts __hip_cuid_ID into an object.
 const firstToExportID = 17
 
 func isHostPass(st step) bool { return st[1] == "-cc1" && !slices.Contains(st, "-fcuda-is-device") }

@@ -30,6 +30,7 @@ func suitsPrecompiling(job *toolchain.Job, p *plan) bool {
 	})
 }
 
+// forcing returns the options that include a prefix before the source.
 func forcing(prefix []string) (options []string) {
 	for _, name := range prefix {
 		options = append(options, "-include", name)
@@ -69,22 +70,24 @@ func (s *session) unsuitablePrefixKey(prefix []string) digest.Sum {
 // findPrecompiled returns the header for the longest start of step i's prefix that has one, or nil.
 // It requests the one that would suit best.
 func (s *session) findPrecompiled(ctx context.Context, i int) *precompiled {
-	if s.ws.PCHs == nil || !s.precompiles {
+	if s.build.PCHs == nil || !s.precompiles {
 		return nil
 	}
-	job, driver, st, prefix, ordered := s.job, s.driver, s.plan.steps[i], s.passes[i].prefix.names, false
+	job, driver := s.job, s.driver // The recipe may outlast the session.
+	st, prefix := s.plan.steps[i], s.passes[i].prefix.names
+	requested := false
 	for n := len(prefix); n > 0 || n == 0 && st.after("-include") != ""; n-- {
-		if _, misfit := s.ws.Memo.Recall(s.unsuitablePrefixKey(prefix[:n])); misfit {
+		if _, unsuitable := s.build.Memo.Recall(s.unsuitablePrefixKey(prefix[:n])); unsuitable {
 			continue
 		}
 		key := s.headerKey(st, prefix[:n])
-		switch path, found := s.ws.PCHs.Find(key); {
+		switch path, found := s.build.PCHs.Find(key); {
 		case path != "":
 			return &precompiled{path, prefix[:n]}
-		case !found && !ordered:
-			ordered = true
-			s.pchBuilds.Go(s.ws.PCHs.Request(ctx, key, func(ctx context.Context, ws toolchain.BuildEnv) (*toolchain.Preprocessed, error) {
-				return (&session{job: job, ws: ws, driver: driver}).precompile(ctx, precompiling(st, prefix[:n]), prefix[:n])
+		case !found && !requested:
+			requested = true
+			s.pchBuilds.Go(s.build.PCHs.Request(ctx, key, func(ctx context.Context, build toolchain.BuildEnv) (*toolchain.Preprocessed, error) {
+				return (&session{job: job, build: build, driver: driver}).precompile(ctx, precompiling(st, prefix[:n]), prefix[:n])
 			}))
 		}
 	}
@@ -114,7 +117,7 @@ func (s *session) compileWith(ctx context.Context, i int, header *precompiled) (
 		return nil, err
 	}
 	if moves && (!moved.ok || moved.tokens != p.tokens || moved.warnings != p.warnings) {
-		s.ws.Memo.Remember(s.unsuitablePrefixKey(prefix), []byte("misfit"), ptrace.Report{})
+		s.build.Memo.Remember(s.unsuitablePrefixKey(prefix), []byte("misfit"), ptrace.Report{})
 		return nil, nil
 	}
 	if !out.Exit.OK() || s.readOthers(i) || namesSystemHeader(out.Stderr, p.entered) {

@@ -31,8 +31,8 @@ func spyOn(job *toolchain.Job, around func(s *session, compile func())) {
 	job.Family = spy{job.Family, around}
 }
 
-func (s spy) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
-	inner := s.Family.Open(job, ws).(*session)
+func (s spy) Open(job *toolchain.Job, build toolchain.BuildEnv) toolchain.Session {
+	inner := s.Family.Open(job, build).(*session)
 	return spySession{inner, func(compile func()) { s.around(inner, compile) }}
 }
 
@@ -171,9 +171,9 @@ type shelfSpy struct {
 	key digest.Sum
 }
 
-func (s *shelfSpy) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
-	s.PCHCache, ws.PCHs = ws.PCHs, s
-	return s.Family.Open(job, ws)
+func (s *shelfSpy) Open(job *toolchain.Job, build toolchain.BuildEnv) toolchain.Session {
+	s.PCHCache, build.PCHs = build.PCHs, s
+	return s.Family.Open(job, build)
 }
 
 func (s *shelfSpy) Request(ctx context.Context, key digest.Sum, recipe toolchain.PCHRecipe) func() {

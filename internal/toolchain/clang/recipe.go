@@ -32,13 +32,13 @@ func (s *session) precompile(ctx context.Context, st step, prefix []string) (*to
 	}
 	s.plan, s.passes = &plan{steps: []step{st}}, map[int]*pass{0: &p}
 	// kdev's record vouches for the headers, so a new time stamp on one need not matter.
-	out, err := s.compilePass(ctx, s.quietRunner(), 0, "-emit-pch", "-fno-pch-timestamp", "-o", s.ws.Output)
+	out, err := s.compilePass(ctx, s.quietRunner(), 0, "-emit-pch", "-fno-pch-timestamp", "-o", s.build.Output)
 	if err != nil {
 		return nil, err
 	}
 	pre.InputsChanged = pre.InputsChanged || out.InputsChanged || out.Exit.Killed()
 	if !out.Exit.OK() || len(out.Stderr) > 0 {
-		_ = os.Remove(s.ws.Output) // Its warnings would be lost to those who use it.
+		_ = os.Remove(s.build.Output) // Its warnings would be lost to those who use it.
 	}
 	return pre, nil
 }

@@ -17,13 +17,14 @@ import (
 	"github.com/kdev-tools/kdev/internal/toolchain/trace"
 )
 
+// session builds one job. It has no plan if Preprocess did not recognise one, and Compile then runs the driver itself.
 type session struct {
 	job    *toolchain.Job
-	ws     toolchain.BuildEnv
+	build  toolchain.BuildEnv
 	driver toolchain.Driver // known once the plan is
 
 	plan   *plan
-	needs  [][]int
+	needs  [][]int       // by step: the earlier ones that it waits for
 	passes map[int]*pass // by step
 	// precompiles says that nothing is known against precompiled headers for this job.
 	precompiles bool
@@ -34,7 +35,7 @@ type session struct {
 // pass is one step over the source, run with -E.
 type pass struct {
 	ok       bool
-	trace    *trace.Trace // dropped once it is in a preprocessed source
+	trace    *trace.Trace // dropped by addTo, as it holds the whole text
 	chain    trace.Chain
 	warnings string
 	tokens   digest.Sum
@@ -44,13 +45,13 @@ type pass struct {
 }
 
 func (s *session) runner() steps.Runner {
-	runner := steps.For(s.job, s.ws)
+	runner := steps.For(s.job, s.build)
 	runner.Env = s.driver.Environment(runner.Env)
-	return runner.With("TMPDIR=" + s.ws.Scratch)
+	return runner.With("TMPDIR=" + s.build.Scratch)
 }
 
 func (s *session) passFile(i int, ext string) string {
-	return filepath.Join(s.ws.Scratch, "pass"+strconv.Itoa(i)+ext)
+	return filepath.Join(s.build.Scratch, "pass"+strconv.Itoa(i)+ext)
 }
 
 // freshFile names a file for step i that does not exist.
@@ -71,7 +72,7 @@ func (s *session) Preprocess(ctx context.Context) (*toolchain.Preprocessed, erro
 		return nil, toolchain.ErrUnknownPlan
 	}
 	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(max(s.ws.Parallel, 1))
+	group.SetLimit(max(s.build.Parallel, 1))
 	s.passes = map[int]*pass{}
 	for i, st := range plan.steps {
 		if st.readsSource(s.job) {
@@ -80,7 +81,7 @@ func (s *session) Preprocess(ctx context.Context) (*toolchain.Preprocessed, erro
 			group.Go(func() error { return s.runPass(groupCtx, i, st, p) })
 		}
 	}
-	if s.passes[0] != nil && len(s.passes) < s.ws.Parallel && s.ws.PCHs != nil && s.ahead == nil {
+	if s.passes[0] != nil && len(s.passes) < s.build.Parallel && s.build.PCHs != nil && s.ahead == nil {
 		s.startAhead(ctx, plan.steps[0])
 	}
 	if err := group.Wait(); err != nil {
@@ -120,7 +121,7 @@ func (p *pass) run(ctx context.Context, runner steps.Runner, st step) error {
 	return nil
 }
 
-// addTo adds what the pass, which ran as st, saw to a preprocessed source.
+// addTo adds to pre what the pass saw. st is the step that it ran as.
 func (p *pass) addTo(pre *toolchain.Preprocessed, job *toolchain.Job, st step, use trace.Use) {
 	pre.Defines = append(pre.Defines, toolchain.SearchOf(job.Command, st[1:]).Defines...)
 	p.trace.Retrace(pre, job, p.chain, nil)
@@ -134,6 +135,7 @@ func (p *pass) addTo(pre *toolchain.Preprocessed, job *toolchain.Job, st step, u
 	}
 }
 
+// describe sums up the finished passes for the engine.
 func (s *session) describe() *toolchain.Preprocessed {
 	pre := &toolchain.Preprocessed{Rereads: true, Warnings: slices.Clone(s.plan.printed)}
 	use := trace.Use{
@@ -146,7 +148,7 @@ func (s *session) describe() *toolchain.Preprocessed {
 			return strings.HasPrefix(w, "-Werror") && w != "-Werror=atomic-alignment" || w == "-pedantic-errors"
 		}),
 	}
-	pre.Plan, s.needs = s.plan.key(s.job, s.ws.Scratch, use.Debug)
+	pre.Plan, s.needs = s.plan.key(s.job, s.build.Scratch, use.Debug)
 	s.driver.AddTo(pre, s.job, s.runner().Env)
 	if s.plan.has(func(w string) bool {
 		return toolchain.HasPrefix(w, "-gembed-source", "-Wdocumentation", "-Weverything", "-verify")

@@ -10,11 +10,11 @@ import (
 )
 
 // SliceSteps implements toolchain.Slicer.
-func (Family) SliceSteps(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv, stub string) (*toolchain.SliceSteps, error) {
+func (Family) SliceSteps(ctx context.Context, job *toolchain.Job, build toolchain.BuildEnv, stub string) (*toolchain.SliceSteps, error) {
 	if job.Language != lang.HIP && job.Language != lang.CUDA {
 		return nil, toolchain.ErrUnknownPlan
 	}
-	s := &session{job: job, ws: ws}
+	s := &session{job: job, build: build}
 	p, err := s.readPlan(ctx)
 	if err != nil {
 		return nil, err
@@ -32,9 +32,9 @@ func (Family) SliceSteps(ctx context.Context, job *toolchain.Job, ws toolchain.B
 	}
 	language := pass[len(pass)-2]
 	result := &toolchain.SliceSteps{
-		Env: s.runner().Env, Scratch: ws.Scratch, Input: filepath.Join(ws.Scratch, "slice"), Output: filepath.Join(ws.Scratch, "slice.0"),
+		Env: s.runner().Env, Scratch: build.Scratch, Input: filepath.Join(build.Scratch, "slice"), Output: filepath.Join(build.Scratch, "slice.0"),
 		Preprocess:     pass.frontEnd().with("-E", "-dD", "-dI"),
-		PreprocessStub: on(bare.frontEnd().with("-E", "-dD", "-dI", "-w"), language, filepath.Join(ws.Scratch, stub)),
+		PreprocessStub: on(bare.frontEnd().with("-E", "-dD", "-dI", "-w"), language, filepath.Join(build.Scratch, stub)),
 		Targets:        len(slices.DeleteFunc(slices.Clone(p.steps), func(st step) bool { return !isDevicePass(st) })),
 	}
 	result.Compile = [][]string{on(bare.without("-o").with("-w", "-o", result.Output), language+"-cpp-output", result.Input)}
@@ -43,7 +43,7 @@ func (Family) SliceSteps(ctx context.Context, job *toolchain.Job, ws toolchain.B
 		next := p.steps[first+1]
 		if at := slices.Index(next, pass.after("-o")); at >= 0 {
 			output, flag := next.output()
-			next[at], result.Output = result.Output, filepath.Join(ws.Scratch, "slice.1")
+			next[at], result.Output = result.Output, filepath.Join(build.Scratch, "slice.1")
 			next[output] = flag + result.Output
 			result.Compile = append(result.Compile, next)
 		}

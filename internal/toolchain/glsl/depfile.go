@@ -24,7 +24,7 @@ func (s *session) depfile() []byte {
 
 // foresaw reports whether the reader entered every file in the compiler's depfile.
 func (s *session) foresaw(depfile string) bool {
-	rest, ok := strings.CutPrefix(strings.TrimSuffix(depfile, "\n"), s.spell(s.ws.Output)+":")
+	rest, ok := strings.CutPrefix(strings.TrimSuffix(depfile, "\n"), s.spell(s.build.Output)+":")
 	// Longest first, as one name can start with another and a space.
 	var names []string
 	for _, name := range s.entered {

@@ -84,8 +84,8 @@ func (f GLSLC) Parse(cmd toolchain.Command) (*toolchain.Job, error) {
 }
 
 // Open implements toolchain.Family.
-func (GLSLC) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
-	return &session{job: job, ws: ws, options: parseGLSLC(job.Command)}
+func (GLSLC) Open(job *toolchain.Job, build toolchain.BuildEnv) toolchain.Session {
+	return &session{job: job, build: build, options: parseGLSLC(job.Command)}
 }
 
 // Glslang is Khronos's glslangValidator, which newer releases call glslang.
@@ -125,6 +125,6 @@ func (f Glslang) Parse(cmd toolchain.Command) (*toolchain.Job, error) {
 }
 
 // Open implements toolchain.Family.
-func (Glslang) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
-	return &session{job: job, ws: ws, options: parseGlslang(job.Command)}
+func (Glslang) Open(job *toolchain.Job, build toolchain.BuildEnv) toolchain.Session {
+	return &session{job: job, build: build, options: parseGlslang(job.Command)}
 }

@@ -33,7 +33,7 @@ func (r *reader) include(operand []cpp.Token) error {
 		case !info.Mode().IsRegular():
 			return errUnclear
 		default:
-			r.tokens.Int(-4)
+			r.tokens.Int(fileStarts)
 			return r.file(candidate)
 		}
 	}
@@ -44,7 +44,8 @@ func (r *reader) include(operand []cpp.Token) error {
 func (r *reader) candidates(name string, angled bool) (paths []string) {
 	if r.compiler == glslc {
 		folders := r.folders
-		if includer := r.stack[len(r.stack)-1]; !angled {
+		if !angled {
+			includer := r.stack[len(r.stack)-1]
 			folders = append([]string{includer[:strings.LastIndexByte(includer, '/')+1]}, folders...)
 		}
 		for _, folder := range folders {

@@ -11,8 +11,8 @@ import (
 var _, _ toolchain.Inspector = GLSLC{}, Glslang{}
 
 // Expand implements toolchain.Inspector.
-func (GLSLC) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv) ([]toolchain.Pass, error) {
-	return expandWith(ctx, job, ws, job.Args)
+func (GLSLC) Expand(ctx context.Context, job *toolchain.Job, build toolchain.BuildEnv) ([]toolchain.Pass, error) {
+	return expandWith(ctx, job, build, job.Args)
 }
 
 // LineTables implements toolchain.Inspector.
@@ -20,7 +20,7 @@ func (GLSLC) LineTables(*toolchain.Job) []string { return []string{"-g"} }
 
 // Expand implements toolchain.Inspector. glslangValidator refuses -E together with a target,
 // so the macro that a target defines is given by hand.
-func (Glslang) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv) ([]toolchain.Pass, error) {
+func (Glslang) Expand(ctx context.Context, job *toolchain.Job, build toolchain.BuildEnv) ([]toolchain.Pass, error) {
 	o := parseGlslang(job.Command)
 	args := []string{"-DVULKAN=100"}
 	if o.target == "opengl" {
@@ -35,14 +35,14 @@ func (Glslang) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.Buil
 	for _, folder := range o.folders {
 		args = append(args, "-I"+folder)
 	}
-	return expandWith(ctx, job, ws, slices.Concat(args, o.macros, o.sources[:1]))
+	return expandWith(ctx, job, build, slices.Concat(args, o.macros, o.sources[:1]))
 }
 
 // LineTables implements toolchain.Inspector.
 func (Glslang) LineTables(*toolchain.Job) []string { return []string{"-g"} }
 
-func expandWith(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv, args []string) ([]toolchain.Pass, error) {
-	out, err := steps.For(job, ws).Capture(ctx, slices.Concat([]string{job.Program, "-E"}, args))
+func expandWith(ctx context.Context, job *toolchain.Job, build toolchain.BuildEnv, args []string) ([]toolchain.Pass, error) {
+	out, err := steps.For(job, build).Capture(ctx, slices.Concat([]string{job.Program, "-E"}, args))
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,8 @@ type macro struct {
 	body    string // "" unless it is certainly one token
 }
 
-// macros follows the definitions in one shader.
+// macros follows the definitions in one shader, in order, to tell which branches are certainly inactive.
+// cpp.Macros cannot serve: it evaluates no condition, and gives every definition that a name has anywhere.
 type macros struct {
 	known map[string]macro
 	// open says that any name may be defined from the start, as a script can add options.
@@ -35,7 +36,8 @@ func (m *macros) lookup(name string) macro {
 // set notes a #define or #undef that takes effect if active.
 func (m *macros) set(name string, to macro, active cpp.Truth) {
 	if before := m.lookup(name); active == cpp.Maybe && before != to {
-		if to = (macro{defined: to.defined}); before.defined != to.defined {
+		to = macro{defined: to.defined} // Either body may hold.
+		if before.defined != to.defined {
 			to.defined = cpp.Maybe
 		}
 	}
@@ -72,7 +74,8 @@ type condition struct {
 
 func (m *macros) evaluate(tokens []cpp.Token) cpp.Truth {
 	c := condition{macros: m, rest: tokens}
-	if value := c.binary(0); !c.unknown && len(c.rest) == 0 {
+	value := c.binary(0)
+	if !c.unknown && len(c.rest) == 0 {
 		return cpp.TruthOf(value != 0)
 	}
 	return cpp.Maybe
@@ -110,7 +113,13 @@ func operate(operator string, a, b int) (precedence int, result bool) {
 	return 0, false
 }
 
-func number(b bool) int { return int(cpp.TruthOf(b) / cpp.Yes) }
+// number is a truth as C counts it.
+func number(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
 
 func (c *condition) binary(above int) int {
 	value := c.operand()

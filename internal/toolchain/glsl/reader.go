@@ -32,6 +32,7 @@ type reader struct {
 	usesNames      bool // __FILE__
 }
 
+// file reads the source or a header, with all that it includes. name is as the compiler spells it.
 func (r *reader) file(name string) error {
 	text, err := os.ReadFile(r.cmd.Abs(name))
 	if err != nil || len(r.stack) == maxDepth || len(r.entered) == maxIncludes {
@@ -63,7 +64,8 @@ func (r *reader) file(name string) error {
 		line = append(line, token)
 	}
 	r.stack = r.stack[:len(r.stack)-1]
-	if r.tokens.Int(-1); r.branches.Depth() != open {
+	r.tokens.Int(fileEnds)
+	if r.branches.Depth() != open {
 		return errUnclear
 	}
 	return nil
@@ -108,6 +110,7 @@ func (r *reader) line(line []cpp.Token, open int) error {
 	return nil
 }
 
+// holds evaluates the condition of a directive.
 func (r *reader) holds(directive string, operand []cpp.Token) cpp.Truth {
 	switch {
 	case directive == "if" || directive == "elif":

@@ -15,11 +15,11 @@ import (
 
 type session struct {
 	job     *toolchain.Job
-	ws      toolchain.BuildEnv
+	build   toolchain.BuildEnv
 	options *options
 
-	entered []string // nil unless Preprocess gave a preprocessed source
-	// misread keys the note that the compiler read more than this preprocessed source, as when a script adds a folder.
+	entered []string // nil unless Preprocess succeeded
+	// misread keys the note that the compiler read more than the reader did, as when a script adds a folder.
 	misread digest.Sum
 }
 
@@ -44,7 +44,7 @@ func (s *session) Preprocess(context.Context) (*toolchain.Preprocessed, error) {
 		pre.Sensitivity = toolchain.SourceBytes
 	}
 	s.misread = digest.OfFields(slices.Concat([]string{"misread", pre.Tokens.String(), s.job.Program, s.job.Source}, pre.Plan)...)
-	if _, known := s.ws.Memo.Recall(s.misread); known {
+	if _, known := s.build.Memo.Recall(s.misread); known {
 		return nil, toolchain.ErrUnknownPlan
 	}
 	s.entered = r.entered
@@ -66,7 +66,7 @@ func (s *session) key(pre *toolchain.Preprocessed, r *reader) {
 	if s.options.debug || r.usesNames {
 		fields = append(fields, r.entered...)
 		if slices.ContainsFunc(r.entered, filepath.IsAbs) {
-			pre.Embeds = s.ws.Roots
+			pre.Embeds = s.build.Roots
 		}
 	}
 	pre.Tokens, pre.Plan = digest.OfFields(fields...), slices.Clone(s.job.Args)
@@ -74,21 +74,21 @@ func (s *session) key(pre *toolchain.Preprocessed, r *reader) {
 
 // Compile implements toolchain.Session.
 func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
-	args := s.job.ArgsTo(s.ws.Output)
+	args := s.job.ArgsTo(s.build.Output)
 	if s.entered == nil {
-		return steps.For(s.job, s.ws).Run(ctx, args)
+		return steps.For(s.job, s.build).Run(ctx, args)
 	}
-	depfile := filepath.Join(s.ws.Scratch, "read.d")
+	depfile := filepath.Join(s.build.Scratch, "read.d")
 	if s.options.compiler == glslc {
 		args = append(args, "-MD", "-MF", depfile)
 	} else {
 		args = append(args, "--depfile", depfile)
 	}
-	out, err := steps.For(s.job, s.ws).Run(ctx, args)
+	out, err := steps.For(s.job, s.build).Run(ctx, args)
 	if err == nil && out.Exit.OK() {
 		read, _ := os.ReadFile(depfile)
 		if out.InputsChanged = !s.foresaw(string(read)); out.InputsChanged {
-			s.ws.Memo.Remember(s.misread, read, out.Run)
+			s.build.Memo.Remember(s.misread, read, out.Run)
 		}
 	}
 	return out, err

@@ -7,6 +7,13 @@ import (
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
 )
 
+// Marks between the tokens of a hash. Their values are part of stored keys.
+const (
+	fileEnds   = -1
+	lineEnds   = -3 // only where that has a meaning, as after a directive
+	fileStarts = -4
+)
+
 // hashForm covers what C takes for white space, and the shading languages may not.
 func (r *reader) hashForm(text []byte) error {
 	continues := false
@@ -43,6 +50,7 @@ func isAmbiguous(token cpp.Token, line []cpp.Token) bool {
 	}
 }
 
+// hash adds a logical line that may be active.
 func (r *reader) hash(line []cpp.Token) {
 	directive := line[0].Is("#")
 	for i, token := range line {
@@ -58,7 +66,7 @@ func (r *reader) hash(line []cpp.Token) {
 		}
 	}
 	if directive || line[len(line)-1].Kind == cpp.Other {
-		r.tokens.Int(-3)
+		r.tokens.Int(lineEnds)
 	}
 }
 

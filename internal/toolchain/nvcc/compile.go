@@ -14,7 +14,7 @@ import (
 // Compile implements toolchain.Session.
 func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 	if s.plan == nil {
-		return steps.For(s.job, s.ws).With("TMPDIR="+s.ws.Scratch).Run(ctx, s.job.ArgsTo(s.ws.Output))
+		return steps.For(s.job, s.build).With("TMPDIR="+s.build.Scratch).Run(ctx, s.job.ArgsTo(s.build.Output))
 	}
 	ids := s.newModuleID()
 	out, err := s.runSteps(ctx, ids)
@@ -25,6 +25,7 @@ func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 	return out, err
 }
 
+// runSteps runs the plan after preprocessing. Each step starts as soon as those that it needs have ended.
 func (s *session) runSteps(ctx context.Context, ids *moduleID) (*toolchain.Outcome, error) {
 	list := make([]steps.Step, len(s.plan.steps))
 	for i, st := range s.plan.steps {
@@ -32,7 +33,7 @@ func (s *session) runSteps(ctx context.Context, ids *moduleID) (*toolchain.Outco
 		switch st.role {
 		case preprocess:
 			list[i] = steps.Done(s.passes[i].outcome)
-			_, _ = s.ws.Live.Write(s.passes[i].outcome.Stderr)
+			s.build.Show(s.passes[i].outcome.Stderr)
 		case hostFront:
 			list[i] = steps.Step{After: after, Run: func(ctx context.Context) (*toolchain.Outcome, error) { return ids.runHost(ctx, st) }}
 		case toPTX, assemble:
@@ -48,7 +49,7 @@ func (s *session) runSteps(ctx context.Context, ids *moduleID) (*toolchain.Outco
 			}}
 		}
 	}
-	out, err := steps.All(ctx, s.ws.Parallel, append(list, s.announce()))
+	out, err := steps.All(ctx, s.build.Parallel, append(list, s.announce()))
 	if err == nil {
 		out.Stderr = slices.Concat(s.plan.printed, out.Stderr)
 	}
@@ -62,8 +63,8 @@ func (s *session) run(ctx context.Context, st step) (*toolchain.Outcome, error) 
 	}
 	out, err := s.runner().Run(ctx, shell(st.line))
 	mayBeCut := func(word string) bool {
-		_, name, temporary := strings.Cut(word, s.ws.Scratch+"/")
-		info, err := os.Stat(s.ws.Scratch + "/" + name)
+		_, name, temporary := strings.Cut(word, s.build.Scratch+"/")
+		info, err := os.Stat(s.build.Scratch + "/" + name)
 		return temporary && err == nil && filesys.MayBeCut(info.Size())
 	}
 	if err == nil && out.Exit.OK() && st.role != hostBack && slices.ContainsFunc(toolchain.SplitOptions(st.line), mayBeCut) {
@@ -96,7 +97,7 @@ func (s *session) announce() steps.Step {
 	}
 	step.Run = func(context.Context) (*toolchain.Outcome, error) {
 		if s.plan.steps[len(s.plan.steps)-1].role == hostBack && len(cubins) > 0 {
-			s.ws.DeviceCode(cubins)
+			s.build.DeviceCode(cubins)
 		}
 		return &toolchain.Outcome{}, nil
 	}

@@ -1,5 +1,14 @@
 // Package nvcc drives NVIDIA's nvcc. It runs the steps that nvcc --dryrun lists, so that the
 // source is preprocessed once and the result is a function of exactly the text that was hashed.
+//
+// The steps of one compile, and what spares each:
+//
+//	gcc -E      once for the host and once for each target; always runs (preprocess.go)
+//	cudafe++    splits off the host's code; forked from a checkpoint (resume.go), beside cicc (moduleid.go)
+//	cicc        makes PTX; forked likewise, or recalled if its tokens are the same (stage.go)
+//	ptxas       makes a cubin; recalled if the PTX is the same (stage.go)
+//	fatbinary   bundles the cubins
+//	gcc -c      compiles the host's code; if that is the same, the last object gets the new bundle (host.go)
 package nvcc
 
 import (
@@ -63,6 +72,6 @@ func (Family) Default(dir string, env []string, spec toolchain.Spec) toolchain.C
 }
 
 // Open implements toolchain.Family.
-func (f Family) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
-	return &session{job: job, ws: ws, checkpoints: f.checkpoints, began: time.Now()}
+func (f Family) Open(job *toolchain.Job, build toolchain.BuildEnv) toolchain.Session {
+	return &session{job: job, build: build, checkpoints: f.checkpoints, began: time.Now()}
 }

@@ -66,6 +66,7 @@ func replaceSection(object []byte, name string, old, data []byte) ([]byte, bool)
 	}
 	end := target.Offset + target.FileSize
 	out := slices.Concat(object[:target.Offset], data, object[end:])
+	// move corrects an offset into the file, in place.
 	move := func(field []byte) uint64 {
 		offset := binary.LittleEndian.Uint64(field)
 		if offset >= end {
@@ -78,7 +79,8 @@ func replaceSection(object []byte, name string, old, data []byte) ([]byte, bool)
 	var entry elf.Section64
 	table := out[move(out[unsafe.Offsetof(header.Shoff):]):]
 	for i, section := range file.Sections {
-		if at := table[uintptr(i)*unsafe.Sizeof(entry):]; section == target {
+		at := table[uintptr(i)*unsafe.Sizeof(entry):]
+		if section == target {
 			binary.LittleEndian.PutUint64(at[unsafe.Offsetof(entry.Size):], uint64(len(data)))
 		} else {
 			move(at[unsafe.Offsetof(entry.Off):])

@@ -40,10 +40,10 @@ func (s *session) runHostCompiler(ctx context.Context, st step) (*toolchain.Outc
 		return s.run(ctx, st)
 	}
 	var k keptObject
-	if data, ok := s.ws.Memo.Recall(side.key); ok && decode(data, &k) && k.holds(side) {
+	if data, ok := s.build.Memo.Recall(side.key); ok && decode(data, &k) && k.holds(side) {
 		if object, ok := replaceSection(k.Object, side.fatbin.section, nil, side.fatbin.data); ok {
 			slog.Debug("the host side is unchanged", "source", s.job.Source)
-			_, _ = s.ws.Live.Write(k.Log)
+			s.build.Show(k.Log)
 			return &toolchain.Outcome{Stderr: k.Log}, os.WriteFile(st.output(), object, 0o666)
 		}
 	}
@@ -51,7 +51,7 @@ func (s *session) runHostCompiler(ctx context.Context, st step) (*toolchain.Outc
 	out, err := s.run(ctx, st)
 	if err == nil && out.Exit.OK() {
 		if k, ok := s.keepObject(st, side, out, start); ok {
-			s.ws.Memo.Remember(side.key, encode(k), out.Run)
+			s.build.Memo.Remember(side.key, encode(k), out.Run)
 		}
 	}
 	return out, err
@@ -62,7 +62,7 @@ func (s *session) readHostSide(st step) (*hostSide, bool) {
 	var source, stub, fatbin string
 	for _, earlier := range s.plan.steps {
 		if earlier.role == hostFront {
-			source, stub = earlier.after(generatedFlag), filepath.Join(s.ws.Scratch, earlier.after(stubFlag))
+			source, stub = earlier.after(generatedFlag), filepath.Join(s.build.Scratch, earlier.after(stubFlag))
 		}
 		for _, word := range earlier.words {
 			if path, ok := strings.CutPrefix(word, "--embedded-fatbin="); ok {
@@ -117,7 +117,7 @@ func (s *session) keepObject(st step, side *hostSide, out *toolchain.Outcome, st
 	object, _ := os.ReadFile(st.output())
 	object, ok = replaceSection(object, side.fatbin.section, side.fatbin.data, nil)
 	// The log may not speak of temporary files. Debug information that no flag of the plan asked for comes from a wrapper.
-	if !ok || len(out.Stdout) > 0 || bytes.Contains(out.Stderr, []byte(temporaryPrefix)) || bytes.Contains(out.Stderr, []byte(s.ws.Scratch)) ||
+	if !ok || len(out.Stdout) > 0 || bytes.Contains(out.Stderr, []byte(temporaryPrefix)) || bytes.Contains(out.Stderr, []byte(s.build.Scratch)) ||
 		!slices.ContainsFunc(st.words, writesPositions) && bytes.Contains(object, []byte("debug_line\x00")) {
 		return k, false
 	}

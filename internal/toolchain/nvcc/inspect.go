@@ -11,10 +11,10 @@ import (
 var _ toolchain.Inspector = Family{}
 
 // Expand implements toolchain.Inspector.
-func (Family) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv) ([]toolchain.Pass, error) {
+func (Family) Expand(ctx context.Context, job *toolchain.Job, build toolchain.BuildEnv) ([]toolchain.Pass, error) {
 	withHost := *job
 	withHost.Depfile = "unused.d" // See readPlan.
-	s := &session{job: &withHost, ws: ws}
+	s := &session{job: &withHost, build: build}
 	var err error
 	if s.plan, err = s.readPlan(ctx); err != nil {
 		return nil, err

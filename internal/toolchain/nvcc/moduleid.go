@@ -17,23 +17,24 @@ const generateID = "--gen_module_id_file"
 // path and first external name, and that id rarely changes, so the last one is tried and then checked.
 type moduleID struct {
 	*session
-	guess []byte
-	wrong bool
+	guess []byte // nil if the steps wait for the real id
+	wrong bool   // cudafe++ has found another id than the guess
 }
 
 func (s *session) newModuleID() *moduleID {
 	ids := &moduleID{session: s}
 	i := slices.IndexFunc(s.plan.steps, func(st step) bool { return slices.Contains(st.words, generateID) })
-	if i < 0 || s.plan.steps[i].role != hostFront || s.ws.Parallel < 2 {
+	if i < 0 || s.plan.steps[i].role != hostFront || s.build.Parallel < 2 {
 		return ids
 	}
-	guess, ok := s.ws.Memo.Recall(s.memoKey("module id"))
+	guess, ok := s.build.Memo.Recall(s.memoKey("module id"))
 	if ok && os.WriteFile(s.plan.steps[i].after(moduleIDFlag), guess, 0o600) == nil {
 		ids.guess = guess
 	}
 	return ids
 }
 
+// runHost runs cudafe++, and compares the id that it derives with the guess.
 func (m *moduleID) runHost(ctx context.Context, st step) (*toolchain.Outcome, error) {
 	if !slices.Contains(st.words, generateID) {
 		return m.run(ctx, st)
@@ -52,7 +53,7 @@ func (m *moduleID) runHost(ctx context.Context, st step) (*toolchain.Outcome, er
 	}
 	if err == nil && !bytes.Equal(id, m.guess) {
 		m.wrong = m.guess != nil
-		m.ws.Memo.Remember(m.memoKey("module id"), id, ptrace.Report{})
+		m.build.Memo.Remember(m.memoKey("module id"), id, ptrace.Report{})
 	}
 	return out, err
 }

@@ -56,12 +56,13 @@ type plan struct {
 	printed []byte // nvcc's own warnings
 }
 
+// readPlan asks nvcc for its steps. It fails with ErrUnknownPlan if running them would not do all that the command does.
 func (s *session) readPlan(ctx context.Context) (*plan, error) {
 	job := s.job
-	runner := steps.For(job, s.ws).With("TMPDIR=" + s.ws.Scratch)
-	args := slices.Concat([]string{job.Program, "--dryrun"}, job.Args, []string{"-o", s.ws.Output})
+	runner := steps.For(job, s.build).With("TMPDIR=" + s.build.Scratch)
+	args := slices.Concat([]string{job.Program, "--dryrun"}, job.Args, []string{"-o", s.build.Output})
 	if job.Depfile != "" { // A depfile makes even -cubin run the host's pass.
-		args = append(args, "-MD", "-MF", filepath.Join(s.ws.Scratch, "unused.d"))
+		args = append(args, "-MD", "-MF", filepath.Join(s.build.Scratch, "unused.d"))
 	}
 	out, err := runner.Capture(ctx, args)
 	if err != nil {
@@ -69,7 +70,7 @@ func (s *session) readPlan(ctx context.Context) (*plan, error) {
 	}
 	// A wrapper that goes on to use the output does more than the plan says.
 	driver, err := toolchain.FindDriver(job.Command, out.Run, "--dryrun")
-	if err != nil || !out.Exit.OK() || out.Run.Paths[s.ws.Output] != 0 {
+	if err != nil || !out.Exit.OK() || out.Run.Paths[s.build.Output] != 0 {
 		return nil, toolchain.ErrUnknownPlan
 	}
 	p, err := parsePlan(string(out.Stderr)+string(out.Stdout), driver.Environment(runner.Env))
@@ -114,6 +115,7 @@ func parsePlan(text string, env []string) (*plan, error) {
 	return p, nil
 }
 
+// classify fails for a step whose role kdev does not know.
 func classify(line, ciccPath string) (step, bool) {
 	s := step{line: strings.TrimSpace(line), words: toolchain.SplitOptions(line)}
 	if len(s.words) == 0 {

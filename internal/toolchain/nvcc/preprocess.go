@@ -18,9 +18,10 @@ import (
 	"github.com/kdev-tools/kdev/internal/toolchain/trace"
 )
 
+// session builds one job. It has no plan if Preprocess did not recognise one, and Compile then runs nvcc itself.
 type session struct {
 	job         *toolchain.Job
-	ws          toolchain.BuildEnv
+	build       toolchain.BuildEnv
 	checkpoints *checkpoint.Pool
 	began       time.Time
 
@@ -35,11 +36,11 @@ type session struct {
 type pass struct {
 	outcome *toolchain.Outcome
 	trace   *trace.Trace
-	tokens  digest.Sum // its share of the preprocessed source's
+	tokens  digest.Sum // its share of Preprocessed.Tokens
 }
 
 func (s *session) runner() steps.Runner {
-	return steps.Runner{BuildEnv: s.ws, Dir: s.job.Command.Dir, Env: s.plan.env}
+	return steps.Runner{BuildEnv: s.build, Dir: s.job.Command.Dir, Env: s.plan.env}
 }
 
 // Preprocess implements toolchain.Session.
@@ -50,7 +51,7 @@ func (s *session) Preprocess(ctx context.Context) (*toolchain.Preprocessed, erro
 	}
 	var chain trace.Chain
 	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(s.ws.Parallel + 1)
+	group.SetLimit(s.build.Parallel + 1)
 	group.Go(func() (err error) {
 		chain, err = s.readChain(groupCtx)
 		return err
@@ -73,8 +74,9 @@ func (s *session) Preprocess(ctx context.Context) (*toolchain.Preprocessed, erro
 	return s.describe(chain), nil
 }
 
+// runPass reads a pass while it runs, and leaves its text where the next step expects it.
 func (s *session) runPass(ctx context.Context, st step, p *pass) error {
-	follower := trace.Follow(s.ws.Roots)
+	follower := trace.Follow(s.build.Roots)
 	out, err := s.runner().Follow(ctx, shell(st.withoutOutput()+" -dI"), follower.Grown)
 	if err != nil {
 		return err
@@ -103,8 +105,9 @@ func (s *session) readChain(ctx context.Context) (trace.Chain, error) {
 	return trace.ParseChain(string(out.Stderr)), nil
 }
 
+// describe sums up the finished passes for the engine.
 func (s *session) describe(chain trace.Chain) *toolchain.Preprocessed {
-	pre := &toolchain.Preprocessed{Plan: s.plan.key(s.ws.Scratch), Warnings: slices.Clone(s.plan.printed)}
+	pre := &toolchain.Preprocessed{Plan: s.plan.key(s.build.Scratch), Warnings: slices.Clone(s.plan.printed)}
 	s.plan.driver.AddTo(pre, s.job, s.plan.env)
 	use := trace.Use{
 		Debug: s.plan.has(writesPositions),

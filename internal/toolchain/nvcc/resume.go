@@ -43,7 +43,8 @@ func (s *session) resume(ctx context.Context, st step) *toolchain.Outcome {
 		Spelling: []string{st.after(stubFlag), st.after(generatedFlag)},
 	}
 	// The steps of one compile must not take each other's places, nor must each kernel of a long queue pay for a checkpoint.
-	if run.Spares = s.began; s.ws.Parallel < 2 {
+	run.Spares = s.began
+	if s.build.Parallel < 2 {
 		run.Spares = s.began.Add(-time.Minute)
 	}
 	for i := range s.passes {
@@ -62,5 +63,5 @@ func (s *session) resume(ctx context.Context, st step) *toolchain.Outcome {
 	}
 	env := environ.Without(s.plan.env, "TMPDIR")
 	run.Key = digest.OfFields(append(s.describeStep("checkpoint", st, run.Stem), env...)...)
-	return s.checkpoints.Run(ctx, s.ws, run)
+	return s.checkpoints.Run(ctx, s.build, run)
 }

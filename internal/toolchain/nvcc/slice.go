@@ -11,18 +11,19 @@ import (
 )
 
 // SliceSteps implements toolchain.Slicer.
-func (Family) SliceSteps(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv, stub string) (*toolchain.SliceSteps, error) {
-	p, err := (&session{job: job, ws: ws}).readPlan(ctx)
+func (Family) SliceSteps(ctx context.Context, job *toolchain.Job, build toolchain.BuildEnv, stub string) (*toolchain.SliceSteps, error) {
+	p, err := (&session{job: job, build: build}).readPlan(ctx)
 	if err != nil {
 		return nil, err
 	}
-	result := &toolchain.SliceSteps{Env: p.env, Scratch: ws.Scratch}
+	result := &toolchain.SliceSteps{Env: p.env, Scratch: build.Scratch}
 	for i, pass := range p.steps {
 		cicc := p.consumer(i)
 		if pass.role != preprocess || cicc < 0 || p.steps[cicc].role != toPTX {
 			continue
 		}
-		if result.Targets++; result.Input != "" {
+		result.Targets++
+		if result.Input != "" {
 			continue
 		}
 		last := p.steps[cicc]
@@ -36,7 +37,7 @@ func (Family) SliceSteps(ctx context.Context, job *toolchain.Job, ws toolchain.B
 		}
 		line := pass.withoutOutput() + " -dD -dI"
 		options := regexp.MustCompile(` -include "[^"]*"`).ReplaceAllString(line[:max(strings.LastIndex(line, ` "`), 0)], "")
-		result.Preprocess, result.PreprocessStub = shell(line), shell(options+` -dD -dI -w "`+filepath.Join(ws.Scratch, stub)+`"`)
+		result.Preprocess, result.PreprocessStub = shell(line), shell(options+` -dD -dI -w "`+filepath.Join(build.Scratch, stub)+`"`)
 		result.Input, result.Output = pass.output(), last.output()
 	}
 	if result.Input == "" {

@@ -38,13 +38,13 @@ func (s *session) runStage(ctx context.Context, st step) (*toolchain.Outcome, er
 	if !keepable {
 		return s.run(ctx, st)
 	}
-	if data, ok := s.ws.Memo.Recall(stage.key); ok && stage.unpack(data) {
+	if data, ok := s.build.Memo.Recall(stage.key); ok && stage.unpack(data) {
 		return &toolchain.Outcome{}, nil
 	}
 	out, err := s.run(ctx, st)
 	if err == nil && out.Exit.OK() && len(out.Stdout)+len(out.Stderr) == 0 {
 		if data, ok := stage.pack(); ok {
-			s.ws.Memo.Remember(stage.key, data, out.Run)
+			s.build.Memo.Remember(stage.key, data, out.Run)
 		}
 	}
 	return out, err
@@ -58,13 +58,14 @@ func (s *session) stageOf(st step) (*stage, bool) {
 	}
 	source := st.words[at-1]
 	inputs, outputs := []string{source}, []string{st.output(), st.after("-olto"), st.after(stubFlag)}
-	if id := st.after(moduleIDFlag); slices.Contains(st.words, generateID) {
+	id := st.after(moduleIDFlag)
+	if slices.Contains(st.words, generateID) {
 		outputs = append(outputs, id)
 	} else if id != "" {
 		inputs = append(inputs, id)
 	}
 	known := slices.Concat(inputs, outputs, []string{st.after(generatedFlag), st.after("--gen_device_file_name")})
-	if slices.ContainsFunc(st.words, func(w string) bool { return strings.Contains(w, s.ws.Scratch) && !slices.Contains(known, w) }) {
+	if slices.ContainsFunc(st.words, func(w string) bool { return strings.Contains(w, s.build.Scratch) && !slices.Contains(known, w) }) {
 		return nil, false
 	}
 	stem := stemOf(source)
@@ -90,7 +91,7 @@ func stemOf(path string) string {
 func (s *session) describeStep(kind string, st step, stem string) []string {
 	fields := slices.Concat([]string{kind, s.job.Command.Dir, s.linkedAs()}, toolchain.ChangesTo(s.job.Command.Env, s.plan.env))
 	for _, word := range st.words {
-		fields = append(fields, strings.NewReplacer(s.ws.Scratch, "", stem, "").Replace(word))
+		fields = append(fields, strings.NewReplacer(s.build.Scratch, "", stem, "").Replace(word))
 	}
 	os.Expand(st.line, func(name string) string { // The step's shell does.
 		fields = append(fields, environ.Get(s.plan.env, name))
@@ -109,14 +110,14 @@ func (s *session) sumOf(path string) (digest.Sum, error) {
 	return digest.OfFile(path)
 }
 
-// kept is what a stage wrote.
-type kept struct {
+// keptStage is what a stage wrote.
+type keptStage struct {
 	Stem  string
 	Files [][]byte
 }
 
 func (s *stage) pack() ([]byte, bool) {
-	k := kept{Stem: s.stem}
+	k := keptStage{Stem: s.stem}
 	for _, path := range s.outputs {
 		file, err := os.ReadFile(path)
 		if err != nil {
@@ -127,18 +128,18 @@ func (s *stage) pack() ([]byte, bool) {
 	return encode(k), true
 }
 
-func encode[T kept | keptObject](value T) []byte {
+func encode[T keptStage | keptObject](value T) []byte {
 	var data bytes.Buffer
 	_ = gob.NewEncoder(&data).Encode(value) // These types always encode.
 	return data.Bytes()
 }
 
-func decode[T kept | keptObject](data []byte, value *T) bool {
+func decode[T keptStage | keptObject](data []byte, value *T) bool {
 	return gob.NewDecoder(bytes.NewReader(data)).Decode(value) == nil
 }
 
 func (s *stage) unpack(data []byte) bool {
-	var k kept
+	var k keptStage
 	if !decode(data, &k) || len(k.Files) != len(s.outputs) {
 		return false
 	}

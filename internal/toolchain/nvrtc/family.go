@@ -76,8 +76,8 @@ func (f Family) Parse(cmd toolchain.Command) (*toolchain.Job, error) {
 }
 
 // Open implements toolchain.Family.
-func (f Family) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
-	return &session{unit: unitOf(job), ws: ws, pool: f.pool}
+func (f Family) Open(job *toolchain.Job, build toolchain.BuildEnv) toolchain.Session {
+	return &session{unit: unitOf(job), build: build, pool: f.pool}
 }
 
 // options yields each option's name and value, and "" and the word for what is no option.

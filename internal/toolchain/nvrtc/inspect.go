@@ -10,8 +10,8 @@ import (
 var _ toolchain.Inspector = Family{}
 
 // Expand implements toolchain.Inspector. NVRTC has no pass for the host.
-func (Family) Expand(ctx context.Context, job *toolchain.Job, ws toolchain.BuildEnv) ([]toolchain.Pass, error) {
-	s := &session{unit: unitOf(job), ws: ws}
+func (Family) Expand(ctx context.Context, job *toolchain.Job, build toolchain.BuildEnv) ([]toolchain.Pass, error) {
+	s := &session{unit: unitOf(job), build: build}
 	if err := s.start(); err != nil {
 		return nil, err
 	}

@@ -51,8 +51,8 @@ func (s fileSet) covers(other fileSet) bool {
 	return true
 }
 
-// observe adds a listing to a preprocessed source. It takes each of the source's includes as a pass of its own,
-// so that the preprocessed source is the same whether or not the first few came from a precompiled header.
+// observe adds a listing to pre. It takes each of the source's includes as a pass of its own,
+// so that the key is the same whether or not the first few came from a precompiled header.
 func observe(pre *toolchain.Preprocessed, u unit, roots []string, listing []byte) {
 	observeIncludes(pre, u, roots, listing)()
 }

@@ -36,11 +36,11 @@ type Pool struct {
 	// light holds the settings and first directives whose headers were not worth precompiling. Only Idle uses it.
 	light map[digest.Sum]bool
 
-	mu     sync.Mutex
-	warm   []*warm // most recently used last
-	wishes []wish
-	slow   map[string]bool // by source
-	closed bool
+	mu       sync.Mutex
+	warm     []*warm // most recently used last
+	requests []workerRequest
+	slow     map[string]bool // the sources whose last warm compile took longer than slowCompile
+	closed   bool
 }
 
 // warm is a living worker.
@@ -48,14 +48,14 @@ type warm struct {
 	*worker
 	setting string
 	prefix  *prefix
-	turn    chan struct{}
+	turn    chan struct{} // held during a call
 	expiry  *time.Timer
 	stop    func()
 	wanted  bool // it has been of use since the pool was last idle
 }
 
-// wish is a unit that was compiled cold.
-type wish struct {
+// workerRequest is a unit that was compiled without precompiled headers, and is to have them next time.
+type workerRequest struct {
 	unit
 	roots []string
 }
@@ -149,6 +149,7 @@ func (p *Pool) compile(ctx context.Context, u unit) (*run, *prefix) {
 	}
 }
 
+// compile returns nil if the worker failed, or did not use its precompiled header.
 func (w *warm) compile(ctx context.Context, u unit, source []byte, c cut) *run {
 	text, resume := c.split(source)
 	r, err := w.call(ctx, u, text, append(w.prefix.options("--use-pch"), w.listed())...)
@@ -232,19 +233,20 @@ func (p *Pool) makeRoom() bool {
 	return i >= 0
 }
 
-func (p *Pool) wish(u unit, roots []string) {
+// requestWorker leaves a unit for Idle, which serves only the last maxWarm.
+func (p *Pool) requestWorker(u unit, roots []string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.wishes = append(p.wishes[max(len(p.wishes)-maxWarm+1, 0):], wish{u, roots})
+	p.requests = append(p.requests[max(len(p.requests)-maxWarm+1, 0):], workerRequest{u, roots})
 }
 
 // Idle implements toolchain.CompilerPool. It precompiles the headers of the kernels that were last compiled without.
 func (p *Pool) Idle(ctx context.Context) {
 	p.mu.Lock()
-	wishes := p.wishes
-	p.wishes = nil
+	requests := p.requests
+	p.requests = nil
 	p.mu.Unlock()
-	for _, w := range slices.Backward(wishes) {
+	for _, w := range slices.Backward(requests) {
 		p.prepare(ctx, w.unit, w.roots)
 	}
 	p.mu.Lock()
@@ -259,7 +261,7 @@ func (p *Pool) Attach(job *toolchain.Job) *toolchain.Job {
 	if _, ours := job.Family.(Family); !ours {
 		return job
 	}
-	lent := *job
-	lent.Family = Family{pool: p}
-	return &lent
+	attached := *job
+	attached.Family = Family{pool: p}
+	return &attached
 }

@@ -12,8 +12,8 @@ import (
 
 type session struct {
 	unit
-	ws   toolchain.BuildEnv
-	pool *Pool
+	build toolchain.BuildEnv
+	pool  *Pool
 
 	cold   *worker // started when first needed
 	source []byte  // as Preprocess saw it
@@ -22,14 +22,15 @@ type session struct {
 	ahead  *run    // the compile that a warm worker made in place of preprocessing
 }
 
+// start reads the source, and has a worker without precompiled headers ready.
 func (s *session) start() (err error) {
 	if s.source, err = s.read(); err == nil && s.cold == nil {
-		s.cold, err = startWorker(s.unit, s.ws.Group, s.ws.Scratch)
+		s.cold, err = startWorker(s.unit, s.build.Group, s.build.Scratch)
 	}
 	return err
 }
 
-// newPreprocessed starts the preprocessed source of a unit.
+// newPreprocessed holds what is known of a unit before any listing.
 func newPreprocessed(u unit) *toolchain.Preprocessed {
 	pre := &toolchain.Preprocessed{Plan: u.Args, Defines: u.Search.Defines, Rereads: true}
 	pre.Tools = append(builtins(u.Program), u.Program)
@@ -57,7 +58,7 @@ func (s *session) Preprocess(ctx context.Context) (*toolchain.Preprocessed, erro
 		return nil, toolchain.ErrUnknownPlan
 	}
 	pre := newPreprocessed(s.unit)
-	observe(pre, s.unit, s.ws.Roots, listing)
+	observe(pre, s.unit, s.build.Roots, listing)
 	if pre.Failed = !isComplete(listing); !pre.Failed {
 		s.files, s.heavy = filesOf(listing), len(listing) >= heavyListing
 	}
@@ -71,7 +72,7 @@ func (s *session) compileWarm(ctx context.Context) (*run, *toolchain.Preprocesse
 		return nil, nil
 	}
 	pre := prefix.resume(s.unit)
-	observe(pre, s.unit, s.ws.Roots, r.listing)
+	observe(pre, s.unit, s.build.Roots, r.listing)
 	pre.Failed = !isComplete(r.listing)
 	return r, pre
 }
@@ -81,7 +82,7 @@ func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 	r := s.ahead
 	if r == nil && s.heavy && s.pool != nil {
 		if r, _ = s.pool.compile(ctx, s.unit); r == nil {
-			s.pool.wish(s.unit, s.ws.Roots)
+			s.pool.requestWorker(s.unit, s.build.Roots)
 		}
 	}
 	if r == nil {
@@ -91,14 +92,14 @@ func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 		}
 	}
 	// A header that came and went during the compile shows only here.
-	unsteady := s.files != nil && !s.files.covers(filesOf(r.listing))
-	_, _ = s.ws.Live.Write(r.Log)
-	out := &toolchain.Outcome{Stderr: r.Log, InputsChanged: unsteady}
+	inputsChanged := s.files != nil && !s.files.covers(filesOf(r.listing))
+	s.build.Show(r.Log)
+	out := &toolchain.Outcome{Stderr: r.Log, InputsChanged: inputsChanged}
 	if !r.OK {
 		out.Exit.Code = 1
 		return out, nil
 	}
-	return out, os.WriteFile(s.ws.Output, r.Output, 0o600)
+	return out, os.WriteFile(s.build.Output, r.Output, 0o600)
 }
 
 func (s *session) compileCold(ctx context.Context) (*run, error) {
@@ -120,6 +121,6 @@ func (s *session) failed(ctx context.Context, err error) (*toolchain.Outcome, er
 	if crashed, ok := errors.AsType[*crash](err); ok && !crashed.exit.OK() {
 		out.Exit = crashed.exit
 	}
-	_, _ = s.ws.Live.Write(out.Stderr)
+	s.build.Show(out.Stderr)
 	return out, nil
 }

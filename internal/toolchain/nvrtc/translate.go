@@ -21,11 +21,20 @@ type translator struct {
 	expanded []expansion
 }
 
+// Marks between the tokens of translator.directives. Their values are part of stored keys.
+const (
+	spacedParenthesis = iota // "#define F (x)" is not "#define F(x)"
+	directiveEnds
+	hasByteOrderMark
+)
+
+// expansion is an X line.
 type expansion struct {
 	after int // lines of text
 	text  []byte
 }
 
+// add takes a line of a listing, other than a change of file.
 func (t *translator) add(line []byte) {
 	switch line[0] {
 	case 'N', 'S':
@@ -37,6 +46,7 @@ func (t *translator) add(line []byte) {
 	}
 }
 
+// mark writes a line marker. flag is 1 on entry, and 2 on return.
 func (t *translator) mark(quoted string, flag int) {
 	t.flush()
 	t.out = fmt.Appendf(t.out, "# 1 %s %d 3\n", quoted, flag)
@@ -50,6 +60,7 @@ func (t *translator) take() []byte {
 	return out
 }
 
+// flush writes the lines since the last change of file.
 func (t *translator) flush() {
 	for _, x := range t.expanded {
 		lexer := cpp.NewLexer(x.text)
@@ -58,7 +69,7 @@ func (t *translator) flush() {
 		}
 	}
 	if bytes.HasPrefix(t.text, []byte(byteOrderMark)) { // The lexer skips it, but NVRTC refuses it.
-		t.directives.Int(2)
+		t.directives.Int(hasByteOrderMark)
 	}
 	lexer := cpp.NewLexer(t.text)
 	for token := lexer.Next(); token.Kind != cpp.EOF; {
@@ -90,10 +101,10 @@ func (t *translator) line(line []cpp.Token) {
 		for _, token := range line[1:] {
 			t.directives.Bytes(token.Raw)
 			if token.SpaceBefore && token.Is("(") {
-				t.directives.Int(0)
+				t.directives.Int(spacedParenthesis)
 			}
 		}
-		t.directives.Int(1)
+		t.directives.Int(directiveEnds)
 		if len(line) > 2 && (line[1].Is("include") || line[1].Is("include_next") || line[1].Is("import")) {
 			t.include(line[1].Text(), line[2])
 		}

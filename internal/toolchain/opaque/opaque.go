@@ -43,13 +43,13 @@ func (Family) Extension(lang.Language) string { return ".bin" }
 func (Family) Parse(toolchain.Command) (*toolchain.Job, error) { return nil, toolchain.ErrNotKernel }
 
 // Open implements toolchain.Family.
-func (Family) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
-	return session{job, ws}
+func (Family) Open(job *toolchain.Job, build toolchain.BuildEnv) toolchain.Session {
+	return session{job, build}
 }
 
 type session struct {
-	job *toolchain.Job
-	ws  toolchain.BuildEnv
+	job   *toolchain.Job
+	build toolchain.BuildEnv
 }
 
 func (session) Preprocess(context.Context) (*toolchain.Preprocessed, error) {
@@ -59,7 +59,7 @@ func (session) Preprocess(context.Context) (*toolchain.Preprocessed, error) {
 func (s session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 	args := []string{s.job.Program}
 	for _, arg := range s.job.Args {
-		args = append(args, strings.ReplaceAll(arg, s.job.OutputArg, s.ws.Output))
+		args = append(args, strings.ReplaceAll(arg, s.job.OutputArg, s.build.Output))
 	}
-	return steps.For(s.job, s.ws).Run(ctx, args)
+	return steps.For(s.job, s.build).Run(ctx, args)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
-// coverAllBranches makes a preprocessed source cover what the driver may see. A driver has macros of its own and reports
+// coverAllBranches makes pre cover what the driver may see. A driver has macros of its own and reports
 // no files, so every branch counts, and every file that any branch includes.
 func coverAllBranches(pre *toolchain.Preprocessed, job *toolchain.Job) {
 	graph := depgraph.New()
@@ -31,15 +31,16 @@ func coverAllBranches(pre *toolchain.Preprocessed, job *toolchain.Job) {
 
 // hashTokens adds a file's tokens, and as much of its layout as directives depend on.
 func hashTokens(hash *digest.Stream, text []byte) {
+	const lineBreak, space, fileEnds = -1, -2, -3 // marks between the tokens
 	lexer, inDirective := cpp.NewLexer(text), false
 	for token := lexer.Next(); token.Kind != cpp.EOF; token = lexer.Next() {
 		if token.First && (inDirective || token.StartsDirective()) {
 			inDirective = token.StartsDirective()
-			hash.Int(-1)
+			hash.Int(lineBreak)
 		} else if inDirective && token.SpaceBefore {
-			hash.Int(-2)
+			hash.Int(space)
 		}
 		hash.Bytes(token.Raw)
 	}
-	hash.Int(-3)
+	hash.Int(fileEnds)
 }

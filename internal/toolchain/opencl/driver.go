@@ -48,7 +48,7 @@ func (s *session) findDriver(ctx context.Context, into *toolchain.Inputs) (*answ
 	}
 	var found answer
 	key := digest.OfFields(slices.Concat([]string{"opencl driver"}, libraries, s.job.Env)...)
-	if text, ok := s.ws.Memo.Recall(key); !ok || json.Unmarshal(text, &found) != nil {
+	if text, ok := s.build.Memo.Recall(key); !ok || json.Unmarshal(text, &found) != nil {
 		var err error
 		if found, err = s.ask(ctx, request{Libraries: libraries}); err != nil || found.Verdict != accepted {
 			return nil, err
@@ -58,7 +58,7 @@ func (s *session) findDriver(ctx context.Context, into *toolchain.Inputs) (*answ
 		for _, library := range found.Loaded {
 			loaded.Paths[library] = ptrace.Read
 		}
-		s.ws.Memo.Remember(key, text, loaded)
+		s.build.Memo.Remember(key, text, loaded)
 	}
 	into.Tools = append(into.Tools, found.Loaded...)
 	return &found, nil
@@ -70,7 +70,7 @@ func (s *session) ask(ctx context.Context, req request) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
-	folder, err := os.MkdirTemp(s.ws.Scratch, "driver")
+	folder, err := os.MkdirTemp(s.build.Scratch, "driver")
 	if err != nil {
 		return answer{}, err
 	}
@@ -84,7 +84,7 @@ func (s *session) ask(ctx context.Context, req request) (answer, error) {
 		"POCL_CACHE_DIR="+folder, "POCL_KERNEL_CACHE=0", "CUDA_CACHE_DISABLE=1", "AMD_COMGR_CACHE=0",
 		"NEO_CACHE_PERSISTENT=0", "MESA_SHADER_CACHE_DISABLE=true")
 	// The program names all its files in full, and some drivers search the current folder.
-	runner := steps.Runner{BuildEnv: s.ws, Dir: folder, Env: env}
+	runner := steps.Runner{BuildEnv: s.build, Dir: folder, Env: env}
 	runner.Observed = nil // The child is kdev itself, which no record should hold. It lists the libraries that it loaded.
 	out, err := runner.Capture(ctx, []string{self, DriverCommand, asked, answered})
 	if err != nil {

@@ -41,6 +41,6 @@ func (f Family) Parse(cmd toolchain.Command) (*toolchain.Job, error) {
 }
 
 // Open implements toolchain.Family.
-func (f Family) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
-	return &session{clang: f.Backend.Open(job, ws), job: job, ws: ws}
+func (f Family) Open(job *toolchain.Job, build toolchain.BuildEnv) toolchain.Session {
+	return &session{clang: f.Backend.Open(job, build), job: job, build: build}
 }

@@ -11,7 +11,7 @@ import (
 type session struct {
 	clang toolchain.Session
 	job   *toolchain.Job
-	ws    toolchain.BuildEnv
+	build toolchain.BuildEnv
 
 	driver *answer // nil where there is none
 }
@@ -38,8 +38,8 @@ func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 	if err != nil || !out.Exit.OK() || s.driver == nil {
 		return out, err
 	}
-	s.ws.DeviceCode([]string{s.ws.Output})
-	p, err := newProgram(s.job, s.ws.Scratch)
+	s.build.DeviceCode([]string{s.build.Output})
+	p, err := newProgram(s.job, s.build.Scratch)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 		log = fmt.Appendf(nil, "kdev: warning: the OpenCL driver (%s) did not check this kernel: %s\n", s.driver.Device, a.Log)
 	case accepted: // Its warnings repeat Clang's.
 	}
-	_, _ = s.ws.Live.Write(log) // A lost live view must not fail the compile.
+	s.build.Show(log)
 	out.Stderr = append(out.Stderr, log...)
 	return out, nil
 }

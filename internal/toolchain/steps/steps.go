@@ -25,8 +25,8 @@ type Runner struct {
 }
 
 // For returns the runner that starts programs as a job's command would.
-func For(job *toolchain.Job, ws toolchain.BuildEnv) Runner {
-	return Runner{BuildEnv: ws, Dir: job.Command.Dir, Env: job.Command.Env}
+func For(job *toolchain.Job, build toolchain.BuildEnv) Runner {
+	return Runner{BuildEnv: build, Dir: job.Command.Dir, Env: job.Command.Env}
 }
 
 // With returns the runner with further variables, each as NAME=VALUE.

@@ -19,7 +19,8 @@ type stretch struct {
 	from, to int
 }
 
-// OfferHostSide lets a preprocessed source fingerprint its host side from this pass, which ran as words. A host pass takes the place of a device's.
+// OfferHostSide sets pre.HostSide to work from this pass, whose command was words.
+// A host pass takes the place of a device's.
 func (t *Trace) OfferHostSide(pre *toolchain.Preprocessed, job *toolchain.Job, words []string, isHostPass bool) {
 	if !job.Language.Traits().HasHostCode || pre.HostSide != nil && !isHostPass {
 		return
@@ -35,7 +36,8 @@ func (t *Trace) OfferHostSide(pre *toolchain.Preprocessed, job *toolchain.Job, w
 		own := map[string]bool{}
 		for _, s := range stretches {
 			isOwn, known := own[s.file]
-			if path := job.Command.Abs(s.file); !known {
+			if !known {
+				path := job.Command.Abs(s.file)
 				isOwn = path == job.Source || slices.ContainsFunc(roots, func(root string) bool { return filesys.Within(filesys.Real(path), filesys.Real(root)) })
 				own[s.file] = isOwn
 				if isOwn && !isHostPass {

@@ -9,7 +9,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
-// retracer repeats a pass's searches on the disk, and writes what they touch into a preprocessed source.
+// retracer repeats a pass's searches on the disk, and writes what they touch into pre.
 type retracer struct {
 	pre     *toolchain.Preprocessed
 	cmd     toolchain.Command
@@ -60,7 +60,7 @@ func (r *retracer) noteChain(job *toolchain.Job, chain Chain) {
 			pre.Probed, pre.Links = append(pre.Probed, folder.Path), append(pre.Links, folder.Path)
 		}
 	}
-	// Which of two names for one folder is dropped decides its place in the request.
+	// Which of two names for one folder is dropped decides its place in the search order.
 	pre.Links = append(pre.Links, r.folders...)
 	for _, folder := range chain.Duplicates {
 		pre.Links = append(pre.Links, r.cmd.Abs(folder))

@@ -56,6 +56,13 @@ type include struct {
 	entered      string // "" when a guard made it unnecessary, or it was not found
 }
 
+// Marks between the tokens of a hash. Their values are part of stored keys.
+const (
+	systemChanges = -1 // the text enters or leaves system headers
+	pragmaStarts  = -2
+	pragmaEnds    = -3
+)
+
 // reader is the state of one walk over preprocessed text.
 type reader struct {
 	*Trace
@@ -82,7 +89,8 @@ func Read(text []byte, roots []string) *Trace { return newReader(roots).read(tex
 
 // read goes on through text, which starts with what was read before.
 func (r *reader) read(text []byte) *Trace {
-	for r.text = text; r.next < len(text); {
+	r.text = text
+	for r.next < len(text) {
 		if r.next = r.code(r.next); r.next < len(text) {
 			r.next = r.directive(r.next)
 		}
@@ -109,7 +117,7 @@ func (r *reader) code(start int) int {
 		}
 		if r.system != r.hashed { // System headers are spared some errors.
 			r.hashed = r.system
-			r.tokens.Int(-1)
+			r.tokens.Int(systemChanges)
 		}
 		r.count++
 		if token.First {
@@ -168,7 +176,8 @@ func (r *reader) literal(text []byte) {
 func (r *reader) directive(start int) int {
 	line, _, _ := bytes.Cut(r.text[start:], []byte("\n"))
 	word, rest, _ := bytes.Cut(line[1:], []byte(" "))
-	switch r.line++; string(word) {
+	r.line++
+	switch string(word) {
 	case "":
 		if m, ok := cpp.ParseMarker(string(line)); ok && m.Quoted != "" {
 			r.marker(m)
@@ -187,7 +196,7 @@ func (r *reader) directive(start int) int {
 
 func (r *reader) pragma(line []byte) {
 	r.strict = r.strict || bytes.Contains(line, []byte("diag")) && bytes.Contains(line, []byte("error"))
-	r.tokens.Int(-2)
+	r.tokens.Int(pragmaStarts)
 	lexer := cpp.NewLexer(line)
 	for token := lexer.Next(); token.Kind != cpp.EOF; token = lexer.Next() {
 		r.tokens.Bytes(token.Raw)
@@ -195,7 +204,7 @@ func (r *reader) pragma(line []byte) {
 			r.macros.hashUse(string(token.Raw), &r.tokens)
 		}
 	}
-	r.tokens.Int(-3)
+	r.tokens.Int(pragmaEnds)
 }
 
 func (r *reader) include(directive string, rest []byte) {
@@ -241,6 +250,9 @@ func (r *reader) enter(name string) {
 	r.Entered = append(r.Entered, Entered{Name: name, System: r.system})
 	r.stack, r.pending = append(r.stack, frame{name: name, include: r.pending}), -1
 }
+
+// Tokens hashes the pass's tokens and pragmas, without their positions.
+func (t *Trace) Tokens() digest.Sum { return t.tokens.Sum() }
 
 // WritePlain writes the text as -E alone would have given it, but for some extra line markers.
 func (t *Trace) WritePlain(w io.Writer) error {

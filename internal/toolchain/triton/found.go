@@ -46,7 +46,8 @@ func (u *Uses) Add(text []byte) {
 			continue
 		}
 		before := bytes.TrimRightFunc(text[:at], func(r rune) bool { return !isNotName(r) })
-		if name := string(text[len(before):at]); c == '[' {
+		name := string(text[len(before):at])
+		if c == '[' {
 			u.launched[name] = true
 		} else if !bytes.HasSuffix(before, []byte("def ")) {
 			u.called[name] = true

@@ -110,7 +110,8 @@ func (r *Run) copy(name string) string { return filepath.Join(filepath.Dir(r.fil
 func (r *Run) Copies() map[string]string {
 	copies := map[string]string{}
 	for path, name := range r.Texts {
-		if copies[path] = path; name != "" {
+		copies[path] = path
+		if name != "" {
 			copies[path] = r.copy(name)
 		}
 	}

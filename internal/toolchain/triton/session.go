@@ -8,7 +8,6 @@ import (
 	"strconv"
 
 	"github.com/kdev-tools/kdev/internal/sys/digest"
-	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -28,18 +27,16 @@ type answer struct {
 	Tokens      string   `json:"tokens"`
 	EmbedsPaths bool     `json:"embeds_paths"`
 	Volatile    string   `json:"volatile"`
-
-	exit proc.Exit
 }
 
 // Open implements toolchain.Family.
-func (Family) Open(job *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
-	return &session{job: job, ws: ws}
+func (Family) Open(job *toolchain.Job, build toolchain.BuildEnv) toolchain.Session {
+	return &session{job: job, build: build}
 }
 
 type session struct {
 	job   *toolchain.Job
-	ws    toolchain.BuildEnv
+	build toolchain.BuildEnv
 	front *answer // of the last Preprocess
 }
 
@@ -49,13 +46,13 @@ func requestFor(job *toolchain.Job, output string) request {
 
 // Preprocess runs Triton's front end. Its IR, without locations, stands for the tokens.
 func (s *session) Preprocess(ctx context.Context) (*toolchain.Preprocessed, error) {
-	a, err := workers.ask(ctx, s.job, s.ws.Scratch, requestFor(s.job, ""))
+	a, err := workers.ask(ctx, s.job, s.build.Scratch, requestFor(s.job, ""))
 	if err != nil {
 		return nil, err
 	}
 	s.front = a
 	cmd := s.job.Command
-	view := &toolchain.Preprocessed{
+	pre := &toolchain.Preprocessed{
 		Inputs: toolchain.Inputs{
 			Options: a.Read, Absent: a.Absent, Tools: slices.Compact(slices.Sorted(slices.Values(a.Tools))), Links: []string{s.job.Program},
 			Programs: []toolchain.Program{{Name: "ptxas", Path: cmd.Find("ptxas")}},
@@ -64,9 +61,9 @@ func (s *session) Preprocess(ctx context.Context) (*toolchain.Preprocessed, erro
 		Warnings: a.Log, Failed: a.Failed, Volatile: a.Volatile, Rereads: true,
 	}
 	if a.EmbedsPaths {
-		view.Embeds = s.ws.Roots
+		pre.Embeds = s.build.Roots
 	}
-	return view, nil
+	return pre, nil
 }
 
 // Compile runs the front end again in a new process, which takes less time than storing its result would save.
@@ -74,12 +71,18 @@ func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 	a := s.front
 	if a == nil || !a.Failed {
 		var err error
-		if a, err = workers.ask(ctx, s.job, s.ws.Scratch, requestFor(s.job, s.ws.Output)); err != nil {
+		if a, err = workers.ask(ctx, s.job, s.build.Scratch, requestFor(s.job, s.build.Output)); err != nil {
 			return nil, err
 		}
 	}
-	_, _ = s.ws.Live.Write(a.Log) // A lost live view must not fail the compile.
-	return &toolchain.Outcome{Exit: a.exit, Stderr: a.Log, InputsChanged: s.front != nil && !a.Failed && a.Tokens != s.front.Tokens}, nil
+	s.build.Show(a.Log)
+	out := &toolchain.Outcome{Stderr: a.Log}
+	if a.Failed {
+		out.Exit.Code = 1
+	} else {
+		out.InputsChanged = s.front != nil && a.Tokens != s.front.Tokens
+	}
+	return out, nil
 }
 
 // Role is the part that a statement takes in a kernel.
@@ -144,7 +147,8 @@ func Inspect(ctx context.Context, job *toolchain.Job, scratch string, q Question
 		return nil, err
 	}
 	req := requestFor(job, filepath.Join(dir, "out"))
-	if req.Explain, req.Hosts = q.Explain, q.Hosts; q.FrontEndOnly {
+	req.Explain, req.Hosts = q.Explain, q.Hosts
+	if q.FrontEndOnly {
 		req.Output = ""
 	}
 	for path, text := range q.Texts {

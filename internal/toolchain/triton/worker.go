@@ -42,11 +42,12 @@ type worker struct {
 	messages chan message // closed when it has ended
 }
 
+// message is a line from worker.py. The first has Tools, or else Refusal. Each request then gets two: Child, and Status.
 type message struct {
 	Tools   []string           `json:"tools"`
-	Refusal string             `json:"refusal"`
-	Child   int                `json:"child"`
-	Status  syscall.WaitStatus `json:"status"`
+	Refusal string             `json:"refusal"` // why this interpreter cannot serve
+	Child   int                `json:"child"`   // the fork that works on the request
+	Status  syscall.WaitStatus `json:"status"`  // how that ended
 }
 
 // ask has a request answered. A crash of the process that works on it is an answer that failed.
@@ -68,19 +69,19 @@ func (p *pool) ask(ctx context.Context, job *toolchain.Job, scratch string, req 
 	if err != nil {
 		return nil, err
 	}
-	if p.put(w); ctx.Err() != nil {
+	p.put(w)
+	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	a := &answer{}
 	text, _ = os.ReadFile(filepath.Join(dir, "answer")) // After a crash there is none.
 	crashed := json.Unmarshal(text, a) != nil
-	if a.Log, _ = os.ReadFile(filepath.Join(dir, "log")); crashed {
+	a.Log, _ = os.ReadFile(filepath.Join(dir, "log"))
+	if crashed {
 		// What it had read by then is not known, so no result of it may be remembered.
 		return nil, fmt.Errorf("the compile of %s crashed (%s)%s", req.Function, ending(status), lastLine(a.Log))
 	}
-	if a.Tools = append(a.Tools, w.tools...); a.Failed {
-		a.exit.Code = 1
-	}
+	a.Tools = append(a.Tools, w.tools...)
 	return a, nil
 }
 

@@ -75,7 +75,8 @@ func (d *Device) bind(library string) error {
 		return err
 	}
 	var extension func(name string) uintptr
-	if dynlib.Bind(lib, &extension, "clGetExtensionFunctionAddress"); lib.Err() != nil {
+	dynlib.Bind(lib, &extension, "clGetExtensionFunctionAddress")
+	if lib.Err() != nil {
 		return lib.Err()
 	}
 	address := extension("clIcdGetPlatformIDsKHR")
