@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // locate returns the node of path's real path, or nil. It adds nothing to the tree, so a query leaves no trace.
@@ -43,8 +45,7 @@ func (g *Graph) Affected(path string) []string {
 			names = append(names, v.kernel.name)
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return lists.Distinct(names)
 }
 
 // Has reports whether path is a regular file that some kernel reads, or names in an inactive include.
@@ -102,9 +103,7 @@ func (g *Graph) Files(name string) (read, absent []string) {
 			read, absent = g.appendPaths(read, v.read), g.appendPaths(absent, v.absent)
 		}
 	}
-	slices.Sort(read)
-	slices.Sort(absent)
-	return slices.Compact(read), slices.Compact(absent)
+	return lists.Distinct(read), lists.Distinct(absent)
 }
 
 func (g *Graph) appendPaths(paths []string, s set) []string {

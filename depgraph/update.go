@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // Update takes the real paths of files, links and folders that changed on disk; a folder stands for
@@ -40,8 +41,7 @@ func (g *Graph) Update(paths []string) map[string][]string {
 		}
 	}
 	for name, causes := range affected {
-		slices.Sort(causes)
-		affected[name] = slices.Compact(causes)
+		affected[name] = lists.Distinct(causes)
 	}
 	return affected
 }

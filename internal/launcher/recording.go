@@ -12,6 +12,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project/recorded"
 	"github.com/kdev-tools/kdev/internal/sys/debuglog"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
 )
@@ -74,14 +75,8 @@ func (l *launch) keepRendering(c recorded.Command, rec *record.Record) (recorded
 	move := func(text string) string {
 		return record.PathMap{Temp: folder}.Expand(record.PathMap{Temp: l.Temp}.Normalize(text))
 	}
-	moveAll := func(texts []string) (moved []string) {
-		for _, text := range texts {
-			moved = append(moved, move(text))
-		}
-		return moved
-	}
 	kept := recorded.Command{
-		Dir: move(c.Dir), Args: moveAll(c.Args), Env: moveAll(c.Env), Source: move(c.Source), Output: move(c.Output), Recipe: moveAll(c.Recipe),
+		Dir: move(c.Dir), Args: lists.Map(c.Args, move), Env: lists.Map(c.Env, move), Source: move(c.Source), Output: move(c.Output), Recipe: lists.Map(c.Recipe, move),
 		Name: filepath.Join("jit", filepath.Base(folder)[:8], l.sourceName()),
 	}
 	// Renderings that differ only in their flags share a copy, and must not take each other's place.

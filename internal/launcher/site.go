@@ -8,7 +8,6 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/record"
-	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/workspace"
@@ -37,11 +36,7 @@ func locate(store *cache.Store, job *toolchain.Job) site {
 
 // markedRoot returns the root that a kdev.toml, a server or git gives a folder, or "".
 func markedRoot(store *cache.Store, dir string) string {
-	root := workspace.FindRoot(store, dir)
-	if root != filesys.Real(dir) || filesys.Exists(filepath.Join(root, config.FileName)) || filesys.Exists(filepath.Join(root, ".git")) {
-		return root
-	}
-	if _, serving := workspace.FindServer(store, root); serving {
+	if root, marked := workspace.FindMarkedRoot(store, dir); marked {
 		return root
 	}
 	return ""

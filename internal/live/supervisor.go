@@ -13,8 +13,8 @@ import (
 	"github.com/kdev-tools/kdev/internal/live/source"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/preview"
-	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/project/walk"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
@@ -72,7 +72,7 @@ func Supervise(ctx context.Context, options Options) (*Supervisor, error) {
 	}
 	s := &Supervisor{options: options, run: run, library: library, began: time.Now(), ending: make(chan struct{}), processes: map[string]*followed{}}
 	s.index = sync.OnceValue(func() *source.Index {
-		filter := project.NewFilter(project.Options{Root: options.Project.Root, Config: loadConfig(options.Project.Root), Skip: []string{store.Dir()}})
+		filter := walk.NewFilter(options.Project.Root, loadConfig(options.Project.Root).Exclude, []string{store.Dir()})
 		return source.NewIndex(options.Project.Root, filter.SkipFolder)
 	})
 	s.project = options.Project

@@ -34,8 +34,8 @@ func (l *loader) adoptRecorded() error {
 	jobs, faults := make([]*toolchain.Job, len(commands)), make([]error, len(commands))
 	parallel.Each(len(commands), func(i int) { jobs[i], faults[i] = l.parseRecorded(commands[i]) })
 	for i, c := range commands {
-		source := l.realFile(c.Source)
-		if strings.Contains(source, "/CMakeFiles/") || l.filter.excluded(source) || !l.watch.presence(source) {
+		source := l.real.file(c.Source)
+		if strings.Contains(source, "/CMakeFiles/") || l.filter.Excluded(source) || !l.watch.presence(source) {
 			continue
 		}
 		if jobs[i] == nil {

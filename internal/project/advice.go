@@ -7,12 +7,14 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project/compdb"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // advise says which command gives kdev the build's own flags, if some are guessed.
 func (l *loader) advise() {
-	guessed := slices.DeleteFunc(slices.Clone(l.Kernels), func(k *Kernel) bool { return !k.GuessedFlags })
+	guessed := lists.Keep(l.Kernels, func(k *Kernel) bool { return k.GuessedFlags })
 	if len(guessed) == 0 {
 		return
 	}
@@ -32,7 +34,7 @@ func (l *loader) advise() {
 func (l *loader) remedyFor(guessed []*Kernel) string {
 	// CMake lists the commands of the languages that it knows. Shaders are its custom commands.
 	listed := slices.ContainsFunc(guessed, func(k *Kernel) bool { return k.Job.Language.Traits().HasHostCode })
-	atRunTime := slices.DeleteFunc(slices.Clone(guessed), func(k *Kernel) bool { return !k.Job.CheckOnly() })
+	atRunTime := lists.Keep(guessed, func(k *Kernel) bool { return k.Job.CheckOnly() })
 	if 2*len(atRunTime) > len(guessed) { // No build compiles these.
 		return "put the options that your program compiles them with under `flags` in kdev.toml"
 	}
@@ -61,7 +63,7 @@ func (l *loader) recordingCommand(listed bool) string {
 	case has("Makefile", "makefile", "GNUmakefile"):
 		return "kdev run -- make -B"
 	case has("build.ninja"):
-		return "ninja -t compdb > " + DatabaseName
+		return "ninja -t compdb > " + compdb.FileName
 	case has("pyproject.toml"):
 		return "kdev run -- pip install --no-build-isolation -e ."
 	case has("Cargo.toml"):

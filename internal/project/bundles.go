@@ -10,6 +10,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project/bundle"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // addBundles adds the kernels of each [[bundle]] entry. Its files and its joined source get no guess.
@@ -20,7 +21,7 @@ func (l *loader) addBundles() error {
 			return l.Config.Errorf(entry.Line, "the name %q does not tell the bundle's language; end it in .cu, .hip, .cl, .metal or a shader's stage", entry.Name)
 		}
 		// A flag or a path is plain text here, and may look like a placeholder.
-		own := &config.Kernel{Flags: each(entry.Flags, config.Literal), Compiler: entry.Compiler, SrcLine: entry.Line, CompilerLine: entry.Line}
+		own := &config.Kernel{Flags: lists.Map(entry.Flags, config.Literal), Compiler: entry.Compiler, SrcLine: entry.Line, CompilerLine: entry.Line}
 		own.Publish, own.PublishLine = config.Literal(entry.Publish), entry.Line
 		language, family, err := l.compilerFor(own, l.absolute(entry.Name))
 		if err != nil {
@@ -28,19 +29,19 @@ func (l *loader) addBundles() error {
 		}
 		folder := filepath.Join(cmp.Or(l.StateDir, os.TempDir()), "bundles", digest.OfFields(l.Root, entry.Name).Short())
 		b := &bundle.Bundle{Bundle: entry, Root: l.Root, Language: language, Path: filepath.Join(folder, filepath.Base(entry.Name))}
-		own.Flags = append(each(b.Folders(), func(dir string) string { return config.Literal("-I" + asArgument(l.relative(dir))) }), own.Flags...)
+		own.Flags = append(lists.Map(b.Folders(), func(dir string) string { return config.Literal("-I" + asArgument(l.relative(dir))) }), own.Flags...)
 		kernels := l.expand(recipe{entry: own, source: b.Path, language: language, family: family}, model.Configured)
 		for _, k := range kernels {
 			k.Source, k.Bundle, k.Job = filepath.Clean(entry.Name), b, b.Wrap(k.Job)
 		}
 		for _, path := range b.Files() {
-			l.bundled[l.realFile(path)] = true
+			l.bundled[l.real.file(path)] = true
 		}
 		if err := l.add(kernels...); err != nil {
 			return err
 		}
 		if entry.Publish != "" {
-			l.joined[l.realFile(kernels[0].Publish)] = true
+			l.joined[l.real.file(kernels[0].Publish)] = true
 		}
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
 	"github.com/kdev-tools/kdev/internal/toolchain/ordinary"
@@ -59,7 +60,7 @@ func (l *loader) expand(r recipe, origin model.Origin) (kernels []*Kernel) {
 // spec asks for a default command.
 func (l *loader) spec(r recipe, k *Kernel) toolchain.Spec {
 	out := shownOutput(r.source, r.family.Extension(r.language))
-	flags := each(slices.Concat(l.Config.Flags.For(r.language), r.entry.Flags), l.placeholders(k, out, verbatim))
+	flags := lists.Map(slices.Concat(l.Config.Flags.For(r.language), r.entry.Flags), l.placeholders(k, out, verbatim))
 	for _, root := range r.roots {
 		flags = append(flags, "-I"+asArgument(l.relative(root)))
 	}
@@ -70,7 +71,7 @@ func (l *loader) spec(r recipe, k *Kernel) toolchain.Spec {
 func (l *loader) defaultCommand(r recipe, k *Kernel) *toolchain.Job {
 	spec := l.spec(r, k)
 	if r.guessed {
-		k.family, k.spec, k.env, k.Roots = r.family, spec, l.Env, each(r.roots, l.relative)
+		k.family, k.spec, k.env, k.Roots = r.family, spec, l.Env, lists.Map(r.roots, l.relative)
 	}
 	cmd := r.family.Default(l.Root, l.Env, spec)
 	job, err := r.family.Parse(cmd)
@@ -93,7 +94,7 @@ func (l *loader) defaultCommand(r recipe, k *Kernel) *toolchain.Job {
 // ownCommand reads an entry's cmd, and sets k.Blocked if its compiler would refuse it.
 func (l *loader) ownCommand(r recipe, k *Kernel) *toolchain.Job {
 	out := shownOutput(r.source, l.outputExtension(r))
-	cmd := toolchain.Command{Dir: l.Root, Args: each(r.entry.Cmd, l.placeholders(k, out, verbatim)), Env: l.Env, Programs: l.programs}
+	cmd := toolchain.Command{Dir: l.Root, Args: lists.Map(r.entry.Cmd, l.placeholders(k, out, verbatim)), Env: l.Env, Programs: l.programs}
 	job, err := families.Parse(families.Unwrap(cmd))
 	switch {
 	case errors.Is(err, families.ErrUnknownCompiler), errors.Is(err, toolchain.ErrNotKernel):

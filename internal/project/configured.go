@@ -10,7 +10,9 @@ import (
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/project/walk"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
 )
@@ -27,12 +29,13 @@ func (l *loader) configure() error {
 			if err := l.configureSource(entry, source); err != nil {
 				return err
 			}
-			l.decided[l.realFile(source)] = true
+			l.decided[l.real.file(source)] = true
 		}
 	}
 	return nil
 }
 
+// configureSource adds an entry's kernels for one source. An entry with no flags, cmd or compiler takes the build's commands, if there are any.
 func (l *loader) configureSource(entry *config.Kernel, source string) error {
 	if entry.Function != "" {
 		return l.configureFunction(entry, source)
@@ -40,7 +43,7 @@ func (l *loader) configureSource(entry *config.Kernel, source string) error {
 		return l.Config.Errorf(entry.SrcLine, "%s is Python; name its Triton kernel with function, and give args", l.relative(source))
 	}
 	bare := entry.Flags == nil && entry.Cmd == nil
-	if known := l.commands[l.realFile(source)]; bare && entry.Compiler == "" && len(known) > 0 {
+	if known := l.commands[l.real.file(source)]; bare && entry.Compiler == "" && len(known) > 0 {
 		for _, k := range known {
 			adopted := *k
 			adopted.entry, adopted.Variant = entry, entry.Matrix.Variants()[0]
@@ -68,6 +71,7 @@ type familyKey struct {
 	compiler string
 }
 
+// choose is families.Choose, which it asks once.
 func (l *loader) choose(language lang.Language, compiler string) (family toolchain.Family, err error) {
 	key := familyKey{language, compiler}
 	if family = l.families[key]; family == nil {
@@ -152,7 +156,7 @@ func (l *loader) attach(k *Kernel) {
 	}
 	fill := l.placeholders(k, k.Job.Output, filesys.QuoteGlob)
 	glob := func(text string) string { return l.absoluteGlob(fill(text)) }
-	k.Deps, k.Loads, k.Covers = each(k.entry.Deps, glob), each(k.entry.Loads, glob), each(k.entry.Covers, glob)
+	k.Deps, k.Loads, k.Covers = lists.Map(k.entry.Deps, glob), lists.Map(k.entry.Loads, glob), lists.Map(k.entry.Covers, glob)
 }
 
 // checkPublish refuses to let kernels overwrite each other, or a source.
@@ -162,13 +166,13 @@ func (l *loader) checkPublish() error {
 		if k.Publish == "" {
 			continue
 		}
-		path, line := l.realFile(k.Publish), k.entry.PublishLine
+		path, line := l.real.file(k.Publish), k.entry.PublishLine
 		example := "{stem}.bin"
 		if k.Bundle != nil {
 			example = filepath.Base(k.Source)
 		}
 		switch first := owners[path]; {
-		case l.decided[path] || l.bundled[path] || k.Bundle == nil && isSourceName(path) || path == l.Config.Path:
+		case l.decided[path] || l.bundled[path] || k.Bundle == nil && walk.IsKernelName(path) || path == l.Config.Path:
 			return l.Config.Errorf(line, "publish would overwrite the source %s; give it another name, such as out/%s", l.relative(path), example)
 		case filesys.IsFolder(path) || strings.HasSuffix(k.entry.Publish, "/"):
 			return l.Config.Errorf(line, "publish names the folder %s; add a file name, such as %s", l.relative(path), example)
@@ -198,13 +202,6 @@ func publishRemedy(a, b *Kernel) string {
 }
 
 func verbatim(text string) string { return text }
-
-func each(texts []string, change func(string) string) (changed []string) {
-	for _, text := range texts {
-		changed = append(changed, change(text))
-	}
-	return changed
-}
 
 // asArgument keeps a compiler from taking a file's name for an option or an option file.
 func asArgument(path string) string {

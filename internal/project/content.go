@@ -33,7 +33,7 @@ func (l *loader) textHas(path string, matches func(text []byte) bool) bool {
 
 // searchTexts returns the sorted files of the tree that a question applies to, and whose text matches.
 func (l *loader) searchTexts(applies func(path string) bool, matches func(text []byte) bool) []string {
-	found := lists.Keep(l.tree.files, applies)
+	found := lists.Keep(l.tree.Files, applies)
 	parallel.Each(len(found), func(i int) {
 		if !matches(searchedText(found[i])) {
 			found[i] = ""

@@ -9,7 +9,9 @@ import (
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/project/walk"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // guess is a source whose flags nobody gave, so kdev infers its include roots.
@@ -31,8 +33,8 @@ func (l *loader) discover() error {
 		}
 	}
 	l.optional = map[string]string{}
-	named := slices.DeleteFunc(each(l.Named, l.realFile), func(path string) bool { return !filesys.IsFile(path) })
-	found := slices.DeleteFunc(slices.Clone(l.tree.files), func(path string) bool { return !l.filter.discovers(path) })
+	named := slices.DeleteFunc(lists.Map(l.Named, l.real.file), func(path string) bool { return !filesys.IsFile(path) })
+	found := lists.Keep(l.tree.Files, l.filter.Discovers)
 	found = append(found, slices.Sorted(maps.Keys(l.hostKernels))...)
 	noEntry := &config.Kernel{}
 	for i, source := range slices.Concat(named, found) {
@@ -76,8 +78,8 @@ func (l *loader) discover() error {
 // reportMisspelled names the files whose extension is a kernel's only in lower case. Compilers do not take them as such.
 func (l *loader) reportMisspelled() {
 	var found []string
-	for _, path := range l.tree.files {
-		if extension := filepath.Ext(path); extension != strings.ToLower(extension) && !l.decided[path] && isSourceName(strings.ToLower(path)) && l.filter.reaches(path) {
+	for _, path := range l.tree.Files {
+		if extension := filepath.Ext(path); extension != strings.ToLower(extension) && !l.decided[path] && walk.IsKernelName(strings.ToLower(path)) && l.filter.Reaches(path) {
 			found = append(found, path)
 		}
 	}

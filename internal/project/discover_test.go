@@ -11,15 +11,22 @@ import (
 	"testing"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project/walk"
 )
 
 func TestFindRoot(t *testing.T) {
 	tr := newTree(t, files{"repo/.git": "gitdir: x", "repo/a/kdev.toml": "", "repo/a/b/c/f": "", "repo/d/e/f": "", "plain/f": ""})
 	tr.must(os.Symlink("repo/a/b", tr.path("link")))
 	serving := func(dir string) bool { return dir == tr.path("repo/d") || dir == tr.path("repo/a/b") }
+	find := func(dir string, serving func(string) bool) string {
+		root, marked := FindRoot(tr.path(dir), serving)
+		if marked == (dir == "plain") {
+			t.Errorf("that the root of %s is marked is %t", dir, marked)
+		}
+		return root
+	}
 	tr.same("roots", []string{
-		FindRoot(tr.path("link/c"), serving), FindRoot(tr.path("repo/d/e"), serving),
-		FindRoot(tr.path("repo/d/e"), nil), FindRoot(tr.path("plain"), serving),
+		find("link/c", serving), find("repo/d/e", serving), find("repo/d/e", nil), find("plain", serving),
 	}, tr.path("repo/a"), tr.path("repo/d"), tr.path("repo"), tr.path("plain"))
 }
 
@@ -70,8 +77,8 @@ func TestAHugeTreeIsRefused(t *testing.T) {
 		content[fmt.Sprintf("%d/f", i)] = ""
 	}
 	tr := newTree(t, content)
-	for limit, want := range map[int]error{39: ErrTooLarge, 40: nil} {
-		if _, err := walk([]string{tr.Root}, limit, func(string) bool { return false }); !errors.Is(err, want) {
+	for limit, want := range map[int]error{39: walk.ErrTooLarge, 40: nil} {
+		if _, err := walk.Tree(tr.Root, limit, func(string) bool { return false }); !errors.Is(err, want) {
 			t.Errorf("limit %d: got %v, want %v", limit, err, want)
 		}
 	}

@@ -8,7 +8,9 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/project/walk"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // absolute resolves a path from kdev.toml.
@@ -35,16 +37,16 @@ type pattern struct {
 	filtered bool
 }
 
-func (p pattern) matches(path string, filter *Filter) bool {
-	if !filesys.Within(path, p.base) || !doublestar.MatchUnvalidated(p.rest, fromRoot(p.base, path)) || isHidden(path) {
+func (p pattern) matches(path string, filter *walk.Filter) bool {
+	if !filesys.Within(path, p.base) || !doublestar.MatchUnvalidated(p.rest, filesys.Shorten(p.base, path)) || walk.IsHidden(path) {
 		return false
 	}
-	return !p.filtered || !filter.excluded(path) && !filter.SkipFolder(filepath.Dir(path))
+	return !p.filtered || !filter.Excluded(path) && !filter.SkipFolder(filepath.Dir(path))
 }
 
 // tooDeep reports whether nothing in dir can match.
 func (p pattern) tooDeep(dir string) bool {
-	return !strings.Contains(p.rest, "**") && strings.Count(fromRoot(p.base, dir), "/") >= strings.Count(p.rest, "/")
+	return !strings.Contains(p.rest, "**") && strings.Count(filesys.Shorten(p.base, dir), "/") >= strings.Count(p.rest, "/")
 }
 
 // glob returns the files that one glob names, and arranges to hear of those that come and go.
@@ -57,16 +59,16 @@ func (l *loader) glob(glob string, filtered bool) ([]string, error) {
 	}
 	var p pattern
 	p.base, p.rest = doublestar.SplitPattern(l.absoluteGlob(glob))
-	p.filtered = filtered && !l.filter.SkipFolder(p.base) && !l.filter.excluded(p.base)
-	found, err := walk([]string{p.base}, maxEntries, func(dir string) bool {
-		return p.tooDeep(dir) || isHidden(dir) || p.filtered && l.filter.SkipFolder(dir)
+	p.filtered = filtered && !l.filter.SkipFolder(p.base) && !l.filter.Excluded(p.base)
+	found, err := walk.Tree(p.base, walk.MaxEntries, func(dir string) bool {
+		return p.tooDeep(dir) || walk.IsHidden(dir) || p.filtered && l.filter.SkipFolder(dir)
 	})
 	l.watch.patterns = append(l.watch.patterns, p)
 	l.watch.folder(p.base)
-	for _, dir := range found.folders {
+	for _, dir := range found.Folders {
 		l.watch.folder(dir)
 	}
-	files := slices.DeleteFunc(found.files, func(path string) bool { return !p.matches(path, l.filter) })
+	files := slices.DeleteFunc(found.Files, func(path string) bool { return !p.matches(path, l.filter) })
 	for _, path := range files {
 		l.watch.present[path] = true
 	}
@@ -95,6 +97,5 @@ func (l *loader) sources(entry *config.Kernel) ([]string, error) {
 		}
 		sources = append(sources, files...)
 	}
-	slices.Sort(sources)
-	return slices.Compact(sources), nil
+	return lists.Distinct(sources), nil
 }

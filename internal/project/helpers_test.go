@@ -11,6 +11,7 @@ import (
 
 	"github.com/kdev-tools/kdev/depgraph"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project/compdb"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
@@ -151,10 +152,10 @@ func (t *tree) commands() (lines []string) {
 
 // database has an entry for each command line, run in the root. The source is its last word.
 func database(lines ...string) string {
-	var entries []databaseEntry
+	var entries []compdb.Entry
 	for _, line := range lines {
 		args := strings.Fields(line)
-		entries = append(entries, databaseEntry{Directory: "ROOT", File: args[len(args)-1], Arguments: args})
+		entries = append(entries, compdb.Entry{Directory: "ROOT", File: args[len(args)-1], Arguments: args})
 	}
 	data, _ := json.MarshalIndent(entries, "", " ")
 	return string(data)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/project/walk"
 	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/sys/parallel"
 )
@@ -16,7 +17,7 @@ import (
 func (l *loader) findHostKernels() {
 	filter := l.filter
 	macros, definers := l.findKernelMacros()
-	mentioning := l.searchTexts(func(path string) bool { return lang.IsHostSource(path) && filter.reaches(path) }, macros.MentionedIn)
+	mentioning := l.searchTexts(func(path string) bool { return lang.IsHostSource(path) && filter.Reaches(path) }, macros.MentionedIn)
 	mentions := func(path string) bool {
 		_, found := slices.BinarySearch(mentioning, path)
 		return found
@@ -41,7 +42,7 @@ func (l *loader) fillDialects() {
 	if votes[""] == 0 {
 		return
 	}
-	for _, path := range l.tree.files {
+	for _, path := range l.tree.Files {
 		language, _ := lang.Of(path)
 		votes[language]++
 	}
@@ -57,8 +58,8 @@ func (l *loader) fillDialects() {
 // findKernelMacros returns the macros of the tree's headers that stand for __global__, and those headers.
 func (l *loader) findKernelMacros() (lang.KernelMacros, []string) {
 	filter := l.filter
-	isHeader := func(path string) bool { return lang.IsSource(path) && !isSourceName(path) && filter.reaches(path) }
-	headers := lists.Keep(l.tree.files, isHeader)
+	isHeader := func(path string) bool { return lang.IsSource(path) && !walk.IsKernelName(path) && filter.Reaches(path) }
+	headers := lists.Keep(l.tree.Files, isHeader)
 	defines := make([][][]byte, len(headers))
 	parallel.Each(len(headers), func(i int) { defines[i] = lang.DefineLines(searchedText(headers[i])) })
 	all, byHeader := lang.KernelMacros{}, map[string]lang.KernelMacros{}

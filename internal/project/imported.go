@@ -10,6 +10,8 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project/compdb"
+	"github.com/kdev-tools/kdev/internal/project/walk"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
@@ -26,20 +28,21 @@ type buildScope struct {
 // importer takes the kernels from one database.
 type importer struct {
 	*loader
-	path             string
-	written          time.Time
-	scope            buildScope
-	kept             []databaseEntry
-	missing, outside []string
-	unknown          []string
-	whyUnknown       string
+	path    string
+	written time.Time
+	scope   buildScope
+	kept    []compdb.Entry // those for kernels
+	// The sources that it skips: not on disk, outside the project, or with a compiler that kdev does not know.
+	missing, outside, unknown []string
+	whyUnknown                string
 }
 
+// importCommands fills l.commands from the compile databases.
 func (l *loader) importCommands() error {
 	before := len(l.Doubts)
 	defer func() { l.unreadImports = len(l.Doubts) > before }()
 	paths, err := l.findDatabases()
-	l.databases = map[string][]databaseEntry{}
+	l.databases = map[string][]compdb.Entry{}
 	for _, path := range paths {
 		target := filesys.Real(path)
 		l.watch.content(path)
@@ -60,8 +63,9 @@ func (l *loader) importCommands() error {
 	return err
 }
 
-func (l *loader) entriesOf(path, target string) []databaseEntry {
-	entries, line, err := readDatabase(path)
+// entriesOf reads a database, whose real path is target. One that is broken leaves a doubt, and gives its last good entries.
+func (l *loader) entriesOf(path, target string) []compdb.Entry {
+	entries, line, err := compdb.Read(path)
 	if err == nil {
 		return entries
 	}
@@ -77,8 +81,9 @@ func (l *loader) entriesOf(path, target string) []databaseEntry {
 	return entries
 }
 
-func (im *importer) take(entry databaseEntry, databaseDir string) {
-	cmd, unsplit := entry.command(databaseDir)
+// take adds an entry's kernel, or notes why it cannot.
+func (im *importer) take(entry compdb.Entry, databaseDir string) {
+	cmd, unsplit := entry.Compile(databaseDir)
 	cmd.Env, cmd.Programs = im.Env, im.programs
 	cmd = families.Unwrap(cmd)
 	job, err := families.Parse(cmd)
@@ -88,10 +93,10 @@ func (im *importer) take(entry databaseEntry, databaseDir string) {
 	source := cmd.Abs(entry.File)
 	if err == nil {
 		source = job.Source
-	} else if !isSourceName(source) && im.hostKernels[im.realFile(source)] == "" && !families.HasGPUOption(cmd.Args) {
+	} else if !walk.IsKernelName(source) && im.hostKernels[im.real.file(source)] == "" && !families.HasGPUOption(cmd.Args) {
 		return // host code: neither its name, its text nor a flag says otherwise
 	}
-	if source = im.realFile(source); errors.Is(err, toolchain.ErrNotKernel) || !im.wanted(source, databaseDir) {
+	if source = im.real.file(source); errors.Is(err, toolchain.ErrNotKernel) || !im.wanted(source, databaseDir) {
 		return
 	}
 	im.kept = append(im.kept, entry)
@@ -121,7 +126,7 @@ func (im *importer) take(entry databaseEntry, databaseDir string) {
 
 func (im *importer) wanted(source, databaseDir string) bool {
 	switch {
-	case im.filter.excluded(source):
+	case im.filter.Excluded(source):
 		return false
 	case im.Config.Import == nil && !filesys.Within(source, im.Root) && !filesys.Within(source, databaseDir):
 		// A build folder that was copied with its tree still compiles the old tree.

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project/compdb"
 	"github.com/kdev-tools/kdev/internal/project/recorded"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
@@ -74,10 +75,10 @@ func TestImportTakesOnlyWhatItCanUse(t *testing.T) {
 
 func TestABrokenDatabaseKeepsItsLastCommands(t *testing.T) {
 	whole := database("nvcc -c a.cu")
-	tr := newTree(t, files{"a.cu": "", DatabaseName: whole}).load()
+	tr := newTree(t, files{"a.cu": "", compdb.FileName: whole}).load()
 	for text, line := range map[string]string{whole[:strings.Index(whole, `"file"`)]: ":4: ", "": ":1: ", "[\n{\"arguments\": 7}]": ":2: "} {
-		tr.save(DatabaseName, text)
-		tr.wantNotice(DatabaseName + line)
+		tr.save(compdb.FileName, text)
+		tr.wantNotice(compdb.FileName + line)
 		tr.wantOrigin("a.cu", model.Imported)
 	}
 	tr.Project = nil
@@ -85,7 +86,7 @@ func TestABrokenDatabaseKeepsItsLastCommands(t *testing.T) {
 }
 
 func TestPrecedence(t *testing.T) {
-	tr := newTree(t, files{"a.cu": "", "b.cu": "", DatabaseName: database("nvcc -c -o a.o a.cu", "nvcc -c -G -o debug.o a.cu")})
+	tr := newTree(t, files{"a.cu": "", "b.cu": "", compdb.FileName: database("nvcc -c -o a.o a.cu", "nvcc -c -G -o debug.o a.cu")})
 	tr.Env = append(tr.Env, "NVCC_APPEND_FLAGS=-DSERVER")
 	record := func(source, output, flag string) {
 		tr.must(recorded.Save(tr.StateDir, recorded.Command{

@@ -12,6 +12,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // Init returns a commented kdev.toml that gives the kernels and commands of p, a project with no config.
@@ -22,7 +23,7 @@ func Init(p *Project, root string) []byte {
 	writeArch(&out, p.Targets)
 	if len(p.Imports) > 0 {
 		fmt.Fprintf(&out, "# The build's own commands. Without this key, kdev looks for them.\nimport = %s\n\n",
-			tomlList(each(p.Imports, asGlob)))
+			tomlList(lists.Map(p.Imports, asGlob)))
 	}
 	out.WriteString("# Where not to look for kernels. Headers there are still tracked.\n# exclude = [\"third_party/**\"]\n\n")
 	out.WriteString("# Flags for every entry and guess, and the only kernels to build in the background.\n# flags = [\"-DNDEBUG\"]\n# focus = [\"src/attention\"]\n")
@@ -30,7 +31,7 @@ func Init(p *Project, root string) []byte {
 	sources := map[string][]string{}
 	for _, k := range p.Kernels {
 		if g := p.inferred[k.Name]; g != nil && k.Origin == model.Guessed {
-			flags := tomlList(each(g.flags(k), config.Literal))
+			flags := tomlList(lists.Map(g.flags(k), config.Literal))
 			key := "# " + string(g.language) + "\n[[kernel]]\nsrc = %s\nflags = " + strings.ReplaceAll(flags, "%", "%%") + "\n"
 			if _, named := lang.Of(g.source); !named {
 				key += "compiler = " + tomlString(g.family.Info().Name) + "\n"
@@ -38,7 +39,7 @@ func Init(p *Project, root string) []byte {
 			if sources[key] == nil {
 				order = append(order, key)
 			}
-			sources[key] = append(sources[key], asGlob(fromRoot(root, g.source)))
+			sources[key] = append(sources[key], asGlob(filesys.Shorten(root, g.source)))
 		}
 	}
 	for _, key := range order {
@@ -69,7 +70,7 @@ func writeArch(out *bytes.Buffer, targets []model.Target) {
 	if len(chosen) > 0 {
 		fmt.Fprintf(out, "# The GPU targets. Without this key, those of the local GPUs.\narch = %s\n\n", tomlList(chosen))
 	} else if len(found) > 0 {
-		fmt.Fprintf(out, "# The GPU targets follow the local GPUs. To fix them:\n# arch = [%s]\n\n", strings.Join(each(found, tomlString), ", "))
+		fmt.Fprintf(out, "# The GPU targets follow the local GPUs. To fix them:\n# arch = [%s]\n\n", strings.Join(lists.Map(found, tomlString), ", "))
 	}
 }
 
@@ -102,7 +103,7 @@ func asGlob(path string) string {
 const lineWidth = 100
 
 func tomlList(items []string) string {
-	items = each(items, tomlString)
+	items = lists.Map(items, tomlString)
 	if line := "[" + strings.Join(items, ", ") + "]"; len(line) <= lineWidth {
 		return line
 	}

@@ -3,7 +3,6 @@ package project
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"sync"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/project/trust"
+	"github.com/kdev-tools/kdev/internal/project/walk"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
@@ -39,23 +39,22 @@ type Options struct {
 type loader struct {
 	Options
 	*Project
-	tree        listing
+	tree        walk.Listing
 	filesByBase func() map[string][]string // those of tree
 	commands    map[string][]*Kernel       // recorded and imported, by source
-	builds      []buildScope
-	decided     map[string]bool // sources that are not to be guessed
-	refused     map[string]bool // sources that a ! pattern took out of src
-	bundled     map[string]bool // the parts and helpers of bundles
-	joined      map[string]bool // where bundles are published
-	guesses     []*guess
-	quoting     []string                 // host sources that have a kernel in a string
-	hostKernels map[string]lang.Language // sources that are named as host code, and define a kernel
+	builds      []buildScope               // one for each database in use
+	decided     map[string]bool            // sources that are not to be guessed
+	refused     map[string]bool            // sources that a ! pattern took out of src
+	bundled     map[string]bool            // the parts and helpers of bundles
+	joined      map[string]bool            // where bundles are published
+	guesses     []*guess                   // the sources that still need include roots
+	quoting     []string                   // host sources that have a kernel in a string
+	hostKernels map[string]lang.Language   // sources that are named as host code, and define a kernel
 	targets     targetChooser
 	families    map[familyKey]toolchain.Family
-	realDirs    map[string]string
+	real        realFolders
 	programs    toolchain.Programs
-
-	ownPrograms map[string]bool
+	user        *userPrograms
 	shadows     map[string][]string // by the folder that a command runs in
 }
 
@@ -67,21 +66,21 @@ func Load(opts Options) (*Project, error) {
 	defer forget()
 	l := &loader{
 		Options:  opts,
-		Project:  &Project{env: opts.Env, root: opts.Root, graph: opts.Graph, filter: NewFilter(opts), uncertain: map[string]bool{}},
+		Project:  &Project{env: opts.Env, root: opts.Root, graph: opts.Graph, filter: walk.NewFilter(opts.Root, opts.Config.Exclude, opts.Skip), uncertain: map[string]bool{}},
 		commands: map[string][]*Kernel{},
 		decided:  map[string]bool{},
 		refused:  map[string]bool{},
 		bundled:  map[string]bool{},
 		joined:   map[string]bool{},
 		families: map[familyKey]toolchain.Family{},
-		realDirs: map[string]string{},
+		real:     realFolders{},
 		programs: programs,
-
-		ownPrograms: map[string]bool{},
-		shadows:     map[string][]string{},
+		user:     newUserPrograms(opts.Root, opts.Env),
+		shadows:  map[string][]string{},
 	}
 	l.Consent = trust.Load(l.Root, l.getenv)
 	l.watch = newWatchSet(l.filter)
+	// An earlier step takes a source from the later ones.
 	steps := []func() error{l.checkArch, l.walkTree, l.importCommands, l.adoptRecorded, l.configure, l.adoptPython, l.addBundles, l.discover, l.listPython, l.checkPublish}
 	for _, step := range steps {
 		if err := step(); err != nil {
@@ -105,18 +104,18 @@ func Load(opts Options) (*Project, error) {
 }
 
 func (l *loader) walkTree() (err error) {
-	if l.tree, err = walk([]string{l.Root}, maxEntries, l.filter.SkipFolder); err != nil {
+	if l.tree, err = walk.Tree(l.Root, walk.MaxEntries, l.filter.SkipFolder); err != nil {
 		return err
 	}
-	if len(l.tree.folders) == 0 {
+	if len(l.tree.Folders) == 0 {
 		return fmt.Errorf("cannot read the folder %s; check its name and permissions", l.Root)
 	}
-	for _, dir := range l.tree.folders {
+	for _, dir := range l.tree.Folders {
 		l.watch.walked[dir] = true
 	}
-	l.filesByBase = sync.OnceValue(func() map[string][]string { return byBaseName(l.tree.files) })
+	l.filesByBase = sync.OnceValue(func() map[string][]string { return byBaseName(l.tree.Files) })
 	l.findHostKernels()
-	if dirs := l.tree.unreadable; len(dirs) > 0 {
+	if dirs := l.tree.Unreadable; len(dirs) > 0 {
 		l.noticef("no permission to look for kernels in %s; grant it, or list the folder under exclude", l.some(dirs))
 	}
 	return nil
@@ -124,7 +123,7 @@ func (l *loader) walkTree() (err error) {
 
 func (l *loader) add(kernels ...*Kernel) error {
 	if l.Kernels = append(l.Kernels, kernels...); len(l.Kernels) > maxKernels {
-		return fmt.Errorf("%w: it has more than %d kernels; narrow src, matrix or arch, or use exclude", ErrTooLarge, maxKernels)
+		return fmt.Errorf("%w: it has more than %d kernels; narrow src, matrix or arch, or use exclude", walk.ErrTooLarge, maxKernels)
 	}
 	return nil
 }
@@ -141,6 +140,7 @@ func (l *loader) setGraph() {
 	l.graph.Set(units)
 }
 
+// finish does what needs the final list of kernels.
 func (l *loader) finish() {
 	slices.SortFunc(l.Kernels, func(a, b *Kernel) int { return cmp.Compare(a.Name, b.Name) })
 	l.Targets = l.targets.used
@@ -154,27 +154,21 @@ func (l *loader) finish() {
 	l.watch.noteExistence()
 }
 
-// realFile resolves the links in the folders above a file. A linked file keeps its own name.
-func (l *loader) realFile(path string) string {
-	dir, base := filepath.Split(path)
-	if _, ok := l.realDirs[dir]; !ok {
-		l.realDirs[dir] = filesys.Real(dir)
-	}
-	return filepath.Join(l.realDirs[dir], base)
-}
-
 func (l *loader) getenv(name string) string { return toolchain.Command{Env: l.Env}.Getenv(name) }
 
-func (p *Project) relative(path string) string { return fromRoot(p.root, path) }
+func (p *Project) relative(path string) string { return filesys.Shorten(p.root, path) }
 
+// noticef adds something that the user should know.
 func (l *loader) noticef(format string, args ...any) {
 	l.Notices = append(l.Notices, fmt.Sprintf(format, args...))
 }
 
+// doubtf adds a reason why no result can be vouched for.
 func (l *loader) doubtf(format string, args ...any) {
 	l.Doubts = append(l.Doubts, fmt.Sprintf(format, args...))
 }
 
+// noticeAt adds a mistake in a line of kdev.toml that does not stop the load.
 func (l *loader) noticeAt(line int, format string, args ...any) {
 	text := fmt.Sprintf("%s:%d: %s", l.relative(l.Config.Path), line, fmt.Sprintf(format, args...))
 	l.noticef("%s", text)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // maxLabel keeps a name short enough to read in a list, and to type.
@@ -110,7 +111,7 @@ func telling(k *Kernel) []string {
 func differences(kernels []*Kernel, separator string, words func(*Kernel) []string) (labels []string, ok bool) {
 	holders := map[string]int{}
 	for _, k := range kernels {
-		for _, word := range slices.Compact(slices.Sorted(slices.Values(words(k)))) {
+		for _, word := range lists.Distinct(words(k)) {
 			holders[word]++
 		}
 	}

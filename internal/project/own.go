@@ -7,45 +7,55 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
 	"github.com/kdev-tools/kdev/internal/toolchain/ordinary"
 )
 
-// ownFolders returns the absolute folders of the user's PATH. A relative one leads into the checkout.
-func (l *loader) ownFolders() []string {
-	return slices.DeleteFunc(filepath.SplitList(l.getenv("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) })
+// userPrograms knows the programs on the user's PATH. Running one needs no consent, as the checkout did not bring it.
+// It is for one goroutine.
+type userPrograms struct {
+	root    string
+	folders []string // the absolute ones of PATH. A relative one leads into the checkout
+	real    realFolders
+	known   map[string]bool // the answers so far, by path
 }
 
-// sameOwn reports whether path is the user's own file or folder. A link in the tree is not, wherever it leads today.
-func (l *loader) sameOwn(path, own string) bool {
+func newUserPrograms(root string, env []string) *userPrograms {
+	folders := lists.Keep(filepath.SplitList(toolchain.Command{Env: env}.Getenv("PATH")), filepath.IsAbs)
+	return &userPrograms{root: root, folders: folders, real: realFolders{}, known: map[string]bool{}}
+}
+
+// same reports whether path is the user's own file or folder. A link in the tree is not, wherever it leads today.
+func (u *userPrograms) same(path, own string) bool {
 	if path == filepath.Clean(own) {
 		return true
 	}
-	return !filesys.Within(path, l.Root) && !strings.Contains(path, "/../") && !strings.HasPrefix(path, "/proc/") &&
-		(l.realFile(path) == l.realFile(own) || l.realFile(path) == filesys.Real(own))
+	return !filesys.Within(path, u.root) && !strings.Contains(path, "/../") && !strings.HasPrefix(path, "/proc/") &&
+		(u.real.file(path) == u.real.file(own) || u.real.file(path) == filesys.Real(own))
 }
 
-// isOwnProgram reports whether an absolute path is a program in a folder of the user's PATH.
-func (l *loader) isOwnProgram(path string) bool {
-	own, known := l.ownPrograms[path]
+// has reports whether an absolute path is a program in a folder of the user's PATH.
+func (u *userPrograms) has(path string) bool {
+	own, known := u.known[path]
 	if !known {
-		own = slices.ContainsFunc(l.ownFolders(), func(dir string) bool {
-			return filesys.IsFile(filepath.Join(dir, filepath.Base(path))) && l.sameOwn(path, filepath.Join(dir, filepath.Base(path)))
+		own = slices.ContainsFunc(u.folders, func(dir string) bool {
+			return filesys.IsFile(filepath.Join(dir, filepath.Base(path))) && u.same(path, filepath.Join(dir, filepath.Base(path)))
 		})
-		l.ownPrograms[path] = own
+		u.known[path] = own
 	}
 	return own
 }
 
-// isOwnToolkit reports whether a value names a host compiler on the user's PATH, a folder of that PATH, or the one above it.
-func (l *loader) isOwnToolkit(cmd toolchain.Command, value string) bool {
+// hasToolkit reports whether a value names a host compiler on the user's PATH, a folder of that PATH, or the one above it.
+func (u *userPrograms) hasToolkit(cmd toolchain.Command, value string) bool {
 	path := cmd.Abs(value)
 	if ordinary.IsHostCompiler(filepath.Base(value)) && !filesys.IsFolder(path) {
-		return ordinary.IsPlainValue(cmd, value) || l.isOwnProgram(path)
+		return ordinary.IsPlainValue(cmd, value) || u.has(path)
 	}
-	return filepath.IsAbs(value) && slices.ContainsFunc(l.ownFolders(), func(dir string) bool {
-		return l.sameOwn(path, dir) || l.sameOwn(filepath.Join(path, "bin"), dir)
+	return filepath.IsAbs(value) && slices.ContainsFunc(u.folders, func(dir string) bool {
+		return u.same(path, dir) || u.same(filepath.Join(path, "bin"), dir)
 	})
 }
 
@@ -76,7 +86,7 @@ func (l *loader) shadowingPrograms(dir string) []string {
 			name := entry.Name()
 			_, isCompiler := families.Of(name)
 			shadows := func(own string) bool { return filesys.IsFile(filepath.Join(own, name)) }
-			if isProgram(filepath.Join(folder, name)) && (isCompiler || ordinary.IsHostCompiler(name) || slices.ContainsFunc(l.ownFolders(), shadows)) {
+			if isProgram(filepath.Join(folder, name)) && (isCompiler || ordinary.IsHostCompiler(name) || slices.ContainsFunc(l.user.folders, shadows)) {
 				found = append(found, l.relative(filepath.Join(folder, name)))
 			}
 		}

@@ -1,4 +1,17 @@
 // Package project answers: which kernels does this tree have, and with which commands?
+//
+// Load takes them from four places. A source that an earlier one has is left to it:
+//
+//  1. configured: the entries of kdev.toml (configured.go, python.go, bundles.go);
+//  2. recorded: what the launcher saw a build run (adopted.go);
+//  3. imported: compile databases (database.go, imported.go);
+//  4. guessed: any other source (discover.go, hostsources.go), with inferred include roots (roots.go).
+//
+// It then drops the sources that kernels only include (fragments.go), names the rest (names.go), and turns
+// off what the user has not consented to (requests.go). It runs no compiler.
+//
+// Load notes all that it looks at in a watchSet (reload.go), so that Reloads and Moved can tell when to load again.
+// A new step must do the same. Without that, a server would go on with kernels that a one-shot command no longer finds.
 package project
 
 import (
@@ -7,8 +20,10 @@ import (
 	"github.com/kdev-tools/kdev/depgraph"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/bundle"
+	"github.com/kdev-tools/kdev/internal/project/compdb"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/project/trust"
+	"github.com/kdev-tools/kdev/internal/project/walk"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -33,13 +48,13 @@ type Project struct {
 	env       []string
 	root      string
 	graph     *depgraph.Graph
-	filter    *Filter
+	filter    *walk.Filter
 	watch     *watchSet
 	byName    map[string]*Kernel
-	optional  map[string]string          // sources that are fragments once included, each with a kernel that does so, if any
-	inferred  map[string]*guess          // by the name of the guess's first kernel
-	uncertain map[string]bool            // sources that a database compiles with a program that kdev does not know
-	databases map[string][]databaseEntry // the entries in use, by real path
+	optional  map[string]string         // sources that are fragments once included, each with a kernel that does so, if any
+	inferred  map[string]*guess         // by the name of the guess's first kernel
+	uncertain map[string]bool           // sources that a database compiles with a program that kdev does not know
+	databases map[string][]compdb.Entry // the entries in use, by real path
 
 	unreadImports bool // some compile database is missing or cannot be read
 

@@ -14,7 +14,9 @@ import (
 	"github.com/kdev-tools/kdev/internal/lang/python"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/project/walk"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/triton"
 )
@@ -43,7 +45,7 @@ func (l *loader) configureFunction(entry *config.Kernel, source string) error {
 	for _, variant := range entry.Matrix.Variants() {
 		for _, target := range l.pythonTargets() {
 			k := &Kernel{Source: l.relative(source), Arch: target.Arch, Origin: model.Configured, Variant: variant, Function: entry.Function, entry: entry}
-			s := triton.Specialisation{Source: asArgument(k.Source), Function: entry.Function, Arch: target.Arch, Args: each(entry.Args, l.placeholders(k, "", verbatim))}
+			s := triton.Specialisation{Source: asArgument(k.Source), Function: entry.Function, Arch: target.Arch, Args: lists.Map(entry.Args, l.placeholders(k, "", verbatim))}
 			var err error
 			if k.Job, err = s.Job(interpreter, toolchain.Command{Dir: l.Root, Env: l.Env, Programs: l.programs}); err != nil {
 				return l.Config.Errorf(entry.Line, "%v", err)
@@ -67,7 +69,7 @@ func (l *loader) configureFunction(entry *config.Kernel, source string) error {
 func (l *loader) pythonTargets() []model.Target {
 	both := slices.Concat(l.chooseTargets(model.NVIDIA), l.chooseTargets(model.AMD))
 	for _, from := range []model.TargetSource{model.FromFlag, model.FromConfig, model.FromGPU} {
-		if targets := slices.DeleteFunc(slices.Clone(both), func(t model.Target) bool { return t.From != from }); len(targets) > 0 {
+		if targets := lists.Keep(both, func(t model.Target) bool { return t.From == from }); len(targets) > 0 {
 			return targets
 		}
 	}
@@ -87,7 +89,7 @@ func (l *loader) adoptPython() error {
 	current := triton.Current(runs)
 	slices.SortFunc(current, func(a, b *triton.Recorded) int { return slices.Compare(a.Args, b.Args) }) // Numbered names must not depend on the order of runs.
 	for _, r := range current {
-		if l.filter.excluded(r.Source) || !l.watch.presence(r.Source) || !filesys.IsFolder(r.Run.Dir) {
+		if l.filter.Excluded(r.Source) || !l.watch.presence(r.Source) || !filesys.IsFolder(r.Run.Dir) {
 			continue
 		}
 		env := append([]string{"HOME=" + l.getenv("HOME")}, r.Run.Env...)
@@ -114,8 +116,8 @@ func (l *loader) listPython() error {
 	var sources []string
 	var programs []pythonProgram
 	functions := map[string][]string{}
-	for _, path := range l.tree.files {
-		if !lang.IsPythonModule(path) || isHidden(path) || l.filter.excluded(path) {
+	for _, path := range l.tree.Files {
+		if !lang.IsPythonModule(path) || walk.IsHidden(path) || l.filter.Excluded(path) {
 			continue
 		}
 		text, _ := os.ReadFile(path) // One that cannot be read has no functions.
@@ -134,7 +136,7 @@ func (l *loader) listPython() error {
 		}
 		l.watch.content(path)
 		remedy := "`kdev run -- python " + l.programFor(path, programs) + "` records them"
-		for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.DeleteFunc(functions[path], uses.IsHelper)))) {
+		for _, name := range lists.Distinct(slices.DeleteFunc(functions[path], uses.IsHelper)) {
 			job, err := triton.Specialisation{Source: path, Function: name}.Job(triton.DefaultPython, toolchain.Command{Dir: l.Root, Env: l.Env, Programs: l.programs})
 			if err != nil {
 				continue // It only looked like a function.
@@ -185,7 +187,7 @@ func (k *Kernel) shortFunction() string { return k.Function[strings.LastIndexByt
 
 // hasNewFunctions reports whether a file that had no Python kernels now has some.
 func (w *watchSet) hasNewFunctions(path string) bool {
-	if !lang.IsPythonModule(path) || isHidden(path) || !w.walked[filepath.Dir(path)] || w.filter.excluded(path) {
+	if !lang.IsPythonModule(path) || walk.IsHidden(path) || !w.walked[filepath.Dir(path)] || w.filter.Excluded(path) {
 		return false
 	}
 	text, _ := os.ReadFile(path) // One that cannot be read has no functions.

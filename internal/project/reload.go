@@ -7,15 +7,17 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kdev-tools/kdev/internal/project/compdb"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/project/recorded"
+	"github.com/kdev-tools/kdev/internal/project/walk"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain/triton"
 )
 
 // watchSet is what Load observed, absent files included.
 type watchSet struct {
-	filter         *Filter
+	filter         *walk.Filter
 	contents       map[string]bool // files whose content matters
 	present        map[string]bool // files whose presence matters, and whether they were there
 	walked         map[string]bool // the folders of the tree
@@ -29,18 +31,18 @@ type watchSet struct {
 	began          time.Time
 	patterns       []pattern
 	edits          []func(path string) bool // see onEdit
-	recorded       string
-	pythonRuns     string
-	findsDatabases bool
+	recorded       string                   // the folder of the recorded commands
+	pythonRuns     string                   // that of the recorded Python runs
+	findsDatabases bool                     // kdev.toml names none, so any new one counts
 }
 
-func newWatchSet(filter *Filter) *watchSet {
+func newWatchSet(filter *walk.Filter) *watchSet {
 	w := &watchSet{filter: filter, began: time.Now(), existed: map[string]bool{}}
 	for _, set := range []*map[string]bool{&w.contents, &w.present, &w.walked, &w.extra, &w.probed, &w.published, &w.headerNames, &w.programs, &w.searched} {
 		*set = map[string]bool{}
 	}
-	w.contents[filepath.Join(filter.root, config.FileName)] = true
-	for _, path := range filter.outer {
+	w.contents[filepath.Join(filter.Root(), config.FileName)] = true
+	for _, path := range filter.OuterIgnoreFiles() {
 		w.contents[path] = true
 		if filesys.IsFile(path) {
 			w.extra[filepath.Dir(path)] = true
@@ -54,13 +56,14 @@ func (w *watchSet) folder(dir string) {
 	if w.walked[dir] || w.extra[dir] {
 		return
 	}
-	nearest(dir, func(dir string) bool {
+	filesys.Nearest(dir, func(dir string) bool {
 		w.extra[dir] = true
 		return filesys.IsFolder(dir)
 	})
 	w.extra[filesys.Real(dir)] = true
 }
 
+// content watches for any change to a file, which need not exist.
 func (w *watchSet) content(path string) {
 	if !w.contents[path] {
 		w.contents[path], w.contents[filesys.Real(path)] = true, true
@@ -80,6 +83,7 @@ func (w *watchSet) presence(path string) bool {
 	return w.present[path]
 }
 
+// kernel watches a kernel's option files, and for its compiler to appear. What it publishes is no news.
 func (w *watchSet) kernel(k *Kernel) {
 	for _, path := range k.Job.OptionFiles {
 		w.content(path)
@@ -119,6 +123,7 @@ func (p *Project) Reloads(changed []string) bool {
 	return slices.ContainsFunc(changed, p.watch.disturbedBy) || p.includesMoved(changed)
 }
 
+// disturbedBy reports whether a change at a path could make Load find something else.
 func (w *watchSet) disturbedBy(path string) bool {
 	dir, base := filepath.Dir(path), filepath.Base(path)
 	switch {
@@ -134,10 +139,10 @@ func (w *watchSet) disturbedBy(path string) bool {
 		return false
 	case slices.ContainsFunc(w.edits, func(matters func(string) bool) bool { return matters(path) }):
 		return true
-	case base == IgnoreFileName:
+	case base == walk.IgnoreFileName:
 		return !w.filter.SkipFolder(dir)
-	case base == DatabaseName && w.findsDatabases:
-		return !w.filter.foreign(dir)
+	case base == compdb.FileName && w.findsDatabases:
+		return !w.filter.Foreign(dir)
 	}
 	info, err := os.Stat(path)
 	isFile := err == nil && info.Mode().IsRegular()
@@ -145,7 +150,7 @@ func (w *watchSet) disturbedBy(path string) bool {
 		return was != isFile
 	}
 	if isFile {
-		return w.filter.discovers(path) || w.hasNewFunctions(path) || w.headerNames[base] && filesys.Within(path, w.filter.root) && !w.filter.foreign(dir) ||
+		return w.filter.Discovers(path) || w.hasNewFunctions(path) || w.headerNames[base] && filesys.Within(path, w.filter.Root()) && !w.filter.Foreign(dir) ||
 			slices.ContainsFunc(w.patterns, func(p pattern) bool { return p.matches(path, w.filter) })
 	}
 	return err == nil && info.IsDir() && w.entersFolder(path)
@@ -157,11 +162,11 @@ func (w *watchSet) entersFolder(dir string) bool {
 		return true
 	}
 	parent := filepath.Dir(dir)
-	if !filesys.Within(dir, w.filter.root) || w.filter.foreign(dir) {
+	if !filesys.Within(dir, w.filter.Root()) || w.filter.Foreign(dir) {
 		return false
 	}
 	return !w.filter.SkipFolder(dir) || w.findsDatabases && (w.walked[parent] || w.probed[parent])
 }
 
 // Excluded reports whether kdev.toml tells kdev to leave a path alone. It is safe for concurrent use.
-func (p *Project) Excluded(path string) bool { return p.filter.excluded(path) }
+func (p *Project) Excluded(path string) bool { return p.filter.Excluded(path) }

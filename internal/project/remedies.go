@@ -83,7 +83,7 @@ func (l *loader) findSpecific() {
 	}
 	filter := l.filter
 	l.specificFiles = l.searchTexts(func(path string) bool {
-		return (lang.IsSource(path) || lang.IsHostSource(path)) && filesys.Within(path, filter.root) && !filter.SkipFolder(filepath.Dir(path))
+		return (lang.IsSource(path) || lang.IsHostSource(path)) && filesys.Within(path, filter.Root()) && !filter.SkipFolder(filepath.Dir(path))
 	}, lang.AsksForSpecificTarget)
 	readers := l.specificReaders()
 	for k := range l.specific {

@@ -11,6 +11,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/project/trust"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/ordinary"
 )
@@ -27,7 +28,7 @@ func (p *Project) MayGenerate(g *config.Generator) bool { return p.Consent.Allow
 // says why kdev must not write there.
 func (p *Project) PublishTarget(k *Kernel) (string, error) {
 	target := linkTarget(k.Publish)
-	if slices.Contains(strings.Split(strings.ToLower(fromRoot(p.root, target)), "/"), ".git") {
+	if slices.Contains(strings.Split(strings.ToLower(filesys.Shorten(p.root, target)), "/"), ".git") {
 		return "", fmt.Errorf("it is among git's own files; change publish at %s", k.PublishSetting())
 	}
 	if !filesys.Within(target, p.root) && !p.Consent.Allows(publishRequest(k, target)) {
@@ -39,8 +40,8 @@ func (p *Project) PublishTarget(k *Kernel) (string, error) {
 // CheckOptionFiles is for a job whose option files come from another revision, which the user never saw
 // when they gave consent. It fails if those files are not ordinary. It is safe for concurrent use.
 func (p *Project) CheckOptionFiles(job *toolchain.Job) error {
-	l := &loader{Options: Options{Root: p.root, Env: p.env}, Project: p, realDirs: map[string]string{}, ownPrograms: map[string]bool{}}
-	if unusual := ordinary.UnusualArgs(job, nil, l.Root, l.isOwnToolkit); len(unusual) > 0 && !trust.Blanket(l.getenv) {
+	unusual := ordinary.UnusualArgs(job, nil, p.root, newUserPrograms(p.root, p.env).hasToolkit)
+	if len(unusual) > 0 && !trust.Blanket(toolchain.Command{Env: p.env}.Getenv) {
 		return fmt.Errorf("that version of its option file has %s, which may run a program; %s=1 allows that", spell(unusual...), trust.Variable)
 	}
 	return nil
@@ -94,7 +95,7 @@ func at(line int) string { return config.FileName + ":" + strconv.Itoa(line) }
 
 // spell joins words so that no other words give the same text, and no character can hide or steer a terminal.
 func spell(words ...string) string {
-	return strings.Join(each(words, func(word string) string {
+	return strings.Join(lists.Map(words, func(word string) string {
 		if quoted := strconv.QuoteToASCII(word); word == "" || quoted[1:len(quoted)-1] != word || strings.ContainsAny(word, " ();") {
 			return quoted
 		}
@@ -116,8 +117,8 @@ func scriptRequest(entry *config.Kernel) *model.TrustRequest {
 // covers a whole build, and a new source or macro does not ask again.
 func (l *loader) compilerRequest(job *toolchain.Job, args []string, named bool, where string) *model.TrustRequest {
 	cmd := job.Command
-	program, variables, unusual := cmd.Args[0], l.unusualVariables(cmd), ordinary.UnusualArgs(job, args, l.Root, l.isOwnToolkit)
-	foreign := named && strings.Contains(program, "/") && job.Program != "" && !l.isOwnProgram(cmd.Abs(program))
+	program, variables, unusual := cmd.Args[0], l.unusualVariables(cmd), ordinary.UnusualArgs(job, args, l.Root, l.user.hasToolkit)
+	foreign := named && strings.Contains(program, "/") && job.Program != "" && !l.user.has(cmd.Abs(program))
 	shadows := l.shadowingPrograms(cmd.Dir)
 	if !foreign && len(variables)+len(unusual)+len(shadows) == 0 {
 		return nil

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project/compdb"
 	"github.com/kdev-tools/kdev/internal/project/recorded"
 )
 
@@ -44,7 +45,7 @@ func TestWhichCommandsNeedConsent(t *testing.T) {
 		"hipcc --config=x.cfg": true, "hipcc --rocm-path=.": true, "hipcc --not-invented-yet=p.so": true, "hipcc --not-invented-yet tools/x": true,
 	} {
 		tr, own := newCheckout(t, nil)
-		tr.write(files{DatabaseName: database(strings.ReplaceAll(line, "OWN", own) + " -c a.cu")})
+		tr.write(files{compdb.FileName: database(strings.ReplaceAll(line, "OWN", own) + " -c a.cu")})
 		k := tr.load().kernel("a.cu")
 		if got := strings.Contains(k.Blocked, "kdev trust") && k.Job.Program == ""; got != needs || k.Origin != model.Imported || !needs && k.Blocked != "" {
 			t.Errorf("%s: %s, and blocked by %q", line, k.Origin, k.Blocked)
@@ -94,7 +95,7 @@ func TestARelativePathEntryIsNotTheUsersOwn(t *testing.T) {
 }
 
 func TestRecordedCommandsNeedNoConsent(t *testing.T) {
-	tr, _ := newCheckout(t, files{DatabaseName: database("tools/nvcc -c -o a.o a.cu")})
+	tr, _ := newCheckout(t, files{compdb.FileName: database("tools/nvcc -c -o a.o a.cu")})
 	tr.must(recorded.Save(tr.StateDir, recorded.Command{
 		Dir: tr.Root, Args: []string{"tools/nvcc", "-c", "-o", "a.o", "a.cu"}, Source: tr.path("a.cu"), Output: tr.path("a.o"),
 	}))
@@ -104,7 +105,7 @@ func TestRecordedCommandsNeedNoConsent(t *testing.T) {
 }
 
 func TestOnlyASoundFileOutsideTheTreeGrants(t *testing.T) {
-	tr, _ := newCheckout(t, files{"kdev.toml": "trust = ['tools']", DatabaseName: database("tools/nvcc -c a.cu")})
+	tr, _ := newCheckout(t, files{"kdev.toml": "trust = ['tools']", compdb.FileName: database("tools/nvcc -c a.cu")})
 	tr.load().wantNotice("cannot trust itself")
 	tr.grant()
 	granted, err := os.ReadFile(tr.Consent.Path)

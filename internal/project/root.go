@@ -3,15 +3,14 @@ package project
 import (
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
-// FindRoot returns the real path of the project that dir is in: the nearest folder with a kdev.toml,
-// else the nearest for which serving is true, else git's top level, else dir. serving may be nil.
-func FindRoot(dir string, serving func(dir string) bool) string {
+// FindRoot returns the real path of the project that dir is in: the nearest folder with a kdev.toml, else the
+// nearest for which serving is true, else git's top level. Failing all those it is dir, and marked is false. serving may be nil.
+func FindRoot(dir string, serving func(dir string) bool) (root string, marked bool) {
 	if abs, err := filepath.Abs(dir); err == nil {
 		dir = filesys.Real(abs)
 	}
@@ -22,37 +21,14 @@ func FindRoot(dir string, serving func(dir string) bool) string {
 		if isRoot == nil {
 			continue
 		}
-		if root, ok := nearest(dir, isRoot); ok {
-			return root
+		if root, ok := filesys.Nearest(dir, isRoot); ok {
+			return root, true
 		}
 	}
-	return dir
+	return dir, false
 }
 
-// nearest returns the first of dir and the folders above it that is wanted.
-func nearest(dir string, wanted func(dir string) bool) (string, bool) {
-	for !wanted(dir) {
-		parent := filepath.Dir(dir)
-		if parent == dir {
-			return "", false
-		}
-		dir = parent
-	}
-	return dir, true
-}
-
-// fromRoot shortens a clean absolute path that is below root.
-func fromRoot(root, path string) string {
-	switch {
-	case path == root:
-		return "."
-	case filesys.Within(path, root):
-		return strings.TrimPrefix(path[len(root):], "/")
-	}
-	return path
-}
-
-// linkTarget is realPath that also follows a last link whose target does not exist yet.
+// linkTarget is filesys.Real that also follows a last link whose target does not exist yet.
 func linkTarget(path string) string {
 	const maxLinks = 40 // as in Linux
 	for range maxLinks {
@@ -67,4 +43,16 @@ func linkTarget(path string) string {
 		path = next
 	}
 	return path
+}
+
+// realFolders remembers the real paths of folders. It is for one goroutine.
+type realFolders map[string]string
+
+// file resolves the links in the folders above a file. A linked file keeps its own name.
+func (known realFolders) file(path string) string {
+	dir, base := filepath.Split(path)
+	if _, ok := known[dir]; !ok {
+		known[dir] = filesys.Real(dir)
+	}
+	return filepath.Join(known[dir], base)
 }

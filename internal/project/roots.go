@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/project/walk"
 
 	"github.com/kdev-tools/kdev/depgraph"
 	"github.com/kdev-tools/kdev/internal/model"
@@ -134,7 +135,7 @@ func (g *guess) owns(root string) bool {
 // nearer orders folders by the steps up from the source to reach them, then by the steps down.
 func (g *guess) nearer(a, b string) int {
 	steps := func(dir string) (up, down int) {
-		common, _ := nearest(filepath.Dir(g.source), func(at string) bool { return filesys.Within(dir, at) })
+		common, _ := filesys.Nearest(filepath.Dir(g.source), func(at string) bool { return filesys.Within(dir, at) })
 		return -len(common), strings.Count(dir[len(common):], "/")
 	}
 	upA, downA := steps(a)
@@ -185,12 +186,12 @@ func isIncludeFolder(dir string) bool {
 
 // passedFiles lists what is in the ignored and excluded folders.
 func (l *loader) passedFiles() (files []string) {
-	for _, dir := range slices.DeleteFunc(slices.Clone(l.tree.passed), l.filter.foreign) {
+	for _, dir := range slices.DeleteFunc(slices.Clone(l.tree.Passed), l.filter.Foreign) {
 		// A walk that was cut short differs from run to run, so it is not used.
-		if passed, err := walk([]string{dir}, maxPassedEntries, l.filter.foreign); err == nil {
-			files = append(files, passed.files...)
+		if passed, err := walk.Tree(dir, maxPassedEntries, l.filter.Foreign); err == nil {
+			files = append(files, passed.Files...)
 		}
-		if len(files) > maxEntries {
+		if len(files) > walk.MaxEntries {
 			break
 		}
 	}

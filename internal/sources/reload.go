@@ -11,7 +11,9 @@ import (
 	"github.com/kdev-tools/kdev/depgraph"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/project/compdb"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/project/walk"
 	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/rebuild"
 )
@@ -33,7 +35,7 @@ func (f *files) reload(change *rebuild.Change, paths []string) {
 	f.adopt(ws)
 	change.Workspace, change.Settings = ws, settingsAmong(paths, before, ws)
 	change.CheckAll = change.CheckAll || !samePermissions(before, ws)
-	if !slices.Equal(before.Config.Exclude, ws.Config.Exclude) || slices.ContainsFunc(paths, func(path string) bool { return filepath.Base(path) == project.IgnoreFileName }) {
+	if !slices.Equal(before.Config.Exclude, ws.Config.Exclude) || slices.ContainsFunc(paths, func(path string) bool { return filepath.Base(path) == walk.IgnoreFileName }) {
 		change.CheckAll = true
 		if err := f.watch(ws); err != nil {
 			f.watcherNotice = model.Notice{Text: err.Error(), Problem: true}
@@ -71,7 +73,7 @@ func settingsAmong(paths []string, before, ws *workspace.Workspace) []string {
 	}
 	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
 		name := filepath.Base(path)
-		return name != config.FileName && name != project.DatabaseName && !commanding[path]
+		return name != config.FileName && name != compdb.FileName && !commanding[path]
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -71,8 +72,7 @@ func (f Finder) Affected(path string) []string {
 			}
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return lists.Distinct(names)
 }
 
 // MatchesAny reports whether one of some absolute globs matches a path.
@@ -137,12 +137,8 @@ func (f Finder) Partly(dir, arg string) (found []*project.Kernel, byFunction boo
 	return nil, false
 }
 
-func sourcesOf(kernels []*project.Kernel) (sources []string) {
-	for _, k := range kernels {
-		sources = append(sources, k.Source)
-	}
-	slices.Sort(sources)
-	return slices.Compact(sources)
+func sourcesOf(kernels []*project.Kernel) []string {
+	return lists.Distinct(lists.Map(kernels, func(k *project.Kernel) string { return k.Source }))
 }
 
 // Select returns the sorted names of the kernels that args name or reach.
@@ -160,8 +156,7 @@ func (f Finder) Select(dir string, args []string) ([]string, error) {
 			return nil, f.NoMatch(dir, arg)
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names), nil
+	return lists.Distinct(names), nil
 }
 
 // NoMatch explains why an argument selects no kernel.

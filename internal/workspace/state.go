@@ -25,6 +25,12 @@ func StateDir(store *cache.Store, root string) string {
 
 // FindRoot returns the root of the project that dir is in.
 func FindRoot(store *cache.Store, dir string) string {
+	root, _ := FindMarkedRoot(store, dir)
+	return root
+}
+
+// FindMarkedRoot also reports whether a kdev.toml, a server or git marks that root. If none does, it is dir itself.
+func FindMarkedRoot(store *cache.Store, dir string) (root string, marked bool) {
 	return project.FindRoot(dir, func(dir string) bool {
 		_, serving := FindServer(store, dir)
 		return serving

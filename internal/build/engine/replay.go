@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
@@ -21,7 +22,7 @@ func (e *Engine) storeMentioned(req Request, s *stored, log []byte, pre *toolcha
 	for _, p := range positions {
 		tails[p.Tail] = true
 	}
-	for _, path := range slices.Compact(slices.Sorted(slices.Values(pre.Sources))) {
+	for _, path := range lists.Distinct(pre.Sources) {
 		if tails[compilerlog.Tail(path)] {
 			text, err := e.store.PutFile(path, "")
 			if err != nil {

@@ -63,7 +63,7 @@ func (s *stored) blobs() []cache.Blob {
 
 func decodeStored(entry cache.Entry) (*stored, error) {
 	s, err := cache.Decode[stored](entry)
-	if err != nil || s.Format != format || (s.Exit == 0) != (s.Artifact != nil) || !lists(entry, s.outputs()) {
+	if err != nil || s.Format != format || (s.Exit == 0) != (s.Artifact != nil) || !listsBlobs(entry, s.outputs()) {
 		return nil, errFormat
 	}
 	return &s, nil
@@ -77,7 +77,7 @@ func (e *Engine) stored(key cache.Key) (*stored, error) {
 	return decodeStored(entry)
 }
 
-func lists(entry cache.Entry, blobs []cache.Blob) bool {
+func listsBlobs(entry cache.Entry, blobs []cache.Blob) bool {
 	return !slices.ContainsFunc(blobs, func(b cache.Blob) bool { return !slices.Contains(entry.Blobs, b) })
 }
 
@@ -89,7 +89,7 @@ func Portable(kind cache.Kind, entry cache.Entry) bool {
 		return err == nil
 	case cache.Manifest:
 		candidates, err := decodeManifest(entry)
-		return err == nil && !slices.ContainsFunc(candidates, func(c candidate) bool { return !lists(entry, c.blobs()) })
+		return err == nil && !slices.ContainsFunc(candidates, func(c candidate) bool { return !listsBlobs(entry, c.blobs()) })
 	default:
 		return false
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/record"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -27,7 +28,7 @@ func (r *attempt) findByTokens(ctx context.Context, key cache.Key) *Result {
 func (r *attempt) chooseByTokens(ctx context.Context, candidates []candidate, stamps stampSource) *Result {
 	checker := r.NewChecker()
 	// One with the same layout has the very warnings that a compile would give.
-	exact := slices.DeleteFunc(slices.Clone(candidates), func(c candidate) bool { return c.Layout != r.pre.Layout })
+	exact := lists.Keep(candidates, func(c candidate) bool { return c.Layout == r.pre.Layout })
 	if !r.ForBuild {
 		exact = append(exact, candidates...)
 	}

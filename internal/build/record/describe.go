@@ -9,6 +9,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -47,16 +48,16 @@ func (s *StatCache) Describe(pre *toolchain.Preprocessed, deps []string, roots P
 	}
 	d.addFiles(Data, slices.Concat(pre.Data, pre.Options))
 	d.addFiles(Tool, pre.Tools)
-	for _, path := range distinct(pre.Absent) {
+	for _, path := range lists.Distinct(pre.Absent) {
 		d.addAbsent(path)
 	}
-	for _, path := range distinct(pre.Probed) {
+	for _, path := range lists.Distinct(pre.Probed) {
 		d.addType(path)
 	}
-	for _, path := range distinct(pre.Links) {
+	for _, path := range lists.Distinct(pre.Links) {
 		d.facts = append(d.facts, Fact{Kind: Link, Path: path, Value: s.real(path)})
 	}
-	for _, path := range distinct(pre.Listings) {
+	for _, path := range lists.Distinct(pre.Listings) {
 		d.facts = append(d.facts, Fact{Kind: Listing, Path: path + "/*", Sum: listingSum(path + "/*")})
 	}
 	for _, program := range pre.Programs {
@@ -67,7 +68,7 @@ func (s *StatCache) Describe(pre *toolchain.Preprocessed, deps []string, roots P
 
 // DescribeTools turns what programs were seen to use into facts, with the variables of env that those files name.
 func (s *StatCache) DescribeTools(used toolchain.Inputs, env []string, roots PathMap) *Description {
-	tools := distinct(used.Tools)
+	tools := lists.Distinct(used.Tools)
 	eachFile(len(tools), func(i int) { _, _ = s.Sum(tools[i]) }) // Describe finds them hashed, and says what cannot be read.
 	d := s.Describe(&toolchain.Preprocessed{Inputs: used}, nil, roots)
 	for _, path := range slices.Concat(used.Tools, used.Data) {
@@ -118,13 +119,11 @@ func (r *Record) Covers() func(path string) bool {
 // parentOf cuts a path's last element, and gives "" at the top. Unlike filepath.Dir it keeps "..", which may lead out of a link.
 func parentOf(path string) string { return path[:max(strings.LastIndexByte(path, '/'), 0)] }
 
-func distinct(paths []string) []string { return slices.Compact(slices.Sorted(slices.Values(paths))) }
-
 // finish sorts the facts into those about the project and those that many kernels share.
 func (d *describer) finish() *Description {
 	for _, dir := range slices.Sorted(maps.Keys(d.absent)) {
 		st := d.stat(dir)
-		d.facts = append(d.facts, Fact{Kind: Absent, Path: dir, Value: strings.Join(distinct(d.absent[dir]), "/"), Stamp: st.Stamp, recent: st.isRecent()})
+		d.facts = append(d.facts, Fact{Kind: Absent, Path: dir, Value: strings.Join(lists.Distinct(d.absent[dir]), "/"), Stamp: st.Stamp, recent: st.isRecent()})
 	}
 	seen := map[Fact]bool{}
 	for _, f := range d.facts {
@@ -142,7 +141,7 @@ func (d *describer) finish() *Description {
 }
 
 func (d *describer) addFiles(kind Kind, paths []string) {
-	for _, path := range distinct(paths) {
+	for _, path := range lists.Distinct(paths) {
 		c, err := d.read(path, need{})
 		d.addFile(kind, path, c, err)
 	}
@@ -172,7 +171,7 @@ func (d *describer) addFile(kind Kind, path string, c content, err error) {
 }
 
 func (d *describer) addSources(pre *toolchain.Preprocessed) {
-	paths := distinct(pre.Sources)
+	paths := lists.Distinct(pre.Sources)
 	contents, errs := make([]content, len(paths)), make([]error, len(paths))
 	eachFile(len(paths), func(i int) {
 		// Nobody rewords comments in system headers, so those are not worth tokenizing.
@@ -212,7 +211,7 @@ func (d *describer) addOnceDuplicates(paths []string, contents []content) {
 			continue
 		}
 		partners := slices.Concat(once[c.sum], once[c.tokens])
-		for _, earlier := range distinct(partners) {
+		for _, earlier := range lists.Distinct(partners) {
 			d.facts = append(d.facts, Fact{Kind: OnceDuplicate, Path: earlier, Value: paths[i], Sum: d.likeness(earlier, paths[i])})
 		}
 		once[c.sum] = append(once[c.sum], paths[i])
@@ -228,7 +227,7 @@ func (d *describer) addProbes(pre *toolchain.Preprocessed, paths []string, scans
 	if !complete {
 		d.Volatile = cmp.Or(d.Volatile, "kdev cannot tell what a __has_include in it looks for")
 	}
-	chain := distinct(pre.Chain)
+	chain := lists.Distinct(pre.Chain)
 	for _, probe := range probes {
 		tried := candidates(probe, paths[probe.File], chain)
 		d.probed = append(d.probed, tried...)
@@ -236,7 +235,7 @@ func (d *describer) addProbes(pre *toolchain.Preprocessed, paths []string, scans
 			d.ownProbes = append(d.ownProbes, tried...)
 		}
 	}
-	d.probed = distinct(d.probed)
+	d.probed = lists.Distinct(d.probed)
 	for _, path := range d.probed {
 		d.addAbsent(path)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -70,7 +71,7 @@ func DifferingVariables(a, b []string) (names []string) {
 			names = append(names, name)
 		}
 	}
-	return distinct(names)
+	return lists.Distinct(names)
 }
 
 // Variables names the variables that were set, and counted.
@@ -80,7 +81,7 @@ func (r *Record) Variables() (names []string) {
 			names = append(names, DifferingVariables(strings.Fields(f.Value), nil)...)
 		}
 	}
-	return distinct(names)
+	return lists.Distinct(names)
 }
 
 // variablesFact states the variables that files name. Its path is the root, whose location in a value does not count.
@@ -157,7 +158,7 @@ func (d *Disk) named(facts []Fact, names []string) []string {
 
 // search is not sure if a file has changed since its fact was made, which fails the record anyway.
 func (d *Disk) search(facts []Fact, names []string) (found []string, sure bool) {
-	files := slices.DeleteFunc(slices.Clone(facts), func(f Fact) bool { return !f.IsFile() })
+	files := lists.Keep(facts, func(f Fact) bool { return f.IsFile() })
 	indexes := make([]nameIndex, len(files))
 	errs := make([]error, len(files))
 	eachFile(len(files), func(i int) { indexes[i], errs[i] = d.indexOf(files[i]) })

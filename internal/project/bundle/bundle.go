@@ -11,13 +11,14 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // Bundle is one [[bundle]] entry.
@@ -34,20 +35,13 @@ type Bundle struct {
 func (b *Bundle) Files() (paths []string) {
 	for _, part := range b.Parts {
 		for _, name := range append(slices.Clip(part.Helpers), part.Src) {
-			if path := b.abs(name); !slices.Contains(paths, path) {
-				paths = append(paths, path)
-			}
+			paths = lists.AppendNew(paths, b.abs(name))
 		}
 	}
 	return paths
 }
 
-func (b *Bundle) abs(name string) string {
-	if filepath.IsAbs(name) {
-		return filepath.Clean(name)
-	}
-	return filepath.Join(b.Root, name)
-}
+func (b *Bundle) abs(name string) string { return filesys.Abs(b.Root, name) }
 
 // Text returns the joined source. A file that cannot be read is a *config.Error.
 func (b *Bundle) Text() ([]byte, error) {

@@ -9,17 +9,13 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
 // Folders returns those of the parts and helpers. The compiler searches them, so that a part's includes still work.
-func (b *Bundle) Folders() (folders []string) {
-	for _, path := range b.Files() {
-		if dir := filepath.Dir(path); !slices.Contains(folders, dir) {
-			folders = append(folders, dir)
-		}
-	}
-	return folders
+func (b *Bundle) Folders() []string {
+	return lists.AppendNew(nil, lists.Map(b.Files(), filepath.Dir)...)
 }
 
 // Wrap turns a job that compiles Path into one that depends on the parts. To the graph, it is
@@ -43,11 +39,7 @@ func (b *Bundle) Wrap(inner *toolchain.Job) *toolchain.Job {
 
 // portable puts the bundle's name for Path, which differs from one checkout to the next.
 func (b *Bundle) portable(words []string) []string {
-	words = slices.Clone(words)
-	for i, word := range words {
-		words[i] = strings.ReplaceAll(word, b.Path, b.Name)
-	}
-	return words
+	return lists.Map(words, func(word string) string { return strings.ReplaceAll(word, b.Path, b.Name) })
 }
 
 // family is a language's own family, with the joining put before each compile.
@@ -58,11 +50,11 @@ type family struct {
 }
 
 // Open implements toolchain.Family.
-func (f family) Open(_ *toolchain.Job, ws toolchain.BuildEnv) toolchain.Session {
-	s := &session{Bundle: f.bundle, live: ws.Live, roots: ws.Roots}
-	ws.Live = io.Discard // Its positions would be those of the joined source.
+func (f family) Open(_ *toolchain.Job, env toolchain.BuildEnv) toolchain.Session {
+	s := &session{Bundle: f.bundle, live: env.Live, roots: env.Roots}
+	env.Live = io.Discard // Its positions would be those of the joined source.
 	// Path goes with the checkout, and __FILE__ would embed it.
-	ws.Roots = append(slices.Clip(ws.Roots), filepath.Dir(f.bundle.Path))
-	s.inner = f.Family.Open(f.inner, ws)
+	env.Roots = append(slices.Clip(env.Roots), filepath.Dir(f.bundle.Path))
+	s.inner = f.Family.Open(f.inner, env)
 	return s
 }

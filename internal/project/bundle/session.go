@@ -74,27 +74,27 @@ func (s *session) Preprocess(ctx context.Context) (*toolchain.Preprocessed, erro
 	if err != nil {
 		return nil, err
 	}
-	view := *inner
-	view.Derived = filepath.Dir(s.Path)
-	view.Inputs = view.Without(view.IsDerived)
-	if len(view.Embeds) > 0 { // The joined source's path stands for the project's.
-		view.Embeds = s.roots
+	pre := *inner
+	pre.Derived = filepath.Dir(s.Path)
+	pre.Inputs = pre.Without(pre.IsDerived)
+	if len(pre.Embeds) > 0 { // The joined source's path stands for the project's.
+		pre.Embeds = s.roots
 	}
 	// As sources, the files are scanned and a replayed log follows their lines. But their tokens
 	// prove nothing: a comment decides whether two helpers are one, and can hold a substitution.
-	view.Sources, view.Options = append(view.Sources, s.Files()...), slices.Concat(view.Options, s.Files())
-	view.Plan = append(s.portable(view.Plan), s.Name)
+	pre.Sources, pre.Options = append(pre.Sources, s.Files()...), slices.Concat(pre.Options, s.Files())
+	pre.Plan = append(s.portable(pre.Plan), s.Name)
 	for _, part := range s.Parts { // A log names them.
-		view.Plan = append(append(view.Plan, describe(part)), part.Helpers...)
+		pre.Plan = append(append(pre.Plan, describe(part)), part.Helpers...)
 	}
-	if view.Sensitivity > toolchain.TokensOnly {
-		view.Plan = append(view.Plan, digest.Of(s.joined.text()).String())
+	if pre.Sensitivity > toolchain.TokensOnly {
+		pre.Plan = append(pre.Plan, digest.Of(s.joined.text()).String())
 	}
 	if s.joined.probes {
-		view.Volatile = "a part has both substitutions and __has_include or #embed"
+		pre.Volatile = "a part has both substitutions and __has_include or #embed"
 	}
-	view.InputsChanged = view.InputsChanged || s.replaced()
-	return &view, nil
+	pre.InputsChanged = pre.InputsChanged || s.replaced()
+	return &pre, nil
 }
 
 // Compile implements toolchain.Session.
@@ -113,6 +113,6 @@ func (s *session) Compile(ctx context.Context) (*toolchain.Outcome, error) {
 	}
 	out.Stdout, out.Stderr = s.joined.mend(out.Stdout), s.joined.mend(out.Stderr)
 	out.InputsChanged = out.InputsChanged || s.replaced()
-	_, _ = s.live.Write(slices.Concat(out.Stdout, out.Stderr)) // A lost live view must not fail the compile.
+	_, _ = s.live.Write(slices.Concat(out.Stdout, out.Stderr)) // A lost live pre must not fail the compile.
 	return out, nil
 }

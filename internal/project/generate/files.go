@@ -14,6 +14,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // sums holds the content of files, by their names from the root.
@@ -23,9 +24,7 @@ func (s sums) names() []string { return slices.Sorted(maps.Keys(s)) }
 
 // differences returns the sorted names of the files that are not the same in both.
 func (s sums) differences(other sums) []string {
-	names := slices.Concat(s.names(), other.names())
-	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return s[name] == other[name] })
+	return lists.Keep(lists.Distinct(append(s.names(), other.names()...)), func(name string) bool { return s[name] != other[name] })
 }
 
 // fileSums is a generator's files at one moment.
@@ -55,11 +54,8 @@ func (s *Set) inputs(g *config.Generator) []string {
 func (s *Set) outputs(g *config.Generator) []string { return expand(s.Root, g.Outputs, g.Writes) }
 
 // words returns a generator's command, with {root} filled in. Other braces are the command's own.
-func (s *Set) words(g *config.Generator) (words []string) {
-	for _, word := range g.Cmd {
-		words = append(words, strings.ReplaceAll(word, "{root}", s.Root))
-	}
-	return words
+func (s *Set) words(g *config.Generator) []string {
+	return lists.Map(g.Cmd, func(word string) string { return strings.ReplaceAll(word, "{root}", s.Root) })
 }
 
 // named takes each word of a command for a file of the project, so that the script need not be listed.
@@ -91,8 +87,7 @@ func expand(root string, globs config.Globs, wanted func(name string) bool) (nam
 			}
 		}
 	}
-	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !wanted(name) })
+	return lists.Keep(lists.Distinct(names), wanted)
 }
 
 // isLitter knows what editors and Python leave beside a source.

@@ -12,6 +12,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/sys/ptrace"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -47,7 +48,7 @@ func (s *Set) run(ctx context.Context, g *config.Generator, mode Mode) *Report {
 		started := r.now
 		s.remember(g, func(m *memory) {
 			var done installation
-			m.Found = slices.Compact(slices.Sorted(slices.Values(append(m.Found, a.found...))))
+			m.Found = lists.Distinct(append(m.Found, a.found...))
 			now := s.see(g, m.Found)
 			if again = a.outdated(started, now); !again {
 				done, err = s.conclude(g, m, a, err)

@@ -8,6 +8,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // Files is what a watcher needs to know of some reports. The zero value has none.
@@ -41,8 +42,7 @@ func (s *Set) Files(reports []*Report) Files {
 			f.Folders = append(f.Folders, dir)
 		}
 	}
-	slices.Sort(f.Folders)
-	f.Folders = slices.Compact(f.Folders)
+	f.Folders = lists.Distinct(f.Folders)
 	return f
 }
 

@@ -1,7 +1,10 @@
 // Package lists has the few operations on slices that package slices lacks.
 package lists
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Keep returns the wanted items, in order, and leaves all as it is.
 func Keep[T any](all []T, wanted func(T) bool) []T {
@@ -14,6 +17,13 @@ func Map[T, U any](all []T, convert func(T) U) (converted []U) {
 		converted = append(converted, convert(item))
 	}
 	return converted
+}
+
+// Distinct returns the items in order, each once, and leaves all as it is.
+func Distinct[T cmp.Ordered](all []T) []T {
+	sorted := slices.Clone(all)
+	slices.Sort(sorted)
+	return slices.Compact(sorted)
 }
 
 // AppendNew appends those items that all lacks.

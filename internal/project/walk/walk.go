@@ -1,4 +1,8 @@
-package project
+// Package walk lists the files of a project, and knows which of them discovery leaves out: what git ignores,
+// what kdev.toml excludes, and the folders of tools.
+//
+// It reads ignore files itself, because they count without git too, and a watcher asks about one new folder at a time.
+package walk
 
 import (
 	"errors"
@@ -16,8 +20,8 @@ import (
 )
 
 const (
-	// maxEntries is three times the Linux tree: past it, kdev was started in a home or data folder.
-	maxEntries = 300_000
+	// MaxEntries is three times the Linux tree: past it, kdev was started in a home or data folder.
+	MaxEntries = 300_000
 	// readBatch lets the limit stop a walk inside one huge folder.
 	readBatch = 4096
 )
@@ -25,12 +29,12 @@ const (
 // ErrTooLarge means that the tree has more files or kernels than kdev takes.
 var ErrTooLarge = errors.New("the project is too large")
 
-// listing is what a walk saw, as sorted absolute paths.
-type listing struct {
-	files      []string // with links to files
-	folders    []string
-	passed     []string // folders not entered, and links to folders, which never are
-	unreadable []string
+// Listing is what a walk saw, as sorted absolute paths.
+type Listing struct {
+	Files      []string // with links to files
+	Folders    []string
+	Passed     []string // folders not entered, and links to folders, which never are
+	Unreadable []string
 }
 
 type walker struct {
@@ -38,26 +42,24 @@ type walker struct {
 	left  atomic.Int64
 	group errgroup.Group
 	mutex sync.Mutex
-	listing
+	Listing
 }
 
-// walk lists the folders tops in parallel. After limit entries it returns what it has, with ErrTooLarge.
-func walk(tops []string, limit int, skip func(dir string) bool) (listing, error) {
+// Tree lists all below top, in parallel, but for the folders to skip. After limit entries it returns what it has, with ErrTooLarge.
+func Tree(top string, limit int, skip func(dir string) bool) (Listing, error) {
 	w := &walker{skip: skip}
 	w.left.Store(int64(limit))
 	w.group.SetLimit(2 * runtime.GOMAXPROCS(0)) // twice, as each waits on the disk
-	for _, top := range tops {
-		w.enter(top)
-	}
+	w.enter(top)
 	_ = w.group.Wait() // No task returns an error.
-	for _, paths := range [][]string{w.files, w.folders, w.passed, w.unreadable} {
+	for _, paths := range [][]string{w.Files, w.Folders, w.Passed, w.Unreadable} {
 		slices.Sort(paths)
 	}
 	if w.left.Load() < 0 {
-		return w.listing, fmt.Errorf("%w: %s has more than %d files and folders; start kdev in a smaller folder, "+
-			"or list the large ones under exclude in kdev.toml", ErrTooLarge, tops[0], limit)
+		return w.Listing, fmt.Errorf("%w: %s has more than %d files and folders; start kdev in a smaller folder, "+
+			"or list the large ones under exclude in kdev.toml", ErrTooLarge, top, limit)
 	}
-	return w.listing, nil
+	return w.Listing, nil
 }
 
 func (w *walker) enter(dir string) {
@@ -87,11 +89,11 @@ func (w *walker) visit(dir string) {
 	}
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	w.files, w.passed = append(w.files, files...), append(w.passed, passed...)
+	w.Files, w.Passed = append(w.Files, files...), append(w.Passed, passed...)
 	if err == nil {
-		w.folders = append(w.folders, dir)
+		w.Folders = append(w.Folders, dir)
 	} else if errors.Is(err, fs.ErrPermission) {
-		w.unreadable = append(w.unreadable, dir)
+		w.Unreadable = append(w.Unreadable, dir)
 	}
 }
 

@@ -1,4 +1,4 @@
-package project
+package walk
 
 import (
 	"os"
@@ -11,6 +11,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
+// IgnoreFileName is the name of the files that say what git ignores.
 const IgnoreFileName = ".gitignore"
 
 // ignoreFile holds the rules of one folder, and leads to those of the folders above.
@@ -68,7 +69,7 @@ func (f *ignoreFile) ignores(path string, isFolder bool) bool {
 		for _, rule := range slices.Backward(f.rules) {
 			name := base
 			if rule.anchored {
-				name = fromRoot(f.dir, path)
+				name = filesys.Shorten(f.dir, path)
 			}
 			if (isFolder || !rule.foldersOnly) && doublestar.MatchUnvalidated(rule.glob, name) {
 				return !rule.negated

@@ -1,20 +1,22 @@
-package project
+package compdb
 
 import (
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/kdev-tools/kdev/internal/model"
 )
 
 func TestDatabaseCommandsSplitAsInAShell(t *testing.T) {
-	tr := newTree(t, nil)
 	for _, args := range []string{
 		`'-DA="x\n"' "-DB=\"y\n\"" -DC=\"z\\n\"`, `-DD="a b"'c d'\ e "" ''`, `"\$HOME \\ \a" \$ORIGIN '$(id)' -DE=a#b # a comment`,
 		"-DF=1 \\\n -DG=a\\\nb \"c\\\nd\"", `-DH=[a,b] é -DI=\{1,2\} 2>/dev/null`, `-O2 && true`, `-O2; true`,
 	} {
-		want := strings.Split(strings.TrimSuffix(tr.run("sh", "-c", `printf '%s\0' `+args), "\x00"), "\x00")
+		printed, err := exec.Command("sh", "-c", `printf '%s\0' `+args).Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		want := strings.Split(strings.TrimSuffix(string(printed), "\x00"), "\x00")
 		if got, _, err := splitCommand("nvcc " + args); err != nil || !slices.Equal(got[1:], want) {
 			t.Errorf("%s:\n got %q, %v\nwant %q", args, got, err, want)
 		}
@@ -24,15 +26,6 @@ func TestDatabaseCommandsSplitAsInAShell(t *testing.T) {
 	} {
 		if got, dir, err := splitCommand(line); err != nil || dir+"|"+strings.Join(got, "|") != want {
 			t.Errorf("%s: %q in %q, %v", line, got, dir, err)
-		}
-	}
-}
-
-func TestADatabaseCommandThatNeedsItsShellIsNotRun(t *testing.T) {
-	for _, flag := range []string{"$FLAGS", `\"-I$HOME\"`, "-DV=$(date)", "-DT=vec<int> -O2"} {
-		tr := newTree(t, files{"a.cu": "", DatabaseName: `[{"directory": "ROOT", "file": "a.cu", "command": "nvcc ` + flag + ` -c a.cu"}]`}).load()
-		if k := tr.kernel("a.cu"); k.Origin != model.Imported || !strings.Contains(k.Blocked, "cannot be used") {
-			t.Errorf("%s: %s, and blocked by %q", flag, k.Origin, k.Blocked)
 		}
 	}
 }

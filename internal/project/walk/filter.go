@@ -1,4 +1,4 @@
-package project
+package walk
 
 import (
 	"context"
@@ -14,6 +14,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/sys/git"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // gitTimeout lets discovery go on without git when its file system hangs.
@@ -25,7 +26,7 @@ type Filter struct {
 	exclude  config.Globs
 	skip     []string
 	top      *folderRules
-	outer    []string // the ignore files that apply to the root, other than its own
+	outer    []string
 	tracked  func() map[string]bool
 	byFolder sync.Map // of *folderRules
 }
@@ -36,16 +37,10 @@ type folderRules struct {
 	foreign bool // holds tools or their output, never the user's own code
 }
 
-// NewFilter returns the filter that Load would use. It reads Root, Config and Skip.
-func NewFilter(opts Options) *Filter {
-	f := &Filter{root: opts.Root, top: &folderRules{}}
-	if opts.Config != nil {
-		f.exclude = opts.Config.Exclude
-	}
-	for _, dir := range opts.Skip {
-		f.skip = append(f.skip, filesys.Real(dir))
-	}
-	repository, inGit := nearest(f.root, func(dir string) bool { return filesys.Exists(filepath.Join(dir, ".git")) })
+// NewFilter returns the filter of a project. skip names further folders to stay out of, such as the cache.
+func NewFilter(root string, exclude config.Globs, skip []string) *Filter {
+	f := &Filter{root: root, exclude: exclude, skip: lists.Map(skip, filesys.Real), top: &folderRules{}}
+	repository, inGit := filesys.Nearest(f.root, func(dir string) bool { return filesys.Exists(filepath.Join(dir, ".git")) })
 	f.tracked = func() map[string]bool { return nil }
 	if inGit {
 		f.tracked = sync.OnceValue(f.trackedSources)
@@ -54,6 +49,12 @@ func NewFilter(opts Options) *Filter {
 	f.top.ignore = f.top.ignore.extend(f.root, filepath.Join(f.root, IgnoreFileName))
 	return f
 }
+
+// Root returns the project's root.
+func (f *Filter) Root() string { return f.root }
+
+// OuterIgnoreFiles lists the ignore files above the root that apply to it, whether or not they exist.
+func (f *Filter) OuterIgnoreFiles() []string { return f.outer }
 
 // outerRules reads the rules that reach dir from above. Rules that ignore dir itself are dropped:
 // a project inside an ignored folder is no part of that repository.
@@ -78,7 +79,7 @@ func (f *Filter) trackedSources() map[string]bool {
 	names, _ := git.Run(ctx, f.root, "", "ls-files", "-z", "--recurse-submodules") // Without git, the ignore files alone decide.
 	tracked := map[string]bool{f.root: true}
 	for name := range strings.SplitSeq(string(names), "\x00") {
-		if isSourceName(name) {
+		if IsKernelName(name) {
 			for path := filepath.Join(f.root, name); !tracked[path]; path = filepath.Dir(path) {
 				tracked[path] = true
 			}
@@ -112,7 +113,8 @@ func isForeign(dir string) bool {
 		filesys.Exists(dir+"/pyvenv.cfg") || filesys.Exists(dir+"/conda-meta")
 }
 
-func (f *Filter) foreign(dir string) bool { return filesys.Within(dir, f.root) && f.rules(dir).foreign }
+// Foreign reports whether a folder of the project holds tools or their output, so that not even a header or a database is looked for there.
+func (f *Filter) Foreign(dir string) bool { return filesys.Within(dir, f.root) && f.rules(dir).foreign }
 
 // SkipFolder reports whether discovery stays out of a folder, given as a clean absolute path.
 func (f *Filter) SkipFolder(dir string) bool {
@@ -123,13 +125,14 @@ func (f *Filter) SkipFolder(dir string) bool {
 	return rules.foreign || f.excludesAllOf(dir) || rules.ignored && !f.tracked()[dir]
 }
 
-func (f *Filter) excluded(path string) bool {
-	return len(f.exclude) > 0 && f.exclude.Match(fromRoot(f.root, path))
+// Excluded reports whether kdev.toml tells kdev to leave a path alone.
+func (f *Filter) Excluded(path string) bool {
+	return len(f.exclude) > 0 && f.exclude.Match(filesys.Shorten(f.root, path))
 }
 
 // excludesAllOf is false for a folder from which a ! pattern may take something back.
 func (f *Filter) excludesAllOf(dir string) bool {
-	return f.excluded(dir) && !slices.ContainsFunc(f.exclude, func(glob string) bool {
+	return f.Excluded(dir) && !slices.ContainsFunc(f.exclude, func(glob string) bool {
 		glob, negated := strings.CutPrefix(glob, "!")
 		base, _ := doublestar.SplitPattern(glob)
 		base = filepath.Join(f.root, base)
@@ -137,12 +140,12 @@ func (f *Filter) excludesAllOf(dir string) bool {
 	})
 }
 
-// discovers reports whether a file at path would be found as a source.
-func (f *Filter) discovers(path string) bool { return isSourceName(path) && f.reaches(path) }
+// Discovers reports whether a file at path would be found as a source.
+func (f *Filter) Discovers(path string) bool { return IsKernelName(path) && f.Reaches(path) }
 
-// reaches reports whether discovery looks at a file, whatever its kind.
-func (f *Filter) reaches(path string) bool {
-	if isHidden(path) || !filesys.Within(path, f.root) || f.excluded(path) {
+// Reaches reports whether discovery looks at a file, whatever its kind.
+func (f *Filter) Reaches(path string) bool {
+	if IsHidden(path) || !filesys.Within(path, f.root) || f.Excluded(path) {
 		return false
 	}
 	rules := f.rules(filepath.Dir(path))
@@ -150,10 +153,11 @@ func (f *Filter) reaches(path string) bool {
 	return !rules.foreign && (!ignored || f.tracked()[path])
 }
 
-func isSourceName(path string) bool {
+// IsKernelName reports whether a file is a kernel by its name.
+func IsKernelName(path string) bool {
 	_, known := lang.Of(path)
-	return known && !isHidden(path)
+	return known && !IsHidden(path)
 }
 
-// isHidden also covers editors' lock files (.#a.cu) and macOS's attribute files (._a.cu).
-func isHidden(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") }
+// IsHidden reports whether a name starts with a dot. That also covers editors' lock files (.#a.cu) and macOS's attribute files (._a.cu).
+func IsHidden(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") }
