@@ -27,7 +27,8 @@ type verdict string
 const (
 	accepted verdict = "accepted"
 	rejected verdict = "rejected"
-	unable   verdict = "unable" // it says nothing about the source
+	unable   verdict = "unable"  // it says nothing about the source
+	crashed  verdict = "crashed" // likewise; the child gave no answer
 )
 
 // answer is what the child found.

@@ -40,7 +40,8 @@ func registered(cmd toolchain.Command, into *toolchain.Inputs) []string {
 	return libraries
 }
 
-// findDriver adds the local driver to a set of inputs. It returns nil where there is none.
+// findDriver adds the local driver to the inputs. It returns nil where there is none.
+// One that crashes before it names a device is a driver all the same, whose check is missing.
 func (s *session) findDriver(ctx context.Context, into *toolchain.Inputs) (*answer, error) {
 	libraries := registered(s.job.Command, into)
 	if len(libraries) == 0 {
@@ -50,8 +51,11 @@ func (s *session) findDriver(ctx context.Context, into *toolchain.Inputs) (*answ
 	key := digest.OfFields(slices.Concat([]string{"opencl driver"}, libraries, s.job.Env)...)
 	if text, ok := s.build.Memo.Recall(key); !ok || json.Unmarshal(text, &found) != nil {
 		var err error
-		if found, err = s.ask(ctx, request{Libraries: libraries}); err != nil || found.Verdict != accepted {
+		if found, err = s.ask(ctx, request{Libraries: libraries}); err != nil || found.Verdict == unable {
 			return nil, err
+		} else if found.Verdict == crashed {
+			found.Device = "unknown device"
+			return &found, nil
 		}
 		text, _ = json.Marshal(found) // Plain data cannot fail.
 		loaded := ptrace.Report{Paths: map[string]ptrace.Use{}}
@@ -92,7 +96,7 @@ func (s *session) ask(ctx context.Context, req request) (answer, error) {
 	}
 	var a answer
 	if text, err := os.ReadFile(answered); err != nil || json.Unmarshal(text, &a) != nil {
-		return answer{Verdict: unable, Log: fmt.Appendf(nil, "its process ended with status %d", out.Exit.Code)}, nil
+		return answer{Verdict: crashed, Log: fmt.Appendf(nil, "its process ended with status %d", out.Exit.Code)}, nil
 	}
 	return a, nil
 }

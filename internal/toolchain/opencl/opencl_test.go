@@ -78,14 +78,16 @@ func TestNamedTargetIsNotTheDriversConcern(t *testing.T) {
 }
 
 func TestDriverThatCrashes(t *testing.T) {
-	tree := toolchaintest.New(t, toolchaintest.Files{"k.cl": "#define V 2\n" + kernels})
-	out, err := exec.CommandContext(t.Context(), "gcc", "-shared", "-fPIC", "testdata/crash.c", "-o", tree.Root+"/libcrash.so").CombinedOutput()
-	if err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
-	tree.Env = append(tree.Env, "OCL_ICD_FILENAMES="+tree.Root+"/libcrash.so")
-	result := tree.Build(jobOf(tree), model.Compiled)
-	if tree.Artifact(result); !strings.Contains(string(result.Log()), "warning: the OpenCL driver (fake, driver fake) did not check this kernel") {
-		t.Errorf("the log is %q", result.Log())
+	for when, device := range map[string]string{"-DLATER": "fake, driver fake", "-DAT_ONCE": "unknown device"} {
+		tree := toolchaintest.New(t, toolchaintest.Files{"k.cl": "#define V 2\n" + kernels})
+		out, err := exec.CommandContext(t.Context(), "gcc", when, "-shared", "-fPIC", "testdata/crash.c", "-o", tree.Root+"/libcrash.so").CombinedOutput()
+		if err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+		tree.Env = append(tree.Env, "OCL_ICD_FILENAMES="+tree.Root+"/libcrash.so")
+		result := tree.Build(jobOf(tree), model.Compiled)
+		if tree.Artifact(result); !strings.Contains(string(result.Log()), "warning: the OpenCL driver ("+device+") did not check this kernel") {
+			t.Errorf("with %s, the log is %q", when, result.Log())
+		}
 	}
 }

@@ -1,4 +1,4 @@
-// An OpenCL driver that has a device, and crashes when asked for a context.
+// An OpenCL driver that has a device, and crashes when asked for a context. With AT_ONCE, it crashes before that.
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,6 +17,9 @@ static int deviceInfo(void *device, unsigned name, size_t room, char *value, siz
 }
 
 static int platformIDs(unsigned room, void **platforms, unsigned *count) {
+#ifdef AT_ONCE
+  abort();
+#endif
   for (int i = 0; i < 34; i++) table[i] = abort;
   table[2] = deviceIDs;
   table[3] = deviceInfo;
