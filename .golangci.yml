@@ -93,6 +93,17 @@ linters:
             - github.com/kdev-tools/kdev/internal/model
             - github.com/kdev-tools/kdev/internal/view
             - github.com/kdev-tools/kdev/internal/workspace
+        web:
+          files: ["**/web/*.go", "!$test"]
+          list-mode: lax
+          deny: [{ pkg: github.com/kdev-tools/kdev, desc: "it is transport and access; questions belong in internal/query" }]
+          allow:
+            - github.com/kdev-tools/kdev/internal/sys
+            - github.com/kdev-tools/kdev/internal/model
+            - github.com/kdev-tools/kdev/internal/view
+            - github.com/kdev-tools/kdev/internal/query
+            - github.com/kdev-tools/kdev/rebuild
+            - github.com/kdev-tools/kdev/ui
         rebuild:
           files: ["**/rebuild/*.go", "!$test"]
           list-mode: lax

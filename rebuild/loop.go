@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/notify"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -31,7 +32,7 @@ type Loop struct {
 	options   Options
 	started   time.Time
 	ports     []*Port
-	latest    atomic.Pointer[publication]
+	latest    notify.Latest[*model.Snapshot]
 	workspace atomic.Pointer[workspace.Workspace]
 	storing   sync.Mutex // orders the writes of the pins and the session
 

@@ -8,12 +8,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
-// publication is a snapshot, and a channel that is closed when there is a newer one.
-type publication struct {
-	snapshot *model.Snapshot
-	outdated chan struct{}
-}
-
 // pacing spaces snapshots out, so that making them never takes much of the loop's time.
 type pacing struct {
 	notBefore time.Time
@@ -22,10 +16,7 @@ type pacing struct {
 
 // Snapshot returns the latest state, and a channel that is closed when there is a newer one.
 // It rests on the watcher; Sync rests on the disk.
-func (l *Loop) Snapshot() (*model.Snapshot, <-chan struct{}) {
-	p := l.latest.Load()
-	return p.snapshot, p.outdated
-}
+func (l *Loop) Snapshot() (*model.Snapshot, <-chan struct{}) { return l.latest.Load() }
 
 func (l *Loop) publishSoon() {
 	if !l.options.Watch && l.scheduler.checks > 0 && len(l.scheduler.tasks) == 0 {
@@ -72,18 +63,15 @@ func (l *Loop) publish() *model.Snapshot {
 	}
 	s.Notices = append(s.Notices, ws.Overview().Notices(l.setup)...)
 
-	old := l.latest.Load()
-	if old != nil && sameSnapshot(*old.snapshot, *s) {
-		s = old.snapshot
-		if len(l.kernels.results) == 0 {
-			return s
-		}
-	} else {
-		l.latest.Store(&publication{s, make(chan struct{})})
+	if old, _ := l.latest.Load(); old == nil || !sameSnapshot(*old, *s) {
+		l.latest.Store(s)
 		if old != nil {
-			close(old.outdated)
 			l.storeSessionSoon()
 		}
+	} else if len(l.kernels.results) > 0 {
+		s = old
+	} else {
+		return old
 	}
 	for _, port := range l.ports {
 		port.send(Update{ws, s, l.kernels.results})

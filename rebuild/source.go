@@ -7,6 +7,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/notify"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -92,7 +93,7 @@ type Port struct {
 	loop   *Loop
 	source Source
 	news   News // belongs to the loop's goroutine
-	wake   chan struct{}
+	wake   notify.Flag
 
 	handling sync.Mutex // held during Handle
 	mu       sync.Mutex
@@ -101,7 +102,7 @@ type Port struct {
 }
 
 func newPort(l *Loop, source Source) *Port {
-	return &Port{loop: l, source: source, wake: make(chan struct{}, 1)}
+	return &Port{loop: l, source: source, wake: notify.NewFlag()}
 }
 
 // Watching reports whether the loop is a server.
@@ -114,7 +115,10 @@ func (p *Port) Workspace() *workspace.Workspace { return p.loop.Workspace() }
 func (p *Port) Go(work func(context.Context)) error { return p.loop.Go(work) }
 
 // Snapshot returns the latest that was published.
-func (p *Port) Snapshot() *model.Snapshot { return p.loop.latest.Load().snapshot }
+func (p *Port) Snapshot() *model.Snapshot {
+	snapshot, _ := p.loop.Snapshot()
+	return snapshot
+}
 
 // Report replaces the source's news.
 func (p *Port) Report(news News) {
@@ -174,10 +178,7 @@ func (p *Port) send(update Update) {
 	}
 	update.Results = append(earlier, update.Results...)
 	p.inbox = &update
-	select {
-	case p.wake <- struct{}{}:
-	default:
-	}
+	p.wake.Raise()
 }
 
 // deliver returns once the source has handled every update that was sent before the call.

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/query"
-	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/rebuild"
 )
 
@@ -28,19 +26,18 @@ func (s *server) routeAPI(mux *http.ServeMux) {
 	handle("POST /api/wait", s.status(true))
 	handle("GET /api/artifact", s.artifact)
 	for route, act := range map[string]func(r *http.Request) error{
-		"rebuild":  func(r *http.Request) error { return s.loop.Rebuild(kernels(r), r.FormValue("force") == "true") },
-		"cancel":   func(r *http.Request) error { return s.loop.Cancel(kernels(r)) },
-		"pin":      func(r *http.Request) error { return s.loop.Pin(kernels(r), true) },
-		"unpin":    func(r *http.Request) error { return s.loop.Pin(kernels(r), false) },
-		"pause":    func(*http.Request) error { return s.loop.Pause(true) },
-		"resume":   func(*http.Request) error { return s.loop.Pause(false) },
-		"baseline": s.setBaseline,
-		"cache/gc": func(*http.Request) error { return s.cleanCache(s.loop.Workspace().Upkeep().ShrinkCache) },
-		"cache/clear": func(*http.Request) error {
-			return s.cleanCache(func() error { return query.ClearCache(s.loop.Workspace().Store) })
-		},
+		"rebuild":     func(r *http.Request) error { return s.loop.Rebuild(kernels(r), r.FormValue("force") == "true") },
+		"cancel":      func(r *http.Request) error { return s.loop.Cancel(kernels(r)) },
+		"pin":         func(r *http.Request) error { return s.loop.Pin(kernels(r), true) },
+		"unpin":       func(r *http.Request) error { return s.loop.Pin(kernels(r), false) },
+		"pause":       func(*http.Request) error { return s.loop.Pause(true) },
+		"resume":      func(*http.Request) error { return s.loop.Pause(false) },
+		"baseline":    s.setBaseline,
+		"cache/gc":    func(*http.Request) error { return s.queries.ShrinkCache() },
+		"cache/clear": func(*http.Request) error { return s.queries.ClearCache() },
 	} {
 		handle("POST /api/"+route, func(w http.ResponseWriter, r *http.Request) {
+			defer s.hub.redraw() // No snapshot announces a change of a mark, or of the cache.
 			if err := act(r); err != nil {
 				refuse(w, err)
 				return
@@ -52,30 +49,12 @@ func (s *server) routeAPI(mux *http.ServeMux) {
 
 // setBaseline clears the kernel's baseline if the request names no build.
 func (s *server) setBaseline(r *http.Request) error {
-	defer s.noteEdit()
-	builds, err := query.BuildsOf(s.loop.Workspace(), r.FormValue("kernel"))
-	if err != nil {
-		return err
-	} else if r.FormValue("build") == "" {
-		return builds.ClearBaseline()
+	kernel, build := r.FormValue("kernel"), r.FormValue("build")
+	if build == "" {
+		return s.queries.ClearBaseline(kernel)
 	}
-	number, _ := strconv.Atoi(r.FormValue("build")) // No build has the number 0.
-	return builds.SetBaseline(number)
-}
-
-// cleanCache returns once the kernels whose results were removed are no longer shown as fresh.
-func (s *server) cleanCache(clean func() error) error {
-	defer s.noteEdit()
-	if err := clean(); err != nil {
-		return err
-	}
-	_, err := s.loop.Sync(context.Background(), rebuild.Query{})
-	return err
-}
-
-func (s *server) noteEdit() {
-	s.edits.Add(1)
-	s.hub.redraw()
+	number, _ := strconv.Atoi(build) // No build has the number 0.
+	return s.queries.SetBaseline(kernel, number)
 }
 
 // kernels returns the names that a request gives. None means all.
@@ -117,7 +96,7 @@ type failure struct {
 
 func refuse(w http.ResponseWriter, err error) {
 	code := http.StatusServiceUnavailable
-	if _, noMatch := errors.AsType[*workspace.NoMatchError](err); noMatch {
+	if query.IsUnknownName(err) {
 		code = http.StatusNotFound
 	} else if errors.Is(err, rebuild.ErrOtherVariables) {
 		code = http.StatusConflict

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"encoding/json"
 	"net/http"
 	"reflect"
 	"time"
@@ -19,40 +20,29 @@ func (s *server) editor(w http.ResponseWriter, r *http.Request) {
 		return // Upgrade has answered.
 	}
 	defer func() { _ = conn.Close() }()
-	conn.SetReadLimit(maxInterestSize)
-	interests := make(chan model.Interest)
-	go func() {
-		defer close(interests)
-		for {
-			var next model.Interest
-			if conn.ReadJSON(&next) != nil {
-				return
-			}
-			select {
-			case interests <- next:
-			case <-r.Context().Done():
-				return
-			}
-		}
-	}()
+	interests := receive(r.Context(), conn, maxInterestSize, func(data []byte) (model.Interest, error) {
+		var next model.Interest
+		err := json.Unmarshal(data, &next)
+		return next, err
+	})
 	var sent model.Annotations
 	editor := s.queries.Editor()
 	for interest, open := <-interests; open; {
 		start, answered := time.Now(), s.queries.Answered()
 		snapshot, outdated := s.loop.Snapshot()
 		next := editor.Annotate(snapshot, interest)
-		cost := time.Since(start)
+		busy, idle := rests(time.Since(start))
 		if !reflect.DeepEqual(next, sent) {
 			sent = next
-			if conn.SetWriteDeadline(time.Now().Add(maxStall)) != nil || conn.WriteJSON(next) != nil {
+			if send(conn, next) != nil {
 				return
 			}
 		}
-		// As for a page, this may take a fifth of a core at most. Only the editor's own questions cut that short.
+		// Only the editor's own questions cut the first rest short.
 		select {
 		case interest, open = <-interests:
 			continue
-		case <-time.After(min(max(4*cost, minRest), maxIdleRest/2)):
+		case <-time.After(min(busy, maxIdleRest/2)):
 		}
 		select {
 		case <-r.Context().Done():
@@ -60,7 +50,7 @@ func (s *server) editor(w http.ResponseWriter, r *http.Request) {
 		case interest, open = <-interests:
 		case <-outdated:
 		case <-answered:
-		case <-time.After(min(max(200*cost, minIdleRest), maxIdleRest)):
+		case <-time.After(idle):
 		}
 	}
 }

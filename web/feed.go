@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kdev-tools/kdev/internal/sys/notify"
 	"github.com/kdev-tools/kdev/internal/view"
 	"github.com/kdev-tools/kdev/ui"
 )
@@ -25,11 +26,8 @@ const (
 type feed struct {
 	clients int // guarded by hub.mu
 	stop    context.CancelFunc
-	wake    chan struct{} // asks for a frame although there is no new snapshot
-
-	mu       sync.Mutex
-	frame    *frame // nil before the first
-	outdated chan struct{}
+	wake    notify.Flag           // asks for a frame although there is no new snapshot
+	frame   notify.Latest[*frame] // nil before the first
 }
 
 // hub holds the feeds that have a client, by address.
@@ -42,10 +40,7 @@ func (h *hub) redraw() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, f := range h.feeds {
-		select {
-		case f.wake <- struct{}{}:
-		default:
-		}
+		f.wake.Raise()
 	}
 }
 
@@ -56,7 +51,7 @@ func (s *server) subscribe(a view.Address) (f *feed, leave func()) {
 	defer h.mu.Unlock()
 	if f = h.feeds[key]; f == nil {
 		ctx, stop := context.WithCancel(context.Background())
-		f = &feed{stop: stop, wake: make(chan struct{}, 1), outdated: make(chan struct{})}
+		f = &feed{stop: stop, wake: notify.NewFlag()}
 		h.feeds[key] = f
 		go s.draw(ctx, f, a)
 	}
@@ -74,40 +69,33 @@ func (s *server) subscribe(a view.Address) (f *feed, leave func()) {
 func (s *server) draw(ctx context.Context, f *feed, a view.Address) {
 	for ctx.Err() == nil {
 		snapshot, outdated := s.loop.Snapshot()
-		page := s.page(snapshot, a)
+		page := s.queries.Page(snapshot, a)
 		start := time.Now()
 		var html strings.Builder
 		if ui.Live(page).Render(ctx, &html) == nil {
 			f.publish(newFrame(html.String()))
 		}
-		cost := time.Since(start)
-		rest := min(max(200*cost, minIdleRest), maxIdleRest)
+		busy, idle := rests(time.Since(start))
 		if page.Moving() {
-			rest = movingRest
+			idle = movingRest
 		}
-		// Drawing may take a fifth of a core at most.
-		<-time.After(max(4*cost, minRest))
+		time.Sleep(busy)
 		select {
 		case <-ctx.Done():
 		case <-outdated:
 		case <-f.wake:
-		case <-time.After(rest):
+		case <-time.After(idle):
 		}
 	}
 }
 
 func (f *feed) publish(next *frame) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.frame == nil || !slices.Equal(f.frame.pieces, next.pieces) {
-		close(f.outdated)
-		f.frame, f.outdated = next, make(chan struct{})
+	if last, _ := f.frame.Load(); last == nil || !slices.Equal(last.pieces, next.pieces) {
+		f.frame.Store(next)
 	}
 }
 
-// latest returns the newest frame, and a channel that is closed when there is a newer one.
-func (f *feed) latest() (*frame, <-chan struct{}) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.frame, f.outdated
+// rests returns how long to rest after work that took some time: at least, which keeps it to a fifth of a core, and at most.
+func rests(cost time.Duration) (busy, idle time.Duration) {
+	return max(4*cost, minRest), min(max(200*cost, minIdleRest), maxIdleRest)
 }

@@ -1,18 +1,16 @@
-// Package web serves a loop's state to browsers and programs, behind a token.
+// Package web serves a loop's state to browsers and programs, behind a token. It is transport and access:
+// internal/query gathers what is shown, and ui makes the markup.
 //
 // A page arrives whole, and then follows a websocket. The server draws each open address again
 // when something happens, and sends only the rows that the page does not have.
 package web
 
 import (
-	"errors"
 	"net/http"
-	"sync/atomic"
 
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/query"
 	"github.com/kdev-tools/kdev/internal/view"
-	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/rebuild"
 	"github.com/kdev-tools/kdev/ui"
 )
@@ -25,27 +23,13 @@ type server struct {
 	loop    *rebuild.Loop
 	queries *query.Service
 	hub     hub
-	// edits counts the requests that changed something which no snapshot holds: a mark, or the cache.
-	edits atomic.Int64
-
-	logs     answers[*view.Log]
-	pasts    answers[*view.Past]
-	includes answers[*view.Includes]
-	diffs    answers[*model.BuildDiff]
-	codes    answers[*view.CodeText]
-	texts    answers[*[]view.Line]
-	reports  answers[*model.WhyReport]
-	inputs   answers[*[]view.Input]
-	trees    answers[*view.Tree]
-	times    answers[*[]model.TimeSeries]
-	stats    answers[*view.CacheStats]
 }
 
 // Handler serves the page, the websocket and the JSON API to those who have the token.
 func Handler(loop *rebuild.Loop, token string) http.Handler {
 	s, mux := &server{loop: loop, queries: query.New(loop), hub: hub{feeds: map[string]*feed{}}}, http.NewServeMux()
 	s.routeAPI(mux)
-	for path := range views() {
+	for _, path := range query.PagePaths() {
 		if path == view.KernelsPath {
 			path += "{$}"
 		}
@@ -62,11 +46,12 @@ func Handler(loop *rebuild.Loop, token string) http.Handler {
 }
 
 func (s *server) document(w http.ResponseWriter, r *http.Request) {
-	snapshot, _ := s.loop.Snapshot()
-	writePage(w, r, s.page(snapshot, addressOf(r.URL)))
+	s.writePage(w, r, addressOf(r.URL))
 }
 
-func writePage(w http.ResponseWriter, r *http.Request, page *view.Page) {
+func (s *server) writePage(w http.ResponseWriter, r *http.Request, a view.Address) {
+	snapshot, _ := s.loop.Snapshot()
+	page := s.queries.Page(snapshot, a)
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	if _, missing := page.Content.(*view.NotFound); missing {
 		w.WriteHeader(http.StatusNotFound)
@@ -77,9 +62,8 @@ func writePage(w http.ResponseWriter, r *http.Request, page *view.Page) {
 func (s *server) wholeLog(w http.ResponseWriter, r *http.Request) {
 	name := r.FormValue("kernel")
 	log, err := s.queries.Log(name)
-	if _, unknown := errors.AsType[*workspace.NoMatchError](err); unknown {
-		snapshot, _ := s.loop.Snapshot()
-		writePage(w, r, s.page(snapshot, view.KernelPath.OfKernel(name)))
+	if query.IsUnknownName(err) {
+		s.writePage(w, r, view.KernelPath.OfKernel(name))
 		return
 	} else if err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/view"
 )
 
@@ -33,7 +34,7 @@ type client struct {
 	conn *websocket.Conn
 	has  *frame
 	// addresses brings each address that the page moves to, and is closed when the page has gone.
-	addresses chan string
+	addresses <-chan string
 }
 
 // socket keeps a page up to date. It starts with the address in ?view=, and the page may send others.
@@ -43,17 +44,15 @@ func (s *server) socket(w http.ResponseWriter, r *http.Request) {
 		return // Upgrade has answered.
 	}
 	defer func() { _ = conn.Close() }()
-	ctx, cancel := context.WithCancel(r.Context())
-	defer cancel()
-	c := &client{conn: conn, has: &frame{}, addresses: make(chan string)}
-	go c.listen(ctx)
+	c := &client{conn: conn, has: &frame{}}
+	c.addresses = receive(r.Context(), conn, maxAddressSize, func(data []byte) (string, error) { return string(data), nil })
 	for address, open := r.FormValue("view"), true; open; {
 		u, err := url.Parse(address)
 		if err != nil {
 			return
 		}
 		f, leave := s.subscribe(addressOf(u))
-		address, open = c.follow(ctx, f, address)
+		address, open = c.follow(r.Context(), f, address)
 		leave()
 	}
 }
@@ -66,31 +65,15 @@ func addressOf(u *url.URL) view.Address {
 	return a.With("token", "")
 }
 
-func (c *client) listen(ctx context.Context) {
-	defer close(c.addresses)
-	c.conn.SetReadLimit(maxAddressSize)
-	for {
-		_, address, err := c.conn.ReadMessage()
-		if err != nil {
-			return
-		}
-		select {
-		case c.addresses <- string(address):
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
 // follow sends a feed's changes until the page moves on. A slow page skips frames, so nothing queues up for it.
 func (c *client) follow(ctx context.Context, f *feed, address string) (next string, open bool) {
 	for {
-		latest, outdated := f.latest()
+		latest, outdated := f.frame.Load()
 		message := update{View: address}
 		if latest != nil && latest != c.has {
 			message.Steps, c.has = latest.patchFrom(c.has), latest
 		}
-		if latest != nil && c.send(message) != nil {
+		if latest != nil && send(c.conn, message) != nil {
 			return "", false
 		}
 		select {
@@ -104,12 +87,35 @@ func (c *client) follow(ctx context.Context, f *feed, address string) (next stri
 	}
 }
 
-func (c *client) send(message update) error {
-	if err := c.conn.SetWriteDeadline(time.Now().Add(maxStall)); err != nil {
+// receive brings a client's messages until it goes or sends one that cannot be decoded, or ctx ends. It then closes the channel.
+func receive[T string | model.Interest](ctx context.Context, conn *websocket.Conn, maxSize int64, decode func([]byte) (T, error)) <-chan T {
+	conn.SetReadLimit(maxSize)
+	messages := make(chan T)
+	go func() {
+		defer close(messages)
+		for {
+			_, data, errRead := conn.ReadMessage()
+			message, errDecode := decode(data)
+			if errRead != nil || errDecode != nil {
+				return
+			}
+			select {
+			case messages <- message:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return messages
+}
+
+// send writes a message as JSON. It fails if the client takes nothing for maxStall.
+func send[T update | model.Annotations](conn *websocket.Conn, message T) error {
+	if err := conn.SetWriteDeadline(time.Now().Add(maxStall)); err != nil {
 		return err
 	}
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false) // It would double the size of markup.
-	return cmp.Or(encoder.Encode(message), c.conn.WriteMessage(websocket.TextMessage, text.Bytes()))
+	return cmp.Or(encoder.Encode(message), conn.WriteMessage(websocket.TextMessage, text.Bytes()))
 }

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/query"
 )
 
 func TestAPatchGivesTheNextFrame(t *testing.T) {
@@ -65,7 +66,7 @@ func TestEveryRouteNeedsTheToken(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, files{})
 	paths := []string{"/assets/page.js", "/log", "/ws", "/api/status"}
-	for path := range views() {
+	for _, path := range query.PagePaths() {
 		paths = append(paths, string(path))
 	}
 	for _, path := range paths {

@@ -79,12 +79,13 @@ func (s *server) dashboard(name string, t target) (string, error) {
 	if t.URI == "" && len(s.documents) > 0 {
 		d = s.documents[0]
 	}
-	if s.link == nil {
+	latest, _ := s.latest.Load()
+	if latest.from == nil {
 		return "", errors.New("the server is not running yet")
-	} else if d == nil || s.latest.Files[d.Path].Name == "" {
+	} else if d == nil || latest.Files[d.Path].Name == "" {
 		return "", errors.New("open a file that a kernel reads, and try again")
 	}
-	file := s.latest.Files[d.Path]
+	file := latest.Files[d.Path]
 	var address view.Address
 	switch kernel := cmp.Or(t.Kernel, file.Kernel); {
 	case name == whyCommand && t.Line > 0:
@@ -98,5 +99,5 @@ func (s *server) dashboard(name string, t target) (string, error) {
 	default:
 		address = view.KernelPath.OfKernel(kernel).WithNumber("from", t.Since)
 	}
-	return s.link.URL + address.With("token", s.link.Token).String(), nil
+	return latest.from.URL + address.With("token", latest.from.Token).String(), nil
 }

@@ -38,8 +38,8 @@ func (s *server) use(d *document) {
 func (s *server) forget(address uri.URI) {
 	s.documents = slices.DeleteFunc(s.documents, func(d *document) bool { return d.uri == address })
 	s.interest++
-	signal(s.toServer)
-	signal(s.toEditor)
+	s.toServer.Raise()
+	s.toEditor.Raise()
 }
 
 func (s *server) DidOpen(_ context.Context, params *protocol.DidOpenTextDocumentParams) error {
@@ -79,7 +79,7 @@ func (s *server) change(address uri.URI, version int32, text string) {
 	defer s.mu.Unlock()
 	if d := s.find(address); d != nil {
 		d.version, d.lines = version, model.SplitLines([]byte(text))
-		signal(s.toEditor)
+		s.toEditor.Raise()
 	}
 }
 

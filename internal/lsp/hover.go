@@ -7,6 +7,7 @@ import (
 
 	"go.lsp.dev/jsonrpc2"
 	"go.lsp.dev/protocol"
+	"go.lsp.dev/uri"
 
 	"github.com/kdev-tools/kdev/internal/model"
 )
@@ -18,29 +19,33 @@ const (
 	serverPatience = 2 * time.Second
 )
 
-func (s *server) Hover(ctx context.Context, params *protocol.HoverParams) (*protocol.Hover, error) {
+// askAbout has the server told of a hover. It returns the number of the interest that does so, or false if the line has no place in the saved file.
+func (s *server) askAbout(address uri.URI, index int) (interest int, found bool) {
+	line, found := s.overlayOf(address).savedAt(index)
 	s.mu.Lock()
-	d, index := s.find(params.TextDocument.URI), int(params.Position.Line)
-	line, found := 0, false
-	if d != nil {
-		line, found = s.overlay(d).savedAt(index)
+	defer s.mu.Unlock()
+	d := s.find(address)
+	if !found || d == nil {
+		return 0, false
 	}
-	if found {
-		d.Hover = line
-		s.use(d)
-	}
-	asked := s.interest
-	s.mu.Unlock()
+	d.Hover = line
+	s.use(d)
+	return s.interest, true
+}
+
+// Hover waits for the server's answer, and a little longer for one that is no longer pending.
+func (s *server) Hover(ctx context.Context, params *protocol.HoverParams) (*protocol.Hover, error) {
+	address, index := params.TextDocument.URI, int(params.Position.Line)
+	asked, found := s.askAbout(address, index)
 	if !found {
 		return nil, nil
 	}
 	jsonrpc2.Async(ctx)
 	patience, giveUp := time.After(hoverPatience), time.After(serverPatience)
 	for {
-		s.mu.Lock()
-		o, answered, outdated := s.overlay(d), s.latest.Interest >= asked, s.outdated
-		s.mu.Unlock()
-		if answered {
+		latest, outdated := s.latest.Load()
+		if latest.Interest >= asked {
+			o := s.overlayOf(address)
 			if now, found := o.savedAt(index); !found || o.Hover == nil || o.Hover.Line != now {
 				return nil, nil
 			} else if !o.Hover.Pending || patience == nil {

@@ -12,7 +12,8 @@ func (s *server) overlayOf(address uri.URI) overlay {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if d := s.find(address); d != nil {
-		return s.overlay(d)
+		latest, _ := s.latest.Load()
+		return latest.over(d)
 	}
 	return overlay{}
 }

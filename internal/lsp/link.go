@@ -86,7 +86,7 @@ func (s *server) follow(ctx context.Context, found workspace.Server) error {
 	}
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
 	go s.sendInterest(ctx, conn)
-	defer s.accept(nil, model.Annotations{})
+	defer s.accept(annotations{})
 	for {
 		var next model.Annotations
 		if err := conn.ReadJSON(&next); err != nil {
@@ -95,7 +95,7 @@ func (s *server) follow(ctx context.Context, found workspace.Server) error {
 		} else if next.Format != model.EditorFormat {
 			return errOtherVersion
 		}
-		s.accept(&found, next)
+		s.accept(annotations{next, &found})
 	}
 }
 
@@ -118,12 +118,9 @@ func (s *server) sendInterest(ctx context.Context, conn *websocket.Conn) {
 	}
 }
 
-func (s *server) accept(from *workspace.Server, next model.Annotations) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	close(s.outdated)
-	s.link, s.latest, s.outdated = from, next, make(chan struct{})
-	signal(s.toEditor)
+func (s *server) accept(next annotations) {
+	s.latest.Store(next)
+	s.toEditor.Raise()
 }
 
 func (s *server) tell(ctx context.Context, kind protocol.MessageType, text string) {

@@ -16,6 +16,7 @@ import (
 	"go.lsp.dev/uri"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/notify"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -37,8 +38,9 @@ type server struct {
 	// opened is closed with the first file: an editor that shows none needs no server.
 	opened chan struct{}
 	exit   context.CancelFunc
-	// toServer and toEditor each hold a token while there is something new to send.
-	toServer, toEditor chan struct{}
+	// toServer and toEditor are raised while there is something new to send.
+	toServer, toEditor notify.Flag
+	latest             notify.Latest[annotations]
 
 	mu        sync.Mutex
 	dir       string
@@ -46,9 +48,12 @@ type server struct {
 	shutDown  bool
 	documents []*document // the most recently used first
 	interest  int         // see model.Interest.Number
-	link      *workspace.Server
-	latest    model.Annotations
-	outdated  chan struct{} // closed, and replaced, when latest is
+}
+
+// annotations are the latest that a server has sent. They are zero while there is no server.
+type annotations struct {
+	model.Annotations
+	from *workspace.Server
 }
 
 // abilities are what the editor can do beyond the basics.
@@ -62,8 +67,8 @@ type abilities struct {
 func Serve(ctx context.Context, stream io.ReadWriteCloser, host Host, version string) error {
 	running, exit := context.WithCancel(ctx)
 	s := &server{
-		host: host, version: version, exit: exit, opened: make(chan struct{}), outdated: make(chan struct{}),
-		toServer: make(chan struct{}, 1), toEditor: make(chan struct{}, 1),
+		host: host, version: version, exit: exit, opened: make(chan struct{}),
+		toServer: notify.NewFlag(), toEditor: notify.NewFlag(),
 	}
 	// protocol.NewServer would handle messages side by side, and edits must be taken in order.
 	conn := jsonrpc2.NewConn(jsonrpc2.NewStream(stream), jsonrpc2.WithCodec(codec{}))
@@ -157,11 +162,4 @@ func pathOf(address uri.URI) string {
 		return ""
 	}
 	return address.FsPath()
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

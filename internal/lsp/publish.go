@@ -11,6 +11,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/notify"
 )
 
 // display is all that the editor is told without asking.
@@ -22,7 +23,7 @@ type display struct {
 
 // publish sends the editor what has changed, until ctx ends. Errors mean that the editor has gone, which ends ctx.
 func (s *server) publish(ctx context.Context) {
-	refresh := make(chan struct{}, 1)
+	refresh := notify.NewFlag()
 	go s.refresh(ctx, refresh)
 	var shown display
 	told := map[string]bool{}
@@ -50,7 +51,7 @@ func (s *server) publish(ctx context.Context) {
 			}
 		}
 		if len(next.lenses)+len(shown.lenses) > 0 && !reflect.DeepEqual(next.lenses, shown.lenses) {
-			signal(refresh)
+			refresh.Raise()
 		}
 		shown = next
 	}
@@ -80,9 +81,10 @@ func (s *server) refresh(ctx context.Context, due <-chan struct{}) {
 func (s *server) display() display {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	d := display{diagnostics: map[uri.URI]*protocol.PublishDiagnosticsParams{}, lenses: map[uri.URI][]protocol.CodeLens{}, problems: s.latest.Problems}
+	latest, _ := s.latest.Load()
+	d := display{diagnostics: map[uri.URI]*protocol.PublishDiagnosticsParams{}, lenses: map[uri.URI][]protocol.CodeLens{}, problems: latest.Problems}
 	for _, doc := range s.documents {
-		o := s.overlay(doc)
+		o := latest.over(doc)
 		all, lenses := diagnosticsOf(o), lensesOf(doc.uri, o)
 		for _, lens := range lenses {
 			if s.abilities.onlyDiagnostics {
@@ -97,7 +99,7 @@ func (s *server) display() display {
 			d.lenses[doc.uri] = lenses
 		}
 	}
-	for path, saved := range s.latest.Files {
+	for path, saved := range latest.Files {
 		if slices.ContainsFunc(s.documents, func(doc *document) bool { return doc.Path == path }) {
 			continue
 		}
@@ -117,8 +119,8 @@ func (s *server) addressOf(path, name string) uri.URI {
 	return uri.File(path)
 }
 
-// overlay is empty for a file that kdev says nothing of. The lock is held.
-func (s *server) overlay(d *document) overlay { return newOverlay(s.latest.Files[d.Path], d.lines) }
+// over lays the annotations over a buffer, and is empty for a file that kdev says nothing of. The server's lock is held.
+func (a annotations) over(d *document) overlay { return newOverlay(a.Files[d.Path], d.lines) }
 
 func diagnosticsOf(o overlay) (all []protocol.Diagnostic) {
 	for _, m := range o.Messages {

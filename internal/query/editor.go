@@ -47,9 +47,9 @@ type composition struct {
 	pending  int
 
 	files     map[string]*file // nil for one that cannot be read
-	inputs    map[digest.Sum]history.Inputs
+	inputSets map[digest.Sum]history.Inputs
 	functions map[comparison][]model.Delta
-	timings   map[string][]model.Timing // by kernel
+	times     map[string][]model.Timing // by kernel
 }
 
 // file is one content of a file, and what is said of it.
@@ -72,8 +72,8 @@ type content struct {
 func (e *Editor) Annotate(snapshot *model.Snapshot, interest model.Interest) model.Annotations {
 	c := &composition{
 		Service: e.service, Snapshot: snapshot, ws: e.service.loop.Workspace(), previous: e.last,
-		files: map[string]*file{}, inputs: map[digest.Sum]history.Inputs{}, functions: map[comparison][]model.Delta{},
-		timings: map[string][]model.Timing{},
+		files: map[string]*file{}, inputSets: map[digest.Sum]history.Inputs{}, functions: map[comparison][]model.Delta{},
+		times: map[string][]model.Timing{},
 	}
 	c.marks, _ = c.ws.History.Marks() // Without them, the build before is the baseline.
 	all := model.Annotations{Format: model.EditorFormat, Interest: interest.Number, Files: map[string]model.Annotated{}}
@@ -86,18 +86,26 @@ func (e *Editor) Annotate(snapshot *model.Snapshot, interest model.Interest) mod
 	for path, f := range c.files {
 		if f == nil || !f.open && len(f.Messages) == 0 {
 			continue
-		} else if f.Lines = f.lines; !f.open {
-			f.Lines = make([]string, len(f.lines))
-			for _, m := range f.Messages {
-				if m.Line <= len(f.lines) {
-					f.Lines[m.Line-1] = f.lines[m.Line-1]
-				}
-			}
 		}
+		f.Lines = f.linesToSend()
 		all.Files[path] = f.Annotated
 	}
 	c.previous, e.last = nil, c
 	return all
+}
+
+// linesToSend leaves out the lines of a closed file that have no message.
+func (f *file) linesToSend() []string {
+	if f.open {
+		return f.lines
+	}
+	lines := make([]string, len(f.lines))
+	for _, m := range f.Messages {
+		if m.Line <= len(lines) {
+			lines[m.Line-1] = f.lines[m.Line-1]
+		}
+	}
+	return lines
 }
 
 // concerns reports whether some kernel reads a file, or its name says that one should.
@@ -105,15 +113,13 @@ func (c *composition) concerns(path string) bool {
 	return c.ws.Graph.Has(path) || lang.IsDeviceSource(path) && filesys.Within(path, c.Root)
 }
 
+// file reads a file once for each composition. It is nil for one that cannot be read.
 func (c *composition) file(path string) *file {
 	if f, read := c.files[path]; read {
 		return f
 	}
 	c.files[path] = nil
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxFileSize {
-		return nil
-	}
-	text, err := os.ReadFile(path)
+	text, _, err := filesys.ReadAtMost(path, maxFileSize)
 	if err != nil {
 		return nil
 	}
@@ -129,15 +135,37 @@ func (c *composition) file(path string) *file {
 
 // madeFrom reports whether a kernel's result is of this content of the file. The loop learns of a save a moment after the disk.
 func (c *composition) madeFrom(k *model.Kernel, f *file) bool {
-	inputs, known := c.inputs[k.Inputs]
+	inputs, known := c.inputSets[k.Inputs]
 	if !known {
-		if inputs, known = c.previous.inputs[k.Inputs]; !known {
+		if inputs, known = c.previous.inputSets[k.Inputs]; !known {
 			inputs, _ = c.ws.History.Inputs(k.Inputs) // It has no texts from outside the project either.
 		}
-		c.inputs[k.Inputs] = inputs
+		c.inputSets[k.Inputs] = inputs
 	}
 	text, kept := inputs.Sources[f.path]
 	return !kept || text.Sum == f.sum
+}
+
+// readersOf returns the kernels that read a file. The first stands for it: its own kernel, or else one that the user pinned, or one that is built.
+func (c *composition) readersOf(f *file) (reached []*model.Kernel) {
+	for _, name := range c.ws.Finder().Affected(f.path) {
+		if k := c.Kernel(name); k != nil {
+			reached = append(reached, k)
+		}
+	}
+	rank := func(k *model.Kernel) int {
+		usable := k.State != model.Unavailable
+		return slices.Index([]bool{usable && k.Source == f.Name, usable && k.Pinned, k.Usual > 0, usable, true}, true)
+	}
+	slices.SortStableFunc(reached, func(a, b *model.Kernel) int { return cmp.Compare(rank(a), rank(b)) })
+	return reached
+}
+
+// wasSaved reports whether this server has seen a save of a file.
+func (c *composition) wasSaved(f *file) bool {
+	return slices.ContainsFunc(c.Saves, func(s *model.Save) bool {
+		return !s.Start && !s.Time.Before(c.Started) && slices.Contains(s.Files, f.Name)
+	})
 }
 
 func (c *composition) annotateOpen(open model.OpenFile) {
@@ -146,28 +174,13 @@ func (c *composition) annotateOpen(open model.OpenFile) {
 		return
 	}
 	f.open = true
-	var reached []*model.Kernel
-	for _, name := range c.ws.Finder().Affected(f.path) {
-		if k := c.Kernel(name); k != nil {
-			reached = append(reached, k)
-		}
+	reached := c.readersOf(f)
+	if old := c.previous.files[f.path]; len(reached) == 0 && (old == nil || old.sum != f.sum) {
+		c.ws.History.See(f.path) // No build keeps this file's versions, and its next edit needs a baseline.
 	}
-	if len(reached) == 0 {
-		if old := c.previous.files[f.path]; old == nil || old.sum != f.sum {
-			c.ws.History.See(f.path) // No build keeps this file's versions, and its next edit needs a baseline.
-		}
-	}
-	// The first stands for the file: its own kernel, or else one that the user pinned, or one that is built.
-	rank := func(k *model.Kernel) int {
-		return slices.Index([]bool{k.State != model.Unavailable && k.Source == f.Name, k.State != model.Unavailable && k.Pinned, k.Usual > 0, k.State != model.Unavailable, true}, true)
-	}
-	slices.SortStableFunc(reached, func(a, b *model.Kernel) int { return cmp.Compare(rank(a), rank(b)) })
 	// The user's own builds come first. A verdict must also wait until the loop has seen this content.
 	ready := !c.Paused && !slices.ContainsFunc(reached, func(k *model.Kernel) bool { return view.Busy(k) || hasResult(k) && !c.madeFrom(k, f) })
-
-	if open.Saved || slices.ContainsFunc(c.Saves, func(s *model.Save) bool {
-		return !s.Start && !s.Time.Before(c.Started) && slices.Contains(s.Files, f.Name)
-	}) {
+	if open.Saved || c.wasSaved(f) {
 		c.addHints(f, reached, ready)
 	}
 	var source *model.Source
@@ -176,12 +189,12 @@ func (c *composition) annotateOpen(open model.OpenFile) {
 		k := reached[0]
 		f.Kernel = k.Name
 		if len(reached) <= maxSurveyed {
-			skipped, _ = ask(c, f, c.Skipped(f.path, reached), ready, false)
+			skipped, _ = ask(c, f, c.skippedIn(f.path, reached), ready, false)
 		}
 		if k.State != model.Unavailable {
-			asked := open.Hover > 0 && !c.Paused && !view.Busy(k)
-			wanted := ready && (k.Usual < slowCompile && k.State == model.Fresh || k.Source == f.Name && k.State == model.Stale && k.Usual < slowCompile)
-			source, _ = ask(c, f, c.Source(f.path, k), wanted, asked)
+			wanted := ready && k.Usual < slowCompile && (k.State == model.Fresh || k.State == model.Stale && k.Source == f.Name)
+			hovered := open.Hover > 0 && !c.Paused && !view.Busy(k)
+			source, _ = ask(c, f, c.sourceOf(f.path, k), wanted, hovered)
 		}
 	}
 	for _, run := range skipped {
@@ -195,11 +208,11 @@ func (c *composition) annotateOpen(open model.OpenFile) {
 
 // ask returns the answer for this content of a file, or else the zero value with an error or neither.
 // It starts the work if that is urgent, or is wanted and there is room.
-func ask[T any](c *composition, f *file, q Question[digest.Sum, T], wanted, urgent bool) (value T, err error) {
-	if !q.Started() && !urgent && (!wanted || c.pending >= maxPending) {
+func ask[T any](c *composition, f *file, q question[T], wanted, urgent bool) (value T, err error) {
+	if !q.started() && !urgent && (!wanted || c.pending >= maxPending) {
 		return value, nil
 	}
-	answer := q.Ask(0)
+	answer := q.ask(c.run, 0)
 	if answer.Pending {
 		c.pending++
 		return value, nil
@@ -217,7 +230,7 @@ func (c *composition) addHints(f *file, reached []*model.Kernel, ready bool) {
 	if slices.ContainsFunc(reached, func(k *model.Kernel) bool { return k.State == model.Stale }) {
 		return
 	}
-	report, _ := ask(c, f, c.Edit(f.path, reached, fmt.Sprint(c.Findings, c.Generators)), ready, false)
+	report, _ := ask(c, f, c.whyEdit(f.path, reached, fmt.Sprint(c.Findings, c.Generators)), ready, false)
 	if report == nil {
 		return
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/view"
 )
 
@@ -14,47 +15,52 @@ import (
 // Whoever wants an answer asks again at least twice as often.
 const answerLife = 10 * time.Second
 
-// Runner runs work in the background, until kdev stops.
-type Runner interface {
-	Go(work func(context.Context)) error
-}
+// runner runs work in the background, until kdev stops.
+type runner func(work func(context.Context)) error
 
-// Memo works out answers in the background, each once for all who ask. V is what an answer rests on:
-// a question that comes with another is worked out again. The zero value is ready.
-type Memo[V comparable, T any] struct {
+// memo works out answers in the background, each once for all who ask. The zero value is ready.
+type memo[T any] struct {
 	mu   sync.Mutex
-	jobs map[string]*job[V, T]
+	jobs map[string]*job[T]
 }
 
-type job[V comparable, T any] struct {
-	version V
+// version is what an answer rests on. A question that comes with another is worked out again.
+// A snapshot keeps the pointer of a kernel or setup that has not changed, so those compare cheaply.
+type version struct {
+	kernel *model.Kernel
+	setup  *model.Setup
+	text   string
+}
+
+// job is the work under one key. Its answer outlives a change of version, as pending.
+type job[T any] struct {
+	version version
 	answer  view.Answer[T]
 	cancel  context.CancelFunc
 	done    <-chan struct{} // nil until work starts
 	expiry  *time.Timer
 }
 
-// Question is work that may be asked for.
-type Question[V comparable, T any] struct {
-	memo    *Memo[V, T]
-	runner  Runner
+// question is work that may be asked for.
+type question[T any] struct {
+	memo    *memo[T]
 	key     string
-	version V
+	version version
 	work    func(context.Context) (T, error)
 }
 
-// Question describes some work, and starts nothing.
-func (m *Memo[V, T]) Question(runner Runner, key string, version V, work func(context.Context) (T, error)) Question[V, T] {
-	return Question[V, T]{m, runner, key, version, work}
+// question describes some work, and starts nothing.
+func (m *memo[T]) question(key string, v version, work func(context.Context) (T, error)) question[T] {
+	return question[T]{m, key, v, work}
 }
 
-// Ask returns the answer as far as it is known. If it has to start the work, it waits for that no longer than patience.
-func (q Question[V, T]) Ask(patience time.Duration) view.Answer[T] {
+// ask returns the answer as far as it is known. If it has to start the work, it waits for that no longer than patience.
+func (q question[T]) ask(run runner, patience time.Duration) view.Answer[T] {
 	q.memo.mu.Lock()
 	j := q.memo.find(q.key)
 	isNew := j.done == nil || j.version != q.version
 	if isNew {
-		q.start(j)
+		q.start(run, j)
 	}
 	done := j.done
 	q.memo.mu.Unlock()
@@ -71,33 +77,31 @@ func (q Question[V, T]) Ask(patience time.Duration) view.Answer[T] {
 	return answer
 }
 
-// Started reports whether the work is done or under way, so that Ask would start none.
-func (q Question[V, T]) Started() bool {
+// started reports whether the work is done or under way, so that ask would start none.
+func (q question[T]) started() bool {
 	q.memo.mu.Lock()
 	defer q.memo.mu.Unlock()
 	j := q.memo.jobs[q.key]
 	return j != nil && j.done != nil && j.version == q.version
 }
 
-// Postpone ends the work, and gives the old answer as pending.
-func (q Question[V, T]) Postpone() view.Answer[T] { return q.memo.Postpone(q.key) }
-
-// Postpone is Question.Postpone by a key.
-func (m *Memo[V, T]) Postpone(key string) view.Answer[T] {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	j := m.find(key)
+// postpone ends the work, and gives the old answer as pending.
+func (q question[T]) postpone() view.Answer[T] {
+	q.memo.mu.Lock()
+	defer q.memo.mu.Unlock()
+	j := q.memo.find(q.key)
 	j.cancel()
 	j.done, j.answer.Pending = nil, true
 	return j.answer
 }
 
-func (m *Memo[V, T]) find(key string) *job[V, T] {
+// find returns the job of a key, which may be new, and renews its life. m.mu is held.
+func (m *memo[T]) find(key string) *job[T] {
 	if j := m.jobs[key]; j != nil && j.expiry.Stop() {
 		j.expiry.Reset(answerLife)
 		return j
 	}
-	j := &job[V, T]{cancel: func() {}}
+	j := &job[T]{cancel: func() {}}
 	j.expiry = time.AfterFunc(answerLife, func() {
 		m.mu.Lock()
 		defer m.mu.Unlock()
@@ -107,18 +111,18 @@ func (m *Memo[V, T]) find(key string) *job[V, T] {
 		}
 	})
 	if m.jobs == nil {
-		m.jobs = map[string]*job[V, T]{}
+		m.jobs = map[string]*job[T]{}
 	}
 	m.jobs[key] = j
 	return j
 }
 
-func (q Question[V, T]) start(j *job[V, T]) {
+func (q question[T]) start(run runner, j *job[T]) {
 	j.cancel()
 	ctx, cancel := context.WithCancel(context.Background())
 	j.version, j.cancel, j.done, j.answer.Pending = q.version, cancel, ctx.Done(), true
 	// It fails only when kdev is stopping, and then nobody waits for the answer.
-	_ = q.runner.Go(func(running context.Context) {
+	_ = run(func(running context.Context) {
 		defer context.AfterFunc(running, cancel)()
 		value, err := contain(ctx, q.work)
 		q.memo.mu.Lock()

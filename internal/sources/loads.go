@@ -29,7 +29,7 @@ func (s *loads) Handle(_ context.Context, u rebuild.Update) {
 		_ = s.Go(s.follow) // It fails only when kdev is stopping.
 	}
 	if s.poller != nil && len(u.Results) > 0 {
-		s.poller.wakeUp()
+		s.poller.wake.Raise()
 	}
 }
 

@@ -3,25 +3,19 @@ package sources
 import (
 	"context"
 	"time"
+
+	"github.com/kdev-tools/kdev/internal/sys/notify"
 )
 
 // poller repeats work that no file event announces. The more that costs, the longer it rests.
 type poller struct {
 	shortest, longest time.Duration
 	factor            time.Duration // of a rest to the work before it
-	wake              chan struct{}
+	wake              notify.Flag   // cuts a rest short
 }
 
 func newPoller(shortest, longest time.Duration, factor int) *poller {
-	return &poller{shortest, longest, time.Duration(factor), make(chan struct{}, 1)}
-}
-
-// wakeUp cuts the rest short. It never waits.
-func (p *poller) wakeUp() {
-	select {
-	case p.wake <- struct{}{}:
-	default:
-	}
+	return &poller{shortest, longest, time.Duration(factor), notify.NewFlag()}
 }
 
 // run calls work after each rest, until ctx ends.

@@ -28,7 +28,7 @@ func (s *programs) Start(port *rebuild.Port) error {
 
 func (s *programs) Handle(_ context.Context, u rebuild.Update) {
 	if len(u.Results) > 0 {
-		s.poller.wakeUp()
+		s.poller.wake.Raise()
 	}
 }
 

@@ -14,7 +14,7 @@ const linesAtOnce = 4000
 type File struct {
 	Name    string
 	Address Address
-	Text    Answer[*[]Line]
+	Text    Answer[[]Line] // nil until it has been read
 	Reach   Reach
 	Kernel  *model.Kernel // whose compiler's view is shown; nil if no kernel reads the file
 	Marks   Answer[*model.Source]
@@ -95,10 +95,7 @@ type Window struct {
 
 // Window returns the lines that the address asks for.
 func (v *File) Window() (w Window) {
-	if v.Text.Value == nil {
-		return w
-	}
-	all := *v.Text.Value
+	all := v.Text.Value
 	start := min(max(v.Address.Number("from"), v.Asked, 1), max(len(all), 1)) - 1
 	start -= start % linesAtOnce
 	if start > 0 {

@@ -154,7 +154,7 @@ func TestTheGraphFoldsFansAndKeepsFailuresInSight(t *testing.T) {
 }
 
 func TestALongFileIsShownInWindows(t *testing.T) {
-	text := Answer[*[]Line]{Value: new(Highlight([]byte(strings.Repeat("x\n", 9000))))}
+	text := Answer[[]Line]{Value: Highlight([]byte(strings.Repeat("x\n", 9000)))}
 	for query, want := range map[string][4]int{"": {0, 1, 4000, 4001}, "from=4001": {1, 4001, 4000, 8001}, "from=99999": {4001, 8001, 1000, 0}} {
 		w := (&File{Address: addressOf(FilePath, query), Text: text}).Window()
 		expect(t, query, [4]int{w.Before, w.Rows[0].Number, len(w.Rows), w.After}, want)

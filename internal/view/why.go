@@ -30,7 +30,7 @@ type Input struct {
 // Picker helps to choose a file.
 type Picker struct {
 	Address Address
-	Inputs  Answer[*[]Input]
+	Inputs  Answer[[]Input] // nil until they have been listed
 }
 
 // Text is what the box holds.
@@ -62,10 +62,8 @@ var fileLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(
 // some text, it also lists the kernels that are not called as their source is.
 func (v *Picker) Choices(p *Page) Few[Choice] {
 	choices := map[string]Choice{}
-	if v.Inputs.Value != nil {
-		for _, input := range *v.Inputs.Value {
-			choices[input.File] = Choice{Input: input}
-		}
+	for _, input := range v.Inputs.Value {
+		choices[input.File] = Choice{Input: input}
 	}
 	for _, save := range p.Saves {
 		for _, file := range save.Files {

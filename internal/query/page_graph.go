@@ -1,4 +1,4 @@
-package web
+package query
 
 import (
 	"context"
@@ -9,26 +9,26 @@ import (
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
-func (s *server) graphView(p *view.Page, a view.Address) view.Content {
-	v := &view.Graph{Picker: view.Picker{Address: a}}
-	file, _, kernel := s.subject(p, &v.Picker)
-	grow := s.headersOf
+func (g *gathering) graphView() view.Content {
+	v := &view.Graph{Picker: view.Picker{Address: g.address}}
+	file, _, kernel := g.subject(&v.Picker)
+	grow := g.headersOf
 	if kernel != "" {
 		v.Subject, v.OfKernel = kernel, true
-	} else if s.inGraph(file) {
-		v.Subject, grow = s.loop.Workspace().Show(s.abs(file)), s.kernelsOf
+	} else if g.inGraph(file) {
+		v.Subject, grow = g.ws.Show(g.abs(file)), g.kernelsOf
 	} else {
 		return v
 	}
-	v.Tree = s.trees.ask(s.loop, p, a.With("open", "").String(), progress(p), func(ctx context.Context) (*view.Tree, error) {
+	v.Tree = show(g, g.trees.question(g.address.With("open", "").String(), g.graphVersion(), func(ctx context.Context) (*view.Tree, error) {
 		return grow(ctx, v.Subject)
-	})
+	}))
 	return v
 }
 
 // kernelsOf follows a file back along the shortest chain to each of its kernels.
-func (s *server) kernelsOf(ctx context.Context, file string) (*view.Tree, error) {
-	root, path, ws := &view.Tree{Node: view.Node{Name: file}}, s.abs(file), s.loop.Workspace()
+func (g *gathering) kernelsOf(ctx context.Context, file string) (*view.Tree, error) {
+	root, path, ws := &view.Tree{Node: view.Node{Name: file}}, g.abs(file), g.ws
 	for _, kernel := range ws.Finder().Affected(path) {
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
@@ -43,8 +43,8 @@ func (s *server) kernelsOf(ctx context.Context, file string) (*view.Tree, error)
 }
 
 // headersOf puts each file that a kernel reads below the nearest one that includes it.
-func (s *server) headersOf(_ context.Context, kernel string) (*view.Tree, error) {
-	ws := s.loop.Workspace()
+func (g *gathering) headersOf(_ context.Context, kernel string) (*view.Tree, error) {
+	ws := g.ws
 	k := ws.Kernel(kernel)
 	if k == nil {
 		return nil, workspace.NoKernel(kernel)
@@ -66,10 +66,10 @@ func (s *server) headersOf(_ context.Context, kernel string) (*view.Tree, error)
 }
 
 // allInputs lists the project's files that kernels read.
-func (s *server) allInputs(p *view.Page) view.Answer[*[]view.Input] {
-	return s.inputs.ask(s.loop, p, "", progress(p), func(ctx context.Context) (*[]view.Input, error) {
-		ws, readers := s.loop.Workspace(), map[string]int{}
-		for _, k := range p.Kernels {
+func (g *gathering) allInputs() view.Answer[[]view.Input] {
+	return show(g, g.inputs.question("", g.graphVersion(), func(ctx context.Context) ([]view.Input, error) {
+		ws, readers := g.ws, map[string]int{}
+		for _, k := range g.page.Kernels {
 			if ctx.Err() != nil {
 				return nil, ctx.Err()
 			}
@@ -78,12 +78,12 @@ func (s *server) allInputs(p *view.Page) view.Answer[*[]view.Input] {
 				readers[path]++
 			}
 		}
-		var inputs []view.Input
+		inputs := []view.Input{}
 		for path, n := range readers {
 			if file := ws.Show(path); !filepath.IsAbs(file) {
 				inputs = append(inputs, view.Input{File: file, Kernels: n})
 			}
 		}
-		return &inputs, nil
-	})
+		return inputs, nil
+	}))
 }

@@ -34,7 +34,7 @@ func (c *composition) hover(f *file, line int, reached []*model.Kernel, source *
 		return h
 	}
 	judged := usable[:min(len(usable), maxHoverKernels)]
-	report, err := ask(c, f, c.Line(f.path, line, judged), false, source != nil && !c.Paused && !slices.ContainsFunc(judged, view.Busy))
+	report, err := ask(c, f, c.whyLine(f.path, line, judged), false, source != nil && !c.Paused && !slices.ContainsFunc(judged, view.Busy))
 	switch {
 	case err != nil:
 		h.Summary = "unknown: " + c.ws.Explain(err)

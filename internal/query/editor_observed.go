@@ -39,12 +39,12 @@ func (c *composition) observed(f *file, instances []instance) (parts []string) {
 }
 
 func (c *composition) timesOf(f *file, k *model.Kernel) []model.Timing {
-	timings, asked := c.timings[k.Name]
+	timings, asked := c.times[k.Name]
 	if !asked {
 		if series := live.Series(c.ws, k.Name, k.Source); len(series) > 0 {
-			timings, _ = ask(c, f, c.Times(k, series), true, false)
+			timings, _ = ask(c, f, c.storedTimes(k, series), true, false)
 		}
-		c.timings[k.Name] = timings
+		c.times[k.Name] = timings
 	}
 	return timings
 }

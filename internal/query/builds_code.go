@@ -11,28 +11,23 @@ import (
 	"github.com/aymanbagabas/go-udiff/lcs"
 
 	"github.com/kdev-tools/kdev/internal/build/history"
-	"github.com/kdev-tools/kdev/internal/explain/baseline"
 	"github.com/kdev-tools/kdev/internal/explain/sandbox"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
-// CodeQuery names one function of one build.
-type CodeQuery struct {
+// codeQuery names one function of one build.
+type codeQuery struct {
 	Build        int
 	Symbol, Arch string
 	// Link asks for the source line of each instruction. That takes a compile with line tables, of sources that must still be the build's.
 	Link bool
 }
 
-// Code lists a function. The instructions are always those of the stored binary, whatever the line tables' compile gives.
-func (b *Builds) Code(ctx context.Context, q CodeQuery) (*model.BuildCode, error) {
-	build, err := baseline.Numbered(b.All, q.Build)
-	if err != nil {
-		return nil, err
-	}
-	stored, err := baseline.Stored(b.ws, b.kernel, build)
+// code lists a function. The instructions are always those of the stored binary, whatever the line tables' compile gives.
+func (b *builds) code(ctx context.Context, q codeQuery) (*model.BuildCode, error) {
+	build, stored, err := b.stored(q.Build)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +78,7 @@ func (b *Builds) Code(ctx context.Context, q CodeQuery) (*model.BuildCode, error
 }
 
 // link gives each instruction the places of its counterpart in a compile with line tables.
-func (b *Builds) link(ctx context.Context, code *model.BuildCode, build *history.Build, options gpubin.ListingOptions) error {
+func (b *builds) link(ctx context.Context, code *model.BuildCode, build *history.Build, options gpubin.ListingOptions) error {
 	files, _ := b.ws.Graph.Files(b.kernel.Name)
 	box, err := sandbox.Open(ctx, b.ws, b.kernel, files)
 	if err != nil {
