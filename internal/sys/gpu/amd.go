@@ -19,11 +19,11 @@ const kfdNodes = "class/kfd/kfd/topology/nodes"
 func amdDevices(ctx context.Context, env toolEnv) ([]model.Device, error) {
 	var err error
 	var devices []model.Device
-	agents := kfdAgents(os.DirFS("/sys"))
-	for _, a := range visibleAgents(agents, env) {
+	cards := kfdCards(os.DirFS("/sys"))
+	for _, a := range visibleAMD(cards, env) {
 		devices = append(devices, a.Device)
 	}
-	if tool := amdTool(env); len(agents) == 0 && tool != "" { // It asks the runtime, which hides GPUs itself.
+	if tool := amdTool(env); len(cards) == 0 && tool != "" { // It asks the runtime, which hides GPUs itself.
 		var out string
 		out, err = env.ask(ctx, tool)
 		for arch := range strings.FieldsSeq(out) {
@@ -49,13 +49,13 @@ func amdTool(env toolEnv) string {
 
 func amdArch(major, minor, step int) string { return fmt.Sprintf("gfx%d%x%x", major, minor, step) }
 
-// kfdAgents reads the kernel's list of compute nodes, where CPUs have version 0.
-func kfdAgents(sys fs.FS) []agent {
+// kfdCards reads the kernel's list of compute nodes, where CPUs have version 0.
+func kfdCards(sys fs.FS) []card {
 	read := func(path string) string {
 		text, _ := fs.ReadFile(sys, path)
 		return strings.TrimSpace(string(text))
 	}
-	var agents []agent
+	var cards []card
 	nodes, _ := fs.ReadDir(sys, kfdNodes)
 	slices.SortStableFunc(nodes, func(a, b fs.DirEntry) int { return len(a.Name()) - len(b.Name()) }) // Node 2 comes before 10.
 	for _, node := range nodes {
@@ -70,11 +70,11 @@ func kfdAgents(sys fs.FS) []agent {
 		}
 		arch := amdArch(version/10000, version/100%100, version%100)
 		product := read(fmt.Sprintf("class/drm/renderD%d/device/product_name", properties["drm_render_minor"]))
-		a := agent{Device: model.Device{Vendor: model.AMD, Name: cmp.Or(product, "AMD "+arch), Arch: arch, Driver: read("module/amdgpu/version")}}
+		a := card{Device: model.Device{Vendor: model.AMD, Name: cmp.Or(product, "AMD "+arch), Arch: arch, Driver: read("module/amdgpu/version")}}
 		if id := properties["unique_id"]; id != 0 {
 			a.uuid = fmt.Sprintf("GPU-%016X", id)
 		}
-		agents = append(agents, a)
+		cards = append(cards, a)
 	}
-	return agents
+	return cards
 }

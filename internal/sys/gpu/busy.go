@@ -20,7 +20,7 @@ type usage struct {
 // is not shown other containers' programs, so it asks for the load as well.
 func surveyUse(ctx context.Context, env toolEnv) (usage, error) {
 	cards, err := nvidiaCards(ctx, env)
-	cards, certain := visibleCards(cards, env)
+	cards, certain := visibleNVIDIA(cards, env)
 	if len(cards) == 0 {
 		return usage{}, err
 	}

@@ -21,7 +21,7 @@ func Detect(ctx context.Context, env []string) []model.Device {
 // detect's error says that a tool is installed but gave no answer.
 func detect(ctx context.Context, env toolEnv) ([]model.Device, error) {
 	cards, err := nvidiaCards(ctx, env)
-	cards, _ = visibleCards(cards, env)
+	cards, _ = visibleNVIDIA(cards, env)
 	var devices []model.Device
 	for _, card := range cards {
 		devices = append(devices, card.Device)

@@ -76,14 +76,14 @@ func TestDetectNVIDIA(t *testing.T) {
 }
 
 func TestDetectAMD(t *testing.T) {
-	got := kfdAgents(fstest.MapFS{
+	got := kfdCards(fstest.MapFS{
 		kfdNodes + "/0/properties":                 {Data: []byte("cpu_cores_count 64\ngfx_target_version 0\n")},
 		kfdNodes + "/1/properties":                 {Data: []byte("gfx_target_version 90010\ndrm_render_minor 128\n")},
 		kfdNodes + "/2/properties":                 {Data: []byte("gfx_target_version 110001\ndrm_render_minor 129\n")},
 		"class/drm/renderD128/device/product_name": {Data: []byte("Instinct MI210\n")},
 		"module/amdgpu/version":                    {Data: []byte("6.8.5\n")},
 	})
-	if want := []agent{{model.Device{Vendor: model.AMD, Name: "Instinct MI210", Arch: "gfx90a", Driver: "6.8.5"}, ""}, {model.Device{Vendor: model.AMD, Name: "AMD gfx1101", Arch: "gfx1101", Driver: "6.8.5"}, ""}}; !slices.Equal(got, want) {
+	if want := []card{{model.Device{Vendor: model.AMD, Name: "Instinct MI210", Arch: "gfx90a", Driver: "6.8.5"}, ""}, {model.Device{Vendor: model.AMD, Name: "AMD gfx1101", Arch: "gfx1101", Driver: "6.8.5"}, ""}}; !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
 	}
 	h := newHost(t, "")
@@ -94,7 +94,7 @@ func TestDetectAMD(t *testing.T) {
 }
 
 func TestHiddenAMDDevices(t *testing.T) {
-	agents := kfdAgents(fstest.MapFS{
+	cards := kfdCards(fstest.MapFS{
 		kfdNodes + "/2/properties":  {Data: []byte("gfx_target_version 90010\nunique_id 1\n")},
 		kfdNodes + "/9/properties":  {Data: []byte("gfx_target_version 90402\nunique_id 18446744073709551615\n")},
 		kfdNodes + "/10/properties": {Data: []byte("gfx_target_version 110001\nunique_id 3\n")},
@@ -111,7 +111,7 @@ func TestHiddenAMDDevices(t *testing.T) {
 		"ROCR_VISIBLE_DEVICES=2,1 HIP_VISIBLE_DEVICES=0": "gfx1101",
 	} {
 		var got []string
-		for _, a := range visibleAgents(agents, environment(strings.Fields(env))) {
+		for _, a := range visibleAMD(cards, environment(strings.Fields(env))) {
 			got = append(got, a.Arch)
 		}
 		if strings.Join(got, " ") != want {
