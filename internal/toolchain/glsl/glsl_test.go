@@ -51,7 +51,7 @@ func TestAnEditCompilesOnlyIfItCanMatter(t *testing.T) {
 			t.Parallel()
 			tr := newTree(t, c.before)
 			tr.build(c.line)
-			tr.write(c.after)
+			tr.Write(c.after)
 			result := tr.build(c.line)
 			if tr.agrees(c.line, result); result.Outcome != c.want {
 				t.Errorf("outcome %s (%s), want %s", result.Outcome, result.Reason, c.want)
@@ -140,11 +140,11 @@ func TestDepfilesAreTheCompilers(t *testing.T) {
 func TestTheRecordHoldsWhatAScriptRuns(t *testing.T) {
 	tr := newTree(t, files{"a.comp": shader("", "1"), "glslc": "#!/bin/sh\nexec glslc \"$@\"\n"})
 	program, err := exec.LookPath("glslc")
-	tr.check(err)
+	tr.Check(err)
 	libraries, _ := exec.CommandContext(t.Context(), "ldd", program).Output()
 	want := slices.DeleteFunc(strings.Fields(string(libraries)), func(word string) bool { return !strings.Contains(word, "/libshaderc") })
 	read, _ := tr.build("./glslc a.comp").Record.Paths()
-	for _, path := range append(want, program, filepath.Join(tr.root, "glslc")) {
+	for _, path := range append(want, program, filepath.Join(tr.Root, "glslc")) {
 		if !slices.Contains(read, path) {
 			t.Errorf("the record lacks %s: %v", path, read)
 		}
@@ -170,7 +170,7 @@ func TestParse(t *testing.T) {
 	} {
 		got := ""
 		if job, err := tr.parse(line); err == nil {
-			got = strings.TrimSpace(fmt.Sprint(job.Source[len(tr.root)+1:], " ", job.Language, " ", job.Targets[0], " ", job.OutputArg, " ", job.Bypass, job.Uncacheable))
+			got = strings.TrimSpace(fmt.Sprint(job.Source[len(tr.Root)+1:], " ", job.Language, " ", job.Targets[0], " ", job.OutputArg, " ", job.Bypass, job.Uncacheable))
 		} else if !errors.Is(err, toolchain.ErrNotKernel) {
 			t.Fatal(err)
 		}

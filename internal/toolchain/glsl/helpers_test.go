@@ -7,63 +7,28 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/toolchain"
+	"github.com/kdev-tools/kdev/internal/toolchain/toolchaintest"
 )
 
-// shared is the cache of all tests, so that each compiler is hashed once.
-var shared *cache.Store
+func TestMain(m *testing.M) { toolchaintest.Main(m) }
 
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "kdev-glsl")
-	if err == nil {
-		shared, err = cache.Open(dir)
-	}
-	if err != nil {
-		panic(err)
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	m.Run()
-}
+type files = toolchaintest.Files
 
-type files map[string]string
+// tree builds with the compiler that a line names, and compares results byte for byte.
+type tree struct{ *toolchaintest.Tree }
 
-// tree is a project with a cache.
-type tree struct {
-	*testing.T
-	root string
-}
-
-func newTree(t *testing.T, content files) tree {
-	tr := tree{t, t.TempDir()}
-	tr.write(content)
-	return tr
-}
-
-func (t tree) check(err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func (t tree) write(content files) {
-	for name, text := range content {
-		path := filepath.Join(t.root, name)
-		t.check(os.MkdirAll(filepath.Dir(path), 0o755))
-		t.check(os.WriteFile(path, []byte(text), 0o755))
-	}
-}
+func newTree(t *testing.T, content files) tree { return tree{toolchaintest.New(t, content)} }
 
 func (t tree) read(name string) string {
-	text, _ := os.ReadFile(filepath.Join(t.root, name))
+	text, _ := os.ReadFile(filepath.Join(t.Root, name))
 	return string(text)
 }
 
 func (t tree) parse(line string) (*toolchain.Job, error) {
-	cmd := toolchain.Command{Dir: t.root, Args: toolchain.SplitOptions(line), Env: os.Environ()}
+	cmd := t.Command(line)
 	if strings.HasSuffix(cmd.Args[0], "glslc") {
 		return GLSLC{}.Parse(cmd)
 	}
@@ -73,13 +38,12 @@ func (t tree) parse(line string) (*toolchain.Job, error) {
 func (t tree) build(line string) *engine.Result {
 	t.Helper()
 	job, err := t.parse(line)
-	t.check(err)
+	t.Check(err)
 	if job.Program == "" {
 		t.Fatalf("%s is not installed", job.Command.Args[0])
 	}
-	// No root, so that no two tests share a result.
-	result, err := engine.New(shared).Build(t.Context(), engine.Request{Job: job, Paths: record.PathMap{}, ForBuild: job.Depfile != ""})
-	t.check(err)
+	result, err := t.Engine.Build(t.Context(), engine.Request{Job: job, Paths: record.PathMap{Root: t.Root}, ForBuild: job.Depfile != ""})
+	t.Check(err)
 	return result
 }
 
@@ -88,14 +52,14 @@ func (t tree) agrees(line string, result *engine.Result) {
 	t.Helper()
 	args := toolchain.SplitOptions(line)
 	cmd := exec.CommandContext(t.Context(), args[0], args[1:]...)
-	cmd.Dir = t.root
+	cmd.Dir = t.Root
 	log, err := cmd.CombinedOutput()
 	if (err == nil) != (result.Status == engine.Good) {
 		t.Fatalf("the compiler gives %v:\n%s\nkdev gives status %v:\n%s", err, log, result.Status, result.Log())
 	}
 	if err == nil {
-		got, err := shared.ReadBlob(result.Artifact)
-		if t.check(err); string(got) != t.read("out.spv") {
+		got, err := os.ReadFile(t.Artifact(result))
+		if t.Check(err); string(got) != t.read("out.spv") {
 			t.Fatalf("the result of a %s differs from a clean compile", result.Outcome)
 		}
 	}
