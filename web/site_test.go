@@ -24,8 +24,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sources"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
-	"github.com/kdev-tools/kdev/internal/toolchain/nvrtc"
-	"github.com/kdev-tools/kdev/internal/toolchain/opencl"
+	"github.com/kdev-tools/kdev/internal/toolchain/families"
 	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/rebuild"
 )
@@ -37,11 +36,8 @@ const hang = 3 * time.Minute
 var store *cache.Store
 
 func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && os.Args[1] == nvrtc.WorkerCommand {
-		os.Exit(nvrtc.WorkerMain(os.Args[2:]))
-	}
-	if len(os.Args) > 1 && os.Args[1] == opencl.DriverCommand {
-		os.Exit(opencl.DriverMain(os.Args[2:]))
+	if status, handled := families.RunChild(os.Args); handled {
+		os.Exit(status)
 	}
 	dir, err := os.MkdirTemp("", "kdev-web")
 	if err == nil {

@@ -5,8 +5,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/live/replay"
 	"github.com/kdev-tools/kdev/internal/sys/gpu"
-	"github.com/kdev-tools/kdev/internal/toolchain/nvrtc"
-	"github.com/kdev-tools/kdev/internal/toolchain/opencl"
+	"github.com/kdev-tools/kdev/internal/toolchain/families"
 )
 
 // child does the jobs for which kdev starts itself, so that a crash in a vendor's library ends only that job.
@@ -15,14 +14,10 @@ func child(args []string) (status int, handled bool) {
 		return 0, false
 	}
 	switch args[1] {
-	case nvrtc.WorkerCommand:
-		return nvrtc.WorkerMain(args[2:]), true
-	case opencl.DriverCommand:
-		return opencl.DriverMain(args[2:]), true
 	case replay.Command:
 		return replay.Main(args[2:]), true
 	case gpu.LoadCheckCommand:
 		return gpu.LoadCheckMain(args[2:], os.Stdout), true
 	}
-	return 0, false
+	return families.RunChild(args)
 }

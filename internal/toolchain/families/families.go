@@ -183,3 +183,15 @@ func MayBeProgram(entry fs.DirEntry) bool {
 func LauncherVariables() []string {
 	return []string{"CMAKE_CUDA_COMPILER_LAUNCHER", "CMAKE_HIP_COMPILER_LAUNCHER"}
 }
+
+// RunChild does the work of a process that a family starts from kdev's own program, so that a crash in a vendor's
+// library ends only that. args are the process's. handled is false for any other command.
+func RunChild(args []string) (status int, handled bool) {
+	switch {
+	case len(args) > 1 && args[1] == nvrtc.WorkerCommand:
+		return nvrtc.WorkerMain(args[2:]), true
+	case len(args) > 1 && args[1] == opencl.DriverCommand:
+		return opencl.DriverMain(args[2:]), true
+	}
+	return 0, false
+}
