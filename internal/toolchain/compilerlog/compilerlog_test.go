@@ -22,6 +22,15 @@ func TestParse(t *testing.T) {
 	}
 }
 
+func TestEveryKindOfPositionMoves(t *testing.T) {
+	const source = "\n\n\n\n\n\n\n\nint a = f(9);\n"
+	const log = "\x1b[1mk.cu:%[1]d:5: warning: unused\n%5[1]d | int a = f(9);\nk.cu(%[1]d): error: declared at line %[1]d\nc.h(9): f (at line %[1]d of my dir/k.cu) hides line 9\n"
+	moved, sure := Relocate(fmt.Appendf(nil, log, 9), map[string]Edit{"k.cu": {[]byte(source), []byte("\n" + source)}})
+	if want := fmt.Sprintf(log, 10); !sure || string(moved) != want {
+		t.Errorf("got %t and\n%s\nwant\n%s", sure, moved, want)
+	}
+}
+
 func FuzzLog(f *testing.F) {
 	for log := range logs {
 		f.Add([]byte(log), []byte("\n\nint a = x;\n"))

@@ -49,7 +49,9 @@ func Parse(log []byte, locate func(file string) string) []model.Diagnostic {
 				d.File = locate(d.File)
 			}
 			d.Detail, lead = lead, nil
-			open = !slices.ContainsFunc(all, func(other model.Diagnostic) bool { return same(d, other) }) && (len(all) < MaxDiagnostics || d.Severity == model.Error && model.FirstError(all) == nil)
+			isRepeat := slices.ContainsFunc(all, func(other model.Diagnostic) bool { return same(d, other) })
+			// No number of warnings may hide the first error.
+			open = !isRepeat && (len(all) < MaxDiagnostics || d.Severity == model.Error && model.FirstError(all) == nil)
 			if open {
 				all = append(all, d)
 			}
@@ -64,6 +66,7 @@ func Parse(log []byte, locate func(file string) string) []model.Diagnostic {
 	return all
 }
 
+// isSummary tells the lines with which a compiler ends its log, which belong to no diagnostic.
 func isSummary(line string) bool {
 	return line == "" || strings.HasPrefix(line, "Remark: ") || strings.HasPrefix(line, "compilation terminated") ||
 		strings.HasPrefix(line, "ptxas info") || strings.Contains(line, " generated") || strings.Contains(line, " detected in the compilation")

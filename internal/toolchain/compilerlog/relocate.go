@@ -9,6 +9,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/sys/lazyregexp"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // tailPattern matches a Tail.
@@ -18,6 +19,16 @@ const tailPattern = `[^/\s"'(:\x1b]+`
 var positions = lazyregexp.New(`(?:\x1b\[[0-9;]*[mK])|(` + tailPattern + `)(?:\((\d+)\)|:(\d+))` + // k.cu(3) and k.cu:3
 	`|\bline (\d+)(?: of (?:[^()\n]*[/ ])?([^/\s"'():,]+))?` + // line 3, and line 3 of k.cu
 	`|^( *\d+) \|`) // the gutter of an excerpt
+
+// The groups of positions.
+const (
+	fileBefore = 1 + iota
+	inParentheses
+	afterColon
+	afterWord
+	fileAfter
+	inGutter
+)
 
 // Tail is the end of a path that stands for it in a log: what follows the last slash, space or quote.
 func Tail(path string) string { return path[strings.LastIndexAny(path, "/ \t\"'(:")+1:] }
@@ -40,35 +51,37 @@ func Positions(log []byte) (all []Position) {
 // rewriteLines replaces each line number in a log by what move makes of it.
 func rewriteLines(log []byte, move func(tail string, line int) int) []byte {
 	var out []byte
-	current := ""
+	current := "" // the file of the last message, to which a bare number belongs
 	for text := range bytes.Lines(log) {
 		from := 0
 		for _, m := range positions.Get().FindAllSubmatchIndex(text, -1) {
-			number := slices.IndexFunc([]int{m[4], m[6], m[8], m[12]}, func(start int) bool { return start >= 0 })
-			if number < 0 {
+			has := func(group int) bool { return m[2*group] >= 0 }
+			textOf := func(group int) string { return string(text[m[2*group]:m[2*group+1]]) }
+			numbers := lists.Keep([]int{inParentheses, afterColon, afterWord, inGutter}, has)
+			if len(numbers) == 0 { // It is a colour.
 				continue
 			}
-			group := []int{4, 6, 8, 12}[number]
 			tail, width := current, 0
 			switch {
-			case m[2] >= 0:
-				tail = string(text[m[2]:m[3]])
+			case has(fileBefore):
+				tail = textOf(fileBefore)
 				// Indented lines are excerpts, where f(1) is a call.
 				if text[0] != ' ' && from == 0 {
 					current = tail
 				}
-			case m[10] >= 0:
-				tail = string(text[m[10]:m[11]])
-			case m[12] >= 0:
-				width = m[13] - m[12]
+			case has(fileAfter):
+				tail = textOf(fileAfter)
+			case has(inGutter):
+				width = len(textOf(inGutter))
 			}
-			line, _ := strconv.Atoi(strings.TrimSpace(string(text[m[group]:m[group+1]])))
+			start, end := m[2*numbers[0]], m[2*numbers[0]+1]
+			line, _ := strconv.Atoi(strings.TrimSpace(textOf(numbers[0])))
 			if moved := move(tail, line); moved != line {
-				out = fmt.Appendf(append(out, text[from:m[group]]...), "%*d", width, moved)
+				out = fmt.Appendf(append(out, text[from:start]...), "%*d", width, moved)
 			} else {
-				out = append(out, text[from:m[group+1]]...)
+				out = append(out, text[from:end]...)
 			}
-			from = m[group+1]
+			from = end
 		}
 		out = append(out, text[from:]...)
 	}
@@ -81,7 +94,7 @@ type Edit struct{ Before, After []byte }
 // Relocate makes a log point at today's lines, after edits (by Tail) that changed nothing for the
 // compiler. It fails where it cannot be sure, such as when a line that the log names was reshaped.
 func Relocate(log []byte, edits map[string]Edit) ([]byte, bool) {
-	maps := map[string]*lineMap{}
+	lineMaps := map[string]*lineMap{}
 	excerpts := map[string]string{}
 	sure := true
 	log = rewriteLines(log, func(tail string, line int) int {
@@ -89,10 +102,10 @@ func Relocate(log []byte, edits map[string]Edit) ([]byte, bool) {
 		if !edited {
 			return line
 		}
-		if maps[tail] == nil {
-			maps[tail] = newLineMap(edit)
+		if lineMaps[tail] == nil {
+			lineMaps[tail] = newLineMap(edit)
 		}
-		moved, ok := maps[tail].move(line)
+		moved, ok := lineMaps[tail].move(line)
 		sure = sure && ok
 		if before, after := lineOf(edit.Before, line), lineOf(edit.After, moved); ok && before != after {
 			excerpts[before+"\n"] = after + "\n"

@@ -52,6 +52,7 @@ func shortName(name string) string {
 	if !strings.HasPrefix(name, "--") {
 		return name
 	}
+	// The others, as LONG:SHORT. A map would have to be built by every call of the launcher.
 	const pairs = " preprocess:E generate-dependencies:M generate-nonsystem-dependencies:MM" +
 		" generate-dependencies-with-compile:MD generate-nonsystem-dependencies-with-compile:MMD" +
 		" dependency-output:MF generate-dependency-targets:MP dependency-target-name:MT compile:c device-c:dc" +
