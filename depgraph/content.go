@@ -34,7 +34,8 @@ func (c *content) load(buffer *bytes.Buffer) *content {
 		if c.problem = readSource(c.path, buffer); c.problem != nil {
 			buffer.Reset()
 		}
-		if c.imports = lang.IsPythonModule(c.path); c.imports {
+		c.imports = lang.IsPythonModule(c.path)
+		if c.imports {
 			c.file = &cpp.File{Includes: python.Imports(buffer.Bytes())}
 		} else {
 			c.file = cpp.Scan(buffer.Bytes())

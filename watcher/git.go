@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
 const (
@@ -28,6 +30,7 @@ func gitIsWriting(root string, now time.Time) bool {
 	return err == nil && lock.Size() == 0 && now.Sub(lock.ModTime()).Abs() < gitLockLifetime
 }
 
+// gitDir returns the folder of the repository that dir is in, or "".
 func gitDir(dir string) string {
 	for ; ; dir = filepath.Dir(dir) {
 		path := filepath.Join(dir, ".git")
@@ -35,11 +38,7 @@ func gitDir(dir string) string {
 		switch {
 		case err == nil && info.Mode().IsRegular(): // a worktree or a submodule
 			text, _ := os.ReadFile(path)
-			path = strings.TrimSpace(strings.TrimPrefix(string(text), "gitdir:"))
-			if !filepath.IsAbs(path) {
-				path = filepath.Join(dir, path)
-			}
-			return path
+			return filesys.Abs(dir, strings.TrimSpace(strings.TrimPrefix(string(text), "gitdir:")))
 		case err == nil:
 			return path
 		case dir == "/":

@@ -34,16 +34,16 @@ type pollReason struct {
 	fileSystem string
 }
 
-func (c pollReason) sentence(folders int) string {
+func (r pollReason) sentence(folders int) string {
 	count := fmt.Sprintf("%d folders", folders)
 	if folders == 1 {
 		count = "1 folder"
 	}
-	switch c.kind {
+	switch r.kind {
 	case pollRequested:
 		return "Polling, as asked: leave out --poll to see saves sooner."
 	case remoteMount:
-		return fmt.Sprintf("Polling %s on %s, where changes can come without events: keep them on a local disk to see saves sooner.", count, c.fileSystem)
+		return fmt.Sprintf("Polling %s on %s, where changes can come without events: keep them on a local disk to see saves sooner.", count, r.fileSystem)
 	case watchLimit:
 		return fmt.Sprintf("Polling %s because the system's limit on watches is reached: %s, and restart.", count, watchLimitRemedy)
 	case instanceLimit:

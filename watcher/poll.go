@@ -153,7 +153,8 @@ func (p *pollSchedule) nextPause(events []fsnotify.Event, began, now time.Time) 
 		p.lastNewPath = now
 	}
 	cost := now.Sub(began)
-	if p.again = newPath && now.Sub(p.burstBegan) < maxBurstHold; p.again {
+	p.again = newPath && now.Sub(p.burstBegan) < maxBurstHold
+	if p.again {
 		return max(confirmPause, cost)
 	}
 	idle := min(max(idlePause, cost*idleCostRatio), maxIdlePause)

@@ -14,8 +14,12 @@ import (
 )
 
 // runChecked runs a job's command unchanged, and fails it if its output may not be whole.
-// On a full disk, ptxas and fatbinary exit 0 over a file that they could not finish.
+// On a full disk, ptxas and fatbinary exit 0 over a file that they could not finish. A job whose
+// output kdev could not have written either is left to the caller.
 func runChecked(job *toolchain.Job, unchanged Ending, stdout, stderr io.Writer) Ending {
+	if whyUncached(job) != "" {
+		return unchanged
+	}
 	cmd, group := job.Command, proc.NewGroup(proc.Foreground)
 	defer group.Close()
 	exit, err := group.Run(context.Background(), proc.Spec{Path: cmd.Args[0], Args: unchanged.Argv, Dir: cmd.Dir, Env: cmd.Env, Stdout: stdout, Stderr: stderr})

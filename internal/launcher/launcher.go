@@ -8,7 +8,6 @@ import (
 	"errors"
 	"io"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -56,10 +55,10 @@ func Launch(cmd toolchain.Command, stdout, stderr io.Writer) (Ending, error) {
 	job, err := families.Parse(cmd)
 	if errStore != nil {
 		Call{Source: filepath.Base(cmd.Args[0]), Reason: errStore.Error()}.report(cmd)
-		if err == nil && whyUncached(job) == "" {
-			return runChecked(job, unchanged, stdout, stderr), nil
+		if err != nil {
+			return unchanged, nil
 		}
-		return unchanged, nil
+		return runChecked(job, unchanged, stdout, stderr), nil
 	}
 	switch {
 	case errors.Is(err, families.ErrUnknownCompiler), errors.Is(err, toolchain.ErrNotKernel):
@@ -72,26 +71,26 @@ func Launch(cmd toolchain.Command, stdout, stderr io.Writer) (Ending, error) {
 		return unchanged, nil
 	}
 	l := &launch{store: store, job: job, site: locate(store, job)}
-	if job.Separable && l.Temp == "" {
+	return l.serve(unchanged, stdout, stderr), nil
+}
+
+// serve answers a command that compiles a kernel, or ends as unchanged says.
+func (l *launch) serve(unchanged Ending, stdout, stderr io.Writer) Ending {
+	if l.job.Separable && l.Temp == "" {
 		status, reason := l.compileThenLink(stdout, stderr)
-		if reason == "" {
-			return Ending{Status: status}, nil
+		if reason != "" {
+			l.accountUnchanged(reason)
+			return unchanged
 		}
-		l.accountUnchanged(reason)
-		return unchanged, nil
+		return Ending{Status: status}
 	}
 	result, reason := l.obtain()
 	if result == nil {
 		l.accountUnchanged(reason)
-		if whyUncached(job) == "" {
-			return runChecked(job, unchanged, stdout, stderr), nil
-		}
-		return unchanged, nil
+		return runChecked(l.job, unchanged, stdout, stderr)
 	}
-	_, _ = stdout.Write(result.Stdout) // A compiler does not fail for want of a reader either.
-	_, _ = stderr.Write(result.Stderr)
-	l.finish(result)
-	return Ending{Status: result.Exit.Code}, nil
+	l.finish(result, stdout, stderr)
+	return Ending{Status: result.Exit.Code}
 }
 
 // launch is one call that compiles a kernel.
@@ -147,7 +146,7 @@ func (l *launch) result() (*engine.Result, string) {
 
 // trouble words an error without its paths, so that the same trouble adds to one counter.
 func trouble(err error) string {
-	if _, restless := errors.AsType[*engine.InputsChangedError](err); restless {
+	if _, changing := errors.AsType[*engine.InputsChangedError](err); changing {
 		return "its inputs kept changing"
 	}
 	if _, unwritable := errors.AsType[*cache.WriteError](err); unwritable {
@@ -181,8 +180,10 @@ func (l *launch) accountUnchanged(reason string) {
 	l.recordUnchanged()
 }
 
-// finish accounts for a result that the build has been given.
-func (l *launch) finish(result *engine.Result) {
+// finish prints the log of a result whose files the build has been given, and accounts for it.
+func (l *launch) finish(result *engine.Result, stdout, stderr io.Writer) {
+	_, _ = stdout.Write(result.Stdout) // A compiler does not fail for want of a reader either.
+	_, _ = stderr.Write(result.Stderr)
 	call := Call{Source: l.sourceName(), Outcome: result.Outcome, Background: result.Background}
 	command, replayable := l.command(result)
 	if result.Outcome == model.Compiled {
@@ -193,7 +194,8 @@ func (l *launch) finish(result *engine.Result) {
 		logMiss(l.stateDir, Miss{Source: call.Source, Cause: result.Cause, Reason: call.Reason})
 	}
 	if replayable {
-		if l.record(command, result.Outcome); l.Temp != "" {
+		l.record(command, result.Outcome)
+		if l.Temp != "" {
 			call.Rendering = command.ID()
 		}
 		if l.Temp != "" && result.Cause == engine.NewCommand {
@@ -221,7 +223,6 @@ func (l *launch) collectGarbage() {
 
 // isPlainFile is false for /dev/stdin and its like, which lead elsewhere in each process.
 func isPlainFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && !strings.HasPrefix(path, "/proc/") &&
+	return filesys.IsFile(path) && !strings.HasPrefix(path, "/proc/") &&
 		(!strings.HasPrefix(path, "/dev/") || strings.HasPrefix(path, "/dev/shm/"))
 }

@@ -55,9 +55,7 @@ func (l *launch) compileThenLink(stdout, stderr io.Writer) (status int, reason s
 		return 0, "its link step has something to say" // Only the whole command words that as the user knows it.
 	}
 	for i, result := range results {
-		_, _ = stdout.Write(result.Stdout) // A compiler does not fail for want of a reader either.
-		_, _ = stderr.Write(result.Stderr)
-		parts[i].finish(result)
+		parts[i].finish(result, stdout, stderr)
 	}
 	return status, ""
 }

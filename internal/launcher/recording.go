@@ -48,7 +48,8 @@ func isProbe(job *toolchain.Job) bool {
 
 // command returns what a server is to replay in order to get a result like this one.
 func (l *launch) command(result *engine.Result) (c recorded.Command, replayable bool) {
-	switch c = l.describe(l.job); {
+	c = l.describe(l.job)
+	switch {
 	case isProbe(l.job):
 		return c, false
 	case l.Temp == "":

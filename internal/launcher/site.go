@@ -22,6 +22,7 @@ type site struct {
 	stateDir string
 }
 
+// locate takes the root from the environment, or else from where the source lies.
 func locate(store *cache.Store, job *toolchain.Job) site {
 	temps := tempFoldersOf(job.Command)
 	own := markedRoot(store, filepath.Dir(job.Source))
@@ -110,10 +111,10 @@ func (t tempFolders) rendering(job *toolchain.Job, root string) string {
 	if temp == "" || job.Relocatable {
 		return ""
 	}
-	folder, madeUp := dir, false
+	folder, madeUp := dir, false // the nearest with a made-up name, if there is one outside the project
 	for f := dir; f != temp && !filesys.Within(root, filesys.Real(f)); f = filepath.Dir(f) {
-		if madeUp = isMadeUp(filepath.Base(f)); madeUp {
-			folder = f
+		if isMadeUp(filepath.Base(f)) {
+			folder, madeUp = f, true
 			break
 		}
 	}
@@ -122,7 +123,7 @@ func (t tempFolders) rendering(job *toolchain.Job, root string) string {
 	switch inTree, ok := strings.CutPrefix(filesys.Real(temp), root+"/"); {
 	case ok: // A plain tmp in the tree holds the user's experiments.
 		rendered = slices.Contains(t, temp) || strings.Contains("/"+inTree, "/.")
-	case filesys.Within(filesys.Real(dir), root):
+	case filesys.Within(filesys.Real(dir), root): // It is one of the project's own sources.
 	case filesys.Within(root, filesys.Real(filepath.Join(temp, first))): // The project itself lives there, and this lies beside it.
 		rendered = madeUp || filepath.Dir(job.Output) == dir
 	default:

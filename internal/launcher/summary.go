@@ -2,10 +2,10 @@ package launcher
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // maxListed keeps the report of a first build to a few lines.
@@ -40,11 +40,7 @@ func Summarize(calls []Call, blind error) string {
 			unchanged, lines = unchanged+1, append(lines, fmt.Sprintf("  ran unchanged for %s: %s\n", call.Source, call.Reason))
 		}
 	}
-	noun := "compiles"
-	if len(calls) == 1 {
-		noun = "compile"
-	}
-	head := fmt.Sprintf("kdev: saw %d GPU %s: %d from the cache", len(calls), noun, cached)
+	head := fmt.Sprintf("kdev: saw %s: %d from the cache", model.Plural(len(calls), "GPU compile"), cached)
 	if background > 0 {
 		head += fmt.Sprintf(" (%d built in the background)", background)
 	}
@@ -52,8 +48,7 @@ func Summarize(calls []Call, blind error) string {
 	if unchanged > 0 {
 		head += fmt.Sprintf(", %d ran unchanged", unchanged)
 	}
-	slices.Sort(lines)
-	if lines = slices.Compact(lines); len(lines) > maxListed {
+	if lines = lists.Distinct(lines); len(lines) > maxListed {
 		lines = append(lines[:maxListed], fmt.Sprintf("  and %d more; see `kdev cache stats`\n", len(lines)-maxListed))
 	}
 	return head + "\n" + strings.Join(lines, "") + unseen

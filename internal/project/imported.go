@@ -96,7 +96,8 @@ func (im *importer) take(entry compdb.Entry, databaseDir string) {
 	} else if !walk.IsKernelName(source) && im.hostKernels[im.real.file(source)] == "" && !families.HasGPUOption(cmd.Args) {
 		return // host code: neither its name, its text nor a flag says otherwise
 	}
-	if source = im.real.file(source); errors.Is(err, toolchain.ErrNotKernel) || !im.wanted(source, databaseDir) {
+	source = im.real.file(source)
+	if errors.Is(err, toolchain.ErrNotKernel) || !im.wanted(source, databaseDir) {
 		return
 	}
 	im.kept = append(im.kept, entry)

@@ -122,7 +122,8 @@ func (l *loader) walkTree() (err error) {
 }
 
 func (l *loader) add(kernels ...*Kernel) error {
-	if l.Kernels = append(l.Kernels, kernels...); len(l.Kernels) > maxKernels {
+	l.Kernels = append(l.Kernels, kernels...)
+	if len(l.Kernels) > maxKernels {
 		return fmt.Errorf("%w: it has more than %d kernels; narrow src, matrix or arch, or use exclude", walk.ErrTooLarge, maxKernels)
 	}
 	return nil

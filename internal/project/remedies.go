@@ -27,7 +27,8 @@ func (k *Kernel) With(remedy toolchain.Remedy) *Kernel {
 	if err != nil || slices.Equal(job.Command.Args, cmd.Args) {
 		return nil
 	}
-	if amended.Job = job; len(job.Targets) > 0 {
+	amended.Job = job
+	if len(job.Targets) > 0 {
 		amended.Arch = strings.Join(job.Targets, ",")
 	}
 	return &amended

@@ -58,7 +58,8 @@ func (l *loader) inferRoots() {
 		for _, g := range open {
 			choices[g] = in.choices(g)
 		}
-		if open = slices.DeleteFunc(open, func(g *guess) bool { return !in.extend(g, choices[g]) }); len(open) > 0 {
+		open = slices.DeleteFunc(open, func(g *guess) bool { return !in.extend(g, choices[g]) })
+		if len(open) > 0 {
 			l.setGraph()
 		}
 	}

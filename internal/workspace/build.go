@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/engine"
@@ -87,14 +88,13 @@ func (b Builder) Build(ctx context.Context, k *project.Kernel, req engine.Reques
 // compile gives a result with a record, unless it is missing.
 func (b Builder) compile(ctx context.Context, k *project.Kernel, req engine.Request, scanned []string) (*engine.Result, error) {
 	// Made first, so that an edit during the compile outdates it.
-	guess := toolchain.Inputs{Data: append(scanned[:len(scanned):len(scanned)], k.Job.Source), Tools: []string{k.Job.Program}}
+	guess := toolchain.Inputs{Data: append(slices.Clip(scanned), k.Job.Source), Tools: []string{k.Job.Program}}
 	standIn := b.ws.Engine.NewChecker().Describe(&toolchain.Preprocessed{Inputs: guess}, k.Deps, req.Paths)
 	result, err := b.ws.Engine.Build(ctx, req)
 	if err != nil {
-		if _, unwritable := errors.AsType[*cache.WriteError](err); unwritable || ctx.Err() != nil {
-			return nil, err
-		}
-		if _, changing := errors.AsType[*engine.InputsChangedError](err); changing {
+		_, unwritable := errors.AsType[*cache.WriteError](err)
+		_, changing := errors.AsType[*engine.InputsChangedError](err)
+		if unwritable || changing || ctx.Err() != nil { // These say nothing of the kernel.
 			return nil, err
 		}
 		result = &engine.Result{Status: engine.Failed, Outcome: model.Compiled, Stderr: fmt.Appendf(nil, "kdev: error: %v\n", err)}

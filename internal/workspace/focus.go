@@ -2,44 +2,32 @@ package workspace
 
 import (
 	"fmt"
-	"path/filepath"
-	"slices"
 
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
-// focus returns absolute paths and globs: those of the flag, or else of kdev.toml.
-func (w *Workspace) focus() (globs []string) {
-	for _, path := range w.Focus {
-		globs = append(globs, filesys.QuoteGlob(path))
+// focus returns what the flag gives, or else kdev.toml, and the same as absolute globs.
+func (w *Workspace) focus() (given, globs []string) {
+	if len(w.Focus) > 0 {
+		return w.Focus, lists.Map(w.Focus, filesys.QuoteGlob)
 	}
-	for _, glob := range w.Config.Focus {
-		if len(w.Focus) == 0 && filepath.IsAbs(glob) {
-			globs = append(globs, filepath.Clean(glob))
-		} else if len(w.Focus) == 0 {
-			globs = append(globs, filepath.Join(filesys.QuoteGlob(w.Root), glob))
-		}
-	}
-	return globs
+	return w.Config.Focus, lists.Map(w.Config.Focus, func(glob string) string { return filesys.Abs(filesys.QuoteGlob(w.Root), glob) })
 }
 
 // findFocus notes the kernels whose source is in the focus, and those that read a header which the focus names by itself.
 // A folder with no kernel's source in it stands for its headers.
 func (w *Workspace) findFocus() {
 	w.focused, w.focusNotices = nil, nil
-	for i, glob := range w.focus() {
-		if w.focused == nil {
-			w.focused = map[string]bool{}
-		}
-		var names []string
-		for _, k := range w.Project.Kernels {
-			if MatchesAny([]string{glob, glob + "/**"}, w.Abs(k.Source)) {
-				names = append(names, k.Name)
-			}
-		}
-		given := slices.Concat(w.Focus, w.Config.Focus)[i]
+	all, globs := w.focus()
+	if len(all) > 0 {
+		w.focused = map[string]bool{}
+	}
+	for i, given := range all {
+		within := []string{globs[i], globs[i] + "/**"}
+		names := namesOf(lists.Keep(w.Project.Kernels, func(k *project.Kernel) bool { return MatchesAny(within, w.Abs(k.Source)) }))
 		if names == nil {
 			names = w.Graph.Affected(filesys.Real(w.Abs(given)))
 		}

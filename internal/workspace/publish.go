@@ -57,11 +57,13 @@ func (pb Publisher) Check(checker *engine.Checker) {
 	}
 }
 
+// hasPayload reports whether there is something to publish.
 func hasPayload(k *project.Kernel, r *Report) bool {
 	uncompiled := k.Bundle != nil && k.Blocked == "" && r.Kernel.State == model.Unavailable
 	return k.Publish != "" && (r.Kernel.State == model.Fresh || uncompiled)
 }
 
+// note puts the outcome into the kernel's report.
 func (pb Publisher) note(err error) {
 	k, r := pb.k, pb.r
 	if err != nil {

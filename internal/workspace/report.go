@@ -134,6 +134,7 @@ func (p reporter) describe() *Report {
 	return r
 }
 
+// compare fills in how the device code differs from that of the build before.
 func (p reporter) compare() {
 	k, r := p.k, p.r
 	m, last, previous := &r.Kernel, r.History.Last(), r.History.Previous()
@@ -157,6 +158,7 @@ func (p reporter) compare() {
 	}
 }
 
+// explainFailure sees to it that a failure has an error to show. One that is a guess's fault makes the kernel unavailable.
 func (p reporter) explainFailure() {
 	k, r := p.k, p.r
 	m := &r.Kernel

@@ -45,13 +45,13 @@ func (f Finder) Locate(dir, arg string) string {
 // Correct tells Graph what the compiler read for each kernel that was built before. Where that may
 // have changed since, the scan counts too.
 func (f Finder) Correct() {
-	look := f.ws.Engine.NewChecker()
+	checker := f.ws.Engine.NewChecker()
 	for _, k := range f.ws.Project.Kernels {
 		last := f.ws.History.Kernel(k.Name).Last()
 		if last == nil || k.Job.Uncacheable != "" {
 			continue
 		}
-		if rec, holds := f.ws.Builder().Holds(look, k, last.Inputs); rec != nil {
+		if rec, holds := f.ws.Builder().Holds(checker, k, last.Inputs); rec != nil {
 			read, absent := rec.Paths()
 			f.ws.Graph.Correct(k.Name, read, absent)
 			if !holds {
@@ -108,24 +108,12 @@ func (f Finder) Partly(dir, arg string) (found []*project.Kernel, byFunction boo
 	if _, err := os.Lstat(path); err == nil || arg == "" || len(f.ws.History.Versions(path)) > 0 {
 		return nil, false
 	}
-	functions := func(k *project.Kernel) (names []string) {
-		if code, _ := f.ws.Results().Code(k, f.ws.History.Kernel(k.Name).Last()); code != nil {
-			for _, f := range code.Functions {
-				name := f.Name
-				if parameters := strings.LastIndexByte(name, '('); parameters > 0 {
-					name = name[:parameters]
-				}
-				names = append(names, strings.TrimPrefix(name, "void "))
-			}
-		}
-		return names
-	}
 	word := regexp.MustCompile(`(^|\W)` + regexp.QuoteMeta(strings.ToValidUTF8(arg, "?")) + `($|\W)`)
 	piece := func(name string) bool { return filepath.Ext(arg) == "" && strings.Contains(name, arg) } // a.h is not a.hip
 	for _, byFunction := range []bool{false, true} {
 		for _, matches := range []func(string) bool{word.MatchString, piece} {
 			for _, k := range f.ws.Project.Kernels {
-				if !byFunction && matches(k.Name) || byFunction && slices.ContainsFunc(functions(k), matches) {
+				if !byFunction && matches(k.Name) || byFunction && slices.ContainsFunc(f.functionNames(k), matches) {
 					found = append(found, k)
 				}
 			}
@@ -137,6 +125,27 @@ func (f Finder) Partly(dir, arg string) (found []*project.Kernel, byFunction boo
 	return nil, false
 }
 
+// functionNames lists those of a kernel's last build, without their parameters.
+func (f Finder) functionNames(k *project.Kernel) []string {
+	code, _ := f.ws.Results().Code(k, f.ws.History.Kernel(k.Name).Last())
+	if code == nil {
+		return nil
+	}
+	var names []string
+	for _, function := range code.Functions {
+		name := function.Name
+		if parameters := strings.LastIndexByte(name, '('); parameters > 0 {
+			name = name[:parameters]
+		}
+		names = append(names, strings.TrimPrefix(name, "void "))
+	}
+	return names
+}
+
+func namesOf(kernels []*project.Kernel) []string {
+	return lists.Map(kernels, func(k *project.Kernel) string { return k.Name })
+}
+
 func sourcesOf(kernels []*project.Kernel) []string {
 	return lists.Distinct(lists.Map(kernels, func(k *project.Kernel) string { return k.Source }))
 }
@@ -145,16 +154,14 @@ func sourcesOf(kernels []*project.Kernel) []string {
 func (f Finder) Select(dir string, args []string) ([]string, error) {
 	var names []string
 	for _, arg := range args {
-		from := len(names)
-		for _, k := range f.Named(dir, arg) {
-			names = append(names, k.Name)
+		selected := namesOf(f.Named(dir, arg))
+		if len(selected) == 0 {
+			selected = f.Affected(f.Locate(dir, arg))
 		}
-		if len(names) == from {
-			names = append(names, f.Affected(f.Locate(dir, arg))...)
-		}
-		if len(names) == from {
+		if len(selected) == 0 {
 			return nil, f.NoMatch(dir, arg)
 		}
+		names = append(names, selected...)
 	}
 	return lists.Distinct(names), nil
 }
@@ -169,11 +176,7 @@ func (f Finder) NoMatch(dir, arg string) error {
 		sources := sourcesOf(found)
 		return &NoMatchError{fmt.Sprintf("%s fits %d sources; name one, such as %s", arg, len(sources), strings.Join(sources[:min(len(sources), maxListed)], ", "))}
 	}
-	var names []string
-	for _, k := range f.ws.Project.Kernels {
-		names = append(names, k.Name)
-	}
-	if near := config.Nearest(arg, names); near != "" {
+	if near := config.Nearest(arg, namesOf(f.ws.Project.Kernels)); near != "" {
 		return &NoMatchError{fmt.Sprintf("no kernel or file is called %s; did you mean %s?", arg, near)}
 	}
 	return &NoMatchError{fmt.Sprintf("no kernel or file is called %s; `kdev status` lists the kernels", arg)}

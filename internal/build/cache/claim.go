@@ -33,6 +33,7 @@ func (s *Store) guard(b Blob, change func(claim string) error) error {
 	return change(s.path(claimsArea, b.name()))
 }
 
+// claimants counts the writers that hold a claim. One that has lapsed has none.
 func claimants(claim string) int64 {
 	info, err := os.Stat(claim)
 	if err != nil || time.Since(info.ModTime()) > claimLife {

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -26,19 +27,20 @@ func (s *Store) openFile(path string, flag int) (f *os.File, err error) {
 // writeTemp returns the path of a new file, which the caller must install or remove.
 func (s *Store) writeTemp(content io.Reader) (string, error) {
 	path := s.path(tempArea, randomName())
-	f, err := s.openFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
-	if err != nil {
-		return "", err
-	}
-	_, err = io.Copy(f, content)
-	if closeErr := f.Close(); err == nil {
-		err = closeErr
-	}
-	if err != nil {
+	if err := s.inDir(filepath.Dir(path), func() error { return writeAll(path, content) }); err != nil {
 		_ = os.Remove(path)
 		return "", err
 	}
 	return path, nil
+}
+
+func writeAll(path string, content io.Reader) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, fileMode)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(f, content)
+	return cmp.Or(err, f.Close())
 }
 
 // install renames temp to path, or removes it.

@@ -112,6 +112,7 @@ func (c *collection) list(held map[Ref]bool) ([]listedEntry, error) {
 	return entries, nil
 }
 
+// evict drops the damaged entries, and the least recently used until the report fits target.
 func evict(entries []listedEntry, target int64, report *GCReport) error {
 	slices.SortFunc(entries, func(a, b listedEntry) int { return a.used.Compare(b.used) })
 	for _, e := range entries {

@@ -4,7 +4,6 @@ import (
 	"archive/tar"
 	"errors"
 	"io"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -137,7 +136,7 @@ func (im *importer) stage(header *tar.Header, content io.Reader) error {
 	case isRef && header.Size > MaxEntrySize:
 		im.report.Dropped.Damaged++
 	case isRef:
-		if err := writeStaged(im.entryPath(ref), content); err != nil {
+		if err := writeAll(im.entryPath(ref), content); err != nil {
 			return err
 		}
 		im.entries = append(im.entries, ref)
@@ -145,7 +144,7 @@ func (im *importer) stage(header *tar.Header, content io.Reader) error {
 		im.blobs[name] = &stagedBlob{}
 	default:
 		delete(im.blobs, name) // A repeated member that breaks off must not pass as the first.
-		if err := writeStaged(im.blobPath(b), content); err != nil {
+		if err := writeAll(im.blobPath(b), content); err != nil {
 			return err
 		}
 		found, err := describe(im.blobPath(b), b.Ext)
@@ -160,15 +159,6 @@ func (im *importer) entryPath(ref Ref) string {
 }
 
 func (im *importer) blobPath(b Blob) string { return filepath.Join(im.dir, b.name()) }
-
-func writeStaged(path string, content io.Reader) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, fileMode)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(f, content)
-	return errors.Join(err, f.Close())
-}
 
 // commit moves one staged entry and its blobs into the cache, or counts why not.
 func (im *importer) commit(ref Ref, valid func(Kind, Entry) bool) error {

@@ -58,7 +58,7 @@ func (s *Store) Verify() (VerifyReport, error) {
 	}
 	report.Entries, report.Blobs = len(entries), len(blobs)
 	var removeErr error
-	judge := func(f file, err error) {
+	removeIfDamaged := func(f file, err error) {
 		if damaged, ok := errors.AsType[*DamagedError](err); ok && f.unchanged() {
 			report.Damaged = append(report.Damaged, *damaged)
 			if err := remove(f.path); err != nil {
@@ -69,11 +69,11 @@ func (s *Store) Verify() (VerifyReport, error) {
 	for _, f := range blobs {
 		if info, err := os.Lstat(f.path); err == nil {
 			f.blob.Size = info.Size()
-			judge(f.file, s.CheckBlob(f.blob))
+			removeIfDamaged(f.file, s.CheckBlob(f.blob))
 		}
 	}
 	for _, f := range entries {
-		judge(f.file, s.checkFinished(f))
+		removeIfDamaged(f.file, s.checkFinished(f))
 	}
 	return report, s.writeError(removeErr)
 }

@@ -28,7 +28,7 @@ type Lock struct {
 // Lock waits for the lock on key. If it has to wait, it first calls onWait, which may be nil.
 func (s *Store) Lock(ctx context.Context, key Key, onWait func()) (*Lock, error) {
 	path := s.lockPath(key)
-	hurried := false
+	boosted := false
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -42,8 +42,8 @@ func (s *Store) Lock(ctx context.Context, key Key, onWait func()) (*Lock, error)
 		}
 		// A request for a boost outlives the holder that it was made to.
 		if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-			hurried = true
-		} else if hurried {
+			boosted = true
+		} else if boosted {
 			s.RequestBoost(key)
 		}
 		time.Sleep(pause)
@@ -89,6 +89,7 @@ func unlockAndClose(f *os.File) {
 	_ = f.Close()
 }
 
+// named reports whether the lock's file still has its name.
 func (l *Lock) named() bool {
 	held, err := l.file.Stat()
 	if err != nil {
@@ -106,17 +107,6 @@ func (l *Lock) Unlock() {
 		}
 		unlockAndClose(l.file)
 	})
-}
-
-// Locked reports whether a live process holds the lock on key.
-func (s *Store) Locked(key Key) bool {
-	f, err := os.Open(s.lockPath(key))
-	if err != nil {
-		return false
-	}
-	defer unlockAndClose(f)
-	got, err := tryFlock(f, syscall.LOCK_SH)
-	return !got && err == nil
 }
 
 // RequestBoost tells the holder of key's lock, if there is one, that someone is waiting in the foreground.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 )
 
@@ -122,4 +123,15 @@ func TestAForegroundWaiterHurriesTheHolder(t *testing.T) {
 	lock := <-next
 	defer lock.Unlock()
 	equal(t, "the waiter is hurried by itself", lock.BoostRequested(), false)
+}
+
+// Locked reports whether a live process holds the lock on key.
+func (s *Store) Locked(key Key) bool {
+	f, err := os.Open(s.lockPath(key))
+	if err != nil {
+		return false
+	}
+	defer unlockAndClose(f)
+	got, err := tryFlock(f, syscall.LOCK_SH)
+	return !got && err == nil
 }

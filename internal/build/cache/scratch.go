@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 const lockSuffix = ".lock"
@@ -95,11 +97,7 @@ func (s *Store) Sweep() {
 
 func (s *Store) names(a area) []string {
 	entries, _ := os.ReadDir(s.path(a))
-	names := make([]string, len(entries))
-	for i, e := range entries {
-		names[i] = e.Name()
-	}
-	return names
+	return lists.Map(entries, fs.DirEntry.Name)
 }
 
 func olderThan(path string, age time.Duration) bool {

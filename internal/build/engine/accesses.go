@@ -35,50 +35,50 @@ type accessLog struct {
 }
 
 func (e *Engine) newAccessLog(job *toolchain.Job, paths record.PathMap, folder *workFolder) *accessLog {
-	o := &accessLog{
+	log := &accessLog{
 		cmd: job.Command, paths: paths, folder: folder, blobs: e.store.BlobDir(), outputs: []string{job.Output, job.Depfile},
 		written: map[string]ptrace.Use{},
 	}
-	o.overlay = ptrace.NewOverlay(folder.Dir, filepath.Join(folder.Dir, "overlay"), append(paths.Folders(), job.Command.Dir)...)
-	return o
+	log.overlay = ptrace.NewOverlay(folder.Dir, filepath.Join(folder.Dir, "overlay"), append(paths.Folders(), job.Command.Dir)...)
+	return log
 }
 
 // note takes in one run.
-func (o *accessLog) note(run ptrace.Report) {
-	inputs := o.inputsOf(run)
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.inputs.Add(inputs)
-	o.partial = o.partial || run.Partial
+func (log *accessLog) note(run ptrace.Report) {
+	inputs := log.inputsOf(run)
+	log.mu.Lock()
+	defer log.mu.Unlock()
+	log.inputs.Add(inputs)
+	log.partial = log.partial || run.Partial
 	for path, use := range run.Paths {
-		if use >= ptrace.Written && !ptrace.IsVirtual(path) && !o.folder.holds(path) && !slices.Contains(o.outputs, path) {
-			o.written[path] |= use
+		if use >= ptrace.Written && !ptrace.IsVirtual(path) && !log.folder.holds(path) && !slices.Contains(log.outputs, path) {
+			log.written[path] |= use
 		}
-		o.seeksOutput = o.seeksOutput || use == ptrace.Missed && strings.Contains(filepath.Base(path), outputName) && path != o.folder.output(o.outputs[0])
+		log.seeksOutput = log.seeksOutput || use == ptrace.Missed && strings.Contains(filepath.Base(path), outputName) && path != log.folder.output(log.outputs[0])
 	}
 }
 
 // add takes in the inputs of a run that the cache stood in for.
-func (o *accessLog) add(inputs toolchain.Inputs) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.inputs.Add(inputs)
+func (log *accessLog) add(inputs toolchain.Inputs) {
+	log.mu.Lock()
+	defer log.mu.Unlock()
+	log.inputs.Add(inputs)
 }
 
 // take returns the inputs since it was last called.
-func (o *accessLog) take() toolchain.Inputs {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	inputs := o.inputs
-	o.inputs = toolchain.Inputs{}
-	return inputs.Without(func(path string) bool { return o.written[path] != 0 })
+func (log *accessLog) take() toolchain.Inputs {
+	log.mu.Lock()
+	defer log.mu.Unlock()
+	inputs := log.inputs
+	log.inputs = toolchain.Inputs{}
+	return inputs.Without(func(path string) bool { return log.written[path] != 0 })
 }
 
 // unobserved says why the inputs may be incomplete, or is "".
-func (o *accessLog) unobserved() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.partial {
+func (log *accessLog) unobserved() string {
+	log.mu.Lock()
+	defer log.mu.Unlock()
+	if log.partial {
 		return ptrace.ErrUnavailable.Error()
 	}
 	return ""
@@ -91,26 +91,26 @@ type pathSearch struct {
 }
 
 // inputsOf sorts what a run read or looked for, and did not write itself.
-func (o *accessLog) inputsOf(run ptrace.Report) (inputs toolchain.Inputs) {
+func (log *accessLog) inputsOf(run ptrace.Report) (inputs toolchain.Inputs) {
 	programs := map[string]bool{}
 	for _, started := range run.Execs {
 		programs[started.Path], programs[started.Executable] = true, true
 	}
 	onPath, searches := map[string]bool{}, map[string]pathSearch{}
-	for _, folder := range filepath.SplitList(o.cmd.Getenv("PATH")) {
+	for _, folder := range filepath.SplitList(log.cmd.Getenv("PATH")) {
 		onPath[filepath.Clean(folder)] = true
 	}
 	search := func(path string) pathSearch {
 		s, known := searches[filepath.Base(path)]
 		if !known {
-			s.found, s.tried = proc.LookPath(filepath.Base(path), o.cmd.Dir, o.cmd.Getenv("PATH"))
+			s.found, s.tried = proc.LookPath(filepath.Base(path), log.cmd.Dir, log.cmd.Getenv("PATH"))
 			searches[filepath.Base(path)] = s
 		}
 		return s
 	}
 	for _, name := range slices.Sorted(maps.Keys(run.Paths)) {
 		use := run.Paths[name]
-		if use >= ptrace.Written || o.isIncidental(name, use) {
+		if use >= ptrace.Written || log.isIncidental(name, use) {
 			continue
 		}
 		// A search of PATH is one fact, which holds under any PATH that leads to the same program.
@@ -129,7 +129,7 @@ func (o *accessLog) inputsOf(run ptrace.Report) (inputs toolchain.Inputs) {
 			inputs.Links = append(inputs.Links, name)
 		}
 		switch {
-		case use&ptrace.Read != 0 && o.paths.Contains(name) && !programs[name]:
+		case use&ptrace.Read != 0 && log.paths.Contains(name) && !programs[name]:
 			inputs.Data = append(inputs.Data, name)
 		case use&ptrace.Read != 0:
 			inputs.Tools = append(inputs.Tools, name)
@@ -149,34 +149,34 @@ func (o *accessLog) inputsOf(run ptrace.Report) (inputs toolchain.Inputs) {
 var systemState = []string{"/etc/ld.so.cache", "/etc/localtime", "/etc/nsswitch.conf", "/etc/passwd", "/etc/group", "/usr/lib/locale", "/usr/share/locale", "/usr/share/zoneinfo"}
 
 // isIncidental tells the paths that say where a compile runs, and not what it makes.
-func (o *accessLog) isIncidental(path string, use ptrace.Use) bool {
+func (log *accessLog) isIncidental(path string, use ptrace.Use) bool {
 	above := func(dir string) bool { return filesys.Within(dir, path) }
-	if use&^(ptrace.Probed|ptrace.Followed) == 0 && slices.ContainsFunc(append(o.paths.Folders(), o.cmd.Dir, o.folder.Dir, o.folder.scratch.Dir), above) ||
-		use&^ptrace.Missed&^ptrace.Probed == 0 && (path == o.cmd.Getenv("PWD") || path == o.cmd.Getenv("OLDPWD") || path == o.cmd.Getenv("TMPDIR")) {
+	if use&^(ptrace.Probed|ptrace.Followed) == 0 && slices.ContainsFunc(append(log.paths.Folders(), log.cmd.Dir, log.folder.Dir, log.folder.scratch.Dir), above) ||
+		use&^ptrace.Missed&^ptrace.Probed == 0 && (path == log.cmd.Getenv("PWD") || path == log.cmd.Getenv("OLDPWD") || path == log.cmd.Getenv("TMPDIR")) {
 		return true
 	}
 	below := func(dir string) bool { return filesys.Within(path, dir) }
-	return ptrace.IsVirtual(path) || o.folder.holds(path) || below(o.blobs) || above(o.blobs) && use&ptrace.Listed == 0 ||
-		slices.Contains(o.outputs, path) || slices.ContainsFunc(systemState, below) || strings.Contains(path, "/gconv/")
+	return ptrace.IsVirtual(path) || log.folder.holds(path) || below(log.blobs) || above(log.blobs) && use&ptrace.Listed == 0 ||
+		slices.Contains(log.outputs, path) || slices.ContainsFunc(systemState, below) || strings.Contains(path, "/gconv/")
 }
 
 // sideEffect says what the compile did beyond writing its output, or is "". A build that needs that must run the compiler itself.
 // A log outside the project and a tool's own cache do not count.
-func (o *accessLog) sideEffect() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	home := o.cmd.Getenv("HOME")
-	caches := cmp.Or(o.cmd.Getenv("XDG_CACHE_HOME"), home+"/.cache")
-	for path, use := range o.written {
+func (log *accessLog) sideEffect() string {
+	log.mu.Lock()
+	defer log.mu.Unlock()
+	home := log.cmd.Getenv("HOME")
+	caches := cmp.Or(log.cmd.Getenv("XDG_CACHE_HOME"), home+"/.cache")
+	for path, use := range log.written {
 		private := strings.HasPrefix(path, home+"/.") || filesys.Within(path, caches)
-		if left := o.overlay.Resolve(path); left != path && filesys.Exists(left) || use&ptrace.Written != 0 && !private && filesys.IsFile(left) {
+		if left := log.overlay.Resolve(path); left != path && filesys.Exists(left) || use&ptrace.Written != 0 && !private && filesys.IsFile(left) {
 			return "it writes more files than its output"
 		}
 	}
 	switch {
-	case o.folder.hasSideOutputs(o.outputs[0]):
+	case log.folder.hasSideOutputs(log.outputs[0]):
 		return "it writes more files than its output"
-	case o.seeksOutput:
+	case log.seeksOutput:
 		return "it reads files that are named after its output"
 	}
 	return ""

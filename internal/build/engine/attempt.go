@@ -24,8 +24,9 @@ var errInputsChanged = errors.New("the inputs moved")
 type attempt struct {
 	*build
 	first    bool
-	previous *attempt
+	previous *attempt // the one before, if its inputs seemed to move while it preprocessed
 
+	// These last from open to close.
 	scratch  *workFolder
 	group    *proc.Group
 	env      toolchain.BuildEnv
@@ -40,169 +41,173 @@ type attempt struct {
 	tools            record.Record
 	toolModification record.Modification
 	unreadable       string // why those facts are incomplete
-	otherLayout      bool
+	otherLayout      bool   // see candidate
 	changedPath      string // one of the inputs that changed during the attempt
 }
 
-func (r *attempt) open() (err error) {
-	if r.scratch, err = r.workFolder(); err != nil {
+func (a *attempt) open() (err error) {
+	if a.scratch, err = a.workFolder(); err != nil {
 		return err
 	}
-	r.group = proc.NewGroup(r.Priority)
-	r.pchQueue.busy(1)
-	r.output, r.accesses = r.scratch.output(r.Job.Output), r.newAccessLog(r.Job, r.Paths, r.scratch)
-	r.env = toolchain.BuildEnv{
-		Scratch: r.scratch.Dir, Output: r.output, Group: r.group, Parallel: max(r.Parallel, 1), Live: cmp.Or(r.Live, io.Discard),
-		Roots: r.Paths.Folders(), Memo: memo{r}, DeviceCode: r.DeviceCode, PCHs: r.pchCache(),
-		Overlay: r.accesses.overlay, Observed: r.accesses.note,
+	a.group = proc.NewGroup(a.Priority)
+	a.pchQueue.busy(1)
+	a.output, a.accesses = a.scratch.output(a.Job.Output), a.newAccessLog(a.Job, a.Paths, a.scratch)
+	a.env = toolchain.BuildEnv{
+		Scratch: a.scratch.Dir, Output: a.output, Group: a.group, Parallel: max(a.Parallel, 1), Live: cmp.Or(a.Live, io.Discard),
+		Roots: a.Paths.Folders(), Memo: memo{a}, DeviceCode: a.DeviceCode, PCHs: a.pchCache(),
+		Overlay: a.accesses.overlay, Observed: a.accesses.note,
 	}
-	if r.env.DeviceCode == nil {
-		r.env.DeviceCode = func([]string) {}
+	if a.env.DeviceCode == nil {
+		a.env.DeviceCode = func([]string) {}
 	}
-	r.session = r.Job.Family.Open(r.Job, r.env)
+	a.session = a.Job.Family.Open(a.Job, a.env)
 	return nil
 }
 
-func (r *attempt) close() {
-	r.group.Close()
-	r.scratch.Remove()
-	r.pchQueue.busy(-1)
+func (a *attempt) close() {
+	a.group.Close()
+	a.scratch.Remove()
+	a.pchQueue.busy(-1)
 }
 
-func (r *attempt) run(ctx context.Context) (*Result, error) {
-	if err := r.open(); err != nil {
+// run gives errInputsChanged if the result may not be that of the inputs as they are now.
+func (a *attempt) run(ctx context.Context) (*Result, error) {
+	if err := a.open(); err != nil {
 		return nil, err
 	}
-	defer r.close()
-	if r.Job.Uncacheable != "" {
-		return r.compileUnrecorded(ctx, r.Job.Uncacheable)
+	defer a.close()
+	if a.Job.Uncacheable != "" {
+		return a.compileUnrecorded(ctx, a.Job.Uncacheable)
 	}
 	var err error
-	switch r.pre, err = r.preprocess(ctx); {
+	switch a.pre, err = a.preprocess(ctx); {
 	case errors.Is(err, toolchain.ErrUnknownPlan):
-		return r.compileUnrecorded(ctx, err.Error())
+		return a.compileUnrecorded(ctx, err.Error())
 	case errors.Is(err, errTimedOut):
-		return r.timedOut(), nil
+		return a.timedOut(), nil
 	case err != nil:
 		return nil, err
 	}
 	// The record is made while the compiler runs, and stops it if the preprocessed source proves unsound.
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	checker := r.NewChecker()
-	r.validation = r.validateInputs(checker, func() { stop(errInputsChanged) })
-	result, err := r.obtain(ctx, checker)
+	checker := a.NewChecker()
+	a.validation = a.validateInputs(checker, func() { stop(errInputsChanged) })
+	result, err := a.obtain(ctx, checker)
 	switch {
-	case !r.validation.isValid():
-		r.changedPath = r.validation.modification.Path
+	case !a.validation.isValid():
+		a.changedPath = a.validation.modification.Path
 		return nil, errInputsChanged
 	case err != nil || result.Status == Missing:
 		return result, err
 	}
-	whole := r.validation.Record
-	whole.Add(r.validation.planners.Record)
-	whole.Add(r.tools)
-	result.Record, result.Depfile, result.Incomplete = &whole, r.pre.Depfile, r.pre.Failed
-	result.Host = r.validation.host
-	result.SideEffect = cmp.Or(result.SideEffect, r.accesses.sideEffect())
-	result.Unproven = cmp.Or(r.whyIncomplete(), r.validation.Volatile, r.validation.planners.Volatile)
+	whole := a.validation.Record
+	whole.Add(a.validation.planners.Record)
+	whole.Add(a.tools)
+	result.Record, result.Depfile, result.Incomplete = &whole, a.pre.Depfile, a.pre.Failed
+	result.Host = a.validation.host
+	result.SideEffect = cmp.Or(result.SideEffect, a.accesses.sideEffect())
+	result.Unproven = cmp.Or(a.whyIncomplete(), a.validation.Volatile, a.validation.planners.Volatile)
 	if result.Key == (cache.Key{}) {
 		return result, nil
 	}
-	if err := r.addToManifest(result); err != nil {
+	if err := a.addToManifest(result); err != nil {
 		return nil, err
 	}
-	if result.Outcome == model.Compiled && r.whyIncomplete() == "" {
-		r.Offer(r.Request, result)
+	if result.Outcome == model.Compiled && a.whyIncomplete() == "" {
+		a.Offer(a.Request, result)
 	}
 	return result, nil
 }
 
 // whyIncomplete says why the record may not cover all that the compiler reads.
-func (r *attempt) whyIncomplete() string { return cmp.Or(r.accesses.unobserved(), r.unreadable) }
+func (a *attempt) whyIncomplete() string { return cmp.Or(a.accesses.unobserved(), a.unreadable) }
 
 // obtain finds the preprocessed source's result, or compiles it under the key's lock.
-func (r *attempt) obtain(ctx context.Context, checker *Checker) (*Result, error) {
-	key := r.tokensKey(r.pre, r.libraries, checker.StatCache)
-	reusable := !r.pre.Failed && r.whyIncomplete() == ""
-	if !reusable && r.NoCompile {
-		return &Result{Miss: r.miss}, nil
-	} else if !reusable && r.OnlyProvable {
-		return &Result{Miss: Miss{Cause: Unprovable, Reason: cmp.Or(r.whyIncomplete(), "preprocessing failed")}}, nil
-	} else if !reusable {
-		return r.compile(ctx, cache.Key{})
+func (a *attempt) obtain(ctx context.Context, checker *Checker) (*Result, error) {
+	if a.pre.Failed || a.whyIncomplete() != "" { // No record could prove the result.
+		switch {
+		case a.NoCompile:
+			return &Result{Miss: a.miss}, nil
+		case a.OnlyProvable:
+			return &Result{Miss: Miss{Cause: Unprovable, Reason: cmp.Or(a.whyIncomplete(), "preprocessing failed")}}, nil
+		}
+		return a.compile(ctx, cache.Key{})
 	}
+	key := a.tokensKey(a.pre, a.libraries, checker.StatCache)
 	find := func() *Result {
-		if r.Force {
+		if a.Force {
 			return nil
 		}
-		return r.findByTokens(ctx, key)
+		return a.findByTokens(ctx, key)
 	}
 	if result := find(); result != nil {
-		slog.Debug("an earlier compile had the same tokens and tools", "source", r.Job.Source, "result", result.Key)
-		return r.acceptFound(result, false)
+		slog.Debug("an earlier compile had the same tokens and tools", "source", a.Job.Source, "result", result.Key)
+		return a.acceptFound(result, false)
 	}
-	if r.NoCompile {
-		return &Result{Miss: r.miss}, nil
+	if a.NoCompile {
+		return &Result{Miss: a.miss}, nil
 	}
-	lock, err := r.store.Lock(ctx, key, func() { go r.requestBoost(ctx, key) })
+	lock, err := a.store.Lock(ctx, key, func() { go a.requestBoost(ctx, key) })
 	if err != nil {
 		return nil, err
 	}
 	defer lock.Unlock()
 	if result := find(); result != nil {
-		return r.acceptFound(result, true)
+		return a.acceptFound(result, true)
 	}
-	defer r.watchBoost(lock)()
-	return r.compile(ctx, key)
+	defer a.watchBoost(lock)()
+	return a.compile(ctx, key)
 }
 
-// acceptFound finishes a result that an earlier compile made of the same tokens.
-func (r *attempt) acceptFound(result *Result, joined bool) (*Result, error) {
-	switch result.Miss, result.Outcome = r.miss, model.Hit; {
-	case r.compiled[result.Key]:
+// acceptFound finishes a result that an earlier compile made of the same tokens. joined says that this
+// attempt waited for that compile.
+func (a *attempt) acceptFound(result *Result, joined bool) (*Result, error) {
+	result.Miss, result.Outcome = a.miss, model.Hit
+	switch {
+	case a.compiled[result.Key]:
 		result.Outcome = model.Compiled
-	case r.miss.Cause == InputEdited && !joined && result.Where == "":
+	case a.miss.Cause == InputEdited && !joined && result.Where == "":
 		result.Outcome = model.Cutoff
 	}
-	return result, r.checkUnchanged()
+	return result, a.checkUnchanged()
 }
 
 // onceKey is for a result that is stored only so that it has a path. Nothing can find it again.
 func onceKey() cache.Key { return cache.Key(digest.OfFields(rand.Text())) }
 
 // compileUnrecorded compiles a job whose inputs kdev cannot see.
-func (r *attempt) compileUnrecorded(ctx context.Context, why string) (*Result, error) {
-	r.miss = Miss{Cause: Unprovable, Reason: why}
-	if r.NoCompile || r.OnlyProvable {
-		return &Result{Miss: r.miss}, nil
+func (a *attempt) compileUnrecorded(ctx context.Context, why string) (*Result, error) {
+	a.miss = Miss{Cause: Unprovable, Reason: why}
+	if a.NoCompile || a.OnlyProvable {
+		return &Result{Miss: a.miss}, nil
 	}
-	result, err := r.compile(ctx, cache.Key{})
+	result, err := a.compile(ctx, cache.Key{})
 	if err == nil {
 		result.Unproven = why
 	}
 	return result, err
 }
 
-// compile runs the compiler. viewKey is zero if the result cannot be reused.
-func (r *attempt) compile(ctx context.Context, tokensKey cache.Key) (*Result, error) {
-	slog.Debug("compiling", "source", r.Job.Source, "reason", r.miss.Reason, "reusable", tokensKey != cache.Key{})
+// compile runs the compiler. tokensKey is zero if the result cannot be reused.
+func (a *attempt) compile(ctx context.Context, tokensKey cache.Key) (*Result, error) {
+	slog.Debug("compiling", "source", a.Job.Source, "reason", a.miss.Reason, "reusable", tokensKey != cache.Key{})
 	start := time.Now()
-	outcome, err := r.runCompiler(ctx)
+	outcome, err := a.runCompiler(ctx)
 	switch {
 	case errors.Is(err, errTimedOut):
-		return r.timedOut(), nil
+		return a.timedOut(), nil
 	case err != nil:
 		return nil, err
 	case outcome.InputsChanged:
 		return nil, errInputsChanged
 	}
 	result := &Result{
-		Status: Failed, Outcome: model.Compiled, Miss: r.miss, Exit: outcome.Exit, Stdout: outcome.Stdout, Stderr: outcome.Stderr,
-		Duration: time.Since(start), Background: r.Priority == proc.Background,
+		Status: Failed, Outcome: model.Compiled, Miss: a.miss, Exit: outcome.Exit, Stdout: outcome.Stdout, Stderr: outcome.Stderr,
+		Duration: time.Since(start), Background: a.Priority == proc.Background,
 	}
-	artifact, _ := os.ReadFile(r.output) // None is as bad as an empty one.
-	result.SideEffect = r.accesses.sideEffect()
+	artifact, _ := os.ReadFile(a.output) // None is as bad as an empty one.
+	result.SideEffect = a.accesses.sideEffect()
 	if namesOutput(artifact, result.Stdout, result.Stderr) {
 		result.SideEffect = "its output or log holds the output's own path"
 	}
@@ -212,40 +217,40 @@ func (r *attempt) compile(ctx context.Context, tokensKey cache.Key) (*Result, er
 		result.Exit.Code, result.Stderr = 1, append(result.Stderr, "kdev: error: the command wrote no output; in cmd, name it {out}\n"...)
 		result.SideEffect = "it wrote no output"
 	}
-	if r.pre != nil && (r.checkUnchanged() != nil || r.describeTools() != nil) {
+	if a.pre != nil && (a.checkUnchanged() != nil || a.describeTools() != nil) {
 		return nil, errInputsChanged
 	}
-	if result.Status == Failed && !r.isRepeatable(result) {
-		return result, r.diskTrouble(result)
+	if result.Status == Failed && !a.isRepeatable(result) {
+		return result, a.diskTrouble(result)
 	}
 	var listing stored
 	result.Key = onceKey()
-	if tokensKey != (cache.Key{}) && r.whyIncomplete() == "" {
-		c, err := r.storeRecord(r.tools)
+	if tokensKey != (cache.Key{}) && a.whyIncomplete() == "" {
+		c, err := a.storeRecord(a.tools)
 		if err != nil {
 			return nil, err
 		}
-		result.Key = r.resultKey(tokensKey, r.pre.Layout, r.tools)
-		c.Result, c.Layout = result.Key, r.pre.Layout
+		result.Key = a.resultKey(tokensKey, a.pre.Layout, a.tools)
+		c.Result, c.Layout = result.Key, a.pre.Layout
 		listing = stored{TokensKey: tokensKey, Listed: &c}
 	}
-	r.compiled[result.Key] = true
-	return result, r.storeResult(r.Request, result, r.output, r.pre, listing)
+	a.compiled[result.Key] = true
+	return result, a.storeResult(a.Request, result, a.output, a.pre, listing)
 }
 
 // addToManifest adds the attempt's record to the command's manifest.
-func (r *attempt) addToManifest(result *Result) error {
-	c, err := r.storeRecord(*result.Record)
+func (a *attempt) addToManifest(result *Result) error {
+	c, err := a.storeRecord(*result.Record)
 	if err != nil {
 		return err
 	}
 	c.Result, c.Unproven, c.SideEffect, c.Host = result.Key, result.Unproven, result.SideEffect, result.Host
-	c.OtherLayout, c.Home = r.otherLayout, home(r.validation.boundTo)
-	if r.holdsCheckoutPath(r.tools.Inside) {
-		c.Home = home(r.Paths.Folders())
+	c.OtherLayout, c.Home = a.otherLayout, home(a.validation.boundTo)
+	if a.holdsCheckoutPath(a.tools.Inside) {
+		c.Home = home(a.Paths.Folders())
 	}
-	if c.Depfile, err = r.storeText(r.Request, r.pre.Depfile); err != nil {
+	if c.Depfile, err = a.storeText(a.Request, a.pre.Depfile); err != nil {
 		return err
 	}
-	return r.putFirst(r.manifestKey(), c)
+	return a.putFirst(a.manifestKey(), c)
 }

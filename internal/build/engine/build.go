@@ -30,7 +30,7 @@ type build struct {
 	miss    Miss
 	earlier *record.StatCache // from before any compiler ran
 	since   time.Time
-	// compiled says that an earlier attempt made a result, which a later one may then find.
+	// compiled holds the results that its earlier attempts made, which a later one may then find.
 	compiled map[cache.Key]bool
 }
 
@@ -38,33 +38,28 @@ type build struct {
 // Its error is the context's, a *InputsChangedError, a *cache.WriteError, or a compiler that cannot start.
 func (e *Engine) Build(ctx context.Context, req Request) (*Result, error) {
 	checker := e.NewChecker()
-	b := build{Engine: e, Request: req, miss: Miss{Cause: Forced, Reason: "asked to compile again"}, compiled: map[cache.Key]bool{}}
-	if !req.Force {
-		found := checker.Check(req)
-		if req.ForBuild && found.SideEffect != "" {
-			return &Result{Miss: Miss{Cause: Unprovable, Reason: found.SideEffect}}, nil
-		}
-		b.miss = found.Miss
-		if found.Status == Missing && req.Shared != nil {
-			found = checker.CheckShared(ctx, req)
-		}
-		found.Miss = b.miss
-		if found.Status != Missing {
-			return found, nil
-		}
+	found := checker.Find(ctx, req)
+	if req.ForBuild && found.SideEffect != "" {
+		return &Result{Miss: Miss{Cause: Unprovable, Reason: found.SideEffect}}, nil
+	} else if found.Status != Missing {
+		return found, nil
 	}
+	b := build{Engine: e, Request: req, miss: found.Miss, compiled: map[cache.Key]bool{}}
 	b.markStart(checker.StatCache, req.Job.Source)
 	var previous *attempt
 	var moved string
 	for n := range maxAttempts {
-		r := &attempt{build: &b, first: n == 0, previous: previous}
-		result, err := r.run(ctx)
+		a := &attempt{build: &b, first: n == 0, previous: previous}
+		result, err := a.run(ctx)
 		if !errors.Is(err, errInputsChanged) {
 			return result, e.asWriteError(err)
 		}
-		slog.Debug("the inputs changed during the attempt", "source", req.Job.Source, "attempt", n+1, "path", r.changedPath)
-		previous, r.previous, moved = r, nil, cmp.Or(r.changedPath, req.Job.Source)
-		if r.validation != nil && r.validation.valid && (r.toolModification == record.Modification{} || r.first) { // The preprocessed source was sound, and an edit came after it.
+		slog.Debug("the inputs changed during the attempt", "source", req.Job.Source, "attempt", n+1, "path", a.changedPath)
+		moved = cmp.Or(a.changedPath, req.Job.Source)
+		// The next attempt compares itself with this one, in case the clocks are wrong. It starts afresh
+		// if the preprocessed source was sound, and an edit came after it.
+		previous, a.previous = a, nil
+		if a.validation != nil && a.validation.valid && (a.toolModification == record.Modification{} || a.first) {
 			previous = nil
 			b.markStart(e.disk.NewStatCache(), moved)
 		}
@@ -83,24 +78,26 @@ func (b *build) markStart(stats *record.StatCache, saved string) {
 // Verify runs the compiler as the command says, with no help from the cache, and calls use with its output.
 func (e *Engine) Verify(ctx context.Context, req Request, use func(output string, outcome *toolchain.Outcome) error) error {
 	req.Force = true
-	r := &attempt{build: &build{Engine: e, Request: req, since: time.Now()}}
-	if err := r.open(); err != nil {
-		return err
-	}
-	defer r.close()
-	outcome, err := r.runCompiler(ctx)
-	if err != nil {
-		return err
-	}
-	return use(r.output, outcome)
+	return e.withAttempt(req, func(a *attempt) error {
+		outcome, err := a.runCompiler(ctx)
+		if err != nil {
+			return err
+		}
+		return use(a.output, outcome)
+	})
 }
 
 // Lend calls use with what a compile of the job would get, for work whose result is never stored.
 func (e *Engine) Lend(req Request, use func(toolchain.BuildEnv) error) error {
-	r := &attempt{build: &build{Engine: e, Request: req, since: time.Now()}}
-	if err := r.open(); err != nil {
+	return e.withAttempt(req, func(a *attempt) error { return use(a.env) })
+}
+
+// withAttempt calls use with an attempt that is open, and that is no part of a Build.
+func (e *Engine) withAttempt(req Request, use func(*attempt) error) error {
+	a := &attempt{build: &build{Engine: e, Request: req, since: time.Now()}}
+	if err := a.open(); err != nil {
 		return err
 	}
-	defer r.close()
-	return use(r.env)
+	defer a.close()
+	return use(a)
 }

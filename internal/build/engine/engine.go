@@ -20,6 +20,7 @@ package engine
 
 import (
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -129,7 +130,7 @@ type Result struct {
 }
 
 // Log is all that the compiler printed.
-func (r *Result) Log() []byte { return append(r.Stdout[:len(r.Stdout):len(r.Stdout)], r.Stderr...) }
+func (r *Result) Log() []byte { return append(slices.Clip(r.Stdout), r.Stderr...) }
 
 // Checker checks many kernels against one StatCache, so that shared headers are examined once. It is safe for concurrent use.
 type Checker struct {

@@ -128,6 +128,7 @@ func (r Request) embedded(pre *toolchain.Preprocessed) []string {
 	return slices.DeleteFunc(r.Paths.Folders(), func(folder string) bool { return !slices.Contains(pre.Embeds, folder) })
 }
 
+// addFiles adds the hashes of files, in any order that they come. One that cannot be read is left to the record.
 func (l *lines) addFiles(label string, paths []string, hash func(string) (digest.Sum, error)) {
 	from := len(l.all)
 	for _, path := range paths {

@@ -111,48 +111,51 @@ const (
 	foreign stampSource = false
 )
 
-func (l *Checker) compare(s *section, blob cache.Blob, req Request, stamps stampSource) *section {
+// compare checks the facts in a blob against the disk, once for each section.
+func (ck *Checker) compare(s *section, blob cache.Blob, req Request, stamps stampSource) *section {
 	s.once.Do(func() {
 		s.blob = blob
 		var data []byte
 		var facts []record.Fact
-		if data, s.err = l.store.ReadBlob(blob); s.err != nil {
+		if data, s.err = ck.store.ReadBlob(blob); s.err != nil {
 			return
 		}
 		if facts, s.err = record.Decode(data, req.Paths); s.err != nil {
 			return
 		}
-		for i := 0; stamps == foreign && i < len(facts); i++ {
+		if stamps == local {
+			s.Difference = ck.Compare(facts, req.Job.Command)
+			return
+		}
+		for i := range facts { // Another disk's stamps prove nothing here, and are replaced.
 			facts[i].Stamp = record.Stamp{}
 		}
-		s.Difference = l.Compare(facts, req.Job.Command)
-		if stamps == foreign {
-			s.Level = max(s.Level, record.Restamped)
-		}
+		s.Difference = ck.Compare(facts, req.Job.Command)
+		s.Level = max(s.Level, record.Restamped)
 	})
 	return s
 }
 
 // compareOutside checks the system's headers and tools once for all the kernels that share them.
-func (l *Checker) compareOutside(blob cache.Blob, req Request, stamps stampSource) *section {
+func (ck *Checker) compareOutside(blob cache.Blob, req Request, stamps stampSource) *section {
 	if stamps == foreign {
-		return l.compare(&section{}, blob, req, stamps)
+		return ck.compare(&section{}, blob, req, stamps)
 	}
-	l.mu.Lock()
-	i := slices.IndexFunc(l.outside[blob], func(s *section) bool { return slices.Equal(s.env, req.Job.Command.Env) })
+	ck.mu.Lock()
+	i := slices.IndexFunc(ck.outside[blob], func(s *section) bool { return slices.Equal(s.env, req.Job.Command.Env) })
 	if i < 0 {
-		i, l.outside[blob] = len(l.outside[blob]), append(l.outside[blob], &section{env: req.Job.Command.Env})
+		i, ck.outside[blob] = len(ck.outside[blob]), append(ck.outside[blob], &section{env: req.Job.Command.Env})
 	}
-	known := l.outside[blob][i]
-	l.mu.Unlock()
-	return l.compare(known, blob, req, stamps)
+	known := ck.outside[blob][i]
+	ck.mu.Unlock()
+	return ck.compare(known, blob, req, stamps)
 }
 
 // refreshed returns a blob that holds the section's facts as they are today.
-func (l *Checker) refreshed(s *section, paths record.PathMap) (cache.Blob, error) {
+func (ck *Checker) refreshed(s *section, paths record.PathMap) (cache.Blob, error) {
 	s.stored.Do(func() {
 		if s.Level != record.Same {
-			s.blob, s.storeErr = l.store.PutBlob(record.Encode(s.Now, paths), "")
+			s.blob, s.storeErr = ck.store.PutBlob(record.Encode(s.Now, paths), "")
 		}
 	})
 	return s.blob, s.storeErr

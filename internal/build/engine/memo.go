@@ -41,12 +41,12 @@ func (m memo) Remember(key digest.Sum, data []byte, madeBy ptrace.Report) {
 }
 
 // loadStage returns the blobs of a by-product and what it was made from, if that is still the same.
-func (l *Checker) loadStage(key digest.Sum, cmd toolchain.Command) (blobs []cache.Blob, facts []record.Fact, holds bool) {
-	entry, err := l.store.Get(cache.Stage, stageKey(key))
+func (ck *Checker) loadStage(key digest.Sum, cmd toolchain.Command) (blobs []cache.Blob, facts []record.Fact, holds bool) {
+	entry, err := ck.store.Get(cache.Stage, stageKey(key))
 	if err != nil {
 		return nil, nil, false
 	}
-	if facts, err = record.Decode(entry.Data, record.PathMap{}); err != nil || l.Compare(facts, cmd).Level > record.Restamped {
+	if facts, err = record.Decode(entry.Data, record.PathMap{}); err != nil || ck.Compare(facts, cmd).Level > record.Restamped {
 		return nil, nil, false
 	}
 	return entry.Blobs, facts, true

@@ -28,8 +28,8 @@ func (e *Engine) UseIdleTime() (stop func()) {
 	var worker sync.WaitGroup
 	worker.Go(func() {
 		for ctx.Err() == nil {
-			if o, due := queue.next(); due {
-				o.build(ctx, proc.Background)
+			if r, due := queue.next(); due {
+				r.build(ctx, proc.Background)
 				continue
 			}
 			select {
@@ -46,38 +46,38 @@ func (e *Engine) UseIdleTime() (stop func()) {
 }
 
 // change edits the queue, and has the worker look at it again.
-func (b *pchQueue) change(edit func()) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+func (q *pchQueue) change(edit func()) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
 	edit()
 	select {
-	case b.wake <- struct{}{}:
+	case q.wake <- struct{}{}:
 	default:
 	}
 }
 
 // busy counts the attempts that begin (1) and end (-1).
-func (b *pchQueue) busy(delta int) { b.change(func() { b.attempts += delta }) }
+func (q *pchQueue) busy(delta int) { q.change(func() { q.attempts += delta }) }
 
 // add reports whether there is a worker to take the request.
-func (b *pchQueue) add(o pchRequest) (taken bool) {
-	b.change(func() {
-		if taken = b.wake != nil; taken {
-			b.waiting = append(slices.DeleteFunc(b.waiting, func(old pchRequest) bool { return old.key == o.key }), o)
-			b.waiting = slices.Delete(b.waiting, 0, max(len(b.waiting)-maxPCHRequests, 0))
+func (q *pchQueue) add(r pchRequest) (taken bool) {
+	q.change(func() {
+		if taken = q.wake != nil; taken {
+			q.waiting = append(slices.DeleteFunc(q.waiting, func(old pchRequest) bool { return old.key == r.key }), r)
+			q.waiting = slices.Delete(q.waiting, 0, max(len(q.waiting)-maxPCHRequests, 0))
 		}
 	})
 	return taken
 }
 
-// next takes the latest order that may run now.
-func (b *pchQueue) next() (pchRequest, bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for i, o := range slices.Backward(b.waiting) {
-		if o.urgent || b.attempts == 0 {
-			b.waiting = slices.Delete(b.waiting, i, i+1)
-			return o, true
+// next takes the latest request that may run now.
+func (q *pchQueue) next() (pchRequest, bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for i, r := range slices.Backward(q.waiting) {
+		if r.urgent || q.attempts == 0 {
+			q.waiting = slices.Delete(q.waiting, i, i+1)
+			return r, true
 		}
 	}
 	return pchRequest{}, false

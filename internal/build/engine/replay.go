@@ -34,6 +34,7 @@ func (e *Engine) storeMentioned(req Request, s *stored, log []byte, pre *toolcha
 	return nil
 }
 
+// anchors hashes which of the preprocessed tokens stand at a log's positions.
 func anchors(req Request, positions []compilerlog.Position, pre *toolchain.Preprocessed) digest.Sum {
 	named := map[compilerlog.Position]bool{}
 	for _, p := range positions {
@@ -60,15 +61,16 @@ func (s *stored) logFits(req Request, result *Result, pre *toolchain.Preprocesse
 
 var errLogOutdated = errors.New("a line that its log points at was edited")
 
-func (l *Checker) relocate(req Request, result *Result, mentioned []mention) error {
+// relocate moves the positions in a result's log to where their lines are today.
+func (ck *Checker) relocate(req Request, result *Result, mentioned []mention) error {
 	edits, count := map[string]compilerlog.Edit{}, map[string]int{}
 	for _, m := range mentioned {
 		path := req.Paths.Expand(string(m.Path))
 		count[compilerlog.Tail(path)]++
-		if sum, _ := l.Sum(path); sum == m.Text.Sum {
+		if sum, _ := ck.Sum(path); sum == m.Text.Sum {
 			continue
 		}
-		before, err := l.store.ReadBlob(m.Text)
+		before, err := ck.store.ReadBlob(m.Text)
 		if err != nil { // A shared result comes without it.
 			return errLogOutdated
 		}

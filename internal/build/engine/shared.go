@@ -22,11 +22,11 @@ type Shared interface {
 const maxOffered = 4
 
 // CheckShared is Check for the records that req.Shared has.
-func (l *Checker) CheckShared(ctx context.Context, req Request) *Result {
+func (ck *Checker) CheckShared(ctx context.Context, req Request) *Result {
 	key := req.manifestKey()
 	entry, _ := req.Shared.Fetch(ctx, cache.Manifest, key)
 	candidates, _ := decodeManifest(entry)
-	return l.choose(ctx, req, key, candidates, foreign)
+	return ck.choose(ctx, req, key, candidates, foreign)
 }
 
 func (e *Engine) fetchResult(ctx context.Context, shared Shared, key cache.Key) (cache.Entry, error) {

@@ -14,7 +14,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
-// stored is a finished compile.
+// stored is a finished compile, as the cache holds it.
 type stored struct {
 	Format   int         `json:"format"`
 	Exit     int         `json:"exit"`
@@ -29,11 +29,12 @@ type stored struct {
 	PeakMemory int64         `json:"peak_memory"`
 	Background bool          `json:"background,omitempty"`
 	SideEffect string        `json:"side_effect,omitempty"`
-	// Listed is the result's place in the manifest that View names. It is nil for one that is never reused.
+	// Listed is the result's place in the manifest that TokensKey names. It is nil for one that is never reused.
 	TokensKey cache.Key  `json:"view,omitzero"`
 	Listed    *candidate `json:"listed,omitempty"`
 }
 
+// mention is a file that a log points into.
 type mention struct {
 	Path []byte     `json:"path"` // bytes, since a path need not be UTF-8
 	Text cache.Blob `json:"text"`
@@ -128,6 +129,7 @@ func (e *Engine) storeResult(req Request, result *Result, output string, pre *to
 	return e.listByTokens(&s)
 }
 
+// storeText stores a log or a depfile with its paths made portable. An empty one needs no blob.
 func (e *Engine) storeText(req Request, text []byte) (*cache.Blob, error) {
 	if len(text) == 0 {
 		return nil, nil
@@ -174,26 +176,26 @@ func (e *Engine) loadText(blob *cache.Blob, paths record.PathMap) ([]byte, error
 }
 
 // load returns a candidate's whole result, with a log that points at today's lines. pre is nil when a record vouches for that.
-func (l *Checker) load(ctx context.Context, req Request, c candidate, pre *toolchain.Preprocessed) (*Result, error) {
+func (ck *Checker) load(ctx context.Context, req Request, c candidate, pre *toolchain.Preprocessed) (*Result, error) {
 	key := c.Result
-	entry, err := l.store.Get(cache.Result, key)
+	entry, err := ck.store.Get(cache.Result, key)
 	where := ""
 	if err != nil && req.Shared != nil {
-		entry, err = l.fetchResult(ctx, req.Shared, key)
+		entry, err = ck.fetchResult(ctx, req.Shared, key)
 		where = req.Shared.Name()
 	}
 	if err != nil {
 		return nil, err
 	}
-	result, s, err := l.open(key, entry, req.Paths)
+	result, s, err := ck.open(key, entry, req.Paths)
 	// What is about to be copied into a build is read in any case.
-	if err == nil && result.Status == Good && (req.ForBuild || !l.HasStamp(l.store.Path(result.Artifact), c.Intact)) {
-		err = l.Intact(result.Artifact)
+	if err == nil && result.Status == Good && (req.ForBuild || !ck.HasStamp(ck.store.Path(result.Artifact), c.Intact)) {
+		err = ck.Intact(result.Artifact)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if err := l.relocate(req, result, s.Mentioned); err != nil {
+	if err := ck.relocate(req, result, s.Mentioned); err != nil {
 		return nil, err
 	}
 	result.Where = where

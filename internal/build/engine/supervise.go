@@ -18,52 +18,53 @@ import (
 
 var errTimedOut = errors.New("the compiler timed out")
 
-func (r *attempt) limited(ctx context.Context) (context.Context, context.CancelFunc) {
-	if r.Timeout == 0 {
+// limited applies the timeout for one run of the compiler.
+func (a *attempt) limited(ctx context.Context) (context.Context, context.CancelFunc) {
+	if a.Timeout == 0 {
 		return context.WithCancel(ctx)
 	}
-	return context.WithTimeoutCause(ctx, r.Timeout, errTimedOut)
+	return context.WithTimeoutCause(ctx, a.Timeout, errTimedOut)
 }
 
-func (r *attempt) preprocess(ctx context.Context) (*toolchain.Preprocessed, error) {
-	ctx, cancel := r.limited(ctx)
+func (a *attempt) preprocess(ctx context.Context) (*toolchain.Preprocessed, error) {
+	ctx, cancel := a.limited(ctx)
 	defer cancel()
-	pre, err := r.session.Preprocess(ctx)
+	pre, err := a.session.Preprocess(ctx)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	if err == nil {
-		pre.Options = slices.Concat(pre.Options, r.Job.OptionFiles)
-		r.libraries, pre.Tools = pre.Tools, nil
+		pre.Options = slices.Concat(pre.Options, a.Job.OptionFiles)
+		a.libraries, pre.Tools = pre.Tools, nil
 	}
 	return pre, err
 }
 
-func (r *attempt) runCompiler(ctx context.Context) (*toolchain.Outcome, error) {
-	ctx, cancel := r.limited(ctx)
+func (a *attempt) runCompiler(ctx context.Context) (*toolchain.Outcome, error) {
+	ctx, cancel := a.limited(ctx)
 	defer cancel()
-	outcome, err := r.session.Compile(ctx)
+	outcome, err := a.session.Compile(ctx)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	return outcome, err
 }
 
-func (r *attempt) timedOut() *Result {
+func (a *attempt) timedOut() *Result {
 	return &Result{
-		Status: Failed, Outcome: model.Compiled, Miss: r.miss, Duration: r.Timeout,
+		Status: Failed, Outcome: model.Compiled, Miss: a.miss, Duration: a.Timeout,
 		Exit:   proc.Exit{Code: 128 + int(syscall.SIGKILL), Signal: syscall.SIGKILL},
-		Stderr: fmt.Appendf(nil, "kdev: error: the compiler timed out after %v; if it needs longer, raise timeout in kdev.toml\n", r.Timeout),
+		Stderr: fmt.Appendf(nil, "kdev: error: the compiler timed out after %v; if it needs longer, raise timeout in kdev.toml\n", a.Timeout),
 	}
 }
 
 // isRepeatable reports whether a failure will recur for as long as the inputs stay the same.
-func (r *attempt) isRepeatable(result *Result) bool {
-	if r.pre == nil || r.pre.Failed || r.whyIncomplete() != "" || result.Exit.Killed() || compilerlog.BlamesMachine(result.Log()) {
+func (a *attempt) isRepeatable(result *Result) bool {
+	if a.pre == nil || a.pre.Failed || a.whyIncomplete() != "" || result.Exit.Killed() || compilerlog.BlamesMachine(result.Log()) {
 		return false
 	}
 	return slices.ContainsFunc(compilerlog.Parse(result.Log(), compilerlog.Tail), func(d model.Diagnostic) bool {
-		return d.Severity == model.Error && slices.ContainsFunc(r.pre.Sources, func(path string) bool { return compilerlog.Tail(path) == d.File })
+		return d.Severity == model.Error && slices.ContainsFunc(a.pre.Sources, func(path string) bool { return compilerlog.Tail(path) == d.File })
 	})
 }
 
@@ -77,12 +78,12 @@ func (e *Engine) asWriteError(err error) error {
 }
 
 // diskTrouble tells a compile that ran out of room in the cache from one that failed by itself.
-func (r *attempt) diskTrouble(result *Result) error {
+func (a *attempt) diskTrouble(result *Result) error {
 	for line := range bytes.Lines(bytes.ToLower(result.Log())) {
 		for _, cause := range []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT} {
 			// An excerpt of the source would go on after these words.
 			if bytes.HasSuffix(bytes.TrimRight(line, "'.\n"), []byte(cause.Error())) {
-				return &cache.WriteError{Dir: r.store.Dir(), Err: cause}
+				return &cache.WriteError{Dir: a.store.Dir(), Err: cause}
 			}
 		}
 	}
@@ -93,20 +94,20 @@ func (r *attempt) diskTrouble(result *Result) error {
 const pollInterval = 50 * time.Millisecond
 
 // requestBoost tells the holder of a lock when this build is in the foreground.
-func (r *attempt) requestBoost(ctx context.Context, key cache.Key) {
-	if r.Priority == proc.Background {
+func (a *attempt) requestBoost(ctx context.Context, key cache.Key) {
+	if a.Priority == proc.Background {
 		select {
-		case <-r.Boost:
+		case <-a.Boost:
 		case <-ctx.Done():
 			return
 		}
 	}
-	r.store.RequestBoost(key)
+	a.store.RequestBoost(key)
 }
 
 // watchBoost raises the compile to the foreground once someone waits for it, until stop is called.
-func (r *attempt) watchBoost(lock *cache.Lock) (stop func()) {
-	if r.Priority != proc.Background {
+func (a *attempt) watchBoost(lock *cache.Lock) (stop func()) {
+	if a.Priority != proc.Background {
 		return func() {}
 	}
 	quit, done := make(chan struct{}), make(chan struct{})
@@ -114,17 +115,17 @@ func (r *attempt) watchBoost(lock *cache.Lock) (stop func()) {
 		defer close(done)
 		ticker := time.NewTicker(pollInterval)
 		defer ticker.Stop()
-		for hurried := false; !hurried; {
+		for wanted := false; !wanted; {
 			select {
 			case <-quit:
 				return
-			case <-r.Boost:
-				hurried = true
+			case <-a.Boost:
+				wanted = true
 			case <-ticker.C:
-				hurried = lock.BoostRequested()
+				wanted = lock.BoostRequested()
 			}
 		}
-		r.group.Boost()
+		a.group.Boost()
 	}()
 	return func() {
 		close(quit)

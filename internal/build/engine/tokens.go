@@ -14,31 +14,32 @@ import (
 // a manifest too, whose candidates each hold the facts about one compile's tools, and its result.
 
 // findByTokens returns a result that an earlier compile made of the same preprocessed source, with tools that are still the same.
-func (r *attempt) findByTokens(ctx context.Context, key cache.Key) *Result {
-	candidates, _ := r.candidates(key)
-	result := r.chooseByTokens(ctx, candidates, local)
-	if result == nil && r.Shared != nil {
-		entry, _ := r.Shared.Fetch(ctx, cache.Manifest, key)
+func (a *attempt) findByTokens(ctx context.Context, key cache.Key) *Result {
+	candidates, _ := a.candidates(key)
+	result := a.chooseByTokens(ctx, candidates, local)
+	if result == nil && a.Shared != nil {
+		entry, _ := a.Shared.Fetch(ctx, cache.Manifest, key)
 		candidates, _ = decodeManifest(entry)
-		result = r.chooseByTokens(ctx, candidates, foreign)
+		result = a.chooseByTokens(ctx, candidates, foreign)
 	}
 	return result
 }
 
-func (r *attempt) chooseByTokens(ctx context.Context, candidates []candidate, stamps stampSource) *Result {
-	checker := r.NewChecker()
+// chooseByTokens takes the first candidate whose tools are the same, and makes their facts the attempt's.
+func (a *attempt) chooseByTokens(ctx context.Context, candidates []candidate, stamps stampSource) *Result {
+	checker := a.NewChecker()
 	// One with the same layout has the very warnings that a compile would give.
-	exact := lists.Keep(candidates, func(c candidate) bool { return c.Layout == r.pre.Layout })
-	if !r.ForBuild {
-		exact = append(exact, candidates...)
+	ordered := lists.Keep(candidates, func(c candidate) bool { return c.Layout == a.pre.Layout })
+	if !a.ForBuild {
+		ordered = append(ordered, candidates...)
 	}
-	for _, c := range exact {
-		m := match{candidate: c, inside: checker.compare(&section{}, c.Inside, r.Request, stamps), outside: checker.compareOutside(c.Outside, r.Request, stamps)}
+	for _, c := range ordered {
+		m := match{candidate: c, inside: checker.compare(&section{}, c.Inside, a.Request, stamps), outside: checker.compareOutside(c.Outside, a.Request, stamps)}
 		if m.inside.err != nil || m.outside.err != nil || m.level() > record.Restamped {
 			continue
 		}
-		if result, err := checker.load(ctx, r.Request, c, r.pre); err == nil {
-			r.tools, r.otherLayout = *m.record(), c.Layout != r.pre.Layout
+		if result, err := checker.load(ctx, a.Request, c, a.pre); err == nil {
+			a.tools, a.otherLayout = *m.record(), c.Layout != a.pre.Layout
 			return result
 		}
 	}
@@ -46,23 +47,23 @@ func (r *attempt) chooseByTokens(ctx context.Context, candidates []candidate, st
 }
 
 // withoutSources drops the inputs that the preprocessed source's own record covers. An edit to those need not be a change of tools.
-func (r *attempt) withoutSources(inputs toolchain.Inputs) toolchain.Inputs {
-	if r.validation == nil || !r.validation.isValid() {
+func (a *attempt) withoutSources(inputs toolchain.Inputs) toolchain.Inputs {
+	if a.validation == nil || !a.validation.isValid() {
 		return inputs
 	}
-	return inputs.Without(r.validation.covers).Without(r.pre.IsDerived)
+	return inputs.Without(a.validation.covers).Without(a.pre.IsDerived)
 }
 
 // describeTools makes the facts about what the compile's programs used, and checks that those held still.
-func (r *attempt) describeTools() error {
-	inputs := r.withoutSources(r.accesses.take())
-	inputs.Tools = append(inputs.Tools, r.libraries...)
-	stats := r.disk.NewStatCache()
-	tools := stats.DescribeTools(inputs, r.Job.Command.Env, r.Paths)
-	r.tools, r.toolModification, r.unreadable = tools.Record, tools.ModifiedSince(r.since, r.earlier, record.Reread), tools.Volatile
+func (a *attempt) describeTools() error {
+	inputs := a.withoutSources(a.accesses.take())
+	inputs.Tools = append(inputs.Tools, a.libraries...)
+	stats := a.disk.NewStatCache()
+	tools := stats.DescribeTools(inputs, a.Job.Command.Env, a.Paths)
+	a.tools, a.toolModification, a.unreadable = tools.Record, tools.ModifiedSince(a.since, a.earlier, record.Reread), tools.Volatile
 	// The same activity in two attempts means that the clocks are wrong.
-	if r.toolModification != (record.Modification{}) && (r.previous == nil || r.previous.toolModification != r.toolModification) {
-		r.changedPath = r.toolModification.Path
+	if a.toolModification != (record.Modification{}) && (a.previous == nil || a.previous.toolModification != a.toolModification) {
+		a.changedPath = a.toolModification.Path
 		stats.WaitForClockTick()
 		return errInputsChanged
 	}

@@ -20,46 +20,47 @@ type inputValidation struct {
 	valid        bool
 	// planners is what the programs that ran so far used. Its whole effect shows in the preprocessed source.
 	planners *record.Description
-	host     digest.Sum
-	covers   func(path string) bool
-	boundTo  []string // the roots that a request must share to use the record
+	host     digest.Sum             // see Result
+	covers   func(path string) bool // see record.Record.Covers
+	boundTo  []string               // the roots that a request must share to use the record
 }
 
 // isValid waits until the validation has ended.
-func (p *inputValidation) isValid() bool {
-	<-p.done
-	return p.valid
+func (v *inputValidation) isValid() bool {
+	<-v.done
+	return v.valid
 }
 
 // validateInputs describes the preprocessed source in the background, and calls invalid if it cannot be trusted.
-func (r *attempt) validateInputs(checker *Checker, invalid func()) *inputValidation {
-	p := &inputValidation{done: make(chan struct{})}
-	used := r.accesses.take().Without(r.pre.IsDerived)
+func (a *attempt) validateInputs(checker *Checker, invalid func()) *inputValidation {
+	v := &inputValidation{done: make(chan struct{})}
+	used := a.accesses.take().Without(a.pre.IsDerived)
 	go func() {
-		defer close(p.done)
-		p.Description = checker.Describe(r.pre, r.Deps, r.Paths)
-		p.planners, p.covers = checker.DescribeTools(used, r.Job.Command.Env, r.Paths), p.Covers()
-		p.reread = p.ModifiedSince(r.since, r.earlier, r.scope())
-		p.modification = cmp.Or(p.ModifiedSince(r.since, r.earlier, record.Everything), p.planners.ModifiedSince(r.since, r.earlier, record.Reread))
-		if p.valid = !r.pre.InputsChanged && p.modification == (record.Modification{}) || r.repeatsPrevious(p); !p.valid {
+		defer close(v.done)
+		v.Description = checker.Describe(a.pre, a.Deps, a.Paths)
+		v.planners, v.covers = checker.DescribeTools(used, a.Job.Command.Env, a.Paths), v.Covers()
+		v.reread = v.ModifiedSince(a.since, a.earlier, a.scope())
+		v.modification = cmp.Or(v.ModifiedSince(a.since, a.earlier, record.Everything), v.planners.ModifiedSince(a.since, a.earlier, record.Reread))
+		v.valid = !a.pre.InputsChanged && v.modification == (record.Modification{}) || a.repeatsPrevious(v)
+		if !v.valid {
 			invalid()
 			checker.WaitForClockTick()
 			return
 		}
-		p.host = hostFingerprint(r.pre, p.Outside)
-		p.boundTo = r.embedded(r.pre)
-		if r.dependsOnCheckout(p.Description) || r.holdsCheckoutPath(p.planners.Inside) {
-			p.boundTo = r.Paths.Folders()
+		v.host = hostFingerprint(a.pre, v.Outside)
+		v.boundTo = a.embedded(a.pre)
+		if a.dependsOnCheckout(v.Description) || a.holdsCheckoutPath(v.planners.Inside) {
+			v.boundTo = a.Paths.Folders()
 		}
 	}()
-	return p
+	return v
 }
 
 // scope is what must hold still until the compile ends. A compiler that reads the sources again
 // could find a name that was there for a moment, which leaves a trace only on its folder. Builds
 // keep writing into some folders, so that costs one more attempt at most.
-func (r *attempt) scope() record.Scope {
-	if r.pre.Rereads && r.first {
+func (a *attempt) scope() record.Scope {
+	if a.pre.Rereads && a.first {
 		return record.OwnProbes
 	}
 	return record.Reread
@@ -67,25 +68,25 @@ func (r *attempt) scope() record.Scope {
 
 // repeatsPrevious reports whether this attempt saw just what the one before it did. Then nothing changed in
 // between, whatever the clocks say.
-func (r *attempt) repeatsPrevious(p *inputValidation) bool {
-	before := r.previous
-	return before != nil && before.validation != nil && before.validation.modification == p.modification && before.pre.Tokens == r.pre.Tokens &&
-		before.validation.Identity() == p.Identity()
+func (a *attempt) repeatsPrevious(v *inputValidation) bool {
+	before := a.previous
+	return before != nil && before.validation != nil && before.validation.modification == v.modification && before.pre.Tokens == a.pre.Tokens &&
+		before.validation.Identity() == v.Identity()
 }
 
 // checkUnchanged checks that the inputs have held still since the record was made.
-func (r *attempt) checkUnchanged() error {
-	if !r.validation.isValid() {
+func (a *attempt) checkUnchanged() error {
+	if !a.validation.isValid() {
 		return errInputsChanged
 	}
-	if now := r.validation.ModifiedSince(r.since, r.earlier, r.scope()); now != r.validation.reread {
-		r.changedPath = now.Path
+	if now := a.validation.ModifiedSince(a.since, a.earlier, a.scope()); now != a.validation.reread {
+		a.changedPath = now.Path
 		return errInputsChanged
 	}
-	now := r.disk.NewStatCache()
-	for _, facts := range [][]record.Fact{r.validation.Inside, r.validation.Outside, r.validation.planners.Inside, r.validation.planners.Outside} {
-		if difference := now.Compare(facts, r.Job.Command); difference.Level > record.Restamped {
-			r.changedPath = difference.Changes[0].Path
+	now := a.disk.NewStatCache()
+	for _, facts := range [][]record.Fact{a.validation.Inside, a.validation.Outside, a.validation.planners.Inside, a.validation.planners.Outside} {
+		if difference := now.Compare(facts, a.Job.Command); difference.Level > record.Restamped {
+			a.changedPath = difference.Changes[0].Path
 			return errInputsChanged
 		}
 	}
@@ -93,29 +94,29 @@ func (r *attempt) checkUnchanged() error {
 }
 
 // dependsOnCheckout reports whether a copy of the checkout would still read from this one, or give other output.
-func (r *attempt) dependsOnCheckout(d *record.Description) bool {
-	given := slices.Concat(r.Job.Search.Quote, r.Job.Search.Angle)
+func (a *attempt) dependsOnCheckout(d *record.Description) bool {
+	given := slices.Concat(a.Job.Search.Quote, a.Job.Search.Angle)
 	unasked := func(dir string) bool {
-		return r.Paths.Contains(dir) && !slices.ContainsFunc(given, func(f toolchain.Folder) bool { return f.Path == dir })
+		return a.Paths.Contains(dir) && !slices.ContainsFunc(given, func(f toolchain.Folder) bool { return f.Path == dir })
 	}
-	return d.IncludesHome || slices.ContainsFunc(r.pre.Chain, unasked) || r.holdsCheckoutPath(d.Inside)
+	return d.IncludesHome || slices.ContainsFunc(a.pre.Chain, unasked) || a.holdsCheckoutPath(d.Inside)
 }
 
 // holdsCheckoutPath reports whether one of the files holds the path of the checkout.
-func (r *attempt) holdsCheckoutPath(facts []record.Fact) bool {
+func (a *attempt) holdsCheckoutPath(facts []record.Fact) bool {
 	return slices.ContainsFunc(facts, func(f record.Fact) bool {
 		if f.Kind != record.Source && f.Kind != record.Data {
 			return f.Kind == record.Tool
 		}
 		text, err := os.ReadFile(f.Path)
-		return err != nil || slices.ContainsFunc(r.Paths.Folders(), func(home string) bool { return bytes.Contains(text, []byte(home)) })
+		return err != nil || slices.ContainsFunc(a.Paths.Folders(), func(home string) bool { return bytes.Contains(text, []byte(home)) })
 	})
 }
 
 // storeRecord stores a record's facts, and returns a candidate that refers to them.
-func (r *attempt) storeRecord(rec record.Record) (c candidate, err error) {
-	if c.Inside, err = r.store.PutBlob(record.Encode(rec.Inside, r.Paths), ""); err == nil {
-		c.Outside, err = r.store.PutBlob(record.Encode(rec.Outside, r.Paths), "")
+func (a *attempt) storeRecord(rec record.Record) (c candidate, err error) {
+	if c.Inside, err = a.store.PutBlob(record.Encode(rec.Inside, a.Paths), ""); err == nil {
+		c.Outside, err = a.store.PutBlob(record.Encode(rec.Outside, a.Paths), "")
 	}
 	return c, err
 }

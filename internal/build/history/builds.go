@@ -177,23 +177,21 @@ func (h *History) update(name string, change func(*Kernel)) (Kernel, error) {
 // Code is gpubin.ReadOutput for an artifact. path is read only if this version of the reader has not seen it.
 func (h *History) Code(artifact cache.Blob, path string, by gpubin.Producer) (*gpubin.Binary, error) {
 	id := key(artifact.Sum.String(), strconv.Itoa(gpubin.HashVersion), string(by))
-	if code, ok := get[gpubin.Binary](h, codeKind, id); ok {
-		return &code, nil
-	}
-	code, err := gpubin.ReadOutput(path, by)
-	if err == nil {
-		_ = put(h, codeKind, id, *code, nil) // It can be read again.
-	}
-	return code, err
+	return h.readCode(id, func() (*gpubin.Binary, error) { return gpubin.ReadOutput(path, by) })
 }
 
 // CodeOfFile is gpubin.ReadFile for a file that someone else wrote. version must change whenever the file does.
 func (h *History) CodeOfFile(path, version string) (*gpubin.Binary, error) {
 	id := key(path, version, strconv.Itoa(gpubin.HashVersion))
+	return h.readCode(id, func() (*gpubin.Binary, error) { return gpubin.ReadFile(path) })
+}
+
+// readCode calls read only if the history does not have its answer.
+func (h *History) readCode(id cache.Key, read func() (*gpubin.Binary, error)) (*gpubin.Binary, error) {
 	if code, ok := get[gpubin.Binary](h, codeKind, id); ok {
 		return &code, nil
 	}
-	code, err := gpubin.ReadFile(path)
+	code, err := read()
 	if err == nil {
 		_ = put(h, codeKind, id, *code, nil) // It can be read again.
 	}

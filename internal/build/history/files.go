@@ -7,6 +7,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 const (
@@ -41,7 +42,7 @@ func (h *History) Baseline(path string, now digest.Sum) (Version, bool) {
 
 // See notes what a file holds now. It reports false for one that is missing or too large to keep.
 func (h *History) See(path string) (now Version, ok bool) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxTextSize {
+	if !fitsText(path) {
 		return Version{}, false
 	}
 	// Reading under the lock keeps an older content from being filed after a newer one.
@@ -51,7 +52,8 @@ func (h *History) See(path string) (now Version, ok bool) {
 			return err
 		}
 		all := h.Versions(path)
-		if now.Text, ok = h.stored(digest.Of(text)); ok && len(all) > 0 && all[len(all)-1].Text == now.Text {
+		now.Text, ok = h.stored(digest.Of(text))
+		if ok && len(all) > 0 && all[len(all)-1].Text == now.Text {
 			now = all[len(all)-1]
 			return nil
 		}
@@ -81,11 +83,7 @@ func (h *History) SeeEarlier(path string, text []byte, when time.Time) error {
 
 func (h *History) setVersions(path string, all []Version) error {
 	all = slices.CompactFunc(all, func(a, b Version) bool { return a.Text == b.Text })
-	blobs := make([]cache.Blob, len(all))
-	for i, v := range all {
-		blobs[i] = v.Text
-	}
-	return put(h, fileKind, key(path), versions(all), blobs)
+	return put(h, fileKind, key(path), versions(all), lists.Map(all, func(v Version) cache.Blob { return v.Text }))
 }
 
 // keep returns the stored text of a file that had the content sum, noting it if it is new.

@@ -69,6 +69,10 @@ const useGrain = time.Hour
 // get reports false, with the zero value, for an entry that is missing, damaged or newer than this kdev.
 func get[T payload](h *History, kind cache.Kind, key cache.Key) (T, bool) {
 	entry, _ := h.store.GetCoarsely(kind, key, useGrain) // An empty payload does not decode.
+	return decode[T](entry)
+}
+
+func decode[T payload](entry cache.Entry) (T, bool) {
 	v, err := cache.Decode[versioned[T]](entry)
 	if err != nil || v.Format != Format {
 		return versioned[T]{}.Value, false
@@ -96,6 +100,12 @@ func (h *History) locked(key cache.Key, update func() error) error {
 
 // Text returns a file's content as it once was.
 func (h *History) Text(blob cache.Blob) ([]byte, error) { return h.store.ReadBlob(blob) }
+
+// fitsText reports whether a path is a regular file that is small enough to keep.
+func fitsText(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Size() <= maxTextSize
+}
 
 // stored returns the blob of a text that the history already has.
 func (h *History) stored(sum digest.Sum) (cache.Blob, bool) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"maps"
-	"os"
 	"slices"
 	"time"
 
@@ -25,7 +24,7 @@ type Mark struct {
 func (h *History) SetMark(name string, builds map[string]Build, files []string) (Mark, error) {
 	m := Mark{Name: name, Time: time.Now(), Builds: builds, Sources: map[string]cache.Blob{}}
 	for _, path := range files {
-		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxTextSize {
+		if !fitsText(path) {
 			continue
 		}
 		text, err := h.store.PutFile(path, "")
@@ -62,8 +61,8 @@ func (h *History) Mark(name string) (Mark, bool) {
 // Marks lists the marks, oldest first.
 func (h *History) Marks() (marks []Mark, err error) {
 	err = h.store.Walk(markKind, func(_ cache.Key, entry cache.Entry) error {
-		if v, err := cache.Decode[versioned[Mark]](entry); err == nil && v.Format == Format {
-			marks = append(marks, v.Value)
+		if m, ok := decode[Mark](entry); ok {
+			marks = append(marks, m)
 		}
 		return nil
 	})

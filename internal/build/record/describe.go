@@ -184,7 +184,8 @@ func (d *describer) addSources(pre *toolchain.Preprocessed) {
 	scans := make([]*cpp.File, len(paths))
 	for i, path := range paths {
 		d.addFile(Source, path, contents[i], errs[i])
-		if scans[i] = contents[i].scan; scans[i] == nil && errs[i] == nil {
+		scans[i] = contents[i].scan
+		if scans[i] == nil && errs[i] == nil {
 			d.Volatile = path + " is too large to scan"
 		} else if scans[i] != nil {
 			d.noteIncludes(scans[i].Includes)

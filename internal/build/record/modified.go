@@ -39,30 +39,30 @@ type modificationFinder struct {
 	walked map[string]bool
 }
 
-func (s *modificationFinder) after(stamp int64) bool {
+func (m *modificationFinder) after(stamp int64) bool {
 	if stamp%1e9 == 0 { // The file system counts whole seconds.
 		stamp += int64(stampTrustAge)
 	}
-	return stamp >= s.since
+	return stamp >= m.since
 }
 
-func (s *modificationFinder) note(path string, stamp Stamp) {
-	s.hash.Text(fmt.Sprint(path, stamp))
-	if s.first == "" {
-		s.first = path
+func (m *modificationFinder) note(path string, stamp Stamp) {
+	m.hash.Text(fmt.Sprint(path, stamp))
+	if m.first == "" {
+		m.first = path
 	}
 }
 
 // walk notices links that were retargeted and folders that were renamed on the way to path.
-func (s *modificationFinder) walk(path string) {
-	for ; path != "" && !s.walked[path]; path = parentOf(path) {
-		s.walked[path] = true
+func (m *modificationFinder) walk(path string) {
+	for ; path != "" && !m.walked[path]; path = parentOf(path) {
+		m.walked[path] = true
 		st := stat(path, false)
 		// Adding a file to a folder sets both of its times; renaming it sets one.
-		if s.after(st.Changed) && (st.fileType == symlink || st.fileType == folder && st.Changed != st.Modified) {
-			s.note(path, st.Stamp)
-		} else if st.fileType == folder && s.after(st.Changed) && s.strict.Contains(filepath.Dir(path)) && s.after(stat(path+"/..", true).Changed) {
-			s.note(path, Stamp{}) // It may have been renamed, and then added to.
+		if m.after(st.Changed) && (st.fileType == symlink || st.fileType == folder && st.Changed != st.Modified) {
+			m.note(path, st.Stamp)
+		} else if st.fileType == folder && m.after(st.Changed) && m.strict.Contains(filepath.Dir(path)) && m.after(stat(path+"/..", true).Changed) {
+			m.note(path, Stamp{}) // It may have been renamed, and then added to.
 		}
 		if st.fileType != symlink {
 			continue
@@ -70,7 +70,7 @@ func (s *modificationFinder) walk(path string) {
 		const maxLinks = 4096 // ends a loop of links that spell ever longer paths
 		if target, err := os.Readlink(path); err == nil && len(path) < maxLinks {
 			dir, _ := filepath.Split(path)
-			s.walk(toolchain.Command{Dir: dir}.Abs(target))
+			m.walk(toolchain.Command{Dir: dir}.Abs(target))
 		}
 	}
 }

@@ -38,17 +38,10 @@ func MayLeave(job *toolchain.Job) bool {
 // is called with Result.Where once a node has the job. An error says nothing of the kernel: it
 // should be compiled here.
 func (c Cluster) Build(ctx context.Context, req engine.Request, inputs []string, started func(where string)) (*engine.Result, error) {
-	checker, miss := c.Engine.NewChecker(), engine.Miss{Cause: engine.Forced, Reason: "asked to compile again"}
-	if !req.Force {
-		found := checker.Check(req)
-		miss = found.Miss
-		if found.Status == engine.Missing && req.Shared != nil {
-			found = checker.CheckShared(ctx, req)
-		}
-		found.Miss = miss
-		if found.Status != engine.Missing {
-			return found, nil
-		}
+	checker := c.Engine.NewChecker()
+	found := checker.Find(ctx, req)
+	if found.Status != engine.Missing {
+		return found, nil
 	}
 	j := &job{Cluster: c, req: req, started: started}
 	d, err := j.run(ctx, newOrder(checker, req, inputs))
@@ -59,13 +52,14 @@ func (c Cluster) Build(ctx context.Context, req engine.Request, inputs []string,
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", j.where, err)
 	}
-	switch result.Miss, result.Outcome, result.Where = miss, model.Hit, j.where; {
+	result.Miss, result.Outcome, result.Where = found.Miss, model.Hit, j.where
+	switch {
 	case d.Compiled:
 		result.Outcome = model.Compiled
 		c.Engine.Offer(req, result)
 	case j.fetched:
 		result.Where = req.Shared.Name()
-	case miss.Cause == engine.InputEdited:
+	case found.Cause == engine.InputEdited:
 		result.Outcome = model.Cutoff
 	}
 	return result, nil

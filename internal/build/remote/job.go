@@ -110,7 +110,8 @@ func (j *job) converse(ctx context.Context, cancel context.CancelCauseFunc, from
 	defer watchdog.Stop()
 	for {
 		m, err := receive(from)
-		switch watchdog.Reset(silence); {
+		watchdog.Reset(silence)
+		switch {
 		case err != nil:
 			return nil, err
 		case m.Result != nil:

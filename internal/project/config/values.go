@@ -169,7 +169,8 @@ func (d *decoder) size(n *node) int64 {
 	for power, unit := range []string{"K", "M", "G", "T"} {
 		digits, ok := strings.CutSuffix(text, unit)
 		value, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
-		if value *= math.Pow(base, float64(power+1)); ok && err == nil && value >= 1 && value < math.MaxInt64 {
+		value *= math.Pow(base, float64(power+1))
+		if ok && err == nil && value >= 1 && value < math.MaxInt64 {
 			return int64(value)
 		}
 	}

@@ -66,7 +66,8 @@ func (f *Filter) outerRules(repository, dir string) *ignoreFile {
 		rules, path = f.outerRules(repository, from), filepath.Join(from, IgnoreFileName)
 	}
 	f.outer = append(f.outer, path)
-	if rules = rules.extend(from, path); dir != repository && rules.ignores(dir, true) {
+	rules = rules.extend(from, path)
+	if dir != repository && rules.ignores(dir, true) {
 		return nil
 	}
 	return rules
