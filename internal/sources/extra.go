@@ -80,15 +80,21 @@ func (x *extraInputs) addGlob(g glob, kernel string) (isNew bool) {
 	return isNew
 }
 
-// addRecord keeps the globs of a kernel's record. It returns the places where the record's programs were looked for in vain.
+// addRecord keeps the globs of a kernel's record. It returns the places where the record's programs were looked for in vain,
+// and any at which one has appeared since the record was made: the event for that may be still to come.
 func (x *extraInputs) addRecord(k *project.Kernel, rec *record.Record) (absent []string, newGlob bool) {
 	for f := range rec.Facts() {
 		switch f.Kind {
 		case record.Program:
-			_, missed := proc.LookPath(f.Path, k.Job.Command.Dir, k.Job.Command.Getenv("PATH"))
+			found, missed := proc.LookPath(f.Path, k.Job.Command.Dir, k.Job.Command.Getenv("PATH"))
 			absent = append(absent, missed...)
+			if found != "" && found != f.Value {
+				absent = append(absent, found)
+			}
 		case record.Listing:
-			newGlob = x.addGlob(glob(f.Path), k.Name) || newGlob
+			for _, pattern := range record.ListingGlobs(f.Path) {
+				newGlob = x.addGlob(glob(pattern), k.Name) || newGlob
+			}
 		default:
 		}
 	}

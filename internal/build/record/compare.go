@@ -12,6 +12,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
@@ -204,14 +205,17 @@ func (s *StatCache) likeness(a, b string) digest.Sum {
 		strconv.FormatBool(sumA == sumB && stA.Modified/1e9 == stB.Modified/1e9))
 }
 
-// listingSum hashes the names that a Listing is about. Its path is a glob of the user's, or a folder that a
+// ListingGlobs returns the globs that the path of a Listing stands for. It is a glob of the user's, or a folder that a
 // program listed, followed by "/*". That folder's own name may look like a glob, so both readings count.
-func listingSum(glob string) digest.Sum {
-	names := matches(glob)
-	if dir, whole := strings.CutSuffix(glob, "/*"); whole && filesys.IsGlob(dir) {
-		names = append(names, matches(filesys.QuoteGlob(dir)+"/*")...)
+func ListingGlobs(path string) []string {
+	if dir, whole := strings.CutSuffix(path, "/*"); whole && filesys.IsGlob(dir) {
+		return []string{path, filesys.QuoteGlob(dir) + "/*"}
 	}
-	return digest.OfFields(names...)
+	return []string{path}
+}
+
+func listingSum(path string) digest.Sum {
+	return digest.OfFields(slices.Concat(lists.Map(ListingGlobs(path), matches)...)...)
 }
 
 // matches lists what an absolute glob matches, relative to its fixed start.
