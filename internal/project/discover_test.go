@@ -84,6 +84,18 @@ func TestAHugeTreeIsRefused(t *testing.T) {
 	}
 }
 
+func TestAFolderThatCannotBeListedIsADoubt(t *testing.T) {
+	tr := newTree(t, files{"a.cu": ""})
+	root, err := os.OpenRoot(tr.Root)
+	tr.must(err)
+	defer func() { _ = root.Close() }()
+	tr.must(root.MkdirAll(strings.Repeat(strings.Repeat("d", 250)+"/", 17), 0o755)) // too long a path, even for root
+	if tr.load().wantKernels("a.cu"); len(tr.Doubts) != 1 {
+		t.Errorf("the doubts are %q", tr.Doubts)
+	}
+	tr.wantNotice("failed to list")
+}
+
 func TestFragments(t *testing.T) {
 	tr := newTree(t, files{
 		"a.cu": `#include "part.cu"`, "part.cu": `#include "inner.cu"`, "inner.cu": "",

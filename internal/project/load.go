@@ -118,6 +118,9 @@ func (l *loader) walkTree() (err error) {
 	if dirs := l.tree.Unreadable; len(dirs) > 0 {
 		l.noticef("no permission to look for kernels in %s; grant it, or list the folder under exclude", l.some(dirs))
 	}
+	if dirs := l.tree.Failed; len(dirs) > 0 {
+		l.doubtf("the system failed to list %s, so kernels may be missing; mend the folder, or list it under exclude", l.some(dirs))
+	}
 	return nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -34,7 +35,8 @@ type Listing struct {
 	Files      []string // with links to files
 	Folders    []string
 	Passed     []string // folders not entered, and links to folders, which never are
-	Unreadable []string
+	Unreadable []string // folders that the user may not list
+	Failed     []string // folders that the system failed to list, as on an I/O error
 }
 
 type walker struct {
@@ -52,7 +54,7 @@ func Tree(top string, limit int, skip func(dir string) bool) (Listing, error) {
 	w.group.SetLimit(2 * runtime.GOMAXPROCS(0)) // twice, as each waits on the disk
 	w.enter(top)
 	_ = w.group.Wait() // No task returns an error.
-	for _, paths := range [][]string{w.Files, w.Folders, w.Passed, w.Unreadable} {
+	for _, paths := range [][]string{w.Files, w.Folders, w.Passed, w.Unreadable, w.Failed} {
 		slices.Sort(paths)
 	}
 	if w.left.Load() < 0 {
@@ -90,10 +92,13 @@ func (w *walker) visit(dir string) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	w.Files, w.Passed = append(w.Files, files...), append(w.Passed, passed...)
-	if err == nil {
+	switch {
+	case err == nil:
 		w.Folders = append(w.Folders, dir)
-	} else if errors.Is(err, fs.ErrPermission) {
+	case errors.Is(err, fs.ErrPermission):
 		w.Unreadable = append(w.Unreadable, dir)
+	case !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR): // Or else it has just gone.
+		w.Failed = append(w.Failed, dir)
 	}
 }
 
