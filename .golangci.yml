@@ -19,6 +19,8 @@ linters:
           deny: [{ pkg: github.com/kdev-tools/kdev, desc: "see the layers in docs/architecture.md" }]
           allow:
             - github.com/kdev-tools/kdev/internal/sys/digest
+            - github.com/kdev-tools/kdev/internal/sys/lazyregexp
+            - github.com/kdev-tools/kdev/internal/sys/lists
         sys:
           files: ["**/internal/sys/**/*.go", "!$test"]
           list-mode: lax
@@ -82,6 +84,8 @@ linters:
           allow:
             - github.com/kdev-tools/kdev/internal/model
             - github.com/kdev-tools/kdev/internal/view
+            - github.com/kdev-tools/kdev/internal/sys/lazyregexp
+            - github.com/kdev-tools/kdev/internal/sys/lists
             - github.com/kdev-tools/kdev/internal/gpubin
             - github.com/kdev-tools/kdev/internal/lang
         lsp:

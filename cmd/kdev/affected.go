@@ -9,8 +9,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
-func init() { commands = append(commands, affectedCommand) }
-
 type affectedReport struct {
 	Kernels []affectedKernel `json:"kernels"`
 }

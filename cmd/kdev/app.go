@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,6 +12,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/explain/baseline"
 	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/toolchain"
@@ -112,10 +112,17 @@ func (a *app) open(args ...string) (*workspace.Workspace, error) {
 	return workspace.Open(options)
 }
 
-// serverAgrees reports whether a server runs for the targets that this command would build.
-func (a *app) serverAgrees() bool {
-	return a.server != nil && slices.Equal(a.server.Arch, a.options.Arch)
+// named returns the kernels that an argument names. It is an error if there is none.
+func (a *app) named(ws *workspace.Workspace, arg string) ([]*project.Kernel, error) {
+	kernels := ws.Finder().Named(a.dir, arg)
+	if len(kernels) == 0 {
+		return nil, ws.Finder().NoMatch(a.dir, arg)
+	}
+	return kernels, nil
 }
+
+// stateDir is where the cache keeps what is stored of the project.
+func (a *app) stateDir() string { return workspace.StateDir(a.options.Store, a.options.Root) }
 
 func (a *app) printf(format string, args ...any) { _, _ = fmt.Fprintf(a.stdout, format, args...) }
 
@@ -127,6 +134,14 @@ func printJSON[T any](a *app, value T) error {
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)
+}
+
+// printVariants prints the value for one kernel as itself, and those for several as a list.
+func printVariants[T any](a *app, values []T) error {
+	if len(values) == 1 {
+		return printJSON(a, values[0])
+	}
+	return printJSON(a, values)
 }
 
 // fail reports the error that ends a command.

@@ -12,10 +12,9 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/explain/audit"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
-
-func init() { commands = append(commands, auditCommand) }
 
 func auditCommand(a *app) *cobra.Command {
 	var request audit.Request
@@ -62,49 +61,53 @@ func auditCommand(a *app) *cobra.Command {
 }
 
 func (a *app) audit(ctx context.Context, ws *workspace.Workspace, request audit.Request) (*audit.Report, error) {
-	request.Progress = func(string) {}
-	if isTerminal(a.stderr) && a.getenv("TERM") != "dumb" {
-		request.Progress = func(kernel string) { a.warnf("\r\x1b[K\x1b[?7lbuilding %s\x1b[?7h", printable(kernel)) }
-		defer a.warnf("\r\x1b[K")
-	}
+	request.Progress = func(kernel string) { a.setStatusLine("building " + kernel) }
+	defer a.setStatusLine("")
 	return audit.Run(ctx, ws, request)
 }
 
 func (a *app) printAudit(report *audit.Report, request audit.Request) {
 	for _, note := range report.Notes {
-		a.printNotice(model.Notice{Text: note})
+		a.note(note)
 	}
-	colours := map[model.AuditVerdict]colour{
-		model.AuditStale: red, model.AuditUnknown: yellow, model.AuditUncovered: yellow, model.AuditWillRebuild: cyan, model.AuditCurrent: green, model.AuditOrphan: dim,
-	}
-	var counts []string
-	// Findings come sorted by verdict and path. Those that differ only in their kernel share their lines.
-	for rest, count := report.Findings, 0; len(rest) > 0; {
+	var verdicts []model.AuditVerdict
+	entries := map[model.AuditVerdict]int{}
+	// Findings come sorted by verdict and path. Those that differ only in their kernel share an entry.
+	for rest := report.Findings; len(rest) > 0; {
 		f := rest[0]
 		var kernels []string
 		for ; len(rest) > 0 && rest[0].Path == f.Path && rest[0].Verdict == f.Verdict && rest[0].Detail == f.Detail && rest[0].Fix == f.Fix; rest = rest[1:] {
-			kernels = append(kernels, rest[0].Kernel)
+			if rest[0].Kernel != "" {
+				kernels = append(kernels, rest[0].Kernel)
+			}
 		}
-		a.printf("%s %s\n", a.paint(colours[f.Verdict], string(f.Verdict)), printable(f.Path))
-		if kernels = slices.DeleteFunc(kernels, func(name string) bool { return name == "" }); len(kernels) > 0 {
-			a.printf("  kernel: %s\n", printable(model.Some(kernels, 3)))
-		}
-		a.printf("  by %s: %s\n", f.Evidence, printable(f.Detail))
-		if f.Fix != "" {
-			a.printf("  fix: %s\n", printable(f.Fix))
-		}
-		if count++; len(rest) == 0 || rest[0].Verdict != f.Verdict {
-			counts, count = append(counts, fmt.Sprintf("%d %s", count, f.Verdict)), 0
-		}
+		a.printFinding(f, kernels)
+		verdicts = lists.AppendNew(verdicts, f.Verdict)
+		entries[f.Verdict]++
 	}
+	counts := lists.Map(verdicts, func(v model.AuditVerdict) string { return fmt.Sprint(entries[v], " ", v) })
 	switch {
 	case len(counts) > 0:
-		a.printf("%s\n", a.paint(bold, strings.Join(counts, ", ")))
+		a.printLine(bold, strings.Join(counts, ", "))
 	case request.PID != 0:
 		a.printf("process %d has no file with this project's kernels mapped or open; one that it read and closed leaves no trace\n", request.PID)
 	case len(request.Paths) > 0:
 		a.printf("no file there holds a kernel of this project\n")
 	default:
 		a.printf("no program in the project, and no JIT cache that kdev knows, holds one of its kernels; name a file, or set loads in kdev.toml\n")
+	}
+}
+
+func (a *app) printFinding(f model.Finding, kernels []string) {
+	colours := map[model.AuditVerdict]colour{
+		model.AuditStale: red, model.AuditUnknown: yellow, model.AuditUncovered: yellow, model.AuditWillRebuild: cyan, model.AuditCurrent: green, model.AuditOrphan: dim,
+	}
+	a.printf("%s %s\n", a.paint(colours[f.Verdict], string(f.Verdict)), printable(f.Path))
+	if len(kernels) > 0 {
+		a.printf("  kernel: %s\n", printable(model.Some(kernels, 3)))
+	}
+	a.printf("  by %s: %s\n", f.Evidence, printable(f.Detail))
+	if f.Fix != "" {
+		a.printf("  fix: %s\n", printable(f.Fix))
 	}
 }

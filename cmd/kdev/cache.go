@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
@@ -19,11 +18,9 @@ import (
 	"github.com/kdev-tools/kdev/internal/live/capture"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/query"
+	"github.com/kdev-tools/kdev/internal/view"
 	"github.com/kdev-tools/kdev/internal/workspace"
-	"github.com/kdev-tools/kdev/rebuild"
 )
-
-func init() { commands = append(commands, cacheCommand) }
 
 func cacheCommand(a *app) *cobra.Command {
 	root := &cobra.Command{
@@ -50,8 +47,6 @@ func cacheCommand(a *app) *cobra.Command {
 	return root
 }
 
-func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
-
 func (a *app) cacheLimit() (int64, error) {
 	cfg, err := workspace.LoadConfig(a.options.Root)
 	if err != nil {
@@ -74,16 +69,16 @@ func (a *app) cacheStats(store *cache.Store, _ []string) error {
 		return err
 	}
 	report := statsReport{Stats: stats, Counters: store.Counters()}
-	report.Misses = append([]launcher.Miss{}, launcher.RecentMisses(workspace.StateDir(store, a.options.Root))...)
-	report.Captures = listCaptures(capture.List(store, workspace.StateDir(store, a.options.Root)))
+	report.Misses = append([]launcher.Miss{}, launcher.RecentMisses(a.stateDir())...)
+	report.Captures = listCaptures(capture.List(store, a.stateDir()))
 	if report.Limit, err = a.cacheLimit(); err != nil {
 		return err
 	}
 	if a.json {
 		return printJSON(a, report)
 	}
-	a.printf("%s\n%s of %s, %d results, %s of history\n", printable(stats.Dir), size(stats.Size), size(report.Limit), stats.Entries[cache.Result], size(stats.History))
-	a.printf("%s of compiling saved\n", seconds(report.Counters.Saved()))
+	a.printf("%s\n%s of %s, %d results, %s of history\n", printable(stats.Dir), view.Size(stats.Size), view.Size(report.Limit), stats.Entries[cache.Result], view.Size(stats.History))
+	a.printf("%s of compiling saved\n", view.Duration(report.Counters.Saved()))
 	for _, counter := range slices.Sorted(maps.Keys(report.Counters)) {
 		if counter != engine.SavedMilliseconds {
 			a.printf("%8d %s\n", report.Counters[counter], printable(string(counter)))
@@ -95,8 +90,8 @@ func (a *app) cacheStats(store *cache.Store, _ []string) error {
 	if len(report.Misses) > 0 {
 		a.printf("the last compiles that a build waited for:\n")
 	}
-	const maxListed = 10
-	for _, miss := range report.Misses[:min(len(report.Misses), maxListed)] {
+	const maxMisses = 10
+	for _, miss := range view.First(report.Misses, maxMisses).Shown {
 		a.printf("  %s %s: %s\n", miss.Time.Format(time.DateTime), printable(miss.Source), printable(miss.Reason))
 	}
 	return nil
@@ -114,7 +109,7 @@ func (a *app) cacheGC(store *cache.Store, _ []string) error {
 	case a.json:
 		return printJSON(a, report)
 	default:
-		a.printf("freed %s in %d entries; %s of %s is in use\n", size(report.Freed), report.Entries, size(report.Size), size(limit))
+		a.printf("freed %s in %d entries; %s of %s is in use\n", view.Size(report.Freed), report.Entries, view.Size(report.Size), view.Size(limit))
 		return nil
 	}
 }
@@ -138,7 +133,7 @@ func (a *app) cacheClear(store *cache.Store, args []string) error {
 	if err := query.ClearCache(store); err != nil {
 		return err
 	}
-	a.askServer(context.Background(), rebuild.Query{}) // It then shows nothing as fresh that is gone.
+	a.alertServer(context.Background())
 	if a.json {
 		return a.cacheStats(store, args)
 	}
@@ -165,7 +160,7 @@ func (a *app) cacheExport(store *cache.Store, args []string) error {
 	case a.json:
 		return printJSON(a, report)
 	}
-	a.printf("exported %d entries (%s) to %s; skipped %d damaged or unfinished\n", report.Entries, size(report.Size), printable(args[0]), report.Skipped)
+	a.printf("exported %d entries (%s) to %s; skipped %d damaged or unfinished\n", report.Entries, view.Size(report.Size), printable(args[0]), report.Skipped)
 	return nil
 }
 
@@ -180,7 +175,7 @@ func (a *app) cacheImport(store *cache.Store, args []string) error {
 		return err
 	}
 	if report.Truncated {
-		a.warnf("note: the archive breaks off; the entries before the break were imported\n")
+		a.note("the archive breaks off; the entries before the break were imported")
 	}
 	if a.json {
 		return printJSON(a, report)

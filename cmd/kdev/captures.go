@@ -7,7 +7,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/live/capture"
 	"github.com/kdev-tools/kdev/internal/model"
-	"github.com/kdev-tools/kdev/internal/workspace"
+	"github.com/kdev-tools/kdev/internal/view"
 )
 
 // listedCapture is one row of `kdev cache captures`.
@@ -28,7 +28,7 @@ func capturesCommand(a *app) *cobra.Command {
 			if err := a.locate(); err != nil {
 				return err
 			}
-			store, err := a.captureStore()
+			store, err := capture.Open(a.options.Store, a.stateDir())
 			if err != nil {
 				return err
 			}
@@ -44,10 +44,6 @@ func capturesCommand(a *app) *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&remove, "remove", false, "remove them, with their data")
 	return a.jsonFlag(cmd)
-}
-
-func (a *app) captureStore() (*capture.Store, error) {
-	return capture.Open(a.options.Store, workspace.StateDir(a.options.Store, a.options.Root))
 }
 
 func listCaptures(captures []*capture.Capture) []listedCapture {
@@ -67,7 +63,7 @@ func (a *app) printCaptures(captures []*capture.Capture, removed bool) error {
 		}{listed})
 	}
 	for _, c := range listed {
-		a.printf("%s: %s, %s: %s, stored in %s, %s\n", printable(c.Kernel), printable(c.Name), c.Shape, size(c.Memory), size(c.Stored), c.Time.Format(time.DateTime))
+		a.printf("%s: %s, %s: %s, stored in %s, %s\n", printable(c.Kernel), printable(c.Name), c.Shape, view.Size(c.Memory), view.Size(c.Stored), c.Time.Format(time.DateTime))
 	}
 	if removed {
 		a.printf("removed %s\n", model.Plural(len(listed), "capture"))

@@ -19,10 +19,8 @@ const (
 	notFound    exitStatus = 127
 )
 
-func init() { commands = append(commands, ccCommand) }
-
 // ccCommand only gives help: launch takes every call that names a compiler.
-func ccCommand(*app) *cobra.Command {
+func ccCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "cc COMPILER [ARG...]",
 		Short: "Run a compiler through the cache",

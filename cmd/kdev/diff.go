@@ -12,8 +12,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
-func init() { commands = append(commands, diffCommand) }
-
 func diffCommand(a *app) *cobra.Command {
 	var opts why.DiffOptions
 	var list bool
@@ -32,9 +30,9 @@ func diffCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			kernels := ws.Finder().Named(a.dir, args[0])
-			if len(kernels) == 0 {
-				return ws.Finder().NoMatch(a.dir, args[0])
+			kernels, err := a.named(ws, args[0])
+			if err != nil {
+				return err
 			}
 			if _, byFunction := ws.Finder().Partly(a.dir, args[0]); byFunction {
 				opts.Function = cmp.Or(opts.Function, args[0])
@@ -48,25 +46,23 @@ func diffCommand(a *app) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				if diffs = append(diffs, d); a.json {
-					continue
-				} else if i > 0 {
+				if i > 0 && !a.json {
 					a.printf("\n")
 				}
-				if list {
+				switch {
+				case a.json:
+					diffs = append(diffs, d)
+				case list:
 					a.printBuilds(d, len(kernels) > 1)
-				} else {
+				default:
 					a.printDiff(d)
 					a.printStats(d.Stat, opts.Function != "" || len(d.Functions) == 0)
 				}
 			}
-			switch {
-			case !a.json:
-				return nil
-			case len(diffs) == 1:
-				return printJSON(a, diffs[0])
+			if a.json {
+				return printVariants(a, diffs)
 			}
-			return printJSON(a, diffs)
+			return nil
 		},
 	}
 	cmd.Flags().BoolVar(&opts.Stat, "stat", false, "show each function's resources and instruction mix, before and after")
@@ -82,7 +78,7 @@ func diffCommand(a *app) *cobra.Command {
 
 func (a *app) printBuilds(d *model.BuildDiff, titled bool) {
 	if titled {
-		a.printf("%s\n", a.paint(bold, printable(d.Kernel)))
+		a.printLine(bold, d.Kernel)
 	}
 	for _, b := range d.Builds {
 		a.printf("%3d  %s  %s\n", b.Number, b.Time.Local().Format("Jan 2 15:04:05"), printable(b.Reason))
@@ -98,7 +94,7 @@ func (a *app) printDiff(d *model.BuildDiff) {
 	}
 	a.printf("%s, %s: %s\n", printable(d.Kernel), span, printable(d.Summary))
 	for _, note := range d.Notes {
-		a.warnf("note: %s\n", printable(note))
+		a.note(note)
 	}
 	colours := map[byte]colour{'+': green, '-': red, '@': cyan}
 	for _, listing := range d.Listings {

@@ -13,8 +13,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/project/config"
 )
 
-func init() { commands = append(commands, initCommand) }
-
 type initReport struct {
 	Path    string `json:"path"`
 	Kernels int    `json:"kernels"`

@@ -1,12 +1,12 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/kdev-tools/kdev/internal/model"
 )
-
-func init() { commands = append(commands, logCommand) }
 
 type logReport struct {
 	Name        string             `json:"name"`
@@ -26,36 +26,33 @@ func logCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			kernels := ws.Finder().Named(a.dir, args[0])
-			if len(kernels) == 0 {
-				return ws.Finder().NoMatch(a.dir, args[0])
+			kernels, err := a.named(ws, args[0])
+			if err != nil {
+				return err
 			}
 			var reports []logReport
 			for _, k := range kernels {
 				report := ws.Builder().Check(ws.Engine.NewChecker(), k)
-				log, name := ws.Results().Log(k, report), printable(k.Name)
+				log := ws.Results().Log(k, report)
 				if a.json {
 					reports = append(reports, logReport{k.Name, report.Kernel.State, report.Kernel.Command, model.PlainLog(log), append([]model.Diagnostic{}, ws.Results().Diagnostics(k, log)...)})
 					continue
 				}
 				switch {
 				case report.Inputs.IsZero():
-					a.warnf("note: %s is %s: %s\n", name, report.Kernel.State, printable(report.Kernel.Reason))
+					a.note(fmt.Sprintf("%s is %s: %s", k.Name, report.Kernel.State, report.Kernel.Reason))
 				case len(log) == 0:
-					a.warnf("note: the compiler printed nothing for %s\n", name)
+					a.note("the compiler printed nothing for " + k.Name)
 				}
 				if len(kernels) > 1 && len(log) > 0 {
-					a.printf("%s\n", a.paint(bold, name))
+					a.printLine(bold, k.Name)
 				}
 				a.printf("%s", printable(model.PlainLog(log)))
 			}
-			switch len(reports) {
-			case 0:
-				return nil
-			case 1:
-				return printJSON(a, reports[0])
+			if a.json {
+				return printVariants(a, reports)
 			}
-			return printJSON(a, reports)
+			return nil
 		},
 	})
 }

@@ -19,8 +19,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
-func init() { commands = append(commands, lspCommand) }
-
 func lspCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "lsp",

@@ -15,8 +15,8 @@ import (
 	"github.com/kdev-tools/kdev/internal/launcher"
 	"github.com/kdev-tools/kdev/internal/live/observer"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/query"
 	"github.com/kdev-tools/kdev/internal/sys/debuglog"
-	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
 func main() { os.Exit(execute(os.Args)) }
@@ -35,8 +35,17 @@ func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)
 // usageError is a fault in what the user typed.
 type usageError struct{ error }
 
-// commands holds a constructor for each subcommand. Each command's file adds its own.
-var commands []func(*app) *cobra.Command
+// newRoot returns the command that serves, with all the others below it.
+func newRoot(a *app) *cobra.Command {
+	root := rootCommand(a)
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.AddCommand(
+		serveCommand(a), buildCommand(a), statusCommand(a), waitCommand(a), affectedCommand(a), logCommand(a),
+		whyCommand(a), diffCommand(a), markCommand(a), auditCommand(a), runCommand(a), psCommand(a), timeCommand(a),
+		ccCommand(), cacheCommand(a), initCommand(a), trustCommand(a), doctorCommand(a), lspCommand(a), nodeCommand(a), versionCommand(a),
+	)
+	return root
+}
 
 func execute(args []string) int {
 	debuglog.Start()
@@ -47,16 +56,12 @@ func execute(args []string) int {
 	if status, handled := launch(args); handled {
 		return status
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := untilInterrupted()
 	defer stop()
 	a := &app{env: launcher.WithoutCatcher(os.Environ()), stdout: os.Stdout, stderr: os.Stderr}
 	a.colours = a.wantsColours()
-	root := serveCommand(a)
-	root.SilenceErrors, root.SilenceUsage = true, true
-	for _, command := range commands {
-		root.AddCommand(command(a))
-	}
-	understood := false
+	root := newRoot(a)
+	understood := false // Cobra has no type for the errors of parsing, but runs no hook after one.
 	root.PersistentPreRun = func(*cobra.Command, []string) { understood = true }
 	root.SetArgs(args[1:])
 	cmd, err := root.ExecuteContextC(ctx)
@@ -76,11 +81,15 @@ func execute(args []string) int {
 	return int(statusOf(err))
 }
 
+// untilInterrupted returns a context that ends with the next signal to stop.
+func untilInterrupted() (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+}
+
 func statusOf(err error) exitStatus {
 	_, usage := errors.AsType[usageError](err)
 	_, badConfig := errors.AsType[*config.Error](err)
-	_, noMatch := errors.AsType[*workspace.NoMatchError](err)
-	if usage || badConfig || noMatch {
+	if usage || badConfig || query.IsUnknownName(err) {
 		return wrongUsage
 	}
 	return notGood

@@ -11,8 +11,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
-func init() { commands = append(commands, markCommand) }
-
 func markCommand(a *app) *cobra.Command {
 	var remove bool
 	cmd := &cobra.Command{
@@ -47,7 +45,7 @@ func markCommand(a *app) *cobra.Command {
 			}
 			a.printf("marked %s as %s; compare with `kdev why --since %[2]s`\n", model.Plural(len(mark.Builds), "build"), printable(workspace.Quote(mark.Name)))
 			for _, note := range mark.Notes {
-				a.warnf("note: %s\n", printable(note))
+				a.note(note)
 			}
 			return nil
 		},

@@ -8,6 +8,8 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/live"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
+	"github.com/kdev-tools/kdev/internal/view"
 	"github.com/kdev-tools/kdev/rebuild"
 )
 
@@ -46,14 +48,14 @@ func (n *narrator) introduce(s *model.Snapshot) {
 	for _, gpu := range s.Setup.Devices {
 		n.printf("GPU: %s (%s)\n", gpu.Name, gpu.Arch)
 	}
-	for _, line := range guesses(s.Setup.DefaultTargets(), s.Setup.IncludeRoots, s.Setup.Advice) {
-		n.printf("%s\n", n.paint(dim, line))
+	for _, line := range view.Guesses(s.Setup.DefaultTargets(), s.Setup.IncludeRoots, s.Setup.Advice) {
+		n.printLine(dim, line)
 	}
 	if s.Paused {
-		n.printNotice(model.Notice{Text: "background compiles are still paused; resume them on the page"})
+		n.note("background compiles are still paused; resume them on the page")
 	}
 	if len(s.Setup.Imports) > 0 {
-		n.printf("%s\n", n.paint(dim, "commands from "+printable(model.Some(s.Setup.Imports, 3))))
+		n.printLine(dim, "commands from "+model.Some(s.Setup.Imports, 3))
 	}
 }
 
@@ -94,12 +96,12 @@ func (n *narrator) tellSave(save *model.Save, told telling) telling {
 			c = bold
 		}
 		took := time.Since(save.Time)
-		n.printf("%s %s %s\n", n.paint(dim, save.Time.Format(time.TimeOnly)), n.paint(c, printable(save.Verdict)), n.paint(dim, "("+seconds(took)+")"))
+		n.printf("%s %s %s\n", n.paint(dim, save.Time.Format(time.TimeOnly)), n.paint(c, printable(save.Verdict)), n.paint(dim, "("+view.Duration(took)+")"))
 		if save.Error != nil {
 			n.printDiagnostic(*save.Error)
 		}
 		const maxWarnings = 3
-		for _, d := range save.Warnings[:min(len(save.Warnings), maxWarnings)] {
+		for _, d := range view.First(save.Warnings, maxWarnings).Shown {
 			n.printf("  %s\n", n.paint(yellow, printable(d.String())))
 		}
 		told.verdict = save.Verdict
@@ -107,7 +109,7 @@ func (n *narrator) tellSave(save *model.Save, told telling) telling {
 	if run := save.Exec; run != nil && *run != told.exec {
 		told.exec = *run
 		if !run.Running {
-			n.printf("%s\n", n.paint(dim, fmt.Sprintf("%s exited with %d (%s)", printable(run.Command), run.Exit, seconds(run.Duration))))
+			n.printLine(dim, fmt.Sprintf("%s exited with %d (%s)", run.Command, run.Exit, view.Duration(run.Duration)))
 		}
 	}
 	return told
@@ -123,7 +125,7 @@ func (n *narrator) tellPrograms(s *model.Snapshot) {
 			}
 		}
 	}
-	for _, line := range n.swaps.News(slices.DeleteFunc(slices.Clone(s.Processes), func(p model.Process) bool { return !p.Running })) {
+	for _, line := range n.swaps.News(lists.Keep(s.Processes, func(p model.Process) bool { return p.Running })) {
 		n.printf("%s\n", printable(line))
 	}
 }

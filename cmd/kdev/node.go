@@ -8,8 +8,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/remote"
 )
 
-func init() { commands = append(commands, nodeCommand) }
-
 // nodeCommand is what [remote] exec runs on the cluster.
 func nodeCommand(a *app) *cobra.Command {
 	return &cobra.Command{

@@ -1,73 +1,69 @@
 package main
 
 import (
+	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
+	"github.com/kdev-tools/kdev/internal/view"
 	"github.com/kdev-tools/kdev/rebuild"
 )
 
 // showProgress reports compiles on standard error until stop is called: on one line in a
 // terminal, and a line for each in a log.
 func (a *app) showProgress(loop *rebuild.Loop, names []string) (stop func()) {
-	quit, done := make(chan struct{}), make(chan struct{})
-	terminal := isTerminal(a.stderr) && a.getenv("TERM") != "dumb"
-	go func() {
-		defer close(done)
-		begun := map[string]bool{}
+	ctx, cancel := context.WithCancel(context.Background())
+	var follower sync.WaitGroup
+	begun := map[string]bool{}
+	follower.Go(func() {
 		for {
 			snapshot, outdated := loop.Snapshot()
-			waiting := model.Count(snapshot.Kernels)[model.Queued]
-			for _, k := range snapshot.Kernels {
-				if k.State != model.Compiling || begun[k.Name] {
-					continue
-				}
-				if len(begun) == 0 {
-					a.printGuesses(snapshot.Status(names))
-				}
-				begun[k.Name] = true
-				line := fmt.Sprintf("[%d/%d] building %s", len(begun), len(begun)+waiting+unannounced(snapshot, begun), printable(k.Name))
-				if terminal {
-					a.warnf("\r\x1b[K\x1b[?7l%s\x1b[?7h", line) // A line that wrapped could not be erased.
-				} else {
-					a.warnf("%s\n", line)
-				}
-			}
+			a.announceCompiles(snapshot, names, begun)
 			select {
 			case <-outdated:
-				const refresh = 20 * time.Millisecond
-				select {
-				case <-time.After(refresh):
-				case <-quit:
-				}
-			case <-quit:
-				if terminal && len(begun) > 0 {
-					a.warnf("\r\x1b[K")
-				}
+			case <-ctx.Done():
 				return
 			}
+			const refresh = 20 * time.Millisecond
+			select {
+			case <-time.After(refresh):
+			case <-ctx.Done():
+			}
 		}
-	}()
+	})
 	return func() {
-		close(quit)
-		<-done
+		cancel()
+		follower.Wait()
+		if len(begun) > 0 {
+			a.setStatusLine("")
+		}
 	}
 }
 
-func unannounced(snapshot *model.Snapshot, begun map[string]bool) (n int) {
-	for _, k := range snapshot.Kernels {
-		if k.State == model.Compiling && !begun[k.Name] {
-			n++
+// announceCompiles reports the compiles that are not yet among those begun, and adds them. What kdev has guessed comes before the first.
+func (a *app) announceCompiles(snapshot *model.Snapshot, names []string, begun map[string]bool) {
+	starting := lists.Keep(snapshot.Kernels, func(k *model.Kernel) bool { return k.State == model.Compiling && !begun[k.Name] })
+	if len(begun) == 0 && len(starting) > 0 {
+		a.printGuesses(snapshot.Status(names))
+	}
+	total := len(begun) + len(starting) + model.Count(snapshot.Kernels)[model.Queued]
+	for _, k := range starting {
+		begun[k.Name] = true
+		if line := fmt.Sprintf("[%d/%d] building %s", len(begun), total, k.Name); a.hasStatusLine() {
+			a.setStatusLine(line)
+		} else {
+			a.warnf("%s\n", printable(line))
 		}
 	}
-	return n
 }
 
 func (a *app) printGuesses(status *model.Status) {
-	for _, line := range guesses(status.DefaultTargets, status.IncludeRoots, status.Advice) {
+	for _, line := range view.Guesses(status.DefaultTargets, status.IncludeRoots, status.Advice) {
 		if a.told.isNew(line) {
-			a.printNotice(model.Notice{Text: line})
+			a.note(line)
 		}
 	}
 }

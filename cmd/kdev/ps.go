@@ -13,8 +13,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
-func init() { commands = append(commands, psCommand) }
-
 func psCommand(a *app) *cobra.Command {
 	return a.projectFlags(&cobra.Command{
 		Use:   "ps",

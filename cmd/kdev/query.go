@@ -2,17 +2,16 @@ package main
 
 import (
 	"context"
-	"encoding/json"
-	"net/http"
-	"net/url"
-	"strings"
+	"slices"
 
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/trust"
 	"github.com/kdev-tools/kdev/internal/sources"
+	"github.com/kdev-tools/kdev/internal/sys/debuglog"
 	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/rebuild"
+	"github.com/kdev-tools/kdev/web"
 )
 
 // selectKernels loads the project, and returns the names of the kernels that args stand for.
@@ -30,7 +29,7 @@ func (a *app) query(ctx context.Context, args []string, build bool) (*model.Stat
 	if err := a.locate(); err != nil {
 		return nil, err
 	}
-	if len(args) == 0 {
+	if len(args) == 0 { // The project then need not be loaded at all.
 		if status := a.askServer(ctx, rebuild.Query{Build: build}); status != nil {
 			return status, nil
 		}
@@ -60,33 +59,22 @@ func (a *app) queryHere(ctx context.Context, ws *workspace.Workspace, q rebuild.
 	return loop.Sync(ctx, q)
 }
 
-// askServer returns nil if no server gave an answer.
+// askServer returns nil unless a server runs whose answer is the one that this command would work out.
 func (a *app) askServer(ctx context.Context, q rebuild.Query) *model.Status {
-	if !a.serverAgrees() {
+	if a.server == nil || !slices.Equal(a.server.Arch, a.options.Arch) {
 		return nil
 	}
-	values := url.Values{"kernel": q.Kernels, "differs": record.DifferingVariables(a.server.Env, record.HashVariables(a.env))}
-	method, route, form := http.MethodGet, "/api/status?"+values.Encode(), ""
-	if q.Build {
-		method, route, form = http.MethodPost, "/api/wait", values.Encode()
-	}
-	request, err := http.NewRequestWithContext(ctx, method, a.server.URL+route, strings.NewReader(form))
-	if err != nil {
+	q.Differing = record.DifferingVariables(a.server.Env, record.HashVariables(a.env))
+	status, err := web.Ask(ctx, a.server.URL, a.server.Token, q)
+	debuglog.Ignore(err, "use the server")
+	switch {
+	case err != nil || !a.options.Agrees(status.Variables):
+		return nil
+	case len(status.Untrusted) > 0 && trust.Blanket(a.getenv): // This command may do what the server may not.
 		return nil
 	}
-	request.Header.Set("Authorization", "Bearer "+a.server.Token)
-	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil
-	}
-	defer func() { _ = response.Body.Close() }()
-	var status model.Status
-	if response.StatusCode != http.StatusOK || json.NewDecoder(response.Body).Decode(&status) != nil || !a.options.Agrees(status.Variables) {
-		return nil
-	}
-	if len(status.Untrusted) > 0 && trust.Blanket(a.getenv) { // This command may do what the server may not.
-		return nil
-	}
-	return &status
+	return status
 }
+
+// alertServer has a running server look at the disk, and waits for that. No file event tells it of what this command built, removed or allowed.
+func (a *app) alertServer(ctx context.Context) { a.askServer(ctx, rebuild.Query{}) }

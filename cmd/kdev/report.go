@@ -10,6 +10,8 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
+	"github.com/kdev-tools/kdev/internal/view"
 )
 
 // listing says what a report prints.
@@ -70,50 +72,59 @@ func (a *app) printKernels(kernels []*model.Kernel) {
 
 // printDigest lists the failures and the changes, and gives the other kernels a line for each cause.
 func (a *app) printDigest(kernels []*model.Kernel) {
-	const maxEach, maxCauses = 8, 6
 	for _, state := range model.States() {
-		var single []*model.Kernel
-		var causes []string
-		names := map[string][]string{}
-		for _, k := range kernels {
-			cause := k.Reason
-			if k.Lacks != "" {
-				cause = "the guessed command lacks " + k.Lacks
-			}
-			changed := slices.ContainsFunc(k.Functions, func(d model.Delta) bool { return d.Change != model.Same })
-			switch {
-			case k.State != state:
-			case state == model.Failed, state == model.Fresh && k.Outcome != model.Hit && (changed || len(k.Diagnostics) > 0):
-				single = append(single, k)
-			case state != model.Fresh:
-				if names[cause] = append(names[cause], k.Name); len(names[cause]) == 1 {
-					causes = append(causes, cause)
-				}
-			}
-		}
-		a.printKernels(single[:min(len(single), maxEach)])
-		slices.SortStableFunc(causes, func(x, y string) int { return len(names[y]) - len(names[x]) })
-		more := max(len(single)-maxEach, 0)
-		for i, cause := range causes {
-			if i < maxCauses {
-				a.printState(state, strings.TrimSuffix(model.Some(names[cause], 1)+": "+cause, ": "))
-			} else {
-				more += len(names[cause])
-			}
+		inState := lists.Keep(kernels, func(k *model.Kernel) bool { return k.State == state })
+		var more int
+		if state == model.Failed || state == model.Fresh {
+			const maxEach = 8
+			listed := view.First(lists.Keep(inState, hasNews), maxEach)
+			a.printKernels(listed.Shown)
+			more = listed.More
+		} else {
+			more = a.printCauses(state, inState)
 		}
 		if more > 0 {
 			a.printState(state, fmt.Sprintf("and %d more", more))
 		}
 	}
-	a.printf("%s\n", a.paint(dim, "`kdev status --all` lists every kernel, and `kdev status PATH` those of a file or folder"))
+	a.printLine(dim, "`kdev status --all` lists every kernel, and `kdev status PATH` those of a file or folder")
+}
+
+// hasNews reports whether a kernel has failed, or was just built with other code or with messages.
+func hasNews(k *model.Kernel) bool {
+	return k.State == model.Failed || k.Outcome != model.Hit && len(model.Differing(k.Functions))+len(k.Diagnostics) > 0
+}
+
+// printCauses gives a line to each of the commonest causes of a state. It returns how many kernels that leaves out.
+func (a *app) printCauses(state model.State, kernels []*model.Kernel) (more int) {
+	var causes []string
+	names := map[string][]string{}
+	for _, k := range kernels {
+		cause := k.Reason
+		if k.Lacks != "" {
+			cause = "the guessed command lacks " + k.Lacks
+		}
+		if names[cause] == nil {
+			causes = append(causes, cause)
+		}
+		names[cause] = append(names[cause], k.Name)
+	}
+	slices.SortStableFunc(causes, func(x, y string) int { return len(names[y]) - len(names[x]) })
+	const maxCauses = 6
+	more = len(kernels)
+	for _, cause := range view.First(causes, maxCauses).Shown {
+		a.printState(state, strings.TrimSuffix(model.Some(names[cause], 1)+": "+cause, ": "))
+		more -= len(names[cause])
+	}
+	return more
 }
 
 func (a *app) printStatus(status *model.Status, how listing, good bool) {
-	listed := slices.DeleteFunc(slices.Clone(status.Kernels), func(k *model.Kernel) bool {
+	listed := lists.Keep(status.Kernels, func(k *model.Kernel) bool {
 		if good && k.Dispensable() { // It is news again after each save of its source, which was not built.
-			return !a.told.isNew(k.Name, k.Reason, savedAt(filesys.Abs(a.options.Root, k.Source)))
+			return a.told.isNew(k.Name, k.Reason, savedAt(filesys.Abs(a.options.Root, k.Source)))
 		}
-		return !how.hits && !allButHits(k)
+		return how.hits || allButHits(k)
 	})
 	if how.all || len(listed) <= maxListed {
 		a.printKernels(listed)
@@ -133,8 +144,8 @@ func (a *app) printStatus(status *model.Status, how listing, good bool) {
 			a.printf("%s %s: %s\n", a.paint(yellow, "unknown"), printable(f.Path), printable(f.Detail))
 		}
 	}
-	if n := len(status.LeftOut); n > 0 && a.told.isNew(status.LeftOut...) {
-		a.printf("%s\n", a.paint(dim, "the imported build leaves out "+printable(model.Some(status.LeftOut, 3))))
+	if len(status.LeftOut) > 0 && a.told.isNew(status.LeftOut...) {
+		a.printLine(dim, "the imported build leaves out "+model.Some(status.LeftOut, 3))
 	}
 	if how.hits {
 		a.printPassedOver(status, how.all)
@@ -143,7 +154,7 @@ func (a *app) printStatus(status *model.Status, how listing, good bool) {
 	if slices.ContainsFunc(status.Notices, func(n model.Notice) bool { return n.Doubt }) {
 		summary += "; not an all-clear until the error above is fixed"
 	}
-	a.printf("%s\n", a.paint(bold, summary))
+	a.printLine(bold, summary)
 }
 
 // printPassedOver names the sources with GPU code that are no kernels.
@@ -160,7 +171,7 @@ func (a *app) printPassedOver(status *model.Status, all bool) {
 			shown = len(group.sources)
 		}
 		if len(group.sources) > 0 {
-			a.printf("%s\n", a.paint(dim, group.why+": "+printable(model.Some(group.sources, shown))))
+			a.printLine(dim, group.why+": "+model.Some(group.sources, shown))
 		}
 	}
 }
@@ -184,6 +195,7 @@ func worthPrinting(k *model.Kernel, before *told) []model.Diagnostic {
 	return nil
 }
 
+// describe words how a kernel came to its state.
 func describe(k *model.Kernel) string {
 	text := k.Reason
 	if k.State == model.Fresh {
@@ -208,6 +220,7 @@ func describe(k *model.Kernel) string {
 	return text
 }
 
+// summarize words the last line of a report.
 func summarize(kernels []*model.Kernel) string {
 	counts, outcomes := model.Count(kernels), map[model.Outcome]int{}
 	var archs, parts []string
@@ -215,8 +228,8 @@ func summarize(kernels []*model.Kernel) string {
 		if k.State == model.Fresh {
 			outcomes[k.Outcome]++
 		}
-		if k.Arch != "" && !slices.Contains(archs, k.Arch) {
-			archs = append(archs, k.Arch)
+		if k.Arch != "" {
+			archs = lists.AppendNew(archs, k.Arch)
 		}
 	}
 	for _, state := range model.States() {
@@ -226,7 +239,7 @@ func summarize(kernels []*model.Kernel) string {
 	}
 	text := model.Plural(len(kernels), "kernel")
 	if len(archs) > 0 {
-		text += " for " + printable(model.Some(archs, 3))
+		text += " for " + model.Some(archs, 3)
 	}
 	if len(parts) > 0 {
 		text += ": " + strings.Join(parts, ", ")
@@ -235,27 +248,4 @@ func summarize(kernels []*model.Kernel) string {
 		text += fmt.Sprintf(" (%d compiled, %d cutoff, %d hit)", outcomes[model.Compiled], outcomes[model.Cutoff], outcomes[model.Hit])
 	}
 	return text
-}
-
-// guesses words what kdev had to choose by itself.
-func guesses(defaultTargets []string, roots []model.InferredRoot, advice string) []string {
-	var lines []string
-	if len(defaultTargets) > 0 {
-		lines = append(lines, "found no matching GPU, so compiling for the default target "+strings.Join(defaultTargets, " and ")+"; choose one with --arch")
-	}
-	const most = 3
-	if len(roots) > most {
-		var flags []string
-		for _, root := range roots {
-			flags = append(flags, "-I"+root.Path)
-		}
-		roots, lines = nil, append(lines, printable("inferred "+model.Some(flags, most)+"; `kdev status --json` lists them"))
-	}
-	for _, root := range roots {
-		lines = append(lines, printable(fmt.Sprintf("inferred -I%s, since %s", root.Path, root.Because)))
-	}
-	if advice != "" {
-		lines = append(lines, advice)
-	}
-	return lines
 }

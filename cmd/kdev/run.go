@@ -5,26 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
-	"os/signal"
 	"path"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sys/unix"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/launcher"
 	"github.com/kdev-tools/kdev/internal/live"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/sys/preload"
-	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/triton"
 )
-
-func init() { commands = append(commands, runCommand) }
 
 // runFlags say what `kdev run` does with a program's launches.
 type runFlags struct {
@@ -62,6 +55,7 @@ func runCommand(a *app) *cobra.Command {
 	return cmd
 }
 
+// runRouted runs a command with its compiles going through the cache. Whatever kdev cannot set up, the command runs without.
 func (a *app) runRouted(ctx context.Context, args []string, flags runFlags) error {
 	dir, err := os.Getwd()
 	if err != nil {
@@ -92,7 +86,8 @@ func (a *app) runRouted(ctx context.Context, args []string, flags runFlags) erro
 	recorded := triton.Summary(cmd.Env)
 	a.warnf("%s", recorded)
 	launched := recorded != "" || supervisor != nil && supervisor.SawGPU()
-	if calls := route.Close(status == 0); len(calls) > 0 || status != notFound && status != notRunnable && !launched {
+	calls, ran := route.Close(status == 0), status != notFound && status != notRunnable
+	if len(calls) > 0 || ran && !launched { // A command that did neither may have compiled out of kdev's sight.
 		a.warnf("%s", launcher.Summarize(calls, route.Blind))
 	}
 	if supervisor != nil {
@@ -109,7 +104,8 @@ func (a *app) supervise(ctx context.Context, root string, flags runFlags, limit 
 		Project: a.options, Live: flags.live, CaptureLimit: limit,
 		Say: func(line string) { a.warnf("kdev: %s\n", printable(line)) },
 	}
-	if options.Project.Root = filesys.Real(root); flags.capture != "" {
+	options.Project.Root = filesys.Real(root)
+	if flags.capture != "" {
 		options.Capture = func(name string) bool { return live.Matches(flags.capture, name) }
 	}
 	return live.Supervise(ctx, options)
@@ -117,7 +113,7 @@ func (a *app) supervise(ctx context.Context, root string, flags runFlags, limit 
 
 // finish waits a little for the compiles that the last verdicts need, and for as long as captures take.
 func finish(supervisor *live.Supervisor, captures, interrupted bool) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := untilInterrupted()
 	defer stop()
 	patience := 15 * time.Second
 	if interrupted {
@@ -128,45 +124,4 @@ func finish(supervisor *live.Supervisor, captures, interrupted bool) {
 		defer stop()
 	}
 	supervisor.Finish(ctx)
-}
-
-// runToEnd runs a command on kdev's own streams, and gives the status that a shell would.
-func (a *app) runToEnd(cmd toolchain.Command) exitStatus {
-	program, _ := proc.LookPath(cmd.Args[0], cmd.Dir, cmd.Getenv("PATH"))
-	if program == "" {
-		a.warnf("kdev: cannot find the program %s\n", printable(cmd.Args[0]))
-		return notFound
-	}
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
-	defer close(signals)
-	defer signal.Stop(signals)
-	child := &exec.Cmd{Path: program, Args: cmd.Args, Env: cmd.Env, Stdin: os.Stdin, Stdout: a.stdout, Stderr: a.stderr}
-	if err := child.Start(); err != nil {
-		a.warnf("kdev: %s\n", printable(err.Error()))
-		return notRunnable
-	}
-	go func() {
-		for s := range signals {
-			// The terminal sends its keys' signals to the child as well, and a second one would cut its clean-up short.
-			if typed := s == os.Interrupt || s == syscall.SIGQUIT; !typed || !inForeground() {
-				_ = child.Process.Signal(s)
-			}
-		}
-	}()
-	_ = child.Wait() // The status says it all.
-	if wait, ok := child.ProcessState.Sys().(syscall.WaitStatus); ok && wait.Signaled() {
-		return 128 + exitStatus(wait.Signal())
-	}
-	return exitStatus(child.ProcessState.ExitCode())
-}
-
-func inForeground() bool {
-	terminal, err := os.Open("/dev/tty")
-	if err != nil {
-		return false
-	}
-	defer func() { _ = terminal.Close() }()
-	group, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
-	return err == nil && group == syscall.Getpgrp()
 }

@@ -24,12 +24,13 @@ import (
 // defaultAddress is tried first, so that one SSH tunnel serves day after day.
 const defaultAddress = "127.0.0.1:7780"
 
-func init() {
-	commands = append(commands, func(a *app) *cobra.Command {
-		cmd := serveCommand(a)
-		cmd.Use, cmd.Short, cmd.Long, cmd.Example, cmd.Version = "serve [DIR]", "Watch, rebuild and serve the dashboard (the default)", "", "", ""
-		return cmd
-	})
+// rootCommand is `kdev` alone, which serves.
+func rootCommand(a *app) *cobra.Command {
+	cmd := serveCommand(a)
+	cmd.Use, cmd.Short, cmd.Version = "kdev [DIR]", "A dev server for GPU kernels", version()
+	cmd.Long = "kdev watches your GPU kernels, rebuilds exactly those that a save reaches,\nand says whether their machine code changed."
+	cmd.Example = "  kdev --open                 watch this project\n  kdev why include/tile.cuh   why did my edit have no effect?\n  kdev wait && make && kdev audit && ./bench"
+	return cmd
 }
 
 func serveCommand(a *app) *cobra.Command {
@@ -38,12 +39,9 @@ func serveCommand(a *app) *cobra.Command {
 	var focus []string
 	options := sources.Options{Watch: true, Exec: sources.Exec{Output: a.stdout}}
 	cmd := &cobra.Command{
-		Use:     "kdev [DIR]",
-		Short:   "A dev server for GPU kernels",
-		Long:    "kdev watches your GPU kernels, rebuilds exactly those that a save reaches,\nand says whether their machine code changed.",
-		Example: "  kdev --open                 watch this project\n  kdev why include/tile.cuh   why did my edit have no effect?\n  kdev wait && make && kdev audit && ./bench",
-		Version: version(),
-		Args:    folderArgument,
+		Use:   "serve [DIR]",
+		Short: "Watch, rebuild and serve the dashboard (the default)",
+		Args:  folderArgument,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 1 {
 				if err := os.Chdir(args[0]); err != nil {
@@ -94,7 +92,7 @@ func folderArgument(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
-	if info, err := os.Stat(args[0]); err == nil && info.IsDir() {
+	if filesys.IsFolder(args[0]) {
 		return cobra.MaximumNArgs(1)(cmd, args)
 	}
 	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
@@ -110,7 +108,8 @@ func (a *app) serve(ctx context.Context, address string, open bool, options sour
 	if a.forEditor {
 		ctx = untilInputEnds(ctx)
 	}
-	a.options.Arch, options.Exec.Dir = a.arch, a.dir
+	a.options.Arch = a.arch // Not those of another server, which locate takes.
+	options.Exec.Dir = a.dir
 	ws, err := a.open()
 	if err == nil {
 		ws, err = a.askForTrust(ctx, ws)
@@ -144,12 +143,12 @@ func (a *app) serve(ctx context.Context, address string, open bool, options sour
 	page := me.URL + "/?token=" + me.Token
 	a.printf("kdev is at %s\n", a.paint(bold, page))
 	if unannounced != nil {
-		a.warnf("note: other commands will not use this server: %v\n", unannounced)
+		a.note("other commands will not use this server: " + unannounced.Error())
 	}
 	if open {
 		go func() {
 			if err := browser.OpenURL(page); err != nil {
-				a.warnf("note: cannot open a browser: %v\n", err)
+				a.note("cannot open a browser: " + err.Error())
 			}
 		}()
 	}

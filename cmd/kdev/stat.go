@@ -10,6 +10,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/view"
 )
 
 // printStats gives a table for each function that differs, or for all.
@@ -21,7 +22,7 @@ func (a *app) printStats(stats []model.FunctionStat, all bool) {
 			continue
 		}
 		a.printf("\n%s\n", a.paint(bold, printable(fmt.Sprintf("%s %s %s", stat.Label, stat.Arch, stat.Change))))
-		a.printf("%s\n", a.paint(dim, fmt.Sprintf("  %-22s %7s %7s", "", "before", "after")))
+		a.printLine(dim, fmt.Sprintf("  %-22s %7s %7s", "", "before", "after"))
 		for _, row := range statRows(stat) {
 			a.printStatRow(stat, row)
 		}
@@ -42,12 +43,12 @@ const spillsRow = "spills (bytes)"
 func statRows(stat model.FunctionStat) []statRow {
 	var rows []statRow
 	if latest := cmp.Or(stat.After, stat.Before); latest.Size > 0 && latest.Registers+latest.ScalarRegisters > 0 {
+		row := func(name string, r view.Resource) statRow {
+			return statRow{name, func(f *model.Figures) (int, bool) { return r.Of(&f.Function), r != view.Occupancy || f.Occupancy > 0 }}
+		}
 		rows = []statRow{
-			{"registers", func(f *model.Figures) (int, bool) { return f.Registers, true }},
-			{spillsRow, func(f *model.Figures) (int, bool) { return f.Spills, true }},
-			{"shared (bytes)", func(f *model.Figures) (int, bool) { return f.Shared, true }},
-			{"stack (bytes)", func(f *model.Figures) (int, bool) { return f.Stack, true }},
-			{"occupancy (%)", func(f *model.Figures) (int, bool) { return int(f.Occupancy*100 + 0.5), f.Occupancy > 0 }},
+			row("registers", view.RegisterCount), row(spillsRow, view.Spills), row("shared (bytes)", view.Shared),
+			row("stack (bytes)", view.Stack), row("occupancy (%)", view.Occupancy),
 		}
 		if latest.ScalarRegisters > 0 {
 			rows = slices.Insert(rows, 1, statRow{"scalar registers", func(f *model.Figures) (int, bool) { return f.ScalarRegisters, true }})

@@ -4,9 +4,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/view"
 )
-
-func init() { commands = append(commands, statusCommand) }
 
 func statusCommand(a *app) *cobra.Command {
 	var all bool
@@ -19,8 +18,8 @@ func statusCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			for _, line := range guesses(status.DefaultTargets, status.IncludeRoots, status.Advice) {
-				if !a.json {
+			if !a.json {
+				for _, line := range view.Guesses(status.DefaultTargets, status.IncludeRoots, status.Advice) {
 					status.Notices = append(status.Notices, model.Notice{Text: line})
 				}
 			}

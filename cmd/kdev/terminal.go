@@ -5,12 +5,12 @@ import (
 	"io"
 	"os"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/mattn/go-isatty"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/view"
 )
 
 // colour is an SGR parameter.
@@ -42,6 +42,26 @@ func (a *app) paint(c colour, text string) string {
 	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
 }
 
+// printLine prints any text as a line of one colour.
+func (a *app) printLine(c colour, text string) { a.printf("%s\n", a.paint(c, printable(text))) }
+
+// note prints any text as a line on standard error that only informs.
+func (a *app) note(text string) { a.warnf("note: %s\n", printable(text)) }
+
+// hasStatusLine reports whether standard error can show a line that the next one replaces.
+func (a *app) hasStatusLine() bool { return isTerminal(a.stderr) && a.getenv("TERM") != "dumb" }
+
+// setStatusLine replaces that line, if there is one. No text clears it.
+func (a *app) setStatusLine(text string) {
+	switch {
+	case !a.hasStatusLine():
+	case text == "":
+		a.warnf("\r\x1b[K")
+	default:
+		a.warnf("\r\x1b[K\x1b[?7l%s\x1b[?7h", printable(text)) // A line that wrapped could not be erased.
+	}
+}
+
 // printable keeps file names and logs from steering the terminal.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
@@ -67,14 +87,6 @@ func stateColour(state model.State) colour {
 	}
 }
 
-// seconds is a duration to the precision that people care about.
-func seconds(d time.Duration) string {
-	if d < time.Second {
-		return fmt.Sprintf("%d ms", d.Milliseconds())
-	}
-	return fmt.Sprintf("%.1f s", d.Seconds())
-}
-
 // printDiagnostic prints a message with the start of its excerpt or backtrace.
 func (a *app) printDiagnostic(d model.Diagnostic) {
 	const maxDetail = 6
@@ -83,11 +95,12 @@ func (a *app) printDiagnostic(d model.Diagnostic) {
 		c = red
 	}
 	a.printf("  %s\n", a.paint(c, printable(d.String())))
-	for _, line := range d.Detail[:min(len(d.Detail), maxDetail)] {
+	detail := view.First(d.Detail, maxDetail)
+	for _, line := range detail.Shown {
 		a.printf("  %s\n", printable(line))
 	}
-	if more := len(d.Detail) - maxDetail; more > 0 {
-		a.printf("  %s\n", a.paint(dim, fmt.Sprintf("(%d more lines in `kdev log`)", more)))
+	if detail.More > 0 {
+		a.printf("  %s\n", a.paint(dim, fmt.Sprintf("(%d more lines in `kdev log`)", detail.More)))
 	}
 }
 
@@ -95,7 +108,7 @@ func (a *app) printNotice(n model.Notice) {
 	if n.Problem {
 		a.warnf("kdev: %s\n", printable(n.Text))
 	} else {
-		a.warnf("note: %s\n", printable(n.Text))
+		a.note(n.Text)
 	}
 }
 

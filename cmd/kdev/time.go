@@ -11,9 +11,8 @@ import (
 	"github.com/kdev-tools/kdev/internal/live"
 	"github.com/kdev-tools/kdev/internal/live/capture"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
-
-func init() { commands = append(commands, timeCommand) }
 
 func timeCommand(a *app) *cobra.Command {
 	var check bool
@@ -69,10 +68,7 @@ func matchingCaptures(captures []*capture.Capture, args []string) ([]*capture.Ca
 	if len(args) == 0 || len(captures) == 0 {
 		return captures, nil
 	}
-	var names []string
-	for _, c := range captures {
-		names = append(names, c.Name)
-	}
+	names := lists.Map(captures, func(c *capture.Capture) string { return c.Name })
 	captures = slices.DeleteFunc(captures, func(c *capture.Capture) bool { return !live.Matches(args[0], c.Name) && args[0] != c.Kernel })
 	if len(captures) == 0 {
 		const maxNames = 8
@@ -94,7 +90,8 @@ func (a *app) printTimings(timings []model.Timing) error {
 }
 
 func (a *app) printTiming(t model.Timing, line string) {
-	if line = printable(line); t.Fails() {
+	line = printable(line)
+	if t.Fails() {
 		line = a.paint(red, line)
 	} else if t.Verdict == model.Faster {
 		line = a.paint(green, line)

@@ -1,36 +1,35 @@
 package main
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/kdev-tools/kdev/internal/sys/debuglog"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
-	"github.com/kdev-tools/kdev/internal/sys/filesys"
-	"github.com/kdev-tools/kdev/internal/workspace"
+	"github.com/kdev-tools/kdev/internal/sys/statefile"
 )
 
 // told holds the warnings and notes that `kdev wait` has printed, so that it prints each once.
 // A nil one has told nothing, and keeps nothing.
 type told struct {
-	Version int      `json:"version"`
-	Sums    []string `json:"sums"` // the latest last
-
-	path string
+	Sums []string `json:"sums"` // the latest last
 }
 
-const (
-	toldVersion = 1
-	maxTold     = 5000
-)
+const maxTold = 5000
 
-func (a *app) loadTold() *told {
-	t := &told{path: filepath.Join(workspace.StateDir(a.options.Store, a.options.Root), "told.json")}
-	if data, err := os.ReadFile(t.path); err != nil || json.Unmarshal(data, t) != nil || t.Version != toldVersion {
-		t.Version, t.Sums = toldVersion, nil
+func (a *app) toldFile() statefile.File[told] {
+	return statefile.File[told]{Path: filepath.Join(a.stateDir(), "told.json"), Format: 1}
+}
+
+// tellOnce makes this command pass over what an earlier one has told. save stores what it adds. If either fails, that is told again.
+func (a *app) tellOnce() (save func()) {
+	before, err := a.toldFile().Load()
+	debuglog.Ignore(err, "read what was told")
+	a.told = &before
+	return func() {
+		debuglog.Ignore(a.toldFile().Save(told{a.told.Sums[max(len(a.told.Sums)-maxTold, 0):]}), "store what was told")
 	}
-	return t
 }
 
 // isNew reports whether something is yet to be told, and takes it that it now will be.
@@ -44,13 +43,6 @@ func (t *told) isNew(fields ...string) bool {
 	}
 	t.Sums = append(t.Sums, sum)
 	return true
-}
-
-func (t *told) save() {
-	t.Sums = t.Sums[max(len(t.Sums)-maxTold, 0):]
-	if data, err := json.Marshal(t); err == nil {
-		_ = filesys.ReplacePrivate(t.path, data) // At worst, it is told again.
-	}
 }
 
 // savedAt words when a file was last written, or gives "".

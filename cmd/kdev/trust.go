@@ -13,10 +13,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/trust"
 	"github.com/kdev-tools/kdev/internal/workspace"
-	"github.com/kdev-tools/kdev/rebuild"
 )
-
-func init() { commands = append(commands, trustCommand) }
 
 type trustReport struct {
 	Root     string               `json:"root"`
@@ -41,7 +38,7 @@ func trustCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			a.askServer(cmd.Context(), rebuild.Query{}) // A server then obeys before this command returns.
+			a.alertServer(cmd.Context())
 			switch {
 			case a.json:
 				return printJSON(a, report)
@@ -112,7 +109,7 @@ func (a *app) askForTrust(ctx context.Context, ws *workspace.Workspace) (*worksp
 		}
 	}
 	if err != nil {
-		a.warnf("note: cannot store your answer: %v\n", err)
+		a.note("cannot store your answer: " + err.Error())
 	}
 	return a.open()
 }

@@ -7,8 +7,6 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func init() { commands = append(commands, versionCommand) }
-
 type versionReport struct {
 	Version  string `json:"version"`
 	Go       string `json:"go"`

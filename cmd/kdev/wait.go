@@ -8,8 +8,6 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 )
 
-func init() { commands = append(commands, waitCommand) }
-
 func waitCommand(a *app) *cobra.Command {
 	return a.projectFlags(&cobra.Command{
 		Use:     "wait [KERNEL|FILE...]",
@@ -20,12 +18,12 @@ func waitCommand(a *app) *cobra.Command {
 			if err := a.locate(); err != nil {
 				return err
 			}
-			a.told = a.loadTold()
+			saveTold := a.tellOnce()
 			status, err := a.query(cmd.Context(), args, true)
 			if err != nil {
 				return err
 			}
-			defer a.told.save()
+			defer saveTold()
 			return a.conclude(status, listing{}, status.Good(len(args) > 0) && !slices.ContainsFunc(status.Findings, model.Finding.BlocksWait))
 		},
 	})

@@ -3,22 +3,18 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kdev-tools/kdev/internal/explain/why"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
+	"github.com/kdev-tools/kdev/internal/view"
 	"github.com/kdev-tools/kdev/internal/workspace"
-	"github.com/kdev-tools/kdev/rebuild"
 )
-
-func init() { commands = append(commands, whyCommand) }
 
 func whyCommand(a *app) *cobra.Command {
 	var opts why.Options
@@ -48,14 +44,15 @@ func whyCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if a.askServer(cmd.Context(), rebuild.Query{}); a.json { // A server may have left stale what was just built.
+			a.alertServer(cmd.Context())
+			if a.json {
 				return printJSON(a, report)
 			}
 			if len(report.Files) == 0 {
 				out.titled = false
 				out.final(report)
 			} else if len(report.NoBaseline) > 0 {
-				a.warnf("note: kdev has no earlier version of %s\n", printable(model.Some(report.NoBaseline, 3)))
+				a.note("kdev has no earlier version of " + model.Some(report.NoBaseline, 3))
 			}
 			return nil
 		},
@@ -67,142 +64,47 @@ func whyCommand(a *app) *cobra.Command {
 	return a.projectFlags(cmd)
 }
 
+// why finds out which question the arguments ask, and answers it.
 func (a *app) why(ctx context.Context, ws *workspace.Workspace, args []string, opts why.Options) (*model.WhyReport, error) {
+	var chosen []*project.Kernel
+	for _, arg := range opts.Kernels {
+		kernels, err := a.named(ws, arg)
+		if err != nil {
+			return nil, err
+		}
+		chosen = append(chosen, kernels...)
+	}
 	if len(args) == 0 && len(opts.Kernels) == 1 && opts.Since == nil {
-		kernels := ws.Finder().Named(a.dir, opts.Kernels[0])
-		if len(kernels) == 0 {
-			return nil, ws.Finder().NoMatch(a.dir, opts.Kernels[0])
-		}
-		return why.Variants(ctx, ws, kernels)
+		return why.Variants(ctx, ws, chosen)
 	}
-	given := opts.Kernels
-	opts.Kernels = nil
-	for _, arg := range given {
-		kernels := ws.Finder().Named(a.dir, arg)
-		if len(kernels) == 0 {
-			return nil, ws.Finder().NoMatch(a.dir, arg)
-		}
-		for _, k := range kernels {
-			opts.Kernels = append(opts.Kernels, k.Name)
-		}
-	}
-	if isTerminal(a.stderr) && a.getenv("TERM") != "dumb" {
-		opts.Progress = func(kernel string) { a.warnf("\r\x1b[K\x1b[?7ljudging %s\x1b[?7h", printable(kernel)) }
-		defer a.warnf("\r\x1b[K")
-	}
+	nameOf := func(k *project.Kernel) string { return k.Name }
+	opts.Kernels = lists.Map(chosen, nameOf)
+	opts.Progress = func(kernel string) { a.setStatusLine("judging " + kernel) }
+	defer a.setStatusLine("")
 	if len(args) == 0 {
 		return why.Edits(ctx, ws, opts)
 	}
-	path := ws.Finder().Locate(a.dir, args[0])
-	if !filesys.IsFile(path) {
-		// Compilers and editors add a column.
-		if parts := regexp.MustCompile(`^(.+?):(\d{1,9})(:\d+)?:?$`).FindStringSubmatch(args[0]); parts != nil {
-			if opts.Since != nil {
-				return nil, usageError{errors.New("a line has no baseline; leave out --since, or the line")}
-			}
-			line, _ := strconv.Atoi(parts[2]) // Nine digits fit.
-			return why.Line(ctx, ws, ws.Finder().Locate(a.dir, parts[1]), line, opts)
+
+	finder, arg := ws.Finder(), args[0]
+	path := finder.Locate(a.dir, arg)
+	if filesys.IsFile(path) {
+		return why.LastEdit(ctx, ws, path, opts)
+	}
+	if file, line := view.SplitLine(arg); file != strings.TrimSpace(arg) {
+		if opts.Since != nil {
+			return nil, usageError{errors.New("a line has no baseline; leave out --since, or the line")}
 		}
-		if kernels := ws.Finder().Named(a.dir, args[0]); len(kernels) > 0 && opts.Since != nil {
-			for _, k := range kernels {
-				opts.Kernels = append(opts.Kernels, k.Name)
-			}
-			return why.Edits(ctx, ws, opts)
-		} else if len(kernels) > 0 {
+		return why.Line(ctx, ws, finder.Locate(a.dir, file), line, opts)
+	}
+	if kernels := finder.Named(a.dir, arg); len(kernels) > 0 {
+		if opts.Since == nil {
 			return why.Variants(ctx, ws, kernels)
-		} else if kernels, _ := ws.Finder().Partly(a.dir, args[0]); len(kernels) > 0 {
-			return nil, ws.Finder().NoMatch(a.dir, args[0])
 		}
+		opts.Kernels = append(opts.Kernels, lists.Map(kernels, nameOf)...)
+		return why.Edits(ctx, ws, opts)
 	}
-	return why.LastEdit(ctx, ws, path, opts)
-}
-
-func (a *app) verdict(v model.Verdict) string {
-	c := yellow
-	if v == model.WhyEffective {
-		c = green
-	} else if slices.Contains([]model.Verdict{model.WhyCompileFailed, model.WhyStaleConsumer, model.WhyStaleProcess}, v) {
-		c = red
+	if several, _ := finder.Partly(a.dir, arg); len(several) > 0 {
+		return nil, finder.NoMatch(a.dir, arg)
 	}
-	return a.paint(c, string(v))
-}
-
-// whyPrinter prints reports as they come. Of one that came early, it then prints only what is new.
-type whyPrinter struct {
-	*app
-	titled  bool // each report is on one of several files
-	reports int
-	// summary and printed are what has been said of the current report.
-	summary string
-	printed []string
-}
-
-func (a *whyPrinter) line(text string) {
-	if !slices.Contains(a.printed, text) {
-		a.printed = append(a.printed, text)
-		a.printf("%s\n", text)
-	}
-}
-
-func (a *whyPrinter) clearProgress() {
-	if isTerminal(a.stderr) && a.getenv("TERM") != "dumb" {
-		a.warnf("\r\x1b[K")
-	}
-}
-
-func (a *whyPrinter) sameCode(slow bool) {
-	if slow || isTerminal(a.stderr) {
-		a.clearProgress()
-		a.warnf("the machine code is the same as before the edit; finding out why\n")
-	}
-}
-
-func (a *whyPrinter) early(r *model.WhyReport) {
-	a.clearProgress()
-	if len(a.printed) == 0 && a.reports > 0 {
-		a.printf("\n")
-	}
-	title := ""
-	if a.titled && !strings.Contains(r.Summary, r.Subject) {
-		title = " (" + r.Subject + ")"
-	}
-	if more, extends := strings.CutPrefix(r.Summary, a.summary); len(a.printed) == 0 || !extends {
-		a.line(a.verdict(r.Verdict) + ": " + printable(r.Summary+title))
-	} else if more != "" {
-		a.line("  " + a.paint(bold, printable(strings.TrimLeft(more, ",; "))))
-	}
-	a.summary = r.Summary
-	for _, fact := range r.Evidence {
-		a.line("  " + printable(fact.String()))
-	}
-}
-
-func (a *whyPrinter) final(r *model.WhyReport) {
-	a.early(r)
-	a.printed, a.reports = nil, a.reports+1
-	const maxInstructions = 24
-	if i := slices.IndexFunc(r.Kernels, func(k model.KernelVerdict) bool { return len(k.Code) > 0 }); i >= 0 {
-		code := r.Kernels[i].Code[0]
-		a.printf("%s\n", a.paint(bold, printable(strings.TrimSpace(code.Function+" "+code.Arch))))
-		for _, instruction := range code.Instructions[:min(len(code.Instructions), maxInstructions)] {
-			a.printf("  %s\n", printable(strings.TrimSpace(instruction)))
-		}
-		if more := len(code.Instructions) - maxInstructions; more > 0 {
-			a.printf("  %s\n", a.paint(dim, fmt.Sprintf("(%d more with --json)", more)))
-		}
-	}
-	if len(r.Regions) > 1 && slices.ContainsFunc(r.Regions, func(region model.Region) bool {
-		return region.Verdict != r.Verdict || r.Verdict != model.WhySameCode && r.Verdict != model.WhyCommentOnly
-	}) {
-		a.printf("%s\n", a.paint(bold, "by region:"))
-		for _, region := range r.Regions {
-			a.printf("  %s:%d: %s: %s\n", printable(r.Subject), region.Line, a.verdict(region.Verdict), printable(region.Summary))
-		}
-	}
-	if r.Fix != "" {
-		a.printf("%s %s\n", a.paint(bold, "fix:"), printable(r.Fix))
-	}
-	if r.Baseline != nil && len(r.Regions) > 0 {
-		a.printf("%s\n", a.paint(dim, "(compared with "+printable(r.Baseline.Name)+")"))
-	}
+	return why.LastEdit(ctx, ws, path, opts) // The file may have been deleted.
 }

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/lang/syntax"
+	"github.com/kdev-tools/kdev/internal/view"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/history"
@@ -141,6 +141,7 @@ func (c *composition) markOf(k *model.Kernel) (build history.Build, name string)
 	return build, name
 }
 
+// since compares the functions of a kernel's result with those of a marked build.
 func (c *composition) since(k *model.Kernel, build history.Build) (deltas []model.Delta, found bool) {
 	configured := c.ws.Kernel(k.Name)
 	if configured == nil {
@@ -200,18 +201,14 @@ func labelAmong(in instance, all []instance) string {
 
 // resource is a figure that a lens shows.
 type resource struct {
+	view.Resource
 	unit string
-	of   func(model.Function) int
 	// zero is what to say of 0, where the format records registers.
 	zero string
 }
 
 func resources() []resource {
-	return []resource{
-		{" registers", func(f model.Function) int { return f.Registers }, ""},
-		{" bytes spilled", func(f model.Function) int { return f.Spills }, "no spills"},
-		{"% occupancy", func(f model.Function) int { return int(math.Round(100 * f.Occupancy)) }, ""},
-	}
+	return []resource{{view.RegisterCount, " registers", ""}, {view.Spills, " bytes spilled", "no spills"}, {view.Occupancy, "% occupancy", ""}}
 }
 
 // word gives two values of a resource, such as "32 → 40 registers".
@@ -227,10 +224,11 @@ func (r resource) word(a int, between string, b int, recorded bool) string {
 	return ""
 }
 
+// figures words the resources of one instance, and whether its code changed. Some parts may be "".
 func figures(in instance) (parts []string) {
 	before := cmp.Or(in.Before, &in.Function)
 	for _, r := range resources() {
-		parts = append(parts, r.word(r.of(*before), " → ", r.of(in.Function), in.Registers > 0))
+		parts = append(parts, r.word(r.Of(before), " → ", r.Of(&in.Function), in.Registers > 0))
 	}
 	if in.Registers == 0 {
 		parts = append(parts, resource{unit: " bytes of code", zero: "compiles"}.word(before.Size, " → ", in.Size, true))
@@ -248,16 +246,11 @@ func ranges(current []instance, total int) []string {
 		parts[0] = fmt.Sprintf("%d of %s built", len(current), parts[0])
 	}
 	for _, r := range resources() {
-		by := func(a, b instance) int { return r.of(a.Function) - r.of(b.Function) }
-		parts = append(parts, r.word(r.of(slices.MinFunc(current, by).Function), "–", r.of(slices.MaxFunc(current, by).Function), current[0].Registers > 0))
+		values := lists.Map(current, func(in instance) int { return r.Of(&in.Function) })
+		parts = append(parts, r.word(slices.Min(values), "–", slices.Max(values), current[0].Registers > 0))
 	}
-	compared := slices.DeleteFunc(slices.Clone(current), func(in instance) bool { return in.since == "" })
-	var deltas []model.Delta
-	for _, in := range compared {
-		if in.Change != model.Same {
-			deltas = append(deltas, in.Delta)
-		}
-	}
+	compared := lists.Keep(current, func(in instance) bool { return in.since != "" })
+	deltas := model.Differing(lists.Map(compared, func(in instance) model.Delta { return in.Delta }))
 	if len(deltas) > 0 {
 		parts = append(parts, "since "+compared[0].since+": "+gpubin.Summarize(deltas))
 	} else if len(compared) == len(current) {

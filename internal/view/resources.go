@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -31,20 +32,32 @@ func Resources() []Resource {
 // MainResources lists those that a summary has room for.
 func MainResources() []Resource { return []Resource{RegisterCount, Spills, Occupancy, CodeSize} }
 
-func (r Resource) of(f *model.Function) (n int, unit string) {
+// Of returns how much of the resource a function takes: in percent for occupancy, and else in registers or bytes.
+func (r Resource) Of(f *model.Function) int {
 	switch r {
 	case RegisterCount:
-		return f.Registers, ""
+		return f.Registers
 	case Spills:
-		return f.Spills, " B"
+		return f.Spills
 	case Shared:
-		return f.Shared, " B"
+		return f.Shared
 	case Stack:
-		return f.Stack, " B"
+		return f.Stack
 	case Occupancy:
-		return int(math.Round(100 * f.Occupancy)), "%"
+		return int(math.Round(100 * f.Occupancy))
 	default:
-		return f.Size, " B"
+		return f.Size
+	}
+}
+
+func (r Resource) unit() string {
+	switch r {
+	case RegisterCount:
+		return ""
+	case Occupancy:
+		return "%"
+	default:
+		return " B"
 	}
 }
 
@@ -66,11 +79,8 @@ type Measure struct {
 
 // Measure compares a function with its earlier self.
 func (r Resource) Measure(d model.Delta) Measure {
-	now, unit := r.of(&d.Function)
-	m, before := Measure{Now: Number(now) + unit, Trend: Steady}, now
-	if d.Before != nil {
-		before, _ = r.of(d.Before)
-	}
+	now, before := r.Of(&d.Function), r.Of(cmp.Or(d.Before, &d.Function))
+	m := Measure{Now: Number(now) + r.unit(), Trend: Steady}
 	switch {
 	case before == now && now == 0:
 		m.Now = "–"
@@ -103,8 +113,7 @@ func (r Resource) Plot(f model.Function, builds []*gpubin.Binary) (plot Plot) {
 	var values []int
 	for _, b := range builds {
 		if i := slices.IndexFunc(b.Functions, func(g model.Function) bool { return g.Symbol == f.Symbol && g.Arch == f.Arch }); i >= 0 {
-			n, _ := r.of(&b.Functions[i])
-			values = append(values, n)
+			values = append(values, r.Of(&b.Functions[i]))
 		}
 	}
 	if len(values) < 2 {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // Duration words a time span with the precision that its size deserves.
@@ -127,4 +128,24 @@ func ShortPaths(paths []string) map[string]string {
 		short[path] = all[slices.IndexFunc(all, func(end string) bool { return users[end] == 1 || end == path })]
 	}
 	return short
+}
+
+// Guesses words what kdev had to choose by itself, a line for each.
+func Guesses(defaultTargets []string, roots []model.InferredRoot, advice string) (lines []string) {
+	if len(defaultTargets) > 0 {
+		lines = append(lines, "found no matching GPU, so compiling for the default target "+strings.Join(defaultTargets, " and ")+"; choose one with --arch")
+	}
+	const most = 3
+	if len(roots) > most {
+		flags := lists.Map(roots, func(root model.InferredRoot) string { return "-I" + root.Path })
+		lines = append(lines, "inferred "+model.Some(flags, most)+"; `kdev status --json` lists them")
+	} else {
+		for _, root := range roots {
+			lines = append(lines, fmt.Sprintf("inferred -I%s, since %s", root.Path, root.Because))
+		}
+	}
+	if advice != "" {
+		lines = append(lines, advice)
+	}
+	return lines
 }
