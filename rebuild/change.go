@@ -67,7 +67,7 @@ func (l *Loop) apply(c Change) {
 			}
 		}
 	}
-	set.paths = slices.Compact(slices.Sorted(slices.Values(append(paths, set.paths...))))
+	set.paths = lists.Distinct(append(paths, set.paths...))
 	set.suspected, set.incidental = c.Reach, c.Incidental && len(c.Reach) > 0 && !commandsChanged
 	if c.HostEdited {
 		set.hostEdited, l.exec.owed = true, true

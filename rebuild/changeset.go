@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -17,7 +18,7 @@ type timeline []*changeSet
 // changeSet is the work that one save causes. One from an earlier run has only its number and shown.
 type changeSet struct {
 	number     int
-	listed     bool
+	listed     bool // it is on the timeline
 	start      bool // it is the server's start
 	incidental bool // see Change
 	hostEdited bool // see Change
@@ -78,11 +79,7 @@ func (set *changeSet) lacksEventFor(paths []string, outdated map[*kernelState]st
 }
 
 func (set *changeSet) addPaths(paths []string) {
-	for _, path := range paths {
-		if !slices.Contains(set.paths, path) {
-			set.paths, set.touched = append(set.paths, path), true
-		}
-	}
+	set.paths, set.touched = lists.AppendNew(set.paths, paths...), true
 }
 
 func (t timeline) lastNumber() int {
@@ -168,7 +165,8 @@ func (l *Loop) endItem(s *kernelState) {
 	if it == nil {
 		return
 	}
-	set, refund := it.set, it.working && it.charged && s.phase.hasResult() && s.result.Kernel.Outcome != model.Compiled
+	set := it.set
+	refund := it.working && it.charged && s.phase.hasResult() && s.result.Kernel.Outcome != model.Compiled
 	it.working = false
 	if s.is(model.Fresh) {
 		it.close()

@@ -3,6 +3,7 @@ package rebuild
 import (
 	"slices"
 
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -51,7 +52,7 @@ func (set *kernelSet) named(names []string) ([]*kernelState, error) {
 
 // existing returns the kernels with some names, sorted, and passes over names that none has.
 func (set *kernelSet) existing(names []string) (states []*kernelState) {
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+	for _, name := range lists.Distinct(names) {
 		if s := set.byName[name]; s != nil {
 			states = append(states, s)
 		}
@@ -62,7 +63,7 @@ func (set *kernelSet) existing(names []string) (states []*kernelState) {
 func (set *kernelSet) pin(s *kernelState, pinned bool) {
 	s.pinned = pinned
 	s.touch()
-	set.pins = slices.DeleteFunc(slices.Clone(set.pins), func(name string) bool { return name == s.kernel.Name })
+	set.pins = lists.Keep(set.pins, func(name string) bool { return name != s.kernel.Name })
 	if pinned {
 		set.pins = append(set.pins, s.kernel.Name)
 		slices.Sort(set.pins)

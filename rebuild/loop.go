@@ -2,12 +2,12 @@ package rebuild
 
 import (
 	"errors"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/sys/notify"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
@@ -80,7 +80,7 @@ func (l *Loop) open(ws *workspace.Workspace) error {
 	}
 	// The checks come after the watcher has started, so that no save falls between them.
 	return l.do(func() {
-		unchecked := slices.DeleteFunc(slices.Clone(l.kernels.sorted), func(s *kernelState) bool { return s.item != nil })
+		unchecked := lists.Keep(l.kernels.sorted, func(s *kernelState) bool { return s.item == nil })
 		l.outdate(atStart, unchecked, func(*kernelState) string { return "not checked yet" })
 		l.publish()
 	})

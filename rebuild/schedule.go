@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // scheduler decides which kernel compiles next.
@@ -76,14 +77,8 @@ func (q *scheduler) requeueBackground() {
 
 // byUrgency orders the queue: what someone waits for, then the newest save, then by rank.
 func byUrgency(a, b *kernelState) int {
-	first := func(yes bool) int {
-		if yes {
-			return 0
-		}
-		return 1
-	}
 	return cmp.Or(
-		cmp.Compare(first(a.wanted()), first(b.wanted())), cmp.Compare(first(a.phase != held), first(b.phase != held)),
+		lists.TrueFirst(a.wanted(), b.wanted()), lists.TrueFirst(a.phase != held, b.phase != held),
 		cmp.Compare(b.lastSave(), a.lastSave()), cmp.Compare(a.rank, b.rank), project.ByUse(a.kernel, b.kernel), cmp.Compare(a.kernel.Name, b.kernel.Name))
 }
 

@@ -1,11 +1,11 @@
 package rebuild
 
 import (
-	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/debuglog"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -42,9 +42,10 @@ func (l *Loop) session() workspace.Session {
 			continue
 		}
 		if set.listed && save.Pending+save.Left > 0 {
-			closing := *set
+			closing := *set // summarize may note when the work ended, and it has not.
 			save = closing.summarize(l.Workspace(), func(it *item) outcome { return it.outcome().closed() })
 		}
+		// A restart that found nothing new is not kept.
 		if !save.Start || len(save.Files) > 0 || save.Effect == model.ChangedCode || set == l.timeline[0] {
 			session.Saves = append(session.Saves, save)
 		}
@@ -74,11 +75,10 @@ func (l *Loop) storeSessionNow() {
 }
 
 func (l *Loop) storeSession(session workspace.Session) {
-	unchanged := func(k model.Reached) bool { return k.Effect == model.NoEffect }
 	for i, save := range session.Saves {
 		brief := *save
 		if len(brief.Kernels) > maxStoredKernels {
-			brief.Kernels = slices.DeleteFunc(slices.Clone(brief.Kernels), unchanged)
+			brief.Kernels = lists.Keep(brief.Kernels, func(k model.Reached) bool { return k.Effect != model.NoEffect })
 			brief.Kernels = brief.Kernels[:min(len(brief.Kernels), maxStoredKernels)]
 		}
 		if brief.Exec != nil && brief.Exec.Running {
@@ -86,7 +86,5 @@ func (l *Loop) storeSession(session workspace.Session) {
 		}
 		session.Saves[i] = &brief
 	}
-	if err := l.Workspace().Stored().SetSession(session); err != nil {
-		slog.Debug("cannot store the session", "error", err)
-	}
+	debuglog.Ignore(l.Workspace().Stored().SetSession(session), "store the session")
 }

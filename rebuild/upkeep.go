@@ -7,6 +7,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // upkeep is what the loop owes the cache: its counters, its size cap, and a retry after a refused write.
@@ -71,8 +72,8 @@ func (l *Loop) retryCache() {
 			return
 		}
 		l.post(func() {
-			waiting := slices.DeleteFunc(slices.Clone(l.kernels.sorted), func(s *kernelState) bool {
-				return s.phase != stale || !slices.Contains(l.upkeep.stranded, s)
+			waiting := lists.Keep(l.kernels.sorted, func(s *kernelState) bool {
+				return s.phase == stale && slices.Contains(l.upkeep.stranded, s)
 			})
 			l.upkeep.notice, l.upkeep.stranded = model.Notice{}, nil
 			l.outdate(l.newChangeSet(), waiting, func(*kernelState) string { return "the cache is mended" })

@@ -27,6 +27,7 @@ type outcome struct {
 	warnings []model.Diagnostic // that are new
 }
 
+// outcome is what the save has done to the kernel so far.
 func (it *item) outcome() outcome {
 	if it.final != nil {
 		return *it.final
@@ -87,8 +88,9 @@ func (set *changeSet) view(ws *workspace.Workspace) *model.Save {
 	return set.shown
 }
 
+// summarize adds up the outcomes of a changeSet's kernels, and words the verdict.
 func (set *changeSet) summarize(ws *workspace.Workspace, outcomeOf func(*item) outcome) *model.Save {
-	s := &model.Save{Number: set.number, Start: set.start, Time: set.time, Reached: len(set.items), Diff: set.diff, Exec: set.exec, Stage: model.Done, Effect: model.NoEffect}
+	s := &model.Save{Number: set.number, Start: set.start, Time: set.time, Reached: len(set.items), Diff: set.diff, Exec: set.exec}
 	for _, path := range set.paths[:min(len(set.paths), maxListedFiles)] {
 		s.Files = append(s.Files, ws.Show(path))
 	}
@@ -96,30 +98,10 @@ func (set *changeSet) summarize(ws *workspace.Workspace, outcomeOf func(*item) o
 	for _, it := range set.items {
 		t.add(s, outcomeOf(it))
 	}
-	switch {
-	case s.Pending > t.early:
-		s.Stage = model.Working
-	case s.Pending > 0:
-		s.Stage = model.Judged
-	case t.effects[model.Overtaken] > 0:
-		s.Stage = model.Superseded
-	}
-	switch {
-	case s.Error != nil:
-		s.Effect = model.Broke
-	case t.effects[model.ChangedCode]+t.effects[model.Deleted] > 0:
-		s.Effect = model.ChangedCode
-	case s.Stage == model.Working || s.Left > 0:
-		s.Effect = model.Undecided
-	case t.effects[model.ChangedHost] > 0:
-		s.Effect = model.ChangedHost
-	case t.mended > 0:
-		s.Effect = model.Mended
-	}
-	if s.Pending == 0 && set.took == 0 {
-		set.took = time.Since(set.time)
-	}
+	s.Stage = t.stage(s)
+	s.Effect = t.effect(s)
 	if s.Pending == 0 {
+		set.took = cmp.Or(set.took, time.Since(set.time))
 		s.Duration = set.took
 	}
 	s.Warnings = t.warnings[:min(len(t.warnings), maxListedWarnings)]
@@ -129,11 +111,12 @@ func (set *changeSet) summarize(ws *workspace.Workspace, outcomeOf func(*item) o
 
 // totals is what a changeSet's kernels add up to, beyond what a Save holds.
 type totals struct {
-	effects                            map[model.Effect]int
-	changes                            []model.Delta
-	warnings                           []model.Diagnostic
-	early, unseen, unavailable, mended int
-	preview                            bool
+	effects  map[model.Effect]int
+	changes  []model.Delta
+	warnings []model.Diagnostic
+	// These count kernels: those that still compile and have early news, and so on. unseen counts functions.
+	early, unavailable, mended, unseen int
+	preview                            bool // some of the early news may be wrong
 }
 
 func (t *totals) add(s *model.Save, o outcome) {
@@ -175,4 +158,33 @@ func (t *totals) add(s *model.Save, o outcome) {
 		}
 	}
 	s.Error, s.Kernels = cmp.Or(s.Error, o.failure), append(s.Kernels, o.Reached)
+}
+
+func (t *totals) stage(s *model.Save) model.Stage {
+	switch {
+	case s.Pending > t.early:
+		return model.Working
+	case s.Pending > 0:
+		return model.Judged
+	case t.effects[model.Overtaken] > 0:
+		return model.Superseded
+	}
+	return model.Done
+}
+
+// effect is NoEffect only if that is known of every kernel.
+func (t *totals) effect(s *model.Save) model.Effect {
+	switch {
+	case s.Error != nil:
+		return model.Broke
+	case t.effects[model.ChangedCode]+t.effects[model.Deleted] > 0:
+		return model.ChangedCode
+	case s.Stage == model.Working || s.Left > 0:
+		return model.Undecided
+	case t.effects[model.ChangedHost] > 0:
+		return model.ChangedHost
+	case t.mended > 0:
+		return model.Mended
+	}
+	return model.NoEffect
 }

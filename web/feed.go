@@ -49,7 +49,8 @@ func (s *server) subscribe(a view.Address) (f *feed, leave func()) {
 	h, key := &s.hub, a.String()
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if f = h.feeds[key]; f == nil {
+	f = h.feeds[key]
+	if f == nil {
 		ctx, stop := context.WithCancel(context.Background())
 		f = &feed{stop: stop, wake: notify.NewFlag()}
 		h.feeds[key] = f
@@ -59,7 +60,8 @@ func (s *server) subscribe(a view.Address) (f *feed, leave func()) {
 	return f, func() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		if f.clients--; f.clients == 0 {
+		f.clients--
+		if f.clients == 0 {
 			f.stop()
 			delete(h.feeds, key)
 		}

@@ -3,6 +3,8 @@ package model
 import (
 	"slices"
 	"strconv"
+
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // Severity is how serious a diagnostic is.
@@ -52,5 +54,5 @@ func FirstError(all []Diagnostic) *Diagnostic {
 
 // OfSeverity returns the diagnostics that have a severity.
 func OfSeverity(all []Diagnostic, severity Severity) []Diagnostic {
-	return slices.DeleteFunc(slices.Clone(all), func(d Diagnostic) bool { return d.Severity != severity })
+	return lists.Keep(all, func(d Diagnostic) bool { return d.Severity == severity })
 }

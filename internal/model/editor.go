@@ -1,10 +1,5 @@
 package model
 
-import (
-	"bytes"
-	"strings"
-)
-
 // EditorRoute is the websocket on which `kdev lsp` sends Interest, and receives Annotations.
 const EditorRoute = "/api/editor"
 
@@ -81,13 +76,4 @@ type Hover struct {
 	Details []string   `json:"details"`
 	Code    []LineCode `json:"code"`
 	Pending bool       `json:"pending"` // more is being worked out
-}
-
-// SplitLines splits at what compilers and editors take for a line's end. It gives valid UTF-8, without a byte order mark.
-func SplitLines(text []byte) []string {
-	all := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(bytes.TrimPrefix(text, []byte("\xef\xbb\xbf"))))
-	if all == "" {
-		return nil
-	}
-	return strings.Split(strings.TrimSuffix(strings.ToValidUTF8(all, "\ufffd"), "\n"), "\n")
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // Function is an entry point, for one target. A resource that the format does not record is 0.
@@ -56,5 +57,16 @@ type Delta struct {
 
 // Differing returns the deltas of the functions that are not the same.
 func Differing(deltas []Delta) []Delta {
-	return slices.DeleteFunc(slices.Clone(deltas), func(d Delta) bool { return d.Change == Same })
+	return lists.Keep(deltas, func(d Delta) bool { return d.Change != Same })
+}
+
+// Unchanged returns the functions that exist, each compared with itself.
+func Unchanged(deltas []Delta) []Delta {
+	var same []Delta
+	for _, d := range deltas {
+		if d.Change != Removed {
+			same = append(same, Delta{Function: d.Function, Change: Same})
+		}
+	}
+	return same
 }

@@ -3,6 +3,7 @@
 package model
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/sys/digest"
@@ -70,6 +71,17 @@ type Kernel struct {
 	ResultSave int           `json:"-"` // the number of the last save that there was when its result came
 	// LastEdit is when a file of the project that it reads last changed. Only a one-shot command knows that.
 	LastEdit time.Time `json:"-"`
+}
+
+// Dispensable reports whether a kernel is unavailable without leaving anything old: it is optional,
+// or it is a bundle whose joined source is published all the same.
+func (k *Kernel) Dispensable() bool {
+	return k.State == Unavailable && (k.Optional || k.Published != "")
+}
+
+// Failure returns a failed kernel's first error, or else its reason, as when it could not be published.
+func (k *Kernel) Failure() *Diagnostic {
+	return cmp.Or(FirstError(k.Diagnostics), &Diagnostic{Severity: Error, Message: k.Reason})
 }
 
 // Early says where news of a running compile comes from.

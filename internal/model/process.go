@@ -102,11 +102,13 @@ func (p Process) State() string {
 }
 
 // Count words the launches.
-func (f Launched) Count() string {
-	if f.Launches == 1 {
+func (f Launched) Count() string { return launches(f.Launches) }
+
+func launches(n uint64) string {
+	if n == 1 {
 		return "1 launch"
 	}
-	return fmt.Sprintf("%d launches", f.Launches)
+	return fmt.Sprintf("%d launches", n)
 }
 
 // Remarks word all that qualifies the verdict.
@@ -120,7 +122,7 @@ func (f Launched) Remarks() (remarks []string) {
 		remarks = append(remarks, "loaded from "+f.File)
 	}
 	if f.Failures > 0 {
-		remarks = append(remarks, fmt.Sprintf("%s failed: %s", Launched{Launches: uint64(f.Failures)}.Count(), f.Error))
+		remarks = append(remarks, fmt.Sprintf("%s failed: %s", launches(uint64(f.Failures)), f.Error))
 	}
 	if f.FromPTX {
 		remarks = append(remarks, "the driver compiled it from PTX, since its module has no code for this GPU")

@@ -1,10 +1,10 @@
 package model
 
 import (
-	"cmp"
-	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // Status is the JSON of build, status, wait and GET /api/status.
@@ -34,15 +34,16 @@ type Status struct {
 
 // Status reports on the named kernels, or on all if names is empty.
 func (s *Snapshot) Status(names []string) *Status {
-	status := &Status{Kernels: []*Kernel{}, Generators: s.Generators, Notices: s.Notices, LeftOut: s.Setup.LeftOut, Paused: s.Paused, Variables: s.Setup.Variables}
-	status.IncludeRoots, status.DefaultTargets = s.Setup.IncludeRoots, s.Setup.DefaultTargets()
-	status.Untrusted, status.Advice = s.Setup.Untrusted, s.Setup.Advice
-	latest := 0
-	for _, save := range s.Saves {
+	status := &Status{
+		Kernels: []*Kernel{}, Generators: s.Generators, Notices: s.Notices, Paused: s.Paused,
+		LeftOut: s.Setup.LeftOut, Untrusted: s.Setup.Untrusted, Variables: s.Setup.Variables,
+		IncludeRoots: s.Setup.IncludeRoots, DefaultTargets: s.Setup.DefaultTargets(), Advice: s.Setup.Advice,
+	}
+	if save := s.LastSave(); save != nil && !save.Start {
 		status.LastSave, status.Timings = save, s.Timings[save.Number]
-		if save.Start {
-			status.LastSave, status.Timings = nil, nil
-		}
+	}
+	latest := 0 // the number of the last save that reached a kernel
+	for _, save := range s.Saves {
 		if save.Reached > 0 {
 			latest = save.Number
 		}
@@ -57,33 +58,27 @@ func (s *Snapshot) Status(names []string) *Status {
 			status.Kernels = append(status.Kernels, k.report(latest))
 		}
 	}
-	for _, f := range s.Findings {
-		if named(f.Kernel) {
-			status.Findings = append(status.Findings, f)
-		}
-	}
+	status.Findings = lists.Keep(s.Findings, func(f Finding) bool { return named(f.Kernel) })
 	if len(names) > 0 {
 		status.narrow()
 		return status
 	}
 	status.InStrings = s.Setup.InStrings
-	for _, f := range s.Setup.Fragments {
-		status.Fragments = append(status.Fragments, f.Source)
-	}
+	status.Fragments = lists.Map(s.Setup.Fragments, func(f Fragment) string { return f.Source })
 	return status
 }
 
 // narrow drops the notes that are about other kernels.
 func (s *Status) narrow() {
-	none := func(has func(*Kernel) bool) bool { return !slices.ContainsFunc(s.Kernels, has) }
-	s.Notices = slices.DeleteFunc(slices.Clone(s.Notices), func(n Notice) bool {
-		return n.Compiler != "" && none(func(k *Kernel) bool { return k.Compiler == n.Compiler })
+	some := func(has func(*Kernel) bool) bool { return slices.ContainsFunc(s.Kernels, has) }
+	s.Notices = lists.Keep(s.Notices, func(n Notice) bool {
+		return n.Compiler == "" || some(func(k *Kernel) bool { return k.Compiler == n.Compiler })
 	})
-	s.IncludeRoots = slices.DeleteFunc(slices.Clone(s.IncludeRoots), func(root InferredRoot) bool {
-		return none(func(k *Kernel) bool { return slices.Contains(k.Roots, root.Path) })
+	s.IncludeRoots = lists.Keep(s.IncludeRoots, func(root InferredRoot) bool {
+		return some(func(k *Kernel) bool { return slices.Contains(k.Roots, root.Path) })
 	})
-	s.DefaultTargets = slices.DeleteFunc(s.DefaultTargets, func(arch string) bool {
-		return none(func(k *Kernel) bool {
+	s.DefaultTargets = lists.Keep(s.DefaultTargets, func(arch string) bool {
+		return some(func(k *Kernel) bool {
 			return (k.Origin == Guessed || k.Origin == Configured) && strings.HasPrefix(k.Arch, arch)
 		})
 	})
@@ -110,47 +105,12 @@ func (k Kernel) report(latestSave int) *Kernel {
 	return &k
 }
 
-// Unchanged returns the functions that exist, each compared with itself.
-func Unchanged(deltas []Delta) []Delta {
-	var same []Delta
-	for _, d := range deltas {
-		if d.Change != Removed {
-			same = append(same, Delta{Function: d.Function, Change: Same})
-		}
-	}
-	return same
-}
-
 // Good reports whether all that the status covers is known to be current: the kernels, the generators,
 // and the commands that they rest on. named says that the user chose the kernels.
 func (s *Status) Good(named bool) bool {
-	passesOver := !named && Count(s.Kernels)[Fresh] > 0
-	return !slices.ContainsFunc(s.Kernels, func(k *Kernel) bool { return k.State != Fresh && (!passesOver || !k.Dispensable()) }) &&
+	// A kernel that cannot be built here is excused only if nobody asked for it, and something else was built.
+	mayExcuse := !named && Count(s.Kernels)[Fresh] > 0
+	return !slices.ContainsFunc(s.Kernels, func(k *Kernel) bool { return k.State != Fresh && (!mayExcuse || !k.Dispensable()) }) &&
 		!slices.ContainsFunc(s.Generators, func(g Generator) bool { return g.State != InStep }) &&
 		!slices.ContainsFunc(s.Notices, func(n Notice) bool { return n.Doubt })
-}
-
-// Dispensable reports whether a kernel is unavailable without leaving anything old: it is optional,
-// or it is a bundle whose joined source is published all the same.
-func (k *Kernel) Dispensable() bool {
-	return k.State == Unavailable && (k.Optional || k.Published != "")
-}
-
-// StaleFindings returns the findings whose verdict is stale, but for the outputs that only await the user's build.
-func StaleFindings(findings []Finding) []Finding {
-	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return f.Verdict != AuditStale || f.BuildOutput })
-}
-
-// BlocksWait reports whether a file is old, and running the user's build is not the next step that mends it.
-func (f Finding) BlocksWait() bool { return f.Old() && !f.BuildOutput }
-
-// Old reports whether a file is stale, or looks old and cannot be shown to be current.
-func (f Finding) Old() bool { return f.Verdict == AuditStale || f.LooksOld }
-
-// Equal reports whether two findings say the same.
-func (f Finding) Equal(other Finding) bool { return reflect.DeepEqual(f, other) }
-
-// Failure returns a failed kernel's first error, or else its reason, as when it could not be published.
-func (k *Kernel) Failure() *Diagnostic {
-	return cmp.Or(FirstError(k.Diagnostics), &Diagnostic{Severity: Error, Message: k.Reason})
 }

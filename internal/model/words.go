@@ -3,10 +3,10 @@ package model
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/kdev-tools/kdev/internal/sys/lazyregexp"
 )
 
 // Plural words a count: "no kernel", "1 kernel", "2 kernels".
@@ -39,9 +39,25 @@ func Clip(text string, width int) string {
 // PlainLog is a log as text, without terminal colours.
 func PlainLog(log []byte) string {
 	if bytes.IndexByte(log, 0x1b) >= 0 {
-		log = colours().ReplaceAll(log, nil)
+		log = colours.Get().ReplaceAll(log, nil)
 	}
 	return strings.ToValidUTF8(string(log), "\uFFFD")
 }
 
-var colours = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;]*[mK]") })
+var colours = lazyregexp.New("\x1b\\[[0-9;]*[mK]")
+
+// SourceText is a file as people save it, made plain: valid UTF-8 without a byte order mark,
+// and with a line feed for each of what compilers and editors take for a line's end.
+func SourceText(saved []byte) string {
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(string(saved), "\ufeff"))
+	return strings.ToValidUTF8(text, "\uFFFD")
+}
+
+// SplitLines returns the lines of a file's SourceText.
+func SplitLines(saved []byte) []string {
+	text := SourceText(saved)
+	if text == "" {
+		return nil
+	}
+	return strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+}

@@ -3,10 +3,8 @@ package query
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
 
@@ -15,6 +13,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lazyregexp"
 )
 
 // codeQuery names one function of one build.
@@ -108,13 +107,13 @@ func (b *builds) link(ctx context.Context, code *model.BuildCode, build *history
 }
 
 // numbers are left out of a comparison of lines, since line tables may renumber registers and ids.
-var numbers = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d+`) })
+var numbers = lazyregexp.New(`\d+`)
 
 // copyPlaces aligns two listings of one function. It returns how many lines of placed have no counterpart.
 func copyPlaces(lines, placed []model.CodeLine) (unmatched int) {
 	shapes := func(lines []model.CodeLine) (texts []string) {
 		for _, line := range lines {
-			texts = append(texts, numbers().ReplaceAllString(strings.TrimSpace(line.Text), ""))
+			texts = append(texts, numbers.Get().ReplaceAllString(strings.TrimSpace(line.Text), ""))
 		}
 		return texts
 	}

@@ -2,7 +2,6 @@ package query
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"slices"
 	"time"
@@ -44,12 +43,13 @@ type composition struct {
 	ws       *workspace.Workspace
 	previous *composition
 	marks    []history.Mark // oldest first
-	pending  int
+	pending  int            // questions under way
 
 	files     map[string]*file // nil for one that cannot be read
 	inputSets map[digest.Sum]history.Inputs
 	functions map[comparison][]model.Delta
 	times     map[string][]model.Timing // by kernel
+	placed    map[placement]bool
 }
 
 // file is one content of a file, and what is said of it.
@@ -73,7 +73,7 @@ func (e *Editor) Annotate(snapshot *model.Snapshot, interest model.Interest) mod
 	c := &composition{
 		Service: e.service, Snapshot: snapshot, ws: e.service.loop.Workspace(), previous: e.last,
 		files: map[string]*file{}, inputSets: map[digest.Sum]history.Inputs{}, functions: map[comparison][]model.Delta{},
-		times: map[string][]model.Timing{},
+		times: map[string][]model.Timing{}, placed: map[placement]bool{},
 	}
 	c.marks, _ = c.ws.History.Marks() // Without them, the build before is the baseline.
 	all := model.Annotations{Format: model.EditorFormat, Interest: interest.Number, Files: map[string]model.Annotated{}}
@@ -230,7 +230,7 @@ func (c *composition) addHints(f *file, reached []*model.Kernel, ready bool) {
 	if slices.ContainsFunc(reached, func(k *model.Kernel) bool { return k.State == model.Stale }) {
 		return
 	}
-	report, _ := ask(c, f, c.whyEdit(f.path, reached, fmt.Sprint(c.Findings, c.Generators)), ready, false)
+	report, _ := ask(c, f, c.whyEdit(f.path, reached, c.Snapshot), ready, false)
 	if report == nil {
 		return
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/view"
 )
 
@@ -18,7 +19,7 @@ const (
 // hover answers from the line tables where they tell, and otherwise asks why. source is nil while it is not known.
 func (c *composition) hover(f *file, line int, reached []*model.Kernel, source *model.Source, skipped []model.Skipped) *model.Hover {
 	h := &model.Hover{Line: line}
-	usable := slices.DeleteFunc(slices.Clone(reached), func(k *model.Kernel) bool { return k.State == model.Unavailable })
+	usable := lists.Keep(reached, func(k *model.Kernel) bool { return k.State != model.Unavailable })
 	run := slices.IndexFunc(skipped, func(run model.Skipped) bool { return run.Holds(line) })
 	switch {
 	case source != nil && line <= len(source.Lines) && len(source.Lines[line-1].Code) > 0:

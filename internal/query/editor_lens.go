@@ -110,8 +110,8 @@ func (f *file) definitionOf(in instance, source *model.Source) (line int, found 
 	candidates := f.definitions[gpubin.PlainName(in.Symbol)]
 	if source != nil && source.Kernel == in.kernel.Name && len(source.Lines) == len(f.lines) {
 		where := func(wanted func(model.SourceLine) bool) []model.LineRange {
-			return slices.DeleteFunc(slices.Clone(candidates), func(r model.LineRange) bool {
-				return !slices.ContainsFunc(source.Lines[r.Line-1:min(r.EndLine, len(source.Lines))], wanted)
+			return lists.Keep(candidates, func(r model.LineRange) bool {
+				return slices.ContainsFunc(source.Lines[r.Line-1:min(r.EndLine, len(source.Lines))], wanted)
 			})
 		}
 		candidates = where(func(l model.SourceLine) bool { return l.State == model.LineActive || l.State == model.LineUnknown })

@@ -28,14 +28,14 @@ func (g *gathering) graphView() view.Content {
 
 // kernelsOf follows a file back along the shortest chain to each of its kernels.
 func (g *gathering) kernelsOf(ctx context.Context, file string) (*view.Tree, error) {
-	root, path, ws := &view.Tree{Node: view.Node{Name: file}}, g.abs(file), g.ws
-	for _, kernel := range ws.Finder().Affected(path) {
+	root, path := &view.Tree{Node: view.Node{Name: file}}, g.abs(file)
+	for _, kernel := range g.ws.Finder().Affected(path) {
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		chain, t := ws.Graph.Chain(kernel, path), root
+		chain, t := g.ws.Graph.Chain(kernel, path), root
 		for i := len(chain) - 1; i > 0; i-- { // The kernel stands for its source.
-			t = t.Child(view.Node{Name: ws.Show(chain[i].From)})
+			t = t.Child(view.Node{Name: g.ws.Show(chain[i].From)})
 		}
 		t.Child(view.Node{Name: kernel, Kernel: true})
 	}
@@ -44,14 +44,13 @@ func (g *gathering) kernelsOf(ctx context.Context, file string) (*view.Tree, err
 
 // headersOf puts each file that a kernel reads below the nearest one that includes it.
 func (g *gathering) headersOf(_ context.Context, kernel string) (*view.Tree, error) {
-	ws := g.ws
-	k := ws.Kernel(kernel)
+	k := g.ws.Kernel(kernel)
 	if k == nil {
 		return nil, workspace.NoKernel(kernel)
 	}
-	source, includes := ws.Show(filesys.Real(k.Job.Source)), map[string][]string{}
-	for _, edge := range ws.Graph.Edges(kernel) {
-		includes[ws.Show(edge.From)] = append(includes[ws.Show(edge.From)], ws.Show(edge.To))
+	source, includes := g.ws.Show(filesys.Real(k.Job.Source)), map[string][]string{}
+	for _, edge := range g.ws.Graph.Edges(kernel) {
+		includes[g.ws.Show(edge.From)] = append(includes[g.ws.Show(edge.From)], g.ws.Show(edge.To))
 	}
 	root := &view.Tree{Node: view.Node{Name: kernel, Kernel: true}}
 	placed := map[string]*view.Tree{source: root}
@@ -68,19 +67,19 @@ func (g *gathering) headersOf(_ context.Context, kernel string) (*view.Tree, err
 // allInputs lists the project's files that kernels read.
 func (g *gathering) allInputs() view.Answer[[]view.Input] {
 	return show(g, g.inputs.question("", g.graphVersion(), func(ctx context.Context) ([]view.Input, error) {
-		ws, readers := g.ws, map[string]int{}
+		readers := map[string]int{}
 		for _, k := range g.page.Kernels {
 			if ctx.Err() != nil {
 				return nil, ctx.Err()
 			}
-			read, _ := ws.Graph.Files(k.Name)
+			read, _ := g.ws.Graph.Files(k.Name)
 			for _, path := range read {
 				readers[path]++
 			}
 		}
 		inputs := []view.Input{}
 		for path, n := range readers {
-			if file := ws.Show(path); !filepath.IsAbs(file) {
+			if file := g.ws.Show(path); !filepath.IsAbs(file) {
 				inputs = append(inputs, view.Input{File: file, Kernels: n})
 			}
 		}

@@ -23,7 +23,7 @@ func (g *gathering) whyView() view.Content {
 	save := cmp.Or(g.page.LastSave(), &model.Save{})
 	// A save's first verdict is wanted sooner, so that compile has the machine to itself.
 	later := !save.Start && save.Pending > 0 && save.Pending == save.Reached && !g.page.Paused
-	now := version{kernel: g.page.Kernel(kernel), text: fmt.Sprint(save.Number, len(g.page.OldFindings()), len(g.page.Drifted()), " ", stampOf(path))}
+	now := version{kernel: g.page.Kernel(kernel), text: fmt.Sprint(save.Number, " ", stampOf(path), " ", deliveryOf(g.page.Snapshot))}
 	v.Answer = showUnless(g, later, g.reports.question("page "+g.address.String(), now, func(ctx context.Context) (*model.WhyReport, error) {
 		switch {
 		case kernel != "":
@@ -63,7 +63,7 @@ func (g *gathering) subject(picker *view.Picker) (file string, line int, kernel 
 
 // wasDeleted reports whether a file of the project that kdev has seen is gone.
 func (g *gathering) wasDeleted(file string) bool {
-	ws, path := g.ws, filesys.Real(g.abs(file))
+	path := filesys.Real(g.abs(file))
 	saved := slices.ContainsFunc(g.page.Saves, func(save *model.Save) bool { return slices.Contains(save.Files, file) })
-	return filesys.Within(path, ws.Root) && !filesys.Exists(path) && (saved || len(ws.History.Versions(path)) > 0)
+	return filesys.Within(path, g.ws.Root) && !filesys.Exists(path) && (saved || len(g.ws.History.Versions(path)) > 0)
 }

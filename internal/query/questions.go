@@ -38,10 +38,9 @@ func (s *Service) whyLine(path string, line int, kernels []*model.Kernel) questi
 	})
 }
 
-// whyEdit asks what the last edit of a file did. reached are the kernels that read it, and news is
-// whatever else should have the edit judged again when it changes.
-func (s *Service) whyEdit(path string, reached []*model.Kernel, news string) question[*model.WhyReport] {
-	return s.reports.question(path, versionOf(path, reached, news), func(ctx context.Context) (*model.WhyReport, error) {
+// whyEdit asks what the last edit of a file did. reached are the kernels that read it.
+func (s *Service) whyEdit(path string, reached []*model.Kernel, snapshot *model.Snapshot) question[*model.WhyReport] {
+	return s.reports.question(path, versionOf(path, reached, deliveryOf(snapshot)), func(ctx context.Context) (*model.WhyReport, error) {
 		return why.LastEdit(ctx, s.loop.Workspace(), path, why.Options{})
 	})
 }
@@ -82,6 +81,18 @@ func versionOf(path string, kernels []*model.Kernel, more ...string) version {
 		}
 	}
 	return version{text: digest.OfFields(more...).String()}
+}
+
+// deliveryOf changes when something does that a verdict of why rests on, besides the sources:
+// a generator, a file that the program loads, or the code that a process runs.
+func deliveryOf(s *model.Snapshot) string {
+	facts := []string{fmt.Sprint(s.Findings, s.Generators)}
+	for _, p := range s.Processes {
+		for _, f := range p.Functions {
+			facts = append(facts, fmt.Sprint(p.PID, p.Running, f.Kernel, f.Symbol, f.Verdict))
+		}
+	}
+	return digest.OfFields(facts...).String()
 }
 
 // stampOf changes when a file does.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/explain/audit"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/rebuild"
 )
 
@@ -73,8 +74,8 @@ func newsOf(findings []model.Finding) rebuild.News {
 	news := rebuild.News{Findings: findings}
 	var awaiting []string
 	for _, f := range findings {
-		if f.BuildOutput && !slices.Contains(awaiting, f.Path) {
-			awaiting = append(awaiting, f.Path)
+		if f.BuildOutput {
+			awaiting = lists.AppendNew(awaiting, f.Path)
 		}
 	}
 	if len(awaiting) > 0 {

@@ -41,8 +41,10 @@ func (s *programs) follow(ctx context.Context) {
 			judge.Built()
 		}
 		ws := s.Workspace()
-		folders, anyRuns := journal.AllProcesses(ws.StateDir), slices.ContainsFunc(shown, func(p model.Process) bool { return p.Running })
-		if !built && !anyRuns && slices.Equal(folders, seen) && !slices.ContainsFunc(folders, journal.IsRunning) || len(folders)+len(shown) == 0 {
+		folders := journal.AllProcesses(ws.StateDir)
+		wasRunning := slices.ContainsFunc(shown, func(p model.Process) bool { return p.Running })
+		mayDiffer := built || wasRunning || !slices.Equal(folders, seen) || slices.ContainsFunc(folders, journal.IsRunning)
+		if !mayDiffer || len(folders)+len(shown) == 0 {
 			return
 		}
 		judge.Use(ws)

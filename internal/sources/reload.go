@@ -14,6 +14,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project/compdb"
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/project/walk"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/workspace"
 	"github.com/kdev-tools/kdev/rebuild"
 )
@@ -71,9 +72,9 @@ func settingsAmong(paths []string, before, ws *workspace.Workspace) []string {
 			commanding[k.Job.Source] = true
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+	return lists.Keep(paths, func(path string) bool {
 		name := filepath.Base(path)
-		return name != config.FileName && name != compdb.FileName && !commanding[path]
+		return name == config.FileName || name == compdb.FileName || commanding[path]
 	})
 }
 

@@ -3,7 +3,6 @@ package sources
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -119,11 +118,4 @@ func (r *runnable) remark() {
 
 func hasOtherTarget(kernels []*model.Kernel, k *model.Kernel) bool {
 	return slices.ContainsFunc(kernels, func(other *model.Kernel) bool { return other.Source == k.Source && other.Arch != k.Arch })
-}
-
-func firstOf(messages []string) string {
-	if len(messages) > 1 {
-		return fmt.Sprintf("%s (and %d more)", messages[0], len(messages)-1)
-	}
-	return strings.Join(messages, "")
 }

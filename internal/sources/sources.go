@@ -4,7 +4,9 @@
 package sources
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/workspace"
@@ -42,4 +44,12 @@ func Start(ws *workspace.Workspace, options Options) (*rebuild.Loop, error) {
 // notices drops those that have no text.
 func notices(all ...model.Notice) []model.Notice {
 	return slices.DeleteFunc(all, func(n model.Notice) bool { return n.Text == "" })
+}
+
+// firstOf words some messages as one notice, and is "" for none.
+func firstOf(messages []string) string {
+	if len(messages) > 1 {
+		return fmt.Sprintf("%s (and %d more)", messages[0], len(messages)-1)
+	}
+	return strings.Join(messages, "")
 }

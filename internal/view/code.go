@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lazyregexp"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // Code is the view of one function's source and listing, side by side.
@@ -103,77 +103,94 @@ const (
 
 // NewCodeText colours a function's code, and links it to its sources.
 func NewCodeText(code *model.BuildCode) *CodeText {
+	l := &linker{files: slices.Sorted(maps.Keys(code.Sources)), bands: map[model.SourcePlace]int{}, used: map[model.SourcePlace]bool{}}
 	text := &CodeText{Notes: code.Notes}
-	files := slices.Sorted(maps.Keys(code.Sources))
-	key := func(at model.SourcePlace) string { return fmt.Sprint("f", slices.Index(files, at.File), "-", at.Line) }
-	bands, used := map[model.SourcePlace]int{}, map[model.SourcePlace]bool{}
-	var order []string // the files, as the code first meets them from the outside in
 	for i, listing := range code.Listings {
-		var lines []LinkedLine
-		for n, line := range listing.Lines {
-			linked := LinkedLine{Line: Line{n + 1, HighlightAssembly(line.Text)}}
-			for _, at := range slices.Backward(line.From) {
-				linked.Links, used[at] = strings.TrimSpace(key(at)+" "+linked.Links), true
-				if !slices.Contains(order, at.File) {
-					order = append(order, at.File)
-				}
-			}
-			if len(line.From) > 0 {
-				at := line.From[0]
-				if bands[at] == 0 {
-					bands[at] = len(bands)%bandCount + 1
-				}
-				linked.Band, linked.Place = bands[at], fmt.Sprint(at.File, ":", at.Line)
-			}
-			lines = append(lines, linked)
-		}
-		pane := Pane{Title: cmp.Or(FunctionName(listing.Name), "data")}
-		for chunk := range slices.Chunk(lines, maxRun) {
-			pane.Runs = append(pane.Runs, Run{i > 0 && len(lines) > 100 || len(pane.Runs) > 0, chunk})
-		}
-		text.Listings = append(text.Listings, pane)
+		text.Listings = append(text.Listings, l.listingPane(listing, i == 0))
 	}
-	text.Linked = len(used) > 0
-	if order == nil {
-		order = files
+	text.Linked = len(l.used) > 0
+	if !text.Linked {
+		l.met = l.files
 	}
-	for _, file := range order {
-		pane := Pane{Title: file}
-		for _, line := range Highlight(code.Sources[file]) {
-			const context = 4
-			linked, near := LinkedLine{Line: line}, len(used) == 0 && line.Number <= maxRun
-			for n := line.Number - context; n <= line.Number+context; n++ {
-				near = near || used[model.SourcePlace{File: file, Line: n}]
-			}
-			if at := (model.SourcePlace{File: file, Line: line.Number}); used[at] {
-				linked.Links, linked.Band = key(at), bands[at]
-			}
-			if n := len(pane.Runs); n == 0 || pane.Runs[n-1].Folded == near {
-				pane.Runs = append(pane.Runs, Run{Folded: !near})
-			}
-			last := &pane.Runs[len(pane.Runs)-1]
-			last.Lines = append(last.Lines, linked)
-		}
-		for i, run := range pane.Runs {
-			pane.Runs[i].Folded = run.Folded && len(run.Lines) > 2 // A fold would take as much room.
-		}
-		text.Sources = append(text.Sources, pane)
+	for _, file := range l.met {
+		text.Sources = append(text.Sources, l.sourcePane(file, code.Sources[file]))
 	}
 	return text
 }
 
+// linker learns from the listings which source lines gave instructions, and then marks those lines.
+type linker struct {
+	files []string // sorted
+	met   []string // the files, as the code first meets them from the outside in
+	// used holds the lines that gave an instruction, or a call that one was inlined into. bands holds the colours of the first kind.
+	used  map[model.SourcePlace]bool
+	bands map[model.SourcePlace]int
+}
+
+// key is a line's word in LinkedLine.Links.
+func (l *linker) key(at model.SourcePlace) string {
+	return fmt.Sprint("f", slices.Index(l.files, at.File), "-", at.Line)
+}
+
+// listingPane folds a long callee whole, and the function itself only past maxRun lines.
+func (l *linker) listingPane(listing model.CodeListing, isMain bool) Pane {
+	var lines []LinkedLine
+	for n, line := range listing.Lines {
+		linked := LinkedLine{Line: Line{n + 1, HighlightAssembly(line.Text)}, Links: strings.Join(lists.Map(line.From, l.key), " ")}
+		for _, at := range slices.Backward(line.From) {
+			l.used[at], l.met = true, lists.AppendNew(l.met, at.File)
+		}
+		if len(line.From) > 0 {
+			at := line.From[0]
+			if l.bands[at] == 0 {
+				l.bands[at] = len(l.bands)%bandCount + 1
+			}
+			linked.Band, linked.Place = l.bands[at], fmt.Sprint(at.File, ":", at.Line)
+		}
+		lines = append(lines, linked)
+	}
+	const longCallee = 100
+	pane := Pane{Title: cmp.Or(FunctionName(listing.Name), "data")}
+	for chunk := range slices.Chunk(lines, maxRun) {
+		pane.Runs = append(pane.Runs, Run{Folded: !isMain && len(lines) > longCallee || len(pane.Runs) > 0, Lines: chunk})
+	}
+	return pane
+}
+
+// sourcePane folds the lines that are far from any which is linked.
+func (l *linker) sourcePane(file string, text []byte) Pane {
+	pane := Pane{Title: file}
+	for _, line := range Highlight(text) {
+		const context = 4
+		linked, near := LinkedLine{Line: line}, len(l.used) == 0 && line.Number <= maxRun
+		for n := line.Number - context; n <= line.Number+context; n++ {
+			near = near || l.used[model.SourcePlace{File: file, Line: n}]
+		}
+		if at := (model.SourcePlace{File: file, Line: line.Number}); l.used[at] {
+			linked.Links, linked.Band = l.key(at), l.bands[at]
+		}
+		if n := len(pane.Runs); n == 0 || pane.Runs[n-1].Folded == near {
+			pane.Runs = append(pane.Runs, Run{Folded: !near})
+		}
+		last := &pane.Runs[len(pane.Runs)-1]
+		last.Lines = append(last.Lines, linked)
+	}
+	for i, run := range pane.Runs {
+		pane.Runs[i].Folded = run.Folded && len(run.Lines) > 2 // A fold would take as much room.
+	}
+	return pane
+}
+
 // assemblyToken has one group for each of assemblyStyles. The last is a word, which is an opcode if it is the line's first.
 var (
-	assemblyToken = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`((?://|; ).*)|(^\s*[\w.$]+:$|@!?%?\w+|\.L\w+)|(%[\w.]+|\b(?:U?[RP]|[vsa])\d+\b|\b[vsa]\[\d+:\d+\]|\bU?(?:RZ|PT)\b)|(-?\b\d[\w.]*|"[^"]*")|([A-Za-z_][\w.]*)`)
-	})
+	assemblyToken  = lazyregexp.New(`((?://|; ).*)|(^\s*[\w.$]+:$|@!?%?\w+|\.L\w+)|(%[\w.]+|\b(?:U?[RP]|[vsa])\d+\b|\b[vsa]\[\d+:\d+\]|\bU?(?:RZ|PT)\b)|(-?\b\d[\w.]*|"[^"]*")|([A-Za-z_][\w.]*)`)
 	assemblyStyles = []Style{Comment, Directive, Register, Literal, Keyword}
 )
 
 // HighlightAssembly colours a line of any GPU's listing. It goes by looks, so a wrong guess costs only a colour.
 func HighlightAssembly(text string) (spans []Span) {
 	done, hasOpcode := 0, false
-	for _, m := range assemblyToken().FindAllStringSubmatchIndex(text, -1) {
+	for _, m := range assemblyToken.Get().FindAllStringSubmatchIndex(text, -1) {
 		for i, style := range assemblyStyles {
 			if m[2*i+2] < 0 || style == Keyword && hasOpcode {
 				continue

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // Graph is the view of the include chains of one file or kernel.
@@ -210,7 +211,7 @@ func (d *drawing) unfold(b *Box) {
 	outside := func(t *Tree) bool { return !t.Kernel && filepath.IsAbs(t.Name) && d.marks[t] == "" }
 	all := slices.Clone(b.tree.children)
 	slices.SortStableFunc(all, func(x, y *Tree) int {
-		return cmp.Or(trueFirst(outside(y), outside(x)), cmp.Compare(rank(d.marks[x]), rank(d.marks[y])), cmp.Compare(len(y.children), len(x.children)))
+		return cmp.Or(lists.TrueFirst(outside(y), outside(x)), cmp.Compare(rank(d.marks[x]), rank(d.marks[y])), cmp.Compare(len(y.children), len(x.children)))
 	})
 	inside := len(all)
 	if i := slices.IndexFunc(all, outside); i >= 0 {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // Kernel is the view of one kernel.
@@ -54,7 +55,7 @@ func (v *Kernel) FunctionRows() Few[FunctionRow] {
 	if v.ShowsEarly() {
 		deltas = slices.Clone(v.Functions)
 	}
-	slices.SortStableFunc(deltas, func(a, b model.Delta) int { return trueFirst(a.Change != model.Same, b.Change != model.Same) })
+	slices.SortStableFunc(deltas, func(a, b model.Delta) int { return lists.TrueFirst(a.Change != model.Same, b.Change != model.Same) })
 	names, shown := NamesOf(deltas), First(deltas, max(v.Address.Number("functions"), 25))
 	rows := Few[FunctionRow]{More: shown.More}
 	for _, d := range shown.Shown {
@@ -169,7 +170,7 @@ func foldRows(all []model.DiffRow, a Address) (rows []DiffRow, opened int) {
 
 // Findings returns the audit of what the program loads for this kernel.
 func (v *Kernel) Findings(p *Page) []model.Finding {
-	return slices.DeleteFunc(slices.Clone(p.Findings), func(f model.Finding) bool { return f.Kernel != v.Name })
+	return lists.Keep(p.Findings, func(f model.Finding) bool { return f.Kernel == v.Name })
 }
 
 // AuditMark is a finding's icon.

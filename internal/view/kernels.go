@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // rowsAtOnce bounds the work of an update, in the server and the browser, whatever the project's size.
@@ -50,8 +51,8 @@ type Group struct {
 func NewKernels(p *Page, a Address) *Kernels {
 	v := &Kernels{Address: a, Text: a.Query.Get("q"), State: model.State(a.Query.Get("state")), Order: Order(a.Query.Get("sort"))}
 	words := strings.Fields(strings.ToLower(v.Text))
-	matches := slices.DeleteFunc(slices.Clone(p.Kernels), func(k *model.Kernel) bool {
-		return v.State != "" && k.State != v.State || slices.ContainsFunc(words, func(word string) bool { return !mentions(k, word) })
+	matches := lists.Keep(p.Kernels, func(k *model.Kernel) bool {
+		return (v.State == "" || k.State == v.State) && !slices.ContainsFunc(words, func(word string) bool { return !mentions(k, word) })
 	})
 	slices.SortStableFunc(matches, v.Order.compare)
 	shown := First(matches, cmp.Or(a.Number("rows"), rowsAtOnce))
@@ -84,21 +85,11 @@ func (o Order) compare(a, b *model.Kernel) int {
 	case ByTime:
 		return cmp.Compare(b.Usual, a.Usual)
 	default:
-		return cmp.Or(trueFirst(a.State == model.Failed, b.State == model.Failed), trueFirst(a.Pinned, b.Pinned), cmp.Compare(b.Save, a.Save))
+		return cmp.Or(lists.TrueFirst(a.State == model.Failed, b.State == model.Failed), lists.TrueFirst(a.Pinned, b.Pinned), cmp.Compare(b.Save, a.Save))
 	}
 }
 
 func urgency(state model.State) int { return slices.Index(model.States(), state) }
-
-func trueFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return -1
-	}
-	return 1
-}
 
 // Sorted is the address with another order. Asking for the present one gives the first again.
 func (v *Kernels) Sorted(o Order) Address {

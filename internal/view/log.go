@@ -28,14 +28,14 @@ type LogLine struct {
 // NewLog keeps the last lines of a log. Its cost does not grow with the log.
 func NewLog(kernel string, log model.Log, maxLines int) *Log {
 	start := max(len(log.Text)-maxLogBytes, 0)
-	if i := bytes.IndexByte(log.Text[start:max(len(log.Text)-1, 0)], '\n'); start > 0 {
-		start += i + 1
+	if start > 0 { // The line that was cut goes, unless it is the only one.
+		start += bytes.IndexByte(log.Text[start:len(log.Text)-1], '\n') + 1
 	}
 	raw := bytes.SplitAfter(bytes.TrimSuffix(log.Text[start:], []byte("\n")), []byte("\n"))
 	v := &Log{Kernel: kernel, Live: log.Live}
 	for i, line := range raw {
 		if i >= len(raw)-maxLines && len(log.Text) > 0 {
-			text := strings.ToValidUTF8(strings.TrimRight(model.PlainLog(line), "\r\n"), "\uFFFD")
+			text := strings.TrimRight(model.PlainLog(line), "\r\n")
 			v.Lines = append(v.Lines, LogLine{start, text, severityOf(text)})
 		}
 		start += len(line)

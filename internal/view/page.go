@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // Page is one view, with all that surrounds it.
@@ -160,12 +161,12 @@ func (p *Page) Moving() bool { return p.Waiting || p.Counts[model.Compiling] > 0
 
 // Drifted returns the generators whose outputs are not known to be current.
 func (p *Page) Drifted() []model.Generator {
-	return slices.DeleteFunc(slices.Clone(p.Generators), func(g model.Generator) bool { return g.State == model.InStep })
+	return lists.Keep(p.Generators, func(g model.Generator) bool { return g.State != model.InStep })
 }
 
 // OldFindings returns the binaries that the program loads, and that are old or look it. It leaves out those that only await the user's build.
 func (p *Page) OldFindings() []model.Finding {
-	return slices.DeleteFunc(slices.Clone(p.Findings), func(f model.Finding) bool { return !f.BlocksWait() })
+	return lists.Keep(p.Findings, model.Finding.BlocksWait)
 }
 
 // Few is the start of a list, and the number left out.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // Processes is the view of what programs launched.
@@ -67,7 +68,7 @@ func (p *Page) SaveOutcomes(s *model.Save) (all []Status) {
 	const maxShown = 8
 	all = slices.Compact(all)
 	slices.SortStableFunc(all, func(a, b Status) int {
-		return trueFirst(a.Mark == Bad || a.Mark == Warning, b.Mark == Bad || b.Mark == Warning)
+		return lists.TrueFirst(a.Mark == Bad || a.Mark == Warning, b.Mark == Bad || b.Mark == Warning)
 	})
 	if few := First(all, maxShown); few.More > 0 {
 		return append(few.Shown, Status{Info, fmt.Sprintf("and %d more, in `kdev ps` and `kdev time`", few.More)})

@@ -92,14 +92,11 @@ func Trouble(k *model.Kernel) string {
 
 // EarlyMeaning explains a label.
 func EarlyMeaning(from model.Early) string {
-	switch from {
-	case model.Preview:
-		return "From compiling only what the edited functions reach. It is never served, and the full build may differ."
-	case model.HostOnly:
-		return "The edit is in host functions, and seems to instantiate nothing new. The full build will confirm that."
-	case model.DevicePass:
-	}
-	return "The device code is final, while the host's pass still runs."
+	return map[model.Early]string{
+		model.Preview:    "From compiling only what the edited functions reach. It is never served, and the full build may differ.",
+		model.HostOnly:   "The edit is in host functions, and seems to instantiate nothing new. The full build will confirm that.",
+		model.DevicePass: "The device code is final, while the host's pass still runs.",
+	}[from]
 }
 
 // Elapsed words a running compile's time beside its usual one.

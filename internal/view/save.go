@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // SaveStatus is what a save did, in a word or two.
@@ -84,7 +85,7 @@ func Changes(s *model.Save) []Change {
 	}
 	moved := func(c Change, of Resource) bool { return of.Measure(c.Delta).Trend != Steady }
 	slices.SortStableFunc(all, func(a, b Change) int {
-		return cmp.Or(trueFirst(moved(a, Spills), moved(b, Spills)), trueFirst(moved(a, RegisterCount), moved(b, RegisterCount)))
+		return cmp.Or(lists.TrueFirst(moved(a, Spills), moved(b, Spills)), lists.TrueFirst(moved(a, RegisterCount), moved(b, RegisterCount)))
 	})
 	return all
 }
@@ -138,8 +139,8 @@ type Problem struct {
 
 // FirstProblem returns the failure of the most recently reached kernel that has one, or nil.
 func FirstProblem(s *model.Snapshot) *Problem {
-	broken := slices.DeleteFunc(slices.Clone(s.Kernels), func(k *model.Kernel) bool {
-		return k.State != model.Failed && (k.Early == "" || model.FirstError(k.Diagnostics) == nil)
+	broken := lists.Keep(s.Kernels, func(k *model.Kernel) bool {
+		return k.State == model.Failed || k.Early != "" && model.FirstError(k.Diagnostics) != nil
 	})
 	if len(broken) == 0 {
 		return nil

@@ -1,11 +1,11 @@
 package view
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/model"
 )
 
 // Line is one line of a source file.
@@ -41,9 +41,8 @@ const keywords = ` alignas alignof asm auto bool break case char class const con
  unsigned using virtual void volatile while `
 
 // Highlight splits C-like source into lines, as a compiler counts them, of coloured spans.
-func Highlight(src []byte) []Line {
-	src = bytes.TrimPrefix(src, []byte("\xef\xbb\xbf"))
-	src = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(src)))
+func Highlight(saved []byte) []Line {
+	src := []byte(model.SourceText(saved))
 	isKeyword := map[string]bool{}
 	for word := range strings.FieldsSeq(keywords) {
 		isKeyword[word] = true

@@ -2,10 +2,10 @@ package view
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // The size of a plot of times, in its own units.
@@ -39,7 +39,7 @@ type TimePoint struct {
 // TimePlots lays out the kernel's series. The axis starts at zero, so that small changes look small.
 func (v *Kernel) TimePlots(p *Page) (plots []TimePlot) {
 	for _, series := range v.Times {
-		series.Builds = slices.DeleteFunc(slices.Clone(series.Builds), func(b model.TimedBuild) bool { return b.US == 0 })
+		series.Builds = lists.Keep(series.Builds, func(b model.TimedBuild) bool { return b.US != 0 })
 		plot, slowest := TimePlot{Title: series.Name + ", " + series.Shape.String()}, 0.0
 		for _, b := range series.Builds {
 			slowest = max(slowest, b.US)

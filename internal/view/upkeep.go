@@ -2,14 +2,14 @@ package view
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lazyregexp"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // Cache is the view of the cache.
@@ -98,7 +98,7 @@ func (p *Page) Origins() []Bar {
 
 // InState returns the kernels that are in a state, the most relevant first.
 func (p *Page) InState(state model.State) []*model.Kernel {
-	kernels := slices.DeleteFunc(slices.Clone(p.Kernels), func(k *model.Kernel) bool { return k.State != state })
+	kernels := lists.Keep(p.Kernels, func(k *model.Kernel) bool { return k.State == state })
 	slices.SortStableFunc(kernels, ByRelevance.compare)
 	return kernels
 }
@@ -117,14 +117,14 @@ func (p *Page) Unbuilt() []*model.Kernel {
 
 // Placed moves the FILE:LINE with which a notice begins out of its text, so that a page shows it once, as a link.
 func Placed(n model.Notice) model.Notice {
-	if m := noticePlace().FindStringSubmatch(n.Text); m != nil && (m[2] != "" || m[1] == n.File) {
+	if m := noticePlace.Get().FindStringSubmatch(n.Text); m != nil && (m[2] != "" || m[1] == n.File) {
 		n.File, n.Text = m[1], n.Text[len(m[0]):]
 		n.Line, _ = strconv.Atoi(m[2]) // None is the whole file.
 	}
 	return n
 }
 
-var noticePlace = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([^\s:]+)(?::(\d+))?: `) })
+var noticePlace = lazyregexp.New(`^([^\s:]+)(?::(\d+))?: `)
 
 // NoticesAbout returns the notices that name a place in a file.
 func (p *Page) NoticesAbout(file string) (about []model.Notice) {

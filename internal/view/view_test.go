@@ -227,3 +227,22 @@ func TestTheStoryOfASave(t *testing.T) {
 	p.Processes[0].Functions[0].Verdict = model.CodeStale
 	expect(t, "old code comes first", marks(), []Mark{Warning, Good, ""})
 }
+
+func TestCodeIsLinkedToItsSource(t *testing.T) {
+	at := func(file string, line int) model.SourcePlace { return model.SourcePlace{File: file, Line: line} }
+	text := NewCodeText(&model.BuildCode{
+		Sources: map[string][]byte{"a.h": []byte("x\n"), "k.cu": []byte(strings.Repeat("y\n", 20))},
+		Listings: []model.CodeListing{{Name: "k()", Lines: []model.CodeLine{
+			{Text: "NOP"}, {Text: "FADD R0", From: []model.SourcePlace{at("a.h", 1), at("k.cu", 10)}},
+		}}},
+	})
+	inlined := text.Listings[0].Runs[0].Lines[1]
+	expect(t, "the instruction", fmt.Sprint(inlined.Links, " ", inlined.Band, " ", inlined.Place), "f0-1 f1-10 1 a.h:1")
+	var runs []string
+	for _, pane := range text.Sources {
+		for _, run := range pane.Runs {
+			runs = append(runs, fmt.Sprint(pane.Title, " ", len(run.Lines), " ", run.Folded))
+		}
+	}
+	expect(t, "the sources", strings.Join(runs, ", "), "k.cu 5 true, k.cu 9 false, k.cu 6 true, a.h 1 false")
+}

@@ -3,13 +3,12 @@ package view
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lazyregexp"
 )
 
 // Why is the view of one question.
@@ -49,14 +48,14 @@ type Choice struct {
 // SplitLine takes FILE or FILE:LINE, and passes over the column that compilers add.
 func SplitLine(subject string) (file string, line int) {
 	subject = strings.TrimSpace(subject)
-	if m := fileLine().FindStringSubmatch(subject); m != nil {
+	if m := fileLine.Get().FindStringSubmatch(subject); m != nil {
 		line, _ = strconv.Atoi(m[2]) // None is 0.
 		return m[1], line
 	}
 	return subject, 0
 }
 
-var fileLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(.+?):(\d{0,9})(:\d*)?:?$`) })
+var fileLine = lazyregexp.New(`^(.+?):(\d{0,9})(:\d*)?:?$`)
 
 // Choices lists the files that match the text: the recently saved first, then the most read. With
 // some text, it also lists the kernels that are not called as their source is.
@@ -149,14 +148,12 @@ type Phrase struct {
 	Link string
 }
 
-var pathLike = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`([\pL\d_./+-]+\.\pL\w*(?:\[[^\]\s]*\])?)(?::(\d+))?`)
-})
+var pathLike = lazyregexp.New(`([\pL\d_./+-]+\.\pL\w*(?:\[[^\]\s]*\])?)(?::(\d+))?`)
 
 // Linked finds the kernels and the project's files that some text names.
 func (p *Page) Linked(text string) (phrases []Phrase) {
 	done := 0
-	for _, m := range pathLike().FindAllStringIndex(text, -1) {
+	for _, m := range pathLike.Get().FindAllStringIndex(text, -1) {
 		if link := p.linkTo(SplitLine(text[m[0]:m[1]])); link != "" {
 			phrases, done = append(phrases, Phrase{Text: text[done:m[0]]}, Phrase{text[m[0]:m[1]], link}), m[1]
 		}

@@ -108,8 +108,8 @@ func FunctionName(demangled string) string {
 
 // ShortPaths gives each of some paths its shortest end that no other has.
 func ShortPaths(paths []string) map[string]string {
-	paths = slices.Compact(slices.Sorted(slices.Values(paths)))
-	ends := func(path string) (all []string) {
+	paths = lists.Distinct(paths)
+	ends := func(path string) (all []string) { // the shortest first
 		for i := len(path) - 1; i > 0; i-- {
 			if path[i-1] == '/' {
 				all = append(all, path[i:])

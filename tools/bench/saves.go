@@ -54,7 +54,8 @@ func (s saving) run(l *lab) {
 	k := l.pick(l.open(), s.language)
 	l.isolate(k, s.product)
 	text, err := os.ReadFile(filepath.Join(l.root, k.Source))
-	if l.must(err); !strings.Contains(string(text), s.old) {
+	l.must(err)
+	if !strings.Contains(string(text), s.old) {
 		l.must(fmt.Errorf("%s has no %q to edit", k.Source, s.old))
 	}
 	save := func() {

@@ -80,7 +80,8 @@ func (l *lab) openPage(address string) page {
 func (p page) await(states string) {
 	for wanted := regexp.MustCompile(`data-state=\\"(` + states + `)`); ; {
 		_, update, err := p.conn.ReadMessage()
-		if p.must(err); wanted.Match(update) {
+		p.must(err)
+		if wanted.Match(update) {
 			return
 		}
 	}
