@@ -88,7 +88,7 @@ func TestALetterCountsOnlyWhereItCanBeAVariable(t *testing.T) {
 		counts     bool
 	}{
 		{"stdc-predef.h", "/* Copyright (C) 1991\n   The GNU C Library */", false},
-		{"Temp.pm", "=head1 NAME\nC<$fh> is a handle", false},
+		{"Temp.pm", "=head1 NAME\nC<$fh> is a handle\nset the C<TMPDIR> environment variable", false},
 		{"hipcc.pl", "my $need = 0; # add C flags\nif ($arg =~ /\\.C$/) {", false},
 		{"wrapper", "# Copyright (C) 2024\r\nexec cc", false},
 		{"wrapper", "exec cc -DV=$C", true},

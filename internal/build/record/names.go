@@ -111,8 +111,10 @@ func namesInText(path string, text []byte) []string {
 func withoutProse(text []byte, isLibrary bool) (code []byte) {
 	for line := range bytes.Lines(text) {
 		before, comment, _ := bytes.Cut(line, []byte("# "))
+		lower := bytes.ToLower(line)
+		readsEnv := bytes.Count(lower, []byte("env")) > bytes.Count(lower, []byte(" environment ")) // Only prose has the whole word.
 		switch {
-		case bytes.Contains(bytes.ToLower(line), []byte("env")): // Without its dots, process.env.N names N.
+		case readsEnv: // Without its dots, process.env.N names N.
 			code = append(code, bytes.ReplaceAll(line, []byte("."), []byte(" "))...)
 		case isLibrary:
 		case bytes.Contains(comment, []byte("$")):
