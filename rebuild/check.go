@@ -132,7 +132,7 @@ func (l *Loop) accept(s *kernelState, r *workspace.Report, userTriggered bool) {
 
 // noteResult keeps a report for the sources, and shows any fault of the cache that came with it.
 func (l *Loop) noteResult(s *kernelState, r *workspace.Report) {
-	l.kernels.results = append(l.kernels.results, Result{s.kernel, r})
+	l.kernels.results = append(l.kernels.results, Result{s.kernel, r, s.checkedAt})
 	if r.Trouble != nil {
 		l.cacheTrouble(r.Trouble)
 	}

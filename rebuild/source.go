@@ -4,6 +4,7 @@ import (
 	"context"
 	"reflect"
 	"sync"
+	"time"
 
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
@@ -55,6 +56,8 @@ type Update struct {
 type Result struct {
 	Kernel *project.Kernel
 	Report *workspace.Report
+	// Began is when the check or build did. It may have missed any change since then.
+	Began time.Time
 }
 
 // News is all that one source has to say now. Nothing in it may change once it is reported.

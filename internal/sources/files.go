@@ -35,6 +35,7 @@ type files struct {
 	watcher     *watcher.Watcher // nil without a server
 	extra       extraInputs
 	hostSources hostSources // nil unless there is a command to run
+	recent      []pastBatch // oldest first
 	// followed is the graph's generation when the folders were last given to the watcher.
 	followed uint64
 	refollow bool
@@ -42,6 +43,15 @@ type files struct {
 	machine                                  rebuild.Machine
 	configNotice, graphNotice, watcherNotice model.Notice
 }
+
+// pastBatch is kept for batchLife, in case a record that the graph has yet to learn of names one of its paths.
+type pastBatch struct {
+	paths []string
+	came  time.Time
+}
+
+// batchLife far outlasts the way from a compile's last look at its inputs to Handle.
+const batchLife = time.Minute
 
 func (f *files) Start(port *rebuild.Port) error {
 	f.Port = port
@@ -101,6 +111,8 @@ func (f *files) onBatch(batch watcher.Batch) {
 		return
 	}
 	ws := f.Workspace()
+	f.recent = slices.DeleteFunc(f.recent, func(b pastBatch) bool { return time.Since(b.came) > batchLife })
+	f.recent = append(f.recent, pastBatch{batch.Paths, time.Now()})
 	change := f.reachOf(ws, batch.Paths)
 	f.generators.changed(batch.Paths)
 	unread := lists.Keep(batch.Paths, func(path string) bool {
@@ -162,6 +174,7 @@ func (f *files) Handle(_ context.Context, u rebuild.Update) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	var corrected []string
+	earliest := time.Now()
 	for _, r := range u.Results {
 		result := r.Report.Result
 		if result.Record != nil {
@@ -169,12 +182,35 @@ func (f *files) Handle(_ context.Context, u rebuild.Update) {
 			more, newGlob := f.extra.addRecord(r.Kernel, result.Record)
 			u.Workspace.Graph.Correct(r.Kernel.Name, read, append(absent, more...))
 			corrected, f.refollow = append(corrected, r.Kernel.Name), f.refollow || newGlob
+			if r.Began.Before(earliest) {
+				earliest = r.Began
+			}
 		}
 		if result.Incomplete || result.Status == engine.Missing {
 			u.Workspace.Graph.MarkStale(r.Kernel.Name)
 		}
 	}
+	f.recheckOvertaken(u.Workspace, corrected, earliest)
 	f.follow(corrected...)
+}
+
+// recheckOvertaken has those of some kernels checked again that the events since a moment reach. Such an event
+// came before the graph had their records, so it reached nothing if only the compiler knew of its file.
+func (f *files) recheckOvertaken(ws *workspace.Workspace, corrected []string, since time.Time) {
+	var paths []string
+	for _, b := range f.recent {
+		if b.came.After(since) {
+			paths = append(paths, b.paths...)
+		}
+	}
+	if len(paths) == 0 {
+		return
+	}
+	reach := ws.Graph.Update(paths)
+	f.extra.addReach(reach, paths)
+	if overtaken := lists.Keep(corrected, func(name string) bool { return reach[name] != nil }); len(overtaken) > 0 {
+		f.Recheck(overtaken)
+	}
 }
 
 // follow brings the watcher up to date with the graph. If that adds folders, the kernels whose records
