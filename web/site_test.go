@@ -99,6 +99,11 @@ func newLoneSite(t testing.TB, tree files) *site {
 func (s *site) start() {
 	ws := s.workspace()
 	listener, err := new(net.ListenConfig).Listen(s.Context(), "tcp", s.host)
+	// A child that another test has just forked holds the old listener until its program starts.
+	for giveUp := time.Now().Add(hang); errors.Is(err, syscall.EADDRINUSE) && time.Now().Before(giveUp); {
+		time.Sleep(10 * time.Millisecond)
+		listener, err = new(net.ListenConfig).Listen(s.Context(), "tcp", s.host)
+	}
 	s.must(err)
 	s.host = listener.Addr().String()
 	s.loop, err = sources.Start(ws, s.options)
