@@ -52,7 +52,7 @@ gpu-check: build
 	$(TOOLS) PATH="$(CURDIR)/bin:$$PATH" python3 -B tools/gpucheck/check.py $(ARGS)
 
 # The tests that need only Go and a C compiler. In these packages, the tag leaves out the files that need more.
-QUICK := depgraph rebuild ui $(addprefix internal/,model view workspace explain/baseline explain/sandbox explain/why live live/journal live/replay live/source lang/... sys/... project/... \
+QUICK := depgraph rebuild ui $(addprefix internal/,model view workspace toolchain explain/baseline explain/sandbox explain/why live live/journal live/replay live/source lang/... sys/... project/... \
 	$(addprefix build/,cache history record) $(addprefix toolchain/,checkpoint compilerlog nvcc ordinary steps trace))
 
 quick:

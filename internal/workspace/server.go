@@ -1,9 +1,12 @@
 package workspace
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -36,6 +39,9 @@ func FindServer(store *cache.Store, root string) (server Server, running bool) {
 	return server, err == nil && !free
 }
 
+// lookTime is far longer than FindServer holds the lock, which it does whenever a command or an editor looks for a server.
+const lookTime = 500 * time.Millisecond
+
 // Announce makes a server known until release is called, or its process ends.
 func Announce(store *cache.Store, root string, server Server) (release func(), err error) {
 	file := serverFile(store, root)
@@ -43,10 +49,12 @@ func Announce(store *cache.Store, root string, server Server) (release func(), e
 		return nil, err
 	}
 	lock := flock.New(file.Path + ".lock")
-	if held, err := lock.TryLock(); err != nil {
-		return nil, err
-	} else if !held {
+	ctx, cancel := context.WithTimeout(context.Background(), lookTime)
+	defer cancel()
+	if _, err := lock.TryLockContext(ctx, lookTime/50); errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("another kdev serves %s", root)
+	} else if err != nil {
+		return nil, err
 	}
 	if _, err := file.Load(); statefile.IsNewer(err) {
 		_ = os.Remove(file.Path) // The lock shows that its server is dead.
