@@ -48,6 +48,9 @@ func serveCommand(a *app) *cobra.Command {
 					return usageError{err}
 				}
 			}
+			if err := a.locate(); err != nil {
+				return err
+			}
 			if err := a.focusOn(focus); err != nil {
 				return err
 			}
@@ -71,9 +74,6 @@ func serveCommand(a *app) *cobra.Command {
 
 // focusOn takes paths from the current folder, or else from the root.
 func (a *app) focusOn(paths []string) error {
-	if err := a.locate(); err != nil {
-		return err
-	}
 	for _, given := range paths {
 		path := filesys.Abs(a.dir, given)
 		if !filesys.Exists(path) {
@@ -101,10 +101,8 @@ func folderArgument(cmd *cobra.Command, args []string) error {
 	return fmt.Errorf("%q is neither a command nor a folder", args[0])
 }
 
+// serve runs a server until ctx ends. The project has been located.
 func (a *app) serve(ctx context.Context, address string, open bool, options sources.Options) error {
-	if err := a.locate(); err != nil {
-		return err
-	}
 	if a.forEditor {
 		ctx = untilInputEnds(ctx)
 	}

@@ -46,8 +46,8 @@ func (a Address) With(key, value string) Address {
 	return Address{a.Path, query}
 }
 
-// Adding returns the address with one more value for a choice.
-func (a Address) Adding(key, value string) Address {
+// adding returns the address with one more value for a choice.
+func (a Address) adding(key, value string) Address {
 	next := a.With(key, "")
 	next.Query[key] = append(slices.Clip(a.Query[key]), value)
 	return next

@@ -47,7 +47,7 @@ func (v *Code) ChooseFunction() {
 // Functions lists those of the build.
 func (v *Code) Functions() (options []Option) {
 	all := Pair{To: v.Pair.To}.Functions()
-	names := NamesOf(all)
+	names := namesOf(all)
 	for _, d := range all {
 		o := Option{listingName(d.Symbol, d.Arch), names.Of(d), v.Function != nil && d.Symbol == v.Function.Symbol && d.Arch == v.Function.Arch}
 		if d.Arch != v.Kernel.Arch {

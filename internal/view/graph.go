@@ -114,9 +114,9 @@ type BoxClass string
 
 // The classes of box.
 const (
-	FileBox   BoxClass = "file"
-	KernelBox BoxClass = "kernel"
-	FoldBox   BoxClass = "fold"
+	fileBox   BoxClass = "file"
+	kernelBox BoxClass = "kernel"
+	foldBox   BoxClass = "fold"
 )
 
 // drawing is a picture under way.
@@ -132,7 +132,7 @@ type drawing struct {
 // Picture folds the tree and lays it out.
 func (v *Graph) Picture(p *Page) Picture {
 	d := &drawing{page: p, address: v.Address, marks: map[*Tree]Mark{}}
-	d.labels = ShortPaths(d.paths(v.Tree.Value, nil))
+	d.labels = shortPaths(d.paths(v.Tree.Value, nil))
 	d.mark(v.Tree.Value)
 	root := d.addNode(v.Tree.Value, 0)
 	// Breadth first, so that what stays folded is what is furthest away.
@@ -196,10 +196,10 @@ func (d *drawing) add(b *Box) *Box {
 }
 
 func (d *drawing) addNode(t *Tree, depth int) *Box {
-	b := &Box{Label: d.labels[t.Name], Title: t.Name, Mark: d.marks[t], Class: FileBox, Address: FilePath.OfFile(t.Name), tree: t, depth: depth}
+	b := &Box{Label: d.labels[t.Name], Title: t.Name, Mark: d.marks[t], Class: fileBox, Address: FilePath.OfFile(t.Name), tree: t, depth: depth}
 	if k := d.page.Kernel(t.Name); t.Kernel && k != nil {
 		b.Label, b.Title = d.labels[k.Source]+strings.TrimPrefix(k.Name, k.Source), fmt.Sprintf("%s: %s", k.Name, k.State)
-		b.Class, b.Address = KernelBox, KernelPath.OfKernel(k.Name)
+		b.Class, b.Address = kernelBox, KernelPath.OfKernel(k.Name)
 	} else if b.Mark == Info {
 		b.Title += ": leads to the last save"
 	}
@@ -234,13 +234,13 @@ func (d *drawing) unfold(b *Box) {
 	if children.More == 0 {
 		return
 	}
-	fold := &Box{Label: Number(children.More) + " more", Title: "Show more of " + b.tree.Name, Class: FoldBox, Mark: d.marks[all[shown]], depth: b.depth + 1}
+	fold := &Box{Label: Number(children.More) + " more", Title: "Show more of " + b.tree.Name, Class: foldBox, Mark: d.marks[all[shown]], depth: b.depth + 1}
 	if _, kernels := (&Tree{children: all[shown:]}).Size(); kernels > children.More {
 		fold.Label += ", to " + model.Plural(kernels, "kernel")
 	} else if shown >= inside {
 		fold.Label = Number(children.More) + " external"
 	}
-	fold.Address = d.address.Adding("open", b.tree.Name)
+	fold.Address = d.address.adding("open", b.tree.Name)
 	b.children = append(b.children, d.add(fold))
 }
 

@@ -56,7 +56,7 @@ func (v *Kernel) FunctionRows() Few[FunctionRow] {
 		deltas = slices.Clone(v.Functions)
 	}
 	slices.SortStableFunc(deltas, func(a, b model.Delta) int { return lists.TrueFirst(a.Change != model.Same, b.Change != model.Same) })
-	names, shown := NamesOf(deltas), First(deltas, max(v.Address.Number("functions"), 25))
+	names, shown := namesOf(deltas), First(deltas, max(v.Address.Number("functions"), 25))
 	rows := Few[FunctionRow]{More: shown.More}
 	for _, d := range shown.Shown {
 		row := FunctionRow{Delta: d, Label: names.Of(d)}
@@ -157,7 +157,7 @@ func foldRows(all []model.DiffRow, a Address) (rows []DiffRow, opened int) {
 			end++
 		}
 		if key := strconv.Itoa(i); end-i > 1 && !slices.Contains(a.Query["open"], key) {
-			rows, i = append(rows, DiffRow{Folded: end - i, Open: a.Adding("open", key)}), end
+			rows, i = append(rows, DiffRow{Folded: end - i, Open: a.adding("open", key)}), end
 			continue
 		}
 		opened += end - i

@@ -73,7 +73,7 @@ func Changes(s *model.Save) []Change {
 	for _, k := range s.Kernels {
 		deltas = append(deltas, k.Changes...)
 	}
-	names := NamesOf(deltas)
+	names := namesOf(deltas)
 	for _, k := range s.Kernels {
 		for _, d := range k.Changes {
 			c := Change{d, names.Of(d), k}

@@ -180,13 +180,13 @@ func TestNamesTellFunctionsAndFilesApart(t *testing.T) {
 	}
 	seen := map[string]bool{}
 	for _, d := range deltas {
-		name := NamesOf(deltas).Of(d)
+		name := namesOf(deltas).Of(d)
 		if seen[name] || len(name) > 50 {
 			t.Errorf("%s is called %s", d.Name, name)
 		}
 		seen[name] = true
 	}
-	expect(t, "paths", ShortPaths([]string{"a/x/util.h", "b/x/util.h", "c/util.h", "util.h", "c/k.cu", "c/k.cu"}),
+	expect(t, "paths", shortPaths([]string{"a/x/util.h", "b/x/util.h", "c/util.h", "util.h", "c/k.cu", "c/k.cu"}),
 		map[string]string{"a/x/util.h": "a/x/util.h", "b/x/util.h": "b/x/util.h", "c/util.h": "c/util.h", "util.h": "util.h", "c/k.cu": "k.cu"})
 }
 

@@ -69,14 +69,14 @@ func (p *Page) Clock(t time.Time) string {
 	return t.Format(time.TimeOnly)
 }
 
-// Names gives each of some functions the shortest name that tells it from the others.
-type Names struct{ labeler gpubin.Labeler }
+// functionNames gives each of some functions the shortest name that tells it from the others.
+type functionNames struct{ labeler gpubin.Labeler }
 
-// NamesOf takes the functions to tell apart.
-func NamesOf(deltas []model.Delta) Names { return Names{gpubin.NewLabeler(deltas)} }
+// namesOf takes the functions to tell apart.
+func namesOf(deltas []model.Delta) functionNames { return functionNames{gpubin.NewLabeler(deltas)} }
 
 // Of names a function, and what it was called before if that differs.
-func (n Names) Of(d model.Delta) string {
+func (n functionNames) Of(d model.Delta) string {
 	if d.Before != nil && d.Before.Name != d.Name {
 		return n.one(d.Before.Name) + " → " + n.one(d.Name)
 	}
@@ -84,7 +84,7 @@ func (n Names) Of(d model.Delta) string {
 }
 
 // one keeps the scope and the template arguments where they are short, since two functions may differ only there.
-func (n Names) one(demangled string) string {
+func (n functionNames) one(demangled string) string {
 	const short = 40
 	name, brief := FunctionName(demangled), n.labeler.Brief(demangled)
 	if len(name) <= short && !strings.HasSuffix(brief, ")") {
@@ -106,8 +106,8 @@ func FunctionName(demangled string) string {
 	return name
 }
 
-// ShortPaths gives each of some paths its shortest end that no other has.
-func ShortPaths(paths []string) map[string]string {
+// shortPaths gives each of some paths its shortest end that no other has.
+func shortPaths(paths []string) map[string]string {
 	paths = lists.Distinct(paths)
 	ends := func(path string) (all []string) { // the shortest first
 		for i := len(path) - 1; i > 0; i-- {
