@@ -100,6 +100,11 @@ func (l *Loop) execObstacle() string {
 		}
 	}
 	for _, port := range l.ports {
+		for _, notice := range port.news.Notices {
+			if notice.Doubt {
+				return notice.Text
+			}
+		}
 		for _, g := range port.news.Generators {
 			if g.State == model.GeneratorUnknown {
 				return "`" + g.Command + "` has not been compared with its inputs; `kdev wait` does that"
