@@ -59,7 +59,7 @@ quick:
 	go test -tags quick -timeout 2m $(QUICK:%=./%)
 
 # These packages are always tested under the race detector. With it, all of them take about twice as long.
-CONCURRENT := rebuild watcher internal/query internal/lsp internal/build/cache internal/sys/proc internal/toolchain/steps
+CONCURRENT := rebuild watcher internal/query internal/sources internal/lsp internal/build/cache internal/sys/proc internal/toolchain/steps
 
 # The tests run real compilers, which Go's test cache does not see: hence -count=1.
 test:

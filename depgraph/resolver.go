@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -137,6 +138,6 @@ func (r *resolver) expand(operand string, macros *cpp.Macros) *cpp.Expansion {
 		}
 	}
 	x := macros.Expand(operand)
-	r.expansions[operand] = slices.Insert(known[:min(len(known), keptExpansions-1)], 0, x)
+	r.expansions[operand] = slices.Insert(lists.First(known, keptExpansions-1), 0, x)
 	return x
 }

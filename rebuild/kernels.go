@@ -32,7 +32,7 @@ func (set *kernelSet) replace(before, ws *workspace.Workspace) (changed, gone []
 		s.kernel, byName[k.Name], set.sorted = k, s, append(set.sorted, s)
 	}
 	set.byName = byName
-	return changed, slices.DeleteFunc(slices.Clone(old), set.has)
+	return changed, lists.Without(old, set.has)
 }
 
 func (set *kernelSet) has(s *kernelState) bool { return set.byName[s.kernel.Name] == s }

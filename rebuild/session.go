@@ -79,7 +79,7 @@ func (l *Loop) storeSession(session workspace.Session) {
 		brief := *save
 		if len(brief.Kernels) > maxStoredKernels {
 			brief.Kernels = lists.Keep(brief.Kernels, func(k model.Reached) bool { return k.Effect != model.NoEffect })
-			brief.Kernels = brief.Kernels[:min(len(brief.Kernels), maxStoredKernels)]
+			brief.Kernels = lists.First(brief.Kernels, maxStoredKernels)
 		}
 		if brief.Exec != nil && brief.Exec.Running {
 			brief.Exec = nil

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -91,7 +92,7 @@ func (set *changeSet) view(ws *workspace.Workspace) *model.Save {
 // summarize adds up the outcomes of a changeSet's kernels, and words the verdict.
 func (set *changeSet) summarize(ws *workspace.Workspace, outcomeOf func(*item) outcome) *model.Save {
 	s := &model.Save{Number: set.number, Start: set.start, Time: set.time, Reached: len(set.items), Diff: set.diff, Exec: set.exec}
-	for _, path := range set.paths[:min(len(set.paths), maxListedFiles)] {
+	for _, path := range lists.First(set.paths, maxListedFiles) {
 		s.Files = append(s.Files, ws.Show(path))
 	}
 	t := totals{effects: map[model.Effect]int{}}
@@ -104,7 +105,7 @@ func (set *changeSet) summarize(ws *workspace.Workspace, outcomeOf func(*item) o
 		set.took = cmp.Or(set.took, time.Since(set.time))
 		s.Duration = set.took
 	}
-	s.Warnings = t.warnings[:min(len(t.warnings), maxListedWarnings)]
+	s.Warnings = lists.First(t.warnings, maxListedWarnings)
 	s.Verdict = set.subject(s) + t.predicate(set, s)
 	return s
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/sergi/go-diff/diffmatchpatch"
 
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // horizon says how far back the value of a line looks.
@@ -131,7 +132,7 @@ func keysOf(steps []*step) (keys []string) {
 func reschedule(was, is []*step) (moved int) {
 	match(was, is, whole)
 	match(was, is, local)
-	matched := slices.DeleteFunc(slices.Clone(is), func(s *step) bool { return s.partner == nil })
+	matched := lists.Without(is, func(s *step) bool { return s.partner == nil })
 	for i, s := range was {
 		if s.partner != nil {
 			was[i], matched = matched[0].partner, matched[1:]

@@ -136,11 +136,11 @@ func dataLines(n *node) []string {
 const maxDump = 16 << 10
 
 func dumpLines(data []byte) (lines []string) {
-	if text, ok := strings.CutSuffix(string(data[:min(len(data), maxDump)]), "\x00"); ok && len(text) > 3 && len(data) <= maxDump &&
+	if text, ok := strings.CutSuffix(string(lists.First(data, maxDump)), "\x00"); ok && len(text) > 3 && len(data) <= maxDump &&
 		!strings.ContainsFunc(text, func(r rune) bool { return r < '\t' || r == '\ufffd' }) {
 		return []string{fmt.Sprintf("%q", text)}
 	}
-	for row := range slices.Chunk(data[:min(len(data), maxDump)], 16) {
+	for row := range slices.Chunk(lists.First(data, maxDump), 16) {
 		lines = append(lines, fmt.Sprintf("% x", row))
 	}
 	if len(data) > maxDump {

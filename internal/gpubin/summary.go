@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // maxHighlights keeps a summary to one terminal line.
@@ -77,7 +78,7 @@ func Moves(d model.Delta) (moves []string) {
 // NewSpills names the functions that spill more than before, the worst first, and counts those that do not fit a line.
 func NewSpills(deltas []model.Delta) []string {
 	spills, names := resources[0], currentNames(deltas)
-	worse := slices.DeleteFunc(slices.Clone(deltas), func(d model.Delta) bool { return !SpillsMore(d) })
+	worse := lists.Keep(deltas, func(d model.Delta) bool { return SpillsMore(d) })
 	slices.SortStableFunc(worse, func(a, b model.Delta) int { return spills.growth(b) - spills.growth(a) })
 	var lines []string
 	seen := map[string]bool{}
@@ -106,9 +107,10 @@ func highlights(deltas []model.Delta) []string {
 	lines, names := NewSpills(deltas), currentNames(deltas)
 	for i, r := range resources {
 		size := func(d model.Delta) int { return max(r.growth(d), -r.growth(d)) }
-		moved := slices.DeleteFunc(slices.Clone(deltas), func(d model.Delta) bool {
+		moved := lists.Without(deltas, func(d model.Delta) bool {
 			return d.Change != model.Changed || size(d) == 0 || i == 0 && SpillsMore(d)
 		})
+
 		slices.SortStableFunc(moved, func(a, b model.Delta) int { return size(b) - size(a) })
 		for _, d := range moved {
 			if len(lines) >= maxHighlights {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/sys/environ"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // MissingToolError means that a disassembler is not installed.
@@ -123,7 +124,7 @@ func (d *disassembly) runTool(ctx context.Context, tool MissingToolError, input 
 		return "", &tool
 	}
 	var first error
-	for _, program := range programs[:min(len(programs), maxToolTries)] {
+	for _, program := range lists.First(programs, maxToolTries) {
 		var stderr bytes.Buffer
 		cmd := exec.CommandContext(ctx, program, args...)
 		cmd.Env, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = d.opts.Env, strings.NewReader(input), &stderr, time.Second

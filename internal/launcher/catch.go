@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/sys/preload"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
@@ -75,7 +76,7 @@ func WithoutCatcher(env []string) []string {
 	libraries := slices.DeleteFunc(strings.FieldsFunc(preloaded, func(c rune) bool { return c == ' ' || c == ':' }), func(path string) bool {
 		return filepath.Base(path) == catchLibrary
 	})
-	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return toolchain.HasPrefix(entry, preload.Variable+"=", catchVariable+"=") })
+	env = lists.Without(env, func(entry string) bool { return toolchain.HasPrefix(entry, preload.Variable+"=", catchVariable+"=") })
 	if len(libraries) > 0 {
 		env = append(env, preload.Variable+"="+joinList(libraries))
 	}

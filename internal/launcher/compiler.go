@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
@@ -69,6 +70,6 @@ func joinList(paths []string) string { return strings.Join(paths, ":") }
 
 // setenv returns a copy of env with one value for name: programs disagree on which of two counts.
 func setenv(env []string, name, value string) []string {
-	others := slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	others := lists.Without(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
 	return append(others, name+"="+value)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/engine"
 	"github.com/kdev-tools/kdev/internal/project/recorded"
 	"github.com/kdev-tools/kdev/internal/sys/debuglog"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/sys/statefile"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
@@ -57,7 +58,7 @@ func logMiss(stateDir string, miss Miss) {
 	}
 	miss.Time = time.Now()
 	earlier := RecentMisses(stateDir)
-	debuglog.Ignore(file.Save(missLog{append([]Miss{miss}, earlier[:min(len(earlier), maxMisses-1)]...)}), "log a miss")
+	debuglog.Ignore(file.Save(missLog{append([]Miss{miss}, lists.First(earlier, maxMisses-1)...)}), "log a miss")
 }
 
 // explain says why a command missed. The engine knows only the past of this very recipe, so a

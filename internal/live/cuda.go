@@ -18,6 +18,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // cudaBackend compares a module with the builds of the project's kernels.
@@ -51,7 +52,7 @@ func (cudaBackend) resolve(ctx context.Context, j *Judge, l *link, raw string) {
 	symbol := gpubin.Symbol(raw)
 	candidates := j.candidates(l, symbol)
 	l.base, l.kernel = nil, ""
-	candidates = candidates[:min(len(candidates), maxCandidates)]
+	candidates = lists.First(candidates, maxCandidates)
 	for _, k := range candidates {
 		current := j.buildKernel(ctx, k, l.running.Arch)
 		if base := j.findBaseline(ctx, l, k, current); base != nil {
@@ -104,12 +105,13 @@ func (j *Judge) kernelsWith(name string, orAll bool) []*project.Kernel {
 		}
 	}
 	reaches := source.Includers(files, mentions)
-	return slices.DeleteFunc(slices.Clone(j.ws.Project.Kernels), func(k *project.Kernel) bool {
+	return lists.Without(j.ws.Project.Kernels, func(k *project.Kernel) bool {
 		if k.Job.Language != lang.CUDA {
 			return !strings.HasSuffix("."+k.Function, "."+name)
 		}
 		return !reaches[k.Job.Source] && !reaches[filesys.Real(k.Job.Source)] && (len(mentions) > 0 || !orAll)
 	})
+
 }
 
 // candidates lists the CUDA kernels that may have a function, the likeliest first.

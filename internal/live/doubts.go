@@ -9,6 +9,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/live/source"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -84,7 +85,7 @@ func withNeighbours(file, text []byte) string {
 		return ""
 	}
 	before, after = bytes.TrimSpace(before), bytes.TrimSpace(after)
-	return string(slices.Concat(before[max(len(before)-1, 0):], text, after[:min(len(after), 1)]))
+	return string(slices.Concat(before[max(len(before)-1, 0):], text, lists.First(after, 1)))
 }
 
 // isWholeString reports whether a result of withNeighbours starts and ends as a string does, in Python or C++.

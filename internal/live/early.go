@@ -14,6 +14,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/preview"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // swapEarly gives a process previews of an edit, so that it need not wait for the full compile. It returns a line for the terminal.
@@ -43,7 +44,7 @@ func (j *Judge) swapEarly(ctx context.Context, p *journal.Process, previews *pre
 				names = append(names, gpubin.PlainName(gpubin.Symbol(s.Name)))
 			}
 		}
-		swaps = append(slices.DeleteFunc(slices.Clone(swaps), func(s journal.Swap) bool { return s.Module == f.Module }), planned...)
+		swaps = append(lists.Without(swaps, func(s journal.Swap) bool { return s.Module == f.Module }), planned...)
 		images[current.imageSum()] = current.image.Data
 	}
 	if len(names) == 0 || ctx.Err() != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project/recorded"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
 	"github.com/kdev-tools/kdev/internal/workspace"
@@ -40,9 +41,9 @@ type inProcess struct {
 func fromNVRTC(c journal.Compile) inProcess {
 	p := inProcess{
 		InProcess: families.InProcess{Language: lang.CUDA, Dir: c.Dir, Options: c.Options, Library: c.Library},
-		time:      c.Time, text: []byte(c.Source), headers: map[string][]byte{}, instances: slices.DeleteFunc(slices.Clone(c.Instances), func(s string) bool { return s == "" }),
+		time:      c.Time, text: []byte(c.Source), headers: map[string][]byte{}, instances: lists.Without(c.Instances, func(s string) bool { return s == "" }),
 	}
-	for i, name := range c.HeaderNames[:min(len(c.HeaderNames), len(c.Headers))] {
+	for i, name := range lists.First(c.HeaderNames, len(c.Headers)) {
 		p.headers[name] = []byte(c.Headers[i])
 	}
 	return p
@@ -97,7 +98,7 @@ func (j *Judge) isFoundFromRoot(p inProcess, pieces []source.Piece) bool {
 	if err != nil || len(p.headers) > 0 || strings.ContainsAny(j.ws.Root, " \t\"'\\") {
 		return false
 	}
-	files := slices.DeleteFunc(slices.Clone(pieces), func(piece source.Piece) bool { return piece.File == "" })
+	files := lists.Without(pieces, func(piece source.Piece) bool { return piece.File == "" })
 	return len(files) > 0 && !slices.ContainsFunc(files, func(piece source.Piece) bool {
 		return slices.ContainsFunc(job.Search.Angle, func(folder toolchain.Folder) bool {
 			rival := filepath.Join(folder.Path, j.ws.Show(piece.File))

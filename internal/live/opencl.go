@@ -19,6 +19,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/families"
 )
@@ -64,10 +65,11 @@ func (j *Judge) traceText(l *link, name string) *capture.Baseline {
 	base.Flat, base.Sources = flat, f.Files
 	inFile := slices.ContainsFunc(f.Files.Paths(), func(path string) bool { return j.isOwn(path) && cpp.HasWord(f.Files[path], name) })
 	files := j.index.Now()
-	defining := slices.DeleteFunc(slices.Clone(j.index.Mentioning(name)), func(path string) bool {
+	defining := lists.Without(j.index.Mentioning(name), func(path string) bool {
 		language, _ := lang.Of(path)
 		return language != lang.OpenCL || !slices.Contains(source.Entries(files[path]), name)
 	})
+
 	switch {
 	case inFile:
 	case len(defining) == 1:

@@ -15,6 +15,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/live/source"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // restart is why a module cannot be given a build. `kdev run` stores these for the other commands.
@@ -58,7 +59,7 @@ func (j *Judge) swap(ctx context.Context, p *journal.Process, now map[unitKey]*b
 	issued, images, restarts := p.Swaps(p.Order), map[digest.Sum][]byte{}, map[int]restart{}
 	for _, module := range slices.Sorted(maps.Keys(decisions)) {
 		d := decisions[module]
-		kept := slices.DeleteFunc(slices.Clone(final), func(s journal.Swap) bool { return s.Module != module || refusalOf(p, module, s.Image) != "" })
+		kept := lists.Without(final, func(s journal.Swap) bool { return s.Module != module || refusalOf(p, module, s.Image) != "" })
 		cause := d.cause
 		if len(d.swaps) > 0 {
 			if cause = refusalOf(p, module, d.swaps[0].Image); cause == "" {

@@ -16,6 +16,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain/triton"
 )
 
@@ -32,14 +33,15 @@ func (j *Judge) recordedFor(l *link) *tritonBackend {
 	distance := func(r *triton.Run) time.Duration { return r.Started().Sub(l.Started).Abs() }
 	slices.SortStableFunc(runs, func(a, b *triton.Run) int { return cmp.Compare(distance(a), distance(b)) })
 	for _, r := range runs {
-		variants := slices.DeleteFunc(slices.Clone(r.Kernels), func(k *triton.Recorded) bool {
+		variants := lists.Without(r.Kernels, func(k *triton.Recorded) bool {
 			if _, named := l.running.Entries[k.Symbol]; !named {
 				return true
 			}
-			data, _ := os.ReadFile(k.Binary()) // One that is lost has no image.
+			data, _ := os.ReadFile(k.Binary())
 			image, _ := gpubin.ImageOf(data, l.running.Arch)
 			return !reproduces(image, l.running)
 		})
+
 		if len(variants) > 0 {
 			return &tritonBackend{variants}
 		}

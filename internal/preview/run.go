@@ -61,7 +61,7 @@ func (r *run) preview(ctx context.Context) (*model.EarlyNews, error) {
 	}
 	named := reached
 	if slices.ContainsFunc(reached, isTemplate) && !r.edit.KeepsInstances() {
-		named = slices.DeleteFunc(slices.Clone(reached), isTemplate)
+		named = lists.Without(reached, isTemplate)
 	}
 	slog.Debug("preview", "kernel", r.Kernel.Name, "reached", len(reached), "certain to exist", len(named))
 	if len(named) == 0 {
@@ -91,7 +91,7 @@ func batches(functions []model.Function, first []string) (all [][]model.Function
 	}
 	urgent := withSymbols(functions, first)
 	if len(urgent) > 0 {
-		all = append(all, urgent[:min(len(urgent), maxBatch)])
+		all = append(all, lists.First(urgent, maxBatch))
 	}
 	// Neighbours are mostly instances of one template, which fail their trials together.
 	for i := range maxSingles {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"strings"
 
@@ -83,13 +82,14 @@ func (g *guess) flags(k *Kernel) []string {
 	}
 	spec.Guessed, spec.Flags, spec.Remedies = false, nil, nil
 	plain := g.family.Default(cmd.Dir, cmd.Env, spec).Args
-	return slices.DeleteFunc(slices.Clone(cmd.Args), func(arg string) bool {
+	return lists.Without(cmd.Args, func(arg string) bool {
 		shared := len(plain) > 0 && plain[0] == arg
 		if shared {
 			plain = plain[1:]
 		}
 		return shared
 	})
+
 }
 
 func asGlob(path string) string {

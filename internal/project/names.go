@@ -102,9 +102,10 @@ func telling(k *Kernel) []string {
 	if len(k.Job.OptionFiles) == 0 {
 		return k.Job.Args
 	}
-	return slices.DeleteFunc(slices.Clone(k.Job.Args), func(arg string) bool {
+	return lists.Without(k.Job.Args, func(arg string) bool {
 		return slices.Contains(k.Job.OptionFiles, k.Job.Command.Abs(strings.TrimPrefix(arg, "@")))
 	})
+
 }
 
 // differences joins the words that each kernel does not share with all others. ok says that they make good labels.
@@ -117,7 +118,7 @@ func differences(kernels []*Kernel, separator string, words func(*Kernel) []stri
 	}
 	taken := map[string]bool{}
 	for _, k := range kernels {
-		own := slices.DeleteFunc(slices.Clone(words(k)), func(word string) bool { return holders[word] == len(kernels) })
+		own := lists.Without(words(k), func(word string) bool { return holders[word] == len(kernels) })
 		label := strings.Join(own, separator)
 		if taken[label] || len(label) > maxLabel || strings.ContainsAny(label, "\n[]") {
 			return nil, false

@@ -61,10 +61,11 @@ func (u *userPrograms) hasToolkit(cmd toolchain.Command, value string) bool {
 
 // unusualVariables returns what a command adds to the user's environment, if it could lead to a program.
 func (l *loader) unusualVariables(cmd toolchain.Command) []string {
-	return slices.DeleteFunc(slices.Clone(cmd.Env[min(len(l.Env), len(cmd.Env)):]), func(setting string) bool {
+	return lists.Without(cmd.Env[min(len(l.Env), len(cmd.Env)):], func(setting string) bool {
 		name, value, _ := strings.Cut(setting, "=")
 		return value == l.getenv(name) || ordinary.IsVariable(setting)
 	})
+
 }
 
 // shadowingPrograms returns the programs that a relative folder of PATH, such as ".", puts within a

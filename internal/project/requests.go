@@ -18,7 +18,7 @@ import (
 
 // Untrusted returns the requests that the user has not consented to.
 func (p *Project) Untrusted() []model.TrustRequest {
-	return slices.DeleteFunc(slices.Clone(p.Requests), p.Consent.Allows)
+	return lists.Without(p.Requests, p.Consent.Allows)
 }
 
 // MayGenerate reports whether the user has consented to a generator.

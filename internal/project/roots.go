@@ -14,6 +14,7 @@ import (
 	"github.com/kdev-tools/kdev/depgraph"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // need is an include that only an inferred root resolves.
@@ -187,7 +188,7 @@ func isIncludeFolder(dir string) bool {
 
 // passedFiles lists what is in the ignored and excluded folders.
 func (l *loader) passedFiles() (files []string) {
-	for _, dir := range slices.DeleteFunc(slices.Clone(l.tree.Passed), l.filter.Foreign) {
+	for _, dir := range lists.Without(l.tree.Passed, l.filter.Foreign) {
 		// A walk that was cut short differs from run to run, so it is not used.
 		if passed, err := walk.Tree(dir, maxPassedEntries, l.filter.Foreign); err == nil {
 			files = append(files, passed.Files...)

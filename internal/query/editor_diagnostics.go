@@ -79,5 +79,5 @@ func backtrace(d model.Diagnostic) []string {
 		detail = slices.Delete(detail, i-1, i+1)
 	}
 	detail = slices.DeleteFunc(detail, func(line string) bool { return strings.Trim(line, " \t|") == "" })
-	return detail[:min(len(detail), maxDetail)]
+	return lists.First(detail, maxDetail)
 }

@@ -34,7 +34,7 @@ func (c *composition) hover(f *file, line int, reached []*model.Kernel, source *
 		h.Summary = reached[0].Name + " cannot be compiled here: " + reached[0].Reason
 		return h
 	}
-	judged := usable[:min(len(usable), maxHoverKernels)]
+	judged := lists.First(usable, maxHoverKernels)
 	report, err := ask(c, f, c.whyLine(f.path, line, judged), false, source != nil && !c.Paused && !slices.ContainsFunc(judged, view.Busy))
 	switch {
 	case err != nil:
@@ -68,7 +68,7 @@ func withCode(h *model.Hover, kernel string, code []model.LineCode) *model.Hover
 	for i, c := range code {
 		total += len(c.Instructions)
 		if i < maxHoverFunctions {
-			c.Instructions = c.Instructions[:min(len(c.Instructions), maxHoverInstructions)]
+			c.Instructions = lists.First(c.Instructions, maxHoverInstructions)
 			h.Code, shown = append(h.Code, c), shown+len(c.Instructions)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/live"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/view"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
@@ -75,7 +76,7 @@ func (g *gathering) showLiveLog(v *view.Kernel) bool {
 	const maxParsed = 64 << 10
 	v.Log.Value = view.NewLog(v.Name, log, maxLogLines)
 	if v.Early == "" {
-		v.Messages = g.ws.Results().Diagnostics(k, log.Text[:min(len(log.Text), maxParsed)])
+		v.Messages = g.ws.Results().Diagnostics(k, lists.First(log.Text, maxParsed))
 	}
 	return true
 }

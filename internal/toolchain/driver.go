@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/kdev-tools/kdev/internal/sys/environ"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/sys/ptrace"
 )
 
@@ -54,7 +55,7 @@ func ChangesTo(before, after []string) (changes []string) {
 			changes = append(changes, name+"="+value)
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(changes)))
+	return lists.Distinct(changes)
 }
 
 // Environment returns env as the driver got it.

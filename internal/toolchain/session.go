@@ -9,6 +9,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/sys/proc"
 	"github.com/kdev-tools/kdev/internal/sys/ptrace"
 )
@@ -95,7 +96,7 @@ func (in *Inputs) Add(other Inputs) {
 // Without returns the inputs less the paths that match.
 func (in Inputs) Without(match func(path string) bool) Inputs {
 	for _, list := range in.lists() {
-		*list = slices.DeleteFunc(slices.Clone(*list), match)
+		*list = lists.Without(*list, match)
 	}
 	return in
 }

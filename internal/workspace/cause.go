@@ -12,6 +12,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/project/switches"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
 
@@ -45,7 +46,7 @@ const maxTracedErrors = 8
 // among the first errors for one at a name of which every declaration is turned off.
 func (g *failedGuess) laterSwitch(search *switches.Search, messages []model.Diagnostic) string {
 	failures := model.OfSeverity(messages, model.Error)
-	for _, d := range failures[:min(len(failures), maxTracedErrors)] {
+	for _, d := range lists.First(failures, maxTracedErrors) {
 		line := g.lineOf(d)
 		name := cmp.Or(compilerlog.Undefined(d, line), nameAt(line, d.Column))
 		if name == "" {

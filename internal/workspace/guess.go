@@ -14,6 +14,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/compilerlog"
 )
@@ -97,7 +98,7 @@ func (g *failedGuess) builtWithSameFlags(past history.Kernel) bool {
 	}
 	in, known := g.History.Inputs(last.Inputs)
 	flags := func(recipe []string) []string {
-		return slices.DeleteFunc(slices.Clone(recipe), func(line string) bool { return toolchain.HasPrefix(line, "search ", "flag -I") })
+		return lists.Without(recipe, func(line string) bool { return toolchain.HasPrefix(line, "search ", "flag -I") })
 	}
 	return !known || slices.Equal(flags(in.Recipe), flags(g.req.Recipe()))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // reason says what changed since the kernel's latest attempt. The engine compares with the latest
@@ -54,7 +55,7 @@ func RecipeChange(before, after []string) string {
 		return ""
 	}
 	only := func(these, others []string) []string {
-		return slices.DeleteFunc(slices.Clone(these), func(line string) bool { return slices.Contains(others, line) })
+		return lists.Without(these, func(line string) bool { return slices.Contains(others, line) })
 	}
 	removed, added := only(before, after), only(after, before)
 	if len(removed)+len(added) == 0 {

@@ -174,7 +174,7 @@ func (f Finder) NoMatch(dir, arg string) error {
 	if found, _ := f.Partly(dir, arg); len(sourcesOf(found)) > 1 {
 		const maxListed = 6
 		sources := sourcesOf(found)
-		return &NoMatchError{fmt.Sprintf("%s fits %d sources; name one, such as %s", arg, len(sources), strings.Join(sources[:min(len(sources), maxListed)], ", "))}
+		return &NoMatchError{fmt.Sprintf("%s fits %d sources; name one, such as %s", arg, len(sources), strings.Join(lists.First(sources, maxListed), ", "))}
 	}
 	if near := config.Nearest(arg, namesOf(f.ws.Project.Kernels)); near != "" {
 		return &NoMatchError{fmt.Sprintf("no kernel or file is called %s; did you mean %s?", arg, near)}

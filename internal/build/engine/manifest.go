@@ -9,6 +9,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/record"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // format is the version of the payloads that this package stores.
@@ -88,7 +89,7 @@ func (e *Engine) putFirst(key cache.Key, c candidate, outdated ...candidate) err
 		return other.Unproven != "" || c.sameRecord(other) || slices.ContainsFunc(outdated, other.sameRecord) ||
 			slices.ContainsFunc(other.blobs(), e.lacksBlob)
 	})
-	return e.store.Put(cache.Manifest, key, encodeManifest(append([]candidate{c}, others[:min(len(others), maxCandidates-1)]...)))
+	return e.store.Put(cache.Manifest, key, encodeManifest(append([]candidate{c}, lists.First(others, maxCandidates-1)...)))
 }
 
 // section is one half of a record, checked against the disk.

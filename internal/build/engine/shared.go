@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/build/cache"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // Shared is a source of results beyond the local cache. Nothing from it is used before its
@@ -57,7 +58,7 @@ func (e *Engine) Offer(req Request, result *Result) {
 
 func (e *Engine) offerManifest(req Request, key cache.Key) {
 	candidates, _ := e.candidates(key)
-	candidates = slices.DeleteFunc(candidates[:min(len(candidates), maxOffered)], func(c candidate) bool {
+	candidates = slices.DeleteFunc(lists.First(candidates, maxOffered), func(c candidate) bool {
 		s, err := e.stored(c.Result)
 		return c.Unproven != "" || err != nil || s.Artifact == nil
 	})

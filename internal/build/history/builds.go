@@ -12,6 +12,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // maxBuilds is about an afternoon of tuning one kernel.
@@ -155,7 +156,7 @@ func (h *History) AddBuild(name string, b Build) (Kernel, error) {
 // SetFailure notes that a kernel's latest attempt failed. It returns the new history.
 func (h *History) SetFailure(name string, f Failure) (Kernel, error) {
 	const maxLog = 1 << 20
-	f.Time, f.Log = time.Now(), f.Log[:min(len(f.Log), maxLog)]
+	f.Time, f.Log = time.Now(), lists.First(f.Log, maxLog)
 	return h.update(name, func(k *Kernel) { k.Failure = &f })
 }
 

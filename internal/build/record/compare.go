@@ -245,7 +245,7 @@ func Explain(root string, changes []Change) string {
 	}
 	// The comment that changed beside a real edit is not the reason.
 	if i := slices.IndexFunc(changes, func(c Change) bool { return c.Verb != Commented }); i >= 0 {
-		changes = slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return c.Verb == Commented })
+		changes = lists.Without(changes, func(c Change) bool { return c.Verb == Commented })
 	}
 	first := Show(root, changes[0].Path)
 	others := map[string]bool{}

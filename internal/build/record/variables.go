@@ -163,8 +163,10 @@ func (d *Disk) search(facts []Fact, names []string) (found []string, sure bool) 
 	errs := make([]error, len(files))
 	eachFile(len(files), func(i int) { indexes[i], errs[i] = d.indexOf(files[i]) })
 	sure = errors.Join(errs...) == nil
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		// The dynamic loader reads its variables for every program, and is never opened by one.
-		return !strings.HasPrefix(name, "LD_") && !slices.ContainsFunc(indexes, func(index nameIndex) bool { return index.holds(name) })
-	}), sure
+	return lists.Without(names, func(name string) bool {
+
+			return !strings.HasPrefix(name, "LD_") && !slices.ContainsFunc(indexes, func(index nameIndex) bool { return index.holds(name) })
+		}),
+
+		sure
 }

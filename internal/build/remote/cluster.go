@@ -14,6 +14,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -85,7 +86,7 @@ func newOrder(checker *engine.Checker, req engine.Request, inputs []string) *ord
 
 // withoutCredentials is for what leaves this process: Slurm can be set to keep a job's environment.
 func withoutCredentials(env []string) []string {
-	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return strings.HasPrefix(entry, variablePrefix) })
+	return lists.Without(env, func(entry string) bool { return strings.HasPrefix(entry, variablePrefix) })
 }
 
 // accept takes a delivery if its record holds on this machine's disk.

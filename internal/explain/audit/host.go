@@ -104,11 +104,11 @@ func (a *auditor) hostBuilds(ctx context.Context, t *target, k *kernelHistory, p
 		return builds
 	}
 	// The file may also have been linked anew from an old object.
-	earlier := slices.Concat([]*version{k.buildAt(t.modified)}, k.builds()[:min(len(k.builds()), 1)], k.committed(ctx))
+	earlier := slices.Concat([]*version{k.buildAt(t.modified)}, lists.First(k.builds(), 1), k.committed(ctx))
 	earlier = slices.Compact(lists.Keep(earlier, func(v *version) bool {
 		return v != nil && len(v.Edits(a.w.Root)) > 0 && (v.Build == nil || job != k.Job)
 	}))
-	for _, v := range earlier[:min(len(earlier), maxRecompiles)] {
+	for _, v := range lists.First(earlier, maxRecompiles) {
 		if add(v, a.objectOf(ctx, k, job, v), v.Build != nil && v.Build.Host == last.Host) && program.Has(builds[len(builds)-1].code) {
 			break
 		}

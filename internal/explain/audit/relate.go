@@ -90,7 +90,7 @@ func (a *auditor) build(ctx context.Context, covered bool, progress func(kernel 
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(a.w.Slots())
-	for _, k := range append(lists.Keep(a.kernels, func(k *kernelHistory) bool { return wanted[k] }), guesses[:min(len(guesses), maxGuesses)]...) {
+	for _, k := range append(lists.Keep(a.kernels, func(k *kernelHistory) bool { return wanted[k] }), lists.First(guesses, maxGuesses)...) {
 		group.Go(func() error {
 			progress(k.Name)
 			report, err := a.w.Builder().Build(ctx, k.Kernel, a.w.Request(k.Kernel), k.scanned)

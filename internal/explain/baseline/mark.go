@@ -16,6 +16,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -44,7 +45,7 @@ func Mark(ctx context.Context, w *workspace.Workspace, name string) (model.Mark,
 		files = append(files, slices.DeleteFunc(read, func(path string) bool { return !filesys.Within(path, w.Root) })...)
 		unbuilt = append(unbuilt, fmt.Sprintf("%s (%s)", k.Name, reports[i].Kernel.State))
 	}
-	mark, err := w.History.SetMark(name, builds, slices.Compact(slices.Sorted(slices.Values(files))))
+	mark, err := w.History.SetMark(name, builds, lists.Distinct(files))
 	shown := show(mark)
 	if len(unbuilt) > 0 {
 		shown.Notes = []string{"only the sources were marked for " + model.Some(unbuilt, 3)}
@@ -65,7 +66,7 @@ func bringUpToDate(ctx context.Context, w *workspace.Workspace, graph *depgraph.
 	slices.SortStableFunc(stale, func(a, b int) int { return len(reports[b].History.Builds) - len(reports[a].History.Builds) })
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(w.Slots())
-	for _, i := range stale[:min(len(stale), maxMarkBuilds)] {
+	for _, i := range lists.First(stale, maxMarkBuilds) {
 		k := w.Project.Kernels[i]
 		read, _ := graph.Files(k.Name)
 		group.Go(func() (err error) {

@@ -160,7 +160,7 @@ func (r *Ref) Edited(ctx context.Context, w *workspace.Workspace, others []strin
 	kept := map[string]bool{}
 	if r.From == model.FromGit {
 		files = append(files, slices.DeleteFunc(tracked(ctx, w.Root, r.revision), func(path string) bool { return !lang.IsSourceOrTemplate(path) })...)
-		files = slices.Compact(slices.Sorted(slices.Values(files)))
+		files = lists.Distinct(files)
 		contents := committed(ctx, r.revision, files)
 		edited = slices.Collect(maps.Keys(changed(contents)))
 		for path := range contents {
@@ -179,7 +179,7 @@ func (r *Ref) Edited(ctx context.Context, w *workspace.Workspace, others []strin
 			}
 		}
 	}
-	for _, path := range slices.Compact(slices.Sorted(slices.Values(files))) {
+	for _, path := range lists.Distinct(files) {
 		if kept[path] || !filesys.IsFile(path) || r.From == model.FromBuild { // A build has only what it read.
 			continue
 		}

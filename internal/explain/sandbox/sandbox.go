@@ -19,6 +19,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project/bundle"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
@@ -64,7 +65,7 @@ func Open(ctx context.Context, w *workspace.Workspace, k *project.Kernel, files 
 // fill copies the files, because GCC follows a link to a system header back out of the mirror.
 func (s *Sandbox) fill(files, also []string) error {
 	job := s.kernel.Job
-	outside := slices.DeleteFunc(slices.Clone(also), func(path string) bool { return filesys.Within(path, s.w.Root) })
+	outside := lists.Without(also, func(path string) bool { return filesys.Within(path, s.w.Root) })
 	if err := s.tree.prepare(job, s.w.Root, outside); err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/lang/syntax"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // skippedBranch is a branch that no device pass takes, in a group that one of them evaluates.
@@ -129,7 +130,7 @@ func (s *survey) inactive(at syntax.Site, b skippedBranch, values map[string]str
 	f.Evidence = append(f.Evidence, s.fact(deciding.at(), cause))
 	var facts []string
 	names := b.Tested(&syntax.Branch{Head: deciding.Head})
-	for _, name := range names[:min(len(names), maxFacts)] {
+	for _, name := range lists.First(names, maxFacts) {
 		value, defined := values[name]
 		source := s.origin(b.pass, name, b.Before(b.Branch))
 		state := name + " is not defined"

@@ -32,7 +32,7 @@ func (q *question) addCaveats(ctx context.Context, r *model.WhyReport) {
 	}
 	k, caveats := q.w.Kernel(changed[0].Name), r.Explanation
 	search := q.searchFor(k)
-	for _, h := range q.edit.Hunks[:min(len(q.edit.Hunks), maxRegionCompiles)] {
+	for _, h := range lists.First(q.edit.Hunks, maxRegionCompiles) {
 		noteOverriddenDefault(&caveats, q.edit, h, search)
 		noteHostOverride(&caveats, q.edit, h, search)
 	}
@@ -64,7 +64,7 @@ func (q *question) noteRivalDefinitions(ctx context.Context, f *model.Explanatio
 	}
 	shortName := func(s model.Symbol) string { return gpubin.ShortName(model.Function{Name: s.Name, Symbol: s.Mangled}) }
 	suspects := suspectsOf(q.edit)
-	edited := slices.DeleteFunc(slices.Clone(q.check(k).Kernel.Defined), func(s model.Symbol) bool { return !slices.Contains(suspects, shortName(s)) })
+	edited := lists.Keep(q.check(k).Kernel.Defined, func(s model.Symbol) bool { return slices.Contains(suspects, shortName(s)) })
 	for _, rival := range q.w.Project.Kernels {
 		if len(edited) == 0 || !rival.Job.Relocatable || rival.Source == k.Source || rival.Arch != k.Arch || q.outOfTime(detailBudget) ||
 			slices.ContainsFunc(changed, func(other model.KernelVerdict) bool { return other.Name == rival.Name }) {
@@ -139,7 +139,7 @@ func (q *question) noteDriftedIncludes(f *model.Explanation, kernels []*project.
 	for _, k := range kernels {
 		files = append(files, q.scanned(k)...)
 	}
-	if drift := q.w.Generators().ExplainKernel(slices.Compact(slices.Sorted(slices.Values(files)))...); drift != nil {
+	if drift := q.w.Generators().ExplainKernel(lists.Distinct(files)...); drift != nil {
 		f.Evidence = append(f.Evidence, model.Evidence{Text: fmt.Sprintf("%s: %s; %s", drift.Verdict, drift.Summary, drift.Fix)})
 	}
 }

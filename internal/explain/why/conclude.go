@@ -14,7 +14,7 @@ import (
 // conclude sets the overall verdict: that of the kernel where the edit reached the latest stage, or met trouble.
 func (q *question) conclude(r *model.WhyReport) {
 	slices.SortFunc(r.Kernels, func(a, b model.KernelVerdict) int { return cmp.Compare(a.Name, b.Name) })
-	counted := slices.DeleteFunc(slices.Clone(r.Kernels), func(k model.KernelVerdict) bool { return k.SetAside })
+	counted := lists.Without(r.Kernels, func(k model.KernelVerdict) bool { return k.SetAside })
 	if len(counted) == 0 {
 		counted = r.Kernels
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -97,7 +98,7 @@ func (q *question) copyInUse(ctx context.Context, verdict model.Verdict, readers
 	if !unread { // A guessed kernel is no part of the user's build.
 		kernels = slices.DeleteFunc(kernels, guessed)
 	}
-	if len(kernels) == 0 || !unread && len(slices.DeleteFunc(slices.Clone(readers), guessed)) > 0 {
+	if len(kernels) == 0 || !unread && len(lists.Without(readers, guessed)) > 0 {
 		return sourceCopy{}, false
 	}
 	for _, v := range q.w.History.Versions(q.path) {

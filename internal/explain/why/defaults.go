@@ -118,7 +118,7 @@ func noteOverriddenDefault(f *model.Explanation, e *syntax.Edit, h syntax.Hunk, 
 				facts, fixes = append(facts, fact), append(fixes, given+" at "+fact.Place())
 			}
 		}
-		f.Evidence = lists.AppendNew(f.Evidence, facts[:min(len(facts), maxFacts)]...)
+		f.Evidence = lists.AppendNew(f.Evidence, lists.First(facts, maxFacts)...)
 		if len(facts) > 0 && len(facts) == len(uses) && len(l.own(p.owner)) < maxSearched && f.Verdict.HadNoEffect() {
 			f.Summary += fmt.Sprintf("; it sets only the default of %s, and every use of %s overrides that", p.name, p.owner)
 			f.Fix = "change " + list(fixes)

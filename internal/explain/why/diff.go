@@ -16,6 +16,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -44,7 +45,7 @@ func Diff(ctx context.Context, w *workspace.Workspace, kernel string, opts DiffO
 			return nil, err
 		}
 	}
-	earlier := slices.DeleteFunc(slices.Clone(builds), func(b history.Build) bool { return b.Number >= to.Number })
+	earlier := lists.Without(builds, func(b history.Build) bool { return b.Number >= to.Number })
 	d.To = to.Shown()
 	after, err := baseline.Stored(w, k, to)
 	if err != nil {

@@ -68,7 +68,7 @@ func (q *question) noteEarlierEdit(ctx context.Context, r *model.WhyReport, kern
 		r.Evidence = lists.AppendNew(r.Evidence, earlier.Evidence...)
 	case len(lost) > 0:
 		r.Summary, r.Fix = fmt.Sprintf("%s; but %s had no effect (%s): %s", r.Summary, subject, lost[0].Verdict, lost[0].Summary), lost[0].Fix
-		for _, region := range lost[:min(len(lost), maxFacts)] {
+		for _, region := range lists.First(lost, maxFacts) {
 			r.Evidence = append(r.Evidence, model.Evidence{File: q.shown, Line: region.Line, Text: fmt.Sprintf("earlier, %s: %s", describeChange(region), region.Verdict)})
 			r.Evidence = lists.AppendNew(r.Evidence, region.Evidence...)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -70,7 +71,7 @@ func (q *question) inputs() []string {
 	for _, k := range q.w.Project.Kernels {
 		paths = slices.Concat(paths, q.scanned(k), k.Job.OptionFiles)
 	}
-	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(paths))), func(path string) bool {
+	return slices.DeleteFunc(lists.Distinct(paths), func(path string) bool {
 		return !filesys.Within(path, q.w.Root) || filesys.Within(path, q.w.Store.Dir()) || filesys.Real(path) != path
 	})
 }
@@ -91,7 +92,7 @@ func (q *question) compareWhole(ctx context.Context, all *model.WhyReport, ref *
 		})
 	}
 	checker := q.w.Engine.NewChecker()
-	kernels := slices.DeleteFunc(slices.Clone(q.w.Project.Kernels), func(k *project.Kernel) bool {
+	kernels := lists.Without(q.w.Project.Kernels, func(k *project.Kernel) bool {
 		if judged(k) {
 			return true
 		} else if build, found := ref.BuildOf(q.w, k); found {
@@ -99,6 +100,7 @@ func (q *question) compareWhole(ctx context.Context, all *model.WhyReport, ref *
 		}
 		return len(slices.DeleteFunc(q.scanned(k), func(path string) bool { return !slices.Contains(edited, path) })) < 2
 	})
+
 	r := &model.WhyReport{Subject: "all changes together", Baseline: &ref.Baseline}
 	whole := q.about(q.path)
 	if err := whole.eachKernel(ctx, r, kernels, func(ctx context.Context, k *project.Kernel) (model.KernelVerdict, error) {
@@ -132,7 +134,7 @@ func (q *question) sinceVerdict(ctx context.Context, k *project.Kernel, ref *bas
 	var causes []model.Evidence
 	if build, found := ref.BuildOf(q.w, k); found {
 		causes = q.causes(build, *built.History.Last())
-		causes = causes[:min(len(causes), maxFacts)]
+		causes = lists.First(causes, maxFacts)
 	}
 	deltas, alike := q.newExperiment(k, built).compareCode(ctx, before, after)
 	if alike {

@@ -47,8 +47,8 @@ func effective(k *project.Kernel, deltas []model.Delta, now *gpubin.Binary) mode
 // functionFacts puts the functions with new spills first.
 func functionFacts(kernel string, deltas []model.Delta) (facts []model.Evidence) {
 	names := gpubin.NewLabeler(deltas)
-	deltas = slices.Concat(lists.Keep(deltas, gpubin.SpillsMore), slices.DeleteFunc(slices.Clone(deltas), gpubin.SpillsMore))
-	for _, d := range deltas[:min(len(deltas), maxFacts)] {
+	deltas = slices.Concat(lists.Keep(deltas, gpubin.SpillsMore), lists.Without(deltas, gpubin.SpillsMore))
+	for _, d := range lists.First(deltas, maxFacts) {
 		text := names.Pair(cmp.Or(d.Before, &d.Function).Name, d.Name) + " " + string(d.Change)
 		facts = lists.AppendNew(facts, model.Evidence{File: kernel, Text: strings.Join(append([]string{text}, gpubin.Moves(d)...), ", ")})
 	}

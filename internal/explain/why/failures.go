@@ -13,6 +13,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/lang/syntax"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -61,7 +62,7 @@ func (q *question) sinceLastGood(k *project.Kernel, built *workspace.Report) []m
 			facts = append(facts, edit)
 		}
 	}
-	return facts[:min(len(facts), 2*maxFacts)]
+	return lists.First(facts, 2*maxFacts)
 }
 
 // otherEdits words how a file has changed from an earlier content, but for the edit in question.
@@ -73,7 +74,7 @@ func (q *question) otherEdits(path string, was []byte) (facts []model.Evidence) 
 		return []model.Evidence{{File: q.w.Show(path), Text: "it was removed"}}
 	}
 	e := syntax.NewEdit(syntax.Parse(path, was), syntax.Parse(path, now))
-	for _, h := range e.Hunks[:min(len(e.Hunks), maxFacts)] {
+	for _, h := range lists.First(e.Hunks, maxFacts) {
 		region := e.Region(h)
 		facts = append(facts, model.Evidence{File: q.w.Show(path), Line: region.Line, Text: describeChange(region)})
 	}

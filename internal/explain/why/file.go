@@ -181,7 +181,7 @@ func (q *question) isData(k *project.Kernel, built *workspace.Report) bool {
 
 func commentOnly(e *syntax.Edit, file string) model.Explanation {
 	f := model.Explanation{Verdict: model.WhyCommentOnly, Summary: "the edit to " + file + " changes only comments or spacing", Fix: "if you meant to change code, check that it is not inside a comment, and that you saved it"}
-	for _, region := range e.Cosmetic[:min(len(e.Cosmetic), maxFacts)] {
+	for _, region := range lists.First(e.Cosmetic, maxFacts) {
 		f.Evidence = append(f.Evidence, model.Evidence{File: file, Line: region.Line, Text: describeChange(region)})
 	}
 	if len(f.Evidence) == 0 {
@@ -211,7 +211,7 @@ func (q *question) unedited(since *model.Baseline, recorded recordedContent, ker
 	}
 	// A kernel has its source's name, so the question may be about the kernel.
 	own := lists.Keep(kernels, func(k *project.Kernel) bool { return k.Source == q.shown })
-	for i, k := range own[:min(len(own), maxFacts)] {
+	for i, k := range lists.First(own, maxFacts) {
 		built := q.check(k)
 		rebuild := q.lastRebuild(k, built)
 		if rebuild.Verdict == model.WhyCompileFailed || rebuild.Verdict == model.WhyGeneratorDrift || rebuild.Verdict == model.WhyGeneratedFile {

@@ -97,7 +97,7 @@ func fixesOf(files []model.Finding) string {
 func addTrail(f *model.Explanation, trail audit.Trail) {
 	all := slices.Concat(trail.Files, trail.Processes)
 	others := lists.Keep(all, func(found model.Finding) bool { return !found.Old() && found.Verdict != model.AuditOrphan })
-	for _, found := range slices.Concat(lists.Keep(all, model.Finding.Old), others[:min(len(others), maxFacts)]) {
+	for _, found := range slices.Concat(lists.Keep(all, model.Finding.Old), lists.First(others, maxFacts)) {
 		f.Evidence = append(f.Evidence, found.Fact())
 	}
 }

@@ -99,7 +99,7 @@ func (q *question) lastRebuild(k *project.Kernel, built *workspace.Report) model
 		reason = because(causes)
 	}
 	const maxCauses = 20
-	f := model.Explanation{Verdict: model.WhySameCode, Summary: fmt.Sprintf("%s was last %s because %s", k.Name, cmp.Or(did, "built"), reason), Evidence: causes[:min(len(causes), maxCauses)]}
+	f := model.Explanation{Verdict: model.WhySameCode, Summary: fmt.Sprintf("%s was last %s because %s", k.Name, cmp.Or(did, "built"), reason), Evidence: lists.First(causes, maxCauses)}
 	if deltas := model.Differing(built.Kernel.Functions); built.Kernel.CodeChanged {
 		f.Verdict, f.Summary, f.Evidence = model.WhyEffective, f.Summary+", which "+describeEffect(deltas), append(f.Evidence, functionFacts(k.Name, deltas)...)
 		f.Fix = "`kdev diff " + workspace.Quote(k.Name) + "` shows the change in its machine code"

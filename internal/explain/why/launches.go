@@ -86,7 +86,7 @@ func (l launchSearch) trace(name string) (facts []model.Evidence, dead string) {
 		}
 		return facts, ""
 	}
-	for _, at := range launches[:min(len(launches), maxFacts)] {
+	for _, at := range lists.First(launches, maxFacts) {
 		facts = lists.AppendNew(facts, fact(at, "launches", name))
 	}
 	for step := 0; step < maxCallers && len(uses) > 0; step++ {
@@ -124,7 +124,7 @@ func (l launchSearch) hasMain() bool {
 // noteLaunches says where the changed functions are launched, and warns if none is. entries are all those of the kernel.
 func (l launchSearch) noteLaunches(f *model.Explanation, changed, entries []string) {
 	var dead []string
-	for _, name := range changed[:min(len(changed), maxFacts)] {
+	for _, name := range lists.First(changed, maxFacts) {
 		facts, reason := l.trace(name)
 		f.Evidence = lists.AppendNew(f.Evidence, facts...)
 		if reason != "" {
@@ -136,8 +136,8 @@ func (l launchSearch) noteLaunches(f *model.Explanation, changed, entries []stri
 	}
 	fix := "launch " + list(changed)
 	hasHost := l.hasMain()
-	unchanged := slices.DeleteFunc(slices.Clone(entries), func(name string) bool { return slices.Contains(changed, name) })
-	for _, name := range unchanged[:min(len(unchanged), maxFacts*maxFacts)] {
+	unchanged := lists.Without(entries, func(name string) bool { return slices.Contains(changed, name) })
+	for _, name := range lists.First(unchanged, maxFacts*maxFacts) {
 		if facts, reason := l.trace(name); reason == "" && len(facts) > 0 {
 			fix, hasHost = fmt.Sprintf("%s, or make the edit in a function that is launched, such as %s at %s", fix, name, facts[0].Place()), true
 			break

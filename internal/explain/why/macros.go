@@ -13,6 +13,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/lang/syntax"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project/config"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // source is where a macro got its value.
@@ -104,7 +105,7 @@ func (s *survey) flagPlace(name string) model.Evidence {
 		}
 		if entry != nil && file == s.w.Abs(config.FileName) { // Other entries may have the same flag.
 			found = slices.DeleteFunc(found, func(line int) bool { return line < entry.Line })
-			found = found[:min(len(found), 1)]
+			found = lists.First(found, 1)
 		}
 		if len(found) == 1 {
 			return model.Evidence{File: s.w.Show(file), Line: found[0]}

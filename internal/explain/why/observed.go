@@ -64,7 +64,7 @@ func applyLaunches(f *model.Explanation, isKernel func(name string) bool, change
 			facts.evidence = append(facts.evidence, model.Evidence{Text: fmt.Sprintf("process %d: %s", p.PID, problem)})
 		}
 	}
-	f.Evidence = append(f.Evidence, facts.evidence[:min(len(facts.evidence), maxFacts)]...)
+	f.Evidence = append(f.Evidence, lists.First(facts.evidence, maxFacts)...)
 	effect := "the edit " + describeEffect(changed)
 	switch {
 	case facts.stale != "":
@@ -145,7 +145,7 @@ func neverLaunched(f *model.Explanation, effect string, changed []model.Delta, p
 	f.Verdict, f.Delivered = model.WhyNeverLaunched, true
 	f.Summary = fmt.Sprintf("%s, which process %d never launched; it launched %s", effect, program.PID, list(instead))
 	f.Fix = "edit a function that the program launches, or give it an input that launches this one; `kdev ps` lists them"
-	for _, launched := range program.Functions[:min(len(program.Functions), maxFacts)] {
+	for _, launched := range lists.First(program.Functions, maxFacts) {
 		text := fmt.Sprintf("%s ran instead: %s by `%s`", gpubin.Demangle(launched.Symbol), launched.Count(), program.Command)
 		f.Evidence = append(f.Evidence, model.Evidence{File: launched.Source, Text: text})
 	}

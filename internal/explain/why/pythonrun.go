@@ -99,7 +99,7 @@ func (p *pythonQuestion) followPython(ctx context.Context, k *project.Kernel, be
 	}
 	if entries, cause := p.staleEntries(k, uses, before, after); len(entries) > 0 {
 		f.Verdict, f.Summary, f.Fix = model.WhyStaleConsumer, subject+", but Triton's cache still serves an old binary: "+cause, "rm -r "+workspace.Quote(entries...)
-		for _, entry := range entries[:min(len(entries), maxFacts)] {
+		for _, entry := range lists.First(entries, maxFacts) {
 			f.Evidence = append(f.Evidence, model.Evidence{File: p.w.Show(entry), Text: "holds other machine code than the sources give"})
 		}
 		return

@@ -50,7 +50,7 @@ func (p *pythonQuestion) explainStatements(k *project.Kernel, before, after vers
 		}
 	}
 	f := furthest(findings)
-	for _, other := range findings[:min(len(findings), maxFacts)] {
+	for _, other := range lists.First(findings, maxFacts) {
 		if other.Verdict != f.Verdict {
 			f.Evidence = lists.AppendNew(f.Evidence, model.Evidence{Text: string(other.Verdict) + ": " + other.Summary})
 		}
@@ -145,7 +145,7 @@ func (p *pythonQuestion) unused(v version, s triton.Statement, at model.Evidence
 	f.Summary += ", in " + s.Function
 	var uses triton.Uses
 	uses.Add(v.text)
-	for _, run := range p.runs[:min(len(p.runs), 1)] {
+	for _, run := range lists.First(p.runs, 1) {
 		for path := range run.Texts {
 			text, _ := os.ReadFile(path) // One that is gone uses nothing.
 			uses.Add(text)

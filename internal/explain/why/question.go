@@ -18,6 +18,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/project"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
@@ -111,7 +112,7 @@ func (q *question) filesOf(k *project.Kernel, built *workspace.Report) []string 
 			files = append(files, filesys.Real(path))
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(files)))
+	return lists.Distinct(files)
 }
 
 // outOfTime reports whether the question has run past a limit, which Options.All lifts.

@@ -43,7 +43,7 @@ func (q *question) reach() (kernels []*project.Kernel, shadowed []model.KernelVe
 // deadIncluders returns the kernels that name the file only where the scan does not follow, as under #if 0.
 func (q *question) deadIncluders() []*project.Kernel {
 	names := map[string]bool{}
-	return slices.DeleteFunc(slices.Clone(q.w.Project.Kernels), func(k *project.Kernel) bool {
+	return lists.Without(q.w.Project.Kernels, func(k *project.Kernel) bool {
 		return !slices.ContainsFunc(q.scanned(k), func(file string) bool {
 			if _, known := names[file]; !known {
 				names[file] = slices.ContainsFunc(includesOf(file), func(i cpp.Include) bool { return i.Dead && filepath.Base(i.Name) == filepath.Base(q.path) })
@@ -51,6 +51,7 @@ func (q *question) deadIncluders() []*project.Kernel {
 			return names[file]
 		})
 	})
+
 }
 
 func includesOf(path string) []cpp.Include {
@@ -158,7 +159,7 @@ func (q *question) unreached() model.Explanation {
 			namesakes, users[file] = lists.AppendNew(namesakes, file), append(users[file], k.Name)
 		}
 	}
-	for _, file := range namesakes[:min(len(namesakes), maxFacts)] {
+	for _, file := range lists.First(namesakes, maxFacts) {
 		f.Evidence = append(f.Evidence, model.Evidence{File: q.w.Show(file), Text: "has the same name, and is read by " + list(users[file])})
 	}
 	if len(namesakes) > 0 && f.Verdict == model.WhyUnreached && gone == nil {

@@ -41,7 +41,7 @@ func suspectsOf(e *syntax.Edit) (names Suspects) {
 			}
 		}
 	}
-	return names[:min(len(names), maxSuspects)]
+	return lists.First(names, maxSuspects)
 }
 
 // Name reports whether one of a kernel's entry points is a suspect.

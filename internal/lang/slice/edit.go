@@ -73,10 +73,11 @@ func withoutAny(decls, others []*decl) []*decl {
 	for _, d := range others {
 		count[d.sum]++
 	}
-	return slices.DeleteFunc(slices.Clone(decls), func(d *decl) bool {
+	return lists.Without(decls, func(d *decl) bool {
 		count[d.sum]--
 		return count[d.sum] >= 0
 	})
+
 }
 
 // add notes a change, member by member where a class still has as many.

@@ -3,6 +3,8 @@ package slice
 import (
 	"math"
 	"slices"
+
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // extent is how much of a declaration a slice keeps.
@@ -204,10 +206,11 @@ func (r *reach) offerByArguments(d *decl) {
 	if d.kind == function && !d.isHostOnly() && len(needs) > 1 {
 		// One operand of its class is enough, as the others may be converted.
 		var either need
-		needs = slices.DeleteFunc(slices.Clone(needs), func(n need) bool {
+		needs = lists.Without(needs, func(n need) bool {
 			either.oneOf = append(either.oneOf, n.oneOf...)
 			return !n.deduced
 		})
+
 		needs = append(needs, either)
 	}
 	r.offer(candidate{d, needs})

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/sys/preload"
 )
 
@@ -93,7 +94,7 @@ func list(env []string, name string) []string {
 }
 
 func setList(env []string, name string, items []string) []string {
-	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	env = lists.Without(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
 	if len(items) == 0 {
 		return env
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/kdev-tools/kdev/internal/lang"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // Piece is a part of the text that a program compiles: a file of the project, or text of the program's own.
@@ -69,7 +70,7 @@ func (x *Index) AlteredCopy(text []byte, read Tree) (header, name string) {
 		return "", ""
 	}
 	files, names := x.Now(), slices.Sorted(maps.Keys(declared))
-	for _, name := range names[:min(len(names), maxCopyNames)] {
+	for _, name := range lists.First(names, maxCopyNames) {
 		for _, path := range x.Mentioning(name) {
 			if lang.IsSource(path) && read[path] == nil {
 				headers[path] = files[path]

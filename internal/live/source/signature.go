@@ -6,6 +6,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -89,12 +90,12 @@ func (o *Outline) Parameters(name string, count int) []Parameter {
 func (o *Outline) resolve(words []string, depth int) (resolved []string) {
 	const maxDepth = 4
 	for _, word := range words {
-		meanings := slices.DeleteFunc(slices.Clone(o.all), func(d declaration) bool { return d.role > shared || !slices.Contains(d.names, word) })
+		meanings := lists.Without(o.all, func(d declaration) bool { return d.role > shared || !slices.Contains(d.names, word) })
 		if len(meanings) != 1 || depth == maxDepth || slices.Contains(meanings[0].words, "{") {
 			resolved = append(resolved, word)
 			continue
 		}
-		meaning := slices.DeleteFunc(slices.Clone(meanings[0].words[1:]), func(w string) bool { return w == word || w == "=" || w == ";" })
+		meaning := lists.Without(meanings[0].words[1:], func(w string) bool { return w == word || w == "=" || w == ";" })
 		resolved = append(resolved, o.resolve(meaning, depth+1)...)
 	}
 	return resolved

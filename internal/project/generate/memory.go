@@ -12,6 +12,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/debuglog"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/sys/statefile"
 )
 
@@ -54,7 +55,7 @@ func (m *memory) recall(inputs sums) *run {
 
 func (m *memory) add(latest run) {
 	others := slices.DeleteFunc(m.Runs, func(r run) bool { return maps.Equal(r.Inputs, latest.Inputs) })
-	m.Runs, m.Failure = slices.Insert(others[:min(len(others), maxRuns-1)], 0, latest), nil
+	m.Runs, m.Failure = slices.Insert(lists.First(others, maxRuns-1), 0, latest), nil
 }
 
 // made reports whether some run gave a file this content.

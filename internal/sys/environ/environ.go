@@ -5,6 +5,8 @@ package environ
 import (
 	"slices"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // Lookup returns a variable's value, and whether it is set.
@@ -28,8 +30,9 @@ func With(env []string, entries ...string) []string { return append(slices.Clip(
 
 // Without returns a copy of env that lacks some variables.
 func Without(env []string, names ...string) []string {
-	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+	return lists.Without(env, func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains(names, name)
 	})
+
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/environ"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 const (
@@ -64,7 +65,7 @@ func DetectCached(ctx context.Context, env []string, dir string) []model.Device 
 	}
 	if ctx.Err() == nil && old.Version <= memoVersion {
 		answers := slices.Insert(old.Answers, 0, answer{key, now.Add(lifetime).Unix(), devices})
-		text, _ := json.Marshal(memo{memoVersion, answers[:min(len(answers), memoAnswers)]}) // Plain data cannot fail.
+		text, _ := json.Marshal(memo{memoVersion, lists.First(answers, memoAnswers)}) // Plain data cannot fail.
 		debuglog.Ignore(filesys.ReplacePrivate(path, text), "remember the GPUs")
 	}
 	return devices

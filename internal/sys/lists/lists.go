@@ -11,6 +11,14 @@ func Keep[T any](all []T, wanted func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !wanted(item) })
 }
 
+// Without returns the other items, in order, and leaves all as it is.
+func Without[T any](all []T, unwanted func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), unwanted)
+}
+
+// First returns the first n items, or all if there are fewer. It does not copy them.
+func First[T any](all []T, n int) []T { return all[:min(len(all), n)] }
+
 // Map returns what a function gives for each item. It is nil if there is none.
 func Map[T, U any](all []T, convert func(T) U) (converted []U) {
 	for _, item := range all {

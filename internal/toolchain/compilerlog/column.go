@@ -7,6 +7,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // excerptColumn returns the column that nvcc's front end gives only as a caret, under an excerpt indented by two.
@@ -65,7 +66,7 @@ func ColumnIn(line string, d model.Diagnostic) int {
 		return 0
 	}
 	other := func(t cpp.Token) bool { return t.Text() != shown[at].Text() }
-	alike, own := slices.DeleteFunc(slices.Clone(shown), other), slices.DeleteFunc(own, other)
+	alike, own := lists.Without(shown, other), slices.DeleteFunc(own, other)
 	if len(alike) != len(own) {
 		return 0
 	}

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // MaxDiagnostics and maxDetail bound what is kept of a runaway log. The log itself stays whole.
@@ -56,7 +57,7 @@ func Parse(log []byte, locate func(file string) string) []model.Diagnostic {
 				all = append(all, d)
 			}
 		case strings.HasPrefix(line, "In file included from ") || strings.Contains(line, ": In ") || lead != nil:
-			lead = append(lead[:min(len(lead), maxDetail)], line)
+			lead = append(lists.First(lead, maxDetail), line)
 		case open && (found || strings.HasPrefix(line, " ") || !isSummary(line)):
 			addDetail(&all[len(all)-1], line)
 		default:

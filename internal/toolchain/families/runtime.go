@@ -7,6 +7,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/sys/environ"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 	"github.com/kdev-tools/kdev/internal/toolchain/nvrtc"
 )
@@ -31,7 +32,7 @@ func (p InProcess) Command(env []string, source, output string) toolchain.Comman
 		return openCL().Default(p.Dir, env, toolchain.Spec{Source: source, Output: output, Flags: append(flags, "-I.")})
 	}
 	// A precompiled header changes no code, and would hide what is read.
-	flags := slices.DeleteFunc(slices.Clone(p.Options), func(flag string) bool { return toolchain.HasPrefix(flag, "-pch", "--pch") })
+	flags := lists.Without(p.Options, func(flag string) bool { return toolchain.HasPrefix(flag, "-pch", "--pch") })
 	return toolchain.Command{
 		Dir: p.Dir, Args: slices.Concat([]string{nvrtc.Family{}.Info().Name}, flags, []string{source, "-o", output}),
 		Env: environ.With(env, "LD_LIBRARY_PATH="+filepath.Dir(p.Library)),

@@ -3,6 +3,8 @@ package glsl
 import (
 	"slices"
 	"strings"
+
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 // spell writes a path as the compiler does in a depfile. glslc escapes nothing.
@@ -16,7 +18,7 @@ func (s *session) spell(path string) string {
 // depfile is what the compiler would write, but that glslc lists headers in no set order.
 func (s *session) depfile() []byte {
 	text := s.spell(s.job.DepTarget()) + ": " + s.spell(s.entered[0])
-	for _, header := range slices.Compact(slices.Sorted(slices.Values(s.entered[1:]))) {
+	for _, header := range lists.Distinct(s.entered[1:]) {
 		text += " " + s.spell(header)
 	}
 	return []byte(text + "\n")

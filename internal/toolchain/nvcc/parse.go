@@ -9,6 +9,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -198,7 +199,7 @@ func (p *parser) targets() []string {
 		codes = append(codes, p.arch)
 	}
 	virtual := func(code string) bool { return strings.HasPrefix(code, "compute_") }
-	if real := slices.DeleteFunc(slices.Clone(codes), virtual); len(real) > 0 {
+	if real := lists.Without(codes, virtual); len(real) > 0 {
 		codes = real
 	}
 	slices.Sort(codes)

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -58,9 +59,10 @@ func newProgram(job *toolchain.Job, scratch string) (*program, error) {
 
 // buildOptions picks the flags that OpenCL itself defines.
 func buildOptions(job *toolchain.Job) []string {
-	return slices.DeleteFunc(slices.Clone(job.Args), func(arg string) bool {
+	return lists.Without(job.Args, func(arg string) bool {
 		return !strings.HasPrefix(arg, "-cl-") || toolchain.HasPrefix(arg, "-cl-ext", "-cl-no-stdinc")
 	})
+
 }
 
 // report is a driver's log in Clang's form, ending in an error that says who spoke.

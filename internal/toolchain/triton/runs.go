@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 )
 
 const (
@@ -164,10 +165,11 @@ func Runs(stateDir string) (runs []*Run, notices []string) {
 		}
 	}
 	current, count := Current(runs), len(runs)
-	runs = slices.DeleteFunc(slices.Clone(runs), func(r *Run) bool {
+	runs = lists.Without(runs, func(r *Run) bool {
 		replaced := slices.Index(runs, r) >= keptRuns && !slices.ContainsFunc(current, func(k *Recorded) bool { return k.Run.ID == r.ID })
 		return (replaced || time.Since(r.Started()) > maxRunAge) && !r.Running() && os.Remove(r.file) == nil
 	})
+
 	if len(runs) < count && len(notices) == 0 {
 		sweepCopies(folder, runs)
 	}

@@ -4,10 +4,10 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 
 	"github.com/kdev-tools/kdev/internal/sys/digest"
+	"github.com/kdev-tools/kdev/internal/sys/lists"
 	"github.com/kdev-tools/kdev/internal/toolchain"
 )
 
@@ -54,7 +54,7 @@ func (s *session) Preprocess(ctx context.Context) (*toolchain.Preprocessed, erro
 	cmd := s.job.Command
 	pre := &toolchain.Preprocessed{
 		Inputs: toolchain.Inputs{
-			Options: a.Read, Absent: a.Absent, Tools: slices.Compact(slices.Sorted(slices.Values(a.Tools))), Links: []string{s.job.Program},
+			Options: a.Read, Absent: a.Absent, Tools: lists.Distinct(a.Tools), Links: []string{s.job.Program},
 			Programs: []toolchain.Program{{Name: "ptxas", Path: cmd.Find("ptxas")}},
 		},
 		Tokens: digest.OfFields(a.Tokens), Plan: []string{Of(s.job).Arch, pythonSum().String()},
