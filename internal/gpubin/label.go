@@ -107,7 +107,7 @@ func parseTerm(text string, nesting int) term {
 // wraps another is left out, since libraries nest them deeply; leaf reports a term that has no template left in it.
 func (t term) contrast(peers []term, top bool) (label string, leaf bool) {
 	alike := func(p term) bool { return p.head == t.head && len(p.args) == len(t.args) }
-	if peers = lists.Keep(peers, func(p term) bool { return alike(p) }); len(t.args) == 0 || len(peers) == 1 {
+	if peers = lists.Keep(peers, alike); len(t.args) == 0 || len(peers) == 1 {
 		return model.Clip(unscoped(t.text), maxLabel), len(t.args) == 0
 	}
 	var parts, shown []string

@@ -78,7 +78,7 @@ func Moves(d model.Delta) (moves []string) {
 // NewSpills names the functions that spill more than before, the worst first, and counts those that do not fit a line.
 func NewSpills(deltas []model.Delta) []string {
 	spills, names := resources[0], currentNames(deltas)
-	worse := lists.Keep(deltas, func(d model.Delta) bool { return SpillsMore(d) })
+	worse := lists.Keep(deltas, SpillsMore)
 	slices.SortStableFunc(worse, func(a, b model.Delta) int { return spills.growth(b) - spills.growth(a) })
 	var lines []string
 	seen := map[string]bool{}

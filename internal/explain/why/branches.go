@@ -22,7 +22,7 @@ type skippedBranch struct {
 	include syntax.Site
 }
 
-func (b skippedBranch) at() syntax.Site { return b.File.At(b.Units[b.Head].First) }
+func (b skippedBranch) at() syntax.Site { return b.At(b.Units[b.Head].First) }
 
 func (b skippedBranch) condition() string { return quoteUnit(b.File, &b.Units[b.Head]) }
 
@@ -58,7 +58,7 @@ func (s *survey) skippedBranchOf(t *syntax.File, inner *syntax.Branch, seen map[
 func (s *survey) skipped(at syntax.Site, inner *syntax.Branch) model.Explanation {
 	b, found := s.skippedBranchOf(at.File, inner, map[*syntax.File]bool{})
 	if !found {
-		if s.reader(at.File.At(len(at.Tokens))) != nil {
+		if s.reader(at.At(len(at.Tokens))) != nil {
 			return sameCode(s.where(at) + " is dropped by the preprocessor, so the machine code is the same")
 		}
 		return model.Explanation{

@@ -37,7 +37,7 @@ func editedValues(e *syntax.Edit, h syntax.Hunk, search func(needle string) []*s
 func defaultOf(s syntax.Site) (p parameter, found bool) {
 	depth, first := 0, s.Statement().First
 	for i := s.Token - 1; i > first; i-- {
-		switch at := (s.File.At(i)); {
+		switch at := s.At(i); {
 		case at.Is(0, ")", "]", ">", ">>"):
 			depth += len(s.Tokens[i].Raw)
 		case at.Is(0, "(", "[", "<") && depth > 0:
@@ -51,11 +51,11 @@ func defaultOf(s syntax.Site) (p parameter, found bool) {
 			p.index = 0
 		case at.Is(0, "<") && at.Is(-1, "template"):
 			_, end := s.Arguments(i)
-			p.owner, p.ofTemplate = declaredName(s.File.At(end)), true
+			p.owner, p.ofTemplate = declaredName(s.At(end)), true
 			return p, p.owner != ""
 		case at.Is(0, "("):
 			p.owner = s.Tokens[i-1].Text()
-			return p, s.File.At(i-1).Declares() && !syntax.Decorates(p.owner) && !at.Is(-1, "for", "if", "while", "constexpr")
+			return p, s.At(i-1).Declares() && !syntax.Decorates(p.owner) && !at.Is(-1, "for", "if", "while", "constexpr")
 		}
 	}
 	return p, false
@@ -77,7 +77,7 @@ func declaredName(s syntax.Site) string {
 // argument returns what the use at a site passes for a parameter. It is empty where the default holds.
 func (p parameter) argument(use syntax.Site) syntax.Span {
 	var args []syntax.Span
-	next := use.File.At(use.Token + 1)
+	next := use.At(use.Token + 1)
 	if next.Is(0, "<") && !next.Is(1, "<") {
 		args, next.Token = use.Arguments(next.Token)
 	}
@@ -171,7 +171,7 @@ func noteHostOverride(f *model.Explanation, e *syntax.Edit, h syntax.Hunk, l lau
 func specializationID(s syntax.Site) (string, bool) {
 	statement := s.Statement()
 	for i := statement.First; i < s.Token; i++ {
-		if at := (s.File.At(i)); at.Is(0, "constant_id") && i+2 < s.Token {
+		if at := s.At(i); at.Is(0, "constant_id") && i+2 < s.Token {
 			return s.Tokens[i+2].Text(), true
 		}
 	}

@@ -38,7 +38,7 @@ func (l launchSearch) noteLaunchReached(f *model.Explanation, edit syntax.Site) 
 func launchIn(s syntax.Site) (syntax.Site, bool) {
 	around := s.Statement()
 	for i := around.First; i < around.End; i++ {
-		at := s.File.At(i)
+		at := s.At(i)
 		if word := s.Tokens[i].Text(); at.Is(0, "<<<") || at.Is(0, "<<") && at.Is(1, "<") || strings.Contains(word, "Launch") && strings.Contains(word, "Kernel") {
 			return at, true
 		}
@@ -54,10 +54,10 @@ func (l launchSearch) receivers(s syntax.Site) (names []syntax.Site) {
 		return slices.DeleteFunc(syntax.Mentions([]*syntax.File{s.File}, d.Name()), func(at syntax.Site) bool { return !at.Declares() })
 	}
 	if around.End == around.First || s.Is(around.First-1-s.Token, "{") && s.Is(around.End-s.Token, "}") {
-		around.First = s.File.At(max(around.First-2, 0)).Statement().First // The site is in a braced list.
+		around.First = s.At(max(around.First-2, 0)).Statement().First // The site is in a braced list.
 	}
 	for i := s.Token; i >= around.First; i-- {
-		switch at := (s.File.At(i)); {
+		switch at := s.At(i); {
 		case s.Tokens[i].Kind != cpp.Identifier:
 		case at.Is(1, "=", "[") && i < s.Token, at.Declares() && (at.Is(1, "(", "{", "=") || at.Unit().Directive != ""):
 			return append(names, at)
@@ -76,7 +76,7 @@ func (l launchSearch) parameterFor(call syntax.Site, token int) (names []syntax.
 	for _, at := range syntax.Mentions(l.own(name), name) {
 		if index >= 0 && at.Declares() && at.Is(1, "(") {
 			if parameters, _ := at.Arguments(at.Token + 1); index < len(parameters) && !parameters[index].IsEmpty() {
-				names = append(names, at.File.At(parameters[index].End-1))
+				names = append(names, at.At(parameters[index].End-1))
 			}
 		}
 	}

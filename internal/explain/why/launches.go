@@ -38,7 +38,7 @@ func (l launchSearch) uses(name string, home *syntax.File) []syntax.Site {
 	// Another file with a function of its own by that name means that one.
 	others := slices.DeleteFunc(l.others(name), func(t *syntax.File) bool {
 		return t != home && slices.ContainsFunc(syntax.Mentions([]*syntax.File{t}, name), func(at syntax.Site) bool {
-			return at.Declares() && (t.At(at.Statement().End)).Is(0, "{")
+			return at.Declares() && t.At(at.Statement().End).Is(0, "{")
 		})
 	})
 	return append(found, slices.DeleteFunc(syntax.Mentions(others, name), idle)...)
@@ -46,7 +46,7 @@ func (l launchSearch) uses(name string, home *syntax.File) []syntax.Site {
 
 // isLaunch reports whether the name at a site is launched there.
 func isLaunch(s syntax.Site) bool {
-	next := s.File.At(s.Token + 1)
+	next := s.At(s.Token + 1)
 	if next.Is(0, "<") && !next.Is(1, "<") {
 		_, next.Token = s.Arguments(next.Token)
 	}
@@ -60,7 +60,7 @@ func (l launchSearch) mayMiss(name string) bool {
 	}
 	for _, t := range l.own("##") {
 		for i, token := range t.Tokens {
-			if at := (t.At(i)); at.Is(1, "##") && strings.HasPrefix(name, token.Text()) || at.Is(-1, "##") && strings.HasSuffix(name, token.Text()) ||
+			if at := t.At(i); at.Is(1, "##") && strings.HasPrefix(name, token.Text()) || at.Is(-1, "##") && strings.HasSuffix(name, token.Text()) ||
 				at.Is(-1, "##") && isLaunch(at) && at.Is(1, "<", "<<", "<<<") {
 				return true
 			}

@@ -92,7 +92,7 @@ func TestSearchesSurviveBrokenSources(t *testing.T) {
 		a := syntax.Parse("a.cu", []byte(source))
 		facts, _ := searchIn(a, source).trace("k")
 		for i := range a.Tokens {
-			if p, found := defaultOf((a.At(i))); found {
+			if p, found := defaultOf(a.At(i)); found {
 				p.argument(a.At(random.IntN(len(a.Tokens))))
 			}
 			specializationID(a.At(i))

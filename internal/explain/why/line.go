@@ -134,7 +134,7 @@ func (s *survey) lineState(at syntax.Site) model.LineState {
 	if u := at.Unit(); u.Opens != nil {
 		return s.state(at.Before(u.Opens))
 	} else if u.Closes() {
-		return s.state(at.File.At(u.End))
+		return s.state(at.At(u.End))
 	}
 	return s.state(at)
 }

@@ -215,7 +215,7 @@ func (s *survey) definition(ctx context.Context, at syntax.Site) model.Explanati
 		return furthest(findings)
 	}
 	// Token pasting and system headers can use a macro without naming it here.
-	if s.probe(ctx, at.File.At(at.Unit().End), "\n#undef "+name+"\n") != leftCode {
+	if s.probe(ctx, at.At(at.Unit().End), "\n#undef "+name+"\n") != leftCode {
 		return s.compiled(at)
 	}
 	if found.later.File != nil {

@@ -52,7 +52,7 @@ func conditionsOf(s syntax.Site) (all []string) {
 	// governs says that the walk is still in the head of a statement that holds the site.
 	governs, negated, label, last := true, false, "", -1
 	for i := s.Token - 1; i >= first; i-- {
-		at := s.File.At(i)
+		at := s.At(i)
 		switch {
 		case first == 0 && at.Unit().Directive != "":
 			i = at.Unit().First
@@ -70,7 +70,7 @@ func conditionsOf(s syntax.Site) (all []string) {
 		case at.Is(0, ")"):
 			end := i + 1
 			i = s.Partner(i)
-			head := s.File.At(i - 1)
+			head := s.At(i - 1)
 			if head.Is(0, "constexpr") {
 				head.Token--
 			}

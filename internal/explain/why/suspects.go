@@ -29,7 +29,7 @@ func suspectsOf(e *syntax.Edit) (names Suspects) {
 		// A deletion belongs to the line after it.
 		tokens := t.TokensOfUnits(h.Units.ReplStart, max(h.Units.ReplEnd, h.Units.ReplStart+1))
 		for i := tokens.First; i < tokens.End; i++ {
-			for _, d := range (t.At(i)).Holders() {
+			for _, d := range t.At(i).Holders() {
 				names = lists.AppendNew(names, d.Names...)
 			}
 		}

@@ -226,7 +226,8 @@ func (r *reader) name(h *head, at int) {
 			h.Space = h.with(macro)
 		case isQualifier(word):
 			h.add(word)
-		case !Decorates(word) && !(r.is(h.First, "using") && h.mayOpenScope):
+		case Decorates(word), r.is(h.First, "using") && h.mayOpenScope: // "using namespace" introduces no name.
+		default:
 			h.last, h.operator = at, ""
 		}
 		if !h.IsFunction && looksLikeMacro(word) {

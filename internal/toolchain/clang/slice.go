@@ -36,7 +36,7 @@ func (Family) SliceSteps(ctx context.Context, job *toolchain.Job, build toolchai
 		Env: s.runner().Env, Scratch: build.Scratch, Input: filepath.Join(build.Scratch, "slice"), Output: filepath.Join(build.Scratch, "slice.0"),
 		Preprocess:     pass.frontEnd().with("-E", "-dD", "-dI"),
 		PreprocessStub: on(bare.frontEnd().with("-E", "-dD", "-dI", "-w"), language, filepath.Join(build.Scratch, stub)),
-		Targets:        len(lists.Keep(p.steps, func(st step) bool { return isDevicePass(st) })),
+		Targets:        len(lists.Keep(p.steps, isDevicePass)),
 	}
 	result.Compile = [][]string{on(bare.without("-o").with("-w", "-o", result.Output), language+"-cpp-output", result.Input)}
 	// The linker or the assembler follows. A bundler only wraps its result.
