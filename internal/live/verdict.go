@@ -86,7 +86,7 @@ func persists(l *link, current *build) bool {
 		return err == nil && info.ModTime().Equal(l.made())
 	}
 	return !slices.ContainsFunc(current.Sources.Paths(), func(path string) bool {
-		return path != current.kept && (!filesys.IsFile(path) || filesys.Changed(path).After(l.Started))
+		return path != current.kept && (!filesys.IsFile(path) || filesys.Placed(path).After(l.Started))
 	})
 }
 

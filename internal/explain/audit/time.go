@@ -132,7 +132,7 @@ func (a *auditor) edited(path string, moment time.Time, unseen bool) bool {
 // movedBack reports whether a source was put in place after a target was, but with an older date, as a backup is.
 // No build tool will notice. Unless a server watched, it may have replaced any text.
 func (a *auditor) movedBack(path string, t *target) bool {
-	if statusOf(path).modified.After(t.modified) || !filesys.Changed(path).After(filesys.Changed(t.file)) {
+	if statusOf(path).modified.After(t.modified) || !filesys.Placed(path).After(filesys.Placed(t.file)) {
 		return false
 	}
 	was, _ := a.contentAt(path, t.modified)

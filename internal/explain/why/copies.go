@@ -49,7 +49,7 @@ func (q *question) findCopy(ctx context.Context, kernels []*project.Kernel, vers
 			}
 			dir := filesys.Real(k.Job.Command.Dir)
 			c.disposable = !filesys.Within(path, q.w.Root) || filesys.Within(path, dir) && !filesys.Within(q.path, dir) && !tracked(ctx, path) || baseline.Ignored(ctx, path)
-			c.current = bytes.Equal(content, versions[0]) || !c.exact && info.ModTime().After(filesys.Changed(q.path))
+			c.current = bytes.Equal(content, versions[0]) || !c.exact && info.ModTime().After(filesys.Placed(q.path))
 			if c.disposable || c.exact && related && !c.current {
 				return c, true
 			}

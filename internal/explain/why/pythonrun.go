@@ -179,7 +179,7 @@ func (p *pythonQuestion) staleProcess(k *project.Kernel, uses []*triton.Recorded
 		}
 	}
 	if changed {
-		for _, pid := range audit.StartedBefore(filesys.Changed(p.path), p.w.Root, triton.IsProgramProcess) {
+		for _, pid := range audit.StartedBefore(filesys.Placed(p.path), p.w.Root, triton.IsProgramProcess) {
 			if !slices.ContainsFunc(p.runs, func(run *triton.Run) bool { return run.PID == pid }) {
 				return fmt.Sprintf("process %d looks old by its date: it has Triton loaded, works in this project, and started before the save", pid)
 			}

@@ -45,7 +45,7 @@ func DateOf(path string) Date {
 	if err != nil {
 		return Date{}
 	}
-	return Date{info.ModTime(), filesys.Changed(path)}
+	return Date{info.ModTime(), filesys.Placed(path)}
 }
 
 func (d Date) after(other Date) bool {
@@ -55,6 +55,8 @@ func (d Date) after(other Date) bool {
 type version struct {
 	text  []byte // nil once the file is gone
 	since Date
+	// changed tells cheaply whether the file is still this one.
+	changed time.Time
 }
 
 // Index holds a project's source files, and the versions of them that it has seen. It is safe for concurrent use.
@@ -111,8 +113,8 @@ func (x *Index) Refresh() (changed bool) {
 }
 
 func (x *Index) update(path string, info fs.FileInfo) bool {
-	versions := x.files[path]
-	if n := len(versions); n > 0 && versions[n-1].since.Placed.Equal(filesys.Changed(path)) && int64(len(versions[n-1].text)) == info.Size() {
+	versions, changed := x.files[path], filesys.Changed(path)
+	if n := len(versions); n > 0 && versions[n-1].changed.Equal(changed) && int64(len(versions[n-1].text)) == info.Size() {
 		return false
 	}
 	text, since, ok := readDated(path)
@@ -122,7 +124,7 @@ func (x *Index) update(path string, info fs.FileInfo) bool {
 	if len(versions) == maxVersions { // The first is the one that a program most likely started with.
 		versions = slices.Delete(versions, 1, 2)
 	}
-	x.files[path] = append(versions, version{text, since})
+	x.files[path] = append(versions, version{text, since, changed})
 	return true
 }
 
