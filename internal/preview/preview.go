@@ -32,7 +32,7 @@ type Request struct {
 }
 
 const (
-	// maxText bounds the preprocessed text that is kept. With its outline it takes about twice as much memory.
+	// maxText bounds the preprocessed text that is kept. With its outline it takes about two and a half times as much memory.
 	maxText = 48 << 20
 	// keepFor outlasts a pause for thought, and gives the memory back after a day's work.
 	keepFor = 30 * time.Minute
@@ -59,7 +59,7 @@ func (p *Previews) with(req Request, work func(*run) error) {
 	if _, ok := req.Kernel.Job.Family.(toolchain.Slicer); !ok || req.Kernel.Job.Uncacheable != "" {
 		return
 	}
-	s := p.sourceOf(req.Kernel.Name)
+	s := p.sourceOf(req.Workspace, req.Kernel.Name)
 	s.turn.Lock()
 	defer s.turn.Unlock()
 	defer func() { // The slicer reads half-written code by rules of thumb, and no preview is worth the server.
@@ -74,9 +74,11 @@ func (p *Previews) with(req Request, work func(*run) error) {
 	p.trim(s, s.size())
 }
 
-func (p *Previews) sourceOf(kernel string) *source {
+// sourceOf returns what is kept of a kernel, and drops that of kernels which the project no longer has.
+func (p *Previews) sourceOf(ws *workspace.Workspace, kernel string) *source {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.sources = slices.DeleteFunc(p.sources, func(s *source) bool { return ws.Kernel(s.kernel) == nil })
 	s := &source{kernel: kernel, patience: 5 * time.Second, slow: map[slice.Instance]bool{}}
 	if i := slices.IndexFunc(p.sources, func(s *source) bool { return s.kernel == kernel }); i >= 0 {
 		s = p.sources[i]

@@ -10,6 +10,8 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project"
+	"github.com/kdev-tools/kdev/internal/workspace"
 )
 
 // expect checks what the preview of the edits so far says, and that the full compile bears it out.
@@ -74,7 +76,7 @@ func TestASliceThatTookTooLongIsNotTriedAgain(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, "testdata/tree", "rows.cu", 0)
 	d.replace("ops.h", "x.value + 5", "x.value + 6")
-	r := &run{Request: Request{Workspace: d.ws, Kernel: d.kernel}, source: d.previews.sourceOf(d.kernel.Name)}
+	r := &run{Request: Request{Workspace: d.ws, Kernel: d.kernel}, source: d.previews.sourceOf(d.ws, d.kernel.Name)}
 	reached, err := r.compare(t.Context())
 	d.must(err)
 	r.patience, r.build.Duration = 0, 0
@@ -115,4 +117,16 @@ func TestASliceThatFailsItsTrialIsNotShown(t *testing.T) {
 	d.build()
 	d.replace("rows.cu", "* 10", "* 11")
 	d.expect("")
+}
+
+func TestTheSourceOfARemovedKernelIsDropped(t *testing.T) {
+	ws := &workspace.Workspace{Project: &project.Project{Kernels: []*project.Kernel{{Name: "a.cu"}, {Name: "b.cu"}}}}
+	var previews Previews
+	defer previews.Close()
+	kept := previews.sourceOf(ws, "a.cu")
+	previews.sourceOf(ws, "b.cu")
+	ws.Project.Kernels = ws.Project.Kernels[:1]
+	if previews.sourceOf(ws, "a.cu") != kept || len(previews.sources) != 1 {
+		t.Errorf("%d sources are kept", len(previews.sources))
+	}
 }
