@@ -14,6 +14,7 @@ import (
 	"github.com/kdev-tools/kdev/internal/live/capture"
 	"github.com/kdev-tools/kdev/internal/live/journal"
 	"github.com/kdev-tools/kdev/internal/live/source"
+	"github.com/kdev-tools/kdev/internal/project/walk"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
@@ -85,7 +86,7 @@ func (e *edit) checkHost(hosts source.Tree) string {
 	}
 	if e.index.Partial() {
 		return fmt.Sprintf("the project has over %d files or %s of sources, so kdev cannot search it for host code that shares the edit; list its large folders under exclude in kdev.toml",
-			source.MaxEntries, bytesOf(source.MaxIndexSize))
+			walk.MaxEntries, bytesOf(source.MaxIndexSize))
 	}
 	files := e.index.Now()
 	if name, user := source.SharedChange(old.Sources, current.Sources, files); name != "" && e.current.recorded == nil {

@@ -15,9 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/lang/syntax"
-
 	"github.com/kdev-tools/kdev/internal/build/engine"
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/workspace"
 )

@@ -8,11 +8,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/kdev-tools/kdev/internal/lang/cpp"
-	"github.com/kdev-tools/kdev/internal/project/walk"
-
 	"github.com/kdev-tools/kdev/depgraph"
+	"github.com/kdev-tools/kdev/internal/lang/cpp"
 	"github.com/kdev-tools/kdev/internal/model"
+	"github.com/kdev-tools/kdev/internal/project/walk"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 	"github.com/kdev-tools/kdev/internal/sys/lists"
 )

@@ -7,17 +7,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdev-tools/kdev/internal/lang/syntax"
-	"github.com/kdev-tools/kdev/internal/view"
-
 	"github.com/kdev-tools/kdev/internal/build/cache"
 	"github.com/kdev-tools/kdev/internal/build/history"
 	"github.com/kdev-tools/kdev/internal/explain/baseline"
 	"github.com/kdev-tools/kdev/internal/gpubin"
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/lang/python"
+	"github.com/kdev-tools/kdev/internal/lang/syntax"
 	"github.com/kdev-tools/kdev/internal/model"
 	"github.com/kdev-tools/kdev/internal/sys/lists"
+	"github.com/kdev-tools/kdev/internal/view"
 )
 
 // maxInstances is how many builds of one definition get a lens each. More share one.

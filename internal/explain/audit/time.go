@@ -135,9 +135,12 @@ func (a *auditor) movedBack(path string, t *target) bool {
 	if statusOf(path).modified.After(t.modified) || !filesys.Placed(path).After(filesys.Placed(t.file)) {
 		return false
 	}
+	if a.watched.IsZero() || a.watched.After(t.modified) {
+		return true
+	}
 	was, _ := a.contentAt(path, t.modified)
 	now, _ := digest.OfFile(path)
-	return was != now || a.watched.IsZero() || a.watched.After(t.modified)
+	return was != now
 }
 
 // tokensEdited reports whether more than the comments and spacing of a source may have changed since a target was written.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/kdev-tools/kdev/internal/lang"
 	"github.com/kdev-tools/kdev/internal/lang/cpp"
+	"github.com/kdev-tools/kdev/internal/project/walk"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
 )
 
@@ -28,7 +29,6 @@ func (t Tree) Paths() []string { return slices.Sorted(maps.Keys(t)) }
 const (
 	maxFileSize  = 4 << 20
 	MaxIndexSize = 256 << 20
-	MaxEntries   = 300_000
 	maxVersions  = 8
 )
 
@@ -86,7 +86,7 @@ func (x *Index) Refresh() (changed bool) {
 	seen, entries, size := map[string]bool{}, 0, int64(0)
 	_ = filepath.WalkDir(x.root, func(path string, entry fs.DirEntry, err error) error {
 		switch entries++; {
-		case entries > MaxEntries || size > MaxIndexSize:
+		case entries > walk.MaxEntries || size > MaxIndexSize:
 			x.partial = true
 			return fs.SkipAll
 		case err != nil:

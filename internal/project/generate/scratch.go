@@ -12,11 +12,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kdev-tools/kdev/internal/sys/ptrace"
-
 	"github.com/kdev-tools/kdev/internal/project/config"
 	"github.com/kdev-tools/kdev/internal/sys/digest"
 	"github.com/kdev-tools/kdev/internal/sys/filesys"
+	"github.com/kdev-tools/kdev/internal/sys/ptrace"
 )
 
 // maxBystander is the size past which an undeclared file is not copied: it is data or a binary.
